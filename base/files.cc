@@ -1,0 +1,58 @@
+#include "base/files.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <memory>
+#include <system_error>
+
+#include "base/errors.h"
+#include "base/quantity.h"
+
+namespace weft {
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  const auto unreadable = [&] {
+    return BadInput("{}: {}", path.string(), std::generic_category().message(errno));
+  };
+  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(
+      path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
+  if (!file) throw unreadable();
+
+  std::string content;
+  std::array<char, 16384> buffer{};
+  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    content.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
+    if (content.size() > limit) {
+      throw BadInput("{}: larger than the limit of {}", path.string(),
+                     format_bytes(static_cast<std::int64_t>(limit)));
+    }
+  }
+  if (std::ferror(file.get()) != 0) throw unreadable();
+  return content;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+  if (!(std::ofstream(path, std::ios::binary) << content << std::flush)) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+TempDirectory::TempDirectory() {
+  std::string name =
+      std::filesystem::absolute(std::filesystem::temp_directory_path()) / "weft-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+  }
+  path_ = name;
+}
+
+TempDirectory::~TempDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace weft

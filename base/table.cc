@@ -1,0 +1,29 @@
+#include "base/table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace weft {
+
+std::string format_table(const std::vector<TableRow>& rows, std::size_t indent, std::size_t gap) {
+  std::vector<std::size_t> widths;
+  for (const TableRow& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], printable(row[i]).size());
+    }
+  }
+  std::string out;
+  for (const TableRow& row : rows) {
+    std::string line(indent, ' ');
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line += cell + std::string(widths[i] - cell.size() + gap, ' ');
+    }
+    out += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return out;
+}
+
+}  // namespace weft

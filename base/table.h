@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace weft {
+
+using TableRow = std::vector<std::string>;
+
+// Left-aligned columns, as kubectl prints them. Control characters in cells are spelled out.
+std::string format_table(const std::vector<TableRow>& rows, std::size_t indent = 0,
+                         std::size_t gap = 3);
+
+}  // namespace weft

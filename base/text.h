@@ -1,0 +1,41 @@
+// Small string tools. Returned views point into the argument. Letter case is ASCII's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// The whole of `text` as a decimal number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// At most `limit` bytes, not cut inside a UTF-8 character.
+std::string_view clip(std::string_view text, std::size_t limit);
+
+// With control characters spelled out, so that a terminal shows them rather than obeys them.
+std::string printable(std::string_view text);
+
+// Someone's text for use in a message: printable, short, and in quotes.
+std::string quote(std::string_view text);
+
+// "1 GPU", "2 GPUs".
+std::string count_of(std::int64_t count, std::string_view noun);
+
+// `did you mean "x"?` if one of `known` is a slip away from `word`, else the list of them all.
+std::string suggest(std::string_view word, std::span<const std::string_view> known);
+
+// A file as an editor or a browser saved it, made plain: UTF-8 with no byte order mark, lines
+// ended by "\n", and ordinary spaces.
+std::string normalize_text(std::string_view bytes);
+
+}  // namespace weft
