@@ -1,0 +1,26 @@
+// The text forms of a node's topology. Readers return a validated Topology or throw BadInput.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "topology/topology.h"
+
+namespace weft {
+
+inline constexpr std::size_t kMaxTopologyBytes = 4U << 20;
+
+// Any of the forms below, told apart by content, in whatever encoding it was saved.
+Topology read_topology(std::string_view bytes);
+
+// weft's own JSON, version 1.
+Topology read_topology_json(std::string_view text);
+std::string write_topology_json(const Topology& topology);
+
+// The output of `nvidia-smi topo -m`, with anything around it.
+Topology read_smi_matrix(std::string_view text);
+
+// For a person.
+std::string draw_topology(const Topology& topology);
+
+}  // namespace weft

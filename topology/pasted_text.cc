@@ -1,0 +1,69 @@
+#include "topology/pasted_text.h"
+
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+// The length of the terminal code that `text` starts with, or 0. On its way the escape character
+// is often spelled out, replaced or lost, which leaves the likes of "^[[4m" and "[4m".
+std::size_t terminal_code_length(std::string_view text) {
+  constexpr auto kEscapes =
+      std::to_array<std::string_view>({"\x1b[", "^[[", "\\e[", "\\033[", "\\x1b[", "\\u001b[",
+                                       "ESC[", "\uFFFD[", "\u241B[", "?[", "["});
+  for (const std::string_view escape : kEscapes) {
+    if (!text.starts_with(escape)) continue;
+    const std::size_t last = text.find_first_not_of("0123456789;?", escape.size());
+    const bool intact = escape.front() == '\x1b';
+    if (last < text.size() && (intact || (text[last] == 'm' && last > escape.size()))) {
+      return last + 1;
+    }
+  }
+  return 0;
+}
+
+std::vector<PastedWord> read_words(std::string_view line) {
+  std::vector<PastedWord> words;
+  PastedWord word;
+  const auto end_word = [&] {
+    if (!word.text.empty()) words.push_back(std::exchange(word, {}));
+  };
+  for (std::size_t column = 0; !line.empty();) {
+    if (const std::size_t length = terminal_code_length(line)) {
+      line.remove_prefix(length);
+      continue;
+    }
+    const char c = line.front();
+    line.remove_prefix(1);
+    if (c == '\t') {
+      end_word();
+      ++word.tabs_before;
+    } else if (c == ' ' || c == '|' || c == '`') {
+      if (!word.text.ends_with(',')) end_word();  // "0-3, 8-11" is one list.
+    } else {
+      if (word.text.empty()) word.column = column;
+      word.text += c;
+    }
+    column += c == '\t' ? 8 - column % 8 : 1;
+  }
+  end_word();
+  return words;
+}
+
+}  // namespace
+
+std::vector<PastedLine> read_pasted_lines(std::string_view text) {
+  std::vector<PastedLine> lines;
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.find_first_not_of(" \t|-:+=>") == std::string_view::npos) continue;
+    if (auto words = read_words(line); !words.empty()) lines.push_back({number, std::move(words)});
+  }
+  return lines;
+}
+
+}  // namespace weft

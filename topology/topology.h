@@ -1,0 +1,63 @@
+// What one node's GPUs are and how they are wired. A GPU's index is its position in `gpus`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topology/gpu_set.h"
+#include "topology/link.h"
+
+namespace weft {
+
+inline constexpr std::size_t kMaxNicsPerNode = 256;
+
+using LinkMatrix = std::vector<std::vector<Link>>;
+
+// Who hands the GPUs to a container.
+enum class AgentMode : std::uint8_t {
+  discover,  // The stock device plugin, which ignores weft's choice.
+  allocate,  // weft's own, which follows it.
+};
+
+struct Gpu {
+  std::optional<int> numa;
+  std::string uuid;
+  std::string model;
+  std::optional<std::int64_t> memory_mib;
+  std::optional<std::int64_t> watts;
+  std::optional<bool> healthy;
+
+  bool operator==(const Gpu&) const = default;
+};
+
+struct Topology {
+  std::optional<AgentMode> mode;
+  std::vector<Gpu> gpus;
+  std::vector<std::string> nics;
+  LinkMatrix links;      // [GPU][GPU]
+  LinkMatrix nic_links;  // [GPU][NIC]; empty if unknown.
+
+  // GPUs of which nothing is known. They count as joined by the slowest link there is.
+  static Topology alike(std::size_t count);
+
+  GpuSet healthy() const;
+
+  // The NUMA nodes that `set` is known to lie on, ascending.
+  std::vector<int> numa_nodes(GpuSet set) const;
+
+  // The best link from `gpu` to any NIC.
+  std::optional<Link> nearest_nic_link(GpuIndex gpu) const;
+
+  // A nearest NIC for each GPU of `set`, in the node's order. GPUs that are equally near several
+  // NICs take different ones where they can.
+  std::vector<std::string> nics_for(GpuSet set) const;
+
+  // Throws BadInput unless the matrices are whole, within the limits, and agree with themselves.
+  void validate() const;
+
+  bool operator==(const Topology&) const = default;
+};
+
+}  // namespace weft
