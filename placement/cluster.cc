@@ -1,0 +1,112 @@
+#include "placement/cluster.h"
+
+#include <ranges>
+
+namespace weft {
+
+void Cluster::configure(Settings settings) {
+  settings_ = std::move(settings);
+  for (const Node& node : nodes_) {
+    if (node.exists) resolve(change(id_of(node)));
+  }
+}
+
+NodeId Cluster::upsert_node(NodeSpec spec) {
+  const NodeId id = find_or_add(spec.name);
+  if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
+  Node& node = change(id);
+  node.exists = true;
+  node.spec = std::move(spec);
+  resolve(node);
+  return id;
+}
+
+void Cluster::remove_node(NodeId id) {
+  Node& node = change(id);
+  node = {.usage = std::move(node.usage), .spec = {.name = std::move(node.spec.name)}};
+  forget_if_unused(id);
+}
+
+std::optional<NodeId> Cluster::find(const std::string& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+NodeId Cluster::find_or_add(const std::string& name) {
+  if (const auto known = find(name)) return *known;
+  if (unused_ids_.empty()) {
+    unused_ids_.push_back(id_of(nodes_.emplace_back()));
+    node_stamps_.resize(nodes_.size());
+    block_stamps_.resize((nodes_.size() + kBlockSize - 1) / kBlockSize);
+  }
+  const NodeId id = unused_ids_.back();
+  unused_ids_.pop_back();
+  change(id).spec.name = name;
+  return ids_[name] = id;
+}
+
+void Cluster::claim(const Claim& claim) { change(claim.node).usage.add(claim); }
+
+void Cluster::release(const Claim& claim) {
+  change(claim.node).usage.remove(claim);
+  last_gain_ = stamp_;
+  forget_if_unused(claim.node);
+}
+
+Node& Cluster::change(NodeId id) {
+  const auto index = static_cast<std::size_t>(id);
+  node_stamps_[index] = block_stamps_[index / kBlockSize] = ++stamp_;
+  return nodes_[index];
+}
+
+void Cluster::resolve(Node& node) {
+  auto [topology, problem] = resolve_topology(node.spec, settings_);
+  node.topology = std::move(topology);
+  node.topology_problem = std::move(problem);
+  node.in_pool = has_all(node.spec.labels, settings_.node_selector);
+  node.healthy = node.topology.healthy();
+
+  const WiringFacts facts(node.topology);
+  if (!choosers_.contains(facts)) {
+    std::erase_if(choosers_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    choosers_[facts] = std::make_shared<DeviceChooser>(facts);
+  }
+  node.devices = choosers_[facts];
+  last_gain_ = stamp_;
+}
+
+void Cluster::forget_if_unused(NodeId id) {
+  const Node& node = (*this)[id];
+  if (!node.exists && node.usage.empty() && ids_.erase(node.spec.name) > 0)
+    unused_ids_.push_back(id);
+}
+
+void Trial::claim(const Claim& claim) {
+  cluster_.claim(claim);
+  steps_.push_back({claim, true});
+}
+
+void Trial::release(const Claim& claim) {
+  // Not Cluster::release, which could give the node's id away before the claim is put back.
+  cluster_.change(claim.node).usage.remove(claim);
+  cluster_.last_gain_ = cluster_.stamp_;
+  steps_.push_back({claim, false});
+}
+
+void Trial::keep() {
+  for (const Step& step : steps_) cluster_.forget_if_unused(step.claim.node);
+  steps_.clear();
+  last_gain_ = cluster_.last_gain_;
+}
+
+void Trial::roll_back() {
+  if (steps_.empty()) return;
+  for (const Step& step : std::views::reverse(steps_)) {
+    Usage& usage = cluster_.change(step.claim.node).usage;
+    step.claimed ? usage.remove(step.claim) : usage.add(step.claim);
+  }
+  steps_.clear();
+  cluster_.last_gain_ = last_gain_;
+}
+
+}  // namespace weft

@@ -1,0 +1,79 @@
+// What the scheduler wants done. It does none of it itself.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "placement/pod.h"
+
+namespace weft {
+
+// Names one waiting call to bind.
+enum class Ticket : std::uint64_t {};
+
+// What a Binding records.
+struct Decision {
+  std::string node;
+  GpuSet gpus;
+  std::vector<int> numa_nodes;
+  std::vector<std::string> nics;
+  bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
+};
+
+// Each is answered by exactly one WriteResult. A pod has one in flight at most.
+struct PodWrite {
+  // Sets the nominated node, or clears it.
+  struct Nominate {
+    std::string node;
+  };
+  // Changes an annotation, which wakes the pod and gives it a new version. Where the change is
+  // refused, the pod is read instead.
+  struct Touch {};
+  // Succeeds only while the pod is at `version`.
+  struct Bind {
+    Decision decision;
+    std::string version;
+  };
+
+  PodRef pod;
+  std::variant<Nominate, Touch, Bind> action;
+};
+
+struct WriteResult {
+  enum class Outcome : std::uint8_t {
+    done,
+    gone,     // The pod no longer exists.
+    refused,  // The write certainly did not happen.
+    unclear,  // A conflict, a time-out or a server's error: only the pod can tell.
+  };
+
+  std::string uid;
+  Outcome outcome = Outcome::done;
+  std::string error;
+  std::optional<PodSpec> pod;  // After a Nominate or a Touch that is done.
+};
+
+struct BindAnswer {
+  Ticket ticket{};
+  std::string error;  // Empty: bound.
+};
+
+// Becomes an Event.
+struct Notice {
+  enum class About : std::uint8_t { pod, node, config_map };
+
+  About about = About::pod;
+  std::string ns;
+  std::string name;
+  std::string uid;
+  bool warning = true;
+  std::string reason;
+  std::string text;
+};
+
+using Effect = std::variant<PodWrite, BindAnswer, Notice>;
+
+}  // namespace weft

@@ -1,0 +1,114 @@
+#include "placement/fit.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+Obstacle find_rule_obstacle(const Node& node, const NodeRules& rules) {
+  if (!node.in_pool) return Obstacle::outside_pool;
+  if (!rules.selects(node.spec.name, node.spec.labels)) return Obstacle::not_selected;
+  for (const Taint& taint : node.spec.taints) {
+    if (taint.is_soft() || rules.tolerates(taint)) continue;
+    return taint.key == kCordonTaint ? Obstacle::cordon : Obstacle::taint;
+  }
+  return Obstacle::none;
+}
+
+Obstacle find_shortage(const Node& node, const Room& room, const Request& request) {
+  const Resources& wanted = request.resources;
+  const Resources& used = node.usage.resources();
+  if (wanted.gpus > (node.spec.vendor == request.vendor ? room.gpus : 0)) return Obstacle::gpus;
+  if (wanted.cpu_milli > room.cpu_milli) return Obstacle::cpu;
+  if (wanted.memory_bytes > room.memory_bytes) return Obstacle::memory;
+  if (wanted.pods > node.spec.allocatable.pods - used.pods) return Obstacle::pod_count;
+  for (const auto& [name, amount] : wanted.others) {
+    if (amount > node.spec.allocatable.other(name) - used.other(name))
+      return Obstacle::other_resource;
+  }
+  for (const HostPort& port : request.ports) {
+    const auto collides = [&](const HostPort& open) { return open.collides_with(port); };
+    if (std::ranges::any_of(node.usage.ports(), collides)) return Obstacle::host_port;
+  }
+  return Obstacle::none;
+}
+
+std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const Request& request) {
+  const auto count = static_cast<int>(request.resources.gpus);
+  // The stock device plugin may hand over any GPUs, also those that weft has only forecast as
+  // taken.
+  if (node.topology.mode == AgentMode::discover &&
+      !node.devices->any_choice_meets(node.healthy, count, request.locality)) {
+    return std::nullopt;
+  }
+  return node.devices->choose(among, count, request.locality);
+}
+
+Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& request) {
+  Obstacle obstacle = find_rule_obstacle(node, request.rules);
+  if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.room(), request);
+  if (obstacle == Obstacle::none && !choose_devices(node, among, request))
+    obstacle = Obstacle::wiring;
+  return obstacle;
+}
+
+}  // namespace
+
+Obstacle find_obstacle(const Node& node, const Request& request) {
+  return find_obstacle_among(node, node.free_gpus(), request);
+}
+
+bool could_ever_hold(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  const Resources& size = node.spec.allocatable;
+  return find_rule_obstacle(node, request.rules) > Obstacle::not_selected &&
+         wanted.gpus <= (node.spec.vendor == request.vendor ? node.usable_gpus() : 0) &&
+         wanted.cpu_milli <= size.cpu_milli && wanted.memory_bytes <= size.memory_bytes &&
+         std::ranges::all_of(wanted.others, [&](const auto& each) {
+           return each.second <= size.other(each.first);
+         });
+}
+
+bool can_claim(const Node& node, const Request& request, GpuSet gpus) {
+  return find_obstacle_among(node, gpus & node.free_gpus(), request) == Obstacle::none;
+}
+
+std::optional<Fit> Appraiser::appraise(NodeId id) const {
+  const Node& node = cluster_[id];
+  const Room before = node.room();
+  // Shortage first: it is the cheaper test, and the usual obstacle.
+  if (find_shortage(node, before, request_) != Obstacle::none ||
+      find_rule_obstacle(node, request_.rules) != Obstacle::none) {
+    return std::nullopt;
+  }
+  const auto choice = choose_devices(node, node.free_gpus(), request_);
+  if (!choice) return std::nullopt;
+
+  const Resources& wanted = request_.resources;
+  const Room after{before.gpus - wanted.gpus, before.cpu_milli - wanted.cpu_milli,
+                   before.memory_bytes - wanted.memory_bytes};
+  const auto untolerated = [&](const Taint& taint) { return !request_.rules.tolerates(taint); };
+  const Cost cost{
+      .unmet_preferences = request_.rules.unmet_preferences(node.spec.name, node.spec.labels),
+      .soft_taints = static_cast<int>(std::ranges::count_if(node.spec.taints, untolerated)),
+      .minus_slowest_link = -choice->wiring.slowest_link,
+      .minus_bandwidth = -choice->wiring.bandwidth,
+      .newly_stranded =
+          mix_.stranded(after, node.usable_gpus()) - mix_.stranded(before, node.usable_gpus()),
+      .gpus_left = after.gpus,
+      .numa_nodes = choice->wiring.numa_nodes,
+      .minus_nic_bandwidth = -choice->wiring.nic_bandwidth,
+      .cpu_left = after.cpu_milli,
+  };
+  return Fit{id, choice->gpus, cost};
+}
+
+void Appraiser::keep_better(std::optional<Fit>& best, const std::optional<Fit>& other) const {
+  if (!other) return;
+  const auto rank = [&](const Fit& fit) {
+    return std::tie(fit.cost, cluster_[fit.node].spec.name);
+  };
+  if (!best || rank(*other) < rank(*best)) best = other;
+}
+
+}  // namespace weft

@@ -1,0 +1,85 @@
+// One request against one node: whether it fits, on which GPUs, and at what cost.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+
+#include "placement/cluster.h"
+#include "placement/request.h"
+#include "placement/request_mix.h"
+
+namespace weft {
+
+// From the most lasting to the most fleeting, which is the order in which they are looked for.
+enum class Obstacle : std::uint8_t {
+  outside_pool,
+  not_selected,
+  cordon,
+  taint,
+  gpus,
+  cpu,
+  memory,
+  pod_count,
+  other_resource,
+  host_port,
+  wiring,
+  none,
+};
+
+Obstacle find_obstacle(const Node& node, const Request& request);
+
+// Whether the node is one that the request asks for, and large enough once emptied.
+bool could_ever_hold(const Node& node, const Request& request);
+
+// Whether a claim made earlier for `request` could be made again. It must be released first.
+bool can_claim(const Node& node, const Request& request, GpuSet gpus);
+
+// Lower is better, member by member. The pod's own wishes come first, then the links that bound
+// its speed, then packing. NUMA nodes and NICs only break ties between nodes, since breaking into
+// an empty node for a nearer NIC costs the cluster more than it gives the pod.
+struct Cost {
+  int unmet_preferences = 0;
+  int soft_taints = 0;
+  int minus_slowest_link = 0;
+  int minus_bandwidth = 0;
+  std::int64_t newly_stranded = 0;
+  std::int64_t gpus_left = 0;
+  int numa_nodes = 0;
+  int minus_nic_bandwidth = 0;
+  std::int64_t cpu_left = 0;
+
+  auto operator<=>(const Cost&) const = default;
+};
+
+struct Fit {
+  NodeId node{};
+  GpuSet gpus;
+  Cost cost;
+
+  Claim claim_for(const Request& request) const {
+    return {node, request.resources, gpus, request.ports};
+  }
+};
+
+// Weighs nodes for one request. It borrows its arguments.
+class Appraiser {
+ public:
+  Appraiser(const Cluster& cluster, const RequestMix& mix, const Request& request)
+      : cluster_(cluster), mix_(mix), request_(request) {}
+
+  std::optional<Fit> appraise(NodeId id) const;
+
+  // Ties go to the first name, so that the order in which nodes were seen plays no part.
+  void keep_better(std::optional<Fit>& best, const std::optional<Fit>& other) const;
+
+  const Cluster& cluster() const { return cluster_; }
+  const RequestMix& mix() const { return mix_; }
+
+ private:
+  const Cluster& cluster_;
+  const RequestMix& mix_;
+  const Request& request_;
+};
+
+}  // namespace weft

@@ -1,0 +1,84 @@
+#include "placement/node.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+template <typename T>
+bool erase_one(std::vector<T>& items, const T& item) {
+  const auto found = std::ranges::find(items, item);
+  if (found == items.end()) return false;
+  items.erase(found);
+  return true;
+}
+
+}  // namespace
+
+ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings) {
+  const std::int64_t capacity = spec.gpu_capacity;
+  const auto alike = [&](std::string problem) {
+    const auto count = std::min(static_cast<std::size_t>(capacity), kMaxGpusPerNode);
+    return ResolvedTopology{Topology::alike(count), std::move(problem)};
+  };
+  if (std::cmp_greater(capacity, kMaxGpusPerNode)) {
+    return alike(fmt::format("The node offers {} GPUs; weft uses {} of them, its limit for a node.",
+                             capacity, kMaxGpusPerNode));
+  }
+  if (!spec.topology_error.empty()) {
+    return alike(fmt::format("Its GPUs count as alike, because its topology is unreadable: {}",
+                             spec.topology_error));
+  }
+
+  const Topology* stated = spec.topology ? &*spec.topology : nullptr;
+  for (const Profile& profile : settings.profiles) {
+    if (stated == nullptr && has_all(spec.labels, profile.selector))
+      stated = profile.topology.get();
+  }
+  // No GPUs is no mismatch: the device plugin may simply not have started yet.
+  if (stated == nullptr || capacity == 0) return alike("");
+  if (capacity > std::ssize(stated->gpus) || capacity < stated->healthy().size()) {
+    return alike(
+        fmt::format("Its GPUs count as alike, because {} describes {} and the node has {}.",
+                    spec.topology ? "its topology" : "the profile that matches it",
+                    count_of(std::ssize(stated->gpus), "GPU"), count_of(capacity, "GPU")));
+  }
+  return {*stated, ""};
+}
+
+void Usage::add(const Claim& claim) {
+  ++claims_;
+  resources_ += claim.resources;
+  for (const GpuIndex gpu : claim.gpus& gpus_) extra_owners_.push_back(gpu);
+  gpus_ = gpus_ | claim.gpus;
+  ports_.insert(ports_.end(), claim.ports.begin(), claim.ports.end());
+}
+
+void Usage::remove(const Claim& claim) {
+  --claims_;
+  resources_ -= claim.resources;
+  for (const GpuIndex gpu : claim.gpus) {
+    if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
+  }
+  for (const HostPort& port : claim.ports) erase_one(ports_, port);
+}
+
+Room Node::room() const {
+  const Resources& used = usage.resources();
+  const std::int64_t unnamed = used.gpus - usage.gpus().size();
+  const std::int64_t gpus =
+      std::min(spec.allocatable.gpus - used.gpus, free_gpus().size() - unnamed);
+  // Never negative, so that a node overfilled in one thing still takes a pod that asks for none of
+  // it.
+  return {
+      .gpus = std::max<std::int64_t>(gpus, 0),
+      .cpu_milli = std::max<std::int64_t>(spec.allocatable.cpu_milli - used.cpu_milli, 0),
+      .memory_bytes = std::max<std::int64_t>(spec.allocatable.memory_bytes - used.memory_bytes, 0)};
+}
+
+}  // namespace weft

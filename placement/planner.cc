@@ -1,0 +1,84 @@
+#include "placement/planner.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+// A memo is about 1.3 bytes for each node.
+constexpr std::size_t kMaxMemos = 16'384;
+
+}  // namespace
+
+std::optional<std::vector<Claim>> Planner::place(std::span<const Ask> gang) {
+  Trial trial(cluster_);
+  std::vector<Claim> claims;
+  for (const Ask& ask : gang) {
+    const auto fit = best_fit(ask);
+    if (!fit) return std::nullopt;
+    trial.claim(claims.emplace_back(fit->claim_for(*ask.request)));
+  }
+  trial.keep();
+  return claims;
+}
+
+std::optional<Fit> Planner::best_fit(const Ask& ask) {
+  const Appraiser appraiser(cluster_, mix_, *ask.request);
+  const auto allowed = [&](NodeId id) { return std::ranges::count(ask.rejected, id) == 0; };
+  std::optional<Fit> best;
+  const auto weigh = [&](NodeId id) {
+    if (allowed(id)) appraiser.keep_better(best, appraiser.appraise(id));
+  };
+  if (ask.only) {
+    std::ranges::for_each(*ask.only, weigh);
+    return best;
+  }
+  const auto& ranked = memo(*ask.request).ranking.best(appraiser);
+  if (!ranked || allowed(ranked->node)) return ranked;
+  for (const Node& node : cluster_.nodes()) weigh(cluster_.id_of(node));
+  return best;
+}
+
+Refusal Planner::explain(const Ask& ask) {
+  if (!ask.rejected.empty()) return explain_refusal(cluster_, *ask.request, ask.rejected);
+  Memo& known = memo(*ask.request);
+  if (!known.refusal || known.refusal_stamp != cluster_.stamp()) {
+    known.refusal = explain_refusal(cluster_, *ask.request, {});
+    known.refusal_stamp = cluster_.stamp();
+  }
+  return *known.refusal;
+}
+
+std::vector<int> Planner::score(const Request& request,
+                                std::span<const std::optional<NodeId>> nodes) const {
+  const Appraiser appraiser(cluster_, mix_, request);
+  std::vector<std::optional<Fit>> fits;
+  std::vector<Cost> costs;
+  for (const auto& node : nodes) {
+    const auto& fit = fits.emplace_back(node ? appraiser.appraise(*node) : std::nullopt);
+    if (fit) costs.push_back(fit->cost);
+  }
+  std::ranges::sort(costs);
+  costs.erase(std::ranges::unique(costs).begin(), costs.end());
+
+  const auto worst_rank = std::max<std::ptrdiff_t>(std::ssize(costs) - 1, 1);
+  std::vector<int> scores;
+  for (const auto& fit : fits) {
+    const auto rank = fit ? std::ranges::lower_bound(costs, fit->cost) - costs.begin() : 0;
+    // Rounded so that only the best get 10.
+    scores.push_back(fit ? static_cast<int>(1 + 9 * (worst_rank - rank) / worst_rank) : 0);
+  }
+  return scores;
+}
+
+Planner::Memo& Planner::memo(const Request& request) {
+  if (memos_.size() >= kMaxMemos) {
+    std::erase_if(memos_,
+                  [&](const auto& entry) { return entry.second.last_use + kMaxMemos / 2 < uses_; });
+  }
+  Memo& found = memos_[request];
+  found.last_use = ++uses_;
+  return found;
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+// A pod as the API server last showed it, cut down to what scheduling needs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.h"
+#include "placement/request.h"
+
+namespace weft {
+
+struct PodRef {
+  std::string uid;  // Its identity: a name can come back as another pod.
+  std::string ns;
+  std::string name;
+
+  std::string path() const { return ns + '/' + name; }
+  bool operator==(const PodRef&) const = default;
+};
+
+// Why kube-scheduler last set a pod aside, which decides what can wake it.
+enum class Parked : std::uint8_t {
+  no,
+  by_weft,  // Any change to the pod wakes it.
+  in_tree,  // By kube-scheduler's own filters: only a change that they care about does.
+};
+
+struct PodSpec {
+  PodRef ref;
+  std::string version;  // Opaque; it changes with every write.
+  bool ours = true;     // It names this scheduler.
+  bool gated = false;
+  bool terminating = false;
+  bool finished = false;
+  std::int32_t priority = 0;
+  Time created;
+  Request request;
+  std::string invalid;  // What is wrong with its keys.
+
+  std::string nominated_node;
+  Parked parked = Parked::no;
+
+  std::string node;         // Where it is bound.
+  GpuSet gpus;              // From its Binding.
+  bool has_answer = false;  // It carries annotations that a Binding writes, perhaps copied ones.
+};
+
+}  // namespace weft

@@ -1,0 +1,124 @@
+#include "placement/pod_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft {
+namespace {
+
+using Outcome = WriteResult::Outcome;
+
+constexpr int kMaxBindings = 4;
+
+// The API server abandons a request after 60 s, so time too is proof, for a pod that refuses
+// writes.
+constexpr Duration kLongestWrite = 70s;
+
+// A fresh list can skip the version that a reply showed, so the watch is not waited for longer.
+constexpr Duration kLongestLead = 5s;
+
+}  // namespace
+
+void PodWriter::observe(const PodSpec& pod, Time now) {
+  if (in_flight_ != Kind::none) watched_in_flight_.push_back(pod.version);
+  if (now < ahead_until_ && pod.version != view_.version) return;
+  view_ = {pod.version, pod.nominated_node};
+  ahead_until_ = {};
+}
+
+void PodWriter::nominate(const std::string& node) {
+  if (node == wanted_nomination_) return;
+  wanted_nomination_ = node;
+  wake_ = !node.empty();
+}
+
+void PodWriter::bind(Decision decision) {
+  wanted_nomination_ = decision.node;
+  wake_ = false;
+  decision_ = std::move(decision);
+  bindings_sent_ = 0;
+  failures_ = 0;
+  retry_at_.reset();
+}
+
+void PodWriter::doubt(Time now) { doubt_ = {view_.version, now, ""}; }
+
+PodWriter::Kind PodWriter::due() const {
+  if (doubt_) return Kind::touch;
+  // A nomination is only a hint, so a pod that cannot be nominated is still bound.
+  const bool nominated = view_.nomination == wanted_nomination_;
+  if (decision_ && (nominated || failures_ > 0)) return Kind::bind;
+  if (!nominated) return Kind::nominate;
+  return wake_ ? Kind::touch : Kind::none;
+}
+
+std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
+  if (in_flight_ != Kind::none || now < retry_at_) return std::nullopt;
+  retry_at_.reset();
+  in_flight_ = due();
+  watched_in_flight_ = {view_.version};
+  if (in_flight_ == Kind::none) return std::nullopt;
+  if (in_flight_ == Kind::bind && decision_) {
+    ++bindings_sent_;
+    bound_against_ = view_.version;
+    return PodWrite{pod, PodWrite::Bind{*decision_, bound_against_}};
+  }
+  wake_ = false;
+  if (in_flight_ == Kind::touch) return PodWrite{pod, PodWrite::Touch{}};
+  return PodWrite{pod, PodWrite::Nominate{wanted_nomination_}};
+}
+
+PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
+  const Kind kind = std::exchange(in_flight_, Kind::none);
+  if (result.outcome == Outcome::gone) {
+    retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
+    return binding() ? fail("the pod is gone") : Progress{};
+  }
+  if (kind == Kind::bind) {
+    if (result.outcome == Outcome::done) return {.bound = true};
+    if (result.outcome == Outcome::refused) return fail(result.error);
+    doubt_ = {bound_against_, now, result.error};
+    return {};
+  }
+  if (!result.pod) {
+    const bool binds_anyway = decision_ && !doubt_;
+    retry_at_ = now + (binds_anyway ? 0ms : backoff(failures_, 200ms, 30s));
+    ++failures_;
+    wake_ = !wanted_nomination_.empty();
+    return {};
+  }
+  adopt_reply(*result.pod, now);
+  if (doubt_) return resolve_doubt(*result.pod, now);
+  // An admission webhook can drop a nomination and call it a success.
+  const bool dropped = kind == Kind::nominate &&
+                       result.pod->version == watched_in_flight_.front() &&
+                       view_.nomination != wanted_nomination_;
+  if (dropped && !decision_) retry_at_ = now + backoff(failures_, 200ms, 30s);
+  failures_ = dropped ? failures_ + 1 : 0;
+  return {};
+}
+
+void PodWriter::adopt_reply(const PodSpec& pod, Time now) {
+  if (std::ranges::count(watched_in_flight_, pod.version) > 0) return;
+  view_ = {pod.version, pod.nominated_node};
+  ahead_until_ = now + kLongestLead;
+}
+
+PodWriter::Progress PodWriter::resolve_doubt(const PodSpec& pod, Time now) {
+  const Doubt doubt = doubt_.value_or(Doubt{});
+  if (pod.version == doubt.version && now < doubt.since + kLongestWrite) {
+    retry_at_ = now + backoff(failures_++, 1s, 10s);
+    return {};
+  }
+  doubt_.reset();
+  const bool tries_again = decision_ && bindings_sent_ < kMaxBindings && !pod.terminating;
+  return tries_again ? Progress{} : fail(doubt.error);
+}
+
+PodWriter::Progress PodWriter::fail(std::string error) {
+  decision_.reset();
+  doubt_.reset();
+  return {.failure = std::move(error)};
+}
+
+}  // namespace weft

@@ -1,0 +1,80 @@
+// Brings one pending pod's object in line with what the scheduler wants, one write at a time.
+//
+// It upholds the rule that keeps a GPU from being given twice: once a Binding is sent, its room is
+// given up only on proof that it can never land. A Binding is tied to one version of the pod, so a
+// refusal is proof, and so is a pod that is unbound at a later version. When the fate of a Binding
+// is in doubt, the writer touches the pod to force that later version.
+//
+// A Binding is sent only once the pod shows its nomination. So after a restart, the nominated pods
+// are the only ones for which a Binding from the last run can still be on its way.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "placement/effects.h"
+
+namespace weft {
+
+class PodWriter {
+ public:
+  // What the watch shows of the unbound pod.
+  void observe(const PodSpec& pod, Time now);
+
+  // `node` is empty for no nomination. Asking for a node also wakes the pod.
+  void nominate(const std::string& node);
+
+  // From here on `binding()` is true, until the pod is bound or `failure` is reported.
+  void bind(Decision decision);
+  // The same, for a Binding that an earlier run may have sent.
+  void doubt(Time now);
+  bool binding() const { return decision_.has_value() || doubt_.has_value(); }
+
+  // The write to send now, if any; or the time to ask again.
+  std::optional<PodWrite> next(const PodRef& pod, Time now);
+  Time retry_at() const { return in_flight_ == Kind::none ? retry_at_.value_or(kNever) : kNever; }
+
+  struct Progress {
+    bool bound = false;
+    std::optional<std::string> failure;  // No Binding has landed, and none can.
+  };
+  [[nodiscard]] Progress finish(const WriteResult& result, Time now);
+
+ private:
+  enum class Kind : std::uint8_t { none, nominate, touch, bind };
+  struct View {
+    std::string version;
+    std::string nomination;
+  };
+  struct Doubt {
+    std::string version;
+    Time since;
+    std::string error;
+  };
+
+  Kind due() const;
+  void adopt_reply(const PodSpec& pod, Time now);
+  Progress resolve_doubt(const PodSpec& pod, Time now);
+  Progress fail(std::string error);
+
+  // The newest state known. A write's reply can run ahead of the watch, whose older states are
+  // then passed over until it has caught up.
+  View view_;
+  Time ahead_until_;
+  std::vector<std::string> watched_in_flight_;
+
+  std::string wanted_nomination_;
+  bool wake_ = false;
+  std::optional<Decision> decision_;
+  std::optional<Doubt> doubt_;
+  std::string bound_against_;
+  int bindings_sent_ = 0;
+
+  Kind in_flight_ = Kind::none;
+  int failures_ = 0;
+  std::optional<Time> retry_at_;
+};
+
+}  // namespace weft

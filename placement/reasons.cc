@@ -1,0 +1,138 @@
+#include "placement/reasons.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "placement/fit.h"
+
+namespace weft {
+namespace {
+
+struct ReasonText {
+  std::string_view name;
+  std::string_view sentence;
+};
+
+// In the order of Reason.
+constexpr auto kReasons = std::to_array<ReasonText>({
+    {"NeverFits", "NeverFits: too large for the nodes it may use"},
+    {"NoRoom", "NoRoom: waiting for room"},
+    {"Topology", "Topology: the free GPUs are not wired as required"},
+    {"Invalid", "Invalid: one of its keys has a bad value"},
+    {"BindFailed", "BindFailed: backing off after a failed Binding"},
+});
+
+std::string describe(const Resources& wanted) {
+  std::vector<std::string> parts = {count_of(wanted.gpus, "GPU")};
+  if (wanted.cpu_milli > 0) {
+    parts.push_back(fmt::format("{:g} CPU", static_cast<double>(wanted.cpu_milli) / 1000));
+  }
+  if (wanted.memory_bytes > 0) parts.push_back(format_bytes(wanted.memory_bytes) + " of memory");
+  for (const auto& [name, amount] : wanted.others)
+    parts.push_back(fmt::format("{} of {}", amount, name));
+  return join(parts, ", ");
+}
+
+std::string describe_wiring(const Node& node, const Request& request) {
+  const bool unknown = node.topology == Topology::alike(node.topology.gpus.size());
+  if (unknown) return "no known topology to meet require-locality";
+  if (node.topology.mode == AgentMode::discover) {
+    return "the stock device plugin, whose choice may miss require-locality";
+  }
+  return fmt::format("free GPUs that miss require-locality={}", request.locality.to_string());
+}
+
+// Completes "3 nodes with ...".
+std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
+  switch (obstacle) {
+    case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
+    case Obstacle::not_selected: return "labels that miss the pod's selector, affinity or volumes";
+    case Obstacle::cordon: return "a cordon";
+    case Obstacle::taint: return "a taint that the pod does not tolerate";
+    case Obstacle::gpus: return "too few free GPUs";
+    case Obstacle::cpu: return "too little free CPU";
+    case Obstacle::memory: return "too little free memory";
+    case Obstacle::pod_count: return "no room for another pod";
+    case Obstacle::other_resource: return "too little of another resource";
+    case Obstacle::host_port: return "its host port in use";
+    case Obstacle::wiring: return describe_wiring(node, request);
+    case Obstacle::none: break;
+  }
+  return "room, but refused by kube-scheduler's own filters";
+}
+
+// What a pass over the nodes found.
+struct Survey {
+  std::int64_t nodes = 0;
+  std::map<std::string, std::int64_t> nodes_by_obstacle;
+  bool could_ever_fit = false;
+  bool only_wiring_lacks = false;
+  // Over the nodes that the pod may use:
+  std::int64_t free_gpus = 0;
+  std::int64_t most_free_gpus = 0;
+  std::int64_t most_gpus = 0;
+
+  void add(const Node& node, const Request& request, bool rejected) {
+    const Obstacle obstacle = find_obstacle(node, request);
+    ++nodes;
+    if (obstacle != Obstacle::none || rejected)
+      ++nodes_by_obstacle[describe(obstacle, node, request)];
+    could_ever_fit = could_ever_fit || could_ever_hold(node, request);
+    only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
+    if (obstacle <= Obstacle::not_selected || node.spec.vendor != request.vendor) return;
+    most_gpus = std::max(most_gpus, node.usable_gpus());
+    if (obstacle <= Obstacle::taint) return;
+    free_gpus += node.room().gpus;
+    most_free_gpus = std::max(most_free_gpus, node.room().gpus);
+  }
+
+  std::string checked() const {
+    std::vector<std::string> parts;
+    parts.reserve(nodes_by_obstacle.size());
+    for (const auto& [obstacle, count] : nodes_by_obstacle) {
+      parts.push_back(fmt::format("{} with {}", count_of(count, "node"), obstacle));
+    }
+    return fmt::format("{} checked{}{}.", count_of(nodes, "node"), parts.empty() ? "" : ": ",
+                       join(parts, "; "));
+  }
+};
+
+}  // namespace
+
+std::string_view name_of(Reason reason) {
+  return kReasons.at(static_cast<std::size_t>(reason)).name;
+}
+
+std::string_view fixed_sentence(Reason reason) {
+  return kReasons.at(static_cast<std::size_t>(reason)).sentence;
+}
+
+Refusal explain_refusal(const Cluster& cluster, const Request& request,
+                        std::span<const NodeId> rejected) {
+  Survey survey;
+  for (const Node& node : cluster.nodes()) {
+    if (node.exists)
+      survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
+  }
+  const std::string asked = describe(request.resources);
+  if (!survey.could_ever_fit) {
+    return {Reason::never_fits,
+            fmt::format("Asks for {}, which no node that it may use could hold even if empty; the "
+                        "largest has {}. {}",
+                        asked, count_of(survey.most_gpus, "GPU"), survey.checked())};
+  }
+  const std::string spread =
+      survey.most_free_gpus < survey.free_gpus
+          ? fmt::format(", at most {} on one node", count_of(survey.most_free_gpus, "GPU"))
+          : "";
+  return {survey.only_wiring_lacks ? Reason::topology : Reason::no_room,
+          fmt::format("Asks for {}; {} free{}. {}", asked, count_of(survey.free_gpus, "GPU"),
+                      spread, survey.checked())};
+}
+
+}  // namespace weft

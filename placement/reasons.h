@@ -1,0 +1,34 @@
+// Why a pod waits, in words. Every number carries its label.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "placement/cluster.h"
+#include "placement/request.h"
+
+namespace weft {
+
+enum class Reason : std::uint8_t { never_fits, no_room, topology, invalid, bind_failed };
+inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;
+
+// As an Event spells it: "NoRoom".
+std::string_view name_of(Reason reason);
+
+// What kube-scheduler is told. It never varies, since kube-scheduler retries at once on new text.
+std::string_view fixed_sentence(Reason reason);
+
+struct Refusal {
+  Reason reason = Reason::no_room;
+  std::string detail;
+
+  bool operator==(const Refusal&) const = default;
+};
+
+// For a request that fits no node but the `rejected` ones, which kube-scheduler turned down.
+Refusal explain_refusal(const Cluster& cluster, const Request& request,
+                        std::span<const NodeId> rejected);
+
+}  // namespace weft

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "placement/devices.h"
+#include "placement/resources.h"
+#include "placement/rules.h"
+
+namespace weft {
+
+// All that decides where one pod can go. Pods with equal requests share the planner's work.
+struct Request {
+  Resources resources;
+  GpuVendor vendor = GpuVendor::nvidia;
+  Locality locality;
+  std::vector<HostPort> ports;
+  NodeRules rules;
+
+  auto operator<=>(const Request&) const = default;
+};
+
+}  // namespace weft

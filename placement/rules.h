@@ -1,0 +1,94 @@
+// Kubernetes' rules for which nodes a pod may use, with Kubernetes' meaning.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+bool has_all(const Labels& labels, const Labels& wanted);
+
+struct Requirement {
+  enum class Operator : std::uint8_t { in, not_in, exists, does_not_exist, greater, less };
+
+  std::string key;
+  Operator op = Operator::in;
+  std::vector<std::string> values;
+
+  bool matches(const Labels& labels) const;
+  // `value` is null where the key is absent.
+  bool accepts(const std::string* value) const;
+
+  auto operator<=>(const Requirement&) const = default;
+};
+
+// All of its requirements must hold. With none it matches no node.
+struct NodeTerm {
+  std::vector<Requirement> labels;
+  std::vector<Requirement> name;
+
+  bool matches(const std::string& node_name, const Labels& node_labels) const;
+  auto operator<=>(const NodeTerm&) const = default;
+};
+
+// One of its terms must hold.
+using NodeSelector = std::vector<NodeTerm>;
+
+struct Preference {
+  int weight = 1;
+  NodeTerm term;
+
+  auto operator<=>(const Preference&) const = default;
+};
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  bool is_soft() const { return effect == "PreferNoSchedule"; }
+  bool operator==(const Taint&) const = default;
+};
+
+// The taint that a cordon amounts to.
+inline constexpr std::string_view kCordonTaint = "node.kubernetes.io/unschedulable";
+
+struct Toleration {
+  std::string key;     // Empty: any.
+  std::string effect;  // Empty: any.
+  std::string value;
+  bool any_value = false;
+
+  auto operator<=>(const Toleration&) const = default;
+};
+
+struct HostPort {
+  int port = 0;
+  std::string protocol = "TCP";
+  std::string address;  // Empty: every address.
+
+  bool collides_with(const HostPort& other) const;
+  auto operator<=>(const HostPort&) const = default;
+};
+
+struct NodeRules {
+  Labels selector;
+  std::vector<NodeSelector> required;  // The pod's own, and one for each bound volume.
+  std::vector<Preference> preferred;
+  std::vector<Toleration> tolerations;
+
+  bool selects(const std::string& node_name, const Labels& node_labels) const;
+  bool tolerates(const Taint& taint) const;
+  // The summed weights of the preferences that the node does not meet.
+  int unmet_preferences(const std::string& node_name, const Labels& node_labels) const;
+
+  auto operator<=>(const NodeRules&) const = default;
+};
+
+}  // namespace weft

@@ -1,0 +1,23 @@
+// What the administrators have set, merged and checked.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "placement/rules.h"
+#include "topology/topology.h"
+
+namespace weft {
+
+// The topology of matching nodes that state none themselves.
+struct Profile {
+  Labels selector;
+  std::shared_ptr<const Topology> topology;
+};
+
+struct Settings {
+  Labels node_selector;
+  std::vector<Profile> profiles;  // The first match applies.
+};
+
+}  // namespace weft
