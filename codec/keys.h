@@ -1,0 +1,28 @@
+// The names that weft reads and writes on Kubernetes objects.
+#pragma once
+
+#include <string_view>
+
+namespace weft::keys {
+
+// On a pod, from its author.
+inline constexpr std::string_view kRequireLocality = "weft.scheduler/require-locality";
+
+// On a pod, from weft.
+inline constexpr std::string_view kFormat = "weft.scheduler/format";
+inline constexpr std::string_view kGpus = "weft.scheduler/gpus";
+inline constexpr std::string_view kNics = "weft.scheduler/nics";
+inline constexpr std::string_view kNuma = "weft.scheduler/numa";
+inline constexpr std::string_view kTouched = "weft.scheduler/touched";
+
+// On a node, and on a ConfigMap.
+inline constexpr std::string_view kTopology = "weft.scheduler/topology";
+inline constexpr std::string_view kConfig = "weft.scheduler/config";
+
+inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
+
+// Starts every sentence given to kube-scheduler, so that a pod's condition shows who refused it.
+inline constexpr std::string_view kSignature = "weft: ";
+
+}  // namespace weft::keys

@@ -1,0 +1,118 @@
+#include "codec/pod.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "codec/effective_request.h"
+#include "codec/fields.h"
+#include "codec/keys.h"
+
+namespace weft {
+namespace {
+
+Json find_key(Json metadata, std::string_view key) {
+  const Json annotation = metadata["annotations"][key];
+  return annotation ? annotation : metadata["labels"][key];
+}
+
+Locality parse_locality(std::string_view text) {
+  // A label's value cannot hold a comma, so what it can hold separates too.
+  std::string words = to_lower(text);
+  std::ranges::replace_if(
+      words, [](char c) { return c == '.' || c == '_' || c == '-' || c == ' '; }, ',');
+  Locality locality;
+  for (const std::string_view part : split(words, ',')) {
+    const std::string_view word = trim(part);
+    if (word == "nvlink") {
+      locality.nvlink = true;
+    } else if (word == "numa") {
+      locality.numa = true;
+    } else if (word == "nic") {
+      locality.nic = true;
+    } else if (!word.empty()) {
+      constexpr auto kKnown = std::to_array<std::string_view>({"nvlink", "numa", "nic"});
+      throw BadInput("{} is not understood; {}", quote(text), suggest(word, kKnown));
+    }
+  }
+  return locality;
+}
+
+NodeRules decode_rules(Json spec) {
+  NodeRules rules{.selector = decode_labels(spec["nodeSelector"])};
+  const Json affinity = spec["affinity"]["nodeAffinity"];
+  if (const Json required = affinity["requiredDuringSchedulingIgnoredDuringExecution"]) {
+    rules.required.push_back(decode_node_selector(required));
+  }
+  for (const Json each : affinity["preferredDuringSchedulingIgnoredDuringExecution"].items()) {
+    const auto weight = std::clamp<std::int64_t>(each["weight"].integer(), 0, 100);
+    rules.preferred.push_back({static_cast<int>(weight), decode_node_term(each["preference"])});
+  }
+  for (const Json each : spec["tolerations"].items()) {
+    // Lt and Gt are taken to tolerate any value, and kube-scheduler has the last word.
+    const std::string_view op = each["operator"].text();
+    rules.tolerations.push_back({.key = each["key"].string(),
+                                 .effect = each["effect"].string(),
+                                 .value = each["value"].string(),
+                                 .any_value = !op.empty() && op != "Equal"});
+  }
+  return rules;
+}
+
+Parked decode_parked(Json status) {
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() != "PodScheduled" || condition["reason"].text() != "Unschedulable")
+      continue;
+    const bool ours = condition["message"].text().find(keys::kSignature) != std::string_view::npos;
+    return ours ? Parked::by_weft : Parked::in_tree;
+  }
+  return Parked::no;
+}
+
+void decode_pending(Json pod, PodSpec& out) {
+  const Json metadata = pod["metadata"];
+  const Json annotations = metadata["annotations"];
+  out.gated = !pod["spec"]["schedulingGates"].items().empty();
+  out.nominated_node = pod["status"]["nominatedNodeName"].text();
+  out.parked = decode_parked(pod["status"]);
+  out.has_answer = annotations[keys::kGpus] || annotations[keys::kNics] || annotations[keys::kNuma];
+  out.request.rules = decode_rules(pod["spec"]);
+  try {
+    out.request.locality = in_context(keys::kRequireLocality, [&] {
+      return parse_locality(find_key(metadata, keys::kRequireLocality).text());
+    });
+    if (out.request.resources.other(keys::kAmdGpu) > 0) {
+      throw BadInput("it asks for both {} and {}", keys::kNvidiaGpu, keys::kAmdGpu);
+    }
+  } catch (const BadInput& error) {
+    out.invalid = error.what();
+  }
+}
+
+}  // namespace
+
+PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
+  const Json metadata = pod["metadata"];
+  const Json spec = pod["spec"];
+  const std::string_view phase = pod["status"]["phase"].text();
+  PodSpec out{
+      .ref = {metadata["uid"].string(), metadata["namespace"].string(), metadata["name"].string()},
+      .version = metadata["resourceVersion"].string(),
+      .ours = spec["schedulerName"].text() == scheduler_name,
+      .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+      .finished = phase == "Succeeded" || phase == "Failed",
+      .priority = static_cast<std::int32_t>(spec["priority"].integer()),
+      .request = decode_effective_request(pod),
+      .node = spec["nodeName"].string(),
+  };
+  if (const Json created = metadata["creationTimestamp"]) out.created = parse_time(created.text());
+  if (!out.node.empty()) {
+    out.gpus = GpuSet::parse(metadata["annotations"][keys::kGpus].text()).value_or(GpuSet());
+  } else if (out.ours) {
+    decode_pending(pod, out);
+  }
+  return out;
+}
+
+}  // namespace weft

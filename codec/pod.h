@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/json.h"
+#include "placement/pod.h"
+
+namespace weft {
+
+// A bad value under one of weft's keys is no error: the PodSpec carries the reason instead.
+PodSpec decode_pod(Json pod, std::string_view scheduler_name);
+
+}  // namespace weft

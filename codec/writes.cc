@@ -1,0 +1,81 @@
+#include "codec/writes.h"
+
+#include <array>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/keys.h"
+
+namespace weft {
+namespace {
+
+// The version of the annotations that a Binding writes.
+constexpr std::string_view kAnswerFormat = "1";
+
+JsonValue encode_answer(const Decision& decision) {
+  std::vector<std::string> numa_nodes;
+  numa_nodes.reserve(decision.numa_nodes.size());
+  for (const int node : decision.numa_nodes) numa_nodes.push_back(std::to_string(node));
+
+  JsonValue annotations = JsonValue::object();
+  for (const auto& [key, value] : {std::pair(keys::kGpus, decision.gpus.to_string()),
+                                   std::pair(keys::kNics, join(decision.nics, ",")),
+                                   std::pair(keys::kNuma, join(numa_nodes, ","))}) {
+    if (!value.empty() || decision.overwrite) annotations[std::string(key)] = value;
+  }
+  if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnswerFormat;
+  return annotations;
+}
+
+}  // namespace
+
+std::string encode_binding(const PodRef& pod, const Decision& decision, std::string_view version) {
+  JsonValue metadata = {{"name", pod.name},
+                        {"namespace", pod.ns},
+                        {"uid", pod.uid},
+                        {"annotations", encode_answer(decision)}};
+  if (!version.empty()) metadata["resourceVersion"] = version;
+  return to_text({{"apiVersion", "v1"},
+                  {"kind", "Binding"},
+                  {"metadata", std::move(metadata)},
+                  {"target", {{"kind", "Node"}, {"name", decision.node}}}});
+}
+
+std::string encode_nomination(const PodRef& pod, std::string_view node) {
+  return to_text(
+      {{"metadata", {{"uid", pod.uid}}},
+       {"status", {{"nominatedNodeName", node.empty() ? JsonValue() : JsonValue(node)}}}});
+}
+
+std::string encode_touch(const PodRef& pod, std::string_view token) {
+  return to_text({{"metadata", {{"uid", pod.uid}, {"annotations", {{keys::kTouched, token}}}}}});
+}
+
+std::string_view event_namespace(const Notice& notice) {
+  return notice.ns.empty() ? std::string_view("default") : notice.ns;
+}
+
+std::string encode_event(const Notice& notice, std::string_view instance, Time now) {
+  constexpr std::array kKinds = {"Pod", "Node", "ConfigMap"};
+  JsonValue regarding = {{"apiVersion", "v1"},
+                         {"kind", kKinds.at(static_cast<std::size_t>(notice.about))},
+                         {"name", notice.name},
+                         {"uid", notice.uid}};
+  if (!notice.ns.empty()) regarding["namespace"] = notice.ns;
+  std::string prefix(clip(notice.name, 50));
+  prefix.erase(prefix.find_last_not_of(".-") + 1);
+  return to_text({{"apiVersion", "events.k8s.io/v1"},
+                  {"kind", "Event"},
+                  {"metadata", {{"generateName", prefix + '-'}}},
+                  {"eventTime", format_time(now)},
+                  {"type", notice.warning ? "Warning" : "Normal"},
+                  {"reportingController", "weft"},
+                  {"reportingInstance", clip(instance, 128)},
+                  {"action", notice.about == Notice::About::pod ? "Scheduling" : "Reading"},
+                  {"reason", notice.reason},
+                  {"regarding", std::move(regarding)},
+                  // Short of the limit of 1,024, since a bad byte is written as three.
+                  {"note", clip(notice.text, 900)}});
+}
+
+}  // namespace weft

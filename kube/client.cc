@@ -1,0 +1,44 @@
+#include "kube/client.h"
+
+#include "base/clock.h"
+
+namespace weft::kube {
+namespace {
+
+constexpr int kMaxRetries = 10;
+
+}  // namespace
+
+Client::Client(Config config) : config_(std::move(config)) { credentials_.get(wall_now()); }
+
+Reply Client::send(const Call& call, const std::stop_token& stop) {
+  bool renewed = false;
+  for (int retries = 0;; ++retries) {
+    const auto credentials = credentials_.get(wall_now());
+    Reply reply = exchange(call, *credentials, stop);
+    if (reply.status == 401 && !renewed) {
+      renewed = true;
+      credentials_.expire(credentials);
+      if (*credentials_.get(wall_now()) != *credentials) continue;
+    }
+    const bool come_back =
+        reply.status == 429 || (reply.status >= 500 && reply.retry_after && call.method == "GET");
+    if (!come_back || retries >= kMaxRetries || !sleep_for(reply.retry_after.value_or(1s), stop))
+      return reply;
+  }
+}
+
+Reply Client::exchange(const Call& call, const Credentials& credentials,
+                       const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) idle_.push_back(std::make_unique<Connection>(config_));
+  auto connection = std::move(idle_.back());
+  idle_.pop_back();
+  lock.unlock();
+  Reply reply = connection->exchange(call, credentials, stop);
+  lock.lock();
+  idle_.push_back(std::move(connection));
+  return reply;
+}
+
+}  // namespace weft::kube

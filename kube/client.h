@@ -1,0 +1,36 @@
+// The API client. Safe from any thread: each call borrows a connection of its own from a pool.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+#include "kube/config.h"
+#include "kube/connection.h"
+#include "kube/credentials.h"
+#include "kube/http.h"
+
+namespace weft::kube {
+
+class Client {
+ public:
+  // Throws BadInput if the credentials cannot be had.
+  explicit Client(Config config);
+
+  // Renews the credentials once after a 401, and waits out a 429. A write is sent again only when
+  // the server certainly did not act on it.
+  [[nodiscard]] Reply send(const Call& call, const std::stop_token& stop = {});
+
+  const Config& config() const { return config_; }
+
+ private:
+  Reply exchange(const Call& call, const Credentials& credentials, const std::stop_token& stop);
+
+  const Config config_;
+  CredentialSource credentials_{config_};
+  std::mutex mutex_;  // Guards idle_.
+  std::vector<std::unique_ptr<Connection>> idle_;
+};
+
+}  // namespace weft::kube
