@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES CXX)
+
+option(WEFT_TESTS "Build the tests and benchmarks" OFF)
+option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# Designated initializers leave members to their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow=local
+                    -Wno-missing-field-initializers -fstack-protector-strong)
+# Only with the compiler that CI has, so that a newer one's new warnings stop no one's build.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+endif()
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(WEFT_SANITIZE)
+  add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+# cpp-httplib's flags change its class layouts, and only pkg-config has them.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+
+# One library for each folder. USES names the rooms that it may include, with theirs in turn;
+# scripts/check-includes reads it from here.
+function(weft_room name)
+  cmake_parse_arguments(ROOM "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  list(TRANSFORM ROOM_USES PREPEND weft_)
+  add_library(weft_${name} STATIC ${sources})
+  target_include_directories(weft_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(weft_${name} PUBLIC ${ROOM_USES} ${ROOM_LIBRARIES})
+endfunction()
+
+weft_room(base LIBRARIES fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
+weft_room(topology USES base)
+weft_room(placement USES topology)
+weft_room(codec USES placement LIBRARIES yaml-cpp)
+weft_room(kube USES base LIBRARIES CURL::libcurl yaml-cpp)
+weft_room(server USES codec kube LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL)
+weft_room(sim USES codec kube)
+weft_room(cli USES server sim LIBRARIES CLI11::CLI11)
+
+add_executable(weft cli/main.cc)
+target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft PRIVATE weft_cli)
+
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <system_error>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "cli/subcommand.h"
+
+namespace weft::cli {
+namespace {
+
+void declare(CLI::App& app, const Option& option) {
+  const auto add_text = [&](std::string* text) {
+    CLI::Option* added = app.add_option(option.names, *text, option.help)->capture_default_str();
+    added->type_name(option.placeholder)->required(option.required);
+    if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+  };
+  const auto add_flag = [&](bool* flag) { app.add_flag(option.names, *flag, option.help); };
+  std::visit(Overloaded{add_text, add_flag}, option.value);
+}
+
+Exit run(int argc, char** argv) {
+  const std::vector commands = {serve_command(), scheduler_config_command(), topology_command(),
+                                demo_command()};
+  CLI::App app("weft places Kubernetes pods on the best-wired GPUs.", "weft");
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(36);
+  std::vector<std::string_view> names;
+  for (const Subcommand& command : commands) {
+    CLI::App* parser = app.add_subcommand(command.name, command.summary);
+    parser->footer("Examples:\n" + command.examples);
+    for (const Option& option : command.options) declare(*parser, option);
+    names.push_back(command.name);
+  }
+  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
+    throw std::runtime_error(
+        fmt::format("unknown command {}; {}", quote(argv[1]), suggest(argv[1], names)));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::done : Exit::failure;
+  }
+  for (const Subcommand& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run();
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return Exit::failure;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  }
+}
+
+}  // namespace weft::cli
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(weft::cli::run(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "weft: %s\n", error.what());
+    return static_cast<int>(weft::cli::Exit::failure);
+  }
+}

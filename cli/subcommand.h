@@ -1,0 +1,42 @@
+// What a subcommand tells `main` about itself. Only main.cc sees the parsing library, which is slow
+// to compile.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace weft::cli {
+
+enum class Exit : std::uint8_t { done = 0, no = 1, failure = 2 };
+
+struct Option {
+  std::string names;  // "-o,--output", or "FILE" for a positional one.
+  std::variant<std::string*, bool*> value;
+  std::string help;
+  std::string placeholder;
+  std::vector<std::string> choices;
+  bool required = false;
+};
+
+struct Subcommand {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Option> options;  // They point into what `run` owns.
+  std::function<Exit()> run;    // May throw, which is reported as a failure.
+};
+
+// To standard output, at once. Throws if that fails.
+void print(std::string_view text);
+
+Subcommand serve_command();
+Subcommand scheduler_config_command();
+Subcommand topology_command();
+Subcommand demo_command();
+
+}  // namespace weft::cli

@@ -1,0 +1,75 @@
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/subcommand.h"
+#include "placement/devices.h"
+#include "topology/formats.h"
+
+namespace weft::cli {
+namespace {
+
+struct Flags {
+  std::string file;
+  std::string output = "text";
+};
+
+std::string ask_this_machine() {
+  if (!find_program("nvidia-smi")) {
+    throw BadInput(
+        "nvidia-smi is not on PATH; give a FILE with the output of `nvidia-smi topo -m`");
+  }
+  const CommandResult result = run_command({{"nvidia-smi", "topo", "-m"}}, 60s);
+  if (result.status != 0)
+    throw BadInput("nvidia-smi failed: {}", trim(result.output + result.errors));
+  return result.output;
+}
+
+std::string draw_first_choices(const Topology& topology) {
+  const DeviceChooser chooser{WiringFacts(topology)};
+  std::vector<TableRow> rows = {{"ASKS", "GETS", "MEETS"}};
+  for (int count = 1; const auto choice = chooser.choose(topology.healthy(), count, {});
+       count *= 2) {
+    const auto meets = [&](Locality one) {
+      return chooser.any_choice_meets(choice->gpus, count, one);
+    };
+    const Locality met{meets({.nvlink = true}), meets({.numa = true}), meets({.nic = true})};
+    rows.push_back({count_of(count, "GPU"), choice->gpus.to_string(),
+                    met == Locality() ? "-" : met.to_string()});
+  }
+  return "What a pod gets on the empty node, and the require-locality that this meets\n" +
+         format_table(rows, 2);
+}
+
+Exit run(const Flags& flags) {
+  const std::string text =
+      flags.file.empty() ? ask_this_machine() : read_file(flags.file, kMaxTopologyBytes);
+  std::string source = flags.file == "-" ? "standard input" : flags.file;
+  if (source.empty()) source = "nvidia-smi";
+  const Topology topology = in_context(source, [&] { return read_topology(text); });
+  print(flags.output == "json" ? write_topology_json(topology) + '\n'
+                               : draw_topology(topology) + '\n' + draw_first_choices(topology));
+  return Exit::done;
+}
+
+}  // namespace
+
+Subcommand topology_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      .name = "topology",
+      .summary = "Show how a node's GPUs are wired",
+      .examples =
+          "  ssh gpu-node-1 nvidia-smi topo -m | weft topology -\n"
+          "  kubectl annotate node gpu-node-1 weft.scheduler/topology=\"$(weft topology -o json "
+          "topo.txt)\"",
+      .options = {{"FILE", &flags->file,
+                   "`nvidia-smi topo -m` text or weft's JSON; - is standard input (default: this "
+                   "machine)"},
+                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Shared by the scripts: moves to the repository's root, and installs what is missing.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 2
+
+readonly WEFT_CACHE=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the Debian packages that are not there yet. Elsewhere it only names them.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian; assuming that the likes of these are installed: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  as_root apt-get update -qq >&2 || say "apt-get update failed; trying the lists at hand"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_packages() {
+  need_packages g++ cmake ninja-build ccache pkgconf libcli11-dev libcpp-httplib-dev \
+    libcurl4-openssl-dev libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev \
+    nlohmann-json3-dev prometheus-cpp-dev
+}
+
+need_test_packages() {
+  need_build_packages
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev
+}
+
+# configure DIRECTORY [CMAKE OPTION...]
+configure() {
+  local directory=$1 launcher
+  shift
+  launcher=$(command -v ccache || true)
+  cmake -S . -B "$directory" -G Ninja --log-level=WARNING \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" "$@" >/dev/null
+}
+
+# compile DIRECTORY [TARGET...]
+compile() {
+  # With relative paths in its keys, ccache serves a clone in any folder.
+  CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 ninja -C "$1" -j "${JOBS:-$(nproc)}" "${@:2}" >&2
+}

@@ -1,0 +1,146 @@
+#include "server/api_writer.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <random>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+#include "codec/pod.h"
+#include "codec/writes.h"
+
+namespace weft {
+namespace {
+
+using Outcome = WriteResult::Outcome;
+
+constexpr std::size_t kMaxQueuedEvents = 20'000;
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "weft";
+}
+
+std::string path_of(const PodRef& pod) { return kube::object_path(pod.ns, "pods", pod.name); }
+
+Outcome outcome_of(const kube::Reply& reply) {
+  if (reply.ok()) return Outcome::done;
+  if (reply.status == 404) return Outcome::gone;
+  const bool refused =
+      reply.status >= 400 && reply.status < 500 && reply.status != 408 && reply.status != 409;
+  return refused ? Outcome::refused : Outcome::unclear;
+}
+
+}  // namespace
+
+ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name)
+    : client_(client),
+      metrics_(metrics),
+      scheduler_name_(std::move(scheduler_name)),
+      instance_(host_name()) {}
+
+void ApiWriter::write(PodWrite write, std::function<void(WriteResult)> done) {
+  // A Binding has a caller waiting for it.
+  const bool urgent = std::holds_alternative<PodWrite::Bind>(write.action);
+  WorkerPool::Job job = [this, write = std::move(write), done = std::move(done)](
+                            const std::stop_token& stop) { done(perform(write, stop)); };
+  urgent ? pod_writers_.submit_urgent(std::move(job)) : pod_writers_.submit(std::move(job));
+}
+
+WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& stop) {
+  const PodRef& pod = write.pod;
+  const std::string path = path_of(pod);
+  const auto nominate = [&](const PodWrite::Nominate& action) {
+    const auto call =
+        kube::Call::merge_patch(path + "/status", encode_nomination(pod, action.node));
+    return read_pod_reply(pod, send("nomination", call, stop));
+  };
+  const auto touch = [&](const PodWrite::Touch&) {
+    const std::string token =
+        fmt::format("{}-{:x}", format_time(wall_now()), std::random_device()());
+    const kube::Reply reply =
+        send("touch", kube::Call::merge_patch(path, encode_touch(pod, token)), stop);
+    return read_pod_reply(pod, reply.ok() ? reply : client_.send(kube::Call::get(path), stop));
+  };
+  const auto bind = [&](const PodWrite::Bind& action) {
+    const auto call =
+        kube::Call::post(path + "/binding", encode_binding(pod, action.decision, action.version));
+    const kube::Reply reply = send("binding", call, stop);
+    if (reply.ok()) {
+      log::info("bound", {{"pod", pod.path()},
+                          {"node", action.decision.node},
+                          {"gpus", action.decision.gpus.to_string()}});
+    }
+    return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
+  };
+  return std::visit(Overloaded{nominate, touch, bind}, write.action);
+}
+
+WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
+  if (!reply.ok()) return {pod.uid, outcome_of(reply), reply.error()};
+  try {
+    const JsonDocument document(reply.body);
+    PodSpec seen = decode_pod(document.root(), scheduler_name_);
+    if (seen.ref.uid != pod.uid) return {pod.uid, Outcome::gone};
+    return {.uid = pod.uid, .pod = std::move(seen)};
+  } catch (const BadInput& error) {
+    return {pod.uid, Outcome::unclear, error.what()};
+  }
+}
+
+void ApiWriter::publish(Notice notice) {
+  const std::string object = notice.ns.empty() ? notice.name : notice.ns + '/' + notice.name;
+  log::write(notice.about == Notice::About::pod ? log::Level::info : log::Level::warning,
+             notice.text, {{"object", object}, {"reason", notice.reason}});
+  if (event_writers_.backlog() >= kMaxQueuedEvents) {
+    metrics_.record_write("event", "dropped");
+    return;
+  }
+  event_writers_.submit([this, notice = std::move(notice),
+                         now = wall_now()](const std::stop_token& stop) {
+    const auto call = kube::Call::post(fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events",
+                                                   kube::escape(event_namespace(notice))),
+                                       encode_event(notice, instance_, now));
+    for (int tries = 0; tries < 3 && outcome_of(send("event", call, stop)) == Outcome::unclear;
+         ++tries) {
+      if (!sleep_for(1s, stop)) return;
+    }
+  });
+}
+
+std::string ApiWriter::bind_plainly(const BindArgs& args) {
+  const WriteResult found =
+      read_pod_reply(args.pod, client_.send(kube::Call::get(path_of(args.pod))));
+  if (!found.pod) return found.outcome == Outcome::gone ? "the pod is gone" : found.error;
+  if (found.pod->ours) return "filter has not passed this pod";
+  if (found.pod->node == args.node) return "";
+  const Decision decision{.node = args.node};
+  const kube::Reply reply = send(
+      "binding",
+      kube::Call::post(path_of(args.pod) + "/binding", encode_binding(args.pod, decision, "")), {});
+  return reply.ok() ? "" : reply.error();
+}
+
+kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
+                            const std::stop_token& stop) {
+  kube::Reply reply = client_.send(call, stop);
+  constexpr std::array kResults = {"done", "gone", "refused", "unclear"};
+  metrics_.record_write(kind, kResults.at(static_cast<std::size_t>(outcome_of(reply))));
+  if (!reply.ok()) {
+    // Pods come and go while they are written to, so these two are routine.
+    const bool routine = reply.status == 404 || reply.status == 409;
+    log::write(routine ? log::Level::debug : log::Level::warning, "a write failed",
+               {{"kind", kind}, {"path", call.path}, {"error", reply.error()}});
+  }
+  return reply;
+}
+
+void ApiWriter::drain(Duration patience) {
+  const Time deadline = steady_now() + patience;
+  if (pod_writers_.drain(patience)) event_writers_.drain(deadline - steady_now());
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+// Feeds the loop with nodes, pods and settings, and starts the scheduler once it has seen them all.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "kube/watcher.h"
+#include "server/api_writer.h"
+#include "server/loop.h"
+#include "server/settings_keeper.h"
+
+namespace weft {
+
+class ClusterFeed {
+ public:
+  struct Names {
+    std::string ns;
+    std::string scheduler;
+  };
+
+  ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
+              const Names& names);
+
+ private:
+  enum Source : std::uint8_t { kNodes = 1, kPods = 2, kSettings = 4, kAll = 7 };
+
+  kube::Listener node_listener();
+  kube::Listener pod_listener(const std::string& scheduler_name);
+  void mark_listed(Source source);
+
+  Loop& loop_;
+  std::atomic<unsigned> listed_ = 0;
+  kube::Watcher nodes_;
+  kube::Watcher pods_;
+  SettingsKeeper settings_;
+};
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#include "server/extender.h"
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/log.h"
+
+namespace weft {
+namespace {
+
+// filter stalls all of kube-scheduler, so it waits only this long for the watch to show a pod. A
+// pod that is turned away is woken by its nomination.
+constexpr Duration kWatchLag = 20ms;
+
+}  // namespace
+
+std::map<std::string, HttpServer::Handler> Extender::routes() {
+  return {{"/filter", serve("filter", &Extender::filter)},
+          {"/prioritize", serve("prioritize", &Extender::prioritize)},
+          {"/bind", serve("bind", &Extender::bind)},
+          {"/preempt", serve("preempt", &Extender::preempt)}};
+}
+
+HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {
+  return [this, name, verb](std::string_view text) -> HttpReply {
+    const Stopwatch stopwatch;
+    try {
+      const JsonDocument body(text);
+      Answer answer = (this->*verb)(body.root());
+      metrics_.record_call(name, answer.result, stopwatch.seconds());
+      return {.body = std::move(answer.body)};
+    } catch (const BadInput& error) {
+      log::warn("malformed request", {{"verb", name}, {"error", error.what()}});
+      metrics_.record_call(name, "malformed", stopwatch.seconds());
+      return {400, encode_error(error.what())};
+    }
+  };
+}
+
+Extender::Answer Extender::filter(Json body) {
+  const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
+  if (!args.pod.ours) return {encode_pass_all(args), "foreign"};
+
+  const FilterCall call{args.pod.ref.uid, args.pod.nominated_node, args.node_names};
+  const auto look_up = [&](Scheduler& scheduler, Time now) { return scheduler.filter(call, now); };
+  std::optional<Verdict> verdict = loop_.ask(look_up);
+  for (const Time deadline = steady_now() + kWatchLag; !verdict && steady_now() < deadline;) {
+    sleep_for(1ms);
+    verdict = loop_.ask(look_up);
+  }
+  if (!verdict) return {encode_pass_none(args, "has not seen the pod yet"), "unseen"};
+  log::debug(
+      "filter",
+      {{"pod", args.pod.ref.path()}, {"node", verdict->node}, {"refusal", verdict->refusal}});
+  if (verdict->node.empty()) return {encode_pass_none(args, verdict->refusal), "refused"};
+  return {encode_pass_one(args, verdict->node), "passed"};
+}
+
+Extender::Answer Extender::prioritize(Json body) {
+  const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
+  if (!args.pod.ours)
+    return {encode_scores(args, std::vector<int>(args.node_names.size())), "foreign"};
+  const auto scores = loop_.ask(
+      [&](Scheduler& scheduler, Time) { return scheduler.prioritize(args.pod, args.node_names); });
+  return {encode_scores(args, scores), "scored"};
+}
+
+Extender::Answer Extender::bind(Json body) {
+  const BindArgs args = decode_bind_args(body);
+  if (!loop_.ask([&](Scheduler& scheduler, Time) { return scheduler.schedules(args.pod.uid); })) {
+    const std::string error = writer_.bind_plainly(args);
+    return {encode_error(error), error.empty() ? "foreign" : "failed"};
+  }
+  auto [ticket, answer] = calls_.open();
+  loop_.post([args, ticket](Scheduler& scheduler, Time now) {
+    scheduler.bind(ticket, args.pod.uid, args.node, now);
+  });
+  const std::string error = answer.get();
+  if (!error.empty())
+    log::info("not bound", {{"pod", args.pod.path()}, {"node", args.node}, {"error", error}});
+  return {encode_error(error), error.empty() ? "bound" : "failed"};
+}
+
+Extender::Answer Extender::preempt(Json body) {
+  return {answer_preemption(body, scheduler_name_), "answered"};
+}
+
+}  // namespace weft

@@ -1,0 +1,212 @@
+#include "server/http_server.h"
+
+#include <arpa/inet.h>
+#include <httplib.h>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/worker_pool.h"
+#include "codec/extender.h"
+
+namespace weft {
+namespace {
+
+constexpr int kBacklog = 4096;
+constexpr int kIdleSeconds = 3;  // Shutdown waits out an idle connection.
+
+// A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
+class ThreadPerConnection : public httplib::TaskQueue {
+ public:
+  explicit ThreadPerConnection(std::size_t limit) : pool_(limit) {}
+
+  void enqueue(std::function<void()> serve) override {
+    pool_.submit([serve = std::move(serve)](const std::stop_token&) { serve(); });
+  }
+  void shutdown() override { pool_.drain(1min); }
+
+ private:
+  WorkerPool pool_;
+};
+
+std::unique_ptr<httplib::Server> make_server(const TlsFiles& tls) {
+  if (tls.certificate.empty()) return std::make_unique<httplib::Server>();
+  // The library does not say which file is at fault, and passes over a missing client CA.
+  for (const std::string& file : {tls.certificate, tls.key, tls.client_authority}) {
+    if (!file.empty() && read_file(file).find("-----BEGIN") == std::string::npos) {
+      throw BadInput("{}: not a PEM file", file);
+    }
+  }
+  auto server = std::make_unique<httplib::SSLServer>(
+      tls.certificate.c_str(), tls.key.c_str(),
+      tls.client_authority.empty() ? nullptr : tls.client_authority.c_str());
+  if (!server->is_valid() || SSL_CTX_check_private_key(server->ssl_context()) != 1) {
+    throw BadInput("{} and {} are not a certificate and its key", tls.certificate, tls.key);
+  }
+  SSL_CTX_set_min_proto_version(server->ssl_context(), TLS1_2_VERSION);
+  return server;
+}
+
+void send(httplib::Response& response, const HttpReply& reply) {
+  response.status = reply.status;
+  response.set_content(reply.body, reply.content_type);
+}
+
+// A body left unread would be taken for the next request. Only a content provider that fails makes
+// the library close the connection.
+void refuse_and_close(httplib::Response& response, int status, std::string_view why) {
+  const HttpReply reply{status, encode_error(why)};
+  response.status = status;
+  response.set_header("Connection", "close");
+  response.set_content_provider(
+      reply.body.size(), reply.content_type,
+      [body = reply.body](std::size_t, std::size_t, httplib::DataSink& sink) {
+        sink.write(body.data(), body.size());
+        return false;
+      });
+}
+
+}  // namespace
+
+ListenAddress ListenAddress::parse(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  const auto port =
+      colon == std::string_view::npos ? std::nullopt : parse_integer(text.substr(colon + 1));
+  if (!port || *port < 0 || *port > 65535) throw BadInput("{} is not ADDRESS:PORT", quote(text));
+  std::string_view host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host.empty() ? "0.0.0.0" : std::string(host), static_cast<int>(*port)};
+}
+
+bool ListenAddress::is_loopback() const {
+  in_addr v4{};
+  if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "::1";
+}
+
+class HttpServer::Running {
+ public:
+  explicit Running(Options options)
+      : options_(std::move(options)), server_(make_server(options_.tls)) {
+    server_->new_task_queue = [this] { return new ThreadPerConnection(options_.max_connections); };
+    server_->set_tcp_nodelay(true);
+    server_->set_keep_alive_max_count(1'000'000);
+    server_->set_keep_alive_timeout(kIdleSeconds);
+    add_routes();
+    bind();
+    thread_ = std::jthread([this] { server_->listen_after_bind(); });
+    while (!server_->is_running()) sleep_for(1ms);  // Until then, stop() would do nothing.
+  }
+  ~Running() { stop(); }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+  int port() const { return port_; }
+  void stop() {
+    if (!std::exchange(stopped_, true)) server_->stop();
+  }
+
+ private:
+  void bind() {
+    // Not the default SO_REUSEPORT, with which a second weft would silently share the port.
+    server_->set_socket_options([this](socket_t socket) {
+      const int yes = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+      socket_ = socket;
+    });
+    const auto& [host, port] = options_.address;
+    errno = 0;
+    port_ = port == 0 ? server_->bind_to_any_port(host) : port;
+    if (port_ < 0 || (port != 0 && !server_->bind_to_port(host, port))) {
+      throw BadInput("cannot listen on {}:{}: {}", host, port,
+                     errno != 0 ? std::generic_category().message(errno) : "no such address");
+    }
+    listen(socket_, kBacklog);
+  }
+
+  void add_routes() {
+    using Handled = httplib::Server::HandlerResponse;
+    server_->set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          const auto [status, why] = screen(request);
+          if (status == 200) return Handled::Unhandled;
+          refuse_and_close(response, status, why);
+          return Handled::Handled;
+        });
+    server_->set_exception_handler(
+        [](const auto& request, httplib::Response& response, std::exception_ptr thrown) {
+          try {
+            std::rethrow_exception(std::move(thrown));
+          } catch (const std::exception& error) {
+            log::error("a request failed", {{"path", request.path}, {"error", error.what()}});
+          }
+          refuse_and_close(response, 500, "internal error");
+        });
+    for (const auto& route : options_.gets) {
+      server_->Get(route.first, [&route](const auto&, httplib::Response& response) {
+        send(response, route.second(""));
+      });
+    }
+    for (const auto& route : options_.posts) {
+      server_->Post(route.first, [this, &route](const auto&, httplib::Response& response,
+                                                const httplib::ContentReader& read) {
+        serve_post(route.second, read, response);
+      });
+    }
+  }
+
+  // Refuses, before any body is read, what no handler should see.
+  std::pair<int, std::string> screen(const httplib::Request& request) const {
+    const bool is_post = options_.posts.contains(request.path);
+    if (!is_post && !options_.gets.contains(request.path)) return {404, "no such path"};
+    const bool is_read = request.method == "GET" || request.method == "HEAD";
+    if (is_post ? request.method != "POST" : !is_read)
+      return {405, is_post ? "use POST" : "use GET"};
+    if (request.has_header("Range")) return {400, "ranges are not served"};
+    if (request.is_multipart_form_data()) return {415, "send JSON"};
+    if (is_post && !request.has_header("Content-Length") &&
+        !request.has_header("Transfer-Encoding")) {
+      return {411, "the request has no body"};
+    }
+    if (request.get_header_value<std::uint64_t>("Content-Length") > options_.max_body_bytes)
+      return {413, too_large()};
+    return {200, ""};
+  }
+
+  // The size is counted here too, as a chunked or compressed body does not state it.
+  void serve_post(const Handler& handler, const httplib::ContentReader& read,
+                  httplib::Response& response) const {
+    std::string body;
+    const bool whole = read([&](const char* data, std::size_t size) {
+      return body.append(data, size).size() <= options_.max_body_bytes;
+    });
+    if (body.size() > options_.max_body_bytes) {
+      refuse_and_close(response, 413, too_large());
+    } else if (!whole) {
+      refuse_and_close(response, 400, "the body is cut or wrongly encoded");
+    } else {
+      send(response, handler(body));
+    }
+  }
+
+  std::string too_large() const {
+    return fmt::format("the body is over the limit of {} bytes", options_.max_body_bytes);
+  }
+
+  const Options options_;
+  const std::unique_ptr<httplib::Server> server_;
+  socket_t socket_ = -1;
+  int port_ = 0;
+  bool stopped_ = false;
+  std::jthread thread_;
+};
+
+HttpServer::HttpServer(Options options) : running_(std::make_unique<Running>(std::move(options))) {}
+HttpServer::~HttpServer() = default;
+
+int HttpServer::port() const { return running_->port(); }
+void HttpServer::stop_accepting() { running_->stop(); }
+
+}  // namespace weft

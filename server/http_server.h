@@ -1,0 +1,64 @@
+// A small HTTP server on cpp-httplib, with that library's unsafe defaults put right.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+struct ListenAddress {
+  std::string host;
+  int port = 0;
+
+  // Reads "127.0.0.1:8888", "[::1]:8888" or ":8888", or throws BadInput.
+  static ListenAddress parse(std::string_view text);
+  bool is_loopback() const;
+};
+
+struct TlsFiles {
+  std::string certificate;  // Empty: no TLS.
+  std::string key;
+  std::string client_authority;  // If given, callers need a certificate that it signed.
+};
+
+struct HttpReply {
+  int status = 200;
+  std::string body;
+  // With the charset, cpp-httplib leaves a reply uncompressed.
+  std::string content_type = "application/json; charset=utf-8";
+};
+
+class HttpServer {
+ public:
+  // Gets the request's body, on the connection's own thread, and may block.
+  using Handler = std::function<HttpReply(std::string_view body)>;
+
+  struct Options {
+    ListenAddress address;
+    TlsFiles tls;
+    std::map<std::string, Handler> gets;  // By path.
+    std::map<std::string, Handler> posts;
+    std::size_t max_body_bytes = 0;
+    std::size_t max_connections = 64;  // Further ones wait their turn.
+  };
+
+  // Listens from now on, or throws BadInput.
+  explicit HttpServer(Options options);
+  // Waits for the handlers that are running.
+  ~HttpServer();
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+
+  // The port in use, which differs from the one asked for when that was 0.
+  int port() const;
+  void stop_accepting();
+
+ private:
+  class Running;
+  std::unique_ptr<Running> running_;
+};
+
+}  // namespace weft

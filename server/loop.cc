@@ -1,0 +1,36 @@
+#include "server/loop.h"
+
+#include "base/clock.h"
+
+namespace weft {
+
+Loop::Loop(Metrics& metrics, std::function<void(Effect)> perform)
+    : metrics_(metrics),
+      perform_(std::move(perform)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Loop::post(Message message) {
+  const std::scoped_lock lock(mutex_);
+  inbox_.push_back(std::move(message));
+  has_mail_.notify_one();
+}
+
+void Loop::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::vector<Message> batch;
+    {
+      std::unique_lock lock(mutex_);
+      const Duration patience = std::min<Duration>(scheduler_.next_deadline() - steady_now(), 1h);
+      has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
+      batch.swap(inbox_);
+    }
+    const Stopwatch stopwatch;
+    const Time now = steady_now();
+    for (const Message& message : batch) message(scheduler_, now);
+    scheduler_.advance(now);
+    for (Effect& effect : scheduler_.take_effects()) perform_(std::move(effect));
+    metrics_.record_round(stopwatch.seconds());
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+// The one thread that owns the Scheduler. Everything else reaches it by message, from any thread.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "placement/scheduler.h"
+#include "server/metrics.h"
+
+namespace weft {
+
+class Loop {
+ public:
+  using Message = std::function<void(Scheduler&, Time now)>;
+
+  // `perform` runs on the loop's thread, and must not block.
+  Loop(Metrics& metrics, std::function<void(Effect)> perform);
+
+  // After `stop`, messages are dropped.
+  void post(Message message);
+
+  // Waits for `question`'s answer. Must not be called after `stop`.
+  template <typename Question>
+  auto ask(const Question& question) {
+    using Answer = std::invoke_result_t<Question, Scheduler&, Time>;
+    const auto task = std::make_shared<std::packaged_task<Answer(Scheduler&, Time)>>(question);
+    auto answer = task->get_future();
+    post([task](Scheduler& scheduler, Time now) { (*task)(scheduler, now); });
+    return answer.get();
+  }
+
+  void stop() { thread_ = {}; }
+
+ private:
+  void run(const std::stop_token& stop);
+
+  Metrics& metrics_;
+  const std::function<void(Effect)> perform_;
+  Scheduler scheduler_;
+  std::mutex mutex_;  // Guards inbox_.
+  std::condition_variable_any has_mail_;
+  std::vector<Message> inbox_;
+  std::jthread thread_;
+};
+
+}  // namespace weft

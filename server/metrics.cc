@@ -1,0 +1,87 @@
+#include "server/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+namespace weft {
+namespace {
+
+prometheus::Histogram::BucketBoundaries latency_buckets() {
+  return {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30};
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  template <typename Metric>
+  prometheus::Family<Metric>& add(prometheus::detail::Builder<Metric> builder,
+                                  const std::string& name, const std::string& help) {
+    return builder.Name(name).Help(help).Register(registry);
+  }
+  prometheus::Gauge& gauge(const std::string& name, const std::string& help) {
+    return add(prometheus::BuildGauge(), name, help).Add({});
+  }
+
+  prometheus::Registry registry;
+  prometheus::Family<prometheus::Counter>& calls =
+      add(prometheus::BuildCounter(), "weft_extender_calls_total",
+          "Calls from kube-scheduler, by verb and result.");
+  prometheus::Family<prometheus::Histogram>& call_seconds =
+      add(prometheus::BuildHistogram(), "weft_extender_call_duration_seconds",
+          "Time to answer kube-scheduler, by verb.");
+  prometheus::Family<prometheus::Counter>& writes =
+      add(prometheus::BuildCounter(), "weft_api_writes_total",
+          "Writes to the API server, by kind and result.");
+  prometheus::Histogram& round_seconds =
+      add(prometheus::BuildHistogram(), "weft_round_duration_seconds",
+          "Time to take in one batch of changes and plan.")
+          .Add({}, latency_buckets());
+  prometheus::Family<prometheus::Gauge>& waiting_pods =
+      add(prometheus::BuildGauge(), "weft_waiting_pods", "Pods that wait, by reason.");
+  prometheus::Gauge& held_pods =
+      gauge("weft_held_pods", "Pods whose room is held while kube-scheduler gets to them.");
+  prometheus::Gauge& nodes = gauge("weft_nodes", "Nodes that weft may use.");
+  prometheus::Gauge& gpus = gauge("weft_gpus", "Healthy GPUs on the nodes that weft may use.");
+  prometheus::Gauge& free_gpus =
+      gauge("weft_free_gpus", "Healthy GPUs that are neither in use nor held.");
+  prometheus::Gauge& ready = gauge("weft_ready", "1 once the pods that exist are counted.");
+  prometheus::Gauge& settings_valid =
+      gauge("weft_settings_valid", "0 while a settings ConfigMap is refused.");
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) { set_settings_valid(true); }
+Metrics::~Metrics() = default;
+
+void Metrics::record_call(std::string_view verb, std::string_view result, double seconds) {
+  families_->calls.Add({{"verb", std::string(verb)}, {"result", std::string(result)}}).Increment();
+  families_->call_seconds.Add({{"verb", std::string(verb)}}, latency_buckets()).Observe(seconds);
+}
+
+void Metrics::record_write(std::string_view kind, std::string_view result) {
+  families_->writes.Add({{"kind", std::string(kind)}, {"result", std::string(result)}}).Increment();
+}
+
+void Metrics::record_round(double seconds) { families_->round_seconds.Observe(seconds); }
+
+void Metrics::set_settings_valid(bool valid) { families_->settings_valid.Set(valid ? 1 : 0); }
+
+std::string Metrics::scrape(const Census& census, bool ready) {
+  Families& all = *families_;
+  for (int i = 0; i < kReasonCount; ++i) {
+    const auto reason = static_cast<Reason>(i);
+    const auto count = census.waiting_pods.contains(reason) ? census.waiting_pods.at(reason) : 0;
+    all.waiting_pods.Add({{"reason", std::string(name_of(reason))}})
+        .Set(static_cast<double>(count));
+  }
+  all.held_pods.Set(static_cast<double>(census.held_pods));
+  all.nodes.Set(static_cast<double>(census.nodes));
+  all.gpus.Set(static_cast<double>(census.gpus));
+  all.free_gpus.Set(static_cast<double>(census.free_gpus));
+  all.ready.Set(ready ? 1 : 0);
+  return prometheus::TextSerializer().Serialize(all.registry.Collect());
+}
+
+}  // namespace weft

@@ -1,0 +1,23 @@
+// `weft serve`: all the parts, joined.
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "kube/config.h"
+#include "server/http_server.h"
+
+namespace weft {
+
+struct ServiceOptions {
+  kube::Config cluster;  // Its namespace is where the settings are.
+  std::string scheduler_name;
+  ListenAddress extender_address;
+  ListenAddress metrics_address;
+  TlsFiles tls;
+};
+
+// Serves until `stop`. Throws BadInput if it cannot start.
+void serve(const ServiceOptions& options, const std::stop_token& stop);
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+// Follows the settings ConfigMaps, and keeps a copy of the versions in force in a ConfigMap of its
+// own, which is what a restart falls back on when the newest edit is bad.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+
+#include "base/worker_pool.h"
+#include "codec/settings_book.h"
+#include "kube/watcher.h"
+
+namespace weft {
+
+class SettingsKeeper {
+ public:
+  // `apply` is called on the keeper's thread: once when all have been listed, then on each change.
+  SettingsKeeper(kube::Client& client, const std::string& ns, const std::string& scheduler_name,
+                 std::function<void(SettingsBook::Outcome)> apply);
+
+ private:
+  void upsert(Json config_map);
+  void remove(const kube::ObjectId& id);
+  void settle();
+  void save();
+
+  kube::Client& client_;
+  const std::string copy_name_;
+  const std::string copy_path_;
+  const std::function<void(SettingsBook::Outcome)> apply_;
+  SettingsBook book_;
+  std::string saved_;
+  const std::string blank_;  // What there is no need to save.
+  bool listed_ = false;
+  std::atomic<int> saves_ = 0;
+  WorkerPool saver_{1};
+  kube::Watcher watcher_;
+};
+
+}  // namespace weft

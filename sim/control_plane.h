@@ -1,0 +1,64 @@
+// A real Kubernetes control plane on loopback, in a temporary directory, for the demo and the
+// tests. Its programs are taken from PATH. Failures throw, with the end of the program's log.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "codec/scheduler_config.h"
+#include "kube/client.h"
+
+namespace weft::sim {
+
+int free_port();
+
+// Polls until `done`. False if `patience` ran out.
+bool wait_until(const std::function<bool()>& done, Duration patience);
+
+class ControlPlane {
+ public:
+  // Starts etcd and kube-apiserver, and waits for them.
+  ControlPlane();
+
+  void start_api_server();
+  // The workload, garbage-collection and disruption controllers. None of those that expect
+  // kubelets.
+  void start_controller_manager();
+  void start_scheduler(SchedulerConfigOptions options);
+  // Starts `program` as `weft serve`, with its probes on `weft_metrics_url()`, and returns at once.
+  void start_weft(const std::string& program, const std::string& kubeconfig,
+                  std::vector<std::string> flags = {});
+  void wait_for_weft();
+
+  // By name: "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler" or "weft".
+  Process& process(const std::string& name) { return *processes_.at(name); }
+  void kill(const std::string& name) { processes_.erase(name); }
+  std::string log(const std::string& name) const;
+
+  kube::Client& client() { return *client_; }
+  std::string version();
+  std::string kubeconfig() const { return directory_ / "kubeconfig"; }
+  std::string weft_url() const;
+  std::string weft_metrics_url() const;
+  const TempDirectory& directory() const { return directory_; }
+
+ private:
+  void launch(const std::string& name, std::vector<std::string> arguments);
+  void wait_for(const std::string& name, const std::function<bool()>& ready);
+  void write_credentials() const;
+
+  TempDirectory directory_;
+  const int etcd_port_ = free_port();
+  const int api_port_ = free_port();
+  const int weft_port_ = free_port();
+  const int weft_metrics_port_ = free_port();
+  std::map<std::string, std::unique_ptr<Process>> processes_;
+  std::unique_ptr<kube::Client> client_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,139 @@
+#include "sim/demo.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "base/table.h"
+#include "base/text.h"
+#include "sim/hardware.h"
+
+namespace weft::sim {
+namespace {
+
+constexpr std::string_view kProduct = "nvidia.com/gpu.product";
+
+struct Machine {
+  std::string name;
+  int gpus;
+  std::string product;
+  std::string topology;
+  std::string wiring;
+};
+
+struct Job {
+  std::string name;
+  int gpus = 0;
+  std::string locality;
+  std::string product;
+  std::optional<Duration> runs_for;
+
+  Manifest pod() const {
+    Manifest pod = Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus));
+    if (!locality.empty()) pod.key("require-locality", locality);
+    if (!product.empty()) pod.select(kProduct, product);
+    if (runs_for) pod.runs_for(*runs_for);
+    return pod;
+  }
+
+  std::string asks() const {
+    return fmt::format("{}{}", count_of(gpus, product.empty() ? "GPU" : product),
+                       locality.empty() ? "" : ", " + locality);
+  }
+};
+
+std::vector<Machine> machines() {
+  return {{"h100-1", 8, "H100", nvswitch_server(), "NVSwitch, a NIC for each GPU"},
+          {"h100-2", 8, "H100", nvswitch_server(), "NVSwitch, a NIC for each GPU"},
+          {"a100-1", 8, "A100", bridged_pairs_server(), "NVLink pairs 0-2, 1-3, 4-5, 6-7"},
+          {"l4-1", 4, "L4", pcie_server(), "PCIe only"}};
+}
+
+std::vector<Job> jobs() {
+  return {{.name = "pretrain", .gpus = 8, .runs_for = 5s},
+          {.name = "finetune-1", .gpus = 4, .locality = "nvlink,numa,nic"},
+          {.name = "finetune-2", .gpus = 2},
+          {.name = "eval-1", .gpus = 2, .product = "A100"},
+          {.name = "eval-2", .gpus = 2, .product = "A100"},
+          {.name = "serve-1", .gpus = 1, .product = "L4"},
+          {.name = "serve-2", .gpus = 1, .product = "L4"},
+          {.name = "pretrain-next", .gpus = 8},
+          {.name = "sweep", .gpus = 4, .locality = "nvlink"},
+          {.name = "giant", .gpus = 16},
+          {.name = "typo", .gpus = 2, .locality = "nvlnk"}};
+}
+
+std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
+
+std::string abridged(const std::string& list) {
+  const std::vector<std::string_view> items = split(list, ',');
+  return items.size() > 4 ? fmt::format("{},...,{}", items.front(), items.back()) : or_dash(list);
+}
+
+std::string wrapped(std::string_view text, std::size_t indent) {
+  std::string out;
+  std::size_t column = 100;
+  for (const std::string_view word : split(text, ' ')) {
+    if (column + word.size() >= 100) {
+      out += '\n' + std::string(indent - 1, ' ');
+      column = indent - 1;
+    }
+    out += fmt::format(" {}", word);
+    column += word.size() + 1;
+  }
+  return out;
+}
+
+std::string show_placed(const std::vector<Job>& shown, const PodStatuses& statuses) {
+  std::vector<TableRow> rows = {{"POD", "ASKS", "STATUS", "NODE", "GPUS", "NUMA", "NICS"}};
+  for (const Job& job : shown) {
+    const PodStatus& pod = statuses.at(job.name);
+    if (pod.node.empty()) continue;
+    rows.push_back({job.name, job.asks(), pod.phase, pod.node, pod.gpus, or_dash(pod.numa),
+                    abridged(pod.nics)});
+  }
+  return format_table(rows, 2, 2);
+}
+
+std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statuses) {
+  std::string out;
+  for (const Job& job : shown) {
+    const PodStatus& pod = statuses.at(job.name);
+    if (pod.node.empty())
+      out +=
+          fmt::format("  {} ({}): {}{}\n", job.name, job.asks(), pod.reason, wrapped(pod.why, 6));
+  }
+  return out;
+}
+
+}  // namespace
+
+void play_demo(Stage& stage, const std::function<void(std::string_view)>& print) {
+  std::vector<TableRow> rows = {{"NODE", "GPUS", "WIRING"}};
+  for (const Machine& machine : machines()) {
+    stage.create(Manifest::node(machine.name, machine.gpus)
+                     .label(kProduct, machine.product)
+                     .key("topology", machine.topology));
+    rows.push_back({machine.name, count_of(machine.gpus, machine.product), machine.wiring});
+  }
+  print("\nSimulated nodes\n" + format_table(rows, 2, 2));
+
+  const std::vector<Job> all = jobs();
+  PodStatuses statuses;
+  for (const Job& job : all) {
+    stage.create(job.pod());
+    statuses = stage.await([&](const PodStatuses& pods) {
+      const PodStatus& pod = pods.at(job.name);
+      return pod.phase != "Pending" || (pod.node.empty() && !pod.reason.empty());
+    });
+  }
+  print("\nWhere each pod went\n" + show_placed(all, statuses));
+  print("\nWhy the others wait\n" + show_waiting(all, statuses));
+
+  statuses = stage.await(
+      [](const PodStatuses& pods) { return pods.at("pretrain-next").phase == "Running"; });
+  print("\npretrain finishes, and the first in line gets its GPUs\n" +
+        show_placed({all[0], all[7]}, statuses));
+}
+
+}  // namespace weft::sim

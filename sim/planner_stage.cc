@@ -1,0 +1,85 @@
+#include "sim/planner_stage.h"
+
+#include <stdexcept>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "codec/node.h"
+#include "codec/pod.h"
+#include "codec/writes.h"
+
+namespace weft::sim {
+
+void PlannerStage::create(const Manifest& object) {
+  const JsonDocument document(object.json());
+  if (object.kind() == "Node") {
+    nodes_.push_back(object.name());
+    scheduler_.upsert_node(decode_node(document.root()));
+    return;
+  }
+  Pod& pod = pods_[object.name()] = {.spec = decode_pod(document.root(), "weft")};
+  pod.spec.ref.uid = object.name();
+  if (const auto seconds =
+          parse_integer(document.root()["metadata"]["annotations"][kRunSeconds].text())) {
+    pod.runs_for = std::chrono::seconds(*seconds);
+  }
+  statuses_[object.name()].phase = "Pending";
+  scheduler_.upsert_pod(pod.spec, now_);
+}
+
+PodStatuses PlannerStage::await(const std::function<bool(const PodStatuses&)>& done) {
+  for (const Time deadline = now_ + 5min; !done(statuses_); now_ += 10ms) {
+    if (now_ > deadline) throw std::runtime_error("the pods did not reach the expected state");
+    step();
+  }
+  return statuses_;
+}
+
+void PlannerStage::step() {
+  for (auto& [name, pod] : pods_) {
+    if (now_ >= pod.ends_at && !pod.spec.finished) {
+      pod.spec.finished = true;
+      statuses_[name].phase = "Succeeded";
+      scheduler_.upsert_pod(pod.spec, now_);
+    }
+    if (!pod.spec.node.empty() || pod.bind_call) continue;
+    const auto verdict = scheduler_.filter({name, pod.spec.nominated_node, nodes_}, now_);
+    if (!verdict || verdict->node.empty()) continue;
+    pod.bind_call = static_cast<Ticket>(++counter_);
+    scheduler_.bind(*pod.bind_call, name, verdict->node, now_);
+  }
+  scheduler_.advance(now_);
+
+  const auto answer = [this](const BindAnswer& each) {
+    for (auto& [name, pod] : pods_) {
+      if (pod.bind_call == each.ticket) pod.bind_call.reset();
+    }
+  };
+  const auto publish = [this](const Notice& notice) {
+    if (notice.about != Notice::About::pod) return;
+    statuses_[notice.name].reason = notice.reason;
+    statuses_[notice.name].why = notice.text;
+  };
+  for (const Effect& effect : scheduler_.take_effects()) {
+    std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish},
+               effect);
+  }
+}
+
+void PlannerStage::perform(const PodWrite& write) {
+  Pod& pod = pods_.at(write.pod.uid);
+  pod.spec.version = std::to_string(++counter_);
+  if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action))
+    pod.spec.nominated_node = nominate->node;
+  if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
+    const JsonDocument binding(encode_binding(write.pod, bind->decision, bind->version));
+    PodStatus& status = statuses_[write.pod.name] = PodStatus::of(binding.root());
+    status.phase = "Running";
+    status.node = pod.spec.node = bind->decision.node;
+    pod.spec.gpus = bind->decision.gpus;
+    if (pod.runs_for) pod.ends_at = now_ + *pod.runs_for;
+  }
+  scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);
+}
+
+}  // namespace weft::sim
