@@ -1,0 +1,113 @@
+// The time of one decision for a lone pod, on a cluster that stays 80% full while pods come and go.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "base/clock.h"
+#include "placement/planner.h"
+#include "sim/hardware.h"
+#include "topology/formats.h"
+
+namespace weft {
+namespace {
+
+enum class Shapes : std::uint8_t {
+  recurring,  // 64 shapes, as when jobs come from templates.
+  all_new,    // No request is ever seen twice, so nothing remembered helps.
+};
+enum class Search : std::uint8_t { ranked, full_scan };
+
+class BusyCluster {
+ public:
+  // Filled at random rather than by the planner, which would leave few nodes worth weighing.
+  explicit BusyCluster(std::int64_t nodes) : capacity_(nodes * 8) {
+    const std::array topologies = {read_topology(sim::nvswitch_server()),
+                                   read_topology(sim::bridged_pairs_server())};
+    for (std::int64_t i = 0; i < nodes; ++i) {
+      all_.push_back(cluster_.upsert_node({.name = fmt::format("node-{}", i),
+                                           .labels = {{"zone", std::to_string(i % 3)}},
+                                           .allocatable = {8, 128'000, 1LL << 40, 110},
+                                           .gpu_capacity = 8,
+                                           .topology = topologies.at(i % 4 == 0 ? 1 : 0)}));
+    }
+    while (!is_full()) {
+      const Request request = next_request(Shapes::recurring);
+      place({.request = &request, .only = std::span(&all_[random_() % all_.size()], 1)});
+    }
+  }
+
+  // The seconds that the decision took.
+  double admit_one(Shapes shapes, Search search) {
+    while (is_full()) end_one();
+    const Request request = next_request(shapes);
+    Ask ask{&request};
+    if (search == Search::full_scan) ask.only = all_;
+    const Stopwatch stopwatch;
+    planner_.observe(request);
+    place(ask);
+    return stopwatch.seconds();
+  }
+
+ private:
+  bool is_full() const { return used_ * 10 >= capacity_ * 8; }
+
+  Request next_request(Shapes shapes) {
+    constexpr std::array kGpus = {1, 1, 1, 1, 2, 2, 4, 8};
+    const auto up_to = [&](unsigned count) {
+      return static_cast<std::int64_t>(1 + random_() % count);
+    };
+    const std::int64_t gpus = kGpus.at(random_() % kGpus.size());
+    Request request{.resources = {gpus, gpus * 4000 * up_to(4), gpus * up_to(2) << 36, 1}};
+    if (up_to(4) == 1) request.rules.selector = {{"zone", "1"}};
+    if (shapes == Shapes::all_new) request.resources.memory_bytes -= ++requests_;
+    return request;
+  }
+
+  void place(const Ask& ask) {
+    if (const auto claims = planner_.place({&ask, 1}))
+      used_ += running_.emplace_back(claims->front()).resources.gpus;
+  }
+
+  void end_one() {
+    std::swap(running_[random_() % running_.size()], running_.back());
+    cluster_.release(running_.back());
+    used_ -= running_.back().resources.gpus;
+    running_.pop_back();
+  }
+
+  std::mt19937 random_{1};
+  Cluster cluster_;
+  Planner planner_{cluster_};
+  std::vector<NodeId> all_;
+  std::vector<Claim> running_;
+  std::int64_t capacity_;
+  std::int64_t used_ = 0;
+  std::int64_t requests_ = 0;
+};
+
+void lone_pod(benchmark::State& state, Shapes shapes, Search search) {
+  BusyCluster cluster(state.range(0));
+  std::vector<double> seconds;
+  for ([[maybe_unused]] const auto each : state)
+    state.SetIterationTime(seconds.emplace_back(cluster.admit_one(shapes, search)));
+  std::ranges::sort(seconds);
+  state.counters["median_us"] = seconds[seconds.size() / 2] * 1e6;
+  state.counters["p99_us"] = seconds[seconds.size() * 99 / 100] * 1e6;
+}
+
+void on_5000_nodes(benchmark::internal::Benchmark* each) {
+  each->ArgName("nodes")->Arg(5000)->Iterations(5000)->UseManualTime()->Unit(
+      benchmark::kMicrosecond);
+}
+
+BENCHMARK_CAPTURE(lone_pod, recurring_shapes, Shapes::recurring, Search::ranked)
+    ->Apply(on_5000_nodes);
+BENCHMARK_CAPTURE(lone_pod, every_shape_new, Shapes::all_new, Search::ranked)->Apply(on_5000_nodes);
+BENCHMARK_CAPTURE(lone_pod, baseline_full_scan, Shapes::recurring, Search::full_scan)
+    ->Apply(on_5000_nodes);
+
+}  // namespace
+}  // namespace weft

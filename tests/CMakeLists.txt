@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+
+# Tests are built unoptimized: they spend their time in the rooms, and compile twice as fast.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC weft_placement GTest::gtest)
+
+# One program for each folder.
+function(weft_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 1200)
+endfunction()
+
+weft_tests(base)
+weft_tests(topology)
+weft_tests(placement)
+weft_tests(codec weft_sim)
+weft_tests(kube weft_sim PkgConfig::httplib OpenSSL::SSL)
+weft_tests(server weft_server weft_sim)
+weft_tests(cli)
+weft_tests(e2e weft_sim PkgConfig::httplib OpenSSL::SSL)
+
+add_dependencies(cli_tests weft)
+add_dependencies(e2e_tests weft)

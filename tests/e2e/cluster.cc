@@ -1,0 +1,122 @@
+#include "tests/e2e/cluster.h"
+
+#include <fmt/core.h>
+
+#include <iostream>
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "tests/support/paths.h"
+
+namespace weft {
+
+sim::ControlPlane& RealCluster::plane() {
+  log::set_threshold(log::Level::error);
+  static sim::ControlPlane shared;
+  return shared;
+}
+
+void RealCluster::start(const SchedulerConfigOptions& options) {
+  start_weft();
+  plane().start_scheduler(options);
+  plane().wait_for_weft();
+}
+
+void RealCluster::start_weft(std::vector<std::string> flags) {
+  flags.emplace_back("--log-level=debug");
+  plane().start_weft(weft_program(),
+                     proxy_ ? plane().directory() / "proxied" : plane().kubeconfig(),
+                     std::move(flags));
+}
+
+FaultProxy& RealCluster::proxy() {
+  return proxy_ ? *proxy_ : proxy_.emplace(plane().client(), plane().directory() / "proxied");
+}
+
+void RealCluster::TearDown() {
+  for (const std::string name : {"weft", "kube-scheduler", "kube-controller-manager"})
+    plane().kill(name);
+  proxy_.reset();
+  kubelets_.reset();
+  expect_no_gpu_given_twice();
+  for (const std::string name : {"weft", "kube-scheduler"}) {
+    const std::string file = plane().directory() / (name + ".log");
+    if (HasFailure() && std::filesystem::exists(file)) std::cerr << clip(plane().log(name), 20'000);
+    std::filesystem::remove(file);
+  }
+  for (const std::string& path : leftovers_)
+    std::ignore = plane().client().send({"DELETE", path + "?propagationPolicy=Background"});
+  for (const std::string kind : {"pods", "configmaps", "events"})
+    remove("/api/v1/namespaces/default/" + kind);
+  remove("/api/v1/nodes");
+}
+
+void RealCluster::create_for_this_test(const Manifest& object) {
+  create(object);
+  leftovers_.insert(leftovers_.begin(), object.path());
+}
+
+void RealCluster::remove(const std::string& path, int grace_seconds) {
+  stage_.must({"DELETE", path, fmt::format(R"({{"gracePeriodSeconds":{}}})", grace_seconds)});
+}
+
+void RealCluster::finish(const std::string& pod) {
+  const JsonDocument current = get(pod_path(pod));
+  stage_.must(sim::FakeKubelets::enter_phase(
+      pod_path(pod), current.root()["metadata"]["uid"].string(), "Succeeded"));
+}
+
+std::string RealCluster::placed(const std::string& pod) {
+  const auto found = await([&](const auto& pods) {
+                       return pods.contains(pod) && pods.at(pod).phase != "Pending";
+                     }).at(pod);
+  return found.node + ':' + found.gpus;
+}
+
+std::string RealCluster::waits(const std::string& pod, const std::string& reason) {
+  const auto found = await([&](const auto& pods) {
+                       return pods.contains(pod) && pods.at(pod).reason == reason;
+                     }).at(pod);
+  EXPECT_EQ(found.node, "") << pod;
+  return found.why;
+}
+
+std::string RealCluster::event_on(const std::string& object, const std::string& reason) {
+  std::string message;
+  await([&](const auto&) {
+    const JsonDocument events =
+        get("/api/v1/events?fieldSelector=" +
+            kube::escape(fmt::format("involvedObject.name={},reason={}", object, reason)));
+    for (const Json event : events.root()["items"].items()) message = event["message"].text();
+    return !message.empty();
+  });
+  return message;
+}
+
+kube::Reply RealCluster::probe(const std::string& path) {
+  return kube::Client({.server = {plane().weft_metrics_url()}}).send(kube::Call::get(path));
+}
+
+kube::Reply RealCluster::call_verb(const std::string& verb, const std::string& body) {
+  return kube::Client({.server = {plane().weft_url()}}).send(kube::Call::post('/' + verb, body));
+}
+
+double RealCluster::metric(const std::string& series) {
+  const std::string text = probe("/metrics").body;
+  const std::size_t at = text.find('\n' + series + ' ');
+  return at == std::string::npos ? 0 : std::stod(text.substr(at + series.size() + 2));
+}
+
+void RealCluster::expect_no_gpu_given_twice() {
+  std::set<std::string> given;
+  for (const auto& [name, pod] : stage_.look()) {
+    if (pod.node.empty() || pod.gpus.empty() || pod.phase == "Succeeded") continue;
+    for (const std::string_view gpu : split(pod.gpus, ',')) {
+      EXPECT_TRUE(given.insert(fmt::format("{}:{}", pod.node, gpu)).second)
+          << name << " shares GPU " << gpu << " of " << pod.node;
+    }
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,103 @@
+#include "sim/hardware.h"
+#include "tests/e2e/cluster.h"
+#include "tests/support/checks.h"
+
+namespace weft {
+namespace {
+
+using Placement = RealCluster;
+
+TEST_F(Placement, PairsGetLinkedGpusThatAreNotNeighbours) {
+  start();
+  create(Manifest::node("n1", 8).key("topology", sim::bridged_pairs_server()));
+  for (const std::string gpus : {"0,2", "1,3", "4,5", "6,7"}) {
+    const std::string name = "pair-" + gpus.substr(0, 1);
+    create(Manifest::pod(name, 2));
+    EXPECT_EQ(placed(name), "n1:" + gpus);
+  }
+  EXPECT_EQ(status("pair-4").numa + ' ' + status("pair-4").nics, "1 mlx5_1");
+}
+
+TEST_F(Placement, SinglesLeavePairsWholeAlsoWithoutTheNodeCache) {
+  start({.node_cache_capable = false});
+  create(Manifest::node("n1", 8).key("topology", sim::bridged_pairs_server()));
+  for (const std::string name : {"a", "b", "c", "d"}) create(Manifest::pod(name, 1));
+  for (const std::string name : {"e", "f"}) create(Manifest::pod(name, 2));
+  EXPECT_EQ(placed("e") + ' ' + placed("f"), "n1:4,5 n1:6,7");
+}
+
+TEST_F(Placement, FindsTheOneGoodNodeAmongMoreThanKubeSchedulerSamples) {
+  for (int i = 0; i < 300; ++i) create(Manifest::node(fmt::format("plain-{}", i), 8));
+  create(Manifest::node("wired", 8).key("topology", sim::nvswitch_server()));
+  start();
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    create(Manifest::pod(name, 2));
+    EXPECT_TRUE(placed(name).starts_with("wired:"));
+  }
+}
+
+TEST_F(Placement, WaitingPodsSayWhyAndWakeWhenMended) {
+  start();
+  create(Manifest::node("n1", 8).key("topology", sim::bridged_pairs_server()));
+  create(Manifest::pod("giant", 9));
+  create(Manifest::pod("typo", 2).key("require-locality", "nvlnk"));
+  create(Manifest::pod("wide", 4).key("require-locality", "nvlink"));
+  EXPECT_TRUE(mentions(waits("giant", "NeverFits"), "Asks for 9 GPUs"));
+  EXPECT_TRUE(mentions(waits("typo", "Invalid"), "weft.scheduler/require-locality"));
+  EXPECT_TRUE(mentions(waits("wide", "Topology"), "require-locality=nvlink"));
+  EXPECT_TRUE(mentions(event_on("wide", "FailedScheduling"), "weft: "));
+  EXPECT_EQ(metric(R"(weft_waiting_pods{reason="Topology"})"), 1);
+
+  patch(pod_path("typo"),
+        R"({"metadata":{"annotations":{"weft.scheduler/require-locality":"nvlink"}}})");
+  EXPECT_EQ(placed("typo"), "n1:0,2");
+  patch("/api/v1/nodes/n1", Manifest("{}").key("topology", sim::nvswitch_server()).json());
+  EXPECT_EQ(placed("wide"), "n1:4,5,6,7");
+}
+
+TEST_F(Placement, AnUnreadableTopologyGetsAnEventAndAlikeGpus) {
+  start();
+  create(
+      Manifest::node("n1", 2).key("topology", "GPU0 GPU1 CPU Affinity\nGPU0 X NV4 0-3\nGPU1 NV4"));
+  create(Manifest::pod("a", 2));
+  EXPECT_TRUE(mentions(event_on("n1", "InvalidTopology"), "line 3, row GPU1"));
+  EXPECT_EQ(placed("a"), "n1:0,1");
+}
+
+TEST_F(Placement, KubeSchedulerHasTheLastWord) {
+  start();
+  create(Manifest::node("n1", 8));
+  create(Manifest::node("n2", 8));
+  for (const std::string name : {"a", "b"}) {
+    create(
+        Manifest::pod(name, 1).label("app", "shy").merge(R"({"spec":{"affinity":{"podAntiAffinity":{
+        "requiredDuringSchedulingIgnoredDuringExecution":[
+          {"topologyKey":"kubernetes.io/hostname","labelSelector":{"matchLabels":{"app":"shy"}}}]}}}})"));
+  }
+  EXPECT_EQ((std::set{placed("a"), placed("b")}), (std::set<std::string>{"n1:0", "n2:0"}));
+}
+
+TEST_F(Placement, APodThatKubeSchedulerNeverOffersDoesNotKeepItsGpus) {
+  start();
+  create(Manifest::node("n1", 1));
+  create(Manifest::pod("stuck", 1).merge(R"({"spec":{"affinity":{"podAffinity":{
+      "requiredDuringSchedulingIgnoredDuringExecution":[
+        {"topologyKey":"kubernetes.io/hostname","labelSelector":{"matchLabels":{"app":"absent"}}}]}}}})"));
+  create(Manifest::pod("fine", 1));
+  EXPECT_EQ(placed("fine"), "n1:0");
+  EXPECT_TRUE(mentions(waits("stuck", "NoRoom"), "kube-scheduler did not send it there"));
+}
+
+TEST_F(Placement, OtherSchedulersPodsPassThroughAndTakeRoom) {
+  start({.scheduler_name = "shared"});
+  create(Manifest::node("n1", 4));
+  create(Manifest::node("n2", 0));
+  create(Manifest::pod("theirs", 3).merge(R"({"spec":{"schedulerName":"shared"}})"));
+  EXPECT_EQ(placed("theirs"), "n1:");
+  EXPECT_EQ(metric(R"(weft_extender_calls_total{result="foreign",verb="bind"})"), 1);
+  create(Manifest::pod("ours", 2));
+  EXPECT_TRUE(mentions(waits("ours", "NoRoom"), "1 GPU free"));
+}
+
+}  // namespace
+}  // namespace weft

@@ -1,0 +1,111 @@
+#include "server/http_server.h"
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <latch>
+#include <thread>
+
+#include "kube/client.h"
+#include "tests/support/certificates.h"
+#include "tests/support/checks.h"
+
+namespace weft {
+namespace {
+
+HttpServer::Options echo_options() {
+  return {.address = {"127.0.0.1", 0},
+          .gets = {{"/fail", [](auto) -> HttpReply { throw std::runtime_error("secret"); }}},
+          .posts = {{"/echo",
+                     [](std::string_view body) { return HttpReply{.body = std::string(body)}; }}},
+          .max_body_bytes = 10};
+}
+
+// All that the server sends until it hangs up.
+std::string exchange(int port, const std::string& request) {
+  const int fd = socket(AF_INET, SOCK_STREAM, 0);
+  const sockaddr_in address{
+      AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
+  EXPECT_EQ(connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+  EXPECT_EQ(write(fd, request.data(), request.size()), std::ssize(request));
+  std::string reply;
+  std::array<char, 4096> buffer{};
+  for (ssize_t size = 0; (size = read(fd, buffer.data(), buffer.size())) > 0;)
+    reply.append(buffer.data(), static_cast<std::size_t>(size));
+  close(fd);
+  return reply;
+}
+
+TEST(HttpServer, RefusesAndHangsUp) {
+  const HttpServer server(echo_options());
+  const std::string smuggled = "POST /echo HTTP/1.1\r\nContent-Length: 6\r\n\r\nsecret";
+  const std::map<std::string, std::string> requests = {
+      {"POST /none HTTP/1.1\r\nContent-Length: 49\r\n\r\n", "404"},
+      {"PUT /echo HTTP/1.1\r\n\r\n", "405"},
+      {"POST /echo HTTP/1.1\r\n\r\n", "411"},
+      {"POST /echo HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", "413"},
+      {"POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nB\r\n12345678901\r\n", "413"},
+      {"POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", "400"},
+      {"POST /echo HTTP/1.1\r\nContent-Length: 1\r\nContent-Type: multipart/form-data; "
+       "boundary=x\r\n\r\n",
+       "415"},
+      {"GET /fail HTTP/1.1\r\n\r\n", "500"}};
+  for (const auto& [request, status] : requests) {
+    const std::string reply = exchange(server.port(), request + smuggled);
+    EXPECT_EQ(reply.substr(0, 12), "HTTP/1.1 " + status) << request;
+    EXPECT_FALSE(mentions(reply, "secret")) << request;
+  }
+}
+
+TEST(HttpServer, ServesManyWaitingCallsAtOnce) {
+  constexpr int kCalls = 200;
+  std::latch all_here(kCalls);
+  const auto wait = [&](auto) {
+    all_here.arrive_and_wait();
+    return HttpReply{};
+  };
+  const HttpServer server(
+      {.address = {"127.0.0.1", 0}, .gets = {{"/wait", wait}}, .max_connections = kCalls});
+  std::array<std::jthread, kCalls> callers;
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      EXPECT_TRUE(mentions(
+          exchange(server.port(), "GET /wait HTTP/1.1\r\nConnection: close\r\n\r\n"), "200 OK"));
+    });
+  }
+}
+
+TEST(HttpServer, SharesNoPort) {
+  const HttpServer first(echo_options());
+  EXPECT_TRUE(mentions(
+      refusal_of([&] { const HttpServer second({.address = {"127.0.0.1", first.port()}}); }),
+      "already in use"));
+}
+
+TEST(HttpServer, AdmitsOnlyCallersThatItsAuthoritySigned) {
+  const TempDirectory directory;
+  const Certificate own(directory, "server");
+  const Certificate known(directory, "known");
+  HttpServer::Options options = echo_options();
+  options.tls = {own.file, known.key_file};
+  EXPECT_TRUE(mentions(refusal_of([&] { const HttpServer server(options); }),
+                       "are not a certificate and its key"));
+
+  options.tls = {own.file, own.key_file, known.file};
+  const HttpServer server(options);
+  const auto echo_as = [&](const std::string& file, const std::string& key_file) {
+    return kube::Client(
+               {.server = {fmt::format("https://127.0.0.1:{}", server.port()), {.file = own.file}},
+                .user = {.certificate = {.file = file}, .key = {.file = key_file}}})
+        .send(kube::Call::post("/echo", "hello"))
+        .body;
+  };
+  EXPECT_EQ(echo_as(known.file, known.key_file), "hello");
+  EXPECT_EQ(echo_as(own.file, own.key_file), "");
+  EXPECT_EQ(echo_as("", ""), "");
+}
+
+}  // namespace
+}  // namespace weft

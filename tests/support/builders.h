@@ -1,0 +1,53 @@
+// Nodes and pods with defaults, so that a case states only what matters to it.
+#pragma once
+
+#include <string>
+
+#include "placement/node.h"
+#include "placement/pod.h"
+
+namespace weft {
+
+struct MakeNode : NodeSpec {
+  MakeNode(const std::string& node_name, int gpus) {
+    name = uid = node_name;
+    allocatable = {.gpus = gpus, .cpu_milli = 64'000, .memory_bytes = 512LL << 30, .pods = 110};
+    gpu_capacity = gpus;
+  }
+  MakeNode& wired(Topology wiring) { return topology = std::move(wiring), *this; }
+  MakeNode& label(const std::string& key, const std::string& value) {
+    return labels[key] = value, *this;
+  }
+  MakeNode& taint(const std::string& key, const std::string& effect = "NoSchedule") {
+    return taints.push_back({key, "", effect}), *this;
+  }
+  MakeNode& cpus(std::int64_t count) { return allocatable.cpu_milli = count * 1000, *this; }
+  MakeNode& with_uid(const std::string& other) { return uid = other, *this; }
+};
+
+struct MakePod : PodSpec {
+  MakePod(const std::string& name, int gpus) {
+    ref = {name, "default", name};
+    request.resources = {.gpus = gpus, .pods = 1};
+  }
+  MakePod& cpus(std::int64_t count) { return request.resources.cpu_milli = count * 1000, *this; }
+  MakePod& needs(Locality locality) { return request.locality = locality, *this; }
+  MakePod& select(const std::string& key, const std::string& value) {
+    return request.rules.selector[key] = value, *this;
+  }
+  MakePod& prefer(const std::string& key, int weight) {
+    return request.rules.preferred.push_back({weight, {{{key, Requirement::Operator::exists}}}}),
+           *this;
+  }
+  MakePod& tolerate(const std::string& key) {
+    return request.rules.tolerations.push_back({.key = key, .any_value = true}), *this;
+  }
+  MakePod& port(int number) { return request.ports.push_back({number}), *this; }
+  MakePod& with_priority(int value) { return priority = value, *this; }
+  MakePod& on(const std::string& node_name, GpuSet held = {}) {
+    return node = node_name, gpus = held, *this;
+  }
+  MakePod& foreign() { return ours = false, *this; }
+};
+
+}  // namespace weft
