@@ -135,14 +135,20 @@ std::string count_of(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string suggest(std::string_view word, std::span<const std::string_view> known) {
+std::optional<std::string_view> nearest_word(std::string_view word,
+                                             std::span<const std::string_view> known) {
   const auto distance = [&](std::string_view other) {
     return edit_distance(clip(word, 64), other);
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);
-  if (nearest != known.end() && distance(*nearest) <= std::min<std::size_t>(2, word.size() / 2)) {
-    return fmt::format("did you mean {}?", quote(*nearest));
-  }
+  const bool near =
+      nearest != known.end() && distance(*nearest) <= std::min<std::size_t>(2, word.size() / 3);
+  return near ? std::optional(*nearest) : std::nullopt;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> known) {
+  if (const auto near = nearest_word(word, known))
+    return fmt::format("did you mean {}?", quote(*near));
   const std::vector<std::string> all(known.begin(), known.end());
   return "expected one of " + join(all, ", ");
 }

@@ -31,6 +31,10 @@ std::string quote(std::string_view text);
 // "1 GPU", "2 GPUs".
 std::string count_of(std::int64_t count, std::string_view noun);
 
+// The one of `known` that is at most a slip away from `word`.
+std::optional<std::string_view> nearest_word(std::string_view word,
+                                             std::span<const std::string_view> known);
+
 // `did you mean "x"?` if one of `known` is a slip away from `word`, else the list of them all.
 std::string suggest(std::string_view word, std::span<const std::string_view> known);
 

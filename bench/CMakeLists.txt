@@ -1,4 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_executable(planner_bench planner_bench.cc)
-target_link_libraries(planner_bench PRIVATE weft_sim benchmark::benchmark_main)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(benchmarks ${sources})
+target_link_libraries(benchmarks PRIVATE weft_sim benchmark::benchmark_main)
+add_dependencies(benchmarks weft)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/log.h"
@@ -22,6 +23,14 @@ struct Flags {
 // In the order of log::Level.
 std::vector<std::string> log_levels() { return {"debug", "info", "warning", "error"}; }
 
+kube::Config find_cluster(const std::string& kubeconfig) {
+  if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig);
+  const char* from_shell = std::getenv("KUBECONFIG");
+  const bool in_a_pod = std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+  return !in_a_pod && from_shell != nullptr && *from_shell != 0 ? kube::read_kubeconfig(from_shell)
+                                                                : kube::in_cluster_config();
+}
+
 Exit run(const Flags& flags) {
   const Interruption interruption;
   const std::vector<std::string> levels = log_levels();
@@ -40,8 +49,7 @@ Exit run(const Flags& flags) {
       .metrics_address = in_context("--metrics-listen",
                                     [&] { return ListenAddress::parse(flags.metrics_listen); }),
       .tls = tls};
-  options.cluster = flags.kubeconfig.empty() ? kube::in_cluster_config()
-                                             : kube::read_kubeconfig(flags.kubeconfig);
+  options.cluster = find_cluster(flags.kubeconfig);
   if (!flags.ns.empty()) options.cluster.ns = flags.ns;
   serve(options, interruption.token());
   return Exit::done;
@@ -55,8 +63,8 @@ Subcommand serve_command() {
       .name = "serve",
       .summary = "Run the scheduler extender",
       .examples = "  weft serve --kubeconfig ~/.kube/config --namespace weft-system",
-      .options = {{"--kubeconfig", &flags->kubeconfig, "Credentials (default: the pod's own)",
-                   "FILE"},
+      .options = {{"--kubeconfig", &flags->kubeconfig,
+                   "Credentials (default: the pod's own, else $KUBECONFIG)", "FILE"},
                   {"-n,--namespace", &flags->ns, "Where the settings are (default: its own)", "NS"},
                   {"--scheduler-name", &flags->scheduler_name, "The schedulerName of its pods",
                    "NAME"},

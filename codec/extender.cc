@@ -81,6 +81,13 @@ std::string encode_scores(const ExtenderArgs& args, std::span<const int> scores)
 }
 
 BindArgs decode_bind_args(Json body) {
+  for (const std::string_view key : {"PodNamespace", "PodName"}) {
+    const std::string_view name = required(body, key).text();
+    if (name.starts_with('.') || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") !=
+                                     std::string_view::npos) {
+      throw BadInput("{}: {} is not a Kubernetes name", quote(key), quote(name));
+    }
+  }
   return {.pod = {.uid = required(body, "PodUID").string(),
                   .ns = required(body, "PodNamespace").string(),
                   .name = required(body, "PodName").string()},

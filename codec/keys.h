@@ -5,7 +5,9 @@
 
 namespace weft::keys {
 
-// On a pod, from its author.
+inline constexpr std::string_view kPrefix = "weft.scheduler/";
+
+// On a pod, from its author. Those that shape a gang are in codec/conventions.h.
 inline constexpr std::string_view kRequireLocality = "weft.scheduler/require-locality";
 
 // On a pod, from weft.
@@ -13,6 +15,8 @@ inline constexpr std::string_view kFormat = "weft.scheduler/format";
 inline constexpr std::string_view kGpus = "weft.scheduler/gpus";
 inline constexpr std::string_view kNics = "weft.scheduler/nics";
 inline constexpr std::string_view kNuma = "weft.scheduler/numa";
+inline constexpr std::string_view kBoundGang = "weft.scheduler/bound-gang";
+inline constexpr std::string_view kStart = "weft.scheduler/start";
 inline constexpr std::string_view kTouched = "weft.scheduler/touched";
 
 // On a node, and on a ConfigMap.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "codec/conventions.h"
 #include "codec/fields.h"
 #include "codec/keys.h"
 #include "topology/formats.h"
@@ -23,6 +24,7 @@ NodeSpec decode_node(Json node) {
                 .labels = decode_labels(metadata["labels"]),
                 .vendor = amd ? GpuVendor::amd : GpuVendor::nvidia,
                 .gpu_capacity = capacity(amd ? keys::kAmdGpu : keys::kNvidiaGpu)};
+  spec.spot = is_spot_node(spec.labels);
   spec.allocatable = decode_resources(status["allocatable"], spec.vendor);
   if (node["spec"]["unschedulable"].flag()) {
     spec.taints.push_back({.key = std::string(kCordonTaint), .effect = "NoSchedule"});

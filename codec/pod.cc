@@ -70,14 +70,44 @@ Parked decode_parked(Json status) {
   return Parked::no;
 }
 
+std::vector<PeerRule> decode_peer_rules(Json pod) {
+  std::vector<PeerRule> rules;
+  for (const std::string_view kind : {"podAffinity", "podAntiAffinity"}) {
+    for (const Json term :
+         pod["spec"]["affinity"][kind]["requiredDuringSchedulingIgnoredDuringExecution"].items()) {
+      const std::vector<std::string> namespaces = term["namespaces"].strings();
+      const bool elsewhere =
+          !namespaces.empty() &&
+          std::ranges::count(namespaces, pod["metadata"]["namespace"].text()) == 0;
+      if (!term["labelSelector"] || elsewhere) continue;
+      PeerRule& rule =
+          rules.emplace_back(PeerRule{kind == "podAntiAffinity", term["topologyKey"].string()});
+      for (const auto& [key, value] : term["labelSelector"]["matchLabels"].members()) {
+        rule.selector.push_back({std::string(key), Requirement::Operator::in, {value.string()}});
+      }
+      for (const Json each : term["labelSelector"]["matchExpressions"].items())
+        rule.selector.push_back(decode_requirement(each));
+    }
+  }
+  return rules;
+}
+
 void decode_pending(Json pod, PodSpec& out) {
   const Json metadata = pod["metadata"];
   const Json annotations = metadata["annotations"];
   out.gated = !pod["spec"]["schedulingGates"].items().empty();
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   out.parked = decode_parked(pod["status"]);
-  out.has_answer = annotations[keys::kGpus] || annotations[keys::kNics] || annotations[keys::kNuma];
+  out.has_answer = std::ranges::any_of(
+      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kBoundGang, keys::kStart},
+      [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
   out.request.rules = decode_rules(pod["spec"]);
+  // kube-scheduler puts a pod with a required affinity only on a node that has the label.
+  for (const PeerRule& rule : out.membership.peer_rules) {
+    if (!rule.repels)
+      out.request.rules.required.push_back(
+          {{.labels = {{rule.node_label, Requirement::Operator::exists}}}});
+  }
   try {
     out.request.locality = in_context(keys::kRequireLocality, [&] {
       return parse_locality(find_key(metadata, keys::kRequireLocality).text());
@@ -92,6 +122,12 @@ void decode_pending(Json pod, PodSpec& out) {
 
 }  // namespace
 
+Request decode_request(Json pod) {
+  Request request = decode_effective_request(pod);
+  request.rules = decode_rules(pod["spec"]);
+  return request;
+}
+
 PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   const Json metadata = pod["metadata"];
   const Json spec = pod["spec"];
@@ -102,12 +138,18 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
       .ours = spec["schedulerName"].text() == scheduler_name,
       .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
       .finished = phase == "Succeeded" || phase == "Failed",
+      .succeeded = phase == "Succeeded",
       .priority = static_cast<std::int32_t>(spec["priority"].integer()),
       .request = decode_effective_request(pod),
       .node = spec["nodeName"].string(),
   };
   if (const Json created = metadata["creationTimestamp"]) out.created = parse_time(created.text());
+  if (out.ours) {
+    out.membership.labels = decode_labels(metadata["labels"]);
+    out.membership.peer_rules = decode_peer_rules(pod);
+  }
   if (!out.node.empty()) {
+    out.start_id = metadata["annotations"][keys::kStart].text();
     out.gpus = GpuSet::parse(metadata["annotations"][keys::kGpus].text()).value_or(GpuSet());
   } else if (out.ours) {
     decode_pending(pod, out);

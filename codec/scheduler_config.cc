@@ -23,6 +23,7 @@ void validate(const SchedulerConfigOptions& options) {
       rest.starts_with('/') || std::ranges::any_of(rest, [](char c) { return c <= ' '; })) {
     throw BadInput("{} is not a URL such as http://127.0.0.1:8888", quote(url));
   }
+  if (options.scheduler_name.empty()) throw BadInput("the scheduler's name is empty");
   if (options.cert_file.empty() != options.key_file.empty()) {
     throw BadInput("a client certificate and its key must be given together");
   }

@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "base/duration.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "codec/keys.h"
@@ -17,11 +18,13 @@ namespace {
 
 constexpr std::string_view kFormatVersion = "1";
 constexpr std::size_t kMaxProfiles = 256;
+constexpr std::size_t kMaxLevels = 16;
 
-// Those after `profiles` are reserved names that have no effect.
+// Those after `evictions` are reserved names that have no effect.
 constexpr auto kTopKeys = std::to_array<std::string_view>(
-    {"version", "nodeSelector", "profiles", "evictions", "unmatched", "levels", "queues", "power",
-     "models", "restartHold", "usageHalfLife", "reservationTimeout"});
+    {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
+     "queues", "power", "models", "usageHalfLife", "reservationTimeout"});
+constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
 
 // A value with the key that it stands under, which is the line to name when it is wrong.
@@ -37,6 +40,21 @@ struct Entry {
   std::string text() const {
     if (!value.IsScalar()) refuse("expected text");
     return value.Scalar();
+  }
+
+  bool flag() const {
+    bool answer = false;
+    if (!YAML::convert<bool>::decode(value, answer)) refuse("expected true or false");
+    return answer;
+  }
+
+  Duration duration() const {
+    const std::string written = text();
+    try {
+      return parse_duration(written);
+    } catch (const BadInput& error) {
+      refuse(error.what());
+    }
   }
 
   std::vector<Entry> items() const {
@@ -92,6 +110,33 @@ Profile read_profile(const Entry& item) {
   return profile;
 }
 
+std::vector<Level> read_levels(const Entry& list) {
+  std::vector<Level> levels;
+  for (const Entry& item : list.items()) {
+    Level level;
+    for (const Entry& entry : item.members(kLevelKeys))
+      (entry.key == "name" ? level.name : level.label) = entry.text();
+    if (level.label.empty()) item.refuse("a level needs a label");
+    if (level.name.empty()) level.name = level.label;
+    if (std::ranges::any_of(levels, [&](const Level& other) {
+          return other.answers_to(level.name) || other.label == level.label;
+        })) {
+      item.refuse(fmt::format("{} or its label is given twice", quote(level.name)));
+    }
+    if (levels.size() == kMaxLevels) item.refuse(fmt::format("the limit is {} levels", kMaxLevels));
+    levels.push_back(std::move(level));
+  }
+  return levels;
+}
+
+void merge_profiles(const Entry& list, std::vector<Profile>& profiles) {
+  for (const Entry& item : list.items()) {
+    if (profiles.size() == kMaxProfiles)
+      item.refuse(fmt::format("the limit is {} profiles", kMaxProfiles));
+    profiles.push_back(read_profile(item));
+  }
+}
+
 std::vector<YAML::Node> parse_yaml(const std::string& text) {
   try {
     return YAML::LoadAll(text);
@@ -136,11 +181,13 @@ std::vector<std::string> merge_settings(std::string_view document, Settings& set
       } else if (entry.key == "nodeSelector") {
         merge_labels(entry, settings.node_selector);
       } else if (entry.key == "profiles") {
-        for (const Entry& item : entry.items()) {
-          if (settings.profiles.size() == kMaxProfiles)
-            item.refuse(fmt::format("the limit is {} profiles", kMaxProfiles));
-          settings.profiles.push_back(read_profile(item));
-        }
+        merge_profiles(entry, settings.profiles);
+      } else if (entry.key == "levels") {
+        settings.levels = read_levels(entry);
+      } else if (entry.key == "restartHold") {
+        settings.restart_hold = entry.duration();
+      } else if (entry.key == "evictions") {
+        settings.evictions = entry.flag();
       } else {
         warnings.push_back(fmt::format("line {}: {} has no effect in this version of weft",
                                        entry.line, entry.key));

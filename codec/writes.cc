@@ -18,9 +18,11 @@ JsonValue encode_answer(const Decision& decision) {
   for (const int node : decision.numa_nodes) numa_nodes.push_back(std::to_string(node));
 
   JsonValue annotations = JsonValue::object();
-  for (const auto& [key, value] : {std::pair(keys::kGpus, decision.gpus.to_string()),
-                                   std::pair(keys::kNics, join(decision.nics, ",")),
-                                   std::pair(keys::kNuma, join(numa_nodes, ","))}) {
+  for (const auto& [key, value] :
+       {std::pair(keys::kGpus, decision.gpus.to_string()),
+        std::pair(keys::kNics, join(decision.nics, ",")),
+        std::pair(keys::kNuma, join(numa_nodes, ",")), std::pair(keys::kBoundGang, decision.gang),
+        std::pair(keys::kStart, decision.start_id)}) {
     if (!value.empty() || decision.overwrite) annotations[std::string(key)] = value;
   }
   if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnswerFormat;
@@ -49,6 +51,13 @@ std::string encode_nomination(const PodRef& pod, std::string_view node) {
 
 std::string encode_touch(const PodRef& pod, std::string_view token) {
   return to_text({{"metadata", {{"uid", pod.uid}, {"annotations", {{keys::kTouched, token}}}}}});
+}
+
+std::string encode_eviction(const PodRef& pod) {
+  return to_text({{"apiVersion", "policy/v1"},
+                  {"kind", "Eviction"},
+                  {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
+                  {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
 }
 
 std::string_view event_namespace(const Notice& notice) {

@@ -15,6 +15,8 @@ std::string encode_binding(const PodRef& pod, const Decision& decision, std::str
 std::string encode_nomination(const PodRef& pod, std::string_view node);
 std::string encode_touch(const PodRef& pod, std::string_view token);
 
+std::string encode_eviction(const PodRef& pod);
+
 // Where the Event for `notice` belongs.
 std::string_view event_namespace(const Notice& notice);
 std::string encode_event(const Notice& notice, std::string_view instance, Time now);

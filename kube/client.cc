@@ -21,8 +21,8 @@ Reply Client::send(const Call& call, const std::stop_token& stop) {
       credentials_.expire(credentials);
       if (*credentials_.get(wall_now()) != *credentials) continue;
     }
-    const bool come_back =
-        reply.status == 429 || (reply.status >= 500 && reply.retry_after && call.method == "GET");
+    const bool come_back = (reply.status == 429 && call.waits_out_throttling) ||
+                           (reply.status >= 500 && reply.retry_after && call.method == "GET");
     if (!come_back || retries >= kMaxRetries || !sleep_for(reply.retry_after.value_or(1s), stop))
       return reply;
   }

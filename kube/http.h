@@ -16,6 +16,7 @@ struct Call {
   std::string body;
   std::string content_type = "application/json";
   Duration timeout = 65s;  // Just over the API server's own.
+  bool waits_out_throttling = true;
   // If set, gets the body of a 200 as it arrives, and returns false to hang up.
   std::function<bool(std::string_view)> stream;
 

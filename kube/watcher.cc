@@ -1,6 +1,7 @@
 #include "kube/watcher.h"
 
 #include <random>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -33,7 +34,8 @@ void Watcher::run(const std::stop_token& stop) {
     const std::string before = version_;
     const auto problem = listing ? list(stop) : watch(stop);
     if (stop.stop_requested() || (listing && !problem)) continue;
-    if (problem) {
+    if (problem && !unavailable_) {
+      if (listener_.failed) listener_.failed();
       log::warn(listing ? "cannot list" : "the watch broke",
                 {{"collection", collection_}, {"error", *problem}});
     }
@@ -52,6 +54,13 @@ std::optional<std::string> Watcher::list(const std::stop_token& stop) {
     const std::string rest = token.empty() ? "" : "&continue=" + escape(token);
     const Reply reply =
         client_.send(Call::get(fmt::format("{}?limit={}{}", collection_, kPageSize, rest)), stop);
+    const bool was_unavailable = std::exchange(
+        unavailable_, listener_.unavailable && (reply.status == 403 || reply.status == 404));
+    if (unavailable_ && !was_unavailable) {
+      log::info("not watching a kind for now",
+                {{"collection", collection_}, {"error", reply.error()}});
+      listener_.unavailable();
+    }
     if (!reply.ok()) return reply.error();
     try {
       const JsonDocument page(reply.body);
@@ -95,7 +104,8 @@ std::optional<std::string> Watcher::watch(const std::stop_token& stop) {
   };
   const Reply reply = client_.send(call, stop);
   if (problem || reply.ok()) return problem;
-  if (reply.status == 410 || reply.body.find("Too large resource version") != std::string::npos)
+  if (reply.status == 410 || reply.status == 404 || reply.status == 403 ||
+      reply.body.find("Too large resource version") != std::string::npos)
     version_.clear();
   return reply.error();
 }

@@ -26,6 +26,11 @@ struct Listener {
   std::function<void(const ObjectId& id)> remove;
   // After each complete list.
   std::function<void()> listed;
+  // Optional. After a list or a watch that failed.
+  std::function<void()> failed;
+  // Optional. If given, a collection that is not served or not allowed is no failure: this is
+  // called instead, and it is asked for again every few seconds.
+  std::function<void()> unavailable;
 };
 
 class Watcher {
@@ -53,6 +58,7 @@ class Watcher {
   std::string version_;
   std::unordered_map<std::string, Known> known_;  // By UID.
   int lists_ = 0;
+  bool unavailable_ = false;
   std::jthread thread_;
 };
 

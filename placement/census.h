@@ -13,6 +13,7 @@ struct Census {
   std::int64_t gpus = 0;
   std::int64_t free_gpus = 0;
   std::int64_t held_pods = 0;
+  std::int64_t pods_at_gate = 0;
   std::map<Reason, std::int64_t> waiting_pods;
 };
 

@@ -1,11 +1,12 @@
 #include "placement/cluster.h"
 
-#include <ranges>
+#include <utility>
 
 namespace weft {
 
 void Cluster::configure(Settings settings) {
   settings_ = std::move(settings);
+  last_gain_ = last_rewiring_ = ++stamp_;
   for (const Node& node : nodes_) {
     if (node.exists) resolve(change(id_of(node)));
   }
@@ -15,6 +16,7 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
   const NodeId id = find_or_add(spec.name);
   if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
   Node& node = change(id);
+  if (!node.exists || node.spec.labels != spec.labels) last_rewiring_ = stamp_;
   node.exists = true;
   node.spec = std::move(spec);
   resolve(node);
@@ -23,6 +25,7 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
 
 void Cluster::remove_node(NodeId id) {
   Node& node = change(id);
+  last_rewiring_ = stamp_;
   node = {.usage = std::move(node.usage), .spec = {.name = std::move(node.spec.name)}};
   forget_if_unused(id);
 }
@@ -81,31 +84,37 @@ void Cluster::forget_if_unused(NodeId id) {
     unused_ids_.push_back(id);
 }
 
+Trial::Trial(Cluster& cluster)
+    : cluster_(cluster), last_gain_(cluster.last_gain_), first_step_(cluster.steps_.size()) {
+  ++cluster_.open_trials_;
+}
+
 void Trial::claim(const Claim& claim) {
   cluster_.claim(claim);
-  steps_.push_back({claim, true});
+  cluster_.steps_.push_back({claim, true});
 }
 
 void Trial::release(const Claim& claim) {
   // Not Cluster::release, which could give the node's id away before the claim is put back.
   cluster_.change(claim.node).usage.remove(claim);
   cluster_.last_gain_ = cluster_.stamp_;
-  steps_.push_back({claim, false});
+  cluster_.steps_.push_back({claim, false});
 }
 
 void Trial::keep() {
-  for (const Step& step : steps_) cluster_.forget_if_unused(step.claim.node);
-  steps_.clear();
-  last_gain_ = cluster_.last_gain_;
+  open_ = false;
+  if (--cluster_.open_trials_ > 0) return;
+  for (const Cluster::Step& step : cluster_.steps_) cluster_.forget_if_unused(step.claim.node);
+  cluster_.steps_.clear();
 }
 
 void Trial::roll_back() {
-  if (steps_.empty()) return;
-  for (const Step& step : std::views::reverse(steps_)) {
-    Usage& usage = cluster_.change(step.claim.node).usage;
-    step.claimed ? usage.remove(step.claim) : usage.add(step.claim);
+  if (!std::exchange(open_, false)) return;
+  --cluster_.open_trials_;
+  for (auto& steps = cluster_.steps_; steps.size() > first_step_; steps.pop_back()) {
+    Usage& usage = cluster_.change(steps.back().claim.node).usage;
+    steps.back().claimed ? usage.remove(steps.back().claim) : usage.add(steps.back().claim);
   }
-  steps_.clear();
   cluster_.last_gain_ = last_gain_;
 }
 

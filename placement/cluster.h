@@ -44,11 +44,18 @@ class Cluster {
   Stamp stamp() const { return stamp_; }
   // The last change that could let a pod fit where it did not.
   Stamp last_gain() const { return last_gain_; }
+  // The last change to which nodes there are, to their labels, or to the settings.
+  Stamp last_rewiring() const { return last_rewiring_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
 
  private:
   friend class Trial;
+
+  struct Step {
+    Claim claim;
+    bool claimed;
+  };
 
   Node& change(NodeId id);
   void resolve(Node& node);
@@ -61,15 +68,19 @@ class Cluster {
   std::map<WiringFacts, std::shared_ptr<const DeviceChooser>> choosers_;
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
+  Stamp last_rewiring_ = 0;
+  std::vector<Step> steps_;  // Of the open trials.
+  int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
   std::vector<Stamp> block_stamps_;
 };
 
 // Changes to the claims that are undone at the end unless kept. A gang, and any "what if", is a
-// trial. Trials nest, and nothing else may change the cluster while one is open.
+// trial. Trials nest: what an inner one keeps, the outer one can still undo. Nothing else may
+// change the cluster while one is open.
 class [[nodiscard]] Trial {
  public:
-  explicit Trial(Cluster& cluster) : cluster_(cluster), last_gain_(cluster.last_gain_) {}
+  explicit Trial(Cluster& cluster);
   ~Trial() { roll_back(); }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
@@ -77,18 +88,15 @@ class [[nodiscard]] Trial {
   void claim(const Claim& claim);
   void release(const Claim& claim);
 
+  // Either one ends the trial.
   void keep();
   void roll_back();
 
  private:
-  struct Step {
-    Claim claim;
-    bool claimed;
-  };
-
   Cluster& cluster_;
   Stamp last_gain_;
-  std::vector<Step> steps_;
+  std::size_t first_step_;
+  bool open_ = true;
 };
 
 }  // namespace weft

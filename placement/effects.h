@@ -20,6 +20,8 @@ struct Decision {
   GpuSet gpus;
   std::vector<int> numa_nodes;
   std::vector<std::string> nics;
+  std::string gang;
+  std::string start_id;
   bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
 };
 
@@ -37,9 +39,10 @@ struct PodWrite {
     Decision decision;
     std::string version;
   };
+  struct Evict {};
 
   PodRef pod;
-  std::variant<Nominate, Touch, Bind> action;
+  std::variant<Nominate, Touch, Bind, Evict> action;
 };
 
 struct WriteResult {

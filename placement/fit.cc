@@ -5,9 +5,11 @@
 namespace weft {
 namespace {
 
-Obstacle find_rule_obstacle(const Node& node, const NodeRules& rules) {
+Obstacle find_rule_obstacle(const Node& node, const Request& request) {
+  const NodeRules& rules = request.rules;
   if (!node.in_pool) return Obstacle::outside_pool;
   if (!rules.selects(node.spec.name, node.spec.labels)) return Obstacle::not_selected;
+  if (node.spec.spot && request.spot == Spot::never) return Obstacle::spot;
   for (const Taint& taint : node.spec.taints) {
     if (taint.is_soft() || rules.tolerates(taint)) continue;
     return taint.key == kCordonTaint ? Obstacle::cordon : Obstacle::taint;
@@ -41,18 +43,77 @@ std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const
       !node.devices->any_choice_meets(node.healthy, count, request.locality)) {
     return std::nullopt;
   }
+  // Which GPUs another scheduler's pod has is unknown, so none of the rest can be counted on.
+  if (request.locality != Locality() && node.usage.resources().gpus > node.usage.gpus().size() &&
+      !node.devices->any_choice_meets(node.free_gpus(), count, request.locality)) {
+    return std::nullopt;
+  }
   return node.devices->choose(among, count, request.locality);
 }
 
 Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& request) {
-  Obstacle obstacle = find_rule_obstacle(node, request.rules);
+  Obstacle obstacle = find_rule_obstacle(node, request);
   if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.room(), request);
   if (obstacle == Obstacle::none && !choose_devices(node, among, request))
     obstacle = Obstacle::wiring;
   return obstacle;
 }
 
+int count_within(const Room& room, const Resources& size, const Resources& used,
+                 const Request& request, int limit) {
+  std::int64_t slots = request.ports.empty() ? limit : 1;
+  const auto share = [&](std::int64_t free, std::int64_t each) {
+    if (each > 0) slots = std::clamp<std::int64_t>(free / each, 0, slots);
+  };
+  const Resources& wanted = request.resources;
+  share(room.gpus, wanted.gpus);
+  share(room.cpu_milli, wanted.cpu_milli);
+  share(room.memory_bytes, wanted.memory_bytes);
+  share(size.pods - used.pods, wanted.pods);
+  for (const auto& [name, amount] : wanted.others)
+    share(size.other(name) - used.other(name), amount);
+  return static_cast<int>(slots);
+}
+
 }  // namespace
+
+int count_slots(const Node& node, const Request& request, int limit) {
+  const Room room = node.room();
+  if (find_shortage(node, room, request) != Obstacle::none ||
+      find_rule_obstacle(node, request) != Obstacle::none)
+    return 0;
+  const int slots =
+      count_within(room, node.spec.allocatable, node.usage.resources(), request, limit);
+  if (request.locality == Locality()) return slots;
+  GpuSet free = node.free_gpus();
+  for (int found = 0; found < slots; ++found) {
+    const auto choice = choose_devices(node, free, request);
+    if (!choice) return found;
+    free = free - choice->gpus;
+  }
+  return slots;
+}
+
+int count_slots_if_empty(const Node& node, const Request& request, int limit) {
+  if (!could_ever_hold(node, request)) return 0;
+  const Resources& size = node.spec.allocatable;
+  return count_within({node.usable_gpus(), size.cpu_milli, size.memory_bytes}, size, {}, request,
+                      limit);
+}
+
+bool is_still_free(const Node& node, const Claim& claim) {
+  const Request request{
+      .resources = claim.resources, .vendor = node.spec.vendor, .ports = claim.ports};
+  return node.free_gpus().contains(claim.gpus) &&
+         find_shortage(node, node.room(), request) == Obstacle::none;
+}
+
+Wishes unmet_wishes(const Node& node, const Request& request) {
+  const auto untolerated = [&](const Taint& taint) { return !request.rules.tolerates(taint); };
+  return {.unmet_preferences = request.rules.unmet_preferences(node.spec.name, node.spec.labels),
+          .wrong_spot = request.spot == (node.spec.spot ? Spot::avoid : Spot::prefer),
+          .soft_taints = static_cast<int>(std::ranges::count_if(node.spec.taints, untolerated))};
+}
 
 Obstacle find_obstacle(const Node& node, const Request& request) {
   return find_obstacle_among(node, node.free_gpus(), request);
@@ -61,12 +122,19 @@ Obstacle find_obstacle(const Node& node, const Request& request) {
 bool could_ever_hold(const Node& node, const Request& request) {
   const Resources& wanted = request.resources;
   const Resources& size = node.spec.allocatable;
-  return find_rule_obstacle(node, request.rules) > Obstacle::not_selected &&
+  return find_rule_obstacle(node, request) > Obstacle::spot &&
          wanted.gpus <= (node.spec.vendor == request.vendor ? node.usable_gpus() : 0) &&
          wanted.cpu_milli <= size.cpu_milli && wanted.memory_bytes <= size.memory_bytes &&
          std::ranges::all_of(wanted.others, [&](const auto& each) {
            return each.second <= size.other(each.first);
          });
+}
+
+bool could_ever_meet_locality(const Node& node, const Request& request) {
+  const auto count = static_cast<int>(request.resources.gpus);
+  return node.topology.mode == AgentMode::discover
+             ? node.devices->any_choice_meets(node.healthy, count, request.locality)
+             : node.devices->choose(node.healthy, count, request.locality).has_value();
 }
 
 bool can_claim(const Node& node, const Request& request, GpuSet gpus) {
@@ -78,7 +146,7 @@ std::optional<Fit> Appraiser::appraise(NodeId id) const {
   const Room before = node.room();
   // Shortage first: it is the cheaper test, and the usual obstacle.
   if (find_shortage(node, before, request_) != Obstacle::none ||
-      find_rule_obstacle(node, request_.rules) != Obstacle::none) {
+      find_rule_obstacle(node, request_) != Obstacle::none) {
     return std::nullopt;
   }
   const auto choice = choose_devices(node, node.free_gpus(), request_);
@@ -87,10 +155,8 @@ std::optional<Fit> Appraiser::appraise(NodeId id) const {
   const Resources& wanted = request_.resources;
   const Room after{before.gpus - wanted.gpus, before.cpu_milli - wanted.cpu_milli,
                    before.memory_bytes - wanted.memory_bytes};
-  const auto untolerated = [&](const Taint& taint) { return !request_.rules.tolerates(taint); };
   const Cost cost{
-      .unmet_preferences = request_.rules.unmet_preferences(node.spec.name, node.spec.labels),
-      .soft_taints = static_cast<int>(std::ranges::count_if(node.spec.taints, untolerated)),
+      .wishes = unmet_wishes(node, request_),
       .minus_slowest_link = -choice->wiring.slowest_link,
       .minus_bandwidth = -choice->wiring.bandwidth,
       .newly_stranded =

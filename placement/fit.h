@@ -15,6 +15,7 @@ namespace weft {
 enum class Obstacle : std::uint8_t {
   outside_pool,
   not_selected,
+  spot,
   cordon,
   taint,
   gpus,
@@ -31,16 +32,34 @@ Obstacle find_obstacle(const Node& node, const Request& request);
 
 // Whether the node is one that the request asks for, and large enough once emptied.
 bool could_ever_hold(const Node& node, const Request& request);
+// For such a node.
+bool could_ever_meet_locality(const Node& node, const Request& request);
 
 // Whether a claim made earlier for `request` could be made again. It must be released first.
 bool can_claim(const Node& node, const Request& request, GpuSet gpus);
+
+// How many pods of this request the node could take, up to `limit`: now, and once emptied.
+int count_slots(const Node& node, const Request& request, int limit);
+int count_slots_if_empty(const Node& node, const Request& request, int limit);
+
+// Whether room that was released is still there to be taken back.
+bool is_still_free(const Node& node, const Claim& claim);
+
+// How far a node is from what the pod would like. Lower is better, member by member.
+struct Wishes {
+  int unmet_preferences = 0;
+  bool wrong_spot = false;
+  int soft_taints = 0;
+
+  auto operator<=>(const Wishes&) const = default;
+};
+Wishes unmet_wishes(const Node& node, const Request& request);
 
 // Lower is better, member by member. The pod's own wishes come first, then the links that bound
 // its speed, then packing. NUMA nodes and NICs only break ties between nodes, since breaking into
 // an empty node for a nearer NIC costs the cluster more than it gives the pod.
 struct Cost {
-  int unmet_preferences = 0;
-  int soft_taints = 0;
+  Wishes wishes;
   int minus_slowest_link = 0;
   int minus_bandwidth = 0;
   std::int64_t newly_stranded = 0;

@@ -43,10 +43,14 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings
   // No GPUs is no mismatch: the device plugin may simply not have started yet.
   if (stated == nullptr || capacity == 0) return alike("");
   if (capacity > std::ssize(stated->gpus) || capacity < stated->healthy().size()) {
-    return alike(
-        fmt::format("Its GPUs count as alike, because {} describes {} and the node has {}.",
-                    spec.topology ? "its topology" : "the profile that matches it",
-                    count_of(std::ssize(stated->gpus), "GPU"), count_of(capacity, "GPU")));
+    ResolvedTopology fallback =
+        alike(fmt::format("Its GPUs count as alike, because {} describes {} and the node has {}.",
+                          spec.topology ? "its topology" : "the profile that matches it",
+                          count_of(std::ssize(stated->gpus), "GPU"), count_of(capacity, "GPU")));
+    for (const GpuIndex gpu : fallback.topology.healthy() & GpuSet::first(stated->gpus.size())) {
+      if (stated->gpus[gpu].healthy == false) fallback.topology.gpus[gpu].healthy = false;
+    }
+    return fallback;
   }
   return {*stated, ""};
 }

@@ -21,6 +21,7 @@ struct NodeSpec {
   std::string uid;
   Labels labels;
   std::vector<Taint> taints;  // A cordon is among them.
+  bool spot = false;
   Resources allocatable;
   GpuVendor vendor = GpuVendor::nvidia;
   std::int64_t gpu_capacity = 0;  // Unhealthy GPUs too, which `allocatable` leaves out.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "placement/gang_reasons.h"
+#include "placement/gang_search.h"
+
 namespace weft {
 namespace {
 
@@ -10,14 +13,17 @@ constexpr std::size_t kMaxMemos = 16'384;
 
 }  // namespace
 
-std::optional<std::vector<Claim>> Planner::place(std::span<const Ask> gang) {
-  Trial trial(cluster_);
-  std::vector<Claim> claims;
-  for (const Ask& ask : gang) {
-    const auto fit = best_fit(ask);
-    if (!fit) return std::nullopt;
-    trial.claim(claims.emplace_back(fit->claim_for(*ask.request)));
+std::optional<std::vector<Claim>> Planner::place(const GangAsk& gang) {
+  // The ranking says cheaply whether even one member fits, and for a lone pod it has the answer.
+  const Ask& first = gang.members.front();
+  const auto fit = best_fit(first);
+  if (!fit) return std::nullopt;
+  if (gang.members.size() > 1 || !gang.peers.empty() || !gang.rivals.empty()) {
+    return place_gang(cluster_, mix_, networks_.for_layout(gang.layout), gang);
   }
+  std::vector<Claim> claims = {fit->claim_for(*first.request)};
+  Trial trial(cluster_);
+  trial.claim(claims.front());
   trial.keep();
   return claims;
 }
@@ -39,7 +45,9 @@ std::optional<Fit> Planner::best_fit(const Ask& ask) {
   return best;
 }
 
-Refusal Planner::explain(const Ask& ask) {
+Refusal Planner::explain(const GangAsk& gang) {
+  if (!gang.name.empty()) return explain_gang(cluster_, networks_.for_layout(gang.layout), gang);
+  const Ask& ask = gang.members.front();
   if (!ask.rejected.empty()) return explain_refusal(cluster_, *ask.request, ask.rejected);
   Memo& known = memo(*ask.request);
   if (!known.refusal || known.refusal_stamp != cluster_.stamp()) {

@@ -7,18 +7,13 @@
 #include <span>
 #include <vector>
 
+#include "placement/ask.h"
 #include "placement/fit.h"
+#include "placement/networks.h"
 #include "placement/ranking.h"
 #include "placement/reasons.h"
 
 namespace weft {
-
-// One pod to place. It borrows what it points to.
-struct Ask {
-  const Request* request = nullptr;
-  std::span<const NodeId> rejected;             // Never these nodes.
-  std::optional<std::span<const NodeId>> only;  // If given, one of these.
-};
 
 class Planner {
  public:
@@ -27,9 +22,12 @@ class Planner {
   void observe(const Request& request) { mix_.observe(request.resources); }
 
   // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
-  [[nodiscard]] std::optional<std::vector<Claim>> place(std::span<const Ask> gang);
+  [[nodiscard]] std::optional<std::vector<Claim>> place(const GangAsk& gang);
 
-  Refusal explain(const Ask& ask);
+  Refusal explain(const GangAsk& gang);
+
+  // The complaint, if `layout` names a level that does not exist.
+  std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
 
   // From 10 for the best of `nodes` down to 1 for the worst, and 0 where the request does not fit.
   std::vector<int> score(const Request& request,
@@ -48,6 +46,7 @@ class Planner {
 
   Cluster& cluster_;
   RequestMix mix_;
+  Networks networks_{cluster_};
   std::map<Request, Memo> memos_;
   std::uint64_t uses_ = 0;
 };

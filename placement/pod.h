@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/time.h"
+#include "placement/membership.h"
 #include "placement/request.h"
 
 namespace weft {
@@ -32,9 +33,11 @@ struct PodSpec {
   bool gated = false;
   bool terminating = false;
   bool finished = false;
+  bool succeeded = false;
   std::int32_t priority = 0;
   Time created;
   Request request;
+  Membership membership;
   std::string invalid;  // What is wrong with its keys.
 
   std::string nominated_node;
@@ -42,6 +45,7 @@ struct PodSpec {
 
   std::string node;         // Where it is bound.
   GpuSet gpus;              // From its Binding.
+  std::string start_id;     // Likewise: the UID of the member that its start bound last.
   bool has_answer = false;  // It carries annotations that a Binding writes, perhaps copied ones.
 };
 

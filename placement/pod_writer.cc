@@ -43,7 +43,15 @@ void PodWriter::bind(Decision decision) {
 
 void PodWriter::doubt(Time now) { doubt_ = {view_.version, now, ""}; }
 
+void PodWriter::settle() {
+  settled_ = true;
+  decision_.reset();
+  doubt_.reset();
+  retry_at_.reset();
+}
+
 PodWriter::Kind PodWriter::due() const {
+  if (settled_) return evict_ ? Kind::evict : Kind::none;
   if (doubt_) return Kind::touch;
   // A nomination is only a hint, so a pod that cannot be nominated is still bound.
   const bool nominated = view_.nomination == wanted_nomination_;
@@ -58,6 +66,7 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
   in_flight_ = due();
   watched_in_flight_ = {view_.version};
   if (in_flight_ == Kind::none) return std::nullopt;
+  if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
   if (in_flight_ == Kind::bind && decision_) {
     ++bindings_sent_;
     bound_against_ = view_.version;
@@ -70,6 +79,11 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
 
 PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   const Kind kind = std::exchange(in_flight_, Kind::none);
+  if (kind == Kind::evict) {
+    evict_ = result.outcome != Outcome::done && result.outcome != Outcome::gone;
+    retry_at_ = now + backoff(failures_++, 1s, 1min);
+  }
+  if (settled_) return {};
   if (result.outcome == Outcome::gone) {
     retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
     return binding() ? fail("the pod is gone") : Progress{};

@@ -1,4 +1,4 @@
-// Brings one pending pod's object in line with what the scheduler wants, one write at a time.
+// Brings one pod's object in line with what the scheduler wants, one write at a time.
 //
 // It upholds the rule that keeps a GPU from being given twice: once a Binding is sent, its room is
 // given up only on proof that it can never land. A Binding is tied to one version of the pod, so a
@@ -32,6 +32,10 @@ class PodWriter {
   void doubt(Time now);
   bool binding() const { return decision_.has_value() || doubt_.has_value(); }
 
+  // The pod is bound, so nothing is wanted of it any more; unless it is to be evicted.
+  void settle();
+  void evict() { evict_ = true; }
+
   // The write to send now, if any; or the time to ask again.
   std::optional<PodWrite> next(const PodRef& pod, Time now);
   Time retry_at() const { return in_flight_ == Kind::none ? retry_at_.value_or(kNever) : kNever; }
@@ -43,7 +47,7 @@ class PodWriter {
   [[nodiscard]] Progress finish(const WriteResult& result, Time now);
 
  private:
-  enum class Kind : std::uint8_t { none, nominate, touch, bind };
+  enum class Kind : std::uint8_t { none, nominate, touch, bind, evict };
   struct View {
     std::string version;
     std::string nomination;
@@ -67,6 +71,8 @@ class PodWriter {
 
   std::string wanted_nomination_;
   bool wake_ = false;
+  bool settled_ = false;
+  bool evict_ = false;
   std::optional<Decision> decision_;
   std::optional<Doubt> doubt_;
   std::string bound_against_;

@@ -20,6 +20,7 @@ struct ReasonText {
 
 // In the order of Reason.
 constexpr auto kReasons = std::to_array<ReasonText>({
+    {"GangIncomplete", "GangIncomplete: waiting for the rest of its gang"},
     {"NeverFits", "NeverFits: too large for the nodes it may use"},
     {"NoRoom", "NoRoom: waiting for room"},
     {"Topology", "Topology: the free GPUs are not wired as required"},
@@ -27,14 +28,14 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {"BindFailed", "BindFailed: backing off after a failed Binding"},
 });
 
-std::string describe(const Resources& wanted) {
-  std::vector<std::string> parts = {count_of(wanted.gpus, "GPU")};
-  if (wanted.cpu_milli > 0) {
-    parts.push_back(fmt::format("{:g} CPU", static_cast<double>(wanted.cpu_milli) / 1000));
-  }
-  if (wanted.memory_bytes > 0) parts.push_back(format_bytes(wanted.memory_bytes) + " of memory");
+// The amounts of those resources that are `wanted`.
+std::string describe(const Resources& amounts, const Resources& wanted) {
+  std::vector<std::string> parts = {count_of(amounts.gpus, "GPU")};
+  if (wanted.cpu_milli > 0)
+    parts.push_back(fmt::format("{:g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
+  if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
   for (const auto& [name, amount] : wanted.others)
-    parts.push_back(fmt::format("{} of {}", amount, name));
+    parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
   return join(parts, ", ");
 }
 
@@ -52,6 +53,7 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
   switch (obstacle) {
     case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
     case Obstacle::not_selected: return "labels that miss the pod's selector, affinity or volumes";
+    case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
     case Obstacle::taint: return "a taint that the pod does not tolerate";
     case Obstacle::gpus: return "too few free GPUs";
@@ -71,21 +73,27 @@ struct Survey {
   std::int64_t nodes = 0;
   std::map<std::string, std::int64_t> nodes_by_obstacle;
   bool could_ever_fit = false;
+  bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
   // Over the nodes that the pod may use:
   std::int64_t free_gpus = 0;
   std::int64_t most_free_gpus = 0;
-  std::int64_t most_gpus = 0;
+  Resources most;
 
   void add(const Node& node, const Request& request, bool rejected) {
     const Obstacle obstacle = find_obstacle(node, request);
     ++nodes;
     if (obstacle != Obstacle::none || rejected)
       ++nodes_by_obstacle[describe(obstacle, node, request)];
-    could_ever_fit = could_ever_fit || could_ever_hold(node, request);
+    if (could_ever_hold(node, request)) {
+      could_ever_fit = true;
+      could_ever_be_wired = could_ever_be_wired || could_ever_meet_locality(node, request);
+    }
     only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
-    if (obstacle <= Obstacle::not_selected || node.spec.vendor != request.vendor) return;
-    most_gpus = std::max(most_gpus, node.usable_gpus());
+    if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
+    Resources size = node.spec.allocatable;
+    size.gpus = node.usable_gpus();
+    most.raise_to(size);
     if (obstacle <= Obstacle::taint) return;
     free_gpus += node.room().gpus;
     most_free_gpus = std::max(most_free_gpus, node.room().gpus);
@@ -102,7 +110,22 @@ struct Survey {
   }
 };
 
+Survey survey_nodes(const Cluster& cluster, const Request& request,
+                    std::span<const NodeId> rejected) {
+  Survey survey;
+  for (const Node& node : cluster.nodes()) {
+    if (node.exists)
+      survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
+  }
+  return survey;
+}
+
 }  // namespace
+
+std::string describe_nodes(const Cluster& cluster, const Request& request,
+                           std::span<const NodeId> rejected) {
+  return survey_nodes(cluster, request, rejected).checked();
+}
 
 std::string_view name_of(Reason reason) {
   return kReasons.at(static_cast<std::size_t>(reason)).name;
@@ -114,17 +137,18 @@ std::string_view fixed_sentence(Reason reason) {
 
 Refusal explain_refusal(const Cluster& cluster, const Request& request,
                         std::span<const NodeId> rejected) {
-  Survey survey;
-  for (const Node& node : cluster.nodes()) {
-    if (node.exists)
-      survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
-  }
-  const std::string asked = describe(request.resources);
+  const Survey survey = survey_nodes(cluster, request, rejected);
+  const std::string asked = describe(request.resources, request.resources);
   if (!survey.could_ever_fit) {
     return {Reason::never_fits,
             fmt::format("Asks for {}, which no node that it may use could hold even if empty; the "
-                        "largest has {}. {}",
-                        asked, count_of(survey.most_gpus, "GPU"), survey.checked())};
+                        "most on one is {}. {}",
+                        asked, describe(survey.most, request.resources), survey.checked())};
+  }
+  if (!survey.could_ever_be_wired) {
+    return {Reason::topology, fmt::format("Asks for {}, and no node that it may use could meet "
+                                          "require-locality={} even if empty. {}",
+                                          asked, request.locality.to_string(), survey.checked())};
   }
   const std::string spread =
       survey.most_free_gpus < survey.free_gpus

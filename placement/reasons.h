@@ -11,7 +11,14 @@
 
 namespace weft {
 
-enum class Reason : std::uint8_t { never_fits, no_room, topology, invalid, bind_failed };
+enum class Reason : std::uint8_t {
+  gang_incomplete,
+  never_fits,
+  no_room,
+  topology,
+  invalid,
+  bind_failed
+};
 inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;
 
 // As an Event spells it: "NoRoom".
@@ -26,6 +33,10 @@ struct Refusal {
 
   bool operator==(const Refusal&) const = default;
 };
+
+// "4 nodes checked: 3 nodes with too few free GPUs; 1 node with a cordon."
+std::string describe_nodes(const Cluster& cluster, const Request& request,
+                           std::span<const NodeId> rejected);
 
 // For a request that fits no node but the `rejected` ones, which kube-scheduler turned down.
 Refusal explain_refusal(const Cluster& cluster, const Request& request,

@@ -26,6 +26,9 @@ class Reporter {
     return true;
   }
 
+  // The pod was edited, so whatever is said next is news.
+  void forget_numbers() { told_at_ = {}; }
+
   std::optional<Reason> reason() const {
     return told_ ? std::optional(told_->reason) : std::nullopt;
   }

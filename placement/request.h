@@ -9,11 +9,14 @@
 
 namespace weft {
 
+enum class Spot : std::uint8_t { any, prefer, avoid, never };
+
 // All that decides where one pod can go. Pods with equal requests share the planner's work.
 struct Request {
   Resources resources;
   GpuVendor vendor = GpuVendor::nvidia;
   Locality locality;
+  Spot spot = Spot::any;
   std::vector<HostPort> ports;
   NodeRules rules;
 

@@ -28,7 +28,10 @@ void RequestMix::publish() {
   for (const auto& [needs, count] : counts_) {
     commonest_.push_back({{needs[0], needs[1], needs[2]}, count * 1000 / total_});
   }
-  std::ranges::stable_sort(commonest_, std::greater(), &Shape::per_mille);
+  std::ranges::sort(commonest_, std::greater(), [](const Shape& shape) {
+    return std::array{shape.per_mille, shape.needs.gpus, shape.needs.cpu_milli,
+                      shape.needs.memory_bytes};
+  });
   commonest_.resize(std::min(commonest_.size(), kShapesKept));
   unpublished_ = 0;
   ++edition_;

@@ -12,6 +12,9 @@ namespace weft {
 // Readers cap every amount here (a pebibyte), so that sums cannot overflow.
 inline constexpr std::int64_t kMaxAmount = std::int64_t{1} << 50;
 
+// More pods than any node takes.
+inline constexpr std::int64_t kClosesANode = std::int64_t{1} << 32;
+
 enum class GpuVendor : std::uint8_t { nvidia, amd };
 
 struct Resources {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace weft {
+#include "topology/levels.h"
 
-using Labels = std::map<std::string, std::string, std::less<>>;
+namespace weft {
 
 bool has_all(const Labels& labels, const Labels& wanted);
 

@@ -1,3 +1,4 @@
+// The facts from the watches.
 #include "placement/scheduler.h"
 
 #include <fmt/core.h>
@@ -7,38 +8,25 @@
 namespace weft {
 namespace {
 
-// An idle kube-scheduler reaches a fresh pod sooner than this, and shows whether it can use a
-// nomination at all. A busy one finds the nomination waiting, and is spared a search.
-constexpr Duration kNominationDelay = 100ms;
-
 // How long planning waits, after a restart, to learn the fate of the last run's Bindings.
 constexpr Duration kInheritanceWait = 2s;
 
-constexpr Duration kLongestPause = 5min;
+std::string gang_key(const PodSpec& spec) {
+  return spec.membership.gang.empty() ? spec.ref.uid : spec.ref.ns + '/' + spec.membership.gang;
+}
 
-constexpr std::string_view kNotStarted = "still counting the pods that exist";
-constexpr std::string_view kNotPending = "the pod is being bound or deleted";
-constexpr std::string_view kElsewhere = "planned for another node";
-
-// A nomination blocks its room for other pods, and kube-scheduler does not retry those when it is
-// withdrawn. So a pod that kube-scheduler's own filters refuse gets none until it reaches weft's.
-Time nomination_time(Parked parked, Time now) {
-  if (parked == Parked::in_tree) return kNever;
-  return parked == Parked::by_weft ? now : now + kNominationDelay;
+// What a pod's place depends on. Labels change often, and matter only to peer rules.
+bool same_wishes(const PodSpec& a, const PodSpec& b) {
+  const auto wishes = [](const PodSpec& pod) {
+    const Membership& gang = pod.membership;
+    return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
+                    gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
+                    gang.layout, gang.later, gang.service);
+  };
+  return wishes(a) == wishes(b);
 }
 
 }  // namespace
-
-bool Scheduler::InTurn::operator()(const Pod* a, const Pod* b) const {
-  return std::tie(b->spec.priority, a->spec.created, a->arrival) <
-         std::tie(a->spec.priority, b->spec.created, b->arrival);
-}
-
-Time Scheduler::Pod::hold_ends() const {
-  return held_since + (stage == Stage::held && nominate_at == kNever ? kShortHold : kHold);
-}
-
-// Facts from the watches.
 
 void Scheduler::configure(Settings settings) {
   cluster_.configure(std::move(settings));
@@ -64,8 +52,14 @@ void Scheduler::remove_node(const std::string& name, const std::string& uid) {
   disturbed_.insert(*id);
 }
 
+Pod* Scheduler::find(const std::string& uid) {
+  const auto entry = pods_.find(uid);
+  return entry == pods_.end() ? nullptr : &entry->second;
+}
+
 void Scheduler::upsert_pod(PodSpec spec, Time now) {
-  if (spec.finished) {
+  // A member that succeeded still counts toward its gang's minimum.
+  if (spec.finished && !(spec.succeeded && !spec.membership.gang.empty())) {
     remove_pod(spec.ref.uid, now);
     return;
   }
@@ -74,11 +68,16 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
   Pod& pod = entry->second;
   if (fresh) {
     pod.arrival = ++arrivals_;
+    pod.seen_at = now;
     if (spec.ours) planner_.observe(spec.request);
   }
-  if (!spec.node.empty()) {
-    const bool first_sight = pod.spec.node.empty();
-    update_bound(pod, std::move(spec), first_sight);
+  if (pod.stage == Stage::succeeded) return;
+  if (spec.finished) {
+    end(pod, /*succeeded=*/true, now);
+    pod.spec = std::move(spec);
+    join_gang(pod, now);
+  } else if (!spec.node.empty()) {
+    update_bound(pod, std::move(spec), now);
   } else if (pod.stage != Stage::bound) {  // Else the watch is merely behind our own Binding.
     update_pending(pod, std::move(spec), now);
   }
@@ -87,342 +86,141 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
 
 void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
   pod.writer.observe(spec, now);
-  const auto what_counts = [](const PodSpec& each) {
-    return std::tie(each.request, each.invalid, each.gated, each.terminating);
-  };
-  const bool changed = pod.stage == Stage::idle || what_counts(spec) != what_counts(pod.spec);
-  if (pod.stage == Stage::held && spec.parked != pod.spec.parked) {
-    pod.nominate_at = nomination_time(spec.parked, now);
+  if (pod.stage == Stage::binding) {
+    spec.membership = pod.membership();  // Too late to change gangs.
+    spec.start_id = pod.spec.start_id;
+    pod.spec = std::move(spec);
+    return;
   }
-  const bool starts_over = changed && pod.stage != Stage::binding;
-  if (starts_over) move_to(pod, Stage::idle);
+  const bool starts_over = pod.gang == nullptr || !same_wishes(spec, pod.spec);
+  if (pod.stage == Stage::held && spec.parked != pod.spec.parked)
+    pod.plan_nomination(spec.parked, now);
+  if (starts_over)
+    requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
   pod.spec = std::move(spec);
   if (!starts_over) return;
   pod.pause.reset();
-  pod.reporter = {};
-  requeue(pod);
+  pod.reporter.forget_numbers();
+  join_gang(pod, now);
+  requeue(pod, "", now);
 }
 
-void Scheduler::update_bound(Pod& pod, PodSpec spec, bool first_sight) {
+void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
   const Request& request = spec.request;
-  // The Binding is the record: what is later written over its annotations moves no GPU.
-  const GpuSet recorded = spec.gpus.size() == request.resources.gpus ? spec.gpus : GpuSet();
+  // The Binding is the record: what is later written over its annotations changes nothing.
+  const bool first_sight = pod.spec.node.empty();
+  if (!first_sight) {
+    if (spec.gpus != pod.spec.gpus && !std::exchange(pod.edit_reported, true)) {
+      notify(pod, "DecisionEdited",
+             fmt::format("Its weft.scheduler/gpus was changed from \"{}\". Put that back: after a "
+                         "restart, weft "
+                         "knows which GPUs the pod has from this annotation alone.",
+                         pod.spec.gpus.to_string()));
+    }
+    spec.gpus = pod.spec.gpus;
+    spec.start_id = pod.spec.start_id;
+    spec.membership.gang = pod.membership().gang;
+    spec.membership.service = pod.membership().service;
+  }
   const Claim claim{cluster_.find_or_add(spec.node), request.resources,
-                    first_sight || !pod.claim ? recorded : pod.claim->gpus, request.ports};
+                    spec.gpus.size() == request.resources.gpus ? spec.gpus : GpuSet(),
+                    request.ports};
   const bool as_planned = pod.claim && pod.claim->node == claim.node;
   answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
-  if (pod.claim != claim) {
+  const std::optional<Claim> before = pod.claim;
+  const bool news = first_sight || spec.terminating != pod.spec.terminating ||
+                    spec.membership.minimum != pod.membership().minimum;
+  set_claim(pod, std::nullopt);
+  pod.spec = std::move(spec);
+  set_claim(pod, claim);
+  if (before != claim) {
     cluster_.claim(claim);
-    drop_claim(pod);
-    pod.claim = claim;
+    if (before) cluster_.release(*before);
     disturbed_.insert(claim.node);
   }
-  move_to(pod, Stage::bound);
-  pod.spec = std::move(spec);
+  if (pod.stage != Stage::bound) mark_bound(pod);
+  if (!news) return;
+  if (pod.spec.ours && !pod.membership().gang.empty()) {
+    join_gang(pod, now);
+  } else {
+    leave_gang(pod);
+  }
 }
 
-void Scheduler::remove_pod(const std::string& uid, Time /*now*/) {
-  const auto entry = pods_.find(uid);
-  if (entry == pods_.end()) return;
-  Pod& pod = entry->second;
-  answer(pod, "the pod is gone");
-  drop_claim(pod);
-  move_to(pod, Stage::idle);
-  agenda_.erase({pod.attend_at, pod.arrival});
-  pods_.erase(entry);
+void Scheduler::remove_pod(const std::string& uid, Time now) {
+  Pod* pod = find(uid);
+  if (pod == nullptr) return;
+  end(*pod, /*succeeded=*/false, now);
+  leave_gang(*pod);
+  agenda_.erase({pod->attend_at, pod->arrival});
+  pods_.erase(std::string(uid));
+}
+
+void Scheduler::end(Pod& pod, bool succeeded, Time now) {
+  if (succeeded && pod.stage == Stage::binding) mark_bound(pod);
+  if (pod.in_whole_start && !succeeded && !pod.evicted) keep_room(pod, now);
+  requeue(pod, "the pod is gone", now);
+  pod.writer.settle();
+  move_to(pod, succeeded ? Stage::succeeded : Stage::idle);
+}
+
+void Scheduler::join_gang(Pod& pod, Time now) {
+  const std::string key = gang_key(pod.spec);
+  if (pod.gang == nullptr || pod.gang->key != key) {
+    leave_gang(pod);
+    const auto [entry, fresh] = gangs_.try_emplace(key);
+    Gang& gang = entry->second;
+    if (fresh)
+      gang = {key,
+              pod.membership().gang,
+              {.minus_priority = -std::int64_t{pod.spec.priority},
+               .created = pod.spec.created,
+               .arrival = ++arrivals_}};
+    if (fresh || pod.spec.node.empty()) gang.controller = pod.membership().controller;
+    gang.members.push_back(&pod);
+    gang.last_joined = now;
+    pod.gang = &gang;
+  } else if (!pod.spec.terminating && !pod.spec.finished) {
+    pod.gang->controller = pod.membership().controller;
+  }
+  mark_changed(pod.gang);
+}
+
+// A gang with no one left is removed in the next round.
+void Scheduler::leave_gang(Pod& pod) {
+  if (pod.gang == nullptr) return;
+  std::erase(pod.gang->members, &pod);
+  mark_changed(std::exchange(pod.gang, nullptr));
+}
+
+void Scheduler::retire_controller(const std::string& uid) {
+  for (auto& [key, gang] : gangs_) {
+    if (gang.controller != uid) continue;
+    gang.controller.clear();
+    mark_changed(&gang);
+  }
 }
 
 void Scheduler::start(Time now) {
   started_at_ = now;
   for (const Node& node : cluster_.nodes()) report_topology(node);
-  for (Pod* pod : std::vector(waiting_.begin(), waiting_.end())) {
-    if (pod->spec.nominated_node.empty()) continue;
-    // Which GPUs its Binding names is not known, so the whole node is closed until that is settled.
-    pod->claim = {cluster_.find_or_add(pod->spec.nominated_node), {.pods = kMaxAmount}};
-    cluster_.claim(*pod->claim);
-    move_to(*pod, Stage::binding);
-    inherited_.insert(pod->spec.ref.uid);
-    pod->writer.doubt(now);
-    attend(*pod, now);
-  }
-}
-
-// Changes of stage.
-
-void Scheduler::move_to(Pod& pod, Stage stage) {
-  waiting_.erase(&pod);
-  untried_.erase(&pod);
-  holding_.erase(&pod);
-  inherited_.erase(pod.spec.ref.uid);
-  pod.stage = stage;
-  if (stage == Stage::waiting) {
-    waiting_.insert(&pod);
-    untried_.insert(&pod);
-  }
-  if (pod.holds()) holding_.insert(&pod);
-}
-
-void Scheduler::drop_claim(Pod& pod) {
-  if (pod.claim) cluster_.release(*pod.claim);
-  pod.claim.reset();
-}
-
-void Scheduler::requeue(Pod& pod) {
-  drop_claim(pod);
-  pod.writer.nominate("");
-  move_to(pod, pod.spec.gated || pod.spec.terminating ? Stage::idle : Stage::waiting);
-}
-
-void Scheduler::set_back(Pod& pod, Refusal why, Duration first_pause, Time now) {
-  pod.pause = {now + backoff(pod.setbacks++, first_pause, kLongestPause), std::move(why)};
-  requeue(pod);
-}
-
-void Scheduler::answer(Pod& pod, std::string error) {
-  if (pod.call) effects_.emplace_back(BindAnswer{*pod.call, std::move(error)});
-  pod.call.reset();
-}
-
-// The verbs.
-
-std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
-  if (!started()) return Verdict{.refusal = kNotStarted};
-  const auto entry = pods_.find(call.uid);
-  if (entry == pods_.end()) return std::nullopt;
-  Pod& pod = entry->second;
-  // A pod that was set back for not turning up has now turned up.
-  if (pod.stage == Stage::waiting && pod.pause && pod.pause->why.reason == Reason::no_room) {
-    pod.pause.reset();
-    untried_.insert(&pod);
-  }
-  advance(now);
-
-  const auto held_node = [&] {
-    return pod.holds() && pod.claim ? cluster_[pod.claim->node].spec.name : "";
-  };
-  const auto is_offered = [&] {
-    return pod.holds() && std::ranges::count(call.offered, held_node()) > 0;
-  };
-  if (pod.holds() && !is_offered() && call.nominated_node == held_node()) {
-    replan_among(pod, call.offered, now);
-  }
-
-  Verdict verdict{.refusal = kNotPending};
-  if (is_offered()) {
-    // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
-    if (pod.stage == Stage::held) pod.held_since = now;
-    pod.stage = Stage::passed;
-    verdict = {.node = held_node()};
-  } else if (pod.holds()) {
-    pod.nominate_at = now;
-    verdict.refusal = kElsewhere;
-  } else if (pod.stage == Stage::waiting) {
-    verdict.refusal = fixed_sentence(pod.reporter.reason().value_or(Reason::no_room));
-  }
-  attend(pod, now);
-  return verdict;
-}
-
-// kube-scheduler tried the nominated node and did not offer it: a rule that weft does not model
-// forbids it, or kube-scheduler's own view is a moment behind.
-void Scheduler::replan_among(Pod& pod, const std::vector<std::string>& offered, Time now) {
-  if (pod.claim) pod.rejected.push_back(pod.claim->node);
-  pod.rejected_until = now + backoff(pod.setbacks++, 2s, kLongestPause);
-  requeue(pod);
-  std::vector<NodeId> ids;
-  for (const std::string& name : offered) {
-    if (const auto id = cluster_.find(name)) ids.push_back(*id);
-  }
-  Ask ask = pod.ask();
-  ask.only = ids;
-  try_hold(pod, ask, now);
-}
-
-std::vector<int> Scheduler::prioritize(const PodSpec& pod,
-                                       const std::vector<std::string>& offered) {
-  std::vector<std::optional<NodeId>> ids;
-  ids.reserve(offered.size());
-  for (const std::string& name : offered) ids.push_back(cluster_.find(name));
-  Trial without_own_hold(cluster_);
-  if (const auto entry = pods_.find(pod.ref.uid); entry != pods_.end()) {
-    if (const auto& claim = entry->second.claim) without_own_hold.release(*claim);
-  }
-  return planner_.score(pod.request, ids);
-}
-
-void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
-  advance(now);
-  const auto entry = pods_.find(uid);
-  const Claim* claim =
-      entry != pods_.end() && entry->second.claim ? &*entry->second.claim : nullptr;
-  if (claim == nullptr || entry->second.stage < Stage::passed ||
-      cluster_[claim->node].spec.name != node) {
-    effects_.emplace_back(
-        BindAnswer{ticket, "filter has not passed this pod for this node, or its hold has ended"});
-    return;
-  }
-  Pod& pod = entry->second;
-  answer(pod, "a newer call took this one's place");
-  pod.call = ticket;
-  if (pod.stage == Stage::bound) answer(pod, "");
-  if (pod.stage != Stage::passed) return;
-
-  const Topology& topology = cluster_[claim->node].topology;
-  pod.writer.bind({.node = node,
-                   .gpus = claim->gpus,
-                   .numa_nodes = topology.numa_nodes(claim->gpus),
-                   .nics = topology.nics_for(claim->gpus),
-                   .overwrite = pod.spec.has_answer});
-  move_to(pod, Stage::binding);
-  attend(pod, now);
-}
-
-void Scheduler::finish_write(WriteResult result, Time now) {
-  const auto entry = pods_.find(result.uid);
-  if (entry == pods_.end() || entry->second.stage == Stage::bound) return;
-  Pod& pod = entry->second;
-  if (result.pod && !result.pod->node.empty()) {
-    upsert_pod(*std::move(result.pod), now);
-    return;
-  }
-  const auto [bound, failure] = pod.writer.finish(result, now);
-  if (bound) {
-    move_to(pod, Stage::bound);
-    answer(pod, "");
-  } else if (failure && inherited_.contains(result.uid)) {
-    answer(pod, "weft restarted");
-    requeue(pod);
-  } else if (failure) {
-    answer(pod, *failure);
-    set_back(pod, {Reason::bind_failed, "The Binding failed, and will be tried again: " + *failure},
-             2s, now);
-  }
-  attend(pod, now);
-}
-
-// Planning.
-
-void Scheduler::advance(Time now) {
-  if (!started()) return;
-  while (!agenda_.empty() && agenda_.begin()->first.first <= now)
-    attend(*agenda_.begin()->second, now);
-  recheck_holds(now);
-  if (inherited_.empty() || now >= *started_at_ + kInheritanceWait) plan(now);
-}
-
-Time Scheduler::next_deadline() const {
-  const bool wait_for_inherited = started_at_ && !inherited_.empty() && planned_at_ == 0;
-  return std::min(agenda_.empty() ? kNever : agenda_.begin()->first.first,
-                  wait_for_inherited ? *started_at_ + kInheritanceWait : kNever);
-}
-
-void Scheduler::recheck_holds(Time now) {
-  if (disturbed_.empty()) return;
-  // From the back of the line, so that on an overfilled node the last to come gives way.
-  for (Pod* pod : std::vector(holding_.rbegin(), holding_.rend())) {
-    if (!pod->claim || !disturbed_.contains(pod->claim->node) || still_fits(*pod)) continue;
-    requeue(*pod);
-    attend(*pod, now);
-  }
-  disturbed_.clear();
-}
-
-bool Scheduler::still_fits(const Pod& pod) {
-  if (!pod.claim) return false;
-  Trial trial(cluster_);
-  trial.release(*pod.claim);
-  return can_claim(cluster_[pod.claim->node], pod.spec.request, pod.claim->gpus);
-}
-
-void Scheduler::plan(Time now) {
-  const auto& candidates = cluster_.last_gain() > planned_at_ ? waiting_ : untried_;
-  const std::vector<Pod*> round(candidates.begin(), candidates.end());
-  untried_.clear();
-  std::vector<Pod*> unexplained;
-  for (Pod* pod : round) {
-    if (!pod->pause && pod->spec.invalid.empty() && try_hold(*pod, pod->ask(), now)) {
+  for (const auto& [turn, gang] : std::exchange(changed_, {})) {
+    gang->turn.is_new = std::ranges::none_of(gang->members, &Pod::runs);
+    mark_changed(gang);
+    for (Pod* pod : gang->members) {
+      if (pod->stage != Stage::waiting || pod->spec.nominated_node.empty()) continue;
+      // Which GPUs its Binding names is not known, so the whole node is closed until that is
+      // settled.
+      set_claim(*pod,
+                Claim{cluster_.find_or_add(pod->spec.nominated_node), {.pods = kClosesANode}});
+      cluster_.claim(*pod->claim);
+      move_to(*pod, Stage::binding);
+      inherited_.insert(pod->uid());
+      pod->writer.doubt(now);
       attend(*pod, now);
-    } else if (pod->reporter.review_at() <= now || pod->pause) {
-      unexplained.push_back(pod);
     }
   }
-  planned_at_ = std::max<Stamp>(cluster_.stamp(), 1);
-  // After the round, so that the numbers are those that will stand.
-  for (Pod* pod : unexplained) {
-    report(*pod, now);
-    attend(*pod, now);
-  }
-}
-
-bool Scheduler::try_hold(Pod& pod, const Ask& ask, Time now) {
-  auto claims = planner_.place({&ask, 1});
-  if (!claims) return false;
-  pod.claim = std::move(claims->front());
-  pod.held_since = now;
-  pod.nominate_at = nomination_time(pod.spec.parked, now);
-  move_to(pod, Stage::held);
-  return true;
-}
-
-// Does what is due for one pod, sends its next write, and notes when it next needs attention.
-void Scheduler::attend(Pod& pod, Time now) {
-  agenda_.erase({pod.attend_at, pod.arrival});
-  pod.attend_at = kNever;
-  if (!started() || pod.stage == Stage::bound) return;
-  expire(pod, now);
-  const auto wake_at = [&](Time time) {
-    if (time > now) pod.attend_at = std::min(pod.attend_at, time);
-  };
-
-  if (pod.holds() && pod.claim) {
-    pod.writer.nominate(now >= pod.nominate_at ? cluster_[pod.claim->node].spec.name : "");
-    wake_at(pod.nominate_at);
-    wake_at(pod.hold_ends());
-  } else if (pod.stage == Stage::waiting) {
-    if (now >= pod.reporter.review_at()) untried_.insert(&pod);
-    wake_at(pod.reporter.review_at());
-    wake_at(pod.rejected_until);
-    if (pod.pause) wake_at(pod.pause->until);
-  }
-  if (auto write = pod.writer.next(pod.spec.ref, now)) effects_.emplace_back(*std::move(write));
-  wake_at(pod.writer.retry_at());
-  if (pod.attend_at != kNever) agenda_[{pod.attend_at, pod.arrival}] = &pod;
-}
-
-void Scheduler::expire(Pod& pod, Time now) {
-  if (pod.holds() && pod.claim && now >= pod.hold_ends()) {
-    const std::string& node = cluster_[pod.claim->node].spec.name;
-    set_back(
-        pod,
-        {Reason::no_room,
-         fmt::format("Room was held for it on {}, but kube-scheduler did not send it there. "
-                     "kube-scheduler's own Event says why; if there is none, check that it runs.",
-                     node)},
-        kHold, now);
-  }
-  if (pod.stage != Stage::waiting) return;
-  if (pod.pause && now >= pod.pause->until) {
-    pod.pause.reset();
-    untried_.insert(&pod);
-  }
-  if (!pod.rejected.empty() && now >= pod.rejected_until) {
-    pod.rejected.clear();
-    untried_.insert(&pod);
-  }
-}
-
-// Reports.
-
-void Scheduler::report(Pod& pod, Time now) {
-  Refusal refusal{Reason::invalid, pod.spec.invalid};
-  if (pod.spec.invalid.empty()) refusal = pod.pause ? pod.pause->why : planner_.explain(pod.ask());
-  if (!pod.reporter.update(refusal, now)) return;
-  const PodRef& ref = pod.spec.ref;
-  effects_.emplace_back(Notice{.ns = ref.ns,
-                               .name = ref.name,
-                               .uid = ref.uid,
-                               .reason = std::string(name_of(refusal.reason)),
-                               .text = std::move(refusal.detail)});
+  plan_from_ = inherited_.empty() ? now : now + kInheritanceWait;
 }
 
 void Scheduler::report_topology(const Node& node) {
@@ -452,8 +250,13 @@ Census Scheduler::census() const {
     census.gpus += node.usable_gpus();
     census.free_gpus += node.room().gpus;
   }
-  for (const Pod* pod : waiting_)
-    ++census.waiting_pods[pod->reporter.reason().value_or(Reason::no_room)];
+  for (const auto& [arrival, pod] : holding_)
+    census.pods_at_gate += pod->stage == Stage::at_gate ? 1 : 0;
+  for (const auto& [turn, gang] : waiting_) {
+    for (const Pod* pod : gang->members) {
+      if (pod->stage == Stage::waiting) ++census.waiting_pods[pod->reason()];
+    }
+  }
   return census;
 }
 

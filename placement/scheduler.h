@@ -1,10 +1,9 @@
 // Follows each pod from the watch to its Binding. Facts, calls and time go in; effects come out.
+// placement/gang.h has the stages that a pod goes through. Not thread-safe: one thread owns it.
 //
-//   waiting -> held -> passed -> binding -> bound
-//      ^________|________|_________|   the hold ends: it expired, no longer fits, or the Binding
-//      failed
-//
-// From `held` on, a pod has a claim in the cluster. Not thread-safe: one thread owns it.
+// The members are in four files: the facts from the watches (scheduler.cc), kube-scheduler's calls
+// and the gate (scheduler_verbs.cc), the rounds of planning (scheduler_rounds.cc), and the changes
+// of stage and deadlines that all three share (scheduler_stages.cc).
 #pragma once
 
 #include <cstdint>
@@ -18,9 +17,9 @@
 
 #include "placement/census.h"
 #include "placement/effects.h"
+#include "placement/gang.h"
 #include "placement/planner.h"
-#include "placement/pod_writer.h"
-#include "placement/reporter.h"
+#include "placement/roll_call.h"
 
 namespace weft {
 
@@ -28,16 +27,19 @@ struct FilterCall {
   std::string uid;
   std::string nominated_node;  // As kube-scheduler knows it.
   std::vector<std::string> offered;
+  std::string version;  // Of the pod.
 };
 
 struct Verdict {
   std::string node;          // The one node that passes, or empty.
   std::string_view refusal;  // One of a few fixed sentences.
+  bool slow_down = false;    // Give it as an error, after which kube-scheduler backs off.
 };
 
 class Scheduler {
  public:
-  // An extender is never told that a pod was given up, so a hold must end by itself.
+  // An extender is never told that a pod was given up, so a hold must end by itself. This is also
+  // how long a member waits at the gate, and how long a start that broke off has to be completed.
   static constexpr Duration kHold = 30s;
   // For a pod that kube-scheduler's own filters refuse: just over its longest back-off.
   static constexpr Duration kShortHold = 12s;
@@ -51,6 +53,8 @@ class Scheduler {
   void remove_node(const std::string& name, const std::string& uid);
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
+  // That controller is deleted, finished or suspended, and will replace no pod.
+  void retire_controller(const std::string& uid);
   // Everything that exists has been shown. Nothing is placed before this.
   void start(Time now);
 
@@ -59,6 +63,7 @@ class Scheduler {
   std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered);
   // Answered by a BindAnswer with the same ticket.
   void bind(Ticket ticket, const std::string& uid, const std::string& node, Time now);
+  void hang_up(Ticket ticket, const std::string& uid, Time now);
   void finish_write(WriteResult result, Time now);
 
   // Serves the deadlines that have passed, and places what now fits. Call it after any other call.
@@ -72,73 +77,70 @@ class Scheduler {
   Census census() const;
 
  private:
-  enum class Stage : std::uint8_t { idle, waiting, held, passed, binding, bound };
+  using Line = std::map<Gang::Turn, Gang*>;
 
-  // Why a pod is left out of planning for a while.
-  struct Pause {
-    Time until;
-    Refusal why;
-  };
-
-  struct Pod {
-    PodSpec spec;
-    std::uint64_t arrival = 0;
-    Stage stage = Stage::idle;
-    std::optional<Claim> claim;
-    Time held_since;
-    Time nominate_at = kNever;
-    std::optional<Ticket> call;
-
-    int setbacks = 0;
-    std::optional<Pause> pause;
-    std::vector<NodeId> rejected;
-    Time rejected_until;
-
-    PodWriter writer;
-    Reporter reporter;
-    Time attend_at = kNever;
-
-    bool holds() const { return stage == Stage::held || stage == Stage::passed; }
-    Time hold_ends() const;
-    Ask ask() const { return {.request = &spec.request, .rejected = rejected}; }
-  };
-
-  // Priority, then age.
-  struct InTurn {
-    bool operator()(const Pod* a, const Pod* b) const;
-  };
-
+  // Facts.
+  Pod* find(const std::string& uid);
   void update_pending(Pod& pod, PodSpec spec, Time now);
-  void update_bound(Pod& pod, PodSpec spec, bool first_sight);
+  void update_bound(Pod& pod, PodSpec spec, Time now);
+  void end(Pod& pod, bool succeeded, Time now);
+  void join_gang(Pod& pod, Time now);
+  void leave_gang(Pod& pod);
+  void report_topology(const Node& node);
+
+  // Verbs.
+  void note_rejection(Pod& pod, const std::vector<std::string>& offered, Time now);
+  void work_gate(Gang& gang, Time now);
+  void mark_bound(Pod& pod);
+
+  // Stages.
   void move_to(Pod& pod, Stage stage);
-  void drop_claim(Pod& pod);
-  void requeue(Pod& pod);
+  void set_claim(Pod& pod, std::optional<Claim> claim);
+  void keep_room(Pod& pod, Time now);
+  void requeue(Pod& pod, const std::string& error, Time now);
   void set_back(Pod& pod, Refusal why, Duration first_pause, Time now);
   void answer(Pod& pod, std::string error);
-
-  void recheck_holds(Time now);
-  bool still_fits(const Pod& pod);
-  void plan(Time now);
-  bool try_hold(Pod& pod, const Ask& ask, Time now);
-  void replan_among(Pod& pod, const std::vector<std::string>& offered, Time now);
+  void mark_changed(Gang* gang);
   void attend(Pod& pod, Time now);
+  std::vector<Pod*> find_latecomers(Pod& pod);
   void expire(Pod& pod, Time now);
-  void report(Pod& pod, Time now);
-  void report_topology(const Node& node);
+  void notify(const Pod& pod, std::string_view reason, std::string text);
+
+  // Rounds.
+  void recheck_holds(Time now);
+  void plan(Time now);
+  void plan_gang(Gang& gang, Time now);
+  bool secure_minimum(Gang& gang, const RollCall& roll, Time now);
+  bool hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> members, std::size_t at_least,
+                 Time now);
+  std::vector<NodeId> rivals_of(const Pod& pod) const;
+  void review_vacancies(Gang& gang, const RollCall& roll, Time now);
+  void drop_vacancies(Gang& gang);
+  void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
+  std::optional<Refusal> objection_to(const RollCall& roll);
+  std::int64_t gpus_set_aside();
+  Refusal explain(Gang& gang, const RollCall& roll);
+  void report(Gang& gang, Time now);
+  void file_away(Gang& gang, bool goes_first, Time review_at, Time now);
 
   Cluster cluster_;
   Planner planner_{cluster_};
   std::unordered_map<std::string, Pod> pods_;
+  std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
 
-  std::set<Pod*, InTurn> waiting_;
-  std::set<Pod*, InTurn> untried_;  // Of the waiting, those not tried since they last changed.
-  std::set<Pod*, InTurn> holding_;
+  Line waiting_;                           // Gangs with members that wait.
+  Line changed_;                           // Gangs to look at in the next round.
+  std::map<std::uint64_t, Pod*> holding_;  // By arrival.
+  std::map<std::string, std::map<std::uint64_t, const Pod*>> replicas_;  // With claims, by service.
   std::map<std::pair<Time, std::uint64_t>, Pod*> agenda_;
+  std::map<std::pair<Time, std::uint64_t>, Gang*> reviews_;
   std::set<NodeId> disturbed_;  // Changed from outside, so that holds there may no longer fit.
   Stamp planned_at_ = 0;
+  std::pair<Stamp, std::int64_t> set_aside_;  // Counted once a round.
 
   std::optional<Time> started_at_;
+  Time plan_from_ = kNever;
   std::set<std::string> inherited_;  // Pods for which the last run may have sent a Binding.
   std::map<std::string, std::string> reported_problems_;  // By node.
   std::vector<Effect> effects_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/time.h"
 #include "placement/rules.h"
 #include "topology/topology.h"
 
@@ -18,6 +19,9 @@ struct Profile {
 struct Settings {
   Labels node_selector;
   std::vector<Profile> profiles;  // The first match applies.
+  std::vector<Level> levels;      // Widest first. None: found from well-known labels.
+  Duration restart_hold = 2min;
+  bool evictions = true;
 };
 
 }  // namespace weft

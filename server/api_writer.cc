@@ -68,6 +68,7 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
   const auto bind = [&](const PodWrite::Bind& action) {
     const auto call =
         kube::Call::post(path + "/binding", encode_binding(pod, action.decision, action.version));
+    log::debug("binding", {{"pod", pod.path()}, {"node", action.decision.node}});
     const kube::Reply reply = send("binding", call, stop);
     if (reply.ok()) {
       log::info("bound", {{"pod", pod.path()},
@@ -76,7 +77,13 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     }
     return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
   };
-  return std::visit(Overloaded{nominate, touch, bind}, write.action);
+  const auto evict = [&](const PodWrite::Evict&) {
+    kube::Call call = kube::Call::post(path + "/eviction", encode_eviction(pod));
+    call.waits_out_throttling = false;  // Here a 429 is a disruption budget's no.
+    const kube::Reply reply = send("eviction", call, stop);
+    return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
+  };
+  return std::visit(Overloaded{nominate, touch, bind, evict}, write.action);
 }
 
 WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {

@@ -2,15 +2,14 @@
 
 #include "base/log.h"
 #include "codec/node.h"
-#include "codec/pod.h"
 
 namespace weft {
 
 ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
                          const Names& names)
     : loop_(loop),
-      nodes_(client, "/api/v1/nodes", node_listener()),
-      pods_(client, "/api/v1/pods", pod_listener(names.scheduler)),
+      nodes_(client, "/api/v1/nodes", node_listener(metrics)),
+      pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(client, names.ns, names.scheduler,
                 [this, &writer, &metrics](SettingsBook::Outcome outcome) {
                   loop_.post([settings = std::move(outcome.settings)](Scheduler& scheduler, Time) {
@@ -22,7 +21,7 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Me
                 }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
-kube::Listener ClusterFeed::node_listener() {
+kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
   const auto upsert = [this](Json node) {
     loop_.post([spec = decode_node(node)](Scheduler& scheduler, Time) mutable {
       scheduler.upsert_node(std::move(spec));
@@ -31,19 +30,8 @@ kube::Listener ClusterFeed::node_listener() {
   const auto remove = [this](const kube::ObjectId& id) {
     loop_.post([id](Scheduler& scheduler, Time) { scheduler.remove_node(id.name, id.uid); });
   };
-  return {upsert, remove, [this] { mark_listed(kNodes); }};
-}
-
-kube::Listener ClusterFeed::pod_listener(const std::string& scheduler_name) {
-  const auto upsert = [this, scheduler_name](Json pod) {
-    loop_.post([spec = decode_pod(pod, scheduler_name)](Scheduler& scheduler, Time now) mutable {
-      scheduler.upsert_pod(std::move(spec), now);
-    });
-  };
-  const auto remove = [this](const kube::ObjectId& id) {
-    loop_.post([uid = id.uid](Scheduler& scheduler, Time now) { scheduler.remove_pod(uid, now); });
-  };
-  return {upsert, remove, [this] { mark_listed(kPods); }};
+  return {upsert, remove, [this] { mark_listed(kNodes); },
+          [&metrics] { metrics.record_watch_failure("/api/v1/nodes"); }};
 }
 
 void ClusterFeed::mark_listed(Source source) {

@@ -7,6 +7,7 @@
 #include "kube/watcher.h"
 #include "server/api_writer.h"
 #include "server/loop.h"
+#include "server/pod_feed.h"
 #include "server/settings_keeper.h"
 
 namespace weft {
@@ -24,14 +25,14 @@ class ClusterFeed {
  private:
   enum Source : std::uint8_t { kNodes = 1, kPods = 2, kSettings = 4, kAll = 7 };
 
-  kube::Listener node_listener();
-  kube::Listener pod_listener(const std::string& scheduler_name);
+  kube::Listener node_listener(Metrics& metrics);
+
   void mark_listed(Source source);
 
   Loop& loop_;
   std::atomic<unsigned> listed_ = 0;
   kube::Watcher nodes_;
-  kube::Watcher pods_;
+  PodFeed pods_;
   SettingsKeeper settings_;
 };
 

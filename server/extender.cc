@@ -11,6 +11,8 @@ namespace {
 // pod that is turned away is woken by its nomination.
 constexpr Duration kWatchLag = 20ms;
 
+constexpr Duration kHangUpCheck = 100ms;
+
 }  // namespace
 
 std::map<std::string, HttpServer::Handler> Extender::routes() {
@@ -26,8 +28,14 @@ HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {
     try {
       const JsonDocument body(text);
       Answer answer = (this->*verb)(body.root());
-      metrics_.record_call(name, answer.result, stopwatch.seconds());
-      return {.body = std::move(answer.body)};
+      const auto finish = [this, name, stopwatch](Answer done) {
+        metrics_.record_call(name, done.result, stopwatch.seconds());
+        return std::move(done.body);
+      };
+      if (!answer.later) return {.body = finish(std::move(answer))};
+      return {.late_body = [finish, later = answer.later](const auto& caller_is_there) {
+        return finish(later(caller_is_there));
+      }};
     } catch (const BadInput& error) {
       log::warn("malformed request", {{"verb", name}, {"error", error.what()}});
       metrics_.record_call(name, "malformed", stopwatch.seconds());
@@ -40,7 +48,8 @@ Extender::Answer Extender::filter(Json body) {
   const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
   if (!args.pod.ours) return {encode_pass_all(args), "foreign"};
 
-  const FilterCall call{args.pod.ref.uid, args.pod.nominated_node, args.node_names};
+  const FilterCall call{args.pod.ref.uid, args.pod.nominated_node, args.node_names,
+                        args.pod.version};
   const auto look_up = [&](Scheduler& scheduler, Time now) { return scheduler.filter(call, now); };
   std::optional<Verdict> verdict = loop_.ask(look_up);
   for (const Time deadline = steady_now() + kWatchLag; !verdict && steady_now() < deadline;) {
@@ -51,6 +60,7 @@ Extender::Answer Extender::filter(Json body) {
   log::debug(
       "filter",
       {{"pod", args.pod.ref.path()}, {"node", verdict->node}, {"refusal", verdict->refusal}});
+  if (verdict->slow_down) return {encode_error(verdict->refusal), "slowed"};
   if (verdict->node.empty()) return {encode_pass_none(args, verdict->refusal), "refused"};
   return {encode_pass_one(args, verdict->node), "passed"};
 }
@@ -70,14 +80,26 @@ Extender::Answer Extender::bind(Json body) {
     const std::string error = writer_.bind_plainly(args);
     return {encode_error(error), error.empty() ? "foreign" : "failed"};
   }
+  log::debug("bind called", {{"pod", args.pod.path()}, {"node", args.node}});
   auto [ticket, answer] = calls_.open();
   loop_.post([args, ticket](Scheduler& scheduler, Time now) {
     scheduler.bind(ticket, args.pod.uid, args.node, now);
   });
-  const std::string error = answer.get();
-  if (!error.empty())
-    log::info("not bound", {{"pod", args.pod.path()}, {"node", args.node}, {"error", error}});
-  return {encode_error(error), error.empty() ? "bound" : "failed"};
+  const auto await = [this, args, ticket, answer = answer.share()](
+                         const std::function<bool()>& caller_is_there) -> Answer {
+    while (answer.wait_for(kHangUpCheck) != std::future_status::ready) {
+      if (caller_is_there()) continue;
+      loop_.post([args, ticket](Scheduler& scheduler, Time now) {
+        scheduler.hang_up(ticket, args.pod.uid, now);
+      });
+      break;
+    }
+    const std::string& error = answer.get();
+    if (!error.empty())
+      log::info("not bound", {{"pod", args.pod.path()}, {"node", args.node}, {"error", error}});
+    return {encode_error(error), error.empty() ? "bound" : "failed"};
+  };
+  return {.later = await};
 }
 
 Extender::Answer Extender::preempt(Json body) {

@@ -26,7 +26,8 @@ class Extender {
  private:
   struct Answer {
     std::string body;
-    std::string_view result;  // For the metrics.
+    std::string_view result;                                                    // For the metrics.
+    std::function<Answer(const std::function<bool()>& caller_is_there)> later;  // In place of both.
   };
   using Verb = Answer (Extender::*)(Json body);
 

@@ -51,7 +51,22 @@ std::unique_ptr<httplib::Server> make_server(const TlsFiles& tls) {
 
 void send(httplib::Response& response, const HttpReply& reply) {
   response.status = reply.status;
-  response.set_content(reply.body, reply.content_type);
+  if (!reply.late_body) {
+    response.set_content(reply.body, reply.content_type);
+    return;
+  }
+  // Only a content provider can see the socket. The library skips it if the caller has already
+  // gone.
+  const auto pending = std::make_shared<decltype(reply.late_body)>(reply.late_body);
+  const auto provide = [pending](std::size_t, httplib::DataSink& sink) {
+    const std::string body = std::exchange(*pending, nullptr)(sink.is_writable);
+    sink.write(body.data(), body.size());
+    sink.done();
+    return true;
+  };
+  response.set_chunked_content_provider(reply.content_type, provide, [pending](bool) {
+    if (*pending) (*pending)([] { return false; });
+  });
 }
 
 // A body left unread would be taken for the next request. Only a content provider that fails makes

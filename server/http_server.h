@@ -29,6 +29,9 @@ struct HttpReply {
   std::string body;
   // With the charset, cpp-httplib leaves a reply uncompressed.
   std::string content_type = "application/json; charset=utf-8";
+  // If set, this gives the body instead, once the headers are out. It may block, and can ask
+  // meanwhile whether the caller is still there. It is called exactly once.
+  std::function<std::string(const std::function<bool()>& caller_is_there)> late_body;
 };
 
 class HttpServer {

@@ -35,6 +35,9 @@ struct Metrics::Families {
   prometheus::Family<prometheus::Counter>& writes =
       add(prometheus::BuildCounter(), "weft_api_writes_total",
           "Writes to the API server, by kind and result.");
+  prometheus::Family<prometheus::Counter>& watch_failures =
+      add(prometheus::BuildCounter(), "weft_watch_failures_total",
+          "Lists and watches that failed, by collection.");
   prometheus::Histogram& round_seconds =
       add(prometheus::BuildHistogram(), "weft_round_duration_seconds",
           "Time to take in one batch of changes and plan.")
@@ -43,6 +46,8 @@ struct Metrics::Families {
       add(prometheus::BuildGauge(), "weft_waiting_pods", "Pods that wait, by reason.");
   prometheus::Gauge& held_pods =
       gauge("weft_held_pods", "Pods whose room is held while kube-scheduler gets to them.");
+  prometheus::Gauge& pods_at_gate =
+      gauge("weft_pods_at_gate", "Held pods that wait in bind for the rest of their gang.");
   prometheus::Gauge& nodes = gauge("weft_nodes", "Nodes that weft may use.");
   prometheus::Gauge& gpus = gauge("weft_gpus", "Healthy GPUs on the nodes that weft may use.");
   prometheus::Gauge& free_gpus =
@@ -64,6 +69,10 @@ void Metrics::record_write(std::string_view kind, std::string_view result) {
   families_->writes.Add({{"kind", std::string(kind)}, {"result", std::string(result)}}).Increment();
 }
 
+void Metrics::record_watch_failure(std::string_view collection) {
+  families_->watch_failures.Add({{"collection", std::string(collection)}}).Increment();
+}
+
 void Metrics::record_round(double seconds) { families_->round_seconds.Observe(seconds); }
 
 void Metrics::set_settings_valid(bool valid) { families_->settings_valid.Set(valid ? 1 : 0); }
@@ -77,6 +86,7 @@ std::string Metrics::scrape(const Census& census, bool ready) {
         .Set(static_cast<double>(count));
   }
   all.held_pods.Set(static_cast<double>(census.held_pods));
+  all.pods_at_gate.Set(static_cast<double>(census.pods_at_gate));
   all.nodes.Set(static_cast<double>(census.nodes));
   all.gpus.Set(static_cast<double>(census.gpus));
   all.free_gpus.Set(static_cast<double>(census.free_gpus));

@@ -18,6 +18,7 @@ class Metrics {
 
   void record_call(std::string_view verb, std::string_view result, double seconds);
   void record_write(std::string_view kind, std::string_view result);
+  void record_watch_failure(std::string_view collection);
   void record_round(double seconds);
   void set_settings_valid(bool valid);
 

@@ -87,7 +87,8 @@ class Service {
       return loop_.ask([](Scheduler& scheduler, Time) { return scheduler.census(); });
     };
     return {
-        {"/healthz", [=](auto) { return text(200, "ok\n"); }},
+        // It asks the loop too, so that a wedged one fails the probe.
+        {"/healthz", [=](auto) { return text(200, ready() ? "ok\n" : "starting\n"); }},
         {"/readyz",
          [=](auto) {
            return ready() ? text(200, "ok\n")

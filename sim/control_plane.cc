@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace weft::sim {
 namespace {
@@ -156,6 +157,18 @@ void ControlPlane::wait_for(const std::string& name, const std::function<bool()>
 
 std::string ControlPlane::log(const std::string& name) const {
   return read_file(directory_ / (name + ".log"), 1U << 30);
+}
+
+int ControlPlane::calls_to_bind_before_the_first_binding() const {
+  const std::string text = log("weft");
+  int calls = 0;
+  for (const std::string_view line : split(trim(text), '\n')) {
+    const JsonDocument entry(line);
+    const std::string_view message = entry.root()["msg"].text();
+    if (message == "binding") break;
+    calls += (message == "bind called" ? 1 : 0) - (message == "not bound" ? 1 : 0);
+  }
+  return calls;
 }
 
 std::string ControlPlane::version() {

@@ -40,6 +40,9 @@ class ControlPlane {
   void kill(const std::string& name) { processes_.erase(name); }
   std::string log(const std::string& name) const;
 
+  // By the debug log of weft.
+  int calls_to_bind_before_the_first_binding() const;
+
   kube::Client& client() { return *client_; }
   std::string version();
   std::string kubeconfig() const { return directory_ / "kubeconfig"; }

@@ -12,9 +12,11 @@ namespace weft::sim {
 namespace {
 
 constexpr std::string_view kProduct = "nvidia.com/gpu.product";
+constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
 
 struct Machine {
   std::string name;
+  std::string rack;
   int gpus;
   std::string product;
   std::string topology;
@@ -27,26 +29,32 @@ struct Job {
   std::string locality;
   std::string product;
   std::optional<Duration> runs_for;
+  bool in_gang = false;  // Of two, in one rack.
 
   Manifest pod() const {
     Manifest pod = Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus));
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProduct, product);
     if (runs_for) pod.runs_for(*runs_for);
+    if (in_gang) pod.in_gang("llm", 2).key("require-topology", "rack");
     return pod;
   }
 
   std::string asks() const {
+    if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
     return fmt::format("{}{}", count_of(gpus, product.empty() ? "GPU" : product),
                        locality.empty() ? "" : ", " + locality);
   }
 };
 
 std::vector<Machine> machines() {
-  return {{"h100-1", 8, "H100", nvswitch_server(), "NVSwitch, a NIC for each GPU"},
-          {"h100-2", 8, "H100", nvswitch_server(), "NVSwitch, a NIC for each GPU"},
-          {"a100-1", 8, "A100", bridged_pairs_server(), "NVLink pairs 0-2, 1-3, 4-5, 6-7"},
-          {"l4-1", 4, "L4", pcie_server(), "PCIe only"}};
+  const std::string switched = "NVSwitch, a NIC for each GPU";
+  return {{"h100-1", "r1", 8, "H100", nvswitch_server(), switched},
+          {"h100-2", "r2", 8, "H100", nvswitch_server(), switched},
+          {"h100-3", "r1", 8, "H100", nvswitch_server(), switched},
+          {"h100-4", "r2", 8, "H100", nvswitch_server(), switched},
+          {"a100-1", "r3", 8, "A100", bridged_pairs_server(), "NVLink pairs 0-2, 1-3, 4-5, 6-7"},
+          {"l4-1", "r3", 4, "L4", pcie_server(), "PCIe only"}};
 }
 
 std::vector<Job> jobs() {
@@ -57,8 +65,10 @@ std::vector<Job> jobs() {
           {.name = "eval-2", .gpus = 2, .product = "A100"},
           {.name = "serve-1", .gpus = 1, .product = "L4"},
           {.name = "serve-2", .gpus = 1, .product = "L4"},
-          {.name = "pretrain-next", .gpus = 8},
-          {.name = "sweep", .gpus = 4, .locality = "nvlink"},
+          {.name = "llm-0", .gpus = 8, .in_gang = true},
+          {.name = "llm-1", .gpus = 8, .in_gang = true},
+          {.name = "sweep", .gpus = 4, .locality = "nvlink", .product = "A100"},
+          {.name = "serve-3", .gpus = 4, .product = "L4"},
           {.name = "giant", .gpus = 16},
           {.name = "typo", .gpus = 2, .locality = "nvlnk"}};
 }
@@ -109,12 +119,14 @@ std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statu
 }  // namespace
 
 void play_demo(Stage& stage, const std::function<void(std::string_view)>& print) {
-  std::vector<TableRow> rows = {{"NODE", "GPUS", "WIRING"}};
+  std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
   for (const Machine& machine : machines()) {
     stage.create(Manifest::node(machine.name, machine.gpus)
                      .label(kProduct, machine.product)
+                     .label(kRack, machine.rack)
                      .key("topology", machine.topology));
-    rows.push_back({machine.name, count_of(machine.gpus, machine.product), machine.wiring});
+    rows.push_back(
+        {machine.name, machine.rack, count_of(machine.gpus, machine.product), machine.wiring});
   }
   print("\nSimulated nodes\n" + format_table(rows, 2, 2));
 
@@ -130,10 +142,13 @@ void play_demo(Stage& stage, const std::function<void(std::string_view)>& print)
   print("\nWhere each pod went\n" + show_placed(all, statuses));
   print("\nWhy the others wait\n" + show_waiting(all, statuses));
 
-  statuses = stage.await(
-      [](const PodStatuses& pods) { return pods.at("pretrain-next").phase == "Running"; });
-  print("\npretrain finishes, and the first in line gets its GPUs\n" +
-        show_placed({all[0], all[7]}, statuses));
+  statuses = stage.await([](const PodStatuses& pods) {
+    return pods.at("llm-0").phase == "Running" && pods.at("llm-1").phase == "Running";
+  });
+  std::vector<Job> changed = all;
+  std::erase_if(changed, [](const Job& job) { return !job.runs_for && !job.in_gang; });
+  print("\npretrain finishes, and the gang starts whole in rack r1\n" +
+        show_placed(changed, statuses));
 }
 
 }  // namespace weft::sim

@@ -32,6 +32,9 @@ class Manifest {
   // For a pod.
   Manifest& request(std::string_view resource, std::string_view amount);
   Manifest& select(std::string_view label, std::string_view value);
+  Manifest& in_gang(std::string_view name, int size) {
+    return key("gang", name).key("gang-size", std::to_string(size));
+  }
   Manifest& runs_for(Duration duration);
 
   const std::string& json() const { return json_; }

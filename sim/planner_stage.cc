@@ -4,6 +4,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "codec/membership.h"
 #include "codec/node.h"
 #include "codec/pod.h"
 #include "codec/writes.h"
@@ -19,6 +20,8 @@ void PlannerStage::create(const Manifest& object) {
   }
   Pod& pod = pods_[object.name()] = {.spec = decode_pod(document.root(), "weft")};
   pod.spec.ref.uid = object.name();
+  resolve_membership(pod.spec, decode_hints(document.root()),
+                     [](auto&, auto&) { return Lookup{Lookup::unavailable}; });
   if (const auto seconds =
           parse_integer(document.root()["metadata"]["annotations"][kRunSeconds].text())) {
     pod.runs_for = std::chrono::seconds(*seconds);
@@ -38,7 +41,7 @@ PodStatuses PlannerStage::await(const std::function<bool(const PodStatuses&)>& d
 void PlannerStage::step() {
   for (auto& [name, pod] : pods_) {
     if (now_ >= pod.ends_at && !pod.spec.finished) {
-      pod.spec.finished = true;
+      pod.spec.finished = pod.spec.succeeded = true;
       statuses_[name].phase = "Succeeded";
       scheduler_.upsert_pod(pod.spec, now_);
     }
@@ -77,6 +80,7 @@ void PlannerStage::perform(const PodWrite& write) {
     status.phase = "Running";
     status.node = pod.spec.node = bind->decision.node;
     pod.spec.gpus = bind->decision.gpus;
+    pod.spec.start_id = bind->decision.start_id;
     if (pod.runs_for) pod.ends_at = now_ + *pod.runs_for;
   }
   scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "base/duration.h"
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/table.h"
@@ -49,6 +50,14 @@ TEST(Time, ReadsAndWritesRfc3339) {
   EXPECT_EQ(format_time(parse_time("2025-01-02T03:04:05.678901+02:00")),
             "2025-01-02T01:04:05.678000Z");
   EXPECT_TRUE(mentions(refusal_of([] { parse_time("2025-01-02"); }), "is not a time"));
+}
+
+TEST(Duration, AddsItsParts) {
+  EXPECT_EQ(parse_duration("1h 30m"), 90min);
+  EXPECT_EQ(parse_duration("1.5D"), 36h);
+  for (const std::string_view text : {"", "90", "m", "-1s", "2 fortnights", "infs", "99999w"}) {
+    EXPECT_TRUE(mentions(refusal_of([&] { parse_duration(text); }), quote(text)));
+  }
 }
 
 TEST(Text, NormalizesSavedFiles) {

@@ -48,7 +48,7 @@ TEST(Commands, FailWithStatusTwoAndTheCause) {
       {"weft scheduler-config", "--extender-url is required"},
       {"weft scheduler-config --extender-url weft:8888", "is not a URL"},
       {"weft scheduler-config --extender-url http://127.0.0.1:1 >/dev/full", "cannot write"},
-      {"unset KUBERNETES_SERVICE_HOST; weft serve", "give --kubeconfig"},
+      {"unset KUBERNETES_SERVICE_HOST KUBECONFIG; weft serve", "give --kubeconfig"},
       {"weft serve --listen 8888", "--listen: \"8888\" is not ADDRESS:PORT"},
       {kubeconfig + "weft serve --kubeconfig - --listen :8888", "loopback only"}};
   for (const auto& [line, expected] : commands) {

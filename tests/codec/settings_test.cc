@@ -41,6 +41,8 @@ TEST(Settings, NameTheLineAndTheKey) {
             "line 5: topology: in its text, line 4, row GPU1"},
            {"      $ nvidia-smi topo -m\n", "", "a pasted matrix needs a first line"},
            {"    topology", "\ttopology", "not tabs"},
+           {"# GPU pool", "restartHold: 90", "line 1: restartHold: \"90\" is not a duration"},
+           {"# GPU pool", "levels: [{name: rack}]", "line 1: levels: a level needs a label"},
            {"# GPU pool", "version: 2", "line 1: version: this weft reads version 1"}}) {
     Settings settings;
     EXPECT_TRUE(mentions(

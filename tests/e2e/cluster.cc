@@ -10,6 +10,17 @@
 #include "tests/support/paths.h"
 
 namespace weft {
+namespace {
+
+std::vector<std::string> nodes_of_bound(const sim::PodStatuses& pods, const std::string& prefix) {
+  std::vector<std::string> nodes;
+  for (const auto& [name, pod] : pods) {
+    if (name.starts_with(prefix) && !pod.node.empty()) nodes.push_back(pod.node);
+  }
+  return nodes;
+}
+
+}  // namespace
 
 sim::ControlPlane& RealCluster::plane() {
   log::set_threshold(log::Level::error);
@@ -47,6 +58,12 @@ void RealCluster::TearDown() {
   }
   for (const std::string& path : leftovers_)
     std::ignore = plane().client().send({"DELETE", path + "?propagationPolicy=Background"});
+  // With the Job controller gone, nothing else would take its finalizers off.
+  const JsonDocument pods = get("/api/v1/namespaces/default/pods");
+  for (const Json pod : pods.root()["items"].items()) {
+    if (pod["metadata"]["finalizers"])
+      patch(pod_path(pod["metadata"]["name"].string()), R"({"metadata":{"finalizers":null}})");
+  }
   for (const std::string kind : {"pods", "configmaps", "events"})
     remove("/api/v1/namespaces/default/" + kind);
   remove("/api/v1/nodes");
@@ -92,6 +109,17 @@ std::string RealCluster::event_on(const std::string& object, const std::string& 
     return !message.empty();
   });
   return message;
+}
+
+int RealCluster::count_bound(const std::string& prefix) {
+  return static_cast<int>(nodes_of_bound(stage_.look(), prefix).size());
+}
+
+std::string RealCluster::nodes_of(const std::string& prefix, int count) {
+  const auto all_bound = [&](const sim::PodStatuses& pods) {
+    return std::ssize(nodes_of_bound(pods, prefix)) == count;
+  };
+  return join(nodes_of_bound(await(all_bound), prefix), " ");
 }
 
 kube::Reply RealCluster::probe(const std::string& path) {

@@ -17,6 +17,8 @@ namespace weft {
 
 using sim::Manifest;
 
+inline constexpr std::string_view kRackLabel = "network.topology.nvidia.com/leaf";
+
 class RealCluster : public testing::Test {
  protected:
   static sim::ControlPlane& plane();
@@ -49,6 +51,14 @@ class RealCluster : public testing::Test {
     return stage_.await(done);
   }
   sim::PodStatus status(const std::string& pod) { return stage_.look().at(pod); }
+
+  // Of the pods whose names start so. The second waits for `count` to be bound, and lists their
+  // nodes.
+  int count_bound(const std::string& prefix);
+  std::string nodes_of(const std::string& prefix, int count);
+  static int calls_to_bind_before_the_first_binding() {
+    return plane().calls_to_bind_before_the_first_binding();
+  }
 
   // Calls to weft itself.
   static kube::Reply probe(const std::string& path);

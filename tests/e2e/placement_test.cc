@@ -1,6 +1,7 @@
 #include "sim/hardware.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
+#include "tests/support/topologies.h"
 
 namespace weft {
 namespace {
@@ -74,7 +75,8 @@ TEST_F(Placement, KubeSchedulerHasTheLastWord) {
         "requiredDuringSchedulingIgnoredDuringExecution":[
           {"topologyKey":"kubernetes.io/hostname","labelSelector":{"matchLabels":{"app":"shy"}}}]}}}})"));
   }
-  EXPECT_EQ((std::set{placed("a"), placed("b")}), (std::set<std::string>{"n1:0", "n2:0"}));
+  const std::string nodes = nodes_of("", 2);
+  EXPECT_TRUE(nodes == "n1 n2" || nodes == "n2 n1") << nodes;
 }
 
 TEST_F(Placement, APodThatKubeSchedulerNeverOffersDoesNotKeepItsGpus) {
@@ -86,6 +88,44 @@ TEST_F(Placement, APodThatKubeSchedulerNeverOffersDoesNotKeepItsGpus) {
   create(Manifest::pod("fine", 1));
   EXPECT_EQ(placed("fine"), "n1:0");
   EXPECT_TRUE(mentions(waits("stuck", "NoRoom"), "kube-scheduler did not send it there"));
+}
+
+TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
+  for (int i = 0; i < 200; ++i)
+    create(Manifest::node(fmt::format("plain-{}", i), 8).label("zone", "b"));
+  for (const std::string zone : {"a", "b"})
+    create(Manifest::node("wired-" + zone, 8)
+               .label("zone", zone)
+               .key("topology", sim::nvswitch_server()));
+  create(Manifest(
+      R"({"apiVersion":"v1","kind":"PersistentVolume","metadata":{"name":"disk"},"spec":{"capacity":{"storage":"1Gi"},
+      "accessModes":["ReadWriteMany"],"local":{"path":"/data"},"nodeAffinity":{"required":{"nodeSelectorTerms":[
+        {"matchExpressions":[{"key":"zone","operator":"In","values":["b"]}]}]}}}})"));
+  create(Manifest(
+      R"({"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","namespace":"default",
+      "annotations":{"pv.kubernetes.io/bind-completed":"yes"}},
+      "spec":{"volumeName":"disk","accessModes":["ReadWriteMany"],"resources":{"requests":{"storage":"1Gi"}}}})"));
+  start();
+  for (const std::string name : {"a", "b", "c"}) {
+    create(Manifest::pod(name, 2).merge(
+        R"({"spec":{"volumes":[{"name":"data","persistentVolumeClaim":{"claimName":"data"}}]}})"));
+  }
+  EXPECT_EQ(nodes_of("", 3), "wired-b wired-b wired-b");
+}
+
+TEST_F(Placement, AChangingSampleDoesNotMakeAHotLoop) {
+  Random random(1);
+  for (int i = 0; i < 500; ++i)
+    create(Manifest::node(fmt::format("n{}", i), pick(random, 0, 1) * 8)
+               .label("kind", pick(random, 0, 4) > 0 ? "a" : "b"));
+  start();
+  create(Manifest::pod("picky", 2).key("require-locality", "nvlink").select("kind", "a"));
+  await([](auto&) {
+    return metric(R"(weft_extender_calls_total{result="slowed",verb="filter"})") >= 2;
+  });
+  EXPECT_LT(metric(R"(weft_extender_calls_total{result="refused",verb="filter"})"), 20);
+  create(Manifest::node("wired", 8).label("kind", "a").key("topology", sim::nvswitch_server()));
+  EXPECT_EQ(placed("picky"), "wired:0,1");
 }
 
 TEST_F(Placement, OtherSchedulersPodsPassThroughAndTakeRoom) {

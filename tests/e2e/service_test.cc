@@ -127,8 +127,9 @@ TEST_F(Service, TheDemoRunsKubeSchedulerAndCleansUp) {
   const CommandResult demo =
       run_command({{weft_program(), "demo"}, {{"TMPDIR", scratch / ""}}}, 5min);
   EXPECT_EQ(demo.status, 0) << demo.errors;
-  for (const std::string_view part : {"a100-1  1,3", "NoRoom", "NeverFits", "Topology", "Invalid",
-                                      "ran an unmodified kube-scheduler"}) {
+  for (const std::string_view part :
+       {"a100-1  1,3", "NoRoom", "NeverFits", "Topology", "Invalid", "in one rack; the best",
+        "Running    h100-3", "ran an unmodified kube-scheduler"}) {
     EXPECT_TRUE(mentions(demo.output, part));
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch / ""));

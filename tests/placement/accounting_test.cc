@@ -77,6 +77,7 @@ TEST(Accounting, AnEditedAnnotationMovesNoGpu) {
   world.add(MakePod("b", 1));
   world.run();
   EXPECT_EQ(world.where("b"), "n1:1");
+  EXPECT_TRUE(mentions(world.why("a"), "was changed from \"0\""));
 }
 
 TEST(Accounting, AGpuWithTwoOwnersIsFreeOnlyWhenBothAreGone) {

@@ -39,9 +39,10 @@ TEST_F(Holds, AreNominatedAndEndByThemselves) {
 }
 
 TEST_F(Holds, OfAPodThatKubeSchedulerRefusesAreShortAndUnnominated) {
-  feasible = [](const PodSpec& each, auto&) { return each.ref.uid != "stuck"; };
+  feasible = [](const PodSpec& each, auto&) { return !each.ref.uid.starts_with("stuck"); };
   add(MakeNode("n1", 1));
   add(MakePod("stuck", 1));
+  for (int i = 0; i < 30; ++i) add(MakePod("stuck-" + std::to_string(i), 1));
   add(MakePod("fine", 1));
   run(5s);
   EXPECT_EQ(pod("stuck").nominated_node, "");
@@ -57,15 +58,16 @@ TEST_F(Holds, MoveWhenKubeSchedulerRejectsTheNode) {
   EXPECT_EQ(where("a"), "n3:0");
 }
 
-TEST_F(Holds, ComeBackToARejectedNodeLater) {
+TEST_F(Holds, ComeBackToARejectedNodeOnceItIsOffered) {
   feasible = [](auto&, const std::string& node) { return node == "small"; };
   add(MakeNode("large", 2));
   add(MakeNode("small", 1));
   add(MakePod("a", 2));
   run();
   EXPECT_TRUE(mentions(why("a"), "1 node with room, but refused by kube-scheduler"));
+  run(1min);
   feasible = [](auto&, auto&) { return true; };
-  run(3s);
+  run();
   EXPECT_EQ(where("a"), "large:0,1");
 }
 

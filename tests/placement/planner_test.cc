@@ -50,6 +50,13 @@ std::vector<Case> device_cases() {
         MakeNode("n2", 8).wired(discovered(all_joined()))},
        {{MakePod("a", 8).needs({.nvlink = true}), "n2:0,1,2,3,4,5,6,7"},
         {MakePod("b", 2).needs({.nvlink = true}), "Topology"}}},
+      {"GPUs that another scheduler's pod may have cannot be counted on",
+       {MakeNode("n1", 8).wired(crossed_pairs())},
+       {{MakePod("a", 6).foreign().on("n1"), "n1:"},
+        {MakePod("b", 2).needs({.nvlink = true}), "Topology"}}},
+      {"waiting cannot mend the wiring",
+       {MakeNode("n1", 2)},
+       {{MakePod("a", 2), "n1:0,1"}, {MakePod("b", 2).needs({.nvlink = true}), "Topology"}}},
       {"a topology of another size is not believed",
        {MakeNode("n1", 4).wired(crossed_pairs())},
        {{MakePod("a", 2), "n1:0,1"}}},
@@ -139,14 +146,14 @@ TEST(Planner, PlacesAGangWholeOrLeavesNoTrace) {
   Planner planner(cluster);
   const Stamp last_gain = cluster.last_gain();
 
-  EXPECT_FALSE(planner.place(std::vector<Ask>{{&request}, {&portless}, {&portless}}));
+  EXPECT_FALSE(planner.place({std::vector<Ask>{{&request}, {&portless}, {&portless}}}));
   EXPECT_TRUE(cluster[node].usage.empty() && cluster[node].usage.gpus().empty() &&
               cluster[node].usage.ports().empty());
   EXPECT_EQ(cluster[node].usage.resources(), Resources());
   EXPECT_EQ(cluster.last_gain(), last_gain)
       << "a failed trial must not make the waiting pods try again";
 
-  EXPECT_TRUE(planner.place(std::vector<Ask>{{&request}, {&portless}}));
+  EXPECT_TRUE(planner.place({std::vector<Ask>{{&request}, {&portless}}}));
   EXPECT_EQ(cluster[node].free_gpus(), (GpuSet{6, 7}));
 }
 
@@ -186,9 +193,10 @@ TEST(Planner, ItsRankingEqualsAFullScan) {
       planner.observe(pod.request);
       std::vector<NodeId> all;
       for (const Node& node : cluster.nodes()) all.push_back(cluster.id_of(node));
-      const auto scanned = planner.place(std::vector<Ask>{{.request = &pod.request, .only = all}});
+      const auto scanned =
+          planner.place({std::vector<Ask>{{.request = &pod.request, .only = all}}});
       if (scanned) cluster.release(scanned->front());
-      const auto ranked = planner.place(std::vector<Ask>{{&pod.request}});
+      const auto ranked = planner.place({std::vector<Ask>{{&pod.request}}});
       ASSERT_EQ(ranked, scanned) << "step " << step;
       if (ranked) claims.push_back(ranked->front());
     }

@@ -47,6 +47,16 @@ struct MakePod : PodSpec {
   MakePod& on(const std::string& node_name, GpuSet held = {}) {
     return node = node_name, gpus = held, *this;
   }
+  MakePod& in_gang(const std::string& name, int minimum, int rank = 0) {
+    membership.gang = name;
+    membership.minimum = minimum;
+    membership.rank.index = rank;
+    return *this;
+  }
+  MakePod& within(const std::string& level) {
+    return membership.layout.required = {level, "require-topology"}, *this;
+  }
+  MakePod& controlled() { return membership.controller = "controller", *this; }
   MakePod& foreign() { return ours = false, *this; }
 };
 

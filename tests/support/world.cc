@@ -34,7 +34,7 @@ void World::edit(const std::string& uid, const std::function<void(PodSpec&)>& ch
 }
 
 void World::finish(const std::string& uid) {
-  edit(uid, [](PodSpec& pod) { pod.finished = true; });
+  edit(uid, [](PodSpec& pod) { pod.finished = pod.succeeded = true; });
 }
 
 void World::remove(const std::string& uid) {
@@ -57,6 +57,11 @@ void World::restart() {
   for (const auto& [uid, pod] : pods_) scheduler_->upsert_pod(pod, now_);
   for (const auto& [name, node] : nodes_) scheduler_->upsert_node(node);
   scheduler_->start(now_);
+}
+
+void World::hang_up() {
+  for (const auto& [ticket, call] : std::exchange(bind_calls_, {}))
+    scheduler_->hang_up(ticket, call.uid, now_);
 }
 
 void World::land_stragglers() {
@@ -143,11 +148,16 @@ WriteResult World::apply(const PodWrite& write) {
   const std::string& uid = write.pod.uid;
   if (!pods_.contains(uid)) return {uid, Outcome::gone};
   PodSpec& pod = pods_[uid];
+  if (std::holds_alternative<PodWrite::Evict>(write.action)) {
+    remove(uid);
+    return {uid};
+  }
   if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
     if (bind->version != pod.version || !pod.node.empty() || pod.terminating)
       return {uid, Outcome::unclear, "conflict"};
     pod.node = bind->decision.node;
     pod.gpus = bind->decision.gpus;
+    pod.start_id = bind->decision.start_id;
     publish(pod);
     audit();
     return {uid};

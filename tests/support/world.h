@@ -38,6 +38,8 @@ class World {
   // Kills the scheduler, whose unanswered writes straggle, and starts another.
   void restart();
   void land_stragglers();
+  // kube-scheduler drops its calls to bind.
+  void hang_up();
   void run(Duration duration = 1s);
 
   // "n1:0,1" for a bound pod, else the reason of its latest Event, else "".

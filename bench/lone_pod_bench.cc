@@ -67,7 +67,7 @@ class BusyCluster {
   }
 
   void place(const Ask& ask) {
-    if (const auto claims = planner_.place({&ask, 1}))
+    if (const auto claims = planner_.place({{ask}}))
       used_ += running_.emplace_back(claims->front()).resources.gpus;
   }
 

@@ -1,0 +1,75 @@
+// The time to plan one large gang.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "base/clock.h"
+#include "placement/planner.h"
+#include "sim/hardware.h"
+#include "topology/formats.h"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t kMembers = 1024;
+
+// 5,000 nodes in racks of 32, with 16 racks to a spine. Half of the nodes, at random, are full.
+void half_fill(Cluster& cluster) {
+  cluster.configure({.levels = {{"spine", "spine"}, {"rack", "rack"}}});
+  const Topology topology = read_topology(sim::nvswitch_server());
+  std::mt19937 random(1);
+  for (int i = 0; i < 5000; ++i) {
+    const NodeId id = cluster.upsert_node(
+        {.name = fmt::format("node-{}", i),
+         .labels = {{"spine", std::to_string(i / 512)}, {"rack", std::to_string(i / 32)}},
+         .allocatable = {8, 128'000, 1LL << 40, 110},
+         .gpu_capacity = 8,
+         .topology = topology});
+    if (random() % 2 == 0) cluster.claim({id, {.gpus = 8}, GpuSet::first(8)});
+  }
+}
+
+// With no segment size, the baseline places the members one by one as lone pods, blind to the
+// network.
+void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
+  Cluster cluster;
+  half_fill(cluster);
+  Planner planner(cluster);
+  const Request request{.resources = {8, 96'000, 1LL << 39, 1}};
+  GangAsk gang;
+  if (segment_size > 0) gang.layout = {.segment_size = *segment_size, .segment_level = {"rack"}};
+  for (std::size_t i = 0; i < kMembers; ++i)
+    gang.members.push_back({.request = &request, .ordinal = i});
+
+  std::vector<double> seconds;
+  std::vector<Claim> claims;
+  for ([[maybe_unused]] const auto each : state) {
+    const Trial undone(cluster);
+    const Stopwatch stopwatch;
+    claims = segment_size ? planner.place(gang).value() : std::vector<Claim>();
+    while (claims.size() < kMembers)
+      claims.push_back(planner.place({{{&request}}}).value().front());
+    state.SetIterationTime(seconds.emplace_back(stopwatch.seconds()));
+  }
+  std::ranges::sort(seconds);
+  state.counters["median_ms"] = seconds[seconds.size() / 2] * 1e3;
+  for (const std::string level : {"spine", "rack"}) {
+    std::set<std::string> used;
+    for (const Claim& claim : claims) used.insert(cluster[claim.node].spec.labels.at(level));
+    state.counters[level + 's'] = static_cast<double>(used.size());
+  }
+}
+
+void fifty_times(benchmark::internal::Benchmark* each) {
+  each->Iterations(50)->UseManualTime()->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(gang_of_1024, segments_of_8, 8)->Apply(fifty_times);
+BENCHMARK_CAPTURE(gang_of_1024, no_segments, 0)->Apply(fifty_times);
+BENCHMARK_CAPTURE(gang_of_1024, baseline_one_by_one, std::nullopt)->Apply(fifty_times);
+
+}  // namespace
+}  // namespace weft

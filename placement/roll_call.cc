@@ -1,0 +1,250 @@
+#include "placement/roll_call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+bool is_pending(const Pod* pod) { return pod->stage == Stage::waiting || pod->holds(); }
+bool is_present(const Pod* pod) {
+  return pod->runs() || pod->stage == Stage::succeeded || pod->stage == Stage::binding;
+}
+
+bool selects(const PeerRule& rule, const Pod& pod) {
+  return std::ranges::all_of(rule.selector, [&](const Requirement& each) {
+    return each.matches(pod.membership().labels);
+  });
+}
+
+// Members without GPUs go first: a head or a launcher is never the one to leave out.
+bool in_rank_order(const Pod* a, const Pod* b) {
+  const auto rank = [](const Pod* pod) {
+    return std::tuple<bool, const Rank&, std::uint64_t>(pod->spec.request.resources.gpus > 0,
+                                                        pod->membership().rank, pod->arrival);
+  };
+  return rank(a) < rank(b);
+}
+
+}  // namespace
+
+RollCall::RollCall(Gang& gang) : gang_(gang) {
+  std::ranges::copy_if(gang.members, std::back_inserter(pending_), is_pending);
+  const auto stage_of = [](const Pod* pod) { return pod->membership().stage; };
+  if (!gang.members.empty())
+    stage_ = stage_of(pending_.empty() ? std::ranges::max(gang.members, {}, stage_of)
+                                       : std::ranges::min(pending_, {}, stage_of));
+  std::erase_if(pending_, [&](const Pod* pod) {
+    return stage_of(pod) != stage_ || !pod->spec.invalid.empty();
+  });
+  std::ranges::sort(pending_, in_rank_order);
+  minimum_ = minimum_of(stage_);
+  count_members();
+
+  // A member that leaves its layout out goes along with the others'.
+  for (const Pod* pod : pending_) {
+    if (pod->membership().layout != Layout()) layout_ = pod->membership().layout;
+  }
+  read_peer_rules();
+  objection_ = find_objection();
+  if (!followers_.empty())
+    needed_ =
+        std::clamp(needed_ - static_cast<int>(followers_.size()), std::min(needed_, 1), needed_);
+  for (Pod* pod : pending_) {
+    if (pod->holds()) holders_.push_back(pod);
+    if (!pod->holds() && !pod->pause && std::ranges::count(followers_, pod) == 0)
+      available_.push_back(pod);
+  }
+}
+
+// Pending members know best, since an owner's size can change.
+int RollCall::minimum_of(int stage) const {
+  std::pair<bool, int> best{false, gang_.name.empty() ? 1 : 0};
+  for (const Pod* pod : gang_.members) {
+    const Membership& membership = pod->membership();
+    if (membership.stage == stage && membership.minimum > 0)
+      best = std::max(best, {is_pending(pod), membership.minimum});
+  }
+  return best.second;
+}
+
+void RollCall::count_members() {
+  std::set<std::string_view> unbound;
+  int binding = 0;
+  for (const Pod* pod : gang_.members) {
+    if (pod->stage < Stage::bound) unbound.insert(pod->uid());
+    if (pod->membership().stage != stage_) continue;
+    present_ += is_present(pod) ? 1 : 0;
+    binding += pod->stage == Stage::binding ? 1 : 0;
+  }
+  bool started = false;
+  for (Pod* pod : gang_.members) {
+    if (!pod->runs()) continue;
+    const std::string& start = pod->spec.start_id;
+    const bool in_stage = pod->membership().stage == stage_;
+    const bool marked_whole =
+        !start.empty() && !unbound.contains(start) && start != gang_.broken_start;
+    pod->in_whole_start = pod->in_whole_start || marked_whole ||
+                          (in_stage && minimum_ > 0 && present_ - binding >= minimum_);
+    if (!pod->in_whole_start && !start.empty()) stranded_.push_back(pod);
+    started = started || (in_stage && pod->in_whole_start);
+    ++running_;
+  }
+  needed_ = started && stranded_.empty() ? 0 : std::max(minimum_ - present_, 0);
+}
+
+int RollCall::shortfall(int stage) const {
+  const auto there = std::ranges::count_if(gang_.members, [&](const Pod* pod) {
+    return pod->membership().stage == stage && (is_present(pod) || pod->holds());
+  });
+  return std::max(minimum_of(stage) - static_cast<int>(there), 0);
+}
+
+void RollCall::read_peer_rules() {
+  std::map<PeerRule, std::vector<Pod*>> owners;
+  for (Pod* pod : gang_.members) {
+    for (const PeerRule& rule : pod->membership().peer_rules) owners[rule].push_back(pod);
+  }
+  for (const auto& [rule, its_owners] : owners) {
+    std::vector<const Pod*> selected;
+    for (const Pod* pod : gang_.members) {
+      if (selects(rule, *pod)) selected.push_back(pod);
+    }
+    if (selected.empty()) continue;
+    if (!rule.repels) {
+      if (!layout_.required) layout_.required = {rule.node_label, "podAffinity"};
+      if (std::ranges::any_of(selected, &Pod::runs)) continue;
+      for (Pod* pod : its_owners) {
+        if (is_pending(pod) && !selects(rule, *pod)) followers_.push_back(pod);
+      }
+    } else if (apart_by_.empty() || apart_by_ == rule.node_label) {
+      // Only where they shun their own kind. Any other rule is left to kube-scheduler's last word.
+      if (!selects(rule, *its_owners.front())) continue;
+      apart_by_ = rule.node_label;
+      keep_apart_.insert(selected.begin(), selected.end());
+    }
+  }
+  if (followers_.size() >= pending_.size()) followers_.clear();
+}
+
+std::optional<Refusal> RollCall::find_disagreement() const {
+  using Read = std::string (*)(const PodSpec&);
+  // Empty where a member does not say.
+  constexpr auto kMustAgree = std::to_array<std::pair<std::string_view, Read>>({
+      {"weft.scheduler/gang-size",
+       [](const PodSpec& pod) {
+         return pod.membership.minimum > 0 ? std::to_string(pod.membership.minimum) : "";
+       }},
+      {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue; }},
+      {"priority", [](const PodSpec& pod) { return std::to_string(pod.priority); }},
+      {"weft.scheduler/require-topology",
+       [](const PodSpec& pod) { return pod.membership.layout.required.name; }},
+  });
+  for (const auto& [key, read] : kMustAgree) {
+    const Pod* first = nullptr;
+    std::string value;
+    for (const Pod* pod : pending_) {
+      std::string own = read(pod->spec);
+      if (own.empty() || own == value) continue;
+      if (first != nullptr) {
+        return Refusal{
+            Reason::invalid,
+            fmt::format("The members of gang {} disagree on {}: {} has {} and {} has {}.",
+                        printable(gang_.name), key, first->spec.ref.name, quote(value),
+                        pod->spec.ref.name, quote(own))};
+      }
+      first = pod;
+      value = std::move(own);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> RollCall::find_objection() const {
+  if (pending_.empty()) return std::nullopt;
+  for (const Pod* pod : pending_) {
+    if (!pod->membership().awaits.empty())
+      return Refusal{Reason::gang_incomplete, pod->membership().awaits};
+  }
+  if (auto disagreement = find_disagreement()) return disagreement;
+  const std::string name = printable(gang_.name);
+  if (minimum_ == 0) {
+    return Refusal{
+        Reason::invalid,
+        fmt::format("weft.scheduler/gang-size: no member or owner of gang {} gives its size.",
+                    name)};
+  }
+  if (std::ssize(pending_) < needed_) {
+    return Refusal{Reason::gang_incomplete,
+                   fmt::format("Gang {} needs {} to start, and has {} so far.", name,
+                               count_of(minimum_, "member"),
+                               count_of(present_ + std::ssize(pending_), "member"))};
+  }
+  if (layout_.groups.empty() || running_ > 0 || !pending_[0]->membership().later.empty())
+    return std::nullopt;
+  // Elastic members may or may not be counted in the product.
+  std::int64_t gpus = 0;
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    gpus += pending_[i]->spec.request.resources.gpus;
+    if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back())
+      return std::nullopt;
+  }
+  if (present_ > 0) return std::nullopt;
+  return Refusal{Reason::invalid,
+                 fmt::format("weft.scheduler/parallelism: its product is {}, but the gang has {}.",
+                             layout_.groups.back(), count_of(gpus, "GPU"))};
+}
+
+GangAsk RollCall::ask_for(std::span<Pod* const> members, std::vector<int>* later_stages) const {
+  // A lost member keeps its place among the ranks, so that the segments do not shift.
+  std::vector<Rank> ranks;
+  for (const Pod* pod : gang_.members) {
+    if (layout_.segment_size > 0 && pod->spec.request.resources.gpus > 0)
+      ranks.push_back(pod->membership().rank);
+  }
+  for (const Vacancy& vacancy : gang_.vacancies) {
+    if (vacancy.rank && !vacancy.claim.gpus.empty()) ranks.push_back(*vacancy.rank);
+  }
+  std::ranges::sort(ranks);
+  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+  const auto ordinal = [&](const Pod* pod) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(ranks, pod->membership().rank) -
+                                    ranks.begin());
+  };
+
+  GangAsk ask{.layout = layout_, .apart_by = apart_by_, .name = gang_.name};
+  const auto add = [&](const Pod* pod) {
+    Ask& added = ask.members.emplace_back(Ask{&pod->spec.request, pod->rejected, std::nullopt,
+                                              ordinal(pod), keep_apart_.contains(pod)});
+    if (pod->offered) added.only = *pod->offered;
+  };
+  std::ranges::for_each(members, add);
+  for (const Pod* pod : gang_.members) {
+    if (pod->claim && !pod->spec.terminating && !pod->evicted)
+      ask.peers.push_back(
+          {pod->claim->node, pod->claim->gpus, ordinal(pod), keep_apart_.contains(pod)});
+  }
+  for (const Vacancy& vacancy : gang_.vacancies)
+    ask.peers.push_back({.node = vacancy.claim.node, .gpus = vacancy.claim.gpus, .pins = false});
+
+  if (later_stages == nullptr || running_ > 0 || members.empty()) return ask;
+  std::ranges::for_each(followers_, add);
+  later_stages->assign(followers_.size(), stage_);
+  std::size_t next_ordinal = ranks.size();
+  for (const Newcomers& newcomers : members.front()->membership().later) {
+    for (int i = 0; i < newcomers.count; ++i) {
+      ask.members.push_back({.request = &newcomers.request,
+                             .ordinal = next_ordinal++,
+                             .keeps_apart = ask.members.front().keeps_apart});
+      later_stages->push_back(newcomers.stage);
+    }
+  }
+  return ask;
+}
+
+}  // namespace weft
