@@ -259,6 +259,7 @@ std::vector<Kind> make_kinds() {
       {.name = "StatefulSet",
        .collections = {"/apis/apps/v1/statefulsets"},
        .makes_a_gang = false,
+       .fields = {{"first rank", "spec.ordinals.start"}},
        .roles = {{.path = "spec", .each = "replicas", .pod = "template"}},
        .staging = {{"spec.podManagementPolicy", "!Parallel", Staging::one_by_one}}},
   };
@@ -271,6 +272,13 @@ std::span<const Alias> aliases() { return kAliases; }
 std::span<const Kind> kinds() {
   static const std::vector<Kind> all = make_kinds();
   return all;
+}
+
+const Kind& replica_set_kind() {
+  static const Kind kind{.name = "ReplicaSet",
+                         .collections = {"/apis/apps/v1/replicasets"},
+                         .roles = {{.path = "spec", .each = "replicas"}}};
+  return kind;
 }
 
 const Kind& claim_kind() {

@@ -78,6 +78,8 @@ struct Kind {
 
 // In order of precedence.
 std::span<const Kind> kinds();
+// Never a gang; read only to learn that it will replace no pod.
+const Kind& replica_set_kind();
 const Kind& claim_kind();
 const Kind& volume_kind();
 

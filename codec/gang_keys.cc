@@ -101,8 +101,8 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
   std::int64_t product = 1;
   for (const auto& [name, size] : factors) {
     if (name == "dp" && experts > 1) groups.push_back(product * experts);
-    if ((product *= size) > kMostGpus)
-      throw BadInput("its product is over the limit of {} GPUs", kMostGpus);
+    product *= size;
+    if (product > kMostGpus) throw BadInput("its product is over the limit of {} GPUs", kMostGpus);
     groups.push_back(product);
   }
   return groups;

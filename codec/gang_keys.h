@@ -41,6 +41,6 @@ class GangKeys {
 std::vector<std::int64_t> parse_parallelism(std::string_view text);
 
 // A key that is a slip away from one of weft's would otherwise be ignored in silence.
-void refuse_misspelt_keys(const Labels& keys);
+void refuse_misspelt_keys(const Labels& all);
 
 }  // namespace weft

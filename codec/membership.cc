@@ -55,6 +55,7 @@ class Resolver {
     name_gang();
     out_.queue = keys_.text(word::kQueue);
     read_class();
+    own_request_ = pod_.request;
     if (pod_.node.empty()) {
       refuse_misspelt_keys(hints_.keys);
       add_volumes();
@@ -74,10 +75,7 @@ class Resolver {
     }
     read_rank();
     read_size(stated);
-    const bool is_gone = owner_ != nullptr
-                             ? owner_->retired
-                             : controller_ && controller_.lookup.state == Lookup::missing;
-    if (!is_gone) out_.controller = owner_ != nullptr ? owner_->uid : hints_.controller_uid;
+    read_controller();
   }
 
  private:
@@ -86,6 +84,9 @@ class Resolver {
     opted_out_ = equal_ignoring_case(out_.gang, "none");
     if (opted_out_) {
       out_.gang.clear();
+    } else if (!out_.gang.empty() && controller_ && !group_ && !keys_.find(word::kSize)) {
+      // Its size is its owner's, so another owner's pods of that name are another gang.
+      if (out_.gang != controller_.name) out_.gang += '/' + controller_.name;
     } else if (out_.gang.empty() && group_) {
       out_.gang = group_.name;
     } else if (out_.gang.empty() && controller_ &&
@@ -109,6 +110,16 @@ class Resolver {
     if (!controller_) return Staging::together;
     const auto by_pod = staging_by_keys(*controller_.kind, hints_.keys);
     return by_pod != Staging::together || owner_ == nullptr ? by_pod : owner_->order;
+  }
+
+  void read_controller() {
+    out_.made_by = owner_ != nullptr ? owner_->uid : hints_.controller_uid;
+    Lookup lookup = controller_ ? controller_.lookup : Lookup{Lookup::unavailable};
+    if (!controller_ && hints_.controller_kind == replica_set_kind().name)
+      lookup = find_(replica_set_kind(), hints_.controller_name);
+    const bool is_gone =
+        lookup.owner != nullptr ? lookup.owner->retired : lookup.state == Lookup::deleted;
+    if (!is_gone) out_.controller = out_.made_by;
   }
 
   void read_class() {
@@ -205,14 +216,34 @@ class Resolver {
     }
   }
 
+  // A template has not been through admission, so what that did to this pod is taken to await it
+  // too.
+  Request expected_request(const Role& role) const {
+    Request request = role.request;
+    const Resources& own = own_request_.resources;
+    if (request.resources.gpus == own.gpus && owner_->roles.size() == 1 &&
+        has_all(own_request_.rules.selector, request.rules.selector))
+      return own_request_;
+    auto& tolerations = request.rules.tolerations;
+    tolerations.insert(tolerations.end(), own_request_.rules.tolerations.begin(),
+                       own_request_.rules.tolerations.end());
+    for (const std::string_view resource : {keys::kNvidiaGpu, keys::kAmdGpu})
+      tolerations.push_back({.key = std::string(resource), .any_value = true});
+    request.spot = own_request_.spot;
+    return request;
+  }
+
   void stage_after_leader() {
     const Role* role = find_role();
     const bool per_job = role != nullptr && !controller_.kind->group_key.empty();
     const int followers = (per_job ? role->each : out_.minimum) - 1;
-    out_.stage = out_.rank.index == 0 ? 0 : 1;
+    const auto first_rank =
+        owner_ != nullptr ? parse_integer(first_of(owner_->keys, "first rank")) : std::nullopt;
+    out_.stage = out_.rank.index == first_rank.value_or(0) ? 0 : 1;
     out_.minimum = out_.stage == 0 || order() == Staging::one_by_one ? 1 : std::max(followers, 1);
     if (out_.stage == 0 && followers > 0)
-      out_.later.push_back({1, followers, role != nullptr ? role->request : pod_.request});
+      out_.later.push_back(
+          {1, followers, role != nullptr ? expected_request(*role) : own_request_});
   }
 
   void stage_by_role(const Role& own) {
@@ -223,7 +254,7 @@ class Resolver {
       if (role.stage == own.stage) in_stage += role.pods();
       // Room is kept for those that will run beside this stage, not for those that follow its end.
       if (role.stage > own.stage && role.after_end_of < own.stage && role.pods() <= kMaxGangSize) {
-        out_.later.push_back({role.stage, role.pods(), role.request});
+        out_.later.push_back({role.stage, role.pods(), expected_request(role)});
       }
     }
     out_.stage = own.stage;
@@ -238,6 +269,7 @@ class Resolver {
   Reference group_;
   Reference controller_;
   const Owner* owner_ = nullptr;  // The controller's object.
+  Request own_request_;           // Without its volumes.
   std::string role_;
   bool opted_out_ = false;
 };

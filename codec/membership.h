@@ -25,6 +25,7 @@ struct Lookup {
   enum State : std::uint8_t {
     found,
     missing,      // The kind is listed, and this one is not among them.
+    deleted,      // Likewise, and the pod has known it.
     not_listed,   // Not yet.
     unavailable,  // The cluster does not serve the kind, or weft may not read it.
   };

@@ -104,6 +104,8 @@ Owner decode_owner(Json object, const Kind& kind) {
               .keys = decode_keys(object["metadata"]),
               .roles = decode_roles(object, kind),
               .retired = is_retired(object)};
+  const auto is_empty = [](const Role& role) { return role.pods() == 0; };
+  if (!owner.roles.empty() && std::ranges::all_of(owner.roles, is_empty)) owner.retired = true;
   for (const auto& [key, path] : kind.fields) {
     // A minimum of 0 is how these kinds leave it unsaid.
     if (const std::string value = as_text(follow(object, path)); !value.empty() && value != "0")

@@ -28,7 +28,7 @@ struct Owner {
   Labels keys;
   std::vector<Role> roles;
   Staging::Order order = Staging::together;
-  bool retired = false;               // It is deleted, finished or suspended.
+  bool retired = false;               // It is deleted, finished, suspended or scaled to nothing.
   std::optional<NodeSelector> nodes;  // For a volume.
 
   bool operator==(const Owner&) const = default;

@@ -76,7 +76,11 @@ void Workloads::resolve(Dependent& dependent, Changes& changes) {
     const OwnerKey key{&kind, path_of(kind, pod.ref.ns, name)};
     dependent.refers_to.insert(key);
     referrers_[key][dependent.arrival] = &dependent;
-    return look_up(key, changes);
+    const Lookup lookup = look_up(key, changes);
+    if (lookup.state == Lookup::found) dependent.once_found.insert(key);
+    return lookup.state == Lookup::missing && dependent.once_found.contains(key)
+               ? Lookup{Lookup::deleted}
+               : lookup;
   });
   changes.pods.push_back(std::move(pod));
 }

@@ -36,6 +36,7 @@ class Workloads {
     PodSpec pod;
     PodHints hints;
     std::set<OwnerKey> refers_to;
+    std::set<OwnerKey> once_found;
     std::uint64_t arrival = 0;
   };
 

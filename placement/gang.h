@@ -58,6 +58,7 @@ struct Pod {
 
   const std::string& uid() const { return spec.ref.uid; }
   const Membership& membership() const { return spec.membership; }
+  bool waits() const { return stage == Stage::waiting; }
   bool holds() const { return stage >= Stage::held && stage <= Stage::at_gate; }
   Reason reason() const;
   void plan_nomination(Parked parked, Time now);
@@ -98,6 +99,9 @@ struct Gang {
 
   std::optional<Reason> reason;  // While it is too early to tell its members.
   Time review_at = kNever;
+
+  // Until when it is left alone, in case the watch is about to show its owner.
+  Time owner_expected_until() const;
 };
 
 }  // namespace weft

@@ -14,7 +14,7 @@ namespace {
 // How many members of one shape there is room for.
 struct Capacity {
   Capacity(const Cluster& cluster, const Network& network, const GangAsk& gang, const Shape& shape)
-      : by_domain(network.size()) {
+      : by_domain(network.size()), if_empty(network.size()) {
     Request anyhow = *shape.request;
     anyhow.locality = {};
     Apartness taken(cluster, gang);
@@ -22,22 +22,24 @@ struct Capacity {
          ++leaf) {
       const auto id = static_cast<NodeId>(network[leaf].host);
       const int limit = shape.keeps_apart ? 1 : kMaxGangSize;
-      if_empty += count_slots_if_empty(cluster[id], anyhow, limit);
+      if_empty[leaf] = count_slots_if_empty(cluster[id], anyhow, limit);
       const int slots = shape.may_use(id) ? count_slots(cluster[id], anyhow, limit) : 0;
       if (slots == 0 || (shape.keeps_apart && !taken.take(id))) continue;
       wired_anyhow += slots;
       most_on_a_node = std::max(most_on_a_node, slots);
       by_domain[leaf] = count_slots(cluster[id], *shape.request, limit);
     }
-    for (DomainId id = network.size(); --id != Network::kRoot;)
+    for (DomainId id = network.size(); --id != Network::kRoot;) {
       by_domain[network[id].parent] += by_domain[id];
+      if_empty[network[id].parent] += if_empty[id];
+    }
   }
 
   int now() const { return by_domain[Network::kRoot]; }
 
   std::vector<int> by_domain;
+  std::vector<int> if_empty;
   int wired_anyhow = 0;
-  int if_empty = 0;
   int most_on_a_node = 0;
 };
 
@@ -50,7 +52,7 @@ class GangExplainer {
 
   Refusal explain() const {
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      const int room = capacities_[i].if_empty;
+      const int room = capacities_[i].if_empty[Network::kRoot];
       if (room >= shapes_[i].count()) continue;
       return {Reason::never_fits,
               fmt::format("{}; even if empty, the nodes that it may use have room for {}{}. {}",
@@ -114,7 +116,9 @@ class GangExplainer {
       end = first + 1;
     }
     DomainId best = first;
+    int most_if_empty = 0;
     for (DomainId id = first; id < end; ++id) {
+      most_if_empty = std::max(most_if_empty, capacity.if_empty[id]);
       if (capacity.by_domain[id] > capacity.by_domain[best]) best = id;
     }
     const int room = capacity.by_domain[best];
@@ -122,17 +126,31 @@ class GangExplainer {
     // Where a member takes a node to itself, people think in nodes.
     const std::string_view noun =
         capacity.most_on_a_node == 1 && *depth < network_.node_depth() ? "node" : "member";
-    return fmt::format("{}; {}, {}, has {}.", needs(shape, noun), pinned ? "its own" : "the best",
-                       printable(network_[best].name),
-                       noun == "node"
-                           ? fmt::format("{} free {}", room, room == 1 ? "node" : "nodes")
-                           : "room for " + count_of(room, noun));
+    const std::string has =
+        noun == "node" ? count_of(room, "free node") : "room for " + count_of(room, noun);
+    const std::string_view hopeless = pinned ? " It would be too small even if empty."
+                                             : " None would be large enough even if empty.";
+    return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
+                       printable(network_[best].name), has,
+                       most_if_empty < shape.count() ? hopeless : "");
   }
 
   // Each shape fits by itself.
   Refusal explain_whole() const {
     const Layout& layout = gang_.layout;
     if (const auto depth = network_.depth_of(layout.segment_level.name)) {
+      const auto size = static_cast<std::size_t>(layout.segment_size);
+      const auto beside = std::ranges::find_if(gang_.peers, [&](const Peer& peer) {
+        return peer.pins && !peer.gpus.empty() &&
+               peer.ordinal / size == gang_.members.front().ordinal / size;
+      });
+      if (beside != gang_.peers.end()) {
+        return {Reason::topology,
+                fmt::format("{}, in the same {} as {}, where the rest of its segment is; there is "
+                            "no room there.",
+                            needs(shapes_[0]), printable(network_.name_of_depth(*depth)),
+                            cluster_[beside->node].spec.name)};
+      }
       int segments = 0;
       for (auto [id, end] = network_.under(Network::kRoot, *depth); id < end; ++id) {
         segments += capacities_[0].by_domain[id] / layout.segment_size;
@@ -155,12 +173,13 @@ class GangExplainer {
       all += node.usable_gpus();
     }
     const Reason if_enough = layout.required && wanted <= free ? Reason::topology : Reason::no_room;
-    return {wanted > all ? Reason::never_fits : if_enough,
-            fmt::format("{}, and {} of other shapes: {} in all, with {} free. Each shape has room "
-                        "by itself, but not all together.",
-                        needs(shapes_[0]),
-                        count_of(std::ssize(gang_.members) - shapes_[0].count(), "member"),
-                        count_of(wanted, "GPU"), count_of(free, "GPU"))};
+    return {
+        wanted > all ? Reason::never_fits : if_enough,
+        fmt::format("{}, and {} of other shapes: {} in all, with {} free. Each shape has room "
+                    "by itself, but no one place has room for them all: compare their selectors.",
+                    needs(shapes_[0]),
+                    count_of(std::ssize(gang_.members) - shapes_[0].count(), "member"),
+                    count_of(wanted, "GPU"), count_of(free, "GPU"))};
   }
 
   const Cluster& cluster_;

@@ -73,6 +73,7 @@ struct Membership {
   Layout layout;
   std::vector<Newcomers> later;
   std::string controller;  // The UID of what would replace it.
+  std::string made_by;     // The UID of its own controller, whatever became of that.
   std::string service;     // For inference: the replicas to spread.
   Labels labels;
   std::vector<PeerRule> peer_rules;

@@ -24,6 +24,8 @@ class Planner {
   // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
   [[nodiscard]] std::optional<std::vector<Claim>> place(const GangAsk& gang);
 
+  bool fits_somewhere(const Request& request) { return best_fit({&request}).has_value(); }
+
   Refusal explain(const GangAsk& gang);
 
   // The complaint, if `layout` names a level that does not exist.

@@ -46,10 +46,7 @@ RollCall::RollCall(Gang& gang) : gang_(gang) {
   minimum_ = minimum_of(stage_);
   count_members();
 
-  // A member that leaves its layout out goes along with the others'.
-  for (const Pod* pod : pending_) {
-    if (pod->membership().layout != Layout()) layout_ = pod->membership().layout;
-  }
+  merge_layouts();
   read_peer_rules();
   objection_ = find_objection();
   if (!followers_.empty())
@@ -74,11 +71,21 @@ int RollCall::minimum_of(int stage) const {
 }
 
 void RollCall::count_members() {
+  // What succeeded under another controller, with nothing running since, was an earlier run.
+  std::set<std::string_view> makers = {""};
+  for (const Pod* pod : pending_) makers.insert(pod->membership().made_by);
+  const bool any_runs = std::ranges::any_of(
+      gang_.members, [](const Pod* pod) { return pod->runs() && pod->in_whole_start; });
+  const auto is_history = [&](const Pod* pod) {
+    return pod->stage == Stage::succeeded && !any_runs &&
+           !makers.contains(pod->membership().made_by);
+  };
+
   std::set<std::string_view> unbound;
   int binding = 0;
   for (const Pod* pod : gang_.members) {
     if (pod->stage < Stage::bound) unbound.insert(pod->uid());
-    if (pod->membership().stage != stage_) continue;
+    if (pod->membership().stage != stage_ || is_history(pod)) continue;
     present_ += is_present(pod) ? 1 : 0;
     binding += pod->stage == Stage::binding ? 1 : 0;
   }
@@ -105,6 +112,66 @@ int RollCall::shortfall(int stage) const {
   return std::max(minimum_of(stage) - static_cast<int>(there), 0);
 }
 
+int RollCall::still_to_come(int stage) const {
+  int expected = 0;
+  int placed = 0;
+  int waiting = 0;
+  bool led = false;
+  for (const Pod* pod : gang_.members) {
+    const bool has_room = pod->holds() || pod->runs() || pod->stage == Stage::binding;
+    if (pod->membership().stage == stage) {
+      led = led || has_room;
+      placed += has_room || pod->stage == Stage::succeeded ? 1 : 0;
+      waiting += pod->stage == Stage::waiting ? 1 : 0;
+    }
+    int its_count = 0;
+    for (const Newcomers& newcomers : pod->membership().later)
+      its_count += newcomers.stage == stage ? newcomers.count : 0;
+    if (has_room) expected = std::max(expected, its_count);
+  }
+  // Followers by affinity share their leader's stage, and exist already.
+  return std::max(expected - placed, led ? waiting : 0);
+}
+
+// A member that leaves a key out goes along with the others, those that run included.
+void RollCall::merge_layouts() {
+  for (const Pod* pod : gang_.members) {
+    if (!is_pending(pod) && !pod->runs()) continue;
+    const Layout& own = pod->membership().layout;
+    const auto take = [&](auto& merged, const auto& stated) {
+      const std::remove_cvref_t<decltype(stated)> unsaid{};
+      if (stated != unsaid && (merged == unsaid || is_pending(pod))) merged = stated;
+    };
+    take(layout_.required, own.required);
+    take(layout_.preferred, own.preferred);
+    if (pod->membership().stage != stage_) continue;
+    take(layout_.segment_size, own.segment_size);
+    take(layout_.segment_level, own.segment_level);
+    take(layout_.groups, own.groups);
+  }
+}
+
+void RollCall::read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners) {
+  // It binds the whole gang only if no GPU member is free of it.
+  const std::set<const Pod*> owning(owners.begin(), owners.end());
+  const auto is_covered = [&](const Pod* pod) {
+    return pod->spec.request.resources.gpus == 0 || owning.contains(pod) || selects(rule, *pod);
+  };
+  const auto has_gpus = [](const Pod* pod) { return pod->spec.request.resources.gpus > 0; };
+  const bool among_workers =
+      std::ranges::any_of(owners, has_gpus) || std::ranges::none_of(gang_.members, has_gpus);
+  if (!layout_.required && among_workers && std::ranges::all_of(gang_.members, is_covered))
+    layout_.required = {rule.node_label, "podAffinity"};
+
+  if (std::ranges::any_of(gang_.members,
+                          [&](const Pod* pod) { return pod->runs() && selects(rule, *pod); }))
+    return;
+  for (Pod* pod : owners) {
+    if (is_pending(pod) && !selects(rule, *pod) && std::ranges::count(followers_, pod) == 0)
+      followers_.push_back(pod);
+  }
+}
+
 void RollCall::read_peer_rules() {
   std::map<PeerRule, std::vector<Pod*>> owners;
   for (Pod* pod : gang_.members) {
@@ -117,11 +184,7 @@ void RollCall::read_peer_rules() {
     }
     if (selected.empty()) continue;
     if (!rule.repels) {
-      if (!layout_.required) layout_.required = {rule.node_label, "podAffinity"};
-      if (std::ranges::any_of(selected, &Pod::runs)) continue;
-      for (Pod* pod : its_owners) {
-        if (is_pending(pod) && !selects(rule, *pod)) followers_.push_back(pod);
-      }
+      read_affinity(rule, its_owners);
     } else if (apart_by_.empty() || apart_by_ == rule.node_label) {
       // Only where they shun their own kind. Any other rule is left to kube-scheduler's last word.
       if (!selects(rule, *its_owners.front())) continue;
@@ -180,15 +243,24 @@ std::optional<Refusal> RollCall::find_objection() const {
                     name)};
   }
   if (std::ssize(pending_) < needed_) {
-    return Refusal{Reason::gang_incomplete,
-                   fmt::format("Gang {} needs {} to start, and has {} so far.", name,
-                               count_of(minimum_, "member"),
-                               count_of(present_ + std::ssize(pending_), "member"))};
+    std::string text = fmt::format("Gang {} needs {} to start, and has {} so far.", name,
+                                   count_of(minimum_, "member"),
+                                   count_of(present_ + std::ssize(pending_), "member"));
+    const auto unfit = std::ranges::find_if(gang_.members, [](const Pod* pod) {
+      return pod->spec.gated || (is_pending(pod) && !pod->spec.invalid.empty());
+    });
+    if (unfit != gang_.members.end()) {
+      text +=
+          fmt::format(" {} does not count: {}.", (*unfit)->spec.ref.name,
+                      (*unfit)->spec.gated ? "it has a scheduling gate" : (*unfit)->spec.invalid);
+    }
+    return Refusal{Reason::gang_incomplete, std::move(text)};
   }
-  if (layout_.groups.empty() || running_ > 0 || !pending_[0]->membership().later.empty())
-    return std::nullopt;
+  if (layout_.groups.empty() || running_ > 0) return std::nullopt;
   // Elastic members may or may not be counted in the product.
   std::int64_t gpus = 0;
+  for (const Newcomers& later : pending_[0]->membership().later)
+    gpus += later.count * later.request.resources.gpus;
   for (std::size_t i = 0; i < pending_.size(); ++i) {
     gpus += pending_[i]->spec.request.resources.gpus;
     if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back())

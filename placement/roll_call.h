@@ -23,6 +23,8 @@ class RollCall {
   int needed() const { return needed_; }
   // How far the stage is below its minimum, counting those that hold room as there.
   int shortfall(int stage) const;
+  // How many members of a later stage have no room yet, while the stage before them has.
+  int still_to_come(int stage) const;
   bool is_running() const { return running_ > 0; }
 
   // The pending members that can be placed now, and those that hold room, each in order of rank.
@@ -37,6 +39,8 @@ class RollCall {
 
  private:
   void count_members();
+  void merge_layouts();
+  void read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners);
   void read_peer_rules();
   std::optional<Refusal> find_disagreement() const;
   std::optional<Refusal> find_objection() const;

@@ -59,7 +59,7 @@ Pod* Scheduler::find(const std::string& uid) {
 
 void Scheduler::upsert_pod(PodSpec spec, Time now) {
   // A member that succeeded still counts toward its gang's minimum.
-  if (spec.finished && !(spec.succeeded && !spec.membership.gang.empty())) {
+  if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
     remove_pod(spec.ref.uid, now);
     return;
   }
@@ -129,7 +129,8 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
   answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
   const std::optional<Claim> before = pod.claim;
   const bool news = first_sight || spec.terminating != pod.spec.terminating ||
-                    spec.membership.minimum != pod.membership().minimum;
+                    spec.membership.minimum != pod.membership().minimum ||
+                    spec.membership.later != pod.membership().later;
   set_claim(pod, std::nullopt);
   pod.spec = std::move(spec);
   set_claim(pod, claim);

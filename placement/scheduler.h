@@ -1,9 +1,7 @@
 // Follows each pod from the watch to its Binding. Facts, calls and time go in; effects come out.
 // placement/gang.h has the stages that a pod goes through. Not thread-safe: one thread owns it.
 //
-// The members are in four files: the facts from the watches (scheduler.cc), kube-scheduler's calls
-// and the gate (scheduler_verbs.cc), the rounds of planning (scheduler_rounds.cc), and the changes
-// of stage and deadlines that all three share (scheduler_stages.cc).
+// Each group of private members below has a source file of its own, placement/scheduler_*.cc.
 #pragma once
 
 #include <cstdint>
@@ -114,14 +112,18 @@ class Scheduler {
   bool hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> members, std::size_t at_least,
                  Time now);
   std::vector<NodeId> rivals_of(const Pod& pod) const;
+  std::optional<Refusal> objection_to(const RollCall& roll);
+  void file_away(Gang& gang, bool goes_first, Time review_at, Time now);
+
+  // Mending.
   void review_vacancies(Gang& gang, const RollCall& roll, Time now);
   void drop_vacancies(Gang& gang);
   void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
-  std::optional<Refusal> objection_to(const RollCall& roll);
-  std::int64_t gpus_set_aside();
+
+  // Reports.
+  std::int64_t gpus_set_aside(const Gang& gang, const Request& request) const;
   Refusal explain(Gang& gang, const RollCall& roll);
   void report(Gang& gang, Time now);
-  void file_away(Gang& gang, bool goes_first, Time review_at, Time now);
 
   Cluster cluster_;
   Planner planner_{cluster_};
@@ -130,6 +132,7 @@ class Scheduler {
   std::uint64_t arrivals_ = 0;
 
   Line waiting_;                           // Gangs with members that wait.
+  Line keeping_room_;                      // Gangs with vacancies.
   Line changed_;                           // Gangs to look at in the next round.
   std::map<std::uint64_t, Pod*> holding_;  // By arrival.
   std::map<std::string, std::map<std::uint64_t, const Pod*>> replicas_;  // With claims, by service.
@@ -137,7 +140,6 @@ class Scheduler {
   std::map<std::pair<Time, std::uint64_t>, Gang*> reviews_;
   std::set<NodeId> disturbed_;  // Changed from outside, so that holds there may no longer fit.
   Stamp planned_at_ = 0;
-  std::pair<Stamp, std::int64_t> set_aside_;  // Counted once a round.
 
   std::optional<Time> started_at_;
   Time plan_from_ = kNever;

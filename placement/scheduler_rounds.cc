@@ -1,32 +1,10 @@
 // A round: each gang that changed, or that new room could help, gets its turn.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
 
-#include "base/text.h"
 #include "placement/scheduler.h"
 
 namespace weft {
-namespace {
-
-// Pods of one gang are created in a burst, and their owner is seen at about the same time.
-constexpr Duration kOwnerWait = 2s;
-constexpr Duration kBurst = 300ms;
-
-bool waits(const Pod* pod) { return pod->stage == Stage::waiting; }
-
-// Until when a gang is left alone in case the watch is about to show its owner.
-Time owner_expected_until(const Gang& gang) {
-  Time until;
-  for (const Pod* pod : gang.members) {
-    if (waits(pod) && pod->membership().owner_unseen)
-      until = std::max(until, pod->seen_at + kOwnerWait);
-  }
-  return until;
-}
-
-}  // namespace
 
 void Scheduler::advance(Time now) {
   if (!started()) return;
@@ -75,7 +53,8 @@ void Scheduler::plan(Time now) {
   }
   // After the round, so that the numbers are those that will stand.
   for (const auto& [turn, gang] : round) {
-    if (changed.contains(turn) || std::ranges::none_of(gang->members, waits)) report(*gang, now);
+    if (changed.contains(turn) || std::ranges::none_of(gang->members, &Pod::waits))
+      report(*gang, now);
   }
 }
 
@@ -83,7 +62,7 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
   const RollCall roll(gang);
   review_vacancies(gang, roll, now);
   gang.needed = roll.needed();
-  if (!gang.gate.is_open() && now >= owner_expected_until(gang)) {
+  if (!gang.gate.is_open() && now >= gang.owner_expected_until()) {
     const bool objected = objection_to(roll).has_value();
     const bool secured = !objected && secure_minimum(gang, roll, now);
     if (!secured) {
@@ -92,6 +71,7 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
         requeue(*pod, "its gang cannot start whole", now);
         attend(*pod, now);
       }
+      review_vacancies(gang, roll, now);  // Room for later stages goes with the first's.
     }
     const bool all_are_here =
         !objected && std::ssize(roll.available()) + std::ssize(roll.holders()) >= roll.needed();
@@ -133,6 +113,13 @@ bool Scheduler::secure_minimum(Gang& gang, const RollCall& roll, Time now) {
     return true;
   }
   if (hold(members, lacking)) return true;
+  // A minimum can do without a GPU member that fits nowhere, if others can stand in.
+  const auto fits_nowhere = [&](const Pod* pod) {
+    return pod->spec.request.resources.gpus > 0 && !planner_.fits_somewhere(pod->spec.request);
+  };
+  if (members.size() > lacking && std::erase_if(members, fits_nowhere) > 0 &&
+      members.size() >= lacking && hold(members, lacking))
+    return true;
 
   // The members at the gate are pinned, but those on their way to it can still move.
   bool moved = false;
@@ -164,12 +151,21 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
   auto claims = place(members.size());
   if (!claims) {
     if (at_least == members.size() || !fits(at_least)) return false;
-    for (std::size_t too_many = members.size(); too_many - at_least > 1;) {
-      const std::size_t middle = std::midpoint(at_least, too_many);
-      (fits(middle) ? at_least : too_many) = middle;
+    std::size_t most = at_least;
+    for (std::size_t too_many = members.size(); too_many - most > 1;) {
+      const std::size_t middle = std::midpoint(most, too_many);
+      (fits(middle) ? most : too_many) = middle;
     }
-    members.resize(at_least);
-    claims = place(at_least);
+    // Part of a segment is of no use, unless the minimum needs it.
+    const std::vector<Ask> asks = roll.ask_for(members).members;
+    const auto size = static_cast<std::size_t>(roll.layout().segment_size);
+    const std::size_t floor = roll.needed() > std::ssize(roll.holders()) ? at_least : 0;
+    while (size > 0 && most > floor && asks[most].ordinal / size == asks[most - 1].ordinal / size)
+      --most;
+    if (most == 0) return false;
+    members.resize(most);
+    claims = place(most);
+    if (!claims) return false;
   }
 
   // Each member fills one vacancy of its stage; the rest stay, unless room was kept anew for them.
@@ -183,8 +179,7 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
     trial.claim(left.emplace_back(std::move(vacancy)).claim);
   }
   for (std::size_t i = 0; i < later_stages.size(); ++i) {
-    left.push_back({(*claims)[members.size() + i], later_stages[i], std::nullopt,
-                    now + std::max(cluster_.settings().restart_hold, kHold)});
+    left.push_back({(*claims)[members.size() + i], later_stages[i], std::nullopt, kNever});
   }
   gang.vacancies = std::move(left);
   trial.keep();
@@ -211,147 +206,18 @@ std::vector<NodeId> Scheduler::rivals_of(const Pod& pod) const {
   return nodes;
 }
 
-// Kept room is given up when its time is over, when the gang has its minimum without it, or when
-// nothing is left that could fill it.
-void Scheduler::review_vacancies(Gang& gang, const RollCall& roll, Time now) {
-  if (gang.vacancies.empty()) return;
-  const bool alive = std::ranges::any_of(
-      gang.members, [](const Pod* pod) { return pod->stage != Stage::succeeded; });
-  const bool is_abandoned = !alive && gang.controller.empty();
-  const bool never_started = !roll.is_running() && roll.holders().empty() && !gang.gate.is_open();
-  std::map<int, int> wanted;
-  bool lapsed = false;
-  std::erase_if(gang.vacancies, [&](const Vacancy& vacancy) {
-    if (!wanted.contains(vacancy.stage))
-      wanted[vacancy.stage] = gang.members.empty() ? kMaxGangSize : roll.shortfall(vacancy.stage);
-    const bool is_wanted = vacancy.rank ? wanted[vacancy.stage]-- > 0 : !never_started;
-    if (is_wanted && !is_abandoned && now < vacancy.until) return false;
-    lapsed = lapsed || (is_wanted && vacancy.rank);
-    cluster_.release(vacancy.claim);
-    return true;
-  });
-  const auto witness = std::ranges::find_if(gang.members, &Pod::runs);
-  if (const int short_by = roll.shortfall(roll.stage());
-      lapsed && short_by > 0 && witness != gang.members.end()) {
-    notify(**witness, "GangBelowMinimum",
-           fmt::format(
-               "Gang {} is still {} below its minimum, and the room for them is no longer kept.",
-               printable(gang.name), count_of(short_by, "member")));
-  }
-}
-
-// A start that broke off is completed if the rest still fit, and otherwise undone.
-void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit,
-                                    Time now) {
-  if (std::ranges::count(gang.members, Stage::binding, &Pod::stage) > 0) return;
-  if (roll.stranded().empty()) {
-    gang.undo_at = kNever;
-    // Nothing was bound, or all was; either way no room is owed.
-    if (!std::exchange(gang.broken_start, "").empty() && !roll.is_running()) drop_vacancies(gang);
-    return;
-  }
-  gang.broken_start = roll.stranded().front()->spec.start_id;
-  gang.gate.resume(gang.broken_start);
-  gang.undo_at = std::min(gang.undo_at, now + kHold);
-  const bool under_way = std::ranges::any_of(gang.members, &Pod::holds);
-  if (!rest_cannot_fit && (now < gang.undo_at || under_way)) return;
-  drop_vacancies(gang);
-  if (!cluster_.settings().evictions) return;
-  for (Pod* pod : roll.stranded()) {
-    notify(*pod, "StartUndone",
-           fmt::format("Evicted, because the start of gang {} broke off and cannot be completed.",
-                       printable(gang.name)));
-    pod->evicted = true;
-    pod->writer.evict();
-    attend(*pod, now);
-  }
-}
-
-void Scheduler::drop_vacancies(Gang& gang) {
-  for (const Vacancy& vacancy : std::exchange(gang.vacancies, {})) cluster_.release(vacancy.claim);
-}
-
-std::int64_t Scheduler::gpus_set_aside() {
-  if (set_aside_.first == planned_at_) return set_aside_.second;
-  std::int64_t gpus = 0;
-  for (const auto& [arrival, pod] : holding_) gpus += pod->claim->resources.gpus;
-  for (const auto& [time, gang] : reviews_) {
-    for (const Vacancy& vacancy : gang->vacancies) gpus += vacancy.claim.resources.gpus;
-  }
-  set_aside_ = {planned_at_, gpus};
-  return gpus;
-}
-
-Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
-  if (auto objection = objection_to(roll)) return *std::move(objection);
-  const auto lacking = static_cast<std::size_t>(
-      std::max(roll.needed() - static_cast<int>(roll.holders().size()), 1));
-  if (roll.available().size() < lacking) {
-    const auto paused =
-        std::ranges::find_if(gang.members, [](const Pod* pod) { return waits(pod) && pod->pause; });
-    if (paused == gang.members.end())
-      return {Reason::gang_incomplete,
-              fmt::format("Waits until the members of gang {} that come before it are bound.",
-                          printable(gang.name))};
-    const Refusal& why = (*paused)->pause->why;
-    return {why.reason, fmt::format("Gang {} waits for its member {}: {}", printable(gang.name),
-                                    (*paused)->spec.ref.name, why.detail)};
-  }
-  Trial with_its_own_room(cluster_);
-  for (const Vacancy& vacancy : gang.vacancies) with_its_own_room.release(vacancy.claim);
-  std::vector<int> later_stages;
-  Refusal refusal =
-      planner_.explain(roll.ask_for(std::span(roll.available()).first(lacking), &later_stages));
-  if (const std::int64_t gpus = gpus_set_aside(); gpus > 0 && refusal.reason == Reason::no_room) {
-    refusal.detail += fmt::format(
-        " Not counted as free: {} set aside for pods that are starting or being replaced.",
-        count_of(gpus, "GPU"));
-  }
-  return refusal;
-}
-
-// Tells the waiting members why, and decides when the gang is next looked at.
-void Scheduler::report(Gang& gang, Time now) {
-  Time review_at = kNever;
-  const RollCall roll(gang);
-  const bool still_forming = roll.objection() &&
-                             roll.objection()->reason == Reason::gang_incomplete &&
-                             now < gang.last_joined + kBurst;
-  if (const Time quiet_until =
-          std::max(owner_expected_until(gang), still_forming ? gang.last_joined + kBurst : Time());
-      now < quiet_until) {
-    gang.reason = Reason::gang_incomplete;
-    review_at = quiet_until;
-  } else if (std::ranges::any_of(gang.members, waits) && !gang.gate.is_open()) {
-    std::optional<Refusal> shared;
-    for (Pod* pod : gang.members) {
-      if (!waits(pod)) continue;
-      Refusal refusal{Reason::invalid, pod->spec.invalid};
-      if (pod->spec.invalid.empty() && pod->pause) refusal = pod->pause->why;
-      if (refusal.detail.empty()) refusal = shared ? *shared : shared.emplace(explain(gang, roll));
-      if (pod->reporter.update(refusal, now))
-        notify(*pod, name_of(refusal.reason), std::move(refusal.detail));
-      review_at = std::min(review_at, pod->reporter.review_at());
-    }
-    gang.reason.reset();
-  }
-  const bool mends_a_start =
-      roll.is_running() || std::ranges::any_of(gang.vacancies, [](const Vacancy& each) {
-        return each.rank.has_value();
-      });
-  file_away(gang, mends_a_start, review_at, now);
-}
-
 void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now) {
   reviews_.erase({gang.review_at, gang.turn.arrival});
   waiting_.erase(gang.turn);
+  keeping_room_.erase(gang.turn);
   if (gang.members.empty() && gang.vacancies.empty()) {
     gangs_.erase(std::string(gang.key));
     return;
   }
   const Gang::Turn before = gang.turn;
   gang.turn.is_new = !goes_first;
-  if (const auto member = std::ranges::find_if(gang.members, waits); member != gang.members.end()) {
+  if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
+      member != gang.members.end()) {
     gang.turn.minus_priority = -std::int64_t{(*member)->spec.priority};
     // Pods that succeeded long ago give a gang no seniority.
     if (!goes_first)
@@ -360,6 +226,7 @@ void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now)
                           })->spec.created;
     waiting_[gang.turn] = &gang;
   }
+  if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;
   if (changed_.erase(before) > 0) mark_changed(&gang);
 
   for (const Vacancy& vacancy : gang.vacancies) review_at = std::min(review_at, vacancy.until);

@@ -99,6 +99,47 @@ TEST_F(Gangs, AJobsLastPodRunsAlone) {
   EXPECT_EQ(calls_to_bind_before_the_first_binding(), 4);
 }
 
+TEST_F(Gangs, AnOrderedStatefulSetKeepsRoomOnlyWhileItWantsIt) {
+  start();
+  plane().start_controller_manager();
+  for (const std::string name : {"n1", "n2", "n3"}) {
+    create(Manifest::node(name, 8).merge(
+        R"({"spec":{"taints":[{"key":"gpus","effect":"NoSchedule"}]}})"));
+  }
+  // The toleration comes from admission, so the template alone fits nowhere.
+  create_for_this_test(Manifest(
+      R"({"apiVersion":"node.k8s.io/v1","kind":"RuntimeClass","metadata":{"name":"gpu"},"handler":"gpu",
+      "scheduling":{"tolerations":[{"key":"gpus","operator":"Exists"}]}})"));
+  const Manifest set(
+      R"({"apiVersion":"apps/v1","kind":"StatefulSet","metadata":{"name":"set","namespace":"default"},
+      "spec":{"replicas":3,"minReadySeconds":3600,"ordinals":{"start":1},"selector":{"matchLabels":{"app":"set"}},
+        "template":{"metadata":{"labels":{"app":"set","weft.scheduler/gang":"set"}},"spec":{"schedulerName":"weft","runtimeClassName":"gpu",
+          "containers":[{"name":"main","image":"simulated","resources":{"limits":{"nvidia.com/gpu":8}}}]}}}})");
+  create_for_this_test(set);
+  placed("set-1");
+  EXPECT_EQ(metric("weft_free_gpus"), 0);
+  patch(set.path(), R"({"spec":{"minReadySeconds":0}})");
+  nodes_of("set-", 3);
+  patch(set.path(), R"({"spec":{"replicas":0}})");
+  await([](auto&) { return metric("weft_free_gpus") == 24; });
+}
+
+TEST_F(Gangs, ADeletedDeploymentKeepsNoRoom) {
+  start();
+  plane().start_controller_manager();
+  create_nodes(1, 2);
+  const Manifest deployment(
+      R"({"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"pair","namespace":"default"},
+      "spec":{"replicas":2,"selector":{"matchLabels":{"app":"pair"}},
+        "template":{"metadata":{"labels":{"app":"pair","weft.scheduler/gang":"pair","weft.scheduler/gang-size":"2"}},
+          "spec":{"schedulerName":"weft","containers":[{"name":"main","image":"simulated","resources":{"limits":{"nvidia.com/gpu":1}}}]}}}})");
+  create_for_this_test(deployment);
+  nodes_of("pair-", 2);
+  create(Manifest::pod("lone", 2));
+  remove(deployment.path());
+  EXPECT_EQ(placed("lone"), "n1:0,1");
+}
+
 TEST_F(Gangs, ALateMemberCompletesTheGang) {
   start();
   create_nodes(2, 4);
@@ -116,7 +157,8 @@ TEST_F(Gangs, ARequiredRackIsNeverSplit) {
   for (const int rank : {0, 1}) create(member("g", rank, 8, 2).key("require-topology", "rack"));
   for (const std::string name : {"g-0", "g-1"}) {
     EXPECT_EQ(waits(name, "Topology"),
-              "Gang g needs 2 nodes of 8 GPUs in one rack; the best, r1, has 1 free node.");
+              "Gang g needs 2 nodes of 8 GPUs in one rack; the best, r1, has 1 free node. None "
+              "would be large enough even if empty.");
   }
 }
 

@@ -48,6 +48,7 @@ struct Floor {
                          planner.explain(gang).detail);
     claims = *placed;
     std::vector<std::string> names;
+    names.reserve(claims.size());
     for (const Claim& claim : claims) names.push_back(cluster[claim.node].spec.name);
     return join(names, " ");
   }
@@ -75,9 +76,9 @@ TEST(GangSearch, TakesTheNarrowestDomainThatItFillsBest) {
 
 TEST(GangSearch, SaysWhatAGangLacks) {
   Floor floor({{"a/r1/x", 8}, {"a/r1/y", 0}, {"a/r3/x", 8}, {"a/r3/y", 8}, {"b/r1/x", 8}});
-  EXPECT_EQ(
-      floor.place(Floor::gang_of(3, gpus(8), within("rack"))),
-      "Topology: Gang g needs 3 nodes of 8 GPUs in one rack; the best, r3, has 2 free nodes.");
+  EXPECT_EQ(floor.place(Floor::gang_of(3, gpus(8), within("rack"))),
+            "Topology: Gang g needs 3 nodes of 8 GPUs in one rack; the best, r3, has 2 free nodes. "
+            "None would be large enough even if empty.");
   EXPECT_TRUE(mentions(floor.place(Floor::gang_of(5, gpus(8))),
                        "NoRoom: Gang g needs 5 members of 8 GPUs; there is room for 4 members, so "
                        "8 GPUs are missing."));

@@ -204,7 +204,7 @@ TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
   add(leader);
   run();
   add(MakePod("lone", 1).select("rack", "b"));
-  run();
+  run(10min);  // The leader is slow to be ready.
   for (const int rank : {1, 2}) {
     PodSpec worker = member(rank, 1, 2).within("rack");
     worker.membership.stage = 1;
@@ -213,6 +213,91 @@ TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
     EXPECT_EQ(bound(), rank == 1 ? 1 : 3);
   }
   EXPECT_EQ(where("g0") + where("g1") + where("g2") + where("lone"), "b1:0b2:0b3:0NoRoom");
+}
+
+TEST_F(Gangs, RoomForALaterStageFollowsItsOwner) {
+  add(MakeNode("n1", 4));
+  PodSpec leader = member(0, 1, 1);
+  leader.membership.later = {{1, 3, leader.request}};
+  add(leader);
+  run();
+  EXPECT_EQ(scheduler().census().free_gpus, 0);
+  edit("g0", [](PodSpec& each) { each.membership.later[0].count = 1; });
+  run();
+  EXPECT_EQ(scheduler().census().free_gpus, 2);
+  finish("g0");
+  run();
+  EXPECT_EQ(scheduler().census().free_gpus, 4);
+}
+
+TEST_F(Gangs, AnEarlierRunUnderTheSameNameDoesNotCount) {
+  add(MakeNode("n1", 2));
+  for (const std::string job : {"-first", "-second"}) {
+    for (const int rank : {0, 1}) {
+      PodSpec each = member(rank, 1, 2, job);
+      each.membership.made_by = job;
+      add(each);
+    }
+    run();
+    if (job == "-second") break;
+    finish("g0-first");
+    finish("g1-first");
+    add(MakePod("filler", 1).on("n1"));
+  }
+  EXPECT_EQ(bound(), 0);
+  remove("filler");
+  run();
+  EXPECT_EQ(bound(), 2);
+}
+
+TEST_F(Gangs, OneMembersRequiredLevelHoldsForAllAndForJoiners) {
+  for (const std::string name : {"a1", "b1", "b2"})
+    add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  add(member(0, 1, 2).within("rack"));
+  PodSpec other = member(1, 1, 2);
+  other.membership.layout.segment_size = 1;
+  add(other);
+  run();
+  add(member(2, 1, 2));
+  run();
+  EXPECT_EQ(where("g0") + ' ' + where("g1") + ' ' + where("g2"), "b1:0 b2:0 Topology");
+}
+
+TEST_F(Gangs, ElasticMembersStandInForOneThatFitsNowhere) {
+  add(MakeNode("n1", 4));
+  for (const int rank : {0, 1, 2}) add(member(rank, rank == 0 ? 16 : 1, 2));
+  run();
+  EXPECT_EQ(where("g0") + ' ' + where("g2"), "NeverFits n1:1");
+}
+
+TEST_F(Gangs, ElasticMembersComeInWholeSegments) {
+  for (const std::string name : {"a1", "a2", "b1"})
+    add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  for (const int rank : {0, 1, 2, 3}) {
+    PodSpec each = member(rank, 1, 2);
+    each.membership.layout = {.segment_size = 2, .segment_level = {"rack"}};
+    add(each);
+  }
+  run(5s);
+  EXPECT_EQ(bound(), 2);
+  add(MakeNode("b2", 1).label("rack", "b"));
+  run();
+  EXPECT_EQ(bound(), 4);
+}
+
+TEST_F(Gangs, ALaunchersAffinityToOneWorkerDoesNotConfineTheOthers) {
+  for (const std::string name : {"n1", "n2"}) add(MakeNode(name, 1));
+  PodSpec launcher = member(9, 0, 3);
+  launcher.membership.peer_rules = {
+      {false, std::string(kHostnameLabel), {{"rank", Requirement::Operator::in, {"0"}}}}};
+  add(launcher);
+  for (const int rank : {0, 1}) {
+    PodSpec worker = member(rank, 1, 3);
+    worker.membership.labels["rank"] = std::to_string(rank);
+    add(worker);
+  }
+  run();
+  EXPECT_EQ(bound(), 3);
 }
 
 TEST_F(Gangs, AStartThatACrashBrokeOffIsCompleted) {
@@ -267,6 +352,14 @@ TEST_F(Gangs, ARefusedBindingIsTriedAgainInKeptRoomAndThenUndone) {
   }
 }
 
+bool finish_if_whole(World& world, const std::string& gang) {
+  if (bound_in(world, gang) < 3) return false;
+  for (const auto& [uid, pod] : world.pods()) {
+    if (pod.membership.gang == gang) world.finish(uid);
+  }
+  return true;
+}
+
 // A controller that keeps three pods in each gang, under every fault that the world has.
 void play_random_history(unsigned seed) {
   Random random(seed);
@@ -307,13 +400,7 @@ void play_random_history(unsigned seed) {
     ASSERT_LT(seconds, 900) << gangs.begin()->first << " never started whole";
     replace_lost_members();
     world.run();
-    std::erase_if(gangs, [&](const auto& gang) {
-      if (bound_in(world, gang.first) < 3) return false;
-      for (const auto& [uid, pod] : world.pods()) {
-        if (pod.membership.gang == gang.first) world.finish(uid);
-      }
-      return true;
-    });
+    std::erase_if(gangs, [&](const auto& gang) { return finish_if_whole(world, gang.first); });
   }
   world.run();
   EXPECT_EQ(world.scheduler().census().free_gpus, 12);
