@@ -147,8 +147,9 @@ std::optional<std::string_view> nearest_word(std::string_view word,
 }
 
 std::string suggest(std::string_view word, std::span<const std::string_view> known) {
-  if (const auto near = nearest_word(word, known))
+  if (const auto near = nearest_word(word, known)) {
     return fmt::format("did you mean {}?", quote(*near));
+  }
   const std::vector<std::string> all(known.begin(), known.end());
   return "expected one of " + join(all, ", ");
 }

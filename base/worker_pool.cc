@@ -21,8 +21,9 @@ void WorkerPool::add(std::deque<Job>& queue, Job job) {
   const std::scoped_lock lock(mutex_);
   if (closed_) return;
   queue.push_back(std::move(job));
-  if (threads_.size() < std::min(++unfinished_, max_threads_))
+  if (threads_.size() < std::min(++unfinished_, max_threads_)) {
     threads_.emplace_back([this] { work(); });
+  }
   has_work_.notify_one();
 }
 

@@ -39,13 +39,15 @@ void bind_1024_pods(benchmark::State& state, bool as_a_gang) {
     plane.start_weft(weft, plane.kubeconfig(), {"--log-level=debug"});
     plane.wait_for_weft();
     plane.start_scheduler({});
-    if (!sim::wait_until([&] { return bound == kPods; }, 5min))
+    if (!sim::wait_until([&] { return bound == kPods; }, 5min)) {
       state.SkipWithError("not all pods were bound");
+    }
   }
   const int at_gate = plane.calls_to_bind_before_the_first_binding();
   state.counters["in_bind_at_first_binding"] = at_gate;
-  if (as_a_gang && at_gate < kPods)
+  if (as_a_gang && at_gate < kPods) {
     state.SkipWithError("a member was bound before all were at the gate");
+  }
 }
 
 BENCHMARK_CAPTURE(bind_1024_pods, one_gang, true)

@@ -41,8 +41,9 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
   const Request request{.resources = {8, 96'000, 1LL << 39, 1}};
   GangAsk gang;
   if (segment_size > 0) gang.layout = {.segment_size = *segment_size, .segment_level = {"rack"}};
-  for (std::size_t i = 0; i < kMembers; ++i)
+  for (std::size_t i = 0; i < kMembers; ++i) {
     gang.members.push_back({.request = &request, .ordinal = i});
+  }
 
   std::vector<double> seconds;
   std::vector<Claim> claims;
@@ -50,8 +51,9 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
     const Trial undone(cluster);
     const Stopwatch stopwatch;
     claims = segment_size ? planner.place(gang).value() : std::vector<Claim>();
-    while (claims.size() < kMembers)
+    while (claims.size() < kMembers) {
       claims.push_back(planner.place({{{&request}}}).value().front());
+    }
     state.SetIterationTime(seconds.emplace_back(stopwatch.seconds()));
   }
   std::ranges::sort(seconds);

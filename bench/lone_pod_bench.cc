@@ -67,8 +67,9 @@ class BusyCluster {
   }
 
   void place(const Ask& ask) {
-    if (const auto claims = planner_.place({{ask}}))
+    if (const auto claims = planner_.place({{ask}})) {
       used_ += running_.emplace_back(claims->front()).resources.gpus;
+    }
   }
 
   void end_one() {
@@ -91,8 +92,9 @@ class BusyCluster {
 void lone_pod(benchmark::State& state, Shapes shapes, Search search) {
   BusyCluster cluster(state.range(0));
   std::vector<double> seconds;
-  for ([[maybe_unused]] const auto each : state)
+  for ([[maybe_unused]] const auto each : state) {
     state.SetIterationTime(seconds.emplace_back(cluster.admit_one(shapes, search)));
+  }
   std::ranges::sort(seconds);
   state.counters["median_us"] = seconds[seconds.size() / 2] * 1e6;
   state.counters["p99_us"] = seconds[seconds.size() * 99 / 100] * 1e6;

@@ -21,8 +21,9 @@ std::string ask_this_machine() {
         "nvidia-smi is not on PATH; give a FILE with the output of `nvidia-smi topo -m`");
   }
   const CommandResult result = run_command({{"nvidia-smi", "topo", "-m"}}, 60s);
-  if (result.status != 0)
+  if (result.status != 0) {
     throw BadInput("nvidia-smi failed: {}", trim(result.output + result.errors));
+  }
   return result.output;
 }
 

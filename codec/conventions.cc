@@ -35,8 +35,9 @@ Value if_task_groups(const std::string& application, const Labels& keys) {
 Value sum_of_task_groups(const std::string& json, const Labels& keys) {
   const JsonDocument groups(json);
   std::int64_t sum = 0;
-  for (const Json group : groups.root().items())
+  for (const Json group : groups.root().items()) {
     sum += std::clamp<std::int64_t>(group["minMember"].integer(), 0, 1 << 30);
+  }
   return keys.contains("spark-role") ? Value() : std::to_string(sum);
 }
 

@@ -17,8 +17,9 @@ GpuVendor find_vendor(Json spec) {
         const Json resources = container["resources"];
         if (decode_amount(resources["limits"][resource]) +
                 decode_amount(resources["requests"][resource]) >
-            0)
+            0) {
           return true;
+        }
       }
     }
     return false;
@@ -63,8 +64,9 @@ class PodReader {
         startup_peak.raise_to(with_earlier_sidecars += request.resources);
       }
     }
-    for (const Json container : spec["containers"].items())
+    for (const Json container : spec["containers"].items()) {
       add_lasting(request, container, "containerStatuses");
+    }
     request.resources.raise_to(startup_peak);
 
     override_with(request.resources, spec["resources"]["requests"], vendor_,

@@ -11,8 +11,9 @@ namespace {
 
 Json required(Json object, std::string_view key) {
   const Json value = object[key];
-  if (!value || (value.is_text() && value.text().empty()))
+  if (!value || (value.is_text() && value.text().empty())) {
     throw BadInput("{} is missing", quote(key));
+  }
   return value;
 }
 

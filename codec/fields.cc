@@ -61,16 +61,18 @@ Requirement decode_requirement(Json requirement) {
 
 NodeTerm decode_node_term(Json term) {
   NodeTerm out;
-  for (const Json each : term["matchExpressions"].items())
+  for (const Json each : term["matchExpressions"].items()) {
     out.labels.push_back(decode_requirement(each));
+  }
   for (const Json each : term["matchFields"].items()) out.name.push_back(decode_requirement(each));
   return out;
 }
 
 NodeSelector decode_node_selector(Json selector) {
   NodeSelector out;
-  for (const Json term : selector["nodeSelectorTerms"].items())
+  for (const Json term : selector["nodeSelectorTerms"].items()) {
     out.push_back(decode_node_term(term));
+  }
   return out;
 }
 

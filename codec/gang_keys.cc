@@ -14,8 +14,9 @@ namespace weft {
 std::optional<GangKeys::Value> GangKeys::find(std::string_view word) const {
   const std::string own = fmt::format("{}{}", keys::kPrefix, word);
   for (const Labels* keys : sources_) {
-    if (const auto found = keys->find(own); found != keys->end())
+    if (const auto found = keys->find(own); found != keys->end()) {
       return Value{std::string(trim(found->second)), own};
+    }
     for (const Alias& alias : aliases()) {
       const auto found = alias.word == word ? keys->find(alias.key) : keys->end();
       if (found == keys->end()) continue;
@@ -48,9 +49,10 @@ std::optional<std::size_t> GangKeys::choice(std::string_view word,
   const auto value = find(word);
   if (!value) return std::nullopt;
   const auto chosen = std::ranges::find(choices, to_lower(value->text));
-  if (chosen == choices.end())
+  if (chosen == choices.end()) {
     throw BadInput("{}: {} is not understood; {}", value->key, quote(value->text),
                    suggest(value->text, choices));
+  }
   return static_cast<std::size_t>(chosen - choices.begin());
 }
 
@@ -83,8 +85,9 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
     const std::vector<std::string_view> sides = split(part, '=');
     const auto size = sides.size() == 2 ? parse_integer(trim(sides[1])) : std::nullopt;
     const std::string name = to_lower(trim(sides[0]));
-    if (!size || *size < 1 || *size > kMostGpus || name.empty())
+    if (!size || *size < 1 || *size > kMostGpus || name.empty()) {
       throw BadInput("{} is not like tp=8,dp=4,pp=2", quote(text));
+    }
     if (!seen.insert(name).second) throw BadInput("{} is given twice", quote(name));
     if (name == "ep") {
       experts = *size;
@@ -134,8 +137,9 @@ void refuse_misspelt_keys(const Labels& all) {
     if (!key.starts_with(keys::kPrefix)) continue;
     const std::string_view name = std::string_view(key).substr(keys::kPrefix.size());
     const auto near = nearest_word(name, kKnown);
-    if (near && *near != name)
+    if (near && *near != name) {
       throw BadInput("{}: no such key; did you mean {}{}?", key, keys::kPrefix, *near);
+    }
   }
 }
 

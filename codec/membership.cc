@@ -93,8 +93,10 @@ class Resolver {
                (controller_.kind->makes_a_gang || keys_.find(word::kSize) ||
                 (controller_.kind->name == "Job" && keys_.find(word::kRequire)))) {
       out_.gang = fmt::format("{}/{}", to_lower(controller_.kind->name), controller_.name);
-      if (const std::string part = first_of(hints_.keys, controller_.kind->split_by); !part.empty())
+      if (const std::string part = first_of(hints_.keys, controller_.kind->split_by);
+          !part.empty()) {
         out_.gang += '/' + part;
+      }
       // Where each Job of a JobSet has a domain to itself, each is a gang.
       if (order() == Staging::leader_first && !controller_.kind->group_key.empty()) {
         out_.gang += fmt::format("/{}-{}", first_of(hints_.keys, controller_.kind->role_key),
@@ -102,8 +104,9 @@ class Resolver {
       }
     }
     // The Binding is the record.
-    if (!pod_.node.empty() && hints_.keys.contains(keys::kFormat))
+    if (!pod_.node.empty() && hints_.keys.contains(keys::kFormat)) {
       out_.gang = first_of(hints_.keys, keys::kBoundGang);
+    }
   }
 
   Staging::Order order() const {
@@ -115,8 +118,9 @@ class Resolver {
   void read_controller() {
     out_.made_by = owner_ != nullptr ? owner_->uid : hints_.controller_uid;
     Lookup lookup = controller_ ? controller_.lookup : Lookup{Lookup::unavailable};
-    if (!controller_ && hints_.controller_kind == replica_set_kind().name)
+    if (!controller_ && hints_.controller_kind == replica_set_kind().name) {
       lookup = find_(replica_set_kind(), hints_.controller_name);
+    }
     const bool is_gone =
         lookup.owner != nullptr ? lookup.owner->retired : lookup.state == Lookup::deleted;
     if (!is_gone) out_.controller = out_.made_by;
@@ -131,8 +135,9 @@ class Resolver {
     if (!inference) return;
     // A Deployment's ReplicaSets are one service.
     std::string_view service = controller_ ? controller_.name : hints_.controller_name;
-    if (hints_.controller_kind == "ReplicaSet" && hints_.keys.contains("pod-template-hash"))
+    if (hints_.controller_kind == "ReplicaSet" && hints_.keys.contains("pod-template-hash")) {
       service = service.substr(0, service.rfind('-'));
+    }
     out_.service = fmt::format(
         "{}/{}", pod_.ref.ns,
         service.empty() ? first_of(hints_.keys, "app.kubernetes.io/name|app") : service);
@@ -147,8 +152,9 @@ class Resolver {
       if (bound_to.empty()) continue;
       const Reference volume{&volume_kind(), bound_to, find_(volume_kind(), bound_to)};
       await(volume, /*required=*/false);
-      if (volume.lookup.owner != nullptr && volume.lookup.owner->nodes)
+      if (volume.lookup.owner != nullptr && volume.lookup.owner->nodes) {
         pod_.request.rules.required.push_back(*volume.lookup.owner->nodes);
+      }
     }
   }
 
@@ -222,13 +228,15 @@ class Resolver {
     Request request = role.request;
     const Resources& own = own_request_.resources;
     if (request.resources.gpus == own.gpus && owner_->roles.size() == 1 &&
-        has_all(own_request_.rules.selector, request.rules.selector))
+        has_all(own_request_.rules.selector, request.rules.selector)) {
       return own_request_;
+    }
     auto& tolerations = request.rules.tolerations;
     tolerations.insert(tolerations.end(), own_request_.rules.tolerations.begin(),
                        own_request_.rules.tolerations.end());
-    for (const std::string_view resource : {keys::kNvidiaGpu, keys::kAmdGpu})
+    for (const std::string_view resource : {keys::kNvidiaGpu, keys::kAmdGpu}) {
       tolerations.push_back({.key = std::string(resource), .any_value = true});
+    }
     request.spot = own_request_.spot;
     return request;
   }
@@ -241,14 +249,16 @@ class Resolver {
         owner_ != nullptr ? parse_integer(first_of(owner_->keys, "first rank")) : std::nullopt;
     out_.stage = out_.rank.index == first_rank.value_or(0) ? 0 : 1;
     out_.minimum = out_.stage == 0 || order() == Staging::one_by_one ? 1 : std::max(followers, 1);
-    if (out_.stage == 0 && followers > 0)
+    if (out_.stage == 0 && followers > 0) {
       out_.later.push_back(
           {1, followers, role != nullptr ? expected_request(*role) : own_request_});
+    }
   }
 
   void stage_by_role(const Role& own) {
-    if (std::ranges::all_of(owner_->roles, [](const Role& role) { return role.stage == 0; }))
+    if (std::ranges::all_of(owner_->roles, [](const Role& role) { return role.stage == 0; })) {
       return;
+    }
     std::int64_t in_stage = 0;
     for (const Role& role : owner_->roles) {
       if (role.stage == own.stage) in_stage += role.pods();
@@ -279,12 +289,14 @@ class Resolver {
 PodHints decode_hints(Json pod) {
   const Json spec = pod["spec"];
   PodHints hints{.keys = decode_keys(pod["metadata"])};
-  if (const Json group = spec["schedulingGroup"]["podGroupName"])
+  if (const Json group = spec["schedulingGroup"]["podGroupName"]) {
     hints.keys["spec.schedulingGroup.podGroupName"] = group.text();
+  }
   for (const Json container : spec["containers"].items()) {
     for (const Json variable : container["env"].items()) {
-      if (variable["name"].text() == "PET_NNODES" && variable["value"])
+      if (variable["name"].text() == "PET_NNODES" && variable["value"]) {
         hints.keys["env PET_NNODES"] = variable["value"].text();
+      }
     }
   }
   for (const Json reference : pod["metadata"]["ownerReferences"].items()) {
@@ -294,10 +306,12 @@ PodHints decode_hints(Json pod) {
     hints.controller_uid = reference["uid"].text();
   }
   for (const Json volume : spec["volumes"].items()) {
-    if (const Json claim = volume["persistentVolumeClaim"])
+    if (const Json claim = volume["persistentVolumeClaim"]) {
       hints.claims.push_back(claim["claimName"].string());
-    if (volume["ephemeral"])
+    }
+    if (volume["ephemeral"]) {
       hints.claims.push_back(pod["metadata"]["name"].string() + '-' + volume["name"].string());
+    }
   }
   return hints;
 }

@@ -84,8 +84,9 @@ Labels decode_keys(Json metadata) {
   Labels keys;
   for (const std::string_view field : {"annotations", "labels"}) {
     for (const auto& [key, value] : metadata[field].members()) {
-      if (key != "kubectl.kubernetes.io/last-applied-configuration")
+      if (key != "kubectl.kubernetes.io/last-applied-configuration") {
         keys.emplace(key, as_text(value));
+      }
     }
   }
   return keys;
@@ -93,8 +94,9 @@ Labels decode_keys(Json metadata) {
 
 Staging::Order staging_by_keys(const Kind& kind, const Labels& keys) {
   for (const Staging& rule : kind.staging) {
-    if (rule.path.starts_with(kKeyPath) && keys.contains(rule.path.substr(kKeyPath.size())))
+    if (rule.path.starts_with(kKeyPath) && keys.contains(rule.path.substr(kKeyPath.size()))) {
       return rule.order;
+    }
   }
   return Staging::together;
 }
@@ -108,18 +110,21 @@ Owner decode_owner(Json object, const Kind& kind) {
   if (!owner.roles.empty() && std::ranges::all_of(owner.roles, is_empty)) owner.retired = true;
   for (const auto& [key, path] : kind.fields) {
     // A minimum of 0 is how these kinds leave it unsaid.
-    if (const std::string value = as_text(follow(object, path)); !value.empty() && value != "0")
+    if (const std::string value = as_text(follow(object, path)); !value.empty() && value != "0") {
       owner.keys.emplace(key, value);
+    }
   }
-  if (const Json required = follow(object, "spec.nodeAffinity.required"))
+  if (const Json required = follow(object, "spec.nodeAffinity.required")) {
     owner.nodes = decode_node_selector(required);
+  }
 
   owner.order = staging_by_keys(kind, owner.keys);
   for (const Staging& rule : kind.staging) {
     if (owner.order != Staging::together || rule.path.starts_with(kKeyPath)) continue;
     const std::string value = as_text(follow(object, rule.path));
-    if (rule.equals.starts_with('!') ? value != rule.equals.substr(1) : value == rule.equals)
+    if (rule.equals.starts_with('!') ? value != rule.equals.substr(1) : value == rule.equals) {
       owner.order = rule.order;
+    }
   }
   for (std::size_t i = 0; i < owner.roles.size(); ++i) {
     Role& role = owner.roles[i];

@@ -62,8 +62,10 @@ NodeRules decode_rules(Json spec) {
 
 Parked decode_parked(Json status) {
   for (const Json condition : status["conditions"].items()) {
-    if (condition["type"].text() != "PodScheduled" || condition["reason"].text() != "Unschedulable")
+    if (condition["type"].text() != "PodScheduled" ||
+        condition["reason"].text() != "Unschedulable") {
       continue;
+    }
     const bool ours = condition["message"].text().find(keys::kSignature) != std::string_view::npos;
     return ours ? Parked::by_weft : Parked::in_tree;
   }
@@ -85,8 +87,9 @@ std::vector<PeerRule> decode_peer_rules(Json pod) {
       for (const auto& [key, value] : term["labelSelector"]["matchLabels"].members()) {
         rule.selector.push_back({std::string(key), Requirement::Operator::in, {value.string()}});
       }
-      for (const Json each : term["labelSelector"]["matchExpressions"].items())
+      for (const Json each : term["labelSelector"]["matchExpressions"].items()) {
         rule.selector.push_back(decode_requirement(each));
+      }
     }
   }
   return rules;
@@ -104,9 +107,10 @@ void decode_pending(Json pod, PodSpec& out) {
   out.request.rules = decode_rules(pod["spec"]);
   // kube-scheduler puts a pod with a required affinity only on a node that has the label.
   for (const PeerRule& rule : out.membership.peer_rules) {
-    if (!rule.repels)
+    if (!rule.repels) {
       out.request.rules.required.push_back(
           {{.labels = {{rule.node_label, Requirement::Operator::exists}}}});
+    }
   }
   try {
     out.request.locality = in_context(keys::kRequireLocality, [&] {

@@ -66,8 +66,9 @@ struct Entry {
 
   // With `known` empty, any key will do.
   std::vector<Entry> members(std::span<const std::string_view> known = {}) const {
-    if (!value.IsNull() && !value.IsMap())
+    if (!value.IsNull() && !value.IsMap()) {
       refuse("expected keys with values, such as `key: value`");
+    }
     std::vector<Entry> out;
     std::set<std::string> seen;
     for (const auto& member : value) {
@@ -98,8 +99,9 @@ Profile read_profile(const Entry& item) {
       merge_labels(entry, profile.selector);
       continue;
     }
-    if (!entry.value.IsScalar())
+    if (!entry.value.IsScalar()) {
       entry.refuse("expected text: write `topology: |` and indent it below");
+    }
     try {
       profile.topology = std::make_shared<Topology>(read_topology(entry.text()));
     } catch (const BadInput& error) {
@@ -114,8 +116,9 @@ std::vector<Level> read_levels(const Entry& list) {
   std::vector<Level> levels;
   for (const Entry& item : list.items()) {
     Level level;
-    for (const Entry& entry : item.members(kLevelKeys))
+    for (const Entry& entry : item.members(kLevelKeys)) {
       (entry.key == "name" ? level.name : level.label) = entry.text();
+    }
     if (level.label.empty()) item.refuse("a level needs a label");
     if (level.name.empty()) level.name = level.label;
     if (std::ranges::any_of(levels, [&](const Level& other) {
@@ -131,8 +134,9 @@ std::vector<Level> read_levels(const Entry& list) {
 
 void merge_profiles(const Entry& list, std::vector<Profile>& profiles) {
   for (const Entry& item : list.items()) {
-    if (profiles.size() == kMaxProfiles)
+    if (profiles.size() == kMaxProfiles) {
       item.refuse(fmt::format("the limit is {} profiles", kMaxProfiles));
+    }
     profiles.push_back(read_profile(item));
   }
 }
@@ -161,8 +165,9 @@ std::optional<SettingsSource> decode_settings_source(Json config_map) {
   const Json metadata = config_map["metadata"];
   if (!metadata["labels"][keys::kConfig]) return std::nullopt;
   SettingsSource source{.name = metadata["name"].string(), .uid = metadata["uid"].string()};
-  for (const auto& [key, text] : config_map["data"].members())
+  for (const auto& [key, text] : config_map["data"].members()) {
     source.documents.emplace(key, text.text());
+  }
   // Where kubectl puts a file that is not UTF-8.
   for (const auto& [key, base64] : config_map["binaryData"].members()) {
     const std::vector<unsigned char> bytes = YAML::DecodeBase64(base64.string());
@@ -176,8 +181,9 @@ std::vector<std::string> merge_settings(std::string_view document, Settings& set
   for (const YAML::Node& root : parse_yaml(normalize_text(document))) {
     for (const Entry& entry : Entry{"", root.Mark().line + 1, root}.members(kTopKeys)) {
       if (entry.key == "version") {
-        if (entry.text() != kFormatVersion)
+        if (entry.text() != kFormatVersion) {
           entry.refuse(fmt::format("this weft reads version {}", kFormatVersion));
+        }
       } else if (entry.key == "nodeSelector") {
         merge_labels(entry, settings.node_selector);
       } else if (entry.key == "profiles") {

@@ -39,8 +39,9 @@ Workloads::Changes Workloads::upsert_owner(const Kind& kind, const std::string& 
   const auto [entry, fresh] = owners_.try_emplace(key);
   Owner& known = entry->second;
   if (!fresh && known == owner) return changes;
-  if (!fresh && !known.retired && (owner.retired || owner.uid != known.uid))
+  if (!fresh && !known.retired && (owner.retired || owner.uid != known.uid)) {
     changes.retired_controllers.push_back(known.uid);
+  }
   known = std::move(owner);
   resolve_again(key, changes);
   return changes;
@@ -101,8 +102,9 @@ void Workloads::resolve_again(const OwnerKey& key, Changes& changes) {
 Lookup Workloads::look_up(const OwnerKey& key, Changes& changes) {
   const auto [watch, fresh] = watched_.try_emplace(key.first);
   if (fresh) changes.kinds_to_watch.push_back(key.first);
-  if (const auto owner = owners_.find(key); owner != owners_.end())
+  if (const auto owner = owners_.find(key); owner != owners_.end()) {
     return {Lookup::found, &owner->second};
+  }
   const auto& collections = watch->second;
   if (collections.size() < key.first->collections.size()) return {Lookup::not_listed};
   return {std::ranges::any_of(collections, [](const auto& each) { return each.second; })

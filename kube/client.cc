@@ -23,8 +23,9 @@ Reply Client::send(const Call& call, const std::stop_token& stop) {
     }
     const bool come_back = (reply.status == 429 && call.waits_out_throttling) ||
                            (reply.status >= 500 && reply.retry_after && call.method == "GET");
-    if (!come_back || retries >= kMaxRetries || !sleep_for(reply.retry_after.value_or(1s), stop))
+    if (!come_back || retries >= kMaxRetries || !sleep_for(reply.retry_after.value_or(1s), stop)) {
       return reply;
+    }
   }
 }
 

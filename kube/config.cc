@@ -20,8 +20,9 @@ YAML::Node child(const YAML::Node& parent, const std::string& key) {
 
 std::string text(const YAML::Node& parent, const std::string& key) {
   const YAML::Node value = child(parent, key);
-  if (!value.IsNull() && !value.IsScalar())
+  if (!value.IsNull() && !value.IsScalar()) {
     throw BadInput("line {}: {}: expected text", value.Mark().line + 1, key);
+  }
   return value.Scalar();
 }
 
@@ -93,12 +94,14 @@ class KubeconfigReader {
               .key = read_pem(node, "client-key"),
               .username = text(node, "username"),
               .password = text(node, "password")};
-    if (const YAML::Node exec = child(node, "exec"); !exec.IsNull())
+    if (const YAML::Node exec = child(node, "exec"); !exec.IsNull()) {
       user.exec = read_exec(exec, server);
+    }
     const auto impersonate = [&](std::string_view header, const std::string& value) {
-      if (!value.empty())
+      if (!value.empty()) {
         user.impersonation_headers.push_back(
             fmt::format("Impersonate-{}: {}", header, printable(value)));
+      }
     };
     impersonate("User", text(node, "as"));
     impersonate("Uid", text(node, "as-uid"));
@@ -117,10 +120,12 @@ class KubeconfigReader {
     Command& command = plugin.command;
     command.arguments.push_back(program.find('/') == std::string::npos ? program
                                                                        : resolve(program));
-    for (const YAML::Node& argument : child(node, "args"))
+    for (const YAML::Node& argument : child(node, "args")) {
       command.arguments.push_back(argument.Scalar());
-    for (const YAML::Node& entry : child(node, "env"))
+    }
+    for (const YAML::Node& entry : child(node, "env")) {
       command.environment[text(entry, "name")] = text(entry, "value");
+    }
 
     JsonValue spec = {{"interactive", false}};
     if (flag(node, "provideClusterInfo")) {

@@ -61,8 +61,9 @@ class Transfer {
   CURL* handle() const { return easy_.get(); }
 
   Reply finish(CURLcode code) {
-    if (code != CURLE_OK)
+    if (code != CURLE_OK) {
       return {.failure = error_[0] != 0 ? error_.data() : curl_easy_strerror(code)};
+    }
     Reply reply{.status = status(), .body = std::move(body_)};
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
@@ -129,8 +130,9 @@ class Transfer {
 
   static std::size_t receive(char* data, std::size_t /*one*/, std::size_t size, void* self) {
     Transfer& transfer = *static_cast<Transfer*>(self);
-    if (transfer.call_.stream && transfer.status() == 200)
+    if (transfer.call_.stream && transfer.status() == 200) {
       return transfer.call_.stream({data, size}) ? size : 0;
+    }
     transfer.body_.append(data, size);
     return transfer.body_.size() <= kMaxReplyBytes ? size : 0;
   }

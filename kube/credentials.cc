@@ -36,8 +36,9 @@ PluginAnswer run_plugin(const ExecPlugin& plugin) {
   if (answer.credentials.token.empty() && answer.credentials.certificate.empty()) {
     throw BadInput("it gave neither a token nor a certificate");
   }
-  if (const Json expiry = status["expirationTimestamp"])
+  if (const Json expiry = status["expirationTimestamp"]) {
     answer.expires_at = parse_time(expiry.text());
+  }
   return answer;
 }
 

@@ -105,8 +105,9 @@ std::optional<std::string> Watcher::watch(const std::stop_token& stop) {
   const Reply reply = client_.send(call, stop);
   if (problem || reply.ok()) return problem;
   if (reply.status == 410 || reply.status == 404 || reply.status == 403 ||
-      reply.body.find("Too large resource version") != std::string::npos)
+      reply.body.find("Too large resource version") != std::string::npos) {
     version_.clear();
+  }
   return reply.error();
 }
 

@@ -80,8 +80,9 @@ void Cluster::resolve(Node& node) {
 
 void Cluster::forget_if_unused(NodeId id) {
   const Node& node = (*this)[id];
-  if (!node.exists && node.usage.empty() && ids_.erase(node.spec.name) > 0)
+  if (!node.exists && node.usage.empty() && ids_.erase(node.spec.name) > 0) {
     unused_ids_.push_back(id);
+  }
 }
 
 Trial::Trial(Cluster& cluster)

@@ -59,8 +59,9 @@ class SetSearch {
       if (chosen.size() + rest.size() < count_) return;
       rest.remove(gpu);
       int slowest_with = slowest;
-      for (const GpuIndex other : chosen)
+      for (const GpuIndex other : chosen) {
         slowest_with = std::min(slowest_with, facts_.link(gpu, other));
+      }
       if (slowest_with >= best_.own[0]) weigh_all(chosen | GpuSet{gpu}, rest, slowest_with);
     }
   }
@@ -88,8 +89,9 @@ class SetSearch {
   bool swap_once(Ranked& best, GpuSet candidates) const {
     const GpuSet before = best.gpus;
     for (const GpuIndex out : before) {
-      for (const GpuIndex in : candidates - before)
+      for (const GpuIndex in : candidates - before) {
         keep_better(best, (before - GpuSet{out}) | GpuSet{in});
+      }
     }
     return best.gpus != before;
   }
@@ -104,8 +106,9 @@ class SetSearch {
     const auto has_lower_indices = [&] {
       return (gpus - best.gpus).lowest() < (best.gpus - gpus).lowest();
     };
-    if (best.gpus.empty() || std::is_gt(order) || (std::is_eq(order) && has_lower_indices()))
+    if (best.gpus.empty() || std::is_gt(order) || (std::is_eq(order) && has_lower_indices())) {
       best = next;
+    }
   }
 
   std::array<int, 3> worth_left(GpuSet left) const {

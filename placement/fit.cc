@@ -25,8 +25,9 @@ Obstacle find_shortage(const Node& node, const Room& room, const Request& reques
   if (wanted.memory_bytes > room.memory_bytes) return Obstacle::memory;
   if (wanted.pods > node.spec.allocatable.pods - used.pods) return Obstacle::pod_count;
   for (const auto& [name, amount] : wanted.others) {
-    if (amount > node.spec.allocatable.other(name) - used.other(name))
+    if (amount > node.spec.allocatable.other(name) - used.other(name)) {
       return Obstacle::other_resource;
+    }
   }
   for (const HostPort& port : request.ports) {
     const auto collides = [&](const HostPort& open) { return open.collides_with(port); };
@@ -54,8 +55,9 @@ std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const
 Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& request) {
   Obstacle obstacle = find_rule_obstacle(node, request);
   if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.room(), request);
-  if (obstacle == Obstacle::none && !choose_devices(node, among, request))
+  if (obstacle == Obstacle::none && !choose_devices(node, among, request)) {
     obstacle = Obstacle::wiring;
+  }
   return obstacle;
 }
 
@@ -70,8 +72,9 @@ int count_within(const Room& room, const Resources& size, const Resources& used,
   share(room.cpu_milli, wanted.cpu_milli);
   share(room.memory_bytes, wanted.memory_bytes);
   share(size.pods - used.pods, wanted.pods);
-  for (const auto& [name, amount] : wanted.others)
+  for (const auto& [name, amount] : wanted.others) {
     share(size.other(name) - used.other(name), amount);
+  }
   return static_cast<int>(slots);
 }
 
@@ -80,8 +83,9 @@ int count_within(const Room& room, const Resources& size, const Resources& used,
 int count_slots(const Node& node, const Request& request, int limit) {
   const Room room = node.room();
   if (find_shortage(node, room, request) != Obstacle::none ||
-      find_rule_obstacle(node, request) != Obstacle::none)
+      find_rule_obstacle(node, request) != Obstacle::none) {
     return 0;
+  }
   const int slots =
       count_within(room, node.spec.allocatable, node.usage.resources(), request, limit);
   if (request.locality == Locality()) return slots;

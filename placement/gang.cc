@@ -28,8 +28,9 @@ void Pod::plan_nomination(Parked parked, Time now) {
 Time Gang::owner_expected_until() const {
   Time until;
   for (const Pod* pod : members) {
-    if (pod->waits() && pod->membership().owner_unseen)
+    if (pod->waits() && pod->membership().owner_unseen) {
       until = std::max(until, pod->seen_at + kOwnerWait);
+    }
   }
   return until;
 }

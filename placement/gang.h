@@ -59,6 +59,8 @@ struct Pod {
   const std::string& uid() const { return spec.ref.uid; }
   const Membership& membership() const { return spec.membership; }
   bool waits() const { return stage == Stage::waiting; }
+  // By this run. One whose fate the last run left open does not count toward its gang's minimum.
+  bool is_being_bound() const { return stage == Stage::binding && writer.has_decision(); }
   bool holds() const { return stage >= Stage::held && stage <= Stage::at_gate; }
   Reason reason() const;
   void plan_nomination(Parked parked, Time now);

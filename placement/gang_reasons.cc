@@ -68,8 +68,9 @@ class GangExplainer {
                       missing(shapes_[i], room), checked(shapes_[i]))};
     }
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      if (auto lack = explain_domain(shapes_[i], capacities_[i]))
+      if (auto lack = explain_domain(shapes_[i], capacities_[i])) {
         return {Reason::topology, *std::move(lack)};
+      }
     }
     return explain_whole();
   }
@@ -82,8 +83,9 @@ class GangExplainer {
         fmt::format("Gang {} needs {} {}", printable(gang_.name),
                     count_of(shape.count(), fmt::format("{}{}", joins ? "more " : "", noun)),
                     gpus > 0 ? "of " + count_of(gpus, "GPU") : "without GPUs");
-    if (shape.keeps_apart)
+    if (shape.keeps_apart) {
       text += fmt::format(", each with its own {},", printable(gang_.apart_by));
+    }
     if (const auto depth = network_.depth_of(gang_.layout.required.name)) {
       text += fmt::format(" in one {}", printable(network_.name_of_depth(*depth)));
     }
@@ -167,8 +169,9 @@ class GangExplainer {
     for (const Shape& shape : shapes_) wanted += shape.gpus();
     for (const Node& node : cluster_.nodes()) {
       if (std::ranges::none_of(
-              shapes_, [&](const Shape& shape) { return could_ever_hold(node, *shape.request); }))
+              shapes_, [&](const Shape& shape) { return could_ever_hold(node, *shape.request); })) {
         continue;
+      }
       free += node.room().gpus;
       all += node.usable_gpus();
     }

@@ -93,8 +93,9 @@ class GangSearch {
   std::vector<Tier> list_tiers() const {
     std::map<Wishes, std::set<std::string_view>> models;
     for (const Node& node : cluster_.nodes()) {
-      if (count_slots(node, *workers_[0].request, 1) > 0)
+      if (count_slots(node, *workers_[0].request, 1) > 0) {
         models[unmet_wishes(node, *workers_[0].request)].insert(model_of(node));
+      }
     }
     std::vector<Tier> tiers;
     for (const auto& [wishes, own] : models) {
@@ -123,8 +124,10 @@ class GangSearch {
     for (const Peer& peer : gang_.peers) {
       const bool matters =
           peer.pins && counts(peer) && (!peer.gpus.empty() || may_pin_without_gpus(peer));
-      if (const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node)); leaf && matters)
+      if (const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
+          leaf && matters) {
         return leaf;
+      }
     }
     return std::nullopt;
   }
@@ -133,8 +136,9 @@ class GangSearch {
   }
 
   bool in_a_required_domain(const Node& node) const {
-    if (required_depth_ == 0 || required_depth_ == network_.node_depth())
+    if (required_depth_ == 0 || required_depth_ == network_.node_depth()) {
       return required_depth_ > 0;
+    }
     return node.spec.labels.contains(network_.levels()[required_depth_ - 1].label);
   }
 
@@ -160,8 +164,9 @@ class GangSearch {
 
     for (const std::int64_t wide : sizes) {
       if (wide < 2 || wide >= shape.count() || shape.count() % wide != 0 ||
-          groups.contains(static_cast<int>(wide)))
+          groups.contains(static_cast<int>(wide))) {
         continue;
+      }
       const auto size = static_cast<int>(wide);
       for (std::size_t depth = network_.node_depth(); depth > gang_depth; --depth) {
         const bool nests = std::ranges::all_of(groups, [&](const auto& other) {
@@ -172,8 +177,9 @@ class GangSearch {
         groups[size] = depth;
         if (!large_enough(weigh(shape, Network::kRoot, units_for(groups)).fit, shape,
                           Network::kRoot, gang_depth)
-                 .empty())
+                 .empty()) {
           break;
+        }
         groups.erase(size);
       }
     }
@@ -197,8 +203,9 @@ class GangSearch {
       const auto fit =
           shape.may_use(node_of(leaf)) ? appraiser.appraise(node_of(leaf)) : std::nullopt;
       if (!fit || (tiered && (fit->cost.wishes > tier_.worst ||
-                              (tier_.models && !tier_.models->contains(model_of(node))))))
+                              (tier_.models && !tier_.models->contains(model_of(node)))))) {
         continue;
+      }
       (*costs)[leaf - first] = fit->cost;
       slots[leaf - first] = count_slots(node, *shape.request, shape.keeps_apart ? 1 : kMaxGangSize);
     }
@@ -235,8 +242,9 @@ class GangSearch {
 
   std::int64_t free_gpus_in(DomainId id) const {
     std::int64_t gpus = 0;
-    for (auto [leaf, end] = network_.under(id, network_.node_depth()); leaf < end; ++leaf)
+    for (auto [leaf, end] = network_.under(id, network_.node_depth()); leaf < end; ++leaf) {
       gpus += cluster_[node_of(leaf)].room().gpus;
+    }
     return gpus;
   }
 
@@ -274,8 +282,9 @@ class GangSearch {
         progress_.occupied[Network::kRoot] ? depth : network_.node_depth();
     for (std::size_t at = narrowest + 1; at-- > depth;) {
       std::vector<DomainId> domains = large_enough(weighing.fit, shapes[0], scope, at);
-      if (shapes.size() > 1)
+      if (shapes.size() > 1) {
         std::erase_if(domains, [&](DomainId id) { return free_gpus_in(id) < gpus; });
+      }
       rank(domains, weighing, scope);
       int failures = 0;
       for (const DomainId id : domains) {
@@ -317,8 +326,9 @@ class GangSearch {
     const auto size = static_cast<std::size_t>(gang_.layout.segment_size);
     std::map<std::size_t, std::vector<std::size_t>> segments;
     for (const Shape& shape : workers_) {
-      for (const std::size_t member : shape.members)
+      for (const std::size_t member : shape.members) {
         segments[gang_.members[member].ordinal / size].push_back(member);
+      }
     }
     Shape whole = workers_[0];
     whole.members.clear();
@@ -367,8 +377,9 @@ class GangSearch {
     if (weighing.fit.room(scope) < shape.count()) return false;
     const std::vector<TightFit::Share> shares = weighing.fit.split(scope);
     GpuSet free_on_all = GpuSet::first(kMaxGpusPerNode);
-    for (const auto& share : shares)
+    for (const auto& share : shares) {
       free_on_all = free_on_all & cluster_[node_of(share.leaf)].free_gpus();
+    }
 
     const Request& request = *shape.request;
     const Appraiser appraiser(cluster_, mix_, request);

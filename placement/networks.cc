@@ -10,8 +10,9 @@ namespace weft {
 
 const Network& Networks::for_layout(const Layout& layout) {
   constexpr std::size_t kMostKept = 16;
-  if (built_at_ != cluster_.last_rewiring() || by_added_labels_.size() > kMostKept)
+  if (built_at_ != cluster_.last_rewiring() || by_added_labels_.size() > kMostKept) {
     by_added_labels_.clear();
+  }
   built_at_ = cluster_.last_rewiring();
 
   std::vector<std::string> added;
@@ -35,8 +36,9 @@ std::optional<std::string> Networks::check(const Layout& layout) {
     const Network& network = for_layout(layout);
     if (network.depth_of(level->name)) continue;
     std::vector<std::string_view> names;
-    for (std::size_t depth = 1; depth <= network.node_depth(); ++depth)
+    for (std::size_t depth = 1; depth <= network.node_depth(); ++depth) {
       names.push_back(network.name_of_depth(depth));
+    }
     return fmt::format("{}: {} is neither a level nor a label of any node; {}", level->key,
                        quote(level->name), suggest(level->name, names));
   }
@@ -45,11 +47,13 @@ std::optional<std::string> Networks::check(const Layout& layout) {
 
 // The levels are `labels`, then the cluster's others.
 const Network& Networks::with_labels(const std::vector<std::string>& labels) {
-  if (const auto known = by_added_labels_.find(labels); known != by_added_labels_.end())
+  if (const auto known = by_added_labels_.find(labels); known != by_added_labels_.end()) {
     return known->second;
+  }
   std::vector<Level> rest = cluster_.settings().levels;
-  if (rest.empty())
+  if (rest.empty()) {
     rest = guess_levels([this](const std::string& label) { return is_in_use(label); });
+  }
   std::vector<Level> levels;
   for (const std::string& label : labels) {
     const auto own = std::ranges::find(rest, label, &Level::label);
@@ -60,9 +64,10 @@ const Network& Networks::with_labels(const std::vector<std::string>& labels) {
 
   std::vector<Network::Host> hosts;
   for (const Node& node : cluster_.nodes()) {
-    if (node.in_pool)
+    if (node.in_pool) {
       hosts.push_back(
           {static_cast<std::size_t>(cluster_.id_of(node)), node.spec.name, &node.spec.labels});
+    }
   }
   return by_added_labels_.try_emplace(labels, std::move(levels), hosts).first->second;
 }

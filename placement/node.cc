@@ -37,8 +37,9 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings
 
   const Topology* stated = spec.topology ? &*spec.topology : nullptr;
   for (const Profile& profile : settings.profiles) {
-    if (stated == nullptr && has_all(spec.labels, profile.selector))
+    if (stated == nullptr && has_all(spec.labels, profile.selector)) {
       stated = profile.topology.get();
+    }
   }
   // No GPUs is no mismatch: the device plugin may simply not have started yet.
   if (stated == nullptr || capacity == 0) return alike("");

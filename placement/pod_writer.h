@@ -31,6 +31,7 @@ class PodWriter {
   // The same, for a Binding that an earlier run may have sent.
   void doubt(Time now);
   bool binding() const { return decision_.has_value() || doubt_.has_value(); }
+  bool has_decision() const { return decision_.has_value(); }
 
   // The pod is bound, so nothing is wanted of it any more; unless it is to be evicted.
   void settle();

@@ -8,8 +8,9 @@ namespace weft {
 
 void Rails::add(GpuSet gpus) {
   constexpr std::size_t kMostTried = 16;
-  if (!gpus.empty() && in_use_.size() < kMostTried && std::ranges::count(in_use_, gpus) == 0)
+  if (!gpus.empty() && in_use_.size() < kMostTried && std::ranges::count(in_use_, gpus) == 0) {
     in_use_.push_back(gpus);
+  }
 }
 
 GpuSet Rails::choose(const Node& node, const Request& request, GpuSet own_choice,

@@ -31,11 +31,13 @@ constexpr auto kReasons = std::to_array<ReasonText>({
 // The amounts of those resources that are `wanted`.
 std::string describe(const Resources& amounts, const Resources& wanted) {
   std::vector<std::string> parts = {count_of(amounts.gpus, "GPU")};
-  if (wanted.cpu_milli > 0)
+  if (wanted.cpu_milli > 0) {
     parts.push_back(fmt::format("{:g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
+  }
   if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
-  for (const auto& [name, amount] : wanted.others)
+  for (const auto& [name, amount] : wanted.others) {
     parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
+  }
   return join(parts, ", ");
 }
 
@@ -83,8 +85,9 @@ struct Survey {
   void add(const Node& node, const Request& request, bool rejected) {
     const Obstacle obstacle = find_obstacle(node, request);
     ++nodes;
-    if (obstacle != Obstacle::none || rejected)
+    if (obstacle != Obstacle::none || rejected) {
       ++nodes_by_obstacle[describe(obstacle, node, request)];
+    }
     if (could_ever_hold(node, request)) {
       could_ever_fit = true;
       could_ever_be_wired = could_ever_be_wired || could_ever_meet_locality(node, request);
@@ -114,8 +117,9 @@ Survey survey_nodes(const Cluster& cluster, const Request& request,
                     std::span<const NodeId> rejected) {
   Survey survey;
   for (const Node& node : cluster.nodes()) {
-    if (node.exists)
+    if (node.exists) {
       survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
+    }
   }
   return survey;
 }

@@ -13,7 +13,7 @@ namespace {
 
 bool is_pending(const Pod* pod) { return pod->stage == Stage::waiting || pod->holds(); }
 bool is_present(const Pod* pod) {
-  return pod->runs() || pod->stage == Stage::succeeded || pod->stage == Stage::binding;
+  return pod->runs() || pod->stage == Stage::succeeded || pod->is_being_bound();
 }
 
 bool selects(const PeerRule& rule, const Pod& pod) {
@@ -36,9 +36,10 @@ bool in_rank_order(const Pod* a, const Pod* b) {
 RollCall::RollCall(Gang& gang) : gang_(gang) {
   std::ranges::copy_if(gang.members, std::back_inserter(pending_), is_pending);
   const auto stage_of = [](const Pod* pod) { return pod->membership().stage; };
-  if (!gang.members.empty())
+  if (!gang.members.empty()) {
     stage_ = stage_of(pending_.empty() ? std::ranges::max(gang.members, {}, stage_of)
                                        : std::ranges::min(pending_, {}, stage_of));
+  }
   std::erase_if(pending_, [&](const Pod* pod) {
     return stage_of(pod) != stage_ || !pod->spec.invalid.empty();
   });
@@ -49,13 +50,15 @@ RollCall::RollCall(Gang& gang) : gang_(gang) {
   merge_layouts();
   read_peer_rules();
   objection_ = find_objection();
-  if (!followers_.empty())
+  if (!followers_.empty()) {
     needed_ =
         std::clamp(needed_ - static_cast<int>(followers_.size()), std::min(needed_, 1), needed_);
+  }
   for (Pod* pod : pending_) {
     if (pod->holds()) holders_.push_back(pod);
-    if (!pod->holds() && !pod->pause && std::ranges::count(followers_, pod) == 0)
+    if (!pod->holds() && !pod->pause && std::ranges::count(followers_, pod) == 0) {
       available_.push_back(pod);
+    }
   }
 }
 
@@ -64,8 +67,9 @@ int RollCall::minimum_of(int stage) const {
   std::pair<bool, int> best{false, gang_.name.empty() ? 1 : 0};
   for (const Pod* pod : gang_.members) {
     const Membership& membership = pod->membership();
-    if (membership.stage == stage && membership.minimum > 0)
+    if (membership.stage == stage && membership.minimum > 0) {
       best = std::max(best, {is_pending(pod), membership.minimum});
+    }
   }
   return best.second;
 }
@@ -87,7 +91,7 @@ void RollCall::count_members() {
     if (pod->stage < Stage::bound) unbound.insert(pod->uid());
     if (pod->membership().stage != stage_ || is_history(pod)) continue;
     present_ += is_present(pod) ? 1 : 0;
-    binding += pod->stage == Stage::binding ? 1 : 0;
+    binding += pod->is_being_bound() ? 1 : 0;
   }
   bool started = false;
   for (Pod* pod : gang_.members) {
@@ -125,8 +129,9 @@ int RollCall::still_to_come(int stage) const {
       waiting += pod->stage == Stage::waiting ? 1 : 0;
     }
     int its_count = 0;
-    for (const Newcomers& newcomers : pod->membership().later)
+    for (const Newcomers& newcomers : pod->membership().later) {
       its_count += newcomers.stage == stage ? newcomers.count : 0;
+    }
     if (has_room) expected = std::max(expected, its_count);
   }
   // Followers by affinity share their leader's stage, and exist already.
@@ -160,15 +165,18 @@ void RollCall::read_affinity(const PeerRule& rule, const std::vector<Pod*>& owne
   const auto has_gpus = [](const Pod* pod) { return pod->spec.request.resources.gpus > 0; };
   const bool among_workers =
       std::ranges::any_of(owners, has_gpus) || std::ranges::none_of(gang_.members, has_gpus);
-  if (!layout_.required && among_workers && std::ranges::all_of(gang_.members, is_covered))
+  if (!layout_.required && among_workers && std::ranges::all_of(gang_.members, is_covered)) {
     layout_.required = {rule.node_label, "podAffinity"};
+  }
 
   if (std::ranges::any_of(gang_.members,
-                          [&](const Pod* pod) { return pod->runs() && selects(rule, *pod); }))
+                          [&](const Pod* pod) { return pod->runs() && selects(rule, *pod); })) {
     return;
+  }
   for (Pod* pod : owners) {
-    if (is_pending(pod) && !selects(rule, *pod) && std::ranges::count(followers_, pod) == 0)
+    if (is_pending(pod) && !selects(rule, *pod) && std::ranges::count(followers_, pod) == 0) {
       followers_.push_back(pod);
+    }
   }
 }
 
@@ -231,8 +239,9 @@ std::optional<Refusal> RollCall::find_disagreement() const {
 std::optional<Refusal> RollCall::find_objection() const {
   if (pending_.empty()) return std::nullopt;
   for (const Pod* pod : pending_) {
-    if (!pod->membership().awaits.empty())
+    if (!pod->membership().awaits.empty()) {
       return Refusal{Reason::gang_incomplete, pod->membership().awaits};
+    }
   }
   if (auto disagreement = find_disagreement()) return disagreement;
   const std::string name = printable(gang_.name);
@@ -259,12 +268,14 @@ std::optional<Refusal> RollCall::find_objection() const {
   if (layout_.groups.empty() || running_ > 0) return std::nullopt;
   // Elastic members may or may not be counted in the product.
   std::int64_t gpus = 0;
-  for (const Newcomers& later : pending_[0]->membership().later)
+  for (const Newcomers& later : pending_[0]->membership().later) {
     gpus += later.count * later.request.resources.gpus;
+  }
   for (std::size_t i = 0; i < pending_.size(); ++i) {
     gpus += pending_[i]->spec.request.resources.gpus;
-    if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back())
+    if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back()) {
       return std::nullopt;
+    }
   }
   if (present_ > 0) return std::nullopt;
   return Refusal{Reason::invalid,
@@ -276,8 +287,9 @@ GangAsk RollCall::ask_for(std::span<Pod* const> members, std::vector<int>* later
   // A lost member keeps its place among the ranks, so that the segments do not shift.
   std::vector<Rank> ranks;
   for (const Pod* pod : gang_.members) {
-    if (layout_.segment_size > 0 && pod->spec.request.resources.gpus > 0)
+    if (layout_.segment_size > 0 && pod->spec.request.resources.gpus > 0) {
       ranks.push_back(pod->membership().rank);
+    }
   }
   for (const Vacancy& vacancy : gang_.vacancies) {
     if (vacancy.rank && !vacancy.claim.gpus.empty()) ranks.push_back(*vacancy.rank);
@@ -297,12 +309,14 @@ GangAsk RollCall::ask_for(std::span<Pod* const> members, std::vector<int>* later
   };
   std::ranges::for_each(members, add);
   for (const Pod* pod : gang_.members) {
-    if (pod->claim && !pod->spec.terminating && !pod->evicted)
+    if (pod->claim && !pod->spec.terminating && !pod->evicted) {
       ask.peers.push_back(
           {pod->claim->node, pod->claim->gpus, ordinal(pod), keep_apart_.contains(pod)});
+    }
   }
-  for (const Vacancy& vacancy : gang_.vacancies)
+  for (const Vacancy& vacancy : gang_.vacancies) {
     ask.peers.push_back({.node = vacancy.claim.node, .gpus = vacancy.claim.gpus, .pins = false});
+  }
 
   if (later_stages == nullptr || running_ > 0 || members.empty()) return ask;
   std::ranges::for_each(followers_, add);

@@ -93,10 +93,12 @@ void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
     return;
   }
   const bool starts_over = pod.gang == nullptr || !same_wishes(spec, pod.spec);
-  if (pod.stage == Stage::held && spec.parked != pod.spec.parked)
+  if (pod.stage == Stage::held && spec.parked != pod.spec.parked) {
     pod.plan_nomination(spec.parked, now);
-  if (starts_over)
+  }
+  if (starts_over) {
     requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
+  }
   pod.spec = std::move(spec);
   if (!starts_over) return;
   pod.pause.reset();
@@ -171,12 +173,13 @@ void Scheduler::join_gang(Pod& pod, Time now) {
     leave_gang(pod);
     const auto [entry, fresh] = gangs_.try_emplace(key);
     Gang& gang = entry->second;
-    if (fresh)
+    if (fresh) {
       gang = {key,
               pod.membership().gang,
               {.minus_priority = -std::int64_t{pod.spec.priority},
                .created = pod.spec.created,
                .arrival = ++arrivals_}};
+    }
     if (fresh || pod.spec.node.empty()) gang.controller = pod.membership().controller;
     gang.members.push_back(&pod);
     gang.last_joined = now;
@@ -251,8 +254,9 @@ Census Scheduler::census() const {
     census.gpus += node.usable_gpus();
     census.free_gpus += node.room().gpus;
   }
-  for (const auto& [arrival, pod] : holding_)
+  for (const auto& [arrival, pod] : holding_) {
     census.pods_at_gate += pod->stage == Stage::at_gate ? 1 : 0;
+  }
   for (const auto& [turn, gang] : waiting_) {
     for (const Pod* pod : gang->members) {
       if (pod->stage == Stage::waiting) ++census.waiting_pods[pod->reason()];

@@ -39,10 +39,11 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
   if (roll.available().size() < lacking) {
     const auto paused = std::ranges::find_if(
         gang.members, [](const Pod* pod) { return pod->waits() && pod->pause; });
-    if (paused == gang.members.end())
+    if (paused == gang.members.end()) {
       return {Reason::gang_incomplete,
               fmt::format("Waits until the members of gang {} that come before it are bound.",
                           printable(gang.name))};
+    }
     const Refusal& why = (*paused)->pause->why;
     return {why.reason, fmt::format("Gang {} waits for its member {}: {}", printable(gang.name),
                                     (*paused)->spec.ref.name, why.detail)};
@@ -84,8 +85,9 @@ void Scheduler::report(Gang& gang, Time now) {
       Refusal refusal{Reason::invalid, pod->spec.invalid};
       if (pod->spec.invalid.empty() && pod->pause) refusal = pod->pause->why;
       if (refusal.detail.empty()) refusal = shared ? *shared : shared.emplace(explain(gang, roll));
-      if (pod->reporter.update(refusal, now))
+      if (pod->reporter.update(refusal, now)) {
         notify(*pod, name_of(refusal.reason), std::move(refusal.detail));
+      }
       review_at = std::min(review_at, pod->reporter.review_at());
     }
     gang.reason.reset();

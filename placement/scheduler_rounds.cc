@@ -8,14 +8,16 @@ namespace weft {
 
 void Scheduler::advance(Time now) {
   if (!started()) return;
-  while (!agenda_.empty() && agenda_.begin()->first.first <= now)
+  while (!agenda_.empty() && agenda_.begin()->first.first <= now) {
     attend(*agenda_.begin()->second, now);
+  }
   recheck_holds(now);
   if (now < plan_from_) return;
   plan_from_ = {};
-  while (!reviews_.empty() && reviews_.begin()->first.first <= now)
+  while (!reviews_.empty() && reviews_.begin()->first.first <= now) {
     mark_changed(reviews_.extract(reviews_.begin()).mapped());
-  // A gang that gives up its room may free it for one earlier in the line.
+  }
+
   while (!changed_.empty() || cluster_.last_gain() > planned_at_) plan(now);
 }
 
@@ -47,14 +49,19 @@ void Scheduler::plan(Time now) {
   Line round = changed;
   if (cluster_.last_gain() > planned_at_) round.insert(waiting_.begin(), waiting_.end());
   planned_at_ = cluster_.stamp();
-  for (const auto& [turn, gang] : round) {
-    plan_gang(*gang, now);
-    changed_.erase(turn);  // It has seen its own changes.
+  for (auto next = round.begin(); next != round.end(); ++next) {
+    plan_gang(*next->second, now);
+    changed_.erase(next->first);  // It has seen its own changes.
+    if (cluster_.last_gain() <= planned_at_) continue;
+    // It gave room up, which is offered from the front of the line in a new round.
+    changed_.insert(changed.upper_bound(next->first), changed.end());
+    round.erase(std::next(next), round.end());
   }
   // After the round, so that the numbers are those that will stand.
   for (const auto& [turn, gang] : round) {
-    if (changed.contains(turn) || std::ranges::none_of(gang->members, &Pod::waits))
+    if (changed.contains(turn) || std::ranges::none_of(gang->members, &Pod::waits)) {
       report(*gang, now);
+    }
   }
 }
 
@@ -81,8 +88,9 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
 }
 
 std::optional<Refusal> Scheduler::objection_to(const RollCall& roll) {
-  if (auto complaint = planner_.check(roll.layout()))
+  if (auto complaint = planner_.check(roll.layout())) {
     return Refusal{Reason::invalid, *std::move(complaint)};
+  }
   return roll.objection();
 }
 
@@ -118,8 +126,9 @@ bool Scheduler::secure_minimum(Gang& gang, const RollCall& roll, Time now) {
     return pod->spec.request.resources.gpus > 0 && !planner_.fits_somewhere(pod->spec.request);
   };
   if (members.size() > lacking && std::erase_if(members, fits_nowhere) > 0 &&
-      members.size() >= lacking && hold(members, lacking))
+      members.size() >= lacking && hold(members, lacking)) {
     return true;
+  }
 
   // The members at the gate are pinned, but those on their way to it can still move.
   bool moved = false;
@@ -160,8 +169,9 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
     const std::vector<Ask> asks = roll.ask_for(members).members;
     const auto size = static_cast<std::size_t>(roll.layout().segment_size);
     const std::size_t floor = roll.needed() > std::ssize(roll.holders()) ? at_least : 0;
-    while (size > 0 && most > floor && asks[most].ordinal / size == asks[most - 1].ordinal / size)
+    while (size > 0 && most > floor && asks[most].ordinal / size == asks[most - 1].ordinal / size) {
       --most;
+    }
     if (most == 0) return false;
     members.resize(most);
     claims = place(most);
@@ -188,7 +198,6 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
     Pod& pod = *members[i];
     set_claim(pod, std::move((*claims)[i]));
     pod.since = now;
-
     pod.plan_nomination(pod.spec.parked, now);
     move_to(pod, Stage::held);
     attend(pod, now);
@@ -220,10 +229,11 @@ void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now)
       member != gang.members.end()) {
     gang.turn.minus_priority = -std::int64_t{(*member)->spec.priority};
     // Pods that succeeded long ago give a gang no seniority.
-    if (!goes_first)
+    if (!goes_first) {
       gang.turn.created = std::ranges::min(gang.members, {}, [](const Pod* pod) {
                             return pod->stage == Stage::succeeded ? kNever : pod->spec.created;
                           })->spec.created;
+    }
     waiting_[gang.turn] = &gang;
   }
   if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;

@@ -54,8 +54,9 @@ void Scheduler::requeue(Pod& pod, const std::string& error, Time now) {
       gang != nullptr && pod.stage >= Stage::held && pod.stage <= Stage::binding) {
     if (gang->gate.leave(pod.uid())) gang->broken_start = gang->gate.start_id();
     // The room is what lets a start that broke off be completed.
-    if (!gang->broken_start.empty() && !gang->name.empty() && !inherited_.contains(pod.uid()))
+    if (!gang->broken_start.empty() && !gang->name.empty() && !inherited_.contains(pod.uid())) {
       keep_room(pod, now);
+    }
   }
   answer(pod, error);
   if (pod.claim) cluster_.release(*pod.claim);

@@ -33,8 +33,9 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
   const auto is_offered = [&] {
     return pod->holds() && std::ranges::count(call.offered, held_node()) > 0;
   };
-  if (pod->holds() && !is_offered() && call.nominated_node == held_node())
+  if (pod->holds() && !is_offered() && call.nominated_node == held_node()) {
     note_rejection(*pod, call.offered, now);
+  }
 
   Verdict verdict{.refusal = kNotPending};
   if (is_offered()) {

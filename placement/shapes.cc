@@ -13,8 +13,9 @@ std::vector<Shape> sort_into_shapes(const GangAsk& gang, std::span<const std::si
       return !each.only && !ask.only && each.keeps_apart == ask.keeps_apart &&
              *each.request == *ask.request;
     });
-    if (shape == shapes.end())
+    if (shape == shapes.end()) {
       shape = shapes.insert(shape, {.request = ask.request, .keeps_apart = ask.keeps_apart});
+    }
     shape->members.push_back(index);
     shape->rejected.insert(ask.rejected.begin(), ask.rejected.end());
     if (ask.only) shape->only.emplace(ask.only->begin(), ask.only->end());

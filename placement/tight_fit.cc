@@ -54,8 +54,9 @@ const TightFit::Frontier& TightFit::frontier(DomainId id) {
     offer(most, 0);
   } else if (depth + 1 == network_.node_depth()) {
     Step sum{0, 0};
-    for (const DomainId leaf : largest_nodes_first(id))
+    for (const DomainId leaf : largest_nodes_first(id)) {
       offer(sum.pods += room_[leaf], sum.cost += own_cost(leaf));
+    }
   } else {
     int pods = 0;
     for (const double cost : combine(children_with_room(id), most, nullptr)) {

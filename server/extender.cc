@@ -67,8 +67,9 @@ Extender::Answer Extender::filter(Json body) {
 
 Extender::Answer Extender::prioritize(Json body) {
   const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
-  if (!args.pod.ours)
+  if (!args.pod.ours) {
     return {encode_scores(args, std::vector<int>(args.node_names.size())), "foreign"};
+  }
   const auto scores = loop_.ask(
       [&](Scheduler& scheduler, Time) { return scheduler.prioritize(args.pod, args.node_names); });
   return {encode_scores(args, scores), "scored"};
@@ -95,8 +96,9 @@ Extender::Answer Extender::bind(Json body) {
       break;
     }
     const std::string& error = answer.get();
-    if (!error.empty())
+    if (!error.empty()) {
       log::info("not bound", {{"pod", args.pod.path()}, {"node", args.node}, {"error", error}});
+    }
     return {encode_error(error), error.empty() ? "bound" : "failed"};
   };
   return {.later = await};

@@ -177,16 +177,18 @@ class HttpServer::Running {
     const bool is_post = options_.posts.contains(request.path);
     if (!is_post && !options_.gets.contains(request.path)) return {404, "no such path"};
     const bool is_read = request.method == "GET" || request.method == "HEAD";
-    if (is_post ? request.method != "POST" : !is_read)
+    if (is_post ? request.method != "POST" : !is_read) {
       return {405, is_post ? "use POST" : "use GET"};
+    }
     if (request.has_header("Range")) return {400, "ranges are not served"};
     if (request.is_multipart_form_data()) return {415, "send JSON"};
     if (is_post && !request.has_header("Content-Length") &&
         !request.has_header("Transfer-Encoding")) {
       return {411, "the request has no body"};
     }
-    if (request.get_header_value<std::uint64_t>("Content-Length") > options_.max_body_bytes)
+    if (request.get_header_value<std::uint64_t>("Content-Length") > options_.max_body_bytes) {
       return {413, too_large()};
+    }
     return {200, ""};
   }
 

@@ -109,9 +109,10 @@ std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statu
   std::string out;
   for (const Job& job : shown) {
     const PodStatus& pod = statuses.at(job.name);
-    if (pod.node.empty())
+    if (pod.node.empty()) {
       out +=
           fmt::format("  {} ({}): {}{}\n", job.name, job.asks(), pod.reason, wrapped(pod.why, 6));
+    }
   }
   return out;
 }

@@ -10,8 +10,9 @@ namespace weft::sim {
 
 JsonDocument LiveStage::must(const kube::Call& call) {
   const kube::Reply reply = client_.send(call, stop_);
-  if (!reply.ok())
+  if (!reply.ok()) {
     throw std::runtime_error(fmt::format("{} {}: {}", call.method, call.path, reply.error()));
+  }
   return JsonDocument(reply.body);
 }
 
@@ -25,8 +26,9 @@ PodStatuses LiveStage::look() {
   std::map<std::string_view, Json> latest;  // By UID.
   for (const Json event : events.root()["items"].items()) {
     // kube-scheduler reports under the profile's name, which is weft too.
-    if (event["reason"].text() == "FailedScheduling" || event["reason"].text() == "Scheduled")
+    if (event["reason"].text() == "FailedScheduling" || event["reason"].text() == "Scheduled") {
       continue;
+    }
     Json& known = latest[event["involvedObject"]["uid"].text()];
     if (event["eventTime"].text() >= known["eventTime"].text()) known = event;
   }

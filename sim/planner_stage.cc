@@ -72,8 +72,9 @@ void PlannerStage::step() {
 void PlannerStage::perform(const PodWrite& write) {
   Pod& pod = pods_.at(write.pod.uid);
   pod.spec.version = std::to_string(++counter_);
-  if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action))
+  if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
     pod.spec.nominated_node = nominate->node;
+  }
   if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
     const JsonDocument binding(encode_binding(write.pod, bind->decision, bind->version));
     PodStatus& status = statuses_[write.pod.name] = PodStatus::of(binding.root());

@@ -26,8 +26,9 @@ std::string describe_gpu(const Topology& topology, GpuIndex index) {
 
 std::string draw_numa_tree(const Topology& topology) {
   std::map<std::optional<int>, GpuSet> by_numa;
-  for (GpuIndex gpu = 0; gpu < topology.gpus.size(); ++gpu)
+  for (GpuIndex gpu = 0; gpu < topology.gpus.size(); ++gpu) {
     by_numa[topology.gpus[gpu].numa].add(gpu);
+  }
   std::string out;
   for (const auto& [numa, gpus] : by_numa) {
     out += numa ? fmt::format("NUMA node {}\n", *numa) : "NUMA node unknown\n";
@@ -68,8 +69,9 @@ std::string draw_nvlink(const Topology& topology) {
   for (GpuSet left = GpuSet::first(topology.gpus.size()); !left.empty();) {
     const GpuSet island = nvlink_island(topology, left.lowest());
     left = left - island;
-    if (island.size() > 1)
+    if (island.size() > 1) {
       rows.push_back({"GPUs " + island.to_string(), describe_island(topology, island)});
+    }
   }
   return rows.empty() ? "No NVLink\n" : "NVLink\n" + format_table(rows, 2);
 }

@@ -11,8 +11,9 @@ std::optional<GpuSet> GpuSet::parse(std::string_view text) {
   if (trim(text).empty()) return set;
   for (const std::string_view part : split(text, ',')) {
     const auto index = parse_integer(trim(part));
-    if (!index || *index < 0 || std::cmp_greater_equal(*index, kMaxGpusPerNode))
+    if (!index || *index < 0 || std::cmp_greater_equal(*index, kMaxGpusPerNode)) {
       return std::nullopt;
+    }
     set.add(static_cast<GpuIndex>(*index));
   }
   return set;

@@ -25,8 +25,9 @@ std::string summary(const PodSpec& pod) {
   if (!gang.queue.empty()) text += " queue " + gang.queue;
   if (gang.layout.required) text += " in " + gang.layout.required.name;
   if (gang.layout.preferred) text += " best in " + gang.layout.preferred.name;
-  if (gang.layout.segment_size > 0)
+  if (gang.layout.segment_size > 0) {
     text += fmt::format(" by {} per {}", gang.layout.segment_size, gang.layout.segment_level.name);
+  }
   for (const Newcomers& later : gang.later) text += fmt::format(" then {}", later.count);
   return text;
 }
@@ -37,10 +38,11 @@ std::string resolve(const Case& each) {
   for (const std::string_view entry : split(each.keys, ' ')) {
     const std::string_view key = entry.substr(0, entry.find('='));
     const std::string_view value = entry.substr(key.size() + 1);
-    if (key == "owner")
+    if (key == "owner") {
       manifest.merge(fmt::format(
           R"({{"metadata":{{"ownerReferences":[{{"controller":true,"kind":"{}","name":"x"}}]}}}})",
           value));
+    }
     key == "patch" ? manifest.merge(value) : manifest.annotate(key, value);
   }
   const JsonDocument pod(manifest.json());

@@ -148,8 +148,9 @@ TEST_F(Accounting, LostGpusAreNotGivenAndTheirPodStillCounts) {
 
 TEST_F(Accounting, KillsAmidBindsGiveNoGpuTwice) {
   constexpr int kNodes = 20;
-  for (int i = 0; i < kNodes; ++i)
+  for (int i = 0; i < kNodes; ++i) {
     create(Manifest::node(fmt::format("n{}", i), 8).key("topology", sim::bridged_pairs_server()));
+  }
   for (int i = 0; i < kNodes * 8; ++i) create(Manifest::pod(fmt::format("p{}", i), 1));
   // Each Binding lingers on its way, so that some are still under way when weft is back.
   const auto under_way = std::make_shared<std::atomic<int>>();

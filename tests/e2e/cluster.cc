@@ -46,8 +46,9 @@ FaultProxy& RealCluster::proxy() {
 }
 
 void RealCluster::TearDown() {
-  for (const std::string name : {"weft", "kube-scheduler", "kube-controller-manager"})
+  for (const std::string name : {"weft", "kube-scheduler", "kube-controller-manager"}) {
     plane().kill(name);
+  }
   proxy_.reset();
   kubelets_.reset();
   expect_no_gpu_given_twice();
@@ -56,16 +57,19 @@ void RealCluster::TearDown() {
     if (HasFailure() && std::filesystem::exists(file)) std::cerr << clip(plane().log(name), 20'000);
     std::filesystem::remove(file);
   }
-  for (const std::string& path : leftovers_)
+  for (const std::string& path : leftovers_) {
     std::ignore = plane().client().send({"DELETE", path + "?propagationPolicy=Background"});
+  }
   // With the Job controller gone, nothing else would take its finalizers off.
   const JsonDocument pods = get("/api/v1/namespaces/default/pods");
   for (const Json pod : pods.root()["items"].items()) {
-    if (pod["metadata"]["finalizers"])
+    if (pod["metadata"]["finalizers"]) {
       patch(pod_path(pod["metadata"]["name"].string()), R"({"metadata":{"finalizers":null}})");
+    }
   }
-  for (const std::string kind : {"pods", "configmaps", "events"})
+  for (const std::string kind : {"pods", "configmaps", "events"}) {
     remove("/api/v1/namespaces/default/" + kind);
+  }
   remove("/api/v1/nodes");
 }
 

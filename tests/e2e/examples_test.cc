@@ -15,13 +15,15 @@ namespace {
 class Examples : public RealCluster {
  protected:
   void SetUp() override {
-    for (int i = 1; i <= 5; ++i)
+    for (int i = 1; i <= 5; ++i) {
       create(Manifest::node(fmt::format("n{}", i), 8).label(kRackLabel, fmt::format("r{}", i / 2)));
+    }
   }
   void TearDown() override {
     plane().kill("kube-controller-manager");
-    for (const std::string& file : applied_)
+    for (const std::string& file : applied_) {
       kubectl({"delete", "--wait=false", "--ignore-not-found", "-f", file});
+    }
     RealCluster::TearDown();
   }
 

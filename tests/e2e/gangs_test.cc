@@ -18,8 +18,9 @@ class Gangs : public RealCluster {
     for (int i = 1; i <= count; ++i) create(Manifest::node(fmt::format("n{}", i), gpus));
   }
   void create_racks(const std::vector<std::string>& racks) {
-    for (std::size_t i = 0; i < racks.size(); ++i)
+    for (std::size_t i = 0; i < racks.size(); ++i) {
       create(Manifest::node(fmt::format("n{}", i + 1), 8).label(kRackLabel, racks[i]));
+    }
   }
   void fill(const std::string& node, int gpus) {
     create(Manifest::pod("on-" + node, gpus).select("kubernetes.io/hostname", node));
@@ -54,8 +55,9 @@ TEST_F(Gangs, InterleavedGangsDoNotDeadlock) {
 
 TEST_F(Gangs, NoMemberStartsUntilAllCan) {
   start();
-  for (int i = 1; i <= 4; ++i)
+  for (int i = 1; i <= 4; ++i) {
     create(Manifest::node(fmt::format("n{}", i), 8).label("wanted", i <= 2 ? "yes" : "no"));
+  }
   for (int rank = 0; rank < 3; ++rank) create(member("g", rank, 8, 3).select("wanted", "yes"));
   waits("g-0", "NeverFits");
   EXPECT_EQ(count_bound("g-"), 0);
@@ -222,9 +224,10 @@ TEST_F(Gangs, MoveAroundANodeThatOnlyKubeSchedulerKnowsToAvoid) {
 TEST_F(Gangs, AffinityToItselfOrToItsLeaderMeansOneDomain) {
   start();
   create_racks({"a", "b", "b", "c", "c"});
-  for (const int rank : {0, 1})
+  for (const int rank : {0, 1}) {
     create(
         member("self", rank, 8, 2).merge(affinity("podAffinity", std::string(kRackLabel), "self")));
+  }
   EXPECT_EQ(nodes_of("self-", 2), "n2 n3");
   create(member("led", 1, 8, 2).merge(affinity("podAffinity", std::string(kRackLabel), "leader")));
   create(member("led", 0, 8, 2).label("app", "leader"));
@@ -262,14 +265,16 @@ TEST_F(Gangs, AStartThatAKillBrokeOffIsCompletedOrUndone) {
     });
     start();
     create(Manifest::node(gang, 3));
-    for (int rank = 0; rank < 3; ++rank)
+    for (int rank = 0; rank < 3; ++rank) {
       create(member(gang, rank, 1, 3).select("kubernetes.io/hostname", gang));
+    }
     await([&](auto&) { return count_bound(gang) > 0; });
     plane().kill("weft");
     proxy().set_fault({});
-    if (gang == "crowded")
+    if (gang == "crowded") {
       create(Manifest::pod("squatter", 1)
                  .merge(R"({"spec":{"schedulerName":"other","nodeName":"crowded"}})"));
+    }
     start_weft();
     await([&](auto&) { return count_bound(gang) == (gang == "fits" ? 3 : 0); });
   }

@@ -91,12 +91,14 @@ TEST_F(Placement, APodThatKubeSchedulerNeverOffersDoesNotKeepItsGpus) {
 }
 
 TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
-  for (int i = 0; i < 200; ++i)
+  for (int i = 0; i < 200; ++i) {
     create(Manifest::node(fmt::format("plain-{}", i), 8).label("zone", "b"));
-  for (const std::string zone : {"a", "b"})
+  }
+  for (const std::string zone : {"a", "b"}) {
     create(Manifest::node("wired-" + zone, 8)
                .label("zone", zone)
                .key("topology", sim::nvswitch_server()));
+  }
   create(Manifest(
       R"({"apiVersion":"v1","kind":"PersistentVolume","metadata":{"name":"disk"},"spec":{"capacity":{"storage":"1Gi"},
       "accessModes":["ReadWriteMany"],"local":{"path":"/data"},"nodeAffinity":{"required":{"nodeSelectorTerms":[
@@ -115,9 +117,10 @@ TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
 
 TEST_F(Placement, AChangingSampleDoesNotMakeAHotLoop) {
   Random random(1);
-  for (int i = 0; i < 500; ++i)
+  for (int i = 0; i < 500; ++i) {
     create(Manifest::node(fmt::format("n{}", i), pick(random, 0, 1) * 8)
                .label("kind", pick(random, 0, 4) > 0 ? "a" : "b"));
+  }
   start();
   create(Manifest::pod("picky", 2).key("require-locality", "nvlink").select("kind", "a"));
   await([](auto&) {

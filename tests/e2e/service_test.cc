@@ -118,8 +118,9 @@ TEST_F(Service, BindsOverMutualTlsLogsJsonAndStopsCleanly) {
   EXPECT_EQ(plane().process("weft").wait(60s), 0);
   const std::string log = plane().log("weft");
   EXPECT_TRUE(mentions(log, R"("msg":"bound","pod":"default/a","node":"n1","gpus":"0")"));
-  for (const std::string_view line : split(trim(log), '\n'))
+  for (const std::string_view line : split(trim(log), '\n')) {
     EXPECT_TRUE(JsonValue::accept(line)) << line;
+  }
 }
 
 TEST_F(Service, TheDemoRunsKubeSchedulerAndCleansUp) {

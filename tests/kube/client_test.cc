@@ -191,8 +191,9 @@ TEST_F(Kube, WatchesThroughEveryKindOfBreak) {
     ASSERT_TRUE(sim::wait_until([&] { return server.questions().size() > exchanges.size(); }, 60s));
   }
   EXPECT_EQ(heard, " +stale +a +b -stale listed +c -a +c -b listed -c listed");
-  for (std::size_t i = 0; i < exchanges.size(); ++i)
+  for (std::size_t i = 0; i < exchanges.size(); ++i) {
     EXPECT_TRUE(mentions(server.questions()[i].target, exchanges[i].first));
+  }
 }
 
 }  // namespace

@@ -26,8 +26,9 @@ struct ScriptedServer::State {
     if (next.retry_after) response.set_header("Retry-After", "1");
     response.set_chunked_content_provider("application/octet-stream",
                                           [next](std::size_t, httplib::DataSink& sink) {
-                                            for (const std::string& chunk : next.chunks)
+                                            for (const std::string& chunk : next.chunks) {
                                               sink.write(chunk.data(), chunk.size());
+                                            }
                                             if (!next.breaks_off) sink.done();
                                             return !next.breaks_off;
                                           });

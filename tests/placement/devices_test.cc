@@ -38,8 +38,9 @@ class BruteForce {
       met = met && (!required.numa ||
                     (topology_.gpus[a].numa && topology_.gpus[a].numa == topology_.gpus[b].numa));
     });
-    for (const GpuIndex gpu : set)
+    for (const GpuIndex gpu : set) {
       met = met && (!required.nic || nic_speed(gpu) >= Link{Link::Kind::pxb}.bandwidth());
+    }
     return met;
   }
 
@@ -52,8 +53,9 @@ class BruteForce {
 
   int nic_speed(GpuIndex gpu) const {
     int speed = 0;
-    for (std::size_t nic = 0; nic < topology_.nics.size(); ++nic)
+    for (std::size_t nic = 0; nic < topology_.nics.size(); ++nic) {
       speed = std::max(speed, topology_.nic_links[gpu][nic].bandwidth());
+    }
     return speed;
   }
 
@@ -101,16 +103,18 @@ void expect_equal_to_brute_force(const Topology& topology, Random& random, int q
 TEST(Devices, EqualBruteForceOnRandomTopologies) {
   Random random(7);
   for (std::size_t gpus = 1; gpus <= 16; ++gpus) {
-    for (int i = 0; i < (gpus <= 12 ? 50 : 10); ++i)
+    for (int i = 0; i < (gpus <= 12 ? 50 : 10); ++i) {
       expect_equal_to_brute_force(random_topology(random, gpus), random, 10);
+    }
   }
 }
 
 TEST(Devices, EqualBruteForceOnPublicCaptures) {
   if (!std::filesystem::exists(public_topologies())) GTEST_SKIP() << "no public captures here";
   Random random(7);
-  for (const auto& file : text_files_in(public_topologies()))
+  for (const auto& file : text_files_in(public_topologies())) {
     expect_equal_to_brute_force(read_topology(read_file(file)), random, 500);
+  }
 }
 
 TEST(Devices, AboveSixteenStillFindAnIsland) {

@@ -92,11 +92,13 @@ void play_random_history(unsigned seed) {
     const int action = pick(random, 0, 19);
     const auto some =
         std::next(world.pods().begin(), pick(random, 0, static_cast<int>(world.pods().size())));
-    if (action < 5)
+    if (action < 5) {
       world.add(
           MakePod(std::to_string(step), pick(random, 1, 4)).with_priority(pick(random, 0, 2)));
-    if (action >= 5 && action < 10 && some != world.pods().end())
+    }
+    if (action >= 5 && action < 10 && some != world.pods().end()) {
       world.remove(std::string(some->first));
+    }
     if (action == 10) world.restart();
     if (action == 11) world.land_stragglers();
     world.run(50ms * pick(random, 1, 3));

@@ -34,8 +34,9 @@ struct Floor {
 
   static GangAsk gang_of(std::size_t count, const Request& request, Layout layout = {}) {
     GangAsk gang{.layout = std::move(layout), .name = "g"};
-    for (std::size_t i = 0; i < count; ++i)
+    for (std::size_t i = 0; i < count; ++i) {
       gang.members.push_back({.request = &request, .ordinal = i});
+    }
     return gang;
   }
 
@@ -43,9 +44,10 @@ struct Floor {
   std::string place(const GangAsk& gang) {
     const Trial undone(cluster);
     const auto placed = planner.place(gang);
-    if (!placed)
+    if (!placed) {
       return fmt::format("{}: {}", name_of(planner.explain(gang).reason),
                          planner.explain(gang).detail);
+    }
     claims = *placed;
     std::vector<std::string> names;
     names.reserve(claims.size());
@@ -162,8 +164,9 @@ TEST(GangSearch, FollowsWishesAndFallsBackOntoOneModel) {
 
 TEST(GangSearch, MindsSpotNodes) {
   Floor floor({{"a/1/x", 8}, {"a/2/x", 8}});
-  for (const std::string path : {"b/1/s", "b/1/t"})
+  for (const std::string path : {"b/1/s", "b/1/t"}) {
     floor.add(path, 8, [](MakeNode& node) { node.spot = true; });
+  }
   Request request = gpus(8);
   for (const auto& [spot, where] :
        std::map<Spot, std::string>{{Spot::any, "b/1/s b/1/t"}, {Spot::avoid, "a/1/x a/2/x"}}) {
@@ -211,8 +214,9 @@ std::optional<std::vector<std::size_t>> count_domains(const std::map<std::string
                                                       const Layout& layout) {
   std::vector<std::map<std::string, int>> domains(3);
   for (const auto& [path, count] : pods) {
-    for (std::size_t level = 0; level < 3 && count > 0; ++level)
+    for (std::size_t level = 0; level < 3 && count > 0; ++level) {
       domains[level][path.substr(0, 2 * level + 1)] += count;
+    }
   }
   const auto at = [&](const LevelName& level) {
     return domains[level.name == "spine" ? 0 : level.name == "rack" ? 1 : 2];
@@ -236,8 +240,9 @@ std::optional<std::vector<std::size_t>> brute_force(const std::map<std::string, 
       if (domains && (!best || domains < best)) best = domains;
       return;
     }
-    for (int here = 0; here <= std::min(left, node->second / gpus_each); ++here)
+    for (int here = 0; here <= std::min(left, node->second / gpus_each); ++here) {
       deal(std::next(node), left - (pods[node->first] = here));
+    }
   };
   deal(free.begin(), count);
   return best;
@@ -249,13 +254,15 @@ TEST(GangSearch, EqualsBruteForceOnSmallClusters) {
   int placed = 0;
   for (int round = 0; round < 1500; ++round) {
     std::map<std::string, int> free;
-    for (int i = pick(random, 2, 9); i > 0; --i)
+    for (int i = pick(random, 2, 9); i > 0; --i) {
       free[fmt::format("{}/{}/{}", pick(random, 0, 2), pick(random, 0, 2), i)] = pick(random, 0, 8);
+    }
     Layout layout;
     if (pick(random, 0, 3) == 0) layout.required = {levels.at(random() % 2)};
-    if (pick(random, 0, 2) == 0)
+    if (pick(random, 0, 2) == 0) {
       std::tie(layout.segment_size, layout.segment_level.name) =
           std::pair(pick(random, 2, 3), levels.at(random() % 3));
+    }
     const int count =
         layout.segment_size > 0 ? layout.segment_size * pick(random, 1, 3) : pick(random, 2, 8);
     const int gpus_each = pick(random, 2, 4);

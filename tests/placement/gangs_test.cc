@@ -126,8 +126,9 @@ TEST_F(Gangs, AMemberThatHangsUpStopsCounting) {
 }
 
 TEST_F(Gangs, MembersAtTheGateFailAtOnceWhenTheRestCannotFitAroundThem) {
-  for (const std::string name : {"a1", "a2", "b1", "b2"})
+  for (const std::string name : {"a1", "a2", "b1", "b2"}) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  }
   feasible = [](const PodSpec& each, const std::string& node) {
     return each.ref.uid == "g0" || node != "a2";
   };
@@ -197,8 +198,9 @@ TEST_F(Gangs, KeepNoRoomWhenNothingWillComeBack) {
 }
 
 TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
-  for (const std::string name : {"a1", "b1", "b2", "b3"})
+  for (const std::string name : {"a1", "b1", "b2", "b3"}) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  }
   PodSpec leader = member(0, 1, 1).within("rack");
   leader.membership.later = {{1, 2, leader.request}};
   add(leader);
@@ -251,8 +253,9 @@ TEST_F(Gangs, AnEarlierRunUnderTheSameNameDoesNotCount) {
 }
 
 TEST_F(Gangs, OneMembersRequiredLevelHoldsForAllAndForJoiners) {
-  for (const std::string name : {"a1", "b1", "b2"})
+  for (const std::string name : {"a1", "b1", "b2"}) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  }
   add(member(0, 1, 2).within("rack"));
   PodSpec other = member(1, 1, 2);
   other.membership.layout.segment_size = 1;
@@ -271,8 +274,9 @@ TEST_F(Gangs, ElasticMembersStandInForOneThatFitsNowhere) {
 }
 
 TEST_F(Gangs, ElasticMembersComeInWholeSegments) {
-  for (const std::string name : {"a1", "a2", "b1"})
+  for (const std::string name : {"a1", "a2", "b1"}) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
+  }
   for (const int rank : {0, 1, 2, 3}) {
     PodSpec each = member(rank, 1, 2);
     each.membership.layout = {.segment_size = 2, .segment_level = {"rack"}};
@@ -298,6 +302,34 @@ TEST_F(Gangs, ALaunchersAffinityToOneWorkerDoesNotConfineTheOthers) {
   }
   run();
   EXPECT_EQ(bound(), 3);
+}
+
+TEST_F(Gangs, RoomThatIsGivenUpGoesToTheFrontOfTheLine) {
+  add(MakeNode("n1", 1));
+  add(member(0, 1, 1));
+  run();
+  add(MakePod("older", 1));
+  remove("g0");
+  run();
+  scheduler().retire_controller("controller");
+  add(MakePod("younger", 1));
+  run();
+  EXPECT_EQ(where("older"), "n1:0");
+}
+
+TEST_F(Gangs, AMemberWhoseOldBindingIsInDoubtDoesNotMakeUpTheMinimum) {
+  kube_scheduler_runs = false;
+  for (const std::string name : {"n1", "n2"}) add(MakeNode(name, 1));
+  add_gang(2, 1);
+  run();
+  fate = [](const PodWrite& write) { return write.pod.uid == "g0" ? Fate::lost : Fate::served; };
+  restart();
+  kube_scheduler_runs = true;
+  run(10s);
+  EXPECT_EQ(bound(), 0);
+  fate = [](auto&) { return Fate::served; };
+  run(20s);
+  EXPECT_EQ(bound(), 2);
 }
 
 TEST_F(Gangs, AStartThatACrashBrokeOffIsCompleted) {
@@ -371,8 +403,9 @@ void play_random_history(unsigned seed) {
     for (const auto& [gang, gpus] : gangs) {
       const auto members = std::ranges::count(
           world.pods(), gang, [](const auto& entry) { return entry.second.membership.gang; });
-      if (members < 3)
+      if (members < 3) {
         world.add(MakePod(std::to_string(++created), gpus).in_gang(gang, 3).controlled());
+      }
     }
   };
   world.fate = [&](const PodWrite& write) {

@@ -126,8 +126,9 @@ TEST_F(Holds, BindOnlyWhatFilterPassed) {
   scheduler().bind(Ticket{3}, "nobody", "n1", now());
   run();
   ASSERT_EQ(answers().size(), 3U);
-  for (const BindAnswer& answer : answers())
+  for (const BindAnswer& answer : answers()) {
     EXPECT_TRUE(mentions(answer.error, "filter has not passed"));
+  }
   EXPECT_EQ(pod("a").node, "");
 }
 

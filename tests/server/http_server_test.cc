@@ -32,8 +32,9 @@ std::string exchange(int port, const std::string& request) {
   EXPECT_EQ(write(fd, request.data(), request.size()), std::ssize(request));
   std::string reply;
   std::array<char, 4096> buffer{};
-  for (ssize_t size = 0; (size = read(fd, buffer.data(), buffer.size())) > 0;)
+  for (ssize_t size = 0; (size = read(fd, buffer.data(), buffer.size())) > 0;) {
     reply.append(buffer.data(), static_cast<std::size_t>(size));
+  }
   close(fd);
   return reply;
 }

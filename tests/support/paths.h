@@ -14,8 +14,9 @@ inline std::string weft_program() { return build_directory() / "weft"; }
 
 inline std::filesystem::path source_directory() {
   std::filesystem::path folder = build_directory();
-  while (folder.has_relative_path() && !std::filesystem::exists(folder / "scripts/demo"))
+  while (folder.has_relative_path() && !std::filesystem::exists(folder / "scripts/demo")) {
     folder = folder.parent_path();
+  }
   return folder;
 }
 

@@ -22,8 +22,9 @@ Topology nvlink_islands(std::size_t gpus, const std::vector<GpuSet>& islands, in
   Topology topology = Topology::alike(gpus);
   for (const GpuSet island : islands) {
     for (const GpuIndex a : island) {
-      for (const GpuIndex b : island - GpuSet{a})
+      for (const GpuIndex b : island - GpuSet{a}) {
         topology.links[a][b] = {Link::Kind::nvlink, static_cast<std::uint8_t>(lanes)};
+      }
     }
   }
   return topology;
@@ -38,18 +39,21 @@ Topology random_topology(Random& random, std::size_t gpus) {
   const int numa_nodes = pick(random, 0, 4);
 
   Topology topology = Topology::alike(gpus);
-  for (int nic = pick(random, 0, 3); nic > 0; --nic)
+  for (int nic = pick(random, 0, 3); nic > 0; --nic) {
     topology.nics.push_back("nic" + std::to_string(nic));
+  }
   for (GpuIndex a = 0; a < gpus; ++a) {
-    if (numa_nodes > 0 && pick(random, 0, 20) > 0)
+    if (numa_nodes > 0 && pick(random, 0, 20) > 0) {
       topology.gpus[a].numa = pick(random, 0, numa_nodes - 1);
+    }
     for (GpuIndex b = 0; b < a; ++b) {
       const Link nvlink{Link::Kind::nvlink, static_cast<std::uint8_t>(pick(random, 1, most_lanes))};
       topology.links[a][b] = topology.links[b][a] =
           pick(random, 0, 9) < nvlinks_in_ten ? nvlink : pcie();
     }
-    if (!topology.nics.empty())
+    if (!topology.nics.empty()) {
       std::ranges::generate(topology.nic_links.emplace_back(topology.nics.size()), pcie);
+    }
   }
   return topology;
 }

@@ -60,8 +60,9 @@ void World::restart() {
 }
 
 void World::hang_up() {
-  for (const auto& [ticket, call] : std::exchange(bind_calls_, {}))
+  for (const auto& [ticket, call] : std::exchange(bind_calls_, {})) {
     scheduler_->hang_up(ticket, call.uid, now_);
+  }
 }
 
 void World::land_stragglers() {
@@ -105,8 +106,9 @@ void World::attempt(const PodSpec& pod) {
   const bool in_bind =
       std::ranges::any_of(bind_calls_, [&](const auto& call) { return call.second.uid == uid; });
   if (!pod.ours || !pod.node.empty() || pod.gated || pod.terminating || in_bind ||
-      now_ < backs_off_until_[uid])
+      now_ < backs_off_until_[uid]) {
     return;
+  }
   std::vector<std::string> all;
   for (const auto& [name, node] : nodes_) {
     if (feasible(pod, name)) all.push_back(name);
@@ -153,8 +155,9 @@ WriteResult World::apply(const PodWrite& write) {
     return {uid};
   }
   if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
-    if (bind->version != pod.version || !pod.node.empty() || pod.terminating)
+    if (bind->version != pod.version || !pod.node.empty() || pod.terminating) {
       return {uid, Outcome::unclear, "conflict"};
+    }
     pod.node = bind->decision.node;
     pod.gpus = bind->decision.gpus;
     pod.start_id = bind->decision.start_id;
@@ -163,8 +166,9 @@ WriteResult World::apply(const PodWrite& write) {
     return {uid};
   }
   const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action);
-  if (nominate == nullptr || std::exchange(pod.nominated_node, nominate->node) != nominate->node)
+  if (nominate == nullptr || std::exchange(pod.nominated_node, nominate->node) != nominate->node) {
     publish(pod);
+  }
   return {.uid = uid, .pod = pod};
 }
 

@@ -27,9 +27,10 @@ std::string plain() { return replaced(replaced(capture(), "\x1b[4m", ""), "\x1b[
 
 std::string with_spaces(std::string_view text) {
   std::string out;
-  for (const char c : text)
+  for (const char c : text) {
     out += c == '\t' ? std::string(8 - (out.size() - (out.rfind('\n') + 1)) % 8, ' ')
                      : std::string(1, c);
+  }
   return out;
 }
 
