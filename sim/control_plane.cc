@@ -103,8 +103,9 @@ void ControlPlane::start_api_server() {
           "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes",
           "--service-account-key-file=" + certificate, "--service-account-signing-key-file=" + key,
           "--service-cluster-ip-range=10.0.0.0/24",
-          // Both would wait for a controller or a kubelet that may not be there.
-          "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"});
+          // These would wait for a controller or a kubelet that may not be there.
+          "--disable-admission-plugins",
+          "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"});
   wait_for("kube-apiserver", [&] {
     return client_->send(kube::Call::get("/readyz")).ok() &&
            client_->send(kube::Call::get("/api/v1/namespaces/default")).ok();

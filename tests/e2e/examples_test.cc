@@ -42,7 +42,7 @@ class Examples : public RealCluster {
 
   void install(const std::string& group, const std::string& version, const std::string& kind) {
     const std::string plural = to_lower(kind) + 's';
-    create(Manifest(
+    create_for_this_test(Manifest(
         fmt::format(R"({{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
         "metadata":{{"name":"{0}.{1}","annotations":{{"api-approved.kubernetes.io":"unapproved, for tests"}}}},
         "spec":{{"group":"{1}","scope":"Namespaced","names":{{"kind":"{2}","plural":"{0}"}},"versions":[{{"name":"{3}","served":true,

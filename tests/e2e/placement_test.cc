@@ -99,11 +99,11 @@ TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
                .label("zone", zone)
                .key("topology", sim::nvswitch_server()));
   }
-  create(Manifest(
+  create_for_this_test(Manifest(
       R"({"apiVersion":"v1","kind":"PersistentVolume","metadata":{"name":"disk"},"spec":{"capacity":{"storage":"1Gi"},
       "accessModes":["ReadWriteMany"],"local":{"path":"/data"},"nodeAffinity":{"required":{"nodeSelectorTerms":[
         {"matchExpressions":[{"key":"zone","operator":"In","values":["b"]}]}]}}}})"));
-  create(Manifest(
+  create_for_this_test(Manifest(
       R"({"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","namespace":"default",
       "annotations":{"pv.kubernetes.io/bind-completed":"yes"}},
       "spec":{"volumeName":"disk","accessModes":["ReadWriteMany"],"resources":{"requests":{"storage":"1Gi"}}}})"));
