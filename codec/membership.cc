@@ -173,16 +173,14 @@ class Resolver {
   void read_rank() {
     const bool is_own = hints_.keys.contains(fmt::format("{}{}", keys::kPrefix, word::kRank));
     const Kind* kind = controller_ ? controller_.kind : group_.kind;
+    if (kind != nullptr) role_ = to_lower(first_of(hints_.keys, kind->role_key));
     if (kind != nullptr && !is_own) {
-      role_ = to_lower(first_of(hints_.keys, kind->role_key));
       const Role* role = find_role();
       // In the order in which a list gives them; a map has none, and "launcher" and "master" sort
       // first.
       const bool listed = role != nullptr && kind->roles.front().form != Roles::map;
       out_.rank.role = listed ? fmt::format("{:05}", role - owner_->roles.data()) : role_;
       out_.rank.replica = parse_integer(first_of(hints_.keys, kind->group_key)).value_or(0);
-    } else if (kind != nullptr) {
-      role_ = to_lower(first_of(hints_.keys, kind->role_key));
     }
     const std::string_view name = pod_.ref.name;
     const auto from_name = parse_integer(name.substr(name.find_last_not_of("0123456789") + 1));

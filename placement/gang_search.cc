@@ -35,15 +35,15 @@ class GangSearch {
         mix_(mix),
         network_(network),
         gang_(gang),
-        shapes_(sort_into_shapes(gang)),
         required_depth_(network.depth_of(gang.layout.required.name).value_or(0)),
         segment_depth_(network.depth_of(gang.layout.segment_level.name)),
         crowd_(network.size()),
         progress_{.claims = std::vector<Claim>(gang.members.size()),
                   .occupied = std::vector<bool>(network.size()),
                   .apartness = Apartness(cluster, gang)} {
-    for (const Shape& shape : shapes_) {
-      const bool helps = shape.gpus() == 0 && shapes_[0].gpus() > 0;
+    const std::vector<Shape> shapes = sort_into_shapes(gang);
+    for (const Shape& shape : shapes) {
+      const bool helps = shape.gpus() == 0 && shapes[0].gpus() > 0;
       (helps ? helpers_ : workers_).push_back(shape);
     }
     for (const Peer& peer : gang.peers) {
@@ -111,28 +111,24 @@ class GangSearch {
              place_helpers(id);
     };
     const auto pin = find_pin([](const Peer&) { return true; });
-    const std::vector<int> required =
-        units_for(segment_depth_ ? Groups{{gang_.layout.segment_size, *segment_depth_}} : Groups{});
+    const std::vector<int> required = units_for(required_groups());
     units_ = narrowest_units(depth);
     if (enclose(workers_, Network::kRoot, depth, pin, fill)) return true;
     return std::exchange(units_, required) != required &&
            enclose(workers_, Network::kRoot, depth, pin, fill);
   }
 
-  // A node of a peer that fixes the domain. Where members have GPUs, only those do.
+  // A node of a peer that fixes the domain. One without GPUs does only from a required domain.
   std::optional<DomainId> find_pin(const auto& counts) const {
     for (const Peer& peer : gang_.peers) {
-      const bool matters =
-          peer.pins && counts(peer) && (!peer.gpus.empty() || may_pin_without_gpus(peer));
+      const bool matters = peer.pins && counts(peer) &&
+                           (!peer.gpus.empty() || in_a_required_domain(cluster_[peer.node]));
       if (const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
           leaf && matters) {
         return leaf;
       }
     }
     return std::nullopt;
-  }
-  bool may_pin_without_gpus(const Peer& peer) const {
-    return in_a_required_domain(cluster_[peer.node]);
   }
 
   bool in_a_required_domain(const Node& node) const {
@@ -145,6 +141,10 @@ class GangSearch {
   // Runs of this many pods share a domain at this depth.
   using Groups = std::map<int, std::size_t>;
 
+  Groups required_groups() const {
+    return segment_depth_ ? Groups{{gang_.layout.segment_size, *segment_depth_}} : Groups{};
+  }
+
   std::vector<int> units_for(const Groups& groups) const {
     std::vector<int> units(network_.node_depth() + 1, 1);
     for (const auto& [size, depth] : groups) std::fill_n(units.begin(), depth + 1, size);
@@ -155,9 +155,8 @@ class GangSearch {
   std::vector<int> narrowest_units(std::size_t gang_depth) const {
     const Shape& shape = workers_[0];
     const Layout& layout = gang_.layout;
-    Groups groups;
+    Groups groups = required_groups();
     std::set<std::int64_t> sizes;
-    if (segment_depth_) groups[layout.segment_size] = *segment_depth_;
     if (layout.segment_size > 0) sizes.insert(layout.segment_size);
     const std::int64_t gpus_each = std::max<std::int64_t>(shape.request->resources.gpus, 1);
     for (const std::int64_t gpus : layout.groups) sizes.insert(gpus / std::gcd(gpus, gpus_each));
@@ -353,9 +352,8 @@ class GangSearch {
                        [&](DomainId id) { return fill_shapes(shapes, id, singly); });
       });
     };
-    const std::vector<int> units = whole.count() % units_[0] == 0
-                                       ? units_
-                                       : units_for({{gang_.layout.segment_size, *segment_depth_}});
+    const std::vector<int> units =
+        whole.count() % units_[0] == 0 ? units_ : units_for(required_groups());
     return fill_others(true) && (whole.members.empty() || fill_shape(whole, scope, units)) &&
            fill_others(false);
   }
@@ -406,7 +404,6 @@ class GangSearch {
   const RequestMix& mix_;
   const Network& network_;
   const GangAsk& gang_;
-  const std::vector<Shape> shapes_;
   std::vector<Shape> workers_;  // The first is the main shape.
   std::vector<Shape> helpers_;
   const std::size_t required_depth_;

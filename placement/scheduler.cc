@@ -127,8 +127,10 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
   const Claim claim{cluster_.find_or_add(spec.node), request.resources,
                     spec.gpus.size() == request.resources.gpus ? spec.gpus : GpuSet(),
                     request.ports};
-  const bool as_planned = pod.claim && pod.claim->node == claim.node;
-  answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
+  if (pod.call) {
+    const bool as_planned = pod.claim && pod.claim->node == claim.node;
+    answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
+  }
   const std::optional<Claim> before = pod.claim;
   const bool news = first_sight || spec.terminating != pod.spec.terminating ||
                     spec.membership.minimum != pod.membership().minimum ||

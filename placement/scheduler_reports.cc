@@ -57,8 +57,9 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
   std::vector<int> later_stages;
   Refusal refusal =
       planner_.explain(roll.ask_for(std::span(roll.available()).first(asked), &later_stages));
+  if (refusal.reason != Reason::no_room) return refusal;
   if (const std::int64_t gpus = gpus_set_aside(gang, roll.available().front()->spec.request);
-      gpus > 0 && refusal.reason == Reason::no_room) {
+      gpus > 0) {
     refusal.detail += fmt::format(
         " Not counted as free: {} set aside for pods that are starting or being replaced.",
         count_of(gpus, "GPU"));
