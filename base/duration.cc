@@ -34,4 +34,14 @@ Duration parse_duration(std::string_view text) {
   return Duration(std::llround(total));
 }
 
+std::string format_duration(Duration duration) {
+  std::string text;
+  for (const auto& [name, unit] : std::initializer_list<std::pair<std::string_view, Duration>>{
+           {"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}) {
+    if (duration >= unit) text += fmt::format("{}{}", duration / unit, name);
+    duration %= unit;
+  }
+  return text.empty() ? "0s" : text;
+}
+
 }  // namespace weft

@@ -37,6 +37,8 @@ std::string format_time(Time time) {
                      clock.subseconds().count());
 }
 
+std::string format_seconds(Time time) { return format_time(time).substr(0, 19) + 'Z'; }
+
 Duration backoff(int earlier_failures, Duration first, Duration longest) {
   return std::min(first * (1 << std::clamp(earlier_failures, 0, 20)), longest);
 }

@@ -20,6 +20,9 @@ Time parse_time(std::string_view text);
 // RFC 3339 in UTC, with the six fractional digits that Events and Leases insist on.
 std::string format_time(Time time);
 
+// The same to the second, for people.
+std::string format_seconds(Time time);
+
 // `first`, doubled for each earlier failure, up to `longest`.
 Duration backoff(int earlier_failures, Duration first, Duration longest);
 

@@ -18,12 +18,17 @@ void declare(CLI::App& app, const Option& option) {
     if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
   };
   const auto add_flag = [&](bool* flag) { app.add_flag(option.names, *flag, option.help); };
-  std::visit(Overloaded{add_text, add_flag}, option.value);
+  const auto add_list = [&](std::vector<std::string>* list) {
+    app.add_option(option.names, *list, option.help)
+        ->type_name(option.placeholder)
+        ->required(option.required);
+  };
+  std::visit(Overloaded{add_text, add_flag, add_list}, option.value);
 }
 
 Exit run(int argc, char** argv) {
   const std::vector commands = {serve_command(), scheduler_config_command(), topology_command(),
-                                demo_command()};
+                                check_command(), demo_command()};
   CLI::App app("weft places Kubernetes pods on the best-wired GPUs.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
@@ -53,6 +58,8 @@ Exit run(int argc, char** argv) {
 
 }  // namespace
 
+void complain(const std::string& text) { std::fprintf(stderr, "weft: %s\n", text.c_str()); }
+
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
@@ -65,7 +72,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(weft::cli::run(argc, argv));
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "weft: %s\n", error.what());
+    weft::cli::complain(error.what());
     return static_cast<int>(weft::cli::Exit::failure);
   }
 }

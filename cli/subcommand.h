@@ -16,7 +16,7 @@ enum class Exit : std::uint8_t { done = 0, no = 1, failure = 2 };
 
 struct Option {
   std::string names;  // "-o,--output", or "FILE" for a positional one.
-  std::variant<std::string*, bool*> value;
+  std::variant<std::string*, bool*, std::vector<std::string>*> value;
   std::string help;
   std::string placeholder;
   std::vector<std::string> choices;
@@ -34,9 +34,13 @@ struct Subcommand {
 // To standard output, at once. Throws if that fails.
 void print(std::string_view text);
 
+// One line, to standard error.
+void complain(const std::string& text);
+
 Subcommand serve_command();
 Subcommand scheduler_config_command();
 Subcommand topology_command();
+Subcommand check_command();
 Subcommand demo_command();
 
 }  // namespace weft::cli

@@ -41,6 +41,17 @@ Value sum_of_task_groups(const std::string& json, const Labels& keys) {
   return keys.contains("spark-role") ? Value() : std::to_string(sum);
 }
 
+// "root.research.vision".
+Value last_of_path(const std::string& path, const Labels& /*keys*/) {
+  return path.starts_with("root.") ? path.substr(path.rfind('.') + 1) : path;
+}
+
+Value in_seconds(const std::string& number, const Labels& /*keys*/) { return number + 's'; }
+
+Value kai_preemptibility(const std::string& value, const Labels& /*keys*/) {
+  return value == "non-preemptible" ? Value("false") : std::nullopt;
+}
+
 template <bool Hard>
 Value volcano_level(const std::string& level, const Labels& keys) {
   if ((value_of(keys, "volcano.sh/network-topology-mode") == "soft") == Hard) return std::nullopt;
@@ -94,6 +105,7 @@ constexpr auto kAliases = std::to_array<Alias>({
     {kSize, "kueue.x-k8s.io/pod-group-total-count"},
     {kSize, "kueue.x-k8s.io/job-min-parallelism"},
     {kQueue, "kueue.x-k8s.io/queue-name"},
+    {kMaxRuntime, "kueue.x-k8s.io/max-exec-time-seconds", in_seconds},
     {kRank, "kueue.x-k8s.io/pod-group-pod-index-label", by_that_label},
     {kRank, "kueue.x-k8s.io/pod-group-pod-index"},
     {kRequire, "kueue.x-k8s.io/podset-required-topology"},
@@ -106,6 +118,7 @@ constexpr auto kAliases = std::to_array<Alias>({
     // KAI
     {kSize, "kai.scheduler/batch-min-member"},
     {kQueue, "kai.scheduler/queue"},
+    {kPreemptible, "kai.scheduler/preemptibility", kai_preemptibility},
     {kRequire, "kai.scheduler/topology-required-placement"},
     {kPrefer, "kai.scheduler/topology-preferred-placement"},
     {kSegmentSize, "kai.scheduler/segment-size"},
@@ -127,7 +140,7 @@ constexpr auto kAliases = std::to_array<Alias>({
     {kGang, "yunikorn.apache.org/app-id", if_task_groups},
     {kGang, "applicationId", if_task_groups},
     {kSize, "yunikorn.apache.org/task-groups", sum_of_task_groups},
-    {kQueue, "yunikorn.apache.org/queue"},
+    {kQueue, "yunikorn.apache.org/queue", last_of_path},
     // Controllers
     {kSize, "leaderworkerset.sigs.k8s.io/size"},
     {kRequire, "leaderworkerset.sigs.k8s.io/exclusive-topology"},
@@ -146,7 +159,7 @@ constexpr auto kAliases = std::to_array<Alias>({
 std::vector<Kind> make_kinds() {
   constexpr std::string_view kTrainingJob = "training.kubeflow.org/job-name";
   const std::pair<std::string_view, std::string_view> training_queue = {
-      "weft.scheduler/queue", "spec.runPolicy.schedulingPolicy.queue"};
+      "volcano.sh/queue-name", "spec.runPolicy.schedulingPolicy.queue"};
   const std::vector<std::pair<std::string_view, std::string_view>> volcano_fields = {
       {"weft.scheduler/gang-size", "spec.minMember|spec.minAvailable"},
       {"volcano.sh/queue-name", "spec.queue"},
@@ -255,6 +268,7 @@ std::vector<Kind> make_kinds() {
       {.name = "Job",
        .collections = {"/apis/batch/v1/jobs"},
        .makes_a_gang = false,
+       .fields = {{kDeadlineKey, kDeadlineKey}},
        .roles =
            {{.path = "spec", .each = "parallelism", .at_most = "completions", .pod = "template"}}},
       {.name = "StatefulSet",

@@ -27,7 +27,12 @@ inline constexpr std::string_view kParallelism = "parallelism";
 inline constexpr std::string_view kClass = "class";
 inline constexpr std::string_view kSpot = "spot";
 inline constexpr std::string_view kPreemptible = "preemptible";
+inline constexpr std::string_view kMaxRuntime = "max-runtime";
+inline constexpr std::string_view kCostCenter = "cost-center";
 }  // namespace word
+
+// Under which a pod's or its owner's field is kept among its keys.
+inline constexpr std::string_view kDeadlineKey = "spec.activeDeadlineSeconds";
 
 struct Alias {
   std::string_view word;

@@ -59,6 +59,17 @@ Requirement decode_requirement(Json requirement) {
   return {requirement["key"].string(), known->second, requirement["values"].strings()};
 }
 
+std::vector<Requirement> decode_label_selector(Json selector) {
+  std::vector<Requirement> all;
+  for (const auto& [key, value] : selector["matchLabels"].members()) {
+    all.push_back({std::string(key), Requirement::Operator::in, {value.string()}});
+  }
+  for (const Json each : selector["matchExpressions"].items()) {
+    all.push_back(decode_requirement(each));
+  }
+  return all;
+}
+
 NodeTerm decode_node_term(Json term) {
   NodeTerm out;
   for (const Json each : term["matchExpressions"].items()) {

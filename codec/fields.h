@@ -15,6 +15,7 @@ Resources decode_resources(Json list, GpuVendor vendor);
 std::int64_t decode_amount(Json quantity);
 
 Requirement decode_requirement(Json requirement);
+std::vector<Requirement> decode_label_selector(Json selector);
 NodeTerm decode_node_term(Json term);
 NodeSelector decode_node_selector(Json selector);
 

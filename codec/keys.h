@@ -18,10 +18,20 @@ inline constexpr std::string_view kNuma = "weft.scheduler/numa";
 inline constexpr std::string_view kBoundGang = "weft.scheduler/bound-gang";
 inline constexpr std::string_view kStart = "weft.scheduler/start";
 inline constexpr std::string_view kTouched = "weft.scheduler/touched";
+inline constexpr std::string_view kBoundQueue = "weft.scheduler/bound-queue";
+inline constexpr std::string_view kBoundAt = "weft.scheduler/bound-at";
+inline constexpr std::string_view kBoundRuntime = "weft.scheduler/bound-runtime";
+inline constexpr std::string_view kBoundCostCenter = "weft.scheduler/bound-cost-center";
+inline constexpr std::string_view kBoundPreemptible = "weft.scheduler/bound-preemptible";
+inline constexpr std::string_view kRoomClaimed = "weft.scheduler/RoomClaimed";  // A condition.
 
 // On a node, and on a ConfigMap.
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";
 inline constexpr std::string_view kConfig = "weft.scheduler/config";
+inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
+inline constexpr std::string_view kKeptRoom = "weft.scheduler/kept-room";  // The next is weft's.
+inline constexpr std::string_view kNoScaleDown =
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 inline constexpr std::string_view kAmdGpu = "amd.com/gpu";

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "codec/gang_keys.h"
 #include "codec/keys.h"
+#include "codec/terms.h"
 
 namespace weft {
 namespace {
@@ -53,11 +54,14 @@ class Resolver {
 
   void resolve() {
     name_gang();
-    out_.queue = keys_.text(word::kQueue);
+    if (const auto queue = keys_.find(word::kQueue)) {
+      out_.queue = {queue->text, !queue->key.starts_with(keys::kPrefix)};
+    }
     read_class();
     own_request_ = pod_.request;
     if (pod_.node.empty()) {
       refuse_misspelt_keys(hints_.keys);
+      read_terms();
       add_volumes();
       if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
       await(controller_, /*required=*/false);
@@ -69,7 +73,7 @@ class Resolver {
         throw BadInput("{}: the pod names no gang; set {}{} too", keys_.find(word::kSize)->key,
                        keys::kPrefix, word::kGang);
       }
-      out_.labels.clear();
+
       out_.peer_rules.clear();
       return;
     }
@@ -129,6 +133,7 @@ class Resolver {
   void read_class() {
     const bool inference = keys_.choice(word::kClass, {"training", "inference"}) == 1;
     const bool preemptible = keys_.choice(word::kPreemptible, {"true", "false"}) != 1;
+    if (pod_.terms.queue.empty()) pod_.terms.preemptible = preemptible;
     const auto spot = keys_.choice(word::kSpot, {"prefer", "avoid", "never"});
     if (inference || !preemptible) pod_.request.spot = Spot::avoid;
     if (spot) pod_.request.spot = static_cast<Spot>(*spot + 1);
@@ -141,6 +146,23 @@ class Resolver {
     out_.service = fmt::format(
         "{}/{}", pod_.ref.ns,
         service.empty() ? first_of(hints_.keys, "app.kubernetes.io/name|app") : service);
+  }
+
+  void read_terms() {
+    Terms& terms = pod_.terms;
+    if (const auto value = keys_.find(word::kCostCenter)) {
+      terms.cost_center = in_context(value->key, [&] { return parse_cost_center(value->text); });
+    }
+    if (const auto value = keys_.find(word::kMaxRuntime)) {
+      terms.runtime = in_context(value->key, [&] { return parse_runtime(value->text); });
+    }
+    // Kubernetes ends such a pod itself, and is given a moment to do so before weft would.
+    for (const Labels* source : {&hints_.keys, owner_ != nullptr ? &owner_->keys : &hints_.keys}) {
+      const auto seconds = parse_integer(first_of(*source, kDeadlineKey));
+      if (seconds <= 0 || seconds > 300'000'000) continue;
+      const Duration deadline = std::chrono::seconds(*seconds) + 5s;
+      terms.runtime = std::min(terms.runtime.value_or(deadline), deadline);
+    }
   }
 
   void add_volumes() {
@@ -289,6 +311,9 @@ PodHints decode_hints(Json pod) {
   PodHints hints{.keys = decode_keys(pod["metadata"])};
   if (const Json group = spec["schedulingGroup"]["podGroupName"]) {
     hints.keys["spec.schedulingGroup.podGroupName"] = group.text();
+  }
+  if (const Json deadline = spec["activeDeadlineSeconds"]) {
+    hints.keys[std::string(kDeadlineKey)] = deadline.dump();
   }
   for (const Json container : spec["containers"].items()) {
     for (const Json variable : container["env"].items()) {

@@ -33,6 +33,11 @@ NodeSpec decode_node(Json node) {
     spec.taints.push_back(
         {taint["key"].string(), taint["value"].string(), taint["effect"].string()});
   }
+  if (metadata["annotations"][keys::kKeptRoom]) {
+    spec.mark = ScaleDownMark::ours;
+  } else if (metadata["annotations"][keys::kNoScaleDown]) {
+    spec.mark = ScaleDownMark::theirs;
+  }
   if (const Json text = metadata["annotations"][keys::kTopology]) {
     try {
       spec.topology = read_topology(text.text());

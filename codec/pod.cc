@@ -8,6 +8,7 @@
 #include "codec/effective_request.h"
 #include "codec/fields.h"
 #include "codec/keys.h"
+#include "codec/terms.h"
 
 namespace weft {
 namespace {
@@ -82,14 +83,8 @@ std::vector<PeerRule> decode_peer_rules(Json pod) {
           !namespaces.empty() &&
           std::ranges::count(namespaces, pod["metadata"]["namespace"].text()) == 0;
       if (!term["labelSelector"] || elsewhere) continue;
-      PeerRule& rule =
-          rules.emplace_back(PeerRule{kind == "podAntiAffinity", term["topologyKey"].string()});
-      for (const auto& [key, value] : term["labelSelector"]["matchLabels"].members()) {
-        rule.selector.push_back({std::string(key), Requirement::Operator::in, {value.string()}});
-      }
-      for (const Json each : term["labelSelector"]["matchExpressions"].items()) {
-        rule.selector.push_back(decode_requirement(each));
-      }
+      rules.push_back({kind == "podAntiAffinity", term["topologyKey"].string(),
+                       decode_label_selector(term["labelSelector"])});
     }
   }
   return rules;
@@ -102,7 +97,8 @@ void decode_pending(Json pod, PodSpec& out) {
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   out.parked = decode_parked(pod["status"]);
   out.has_answer = std::ranges::any_of(
-      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kBoundGang, keys::kStart},
+      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kBoundGang, keys::kStart,
+                 keys::kBoundRuntime, keys::kBoundCostCenter, keys::kBoundPreemptible},
       [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
   out.request.rules = decode_rules(pod["spec"]);
   // kube-scheduler puts a pod with a required affinity only on a node that has the label.
@@ -148,12 +144,18 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
       .node = spec["nodeName"].string(),
   };
   if (const Json created = metadata["creationTimestamp"]) out.created = parse_time(created.text());
+  if (const Json end = metadata["deletionTimestamp"]) out.gone_by = parse_time(end.text());
+  out.may_preempt = spec["preemptionPolicy"].text() != "Never";
+  out.grace = std::chrono::seconds(
+      std::clamp<std::int64_t>(spec["terminationGracePeriodSeconds"].integer(30), 0, 1 << 30));
   if (out.ours) {
     out.membership.labels = decode_labels(metadata["labels"]);
     out.membership.peer_rules = decode_peer_rules(pod);
+    out.room_claim = decode_room_claim(pod["status"]);
   }
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
+    out.terms = decode_terms(pod);
     out.gpus = GpuSet::parse(metadata["annotations"][keys::kGpus].text()).value_or(GpuSet());
   } else if (out.ours) {
     decode_pending(pod, out);

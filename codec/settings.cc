@@ -1,16 +1,11 @@
 #include "codec/settings.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <array>
-#include <set>
-#include <span>
 
-#include "base/duration.h"
-#include "base/errors.h"
 #include "base/text.h"
 #include "codec/keys.h"
+#include "codec/quota_settings.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -20,68 +15,12 @@ constexpr std::string_view kFormatVersion = "1";
 constexpr std::size_t kMaxProfiles = 256;
 constexpr std::size_t kMaxLevels = 16;
 
-// Those after `evictions` are reserved names that have no effect.
 constexpr auto kTopKeys = std::to_array<std::string_view>(
     {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
      "queues", "power", "models", "usageHalfLife", "reservationTimeout"});
+constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
-
-// A value with the key that it stands under, which is the line to name when it is wrong.
-struct Entry {
-  std::string key;
-  int line = 0;
-  YAML::Node value;
-
-  [[noreturn]] void refuse(std::string_view why) const {
-    throw BadInput("line {}: {}{}{}", line, printable(clip(key, 64)), key.empty() ? "" : ": ", why);
-  }
-
-  std::string text() const {
-    if (!value.IsScalar()) refuse("expected text");
-    return value.Scalar();
-  }
-
-  bool flag() const {
-    bool answer = false;
-    if (!YAML::convert<bool>::decode(value, answer)) refuse("expected true or false");
-    return answer;
-  }
-
-  Duration duration() const {
-    const std::string written = text();
-    try {
-      return parse_duration(written);
-    } catch (const BadInput& error) {
-      refuse(error.what());
-    }
-  }
-
-  std::vector<Entry> items() const {
-    if (!value.IsNull() && !value.IsSequence()) refuse("expected a list");
-    std::vector<Entry> out;
-    for (const YAML::Node& item : value) out.push_back({key, item.Mark().line + 1, item});
-    return out;
-  }
-
-  // With `known` empty, any key will do.
-  std::vector<Entry> members(std::span<const std::string_view> known = {}) const {
-    if (!value.IsNull() && !value.IsMap()) {
-      refuse("expected keys with values, such as `key: value`");
-    }
-    std::vector<Entry> out;
-    std::set<std::string> seen;
-    for (const auto& member : value) {
-      const Entry& entry = out.emplace_back(
-          Entry{member.first.Scalar(), member.first.Mark().line + 1, member.second});
-      if (!seen.insert(entry.key).second) entry.refuse("given twice");
-      if (!known.empty() && std::ranges::count(known, entry.key) == 0) {
-        entry.refuse("unknown key; " + suggest(entry.key, known));
-      }
-    }
-    return out;
-  }
-};
 
 void merge_labels(const Entry& selector, Labels& labels) {
   for (const Entry& label : selector.members()) {
@@ -114,7 +53,7 @@ Profile read_profile(const Entry& item) {
 
 std::vector<Level> read_levels(const Entry& list) {
   std::vector<Level> levels;
-  for (const Entry& item : list.items()) {
+  for (const Entry& item : list.items(kMaxLevels)) {
     Level level;
     for (const Entry& entry : item.members(kLevelKeys)) {
       (entry.key == "name" ? level.name : level.label) = entry.text();
@@ -126,36 +65,43 @@ std::vector<Level> read_levels(const Entry& list) {
         })) {
       item.refuse(fmt::format("{} or its label is given twice", quote(level.name)));
     }
-    if (levels.size() == kMaxLevels) item.refuse(fmt::format("the limit is {} levels", kMaxLevels));
     levels.push_back(std::move(level));
   }
   return levels;
 }
 
-void merge_profiles(const Entry& list, std::vector<Profile>& profiles) {
-  for (const Entry& item : list.items()) {
-    if (profiles.size() == kMaxProfiles) {
-      item.refuse(fmt::format("the limit is {} profiles", kMaxProfiles));
-    }
-    profiles.push_back(read_profile(item));
-  }
+template <typename T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
 }
 
-std::vector<YAML::Node> parse_yaml(const std::string& text) {
-  try {
-    return YAML::LoadAll(text);
-  } catch (const YAML::Exception& error) {
-    const std::vector<std::string_view> lines = split(text, '\n');
-    const auto at = static_cast<std::size_t>(std::max(error.mark.line, 0));
-    const std::string_view line = at < lines.size() ? lines[at] : "";
-    std::string_view hint;
-    if (line.starts_with('\t')) hint = "; indent with spaces, not tabs";
-    if (line.find("GPU0") != std::string_view::npos) {
-      hint =
-          "; a pasted matrix needs a first line that is indented no deeper than its rows, such as "
-          "the command";
+void read_entry(const Entry& entry, const std::string& document, SettingsPart& part) {
+  if (entry.key == "version") {
+    if (entry.text() != kFormatVersion) {
+      entry.refuse(fmt::format("this weft reads version {}", kFormatVersion));
     }
-    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(error.msg), hint);
+  } else if (entry.key == "nodeSelector") {
+    merge_labels(entry, part.node_selector);
+  } else if (entry.key == "profiles") {
+    for (const Entry& item : entry.items(kMaxProfiles)) part.profiles.push_back(read_profile(item));
+  } else if (entry.key == "levels") {
+    part.levels = read_levels(entry);
+  } else if (entry.key == "restartHold") {
+    part.restart_hold = entry.duration();
+  } else if (entry.key == "evictions") {
+    part.evictions = entry.flag();
+  } else if (entry.key == "unmatched") {
+    part.refuses_unmatched = read_unmatched(entry);
+  } else if (entry.key == "queues") {
+    append(part.queues, read_queues(entry, document, part.warnings));
+  } else if (entry.key == "power") {
+    append(part.power, read_power(entry));
+  } else if (entry.key == "models") {
+    append(part.models, read_models(entry));
+  } else if (entry.key == "usageHalfLife") {
+    part.usage_half_life = entry.duration();
+  } else {
+    part.reservation_timeout = entry.duration();
   }
 }
 
@@ -164,7 +110,8 @@ std::vector<YAML::Node> parse_yaml(const std::string& text) {
 std::optional<SettingsSource> decode_settings_source(Json config_map) {
   const Json metadata = config_map["metadata"];
   if (!metadata["labels"][keys::kConfig]) return std::nullopt;
-  SettingsSource source{.name = metadata["name"].string(), .uid = metadata["uid"].string()};
+  SettingsSource source{
+      {metadata["namespace"].string(), metadata["name"].string(), metadata["uid"].string()}};
   for (const auto& [key, text] : config_map["data"].members()) {
     source.documents.emplace(key, text.text());
   }
@@ -176,31 +123,52 @@ std::optional<SettingsSource> decode_settings_source(Json config_map) {
   return source;
 }
 
-std::vector<std::string> merge_settings(std::string_view document, Settings& settings) {
-  std::vector<std::string> warnings;
-  for (const YAML::Node& root : parse_yaml(normalize_text(document))) {
-    for (const Entry& entry : Entry{"", root.Mark().line + 1, root}.members(kTopKeys)) {
-      if (entry.key == "version") {
-        if (entry.text() != kFormatVersion) {
-          entry.refuse(fmt::format("this weft reads version {}", kFormatVersion));
-        }
-      } else if (entry.key == "nodeSelector") {
-        merge_labels(entry, settings.node_selector);
-      } else if (entry.key == "profiles") {
-        merge_profiles(entry, settings.profiles);
-      } else if (entry.key == "levels") {
-        settings.levels = read_levels(entry);
-      } else if (entry.key == "restartHold") {
-        settings.restart_hold = entry.duration();
-      } else if (entry.key == "evictions") {
-        settings.evictions = entry.flag();
-      } else {
-        warnings.push_back(fmt::format("line {}: {} has no effect in this version of weft",
-                                       entry.line, entry.key));
-      }
+void read_settings(const Entry& root, const std::string& document, SettingsPart& part,
+                   QuotaKeys quota_keys) {
+  in_context(document, [&] {
+    for (const Entry& entry : root.members(kTopKeys)) {
+      const bool is_of_quotas =
+          std::ranges::count(std::span(kTopKeys).subspan(kFirstQuotaKey), entry.key) > 0;
+      if (!is_of_quotas || quota_keys == QuotaKeys::read) read_entry(entry, document, part);
+    }
+  });
+}
+
+SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys) {
+  SettingsPart part{.source = source.ref};
+  for (const auto& [key, text] : source.documents) {
+    const std::string document = fmt::format("ConfigMap {}: key {}", source.ref.name, quote(key));
+    for (const Entry& root : in_context(document, [&text = text] { return parse_yaml(text); })) {
+      read_settings(root, document, part, quota_keys);
     }
   }
-  return warnings;
+  return part;
+}
+
+Settings merge_settings(std::span<const SettingsPart* const> parts) {
+  Settings settings;
+  std::vector<QueueSpec> queues;
+  bool refuses_unmatched = false;
+  for (const SettingsPart* part : parts) {
+    for (const auto& [key, value] : part->node_selector) settings.node_selector[key] = value;
+    append(settings.profiles, part->profiles);
+    if (settings.profiles.size() > kMaxProfiles) {
+      throw BadInput("{}: profiles: the limit is {} in all", part->source.name, kMaxProfiles);
+    }
+    settings.levels = part->levels.value_or(settings.levels);
+    settings.restart_hold = part->restart_hold.value_or(settings.restart_hold);
+    settings.evictions = part->evictions.value_or(settings.evictions);
+    settings.usage_half_life = part->usage_half_life.value_or(settings.usage_half_life);
+    settings.reservation_timeout = part->reservation_timeout.value_or(settings.reservation_timeout);
+    refuses_unmatched = part->refuses_unmatched.value_or(refuses_unmatched);
+    if (queues.empty()) settings.queues_source = part->source;
+    if (settings.power.empty()) settings.power_source = part->source;
+    append(queues, part->queues);
+    append(settings.power, part->power);
+    append(settings.models, part->models);
+  }
+  settings.queues = std::make_shared<QueueTree>(std::move(queues), refuses_unmatched);
+  return settings;
 }
 
 }  // namespace weft

@@ -1,12 +1,11 @@
-// Which version of each settings ConfigMap is in force: the newest that is good. A bad edit leaves
-// its ConfigMap's last good version standing and does not hold up the others. The versions in force
-// can be saved and restored, so that this holds across a restart.
+// Which version of each settings ConfigMap is in force: the newest that is good, and that agrees
+// with the others. A bad edit leaves its ConfigMap's last good version standing and does not hold
+// up the others. A deletion is an edit like any other, so one that would leave a queue without its
+// parent is refused too. The versions in force can be saved and restored, so that all this holds
+// across a restart.
 #pragma once
 
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "codec/settings.h"
 #include "placement/effects.h"
@@ -34,9 +33,22 @@ class SettingsBook {
   void restore(Json config_map);
 
  private:
+  struct Version {
+    SettingsSource source;
+    SettingsPart part;
+    std::string error;  // Why it cannot be read.
+  };
+  using Versions = std::map<std::string, std::shared_ptr<const Version>>;  // By name.
+
+  static std::shared_ptr<const Version> read(SettingsSource source, QuotaKeys quota_keys);
+  static Settings merge(const Versions& versions);
+  // Returns why not, if the edits are not accepted.
+  std::string accept(const std::set<std::string>& edited);
+  std::map<std::string, std::string> accept_what_is_good();
+
   std::string ns_;
-  std::map<std::string, SettingsSource> newest_;
-  std::map<std::string, Documents> in_force_;
+  Versions newest_;
+  Versions in_force_;
   std::set<std::string> told_;
 };
 

@@ -5,6 +5,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/keys.h"
+#include "codec/terms.h"
 
 namespace weft {
 namespace {
@@ -24,6 +25,9 @@ JsonValue encode_answer(const Decision& decision) {
         std::pair(keys::kNuma, join(numa_nodes, ",")), std::pair(keys::kBoundGang, decision.gang),
         std::pair(keys::kStart, decision.start_id)}) {
     if (!value.empty() || decision.overwrite) annotations[std::string(key)] = value;
+  }
+  for (const auto& [key, value] : encode_terms(decision.terms)) {
+    if (!value.empty() || decision.overwrite) annotations[key] = value;
   }
   if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnswerFormat;
   return annotations;
@@ -58,6 +62,12 @@ std::string encode_eviction(const PodRef& pod) {
                   {"kind", "Eviction"},
                   {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
                   {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
+}
+
+std::string encode_node_mark(bool keeps) {
+  const JsonValue value = keeps ? JsonValue("true") : JsonValue();
+  return to_text(
+      {{"metadata", {{"annotations", {{keys::kNoScaleDown, value}, {keys::kKeptRoom, value}}}}}});
 }
 
 std::string_view event_namespace(const Notice& notice) {

@@ -17,6 +17,9 @@ std::string encode_touch(const PodRef& pod, std::string_view token);
 
 std::string encode_eviction(const PodRef& pod);
 
+// A merge patch.
+std::string encode_node_mark(bool keeps);
+
 // Where the Event for `notice` belongs.
 std::string_view event_namespace(const Notice& notice);
 std::string encode_event(const Notice& notice, std::string_view instance, Time now);

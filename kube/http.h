@@ -27,6 +27,10 @@ struct Call {
   static Call merge_patch(std::string path, std::string body) {
     return {"PATCH", std::move(path), std::move(body), "application/merge-patch+json"};
   }
+  // Lists such as conditions are merged by their keys.
+  static Call strategic_patch(std::string path, std::string body) {
+    return {"PATCH", std::move(path), std::move(body), "application/strategic-merge-patch+json"};
+  }
   // Creates the object, or sets these fields of it.
   static Call apply(const std::string& path, std::string body) {
     return {"PATCH", path + "?fieldManager=weft&force=true", std::move(body),

@@ -30,6 +30,9 @@ struct Peer {
   bool pins = true;  // False for room that is only kept, which the gang is free to leave.
 };
 
+// By node: the most GPUs to take there.
+using Allowance = std::vector<std::int64_t>;
+
 struct GangAsk {
   std::vector<Ask> members;  // In order of rank.
   std::vector<Peer> peers;
@@ -37,6 +40,11 @@ struct GangAsk {
   std::string apart_by;        // A node label: no two members that keep apart share a value of it.
   std::vector<NodeId> rivals;  // Other replicas of the same service, to stay away from.
   std::string name;            // For explanations; empty for a lone pod.
+  Allowance allowance;         // Empty for no limit.
+
+  std::int64_t allowed_on(NodeId node) const {
+    return allowance.empty() ? kMaxAmount : allowance[static_cast<std::size_t>(node)];
+  }
 };
 
 }  // namespace weft

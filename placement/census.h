@@ -14,6 +14,8 @@ struct Census {
   std::int64_t free_gpus = 0;
   std::int64_t held_pods = 0;
   std::int64_t pods_at_gate = 0;
+  std::int64_t reserved_gpus = 0;
+  bool guarantees_are_shrunk = false;
   std::map<Reason, std::int64_t> waiting_pods;
 };
 

@@ -16,7 +16,9 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
   const NodeId id = find_or_add(spec.name);
   if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
   Node& node = change(id);
-  if (!node.exists || node.spec.labels != spec.labels) last_rewiring_ = stamp_;
+  if (!node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology) {
+    last_rewiring_ = stamp_;
+  }
   node.exists = true;
   node.spec = std::move(spec);
   resolve(node);
@@ -56,6 +58,8 @@ void Cluster::release(const Claim& claim) {
   forget_if_unused(claim.node);
 }
 
+void Cluster::lift(const Claim& claim) { change(claim.node).usage.remove(claim); }
+
 Node& Cluster::change(NodeId id) {
   const auto index = static_cast<std::size_t>(id);
   node_stamps_[index] = block_stamps_[index / kBlockSize] = ++stamp_;
@@ -68,6 +72,7 @@ void Cluster::resolve(Node& node) {
   node.topology_problem = std::move(problem);
   node.in_pool = has_all(node.spec.labels, settings_.node_selector);
   node.healthy = node.topology.healthy();
+  resolve_model(node, settings_);
 
   const WiringFacts facts(node.topology);
   if (!choosers_.contains(facts)) {

@@ -22,6 +22,7 @@ struct Decision {
   std::vector<std::string> nics;
   std::string gang;
   std::string start_id;
+  Terms terms;
   bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
 };
 
@@ -40,9 +41,13 @@ struct PodWrite {
     std::string version;
   };
   struct Evict {};
+  // Stores the claim in the pod's status, where its author cannot forge one; or removes it.
+  struct ClaimRoom {
+    std::optional<RoomClaim> claim;
+  };
 
   PodRef pod;
-  std::variant<Nominate, Touch, Bind, Evict> action;
+  std::variant<Nominate, Touch, Bind, Evict, ClaimRoom> action;
 };
 
 struct WriteResult {
@@ -56,7 +61,7 @@ struct WriteResult {
   std::string uid;
   Outcome outcome = Outcome::done;
   std::string error;
-  std::optional<PodSpec> pod;  // After a Nominate or a Touch that is done.
+  std::optional<PodSpec> pod;  // After a Nominate, a Touch or a ClaimRoom that is done.
 };
 
 struct BindAnswer {
@@ -77,6 +82,12 @@ struct Notice {
   std::string text;
 };
 
-using Effect = std::variant<PodWrite, BindAnswer, Notice>;
+// Keeps the cluster autoscaler from removing a node, or lets it again. The watch is the answer.
+struct NodeMark {
+  std::string node;
+  bool keeps = false;
+};
+
+using Effect = std::variant<PodWrite, BindAnswer, Notice, NodeMark>;
 
 }  // namespace weft

@@ -63,7 +63,7 @@ Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& requ
 
 int count_within(const Room& room, const Resources& size, const Resources& used,
                  const Request& request, int limit) {
-  std::int64_t slots = request.ports.empty() ? limit : 1;
+  std::int64_t slots = request.ports.empty() ? limit : std::min(limit, 1);
   const auto share = [&](std::int64_t free, std::int64_t each) {
     if (each > 0) slots = std::clamp<std::int64_t>(free / each, 0, slots);
   };

@@ -16,6 +16,8 @@
 #include "placement/node.h"
 #include "placement/pod_writer.h"
 #include "placement/reporter.h"
+#include "placement/room_kept.h"
+#include "quota/ledger.h"
 
 namespace weft {
 
@@ -48,7 +50,27 @@ struct Pod {
   std::optional<std::vector<NodeId>> offered;  // With the last rejection.
 
   bool in_whole_start = false;  // Its gang reached its minimum with it.
-  bool evicted = false;
+  bool evicted = false;         // Or chosen to be.
+  struct Eviction {
+    std::string for_gang;
+    std::string reason;  // For its Event.
+    std::string text;
+    bool is_done = false;
+    Time at;
+  } eviction;
+  Time refused_until;  // Its eviction was refused, and is taken to be until then.
+  bool is_warned = false;
+  std::string admitted_to;  // The queue that its hold is charged to.
+  Terms granted;            // In the Binding that is on its way.
+
+  // What the books have down for it.
+  struct Entry {
+    std::optional<NodeId> node;
+    std::int32_t priority = 0;
+    Charge charge;
+    std::optional<Meter> meter;
+    std::optional<Duration> runtime;
+  } entry;
   bool edit_reported = false;
 
   PodWriter writer;
@@ -65,7 +87,17 @@ struct Pod {
   Reason reason() const;
   void plan_nomination(Parked parked, Time now);
   bool runs() const { return stage == Stage::bound && !spec.terminating && !evicted; }
+
+  std::optional<Duration> runtime_in(const QueueSpec& queue) const;
+  // When its room will be free at the latest. Never, for a pod that is long overdue.
+  Time ends_by(Time now) const;
+  // Its room is coming free, and will not be kept for a successor.
+  bool is_leaving(Time now) const;
+  bool is_to_be_replaced() const;
 };
+
+// Members without GPUs go first: a head or a launcher is never the one to leave out.
+bool in_rank_order(const Pod* a, const Pod* b);
 
 // Room kept for a member that is lost, or not yet created.
 struct Vacancy {
@@ -99,11 +131,33 @@ struct Gang {
   Time undo_at = kNever;
   std::vector<Vacancy> vacancies;
 
+  QueueId queue = kNoQueue;
+  std::string queue_name;
+  std::string queue_problem;  // Why it may use none.
+  bool is_firm = false;
+  Charge kept;             // For its vacancies, and the room that it is clearing.
+  bool is_fenced = false;  // At its last turn it had to leave the reserved room alone.
+
+  std::uint64_t roster = 0;  // Rises when its members change.
+  std::optional<Preemption> preemption;
+  std::optional<std::uint64_t> evicted_in_vain_at;  // The roster then.
+  int setbacks = 0;
+  Time backs_off_until;
+  Time lapsed_until;                 // Its reservation.
+  std::optional<Refusal> hindrance;  // Why it evicts no one.
+  Time retry_at = kNever;            // When time alone could change that.
+
   std::optional<Reason> reason;  // While it is too early to tell its members.
   Time review_at = kNever;
+
+  Payer payer() const { return {queue, is_firm}; }
+  std::int32_t priority() const { return static_cast<std::int32_t>(-turn.minus_priority); }
 
   // Until when it is left alone, in case the watch is about to show its owner.
   Time owner_expected_until() const;
 };
+
+// "gang ml/train" or "pod ml/eval".
+std::string describe(const Gang& gang, const Pod& member);
 
 }  // namespace weft

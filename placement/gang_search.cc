@@ -12,8 +12,6 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view kModelLabel = "nvidia.com/gpu.product";
-
 // The search's budget: domains that looked large enough and were not.
 constexpr int kMaxFailedDomains = 256;
 
@@ -22,11 +20,6 @@ struct Tier {
   Wishes worst;
   std::optional<std::set<std::string_view>> models;
 };
-
-std::string_view model_of(const Node& node) {
-  const auto label = node.spec.labels.find(kModelLabel);
-  return label == node.spec.labels.end() ? std::string_view() : label->second;
-}
 
 class GangSearch {
  public:
@@ -76,6 +69,7 @@ class GangSearch {
     std::vector<bool> occupied;
     Apartness apartness;
     Rails rails;
+    std::map<NodeId, std::int64_t> gpus_taken;  // Only under an allowance.
   };
   using Fill = std::function<bool(DomainId)>;
 
@@ -94,7 +88,7 @@ class GangSearch {
     std::map<Wishes, std::set<std::string_view>> models;
     for (const Node& node : cluster_.nodes()) {
       if (count_slots(node, *workers_[0].request, 1) > 0) {
-        models[unmet_wishes(node, *workers_[0].request)].insert(model_of(node));
+        models[unmet_wishes(node, *workers_[0].request)].insert(node.product);
       }
     }
     std::vector<Tier> tiers;
@@ -185,6 +179,17 @@ class GangSearch {
     return units_for(groups);
   }
 
+  int most_members(NodeId node, const Shape& shape) const {
+    std::int64_t most = shape.keeps_apart ? 1 : kMaxGangSize;
+    if (!gang_.allowance.empty() && shape.gpus() > 0) {
+      const auto taken = progress_.gpus_taken.find(node);
+      const std::int64_t left =
+          gang_.allowed_on(node) - (taken == progress_.gpus_taken.end() ? 0 : taken->second);
+      most = std::min(most, left / shape.request->resources.gpus);
+    }
+    return static_cast<int>(most);
+  }
+
   // One shape against the nodes of one domain, as they are now.
   struct Weighing {
     std::shared_ptr<std::vector<Cost>> costs;  // Of one member, by leaf.
@@ -202,11 +207,11 @@ class GangSearch {
       const auto fit =
           shape.may_use(node_of(leaf)) ? appraiser.appraise(node_of(leaf)) : std::nullopt;
       if (!fit || (tiered && (fit->cost.wishes > tier_.worst ||
-                              (tier_.models && !tier_.models->contains(model_of(node)))))) {
+                              (tier_.models && !tier_.models->contains(node.product))))) {
         continue;
       }
       (*costs)[leaf - first] = fit->cost;
-      slots[leaf - first] = count_slots(node, *shape.request, shape.keeps_apart ? 1 : kMaxGangSize);
+      slots[leaf - first] = count_slots(node, *shape.request, most_members(node_of(leaf), shape));
     }
     const auto prefers = [costs, base = first](DomainId a, DomainId b) {
       return std::tie((*costs)[a - base], a) < std::tie((*costs)[b - base], b);
@@ -392,6 +397,9 @@ class GangSearch {
           fit->gpus = progress_.rails.choose(cluster_[fit->node], request, fit->gpus, free_on_all);
         }
         trial.claim(progress_.claims[*member++] = fit->claim_for(request));
+      }
+      if (!gang_.allowance.empty()) {
+        progress_.gpus_taken[node_of(leaf)] += pods * request.resources.gpus;
       }
       if (shape.keeps_apart) progress_.apartness.take(node_of(leaf));
       up_from(node_of(leaf), [&](DomainId id) { progress_.occupied[id] = true; });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "placement/request.h"
+#include "quota/queue_tree.h"
 
 namespace weft {
 
@@ -68,7 +69,7 @@ struct Membership {
   int minimum = 0;            // Of its stage; 0 if the pod does not say.
   std::string awaits;         // An object that must be seen first, such as its PodGroup.
   bool owner_unseen = false;  // Its owner might make it a member, and deserves a moment to show up.
-  std::string queue;
+  QueueWish queue;
   Rank rank;
   Layout layout;
   std::vector<Newcomers> later;

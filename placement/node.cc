@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <ranges>
 #include "base/text.h"
 
 namespace weft {
@@ -54,6 +55,24 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings
     return fallback;
   }
   return {*stated, ""};
+}
+
+void resolve_model(Node& node, const Settings& settings) {
+  const Gpu first = node.topology.gpus.empty() ? Gpu() : node.topology.gpus.front();
+  node.product = first.model;
+  for (const std::string_view key : {"amd.com/gpu.product-name", "nvidia.com/gpu.product"}) {
+    const auto label = node.spec.labels.find(key);
+    if (label != node.spec.labels.end()) node.product = label->second;
+  }
+  node.product = std::string(clip(node.product, 63));
+  node.models = settings.queues->models_of(node.product);
+  node.watts = first.watts.value_or(0);
+  node.cost_per_hour = 0;
+  for (const Model& model : std::views::reverse(settings.models)) {
+    if (!is_model(node.product, model.match)) continue;
+    node.watts = model.watts.value_or(node.watts);
+    node.cost_per_hour = model.cost_per_hour.value_or(node.cost_per_hour);
+  }
 }
 
 void Usage::add(const Claim& claim) {

@@ -16,6 +16,9 @@ namespace weft {
 
 enum class NodeId : std::uint32_t {};
 
+// Who has told the cluster autoscaler to leave a node alone.
+enum class ScaleDownMark : std::uint8_t { none, ours, theirs };
+
 struct NodeSpec {
   std::string name;
   std::string uid;
@@ -27,6 +30,7 @@ struct NodeSpec {
   std::int64_t gpu_capacity = 0;  // Unhealthy GPUs too, which `allocatable` leaves out.
   std::optional<Topology> topology;
   std::string topology_error;  // Why its own topology could not be read.
+  ScaleDownMark mark = ScaleDownMark::none;
 
   bool operator==(const NodeSpec&) const = default;
 };
@@ -86,11 +90,22 @@ struct Node {
   Topology topology;
   std::string topology_problem;
 
+  // Of its GPUs, by the settings.
+  std::string product;
+  Dimensions models = 0;
+  std::int64_t watts = 0;
+  double cost_per_hour = 0;
+
+  std::int64_t watts_of(std::int64_t gpus) const { return gpus * watts; }
+
   GpuSet free_gpus() const { return healthy - usage.gpus(); }
   std::int64_t usable_gpus() const {
     return std::min<std::int64_t>(spec.allocatable.gpus, healthy.size());
   }
   Room room() const;
 };
+
+// Sets what the settings say of the node's GPU model. Its topology must be resolved.
+void resolve_model(Node& node, const Settings& settings);
 
 }  // namespace weft

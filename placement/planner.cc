@@ -16,7 +16,7 @@ constexpr std::size_t kMaxMemos = 16'384;
 std::optional<std::vector<Claim>> Planner::place(const GangAsk& gang) {
   // The ranking says cheaply whether even one member fits, and for a lone pod it has the answer.
   const Ask& first = gang.members.front();
-  const auto fit = best_fit(first);
+  const auto fit = best_fit(first, gang);
   if (!fit) return std::nullopt;
   if (gang.members.size() > 1 || !gang.peers.empty() || !gang.rivals.empty()) {
     return place_gang(cluster_, mix_, networks_.for_layout(gang.layout), gang);
@@ -28,9 +28,12 @@ std::optional<std::vector<Claim>> Planner::place(const GangAsk& gang) {
   return claims;
 }
 
-std::optional<Fit> Planner::best_fit(const Ask& ask) {
+std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const Appraiser appraiser(cluster_, mix_, *ask.request);
-  const auto allowed = [&](NodeId id) { return std::ranges::count(ask.rejected, id) == 0; };
+  const auto allowed = [&](NodeId id) {
+    return std::ranges::count(ask.rejected, id) == 0 &&
+           ask.request->resources.gpus <= gang.allowed_on(id);
+  };
   std::optional<Fit> best;
   const auto weigh = [&](NodeId id) {
     if (allowed(id)) appraiser.keep_better(best, appraiser.appraise(id));

@@ -24,7 +24,7 @@ class Planner {
   // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
   [[nodiscard]] std::optional<std::vector<Claim>> place(const GangAsk& gang);
 
-  bool fits_somewhere(const Request& request) { return best_fit({&request}).has_value(); }
+  bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
 
   Refusal explain(const GangAsk& gang);
 
@@ -35,6 +35,8 @@ class Planner {
   std::vector<int> score(const Request& request,
                          std::span<const std::optional<NodeId>> nodes) const;
 
+  Networks& networks() { return networks_; }
+
  private:
   struct Memo {
     Ranking ranking;
@@ -43,7 +45,7 @@ class Planner {
     std::uint64_t last_use = 0;
   };
 
-  std::optional<Fit> best_fit(const Ask& ask);
+  std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);
   Memo& memo(const Request& request);
 
   Cluster& cluster_;

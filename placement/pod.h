@@ -7,6 +7,7 @@
 #include "base/time.h"
 #include "placement/membership.h"
 #include "placement/request.h"
+#include "placement/terms.h"
 
 namespace weft {
 
@@ -35,13 +36,18 @@ struct PodSpec {
   bool finished = false;
   bool succeeded = false;
   std::int32_t priority = 0;
+  bool may_preempt = true;
+  Duration grace = 30s;
+  std::optional<Time> gone_by;  // Once it is terminating.
   Time created;
   Request request;
   Membership membership;
+  Terms terms;
   std::string invalid;  // What is wrong with its keys.
 
   std::string nominated_node;
   Parked parked = Parked::no;
+  std::optional<RoomClaim> room_claim;
 
   std::string node;         // Where it is bound.
   GpuSet gpus;              // From its Binding.

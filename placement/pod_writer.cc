@@ -50,14 +50,22 @@ void PodWriter::settle() {
   retry_at_.reset();
 }
 
+void PodWriter::evict(bool insists) {
+  evict_ = true;
+  insists_ = insists;
+  failures_ = 0;
+  retry_at_.reset();
+}
+
 PodWriter::Kind PodWriter::due() const {
-  if (settled_) return evict_ ? Kind::evict : Kind::none;
+  const Kind at_leisure = wanted_claim_ != stored_claim_ ? Kind::claim : Kind::none;
+  if (settled_) return evict_ ? Kind::evict : at_leisure;
   if (doubt_) return Kind::touch;
   // A nomination is only a hint, so a pod that cannot be nominated is still bound.
   const bool nominated = view_.nomination == wanted_nomination_;
   if (decision_ && (nominated || failures_ > 0)) return Kind::bind;
   if (!nominated) return Kind::nominate;
-  return wake_ ? Kind::touch : Kind::none;
+  return wake_ ? Kind::touch : at_leisure;
 }
 
 std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
@@ -67,6 +75,9 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
   watched_in_flight_ = {view_.version};
   if (in_flight_ == Kind::none) return std::nullopt;
   if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
+  if (in_flight_ == Kind::claim) {
+    return PodWrite{pod, PodWrite::ClaimRoom{sent_claim_ = wanted_claim_}};
+  }
   if (in_flight_ == Kind::bind && decision_) {
     ++bindings_sent_;
     bound_against_ = view_.version;
@@ -79,10 +90,8 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
 
 PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   const Kind kind = std::exchange(in_flight_, Kind::none);
-  if (kind == Kind::evict) {
-    evict_ = result.outcome != Outcome::done && result.outcome != Outcome::gone;
-    retry_at_ = now + backoff(failures_++, 1s, 1min);
-  }
+  if (kind == Kind::evict) return finish_eviction(result, now);
+  if (kind == Kind::claim) return finish_claim(result, now);
   if (settled_) return {};
   if (result.outcome == Outcome::gone) {
     retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
@@ -110,6 +119,35 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (dropped && !decision_) retry_at_ = now + backoff(failures_, 200ms, 30s);
   failures_ = dropped ? failures_ + 1 : 0;
   return {};
+}
+
+PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
+  constexpr int kTriesWhileUnclear = 3;
+  if (result.outcome == Outcome::done || result.outcome == Outcome::gone) {
+    evict_ = false;
+    return {.evicted = result.outcome == Outcome::done};
+  }
+  retry_at_ = now + backoff(failures_++, 1s, 1min);
+  if (result.outcome == Outcome::unclear && failures_ < kTriesWhileUnclear) return {};
+  evict_ = evict_ && insists_;
+  return {.eviction_refused = result.error};
+}
+
+PodWriter::Progress PodWriter::finish_claim(const WriteResult& result, Time now) {
+  if (result.outcome == Outcome::gone) {
+    wanted_claim_ = stored_claim_ = std::nullopt;
+    return {};
+  }
+  if (result.outcome != Outcome::done) {
+    // It may have landed, so it will have to be removed.
+    if (result.outcome == Outcome::unclear) stored_claim_ = RoomClaim();
+    retry_at_ = now + backoff(failures_++, 200ms, 30s);
+    return {};
+  }
+  failures_ = 0;
+  stored_claim_ = std::exchange(sent_claim_, std::nullopt);
+  if (result.pod && !settled_) adopt_reply(*result.pod, now);
+  return {.claim_stored = true};
 }
 
 void PodWriter::adopt_reply(const PodSpec& pod, Time now) {

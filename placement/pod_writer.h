@@ -35,7 +35,15 @@ class PodWriter {
 
   // The pod is bound, so nothing is wanted of it any more; unless it is to be evicted.
   void settle();
-  void evict() { evict_ = true; }
+  // Unless it insists, the first refusal ends it.
+  void evict(bool insists);
+  void spare() { evict_ = false; }
+  bool is_evicting() const { return evict_; }
+
+  // What the pod's status should hold, and what an earlier run left there.
+  void claim(std::optional<RoomClaim> claim) { wanted_claim_ = std::move(claim); }
+  void inherit(std::optional<RoomClaim> claim) { stored_claim_ = std::move(claim); }
+  bool has_stored_claim() const { return stored_claim_ && stored_claim_ == wanted_claim_; }
 
   // The write to send now, if any; or the time to ask again.
   std::optional<PodWrite> next(const PodRef& pod, Time now);
@@ -44,11 +52,14 @@ class PodWriter {
   struct Progress {
     bool bound = false;
     std::optional<std::string> failure;  // No Binding has landed, and none can.
+    bool evicted = false;
+    std::optional<std::string> eviction_refused;
+    bool claim_stored = false;
   };
   [[nodiscard]] Progress finish(const WriteResult& result, Time now);
 
  private:
-  enum class Kind : std::uint8_t { none, nominate, touch, bind, evict };
+  enum class Kind : std::uint8_t { none, nominate, touch, bind, evict, claim };
   struct View {
     std::string version;
     std::string nomination;
@@ -63,6 +74,8 @@ class PodWriter {
   void adopt_reply(const PodSpec& pod, Time now);
   Progress resolve_doubt(const PodSpec& pod, Time now);
   Progress fail(std::string error);
+  Progress finish_eviction(const WriteResult& result, Time now);
+  Progress finish_claim(const WriteResult& result, Time now);
 
   // The newest state known. A write's reply can run ahead of the watch, whose older states are
   // then passed over until it has caught up.
@@ -74,6 +87,10 @@ class PodWriter {
   bool wake_ = false;
   bool settled_ = false;
   bool evict_ = false;
+  bool insists_ = false;
+  std::optional<RoomClaim> wanted_claim_;
+  std::optional<RoomClaim> stored_claim_;
+  std::optional<RoomClaim> sent_claim_;
   std::optional<Decision> decision_;
   std::optional<Doubt> doubt_;
   std::string bound_against_;

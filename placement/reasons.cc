@@ -25,6 +25,11 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {"NoRoom", "NoRoom: waiting for room"},
     {"Topology", "Topology: the free GPUs are not wired as required"},
     {"Invalid", "Invalid: one of its keys has a bad value"},
+    {"OverQuota", "OverQuota: its queue has no quota left for it"},
+    {"Reserved", "Reserved: the free room is kept for another"},
+    {"PowerBudget", "PowerBudget: the free GPUs would draw too much power"},
+    {"DisruptionBudget", "DisruptionBudget: the pods in its way may not be evicted now"},
+    {"Preempting", "Preempting: waiting for pods to leave its room"},
     {"BindFailed", "BindFailed: backing off after a failed Binding"},
 });
 

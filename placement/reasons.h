@@ -17,6 +17,11 @@ enum class Reason : std::uint8_t {
   no_room,
   topology,
   invalid,
+  over_quota,
+  reserved,
+  power_budget,
+  disruption_budget,
+  preempting,
   bind_failed
 };
 inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;

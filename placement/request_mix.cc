@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kShapesKept = 24;
 
 // Counts are halved at this total, so that the mix follows the workload and stays small.
-constexpr std::int64_t kMemory = 16'384;
+constexpr std::int64_t kPodsRemembered = 16'384;
 
 // A pod that takes a whole node always counts as part of the mix. Without it, a run of small pods
 // would break into every empty node before the first large one came.
@@ -36,7 +36,7 @@ void RequestMix::publish() {
   unpublished_ = 0;
   ++edition_;
 
-  if (total_ < kMemory) return;
+  if (total_ < kPodsRemembered) return;
   total_ = 0;
   for (auto& [needs, count] : counts_) total_ += count /= 2;
   std::erase_if(counts_, [](const auto& entry) { return entry.second == 0; });

@@ -22,15 +22,6 @@ bool selects(const PeerRule& rule, const Pod& pod) {
   });
 }
 
-// Members without GPUs go first: a head or a launcher is never the one to leave out.
-bool in_rank_order(const Pod* a, const Pod* b) {
-  const auto rank = [](const Pod* pod) {
-    return std::tuple<bool, const Rank&, std::uint64_t>(pod->spec.request.resources.gpus > 0,
-                                                        pod->membership().rank, pod->arrival);
-  };
-  return rank(a) < rank(b);
-}
-
 }  // namespace
 
 RollCall::RollCall(Gang& gang) : gang_(gang) {
@@ -211,7 +202,7 @@ std::optional<Refusal> RollCall::find_disagreement() const {
        [](const PodSpec& pod) {
          return pod.membership.minimum > 0 ? std::to_string(pod.membership.minimum) : "";
        }},
-      {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue; }},
+      {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue.name; }},
       {"priority", [](const PodSpec& pod) { return std::to_string(pod.priority); }},
       {"weft.scheduler/require-topology",
        [](const PodSpec& pod) { return pod.membership.layout.required.name; }},
@@ -281,6 +272,15 @@ std::optional<Refusal> RollCall::find_objection() const {
   return Refusal{Reason::invalid,
                  fmt::format("weft.scheduler/parallelism: its product is {}, but the gang has {}.",
                              layout_.groups.back(), count_of(gpus, "GPU"))};
+}
+
+std::optional<GangAsk> RollCall::ask_for_next() const {
+  const std::ptrdiff_t lacking = std::max<std::ptrdiff_t>(needed_ - std::ssize(holders_), 1);
+  if (std::ssize(available_) < lacking) return std::nullopt;
+  const std::ptrdiff_t asked =
+      std::clamp<std::ptrdiff_t>(layout_.segment_size, lacking, std::ssize(available_));
+  std::vector<int> later_stages;
+  return ask_for(std::span(available_).first(static_cast<std::size_t>(asked)), &later_stages);
 }
 
 GangAsk RollCall::ask_for(std::span<Pod* const> members, std::vector<int>* later_stages) const {

@@ -37,6 +37,10 @@ class RollCall {
   // `members`, and after them those that will come later, whose stages go to `later_stages`.
   GangAsk ask_for(std::span<Pod* const> members, std::vector<int>* later_stages = nullptr) const;
 
+  // The least that would let it go on: its minimum, or a segment of joiners. Nothing if too few
+  // members are available for that.
+  std::optional<GangAsk> ask_for_next() const;
+
  private:
   void count_members();
   void merge_layouts();

@@ -21,26 +21,24 @@ bool same_wishes(const PodSpec& a, const PodSpec& b) {
     const Membership& gang = pod.membership;
     return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
                     gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
-                    gang.layout, gang.later, gang.service);
+                    gang.layout, gang.later, gang.service, pod.terms);
   };
   return wishes(a) == wishes(b);
 }
 
 }  // namespace
 
-void Scheduler::configure(Settings settings) {
-  cluster_.configure(std::move(settings));
-  for (const Node& node : cluster_.nodes()) {
-    disturbed_.insert(cluster_.id_of(node));
-    report_topology(node);
-  }
-}
-
 void Scheduler::upsert_node(NodeSpec spec) {
+  // The mark is nothing to the planner, so writing one sets off no round.
+  marks_.observe(spec);
+  if (marks_.is_unsettled()) marks_due_at_ = std::min(marks_due_at_, books_.now() + 1ms);
+  spec.mark = ScaleDownMark::none;
   const Stamp before = cluster_.stamp();
   const NodeId id = cluster_.upsert_node(std::move(spec));
   if (cluster_.stamp() == before) return;
-  disturbed_.insert(id);
+  disturb(id);
+  const std::span<Pod* const> tenants = books_.tenants(id);
+  for (Pod* pod : std::vector(tenants.begin(), tenants.end())) books_.enter(*pod);
   report_topology(cluster_[id]);
 }
 
@@ -49,7 +47,34 @@ void Scheduler::remove_node(const std::string& name, const std::string& uid) {
   const auto id = cluster_.find(name);
   if (!id || cluster_[*id].spec.uid != uid) return;  // A newer node has the name.
   cluster_.remove_node(*id);
-  disturbed_.insert(*id);
+  marks_.forget(name);
+  disturb(*id);
+}
+
+void Scheduler::disturb(NodeId node) {
+  disturbed_.insert(node);
+  capacity_changed_ = true;
+}
+
+void Scheduler::upsert_budget(BudgetSpec budget) {
+  budgets_.upsert(std::move(budget));
+  retry_the_hindered();
+}
+
+void Scheduler::remove_budget(const std::string& ns, const std::string& uid) {
+  budgets_.remove(ns, uid);
+  retry_the_hindered();
+}
+
+void Scheduler::set_budgets_known(bool known) {
+  budgets_.are_known = known;
+  retry_the_hindered();
+}
+
+void Scheduler::retry_the_hindered() {
+  for (const auto& [turn, gang] : waiting_) {
+    if (gang->hindrance && gang->hindrance->reason == Reason::disruption_budget) mark_changed(gang);
+  }
 }
 
 Pod* Scheduler::find(const std::string& uid) {
@@ -58,6 +83,7 @@ Pod* Scheduler::find(const std::string& uid) {
 }
 
 void Scheduler::upsert_pod(PodSpec spec, Time now) {
+  books_.pass_time(now);
   // A member that succeeded still counts toward its gang's minimum.
   if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
     remove_pod(spec.ref.uid, now);
@@ -70,6 +96,7 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
     pod.arrival = ++arrivals_;
     pod.seen_at = now;
     if (spec.ours) planner_.observe(spec.request);
+    pod.writer.inherit(spec.room_claim);
   }
   if (pod.stage == Stage::succeeded) return;
   if (spec.finished) {
@@ -120,6 +147,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
                          pod.spec.gpus.to_string()));
     }
     spec.gpus = pod.spec.gpus;
+    spec.terms = pod.spec.terms;
     spec.start_id = pod.spec.start_id;
     spec.membership.gang = pod.membership().gang;
     spec.membership.service = pod.membership().service;
@@ -131,6 +159,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
     const bool as_planned = pod.claim && pod.claim->node == claim.node;
     answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
   }
+  if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
   const std::optional<Claim> before = pod.claim;
   const bool news = first_sight || spec.terminating != pod.spec.terminating ||
                     spec.membership.minimum != pod.membership().minimum ||
@@ -153,6 +182,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
 }
 
 void Scheduler::remove_pod(const std::string& uid, Time now) {
+  books_.pass_time(now);
   Pod* pod = find(uid);
   if (pod == nullptr) return;
   end(*pod, /*succeeded=*/false, now);
@@ -163,7 +193,10 @@ void Scheduler::remove_pod(const std::string& uid, Time now) {
 
 void Scheduler::end(Pod& pod, bool succeeded, Time now) {
   if (succeeded && pod.stage == Stage::binding) mark_bound(pod);
-  if (pod.in_whole_start && !succeeded && !pod.evicted) keep_room(pod, now);
+  if (!succeeded && pod.writer.is_evicting()) confirm_eviction(pod, now);
+  if (pod.evicted && !pod.eviction.is_done) budgets_.settle(pod.spec.ref, now);
+  if (!succeeded && pod.is_to_be_replaced()) keep_room(pod, now);
+  pod.writer.spare();
   requeue(pod, "the pod is gone", now);
   pod.writer.settle();
   move_to(pod, succeeded ? Stage::succeeded : Stage::idle);
@@ -185,7 +218,9 @@ void Scheduler::join_gang(Pod& pod, Time now) {
     if (fresh || pod.spec.node.empty()) gang.controller = pod.membership().controller;
     gang.members.push_back(&pod);
     gang.last_joined = now;
+    ++gang.roster;
     pod.gang = &gang;
+    if (fresh) assign_queue(gang);
   } else if (!pod.spec.terminating && !pod.spec.finished) {
     pod.gang->controller = pod.membership().controller;
   }
@@ -196,6 +231,7 @@ void Scheduler::join_gang(Pod& pod, Time now) {
 void Scheduler::leave_gang(Pod& pod) {
   if (pod.gang == nullptr) return;
   std::erase(pod.gang->members, &pod);
+  ++pod.gang->roster;
   mark_changed(std::exchange(pod.gang, nullptr));
 }
 
@@ -209,9 +245,19 @@ void Scheduler::retire_controller(const std::string& uid) {
 
 void Scheduler::start(Time now) {
   started_at_ = now;
+  books_.pass_time(now);
+  review_capacity();
+  books_.start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster_.nodes()) report_topology(node);
+  for (const auto& [turn, gang] : Line(changed_)) {
+    assign_queue(*gang);
+    for (Pod* pod : gang->members) {
+      if (pod->waits() && pod->spec.room_claim) resume_preemption(*pod, now);
+    }
+  }
+  for (Pod* pod : books_.all_tenants()) attend(*pod, now);
   for (const auto& [turn, gang] : std::exchange(changed_, {})) {
-    gang->turn.is_new = std::ranges::none_of(gang->members, &Pod::runs);
+    gang->turn.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
     mark_changed(gang);
     for (Pod* pod : gang->members) {
       if (pod->stage != Stage::waiting || pod->spec.nominated_node.empty()) continue;
@@ -249,7 +295,10 @@ bool Scheduler::schedules(const std::string& uid) const {
 }
 
 Census Scheduler::census() const {
-  Census census{.held_pods = std::ssize(holding_)};
+  Census census{.held_pods = std::ssize(holding_), .guarantees_are_shrunk = guarantees_are_shrunk_};
+  for (const Claim& claim : reservation_ ? reservation_->room : std::vector<Claim>()) {
+    census.reserved_gpus += claim.resources.gpus;
+  }
   for (const Node& node : cluster_.nodes()) {
     if (!node.in_pool) continue;
     ++census.nodes;

@@ -13,9 +13,16 @@
 #include <utility>
 #include <vector>
 
+#include "placement/admission.h"
+#include "placement/books.h"
+#include "placement/budgets.h"
 #include "placement/census.h"
 #include "placement/effects.h"
+#include "placement/fair_order.h"
+#include "placement/fence.h"
+#include "placement/futility.h"
 #include "placement/gang.h"
+#include "placement/node_marks.h"
 #include "placement/planner.h"
 #include "placement/roll_call.h"
 
@@ -46,13 +53,18 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  void configure(Settings settings);
+  void configure(Settings settings, Time now);
   void upsert_node(NodeSpec spec);
   void remove_node(const std::string& name, const std::string& uid);
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
   // That controller is deleted, finished or suspended, and will replace no pod.
   void retire_controller(const std::string& uid);
+  void upsert_budget(BudgetSpec budget);
+  void remove_budget(const std::string& ns, const std::string& uid);
+  void set_budgets_known(bool known);
+  // What was saved of the ledger. Before `start`.
+  void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
   // Everything that exists has been shown. Nothing is placed before this.
   void start(Time now);
 
@@ -69,22 +81,46 @@ class Scheduler {
   Time next_deadline() const;
   std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
 
+  std::optional<LedgerCopy> take_ledger_changes(Time now);
+
   bool started() const { return started_at_.has_value(); }
   bool schedules(const std::string& uid) const;
   const Cluster& cluster() const { return cluster_; }
   Census census() const;
 
  private:
-  using Line = std::map<Gang::Turn, Gang*>;
+  // How long a victim's room may take to come, beyond its grace period.
+  static constexpr Duration kPatience = 1min;
+  static constexpr Duration kStall = 10s;
+
+  struct Outlook {
+    Outlook(Scheduler& scheduler, const Gang& gang, Time now);
+
+    Trial trial;
+    Supposing accounts;
+  };
+
+  struct Choice {
+    std::vector<Claim> room;
+    std::vector<Pod*> victims;
+    std::vector<Gang*> wholes;  // The gangs that end with them.
+  };
 
   // Facts.
   Pod* find(const std::string& uid);
+  void disturb(NodeId node);
+  void retry_the_hindered();
   void update_pending(Pod& pod, PodSpec spec, Time now);
   void update_bound(Pod& pod, PodSpec spec, Time now);
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
   void report_topology(const Node& node);
+
+  // Queues.
+  void assign_queue(Gang& gang);
+  void review_queue(Gang& gang, Time now);
+  void review_capacity();
 
   // Verbs.
   void note_rejection(Pod& pod, const std::vector<std::string>& offered, Time now);
@@ -108,11 +144,13 @@ class Scheduler {
   void recheck_holds(Time now);
   void plan(Time now);
   void plan_gang(Gang& gang, Time now);
+  bool seek_room(Gang& gang, const RollCall& roll, Time now);
+  void make_room(Gang& gang, Time now);
   bool secure_minimum(Gang& gang, const RollCall& roll, Time now);
   bool hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> members, std::size_t at_least,
                  Time now);
   std::vector<NodeId> rivals_of(const Pod& pod) const;
-  std::optional<Refusal> objection_to(const RollCall& roll);
+  std::optional<Refusal> objection_to(const Gang& gang, const RollCall& roll);
   void file_away(Gang& gang, bool goes_first, Time review_at, Time now);
 
   // Mending.
@@ -120,13 +158,51 @@ class Scheduler {
   void drop_vacancies(Gang& gang);
   void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
 
+  // Preemption.
+  bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
+  std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask, Time now);
+  Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
+  void resume_preemption(Pod& lead, Time now);
+  bool confirm_room(Gang& gang, GangAsk ask, Time now);
+  void review_preemption(Gang& gang, Time now);
+  void end_preemption(Gang& gang, Time now);
+  void abandon_preemption(Gang& gang, Time now);
+
+  // Evictions.
+  void doom(Pod& victim, Gang& gang, Time now);
+  void evict_next(Preemption& preemption, Time now);
+  void spare_victims(Preemption& preemption, Time now, bool even_remnants = false);
+  void spare(Pod& victim, Time now);
+  void confirm_eviction(Pod& victim, Time now);
+  void note_refused_eviction(Pod& victim, const std::string& error, Time now);
+  Time enforce_runtime(Pod& pod, Time now);  // Returns when to look again.
+
+  // Reservation.
+  Time next_search_at(Time now) const;
+  bool must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const;
+  FencePosts plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const;
+  void raise_fence(const Gang& gang, Time now);
+  void lower_fence();
+  std::optional<Reservation> find_reservation(Gang& gang, const GangAsk& ask, Time now);
+  bool reserve(Gang& gang, const GangAsk& ask, Time now);
+  void lapse_if_idle(Gang& gang, Time now);
+  void set_reservation(std::optional<Reservation> reservation);
+  void review_marks(Time now);
+
   // Reports.
   std::int64_t gpus_set_aside(const Gang& gang, const Request& request) const;
   Refusal explain(Gang& gang, const RollCall& roll);
+  Refusal explain_lack(Gang& gang, const GangAsk& ask);
+  std::optional<Refusal> explain_fence(const Gang& gang, const GangAsk& ask);
+  std::string describe_place_in_line(const Gang& gang) const;
   void report(Gang& gang, Time now);
 
   Cluster cluster_;
   Planner planner_{cluster_};
+  Books books_{cluster_};
+  Admission admission_{cluster_, planner_, books_.accounts()};
+  Budgets budgets_;
+  LedgerCopy saved_ledger_;
   std::unordered_map<std::string, Pod> pods_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
@@ -144,6 +220,20 @@ class Scheduler {
   std::optional<Time> started_at_;
   Time plan_from_ = kNever;
   std::set<std::string> inherited_;  // Pods for which the last run may have sent a Binding.
+  std::map<std::uint64_t, Gang*> preempting_;  // By arrival.
+  std::optional<Reservation> reservation_;
+  bool is_behind_head_ = false;  // In this round, the first in line has had its turn.
+  Fence fence_{cluster_};
+  // While it is up and current: whose own room it leaves open, and whether it takes in the
+  // reserved.
+  std::optional<std::pair<const Gang*, bool>> fenced_for_;
+  Futility futility_;
+  NodeMarks marks_;
+  Time marks_due_at_ = kNever;
+
+  bool capacity_changed_ = true;
+  bool guarantees_are_shrunk_ = false;
+  std::set<std::pair<std::string, std::string>> warned_;
   std::map<std::string, std::string> reported_problems_;  // By node.
   std::vector<Effect> effects_;
 };

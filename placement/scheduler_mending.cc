@@ -60,7 +60,8 @@ void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_
            fmt::format("Evicted, because the start of gang {} broke off and cannot be completed.",
                        printable(gang.name)));
     pod->evicted = true;
-    pod->writer.evict();
+    books_.enter(*pod);
+    pod->writer.evict(/*insists=*/true);
     attend(*pod, now);
   }
 }

@@ -33,10 +33,9 @@ std::int64_t Scheduler::gpus_set_aside(const Gang& gang, const Request& request)
 }
 
 Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
-  if (auto objection = objection_to(roll)) return *std::move(objection);
-  const auto lacking = static_cast<std::size_t>(
-      std::max(roll.needed() - static_cast<int>(roll.holders().size()), 1));
-  if (roll.available().size() < lacking) {
+  if (auto objection = objection_to(gang, roll)) return *std::move(objection);
+  const std::optional<GangAsk> ask = roll.ask_for_next();
+  if (!ask) {
     const auto paused = std::ranges::find_if(
         gang.members, [](const Pod* pod) { return pod->waits() && pod->pause; });
     if (paused == gang.members.end()) {
@@ -48,23 +47,90 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
     return {why.reason, fmt::format("Gang {} waits for its member {}: {}", printable(gang.name),
                                     (*paused)->spec.ref.name, why.detail)};
   }
-  // Joiners come a segment at a time.
-  const std::size_t asked =
-      std::min(std::max(lacking, static_cast<std::size_t>(roll.layout().segment_size)),
-               roll.available().size());
+  if (const auto& preemption = gang.preemption; preemption && !preemption->is_taken_up) {
+    std::set<NodeId> nodes;
+    for (const Claim& claim : preemption->room) nodes.insert(claim.node);
+    const auto victims = static_cast<std::int64_t>(preemption->victims_in_all);
+    return {
+        Reason::preempting,
+        fmt::format("Room on {}{} is kept for it, and waits for pods to leave; {} evicted for it.",
+                    cluster_[*nodes.begin()].spec.name,
+                    nodes.size() > 1 ? " and " + count_of(std::ssize(nodes) - 1, "other node") : "",
+                    count_of(victims, "pod") + (victims == 1 ? " is" : " are"))};
+  }
+  Refusal refusal = explain_lack(gang, *ask);
+  if (gang.hindrance && refusal.reason != Reason::never_fits) {
+    if (gang.hindrance->reason == Reason::disruption_budget) {
+      refusal.reason = gang.hindrance->reason;
+    }
+    refusal.detail += ' ' + gang.hindrance->detail;
+  }
+  refusal.detail += describe_place_in_line(gang);
+  return refusal;
+}
+
+Refusal Scheduler::explain_lack(Gang& gang, const GangAsk& ask) {
   Trial with_its_own_room(cluster_);
   for (const Vacancy& vacancy : gang.vacancies) with_its_own_room.release(vacancy.claim);
-  std::vector<int> later_stages;
-  Refusal refusal =
-      planner_.explain(roll.ask_for(std::span(roll.available()).first(asked), &later_stages));
+  Supposing accounts(books_.accounts());
+  accounts.without(gang.kept);
+  Refusal refusal = planner_.explain(ask);
+  if (refusal.reason == Reason::never_fits) return refusal;
+  if (auto kept_for_another = explain_fence(gang, ask)) return *std::move(kept_for_another);
+  if (auto breach = admission_.explain(ask, gang.payer())) return *std::move(breach);
   if (refusal.reason != Reason::no_room) return refusal;
-  if (const std::int64_t gpus = gpus_set_aside(gang, roll.available().front()->spec.request);
-      gpus > 0) {
+  if (const std::int64_t gpus = gpus_set_aside(gang, *ask.members.front().request); gpus > 0) {
     refusal.detail += fmt::format(
         " Not counted as free: {} set aside for pods that are starting or being replaced.",
         count_of(gpus, "GPU"));
   }
   return refusal;
+}
+
+// The fence is down by now, so if the gang fits, that is what stopped it.
+std::optional<Refusal> Scheduler::explain_fence(const Gang& gang, const GangAsk& ask) {
+  const bool by_reservation =
+      gang.is_fenced && reservation_ && !reservation_->gang->members.empty();
+  if (!by_reservation && preempting_.empty()) return std::nullopt;
+  const Trial trial(cluster_);
+  const auto room = admission_.place(ask, gang.payer());
+  if (!room) return std::nullopt;
+  const std::string asked = count_of(demand_of(ask)[kGpu] / kWholeGpu, "GPU");
+  for (const auto& [arrival, other] : preempting_) {
+    const bool is_there =
+        std::ranges::count(other->preemption->room, room->front().node, &Claim::node) > 0;
+    if (other->members.empty() || (by_reservation && !is_there)) continue;
+    return Refusal{
+        Reason::reserved,
+        fmt::format("Asks for {}; the free room is kept for {}, for which pods are leaving.", asked,
+                    describe(*other, *other->members.front()))};
+  }
+  if (!by_reservation) return std::nullopt;
+  const Gang& head = *reservation_->gang;
+  return Refusal{
+      Reason::reserved,
+      fmt::format("Asks for {}; the free room is reserved for {}, which is first in line{}", asked,
+                  describe(head, *head.members.front()),
+                  reservation_->start == kNever
+                      ? "."
+                      : fmt::format(" and expected to start by {}. A pod whose "
+                                    "weft.scheduler/max-runtime and grace period end by then may "
+                                    "use that room.",
+                                    format_seconds(reservation_->start)))};
+}
+
+std::string Scheduler::describe_place_in_line(const Gang& gang) const {
+  if (!reservation_ || reservation_->gang != &gang) return "";
+  if (reservation_->room.empty()) {
+    if (cluster_.settings().reservation_timeout == 0s) return "";
+    return fmt::format(
+        " It is first in line, but its reservation gained no room and has lapsed until {}.",
+        format_seconds(gang.lapsed_until));
+  }
+  return " It is first in line, and room is reserved for it; " +
+         (reservation_->start == kNever
+              ? "its start is not known, since pods that it waits for state no max-runtime."
+              : fmt::format("it is expected to start by {}.", format_seconds(reservation_->start)));
 }
 
 // Tells the waiting members why, and decides when the gang is next looked at.
@@ -93,10 +159,10 @@ void Scheduler::report(Gang& gang, Time now) {
     }
     gang.reason.reset();
   }
-  const bool mends_a_start =
-      roll.is_running() || std::ranges::any_of(gang.vacancies, [](const Vacancy& each) {
-        return each.rank.has_value();
-      });
+  const bool mends_a_start = roll.is_running() || gang.preemption ||
+                             std::ranges::any_of(gang.vacancies, [](const Vacancy& each) {
+                               return each.rank.has_value();
+                             });
   file_away(gang, mends_a_start, review_at, now);
 }
 

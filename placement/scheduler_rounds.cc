@@ -8,6 +8,8 @@ namespace weft {
 
 void Scheduler::advance(Time now) {
   if (!started()) return;
+  books_.pass_time(now);
+  review_capacity();
   while (!agenda_.empty() && agenda_.begin()->first.first <= now) {
     attend(*agenda_.begin()->second, now);
   }
@@ -19,12 +21,13 @@ void Scheduler::advance(Time now) {
   }
 
   while (!changed_.empty() || cluster_.last_gain() > planned_at_) plan(now);
+  if (now >= marks_due_at_) review_marks(now);
 }
 
 Time Scheduler::next_deadline() const {
   const Time next_review = reviews_.empty() ? kNever : reviews_.begin()->first.first;
   return std::min(agenda_.empty() ? kNever : agenda_.begin()->first.first,
-                  plan_from_ != Time() ? plan_from_ : next_review);
+                  plan_from_ != Time() ? plan_from_ : std::min(next_review, marks_due_at_));
 }
 
 void Scheduler::recheck_holds(Time now) {
@@ -41,57 +44,135 @@ void Scheduler::recheck_holds(Time now) {
     requeue(*pod, "it no longer fits its node", now);
     attend(*pod, now);
   }
+  const auto is_disturbed = [this](const Claim& claim) { return disturbed_.contains(claim.node); };
+  for (const auto& [arrival, gang] : preempting_) {
+    if (std::ranges::any_of(gang->preemption->room, is_disturbed)) mark_changed(gang);
+  }
+  if (reservation_ && std::ranges::any_of(reservation_->room, is_disturbed)) {
+    reservation_->is_stale = true;
+    mark_changed(reservation_->gang);
+  }
   disturbed_.clear();
 }
 
 void Scheduler::plan(Time now) {
-  const Line changed = std::exchange(changed_, {});
+  for (const auto& [turn, gang] : Line(changed_)) review_queue(*gang, now);
+  Line changed = std::exchange(changed_, {});
   Line round = changed;
   if (cluster_.last_gain() > planned_at_) round.insert(waiting_.begin(), waiting_.end());
+  // The first in line is in every round, so that each of the others is ahead of it or behind.
+  if (reservation_) round.emplace(reservation_->gang->turn, reservation_->gang);
   planned_at_ = cluster_.stamp();
-  for (auto next = round.begin(); next != round.end(); ++next) {
-    plan_gang(*next->second, now);
-    changed_.erase(next->first);  // It has seen its own changes.
-    if (cluster_.last_gain() <= planned_at_) continue;
-    // It gave room up, which is offered from the front of the line in a new round.
-    changed_.insert(changed.upper_bound(next->first), changed.end());
-    round.erase(std::next(next), round.end());
-  }
-  // After the round, so that the numbers are those that will stand.
-  for (const auto& [turn, gang] : round) {
-    if (changed.contains(turn) || std::ranges::none_of(gang->members, &Pod::waits)) {
-      report(*gang, now);
+  is_behind_head_ = false;
+  futility_.forget_until(now);
+
+  std::vector<Gang*> to_report;
+  FairOrder order(books_.accounts(), round);
+  while (Gang* gang = order.next()) {
+    const std::int64_t tenants = books_.count_tenants();
+    const bool had_changed = changed.erase(gang->turn) > 0;
+    plan_gang(*gang, now);
+    // It has seen its own changes.
+    if (changed_.erase(gang->turn) > 0 || had_changed || gang->preemption ||
+        std::ranges::none_of(gang->members, &Pod::waits)) {
+      to_report.push_back(gang);
     }
+    if (books_.count_tenants() != tenants || gang->preemption) order.reconsider();
+    // If it gave room up, that is offered from the front of the line in a new round.
+    if (cluster_.last_gain() > planned_at_) break;
   }
+  changed_.merge(changed);
+  lower_fence();
+  // After the round, so that the numbers are those that will stand.
+  for (Gang* gang : to_report) report(*gang, now);
+  marks_due_at_ = std::min(marks_due_at_, now + NodeMarks::kReviewPeriod);
 }
 
 void Scheduler::plan_gang(Gang& gang, Time now) {
   const RollCall roll(gang);
   review_vacancies(gang, roll, now);
   gang.needed = roll.needed();
-  if (!gang.gate.is_open() && now >= gang.owner_expected_until()) {
-    const bool objected = objection_to(roll).has_value();
-    const bool secured = !objected && secure_minimum(gang, roll, now);
-    if (!secured) {
-      for (Pod* pod : gang.members) {
-        if (!pod->holds() || pod->membership().stage != roll.stage()) continue;
-        requeue(*pod, "its gang cannot start whole", now);
-        attend(*pod, now);
+  gang.is_fenced = must_respect_reservation(gang, roll, now);
+  gang.retry_at = kNever;
+  books_.strike(gang);  // What is kept for it is its own to use.
+  const bool may_plan = !gang.gate.is_open() && now >= gang.owner_expected_until();
+  const bool objected = may_plan && objection_to(gang, roll);
+  {
+    // The first in line's quota is reserved along with its room.
+    const Charge reserved = gang.is_fenced ? reservation_->charge : Charge();
+    Supposing accounts(books_.accounts());
+    accounts.with(reserved);
+    if (may_plan) {
+      const bool secured = !objected && seek_room(gang, roll, now);
+      if (!secured) {
+        for (Pod* pod : gang.members) {
+          if (!pod->holds() || pod->membership().stage != roll.stage()) continue;
+          requeue(*pod, "its gang cannot start whole", now);
+          attend(*pod, now);
+        }
+        review_vacancies(gang, roll, now);  // Room for later stages goes with the first's.
       }
-      review_vacancies(gang, roll, now);  // Room for later stages goes with the first's.
+      const bool all_are_here =
+          !objected && std::ssize(roll.available()) + std::ssize(roll.holders()) >= roll.needed();
+      review_broken_start(gang, roll, all_are_here && !secured, now);
     }
-    const bool all_are_here =
-        !objected && std::ssize(roll.available()) + std::ssize(roll.holders()) >= roll.needed();
-    review_broken_start(gang, roll, all_are_here && !secured, now);
+    if (gang.preemption) {
+      review_preemption(gang, now);
+    } else if (may_plan && !objected) {
+      make_room(gang, now);
+    }
   }
+  if (reservation_ && reservation_->gang == &gang && !is_behind_head_) {
+    set_reservation(std::nullopt);
+  }
+  books_.enter(gang);
   work_gate(gang, now);
 }
 
-std::optional<Refusal> Scheduler::objection_to(const RollCall& roll) {
+std::optional<Refusal> Scheduler::objection_to(const Gang& gang, const RollCall& roll) {
   if (auto complaint = planner_.check(roll.layout())) {
     return Refusal{Reason::invalid, *std::move(complaint)};
   }
+  const bool is_invalid = roll.objection() && roll.objection()->reason == Reason::invalid;
+  if (!gang.queue_problem.empty() && !is_invalid) {
+    return Refusal{Reason::invalid, gang.queue_problem};
+  }
   return roll.objection();
+}
+
+bool Scheduler::seek_room(Gang& gang, const RollCall& roll, Time now) {
+  if (roll.available().empty()) return secure_minimum(gang, roll, now);
+  // Behind a reservation, each try may move the fence, so like pods share one failure.
+  const bool shares_failure = is_behind_head_ && gang.name.empty();
+  if (shares_failure && futility_.find(Futility::Search::placement, gang, now) != nullptr) {
+    return false;
+  }
+  raise_fence(gang, now);
+  const bool secured = secure_minimum(gang, roll, now);
+  if (!secured && shares_failure) futility_.note(Futility::Search::placement, gang, {now});
+  return secured;
+}
+
+// For a gang that found none free: by eviction, or else by waiting for it as the first in line.
+void Scheduler::make_room(Gang& gang, Time now) {
+  const auto is_starting = [](const Pod* pod) {
+    return pod->holds() || pod->stage == Stage::binding;
+  };
+  if (std::ranges::none_of(gang.members, &Pod::waits) ||
+      std::ranges::any_of(gang.members, is_starting)) {
+    return;
+  }
+  if (now < gang.backs_off_until) {
+    gang.retry_at = gang.backs_off_until;
+    return;
+  }
+  const RollCall roll(gang);
+  const std::optional<GangAsk> ask = roll.ask_for_next();
+  if (!ask || preempt(gang, roll, *ask, now)) return;
+  // Members past the minimum are not worth idling GPUs for.
+  if (!is_behind_head_ && roll.shortfall(roll.stage()) > 0) {
+    is_behind_head_ = reserve(gang, *ask, now);
+  }
 }
 
 // Holds room for the members that the gate needs, and for as many more as fit.
@@ -150,7 +231,7 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
   const auto place = [&](std::size_t count) {
     GangAsk ask = roll.ask_for(std::span(members).first(count), &later_stages);
     ask.rivals = rivals_of(*members.front());
-    return planner_.place(ask);
+    return admission_.place(std::move(ask), gang.payer());
   };
   const auto fits = [&](std::size_t count) {
     const Trial probe(cluster_);
@@ -193,10 +274,15 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
   }
   gang.vacancies = std::move(left);
   trial.keep();
+  if (!gang.is_fenced) fenced_for_.reset();
 
   for (std::size_t i = 0; i < members.size(); ++i) {
     Pod& pod = *members[i];
+    if (reservation_ && !is_behind_head_ && reservation_->is_on((*claims)[i].node)) {
+      reservation_->is_stale = true;
+    }
     set_claim(pod, std::move((*claims)[i]));
+    pod.admitted_to = gang.queue_name;
     pod.since = now;
     pod.plan_nomination(pod.spec.parked, now);
     move_to(pod, Stage::held);
@@ -220,6 +306,7 @@ void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now)
   waiting_.erase(gang.turn);
   keeping_room_.erase(gang.turn);
   if (gang.members.empty() && gang.vacancies.empty()) {
+    changed_.erase(gang.turn);
     gangs_.erase(std::string(gang.key));
     return;
   }
@@ -240,6 +327,7 @@ void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now)
   if (changed_.erase(before) > 0) mark_changed(&gang);
 
   for (const Vacancy& vacancy : gang.vacancies) review_at = std::min(review_at, vacancy.until);
+  review_at = std::min(review_at, gang.retry_at);
   if (gang.undo_at > now) review_at = std::min(review_at, gang.undo_at);
   gang.review_at = std::max(review_at, now + 1ms);
   if (review_at != kNever) reviews_[{gang.review_at, gang.turn.arrival}] = &gang;

@@ -33,6 +33,7 @@ void Scheduler::move_to(Pod& pod, Stage stage) {
 // Only records it: the cluster is the caller's to change.
 void Scheduler::set_claim(Pod& pod, std::optional<Claim> claim) {
   pod.claim = std::move(claim);
+  books_.enter(pod);
   const std::string& service = pod.membership().service;
   if (service.empty()) return;
   auto& replicas = replicas_[service];
@@ -47,6 +48,7 @@ void Scheduler::keep_room(Pod& pod, Time now) {
   pod.gang->vacancies.push_back({*pod.claim, pod.membership().stage, pod.membership().rank,
                                  now + cluster_.settings().restart_hold});
   set_claim(pod, std::nullopt);
+  books_.enter(*pod.gang);
 }
 
 void Scheduler::requeue(Pod& pod, const std::string& error, Time now) {
@@ -98,6 +100,8 @@ void Scheduler::attend(Pod& pod, Time now) {
   } else if (pod.stage == Stage::waiting) {
     wake_at(pod.rejected_until);
     if (pod.pause) wake_at(pod.pause->until);
+  } else if (pod.stage == Stage::bound) {
+    wake_at(enforce_runtime(pod, now));
   }
   if (auto write = pod.writer.next(pod.spec.ref, now)) effects_.emplace_back(*std::move(write));
   wake_at(pod.writer.retry_at());

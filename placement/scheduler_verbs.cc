@@ -120,12 +120,16 @@ void Scheduler::work_gate(Gang& gang, Time now) {
     const Node& node = cluster_[pod.claim->node];
     const GpuSet gpus = pod.claim->gpus;
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
+    const QueueSpec& queue = books_.tree()[gang.queue].spec;
+    pod.granted = {queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible,
+                   pod.runtime_in(queue), now};
     pod.writer.bind({.node = node.spec.name,
                      .gpus = gpus,
                      .numa_nodes = node.topology.numa_nodes(gpus),
                      .nics = node.topology.nics_for(gpus),
                      .gang = gang.name,
                      .start_id = pod.spec.start_id,
+                     .terms = pod.granted,
                      .overwrite = pod.spec.has_answer});
     move_to(pod, Stage::binding);
     attend(pod, now);
@@ -134,7 +138,9 @@ void Scheduler::work_gate(Gang& gang, Time now) {
 
 // The gate is worked in the next round, which has counted the gang afresh.
 void Scheduler::mark_bound(Pod& pod) {
+  if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = pod.granted;
   move_to(pod, Stage::bound);
+  books_.enter(pod);
   pod.writer.settle();
   if (pod.gang == nullptr) return;
   pod.gang->gate.bound(pod.uid());
@@ -142,11 +148,18 @@ void Scheduler::mark_bound(Pod& pod) {
 }
 
 void Scheduler::finish_write(WriteResult result, Time now) {
+  books_.pass_time(now);
   Pod* pod = find(result.uid);
   if (pod == nullptr) return;
   const bool was_binding = pod->stage == Stage::binding;
   const bool shows_bound = result.pod && !result.pod->node.empty();
-  const auto [bound, failure] = pod->writer.finish(result, now);
+  const auto [bound, failure, evicted, eviction_refused, claim_stored] =
+      pod->writer.finish(result, now);
+  if (evicted) confirm_eviction(*pod, now);
+  if (eviction_refused && !pod->eviction.is_done) {
+    note_refused_eviction(*pod, *eviction_refused, now);
+  }
+  if (claim_stored) mark_changed(pod->gang);
   if (shows_bound && pod->stage < Stage::bound) {
     result.pod->membership = pod->membership();  // A reply comes without its owners.
     upsert_pod(*std::move(result.pod), now);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "codec/pod.h"
+#include "codec/terms.h"
 #include "codec/writes.h"
 
 namespace weft {
@@ -83,7 +84,12 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     const kube::Reply reply = send("eviction", call, stop);
     return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
   };
-  return std::visit(Overloaded{nominate, touch, bind, evict}, write.action);
+  const auto claim = [&](const PodWrite::ClaimRoom& action) {
+    const auto call =
+        kube::Call::strategic_patch(path + "/status", encode_room_claim(pod.uid, action.claim));
+    return read_pod_reply(pod, send("claim", call, stop));
+  };
+  return std::visit(Overloaded{nominate, touch, bind, evict, claim}, write.action);
 }
 
 WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
@@ -96,6 +102,12 @@ WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& repl
   } catch (const BadInput& error) {
     return {pod.uid, Outcome::unclear, error.what()};
   }
+}
+
+void ApiWriter::mark(const NodeMark& mark) {
+  const auto call = kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(mark.node),
+                                            encode_node_mark(mark.keeps));
+  node_writers_.submit([this, call](const std::stop_token& stop) { send("node", call, stop); });
 }
 
 void ApiWriter::publish(Notice notice) {

@@ -21,6 +21,7 @@ class ApiWriter {
 
   // At best effort, and never in the way of a write to a pod.
   void publish(Notice notice);
+  void mark(const NodeMark& mark);
 
   // For a pod of another scheduler. Blocks, and returns the error or "".
   std::string bind_plainly(const BindArgs& args);
@@ -39,6 +40,7 @@ class ApiWriter {
   const std::string instance_;
   WorkerPool pod_writers_{16};
   WorkerPool event_writers_{1};
+  WorkerPool node_writers_{1};
 };
 
 }  // namespace weft

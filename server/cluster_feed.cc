@@ -1,24 +1,33 @@
 #include "server/cluster_feed.h"
 
 #include "base/log.h"
+#include "codec/budget.h"
 #include "codec/node.h"
 
 namespace weft {
+namespace {
+
+constexpr const char* kBudgetsPath = "/apis/policy/v1/poddisruptionbudgets";
+
+}  // namespace
 
 ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
                          const Names& names)
     : loop_(loop),
       nodes_(client, "/api/v1/nodes", node_listener(metrics)),
+      budgets_(client, kBudgetsPath, budget_listener(metrics)),
       pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
-      settings_(client, names.ns, names.scheduler,
-                [this, &writer, &metrics](SettingsBook::Outcome outcome) {
-                  loop_.post([settings = std::move(outcome.settings)](Scheduler& scheduler, Time) {
-                    scheduler.configure(settings);
-                  });
-                  metrics.set_settings_valid(outcome.all_valid);
-                  for (Notice& notice : outcome.notices) writer.publish(std::move(notice));
-                  mark_listed(kSettings);
-                }) {}
+      settings_(
+          client, names.ns, names.scheduler,
+          [this, &writer, &metrics](SettingsBook::Outcome outcome) {
+            loop_.post([settings = std::move(outcome.settings)](Scheduler& scheduler, Time now) {
+              scheduler.configure(settings, now);
+            });
+            metrics.set_settings_valid(outcome.all_valid);
+            for (Notice& notice : outcome.notices) writer.publish(std::move(notice));
+            mark_listed(kSettings);
+          }),
+      ledger_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kLedger); }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
 kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
@@ -32,6 +41,23 @@ kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
   };
   return {upsert, remove, [this] { mark_listed(kNodes); },
           [&metrics] { metrics.record_watch_failure("/api/v1/nodes"); }};
+}
+
+kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
+  const auto upsert = [this](Json budget) {
+    loop_.post([spec = decode_budget(budget)](Scheduler& scheduler, Time) mutable {
+      scheduler.upsert_budget(std::move(spec));
+    });
+  };
+  const auto remove = [this](const kube::ObjectId& id) {
+    loop_.post([id](Scheduler& scheduler, Time) { scheduler.remove_budget(id.ns, id.uid); });
+  };
+  const auto settle = [this](bool known) {
+    loop_.post([known](Scheduler& scheduler, Time) { scheduler.set_budgets_known(known); });
+    mark_listed(kBudgets);
+  };
+  return {upsert, remove, [settle] { settle(true); },
+          [&metrics] { metrics.record_watch_failure(kBudgetsPath); }, [settle] { settle(false); }};
 }
 
 void ClusterFeed::mark_listed(Source source) {

@@ -1,4 +1,5 @@
-// Feeds the loop with nodes, pods and settings, and starts the scheduler once it has seen them all.
+// Feeds the loop with nodes, pods, budgets, settings and the ledger, and starts the scheduler once
+// it has seen them all.
 #pragma once
 
 #include <atomic>
@@ -6,6 +7,7 @@
 
 #include "kube/watcher.h"
 #include "server/api_writer.h"
+#include "server/ledger_keeper.h"
 #include "server/loop.h"
 #include "server/pod_feed.h"
 #include "server/settings_keeper.h"
@@ -23,17 +25,27 @@ class ClusterFeed {
               const Names& names);
 
  private:
-  enum Source : std::uint8_t { kNodes = 1, kPods = 2, kSettings = 4, kAll = 7 };
+  enum Source : std::uint8_t {
+    kNodes = 1,
+    kPods = 2,
+    kSettings = 4,
+    kBudgets = 8,
+    kLedger = 16,
+    kAll = 31
+  };
 
   kube::Listener node_listener(Metrics& metrics);
+  kube::Listener budget_listener(Metrics& metrics);
 
   void mark_listed(Source source);
 
   Loop& loop_;
   std::atomic<unsigned> listed_ = 0;
   kube::Watcher nodes_;
+  kube::Watcher budgets_;
   PodFeed pods_;
   SettingsKeeper settings_;
+  LedgerKeeper ledger_;
 };
 
 }  // namespace weft

@@ -52,6 +52,10 @@ struct Metrics::Families {
   prometheus::Gauge& gpus = gauge("weft_gpus", "Healthy GPUs on the nodes that weft may use.");
   prometheus::Gauge& free_gpus =
       gauge("weft_free_gpus", "Healthy GPUs that are neither in use nor held.");
+  prometheus::Gauge& reserved_gpus =
+      gauge("weft_reserved_gpus", "GPUs, free or not, that are reserved for the first in line.");
+  prometheus::Gauge& guarantees_shrunk =
+      gauge("weft_guarantees_shrunk", "1 while the guarantees exceed the healthy capacity.");
   prometheus::Gauge& ready = gauge("weft_ready", "1 once the pods that exist are counted.");
   prometheus::Gauge& settings_valid =
       gauge("weft_settings_valid", "0 while a settings ConfigMap is refused.");
@@ -90,6 +94,8 @@ std::string Metrics::scrape(const Census& census, bool ready) {
   all.nodes.Set(static_cast<double>(census.nodes));
   all.gpus.Set(static_cast<double>(census.gpus));
   all.free_gpus.Set(static_cast<double>(census.free_gpus));
+  all.reserved_gpus.Set(static_cast<double>(census.reserved_gpus));
+  all.guarantees_shrunk.Set(census.guarantees_are_shrunk ? 1 : 0);
   all.ready.Set(ready ? 1 : 0);
   return prometheus::TextSerializer().Serialize(all.registry.Collect());
 }

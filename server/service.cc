@@ -48,7 +48,7 @@ class Service {
                   ClusterFeed::Names{options.cluster.ns, options.scheduler_name});
   }
 
-  // Nothing needs saving: the API server holds all state. The grace only spares pods a retry.
+  // The API server holds all state. The grace only spares pods a retry, and the ledger a gap.
   ~Service() {
     verbs_->stop_accepting();
     probes_->stop_accepting();
@@ -72,6 +72,7 @@ class Service {
     };
     std::visit(Overloaded{[&](PodWrite& write) { writer_.write(std::move(write), report_back); },
                           [&](Notice& notice) { writer_.publish(std::move(notice)); },
+                          [&](NodeMark& mark) { writer_.mark(mark); },
                           [&](BindAnswer& answer) { calls_.answer(answer); }},
                effect);
   }

@@ -30,20 +30,27 @@ struct Job {
   std::string product;
   std::optional<Duration> runs_for;
   bool in_gang = false;  // Of two, in one rack.
+  std::string queue;
+  std::string max_runtime;
 
   Manifest pod() const {
     Manifest pod = Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus));
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProduct, product);
     if (runs_for) pod.runs_for(*runs_for);
+    if (!queue.empty()) pod.key("queue", queue);
+    if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
     if (in_gang) pod.in_gang("llm", 2).key("require-topology", "rack");
     return pod;
   }
 
   std::string asks() const {
     if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
-    return fmt::format("{}{}", count_of(gpus, product.empty() ? "GPU" : product),
-                       locality.empty() ? "" : ", " + locality);
+    std::string text = count_of(gpus, product.empty() ? "GPU" : product);
+    for (const std::string& more : {locality, queue, max_runtime}) {
+      text += more.empty() ? "" : ", " + more;
+    }
+    return text;
   }
 };
 
@@ -97,6 +104,7 @@ std::string wrapped(std::string_view text, std::size_t indent) {
 std::string show_placed(const std::vector<Job>& shown, const PodStatuses& statuses) {
   std::vector<TableRow> rows = {{"POD", "ASKS", "STATUS", "NODE", "GPUS", "NUMA", "NICS"}};
   for (const Job& job : shown) {
+    if (!statuses.contains(job.name)) continue;
     const PodStatus& pod = statuses.at(job.name);
     if (pod.node.empty()) continue;
     rows.push_back({job.name, job.asks(), pod.phase, pod.node, pod.gpus, or_dash(pod.numa),
@@ -117,9 +125,57 @@ std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statu
   return out;
 }
 
-}  // namespace
+using Print = std::function<void(std::string_view)>;
 
-void play_demo(Stage& stage, const std::function<void(std::string_view)>& print) {
+// One at a time, each until it runs or says why not.
+PodStatuses submit(Stage& stage, const std::vector<Job>& some) {
+  PodStatuses statuses;
+  for (const Job& job : some) {
+    stage.create(job.pod());
+    statuses = stage.await([&](const PodStatuses& pods) {
+      const PodStatus& pod = pods.at(job.name);
+      const bool waits = pod.node.empty() && !pod.reason.empty() && pod.reason != "Preempting";
+      return pod.phase != "Pending" || waits;
+    });
+  }
+  return statuses;
+}
+
+void play_quotas(Stage& stage, const Print& print) {
+  stage.create(
+      Manifest::node("b200-1", 8).label(kProduct, "B200").key("topology", nvswitch_server()));
+  stage.create(Manifest::settings("teams",
+                                  "queues:\n"
+                                  "  - {name: vision, guaranteed: {gpu/B200: 4}}\n"
+                                  "  - {name: speech, guaranteed: {gpu/B200: 4}}\n"));
+  const auto job = [](std::string name, int gpus, std::string max_runtime = "") {
+    const std::string queue = name.substr(0, name.find('-'));
+    return Job{.name = std::move(name),
+               .gpus = gpus,
+               .product = "B200",
+               .queue = queue,
+               .max_runtime = std::move(max_runtime)};
+  };
+  std::vector<Job> shown = {job("vision-1", 4, "2h"), job("vision-2", 4, "2h")};
+  for (const Job& each : shown) stage.create(each.pod());
+  print(
+      "\nTwo teams are each guaranteed 4 of 8 B200s. While speech is idle, vision borrows its "
+      "half\n" +
+      show_placed(shown, stage.await([](const PodStatuses& pods) {
+        return pods.at("vision-1").phase == "Running" && pods.at("vision-2").phase == "Running";
+      })));
+
+  shown.push_back(job("speech-1", 2, "1h"));
+  print("\nspeech reclaims: one of vision's pods is evicted, and no more\n" +
+        show_placed(shown, submit(stage, {shown.back()})));
+
+  shown = {job("speech-big", 8), job("speech-long", 2, "3h"), job("speech-short", 2, "30m")};
+  const PodStatuses statuses = submit(stage, shown);
+  print("\nA big pod reserves the node, and only a pod that ends in time backfills\n" +
+        show_placed(shown, statuses) + show_waiting(shown, statuses));
+}
+
+void play_placement(Stage& stage, const Print& print) {
   std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
   for (const Machine& machine : machines()) {
     stage.create(Manifest::node(machine.name, machine.gpus)
@@ -132,14 +188,7 @@ void play_demo(Stage& stage, const std::function<void(std::string_view)>& print)
   print("\nSimulated nodes\n" + format_table(rows, 2, 2));
 
   const std::vector<Job> all = jobs();
-  PodStatuses statuses;
-  for (const Job& job : all) {
-    stage.create(job.pod());
-    statuses = stage.await([&](const PodStatuses& pods) {
-      const PodStatus& pod = pods.at(job.name);
-      return pod.phase != "Pending" || (pod.node.empty() && !pod.reason.empty());
-    });
-  }
+  PodStatuses statuses = submit(stage, all);
   print("\nWhere each pod went\n" + show_placed(all, statuses));
   print("\nWhy the others wait\n" + show_waiting(all, statuses));
 
@@ -150,6 +199,13 @@ void play_demo(Stage& stage, const std::function<void(std::string_view)>& print)
   std::erase_if(changed, [](const Job& job) { return !job.runs_for && !job.in_gang; });
   print("\npretrain finishes, and the gang starts whole in rack r1\n" +
         show_placed(changed, statuses));
+}
+
+}  // namespace
+
+void play_demo(Stage& stage, const std::function<void(std::string_view)>& print) {
+  play_placement(stage, print);
+  play_quotas(stage, print);
 }
 
 }  // namespace weft::sim

@@ -34,6 +34,14 @@ Manifest Manifest::pod(std::string_view name, int gpus) {
   return pod;
 }
 
+Manifest Manifest::settings(std::string_view name, std::string_view yaml) {
+  return Manifest(to_text(
+      {{"apiVersion", "v1"},
+       {"kind", "ConfigMap"},
+       {"metadata", {{"name", name}, {"namespace", "default"}, {"labels", {{keys::kConfig, ""}}}}},
+       {"data", {{"settings.yaml", yaml}}}}));
+}
+
 Manifest& Manifest::merge(std::string_view patch) {
   JsonValue object = JsonValue::parse(json_);
   object.merge_patch(JsonValue::parse(patch));

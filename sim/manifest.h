@@ -22,6 +22,9 @@ class Manifest {
   // A pod for weft, in the default namespace, with one container.
   static Manifest pod(std::string_view name, int gpus);
 
+  // Settings for a weft whose namespace is the default one.
+  static Manifest settings(std::string_view name, std::string_view yaml);
+
   // A JSON merge patch.
   Manifest& merge(std::string_view patch);
   Manifest& label(std::string_view key, std::string_view value);

@@ -7,6 +7,7 @@
 #include "codec/membership.h"
 #include "codec/node.h"
 #include "codec/pod.h"
+#include "codec/settings.h"
 #include "codec/writes.h"
 
 namespace weft::sim {
@@ -16,6 +17,11 @@ void PlannerStage::create(const Manifest& object) {
   if (object.kind() == "Node") {
     nodes_.push_back(object.name());
     scheduler_.upsert_node(decode_node(document.root()));
+    return;
+  }
+  if (const auto source = decode_settings_source(document.root())) {
+    const SettingsPart part = read_settings(*source);
+    scheduler_.configure(merge_settings(std::array{&part}), now_);
     return;
   }
   Pod& pod = pods_[object.name()] = {.spec = decode_pod(document.root(), "weft")};
@@ -59,17 +65,25 @@ void PlannerStage::step() {
     }
   };
   const auto publish = [this](const Notice& notice) {
-    if (notice.about != Notice::About::pod) return;
+    if (!statuses_.contains(notice.name)) return;
     statuses_[notice.name].reason = notice.reason;
     statuses_[notice.name].why = notice.text;
   };
   for (const Effect& effect : scheduler_.take_effects()) {
-    std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish},
+    std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish,
+                          [](const NodeMark&) {}},
                effect);
   }
 }
 
 void PlannerStage::perform(const PodWrite& write) {
+  if (std::holds_alternative<PodWrite::Evict>(write.action)) {
+    scheduler_.finish_write({write.pod.uid}, now_);
+    scheduler_.remove_pod(write.pod.uid, now_);
+    pods_.erase(write.pod.uid);
+    statuses_.erase(write.pod.uid);
+    return;
+  }
   Pod& pod = pods_.at(write.pod.uid);
   pod.spec.version = std::to_string(++counter_);
   if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
@@ -82,6 +96,7 @@ void PlannerStage::perform(const PodWrite& write) {
     status.node = pod.spec.node = bind->decision.node;
     pod.spec.gpus = bind->decision.gpus;
     pod.spec.start_id = bind->decision.start_id;
+    pod.spec.terms = bind->decision.terms;
     if (pod.runs_for) pod.ends_at = now_ + *pod.runs_for;
   }
   scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);

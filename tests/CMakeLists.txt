@@ -18,6 +18,7 @@ endfunction()
 
 weft_tests(base)
 weft_tests(topology)
+weft_tests(quota)
 weft_tests(placement)
 weft_tests(codec weft_sim)
 weft_tests(kube weft_sim PkgConfig::httplib OpenSSL::SSL)

@@ -37,7 +37,7 @@ need_build_packages() {
 
 need_test_packages() {
   need_build_packages
-  need_packages libgtest-dev libgmock-dev libbenchmark-dev
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev python3-jsonschema
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

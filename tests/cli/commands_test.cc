@@ -1,5 +1,7 @@
+#include <fmt/core.h>
 #include "base/files.h"
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/process.h"
 #include "tests/support/checks.h"
 #include "tests/support/paths.h"
@@ -33,6 +35,64 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
     EXPECT_EQ(result.status, 0) << line << ": " << result.errors;
     EXPECT_TRUE(mentions(result.output, expected));
   }
+}
+
+TEST(Check, AnswersNoWithTheFileAndTheLine) {
+  const std::string example = source_directory() / "deploy/quotas.yaml";
+  EXPECT_EQ(shell("weft check " + example).output, "The settings are valid, with 4 queues.\n");
+  const CommandResult twice =
+      shell("echo 'queues: [{name: vision}]' | weft check -o json - " + example);
+  EXPECT_EQ(twice.status, 1);
+  EXPECT_TRUE(mentions(twice.output, "defined twice, first in "));
+  const CommandResult typo = shell(R"(printf 'evictions: true\r\nqeues: []' | weft check -)");
+  EXPECT_EQ(typo.status, 1);
+  EXPECT_TRUE(mentions(typo.errors,
+                       R"(standard input: line 2: qeues: unknown key; did you mean "queues"?)"));
+  EXPECT_EQ(shell("weft check /no/such/file").status, 2);
+}
+
+// One document with every key, and each of its values and keys spoilt in turn in several ways.
+TEST(Check, AgreesWithTheSchema) {
+  const JsonValue whole = JsonValue::parse(R"({"version":1,"nodeSelector":{"pool":"gpu"},
+      "levels":[{"name":"rack","label":"r"}],"restartHold":"2m","evictions":false,"unmatched":"refuse",
+      "usageHalfLife":"1d","reservationTimeout":"1h30m",
+      "queues":[{"name":"q","namespaces":["a-*"],"guaranteed":{"gpu":0.5,"gpu/H100":"2"},
+                 "limit":{"cpu":"500m","memory":"1Ti"},"weight":2,"costCenter":"c","minRuntime":"0",
+                 "maxRuntime":"3d","grants":[{"gpu":1,"until":"2027-01-31T00:00:00Z","note":"n"}]}],
+      "power":[{"level":"rack","domain":"r7","watts":40000}],
+      "models":[{"match":"H100","watts":700,"costPerHour":2.5}]})");
+  std::vector<JsonValue> cases = {whole};
+  const JsonValue leaves = whole.flatten();
+  for (const auto& leaf : leaves.items()) {
+    const JsonValue::json_pointer path(leaf.key());
+    for (const JsonValue& value :
+         {JsonValue(-15), JsonValue("no such thing!"), JsonValue::array({1})}) {
+      cases.emplace_back(whole)[path] = value;
+    }
+    if (!whole[path.parent_pointer()].is_object()) continue;
+    cases.emplace_back(whole)[path.parent_pointer()].erase(path.back());
+    cases.emplace_back(whole)[path.parent_pointer()]["unheardOf"] = 1;
+  }
+
+  const TempDirectory folder;
+  Command validate{{"/usr/bin/python3", "-m", "jsonschema", "--output", "pretty"}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    write_file(folder / std::to_string(i), to_text(cases[i]));
+    validate.arguments.push_back("--instance=" + folder / std::to_string(i));
+  }
+  validate.arguments.push_back(source_directory() / "deploy/settings.schema.json");
+  const std::string verdicts = run_command(validate, 120s).output;
+  int valid = 0;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const std::string file = folder / std::to_string(i);
+    const CommandResult checked = run_command({{weft_program(), "check", file}}, 60s);
+    valid += checked.status == 0 ? 1 : 0;
+    EXPECT_EQ(checked.status == 0,
+              static_cast<bool>(mentions(verdicts, fmt::format("[SUCCESS]===({})", file))))
+        << checked.errors << to_text(JsonValue::diff(whole, cases[i]));
+  }
+  EXPECT_GT(valid, 20);
+  EXPECT_GT(std::ssize(cases) - valid, 80);
 }
 
 TEST(Commands, FailWithStatusTwoAndTheCause) {

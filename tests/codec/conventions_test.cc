@@ -22,7 +22,7 @@ std::string summary(const PodSpec& pod) {
   std::string text = fmt::format("{} of {}", gang.gang, gang.minimum);
   if (gang.stage > 0) text += fmt::format(" stage {}", gang.stage);
   if (gang.rank.index > 0) text += fmt::format(" rank {}", gang.rank.index);
-  if (!gang.queue.empty()) text += " queue " + gang.queue;
+  if (!gang.queue.name.empty()) text += " queue " + gang.queue.name;
   if (gang.layout.required) text += " in " + gang.layout.required.name;
   if (gang.layout.preferred) text += " best in " + gang.layout.preferred.name;
   if (gang.layout.segment_size > 0) {

@@ -43,8 +43,8 @@ TEST_F(Service, SettingsApplyLiveAndABadEditChangesNothingEvenAcrossARestart) {
       mentions(event_on("pool", "InvalidSettings"), R"(key "weft.yaml": line 2: nodeSelecter)"));
   start_weft();
   create(Manifest::pod("second", 2));
-  create(Manifest::pod("large", 8));
   EXPECT_EQ(placed("second"), "inside:1,3");
+  create(Manifest::pod("large", 8));
   waits("large", "NoRoom");
   EXPECT_EQ(metric("weft_settings_valid"), 0);
 
@@ -130,7 +130,8 @@ TEST_F(Service, TheDemoRunsKubeSchedulerAndCleansUp) {
   EXPECT_EQ(demo.status, 0) << demo.errors;
   for (const std::string_view part :
        {"a100-1  1,3", "NoRoom", "NeverFits", "Topology", "Invalid", "in one rack; the best",
-        "Running    h100-3", "ran an unmodified kube-scheduler"}) {
+        "Running    h100-3", "speech-short  2 B200s, speech, 30m  Running", "Reserved",
+        "ran an unmodified kube-scheduler"}) {
     EXPECT_TRUE(mentions(demo.output, part));
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch / ""));

@@ -59,12 +59,12 @@ TEST_F(Gangs, ALateDeletionRemovesOnlyTheOldPodOfThatName) {
 TEST_F(Gangs, ElasticMembersStartIfTheyFitAndJoinAheadOfOthers) {
   add(MakeNode("n1", 4));
   add(MakePod("filler", 1).on("n1", {3}));
-  add(MakePod("older", 4).with_priority(5));
+  add(MakePod("older", 4).with_priority(5).polite().select("no", "where"));
   add_gang(5, 1, 2);
   run();
   EXPECT_EQ(bound(), 3);
   EXPECT_TRUE(mentions(why("g3"), "needs 1 more member of 1 GPU"));
-  add(MakePod("lone", 1).with_priority(5));
+  add(MakePod("lone", 1).with_priority(5).polite());
   remove("filler");
   run();
   EXPECT_EQ(where("g3") + ' ' + where("lone"), "n1:3 NoRoom");
@@ -73,7 +73,8 @@ TEST_F(Gangs, ElasticMembersStartIfTheyFitAndJoinAheadOfOthers) {
 TEST_F(Gangs, BadKeysHoldNothing) {
   const std::map<std::string, std::function<void(PodSpec&)>> faults = {
       {"disagree on weft.scheduler/gang-size", [](PodSpec& pod) { pod.membership.minimum = 3; }},
-      {"disagree on weft.scheduler/queue", [](PodSpec& pod) { pod.membership.queue = "other"; }},
+      {"disagree on weft.scheduler/queue",
+       [](PodSpec& pod) { pod.membership.queue.name = "other"; }},
       {"disagree on priority", [](PodSpec& pod) { pod.priority = 1; }},
       {"key: \"aisle\" is neither a level",
        [](PodSpec& pod) { pod.membership.layout.required = {"aisle", "key"}; }},
@@ -84,7 +85,7 @@ TEST_F(Gangs, BadKeysHoldNothing) {
     world.add(MakeNode("n1", 4));
     for (const int rank : {0, 1}) {
       PodSpec pod = member(rank, 1, 2);
-      pod.membership.queue = "one";
+      pod.membership.queue = {"one", true};
       if (rank == 1) spoil(pod);
       world.add(pod);
     }
@@ -152,7 +153,7 @@ TEST_F(Gangs, KeepTheirRoomWhenRecreatedWholeButNotForEver) {
   add(MakeNode("n1", 2));
   add_gang(2, 1);
   run();
-  add(MakePod("lone", 1).with_priority(9));
+  add(MakePod("lone", 1).with_priority(9).polite());
   remove("g0");
   remove("g1");
   run(100s);
@@ -336,7 +337,7 @@ TEST_F(Gangs, AStartThatACrashBrokeOffIsCompleted) {
   add(MakeNode("n1", 3));
   add_gang(3, 1);
   run_until_bound(2);
-  add(MakePod("urgent", 1).with_priority(9));
+  add(MakePod("urgent", 1).with_priority(9).polite());
   restart();
   run();
   EXPECT_EQ(bound(), 3);

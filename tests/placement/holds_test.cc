@@ -79,7 +79,7 @@ TEST_F(Holds, GiveWayToWhatHappensOnTheNode) {
       {"taken by another scheduler",
        [](World& world) { world.add(MakePod("other", 1).foreign().on("n1")); }},
       {"left out by the settings",
-       [](World& world) { world.scheduler().configure({.node_selector = {{"pool", "gpu"}}}); }},
+       [](World& world) { world.configure({.node_selector = {{"pool", "gpu"}}}); }},
   };
   for (const auto& [name, change] : changes) {
     World world;

@@ -21,6 +21,7 @@ struct MakeNode : NodeSpec {
   MakeNode& taint(const std::string& key, const std::string& effect = "NoSchedule") {
     return taints.push_back({key, "", effect}), *this;
   }
+  MakeNode& model(const std::string& product) { return label("nvidia.com/gpu.product", product); }
   MakeNode& cpus(std::int64_t count) { return allocatable.cpu_milli = count * 1000, *this; }
   MakeNode& with_uid(const std::string& other) { return uid = other, *this; }
 };
@@ -58,6 +59,30 @@ struct MakePod : PodSpec {
   }
   MakePod& controlled() { return membership.controller = "controller", *this; }
   MakePod& foreign() { return ours = false, *this; }
+  MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }
+  MakePod& for_at_most(Duration runtime) { return grace = 0s, terms.runtime = runtime, *this; }
+  MakePod& polite() { return may_preempt = false, *this; }
+  MakePod& firm() { return terms.preemptible = false, *this; }
+  MakePod& label(const std::string& key) { return membership.labels[key] = "", *this; }
 };
+
+struct MakeQueue : QueueSpec {
+  explicit MakeQueue(const std::string& queue_name) { name = queue_name; }
+
+  MakeQueue& under(const std::string& above) { return parent = above, *this; }
+  MakeQueue& open_to(const std::string& pattern) { return namespaces.push_back(pattern), *this; }
+  MakeQueue& promised(int gpus, const std::string& of = "gpu") {
+    return guaranteed[of] = gpus * kWholeGpu, *this;
+  }
+  MakeQueue& limited(int gpus, const std::string& of = "gpu") {
+    return limit[of] = gpus * kWholeGpu, *this;
+  }
+  MakeQueue& weighing(double value) { return weight = value, *this; }
+  MakeQueue& safe_for(Duration time) { return min_runtime = time, *this; }
+};
+
+inline Settings with_queues(std::vector<QueueSpec> queues) {
+  return {.queues = std::make_shared<QueueTree>(std::move(queues))};
+}
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "base/text.h"
 
 namespace weft {
 
@@ -42,6 +43,51 @@ void World::remove(const std::string& uid) {
   watch_.emplace_back([this, uid](Scheduler& scheduler) { scheduler.remove_pod(uid, now_); });
 }
 
+void World::configure(Settings changed) {
+  settings = std::move(changed);
+  scheduler_->configure(settings, now_);
+}
+
+void World::add(const BudgetSpec& budget) {
+  budgets_.push_back(budget);
+  watch_.emplace_back([budget](Scheduler& scheduler) { scheduler.upsert_budget(budget); });
+}
+
+WriteResult World::evict(PodSpec& pod) {
+  const std::string uid = pod.ref.uid;
+  for (BudgetSpec& budget : budgets_) {
+    if (pod.terminating || !budget.selector->front().matches(pod.membership.labels)) continue;
+    if (budget.disruptions_allowed == 0) {
+      return {uid, Outcome::refused, "it would violate the pod's disruption budget"};
+    }
+    --budget.disruptions_allowed;
+    budget.disrupted_pods.insert(pod.ref.name);
+    watch_.emplace_back([budget](Scheduler& scheduler) { scheduler.upsert_budget(budget); });
+  }
+  if (pod.terminating) return {uid};
+  evicted_.push_back(uid);
+  if (const Duration time = stops_in(pod); time > 0s) {
+    stopping_.emplace(now_ + time, uid);
+    pod.terminating = true;
+    pod.gone_by = now_ + pod.grace;
+    publish(pod);
+  } else {
+    remove(uid);
+  }
+  return {uid};
+}
+
+std::string World::evicted() const { return join(evicted_, " "); }
+
+void World::mark(const NodeMark& mark) {
+  if (!nodes_.contains(mark.node)) return;
+  marked_.insert(mark.node);
+  if (!mark.keeps) marked_.erase(mark.node);
+  NodeSpec node = nodes_[mark.node];
+  node.mark = mark.keeps ? ScaleDownMark::ours : ScaleDownMark::none;
+  add(node);
+}
+
 void World::publish(PodSpec& pod) {
   pod.version = std::to_string(++counter_);
   watch_.emplace_back([this, pod](Scheduler& scheduler) { scheduler.upsert_pod(pod, now_); });
@@ -53,9 +99,11 @@ void World::restart() {
   bind_calls_.clear();
   watch_.clear();
   scheduler_ = std::make_unique<Scheduler>();
-  scheduler_->configure(settings);
+  scheduler_->configure(settings, now_);
+  for (const BudgetSpec& budget : budgets_) scheduler_->upsert_budget(budget);
   for (const auto& [uid, pod] : pods_) scheduler_->upsert_pod(pod, now_);
   for (const auto& [name, node] : nodes_) scheduler_->upsert_node(node);
+  scheduler_->restore_ledger(ledger);
   scheduler_->start(now_);
 }
 
@@ -73,7 +121,20 @@ void World::run(Duration duration) {
   for (const Time end = now_ + duration; now_ < end; now_ += 50ms) step();
 }
 
+void World::pass(Duration duration) {
+  for (const Time end = now_ + duration; now_ < end; now_ += 50ms) {
+    const int writes_before = writes_sent_;
+    step();
+    if (writes_sent_ != writes_before || !in_flight_.empty() || !watch_.empty()) continue;
+    const Time next_stop = stopping_.empty() ? kNever : stopping_.begin()->first;
+    now_ = std::max(now_, std::min({end, next_stop, scheduler_->next_deadline()}) - 50ms);
+  }
+}
+
 void World::step() {
+  while (!stopping_.empty() && stopping_.begin()->first <= now_) {
+    remove(stopping_.extract(stopping_.begin()).mapped());
+  }
   for (const PodWrite& write : std::exchange(in_flight_, {})) perform(write);
   for (; !watch_.empty() && watch_flows(); watch_.pop_front()) watch_.front()(*scheduler_);
   scheduler_->advance(now_);
@@ -95,7 +156,8 @@ void World::step() {
   };
   for (const Effect& effect : scheduler_->take_effects()) {
     std::visit(Overloaded{[this](const PodWrite& write) { in_flight_.push_back(write); },
-                          [this](const Notice& notice) { notices_.push_back(notice); }, answer},
+                          [this](const Notice& notice) { notices_.push_back(notice); },
+                          [this](const NodeMark& each) { mark(each); }, answer},
                effect);
   }
 }
@@ -150,9 +212,9 @@ WriteResult World::apply(const PodWrite& write) {
   const std::string& uid = write.pod.uid;
   if (!pods_.contains(uid)) return {uid, Outcome::gone};
   PodSpec& pod = pods_[uid];
-  if (std::holds_alternative<PodWrite::Evict>(write.action)) {
-    remove(uid);
-    return {uid};
+  if (std::holds_alternative<PodWrite::Evict>(write.action)) return evict(pod);
+  if (const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action)) {
+    pod.room_claim = claim->claim;
   }
   if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
     if (bind->version != pod.version || !pod.node.empty() || pod.terminating) {
@@ -161,6 +223,7 @@ WriteResult World::apply(const PodWrite& write) {
     pod.node = bind->decision.node;
     pod.gpus = bind->decision.gpus;
     pod.start_id = bind->decision.start_id;
+    pod.terms = bind->decision.terms;
     publish(pod);
     audit();
     return {uid};

@@ -34,6 +34,9 @@ class World {
   void edit(const std::string& uid, const std::function<void(PodSpec&)>& change);
   void finish(const std::string& uid);
   void remove(const std::string& uid);
+  void configure(Settings changed);
+  // Its status is the world's to keep, and like a real one's it reaches the watch late.
+  void add(const BudgetSpec& budget);
 
   // Kills the scheduler, whose unanswered writes straggle, and starts another.
   void restart();
@@ -41,6 +44,9 @@ class World {
   // kube-scheduler drops its calls to bind.
   void hang_up();
   void run(Duration duration = 1s);
+  // Jumps from one of the scheduler's deadlines to the next, and lets each play out.
+  void pass(Duration duration);
+  void jump(Duration duration) { now_ += duration; }
 
   // "n1:0,1" for a bound pod, else the reason of its latest Event, else "".
   std::string where(const std::string& uid) const;
@@ -50,6 +56,9 @@ class World {
   const std::vector<Notice>& notices() const { return notices_; }
   const std::vector<BindAnswer>& answers() const { return answers_; }
   int writes() const { return writes_sent_; }
+  // By UID, in order and joined by spaces.
+  std::string evicted() const;
+  const std::set<std::string>& marked_nodes() const { return marked_; }
   Scheduler& scheduler() { return *scheduler_; }
   Time now() const { return now_; }
 
@@ -61,7 +70,10 @@ class World {
   // Asked before each watch event is delivered.
   std::function<bool()> watch_flows = [] { return true; };
   bool kube_scheduler_runs = true;
+  // How long an evicted pod takes to go.
+  std::function<Duration(const PodSpec&)> stops_in = [](auto&) { return 0s; };
   Settings settings;
+  LedgerCopy ledger;  // What a restart finds saved.
 
  private:
   struct BindCall {
@@ -74,6 +86,8 @@ class World {
   void perform(const PodWrite& write);
   WriteResult apply(const PodWrite& write);
   void publish(PodSpec& pod);
+  WriteResult evict(PodSpec& pod);
+  void mark(const NodeMark& mark);
   void audit() const;
   const Notice* latest_notice(const std::string& uid) const;
 
@@ -83,6 +97,10 @@ class World {
   std::map<std::string, PodSpec> pods_;
   std::deque<std::function<void(Scheduler&)>> watch_;
   std::vector<PodWrite> in_flight_;
+  std::vector<BudgetSpec> budgets_;
+  std::vector<std::string> evicted_;
+  std::multimap<Time, std::string> stopping_;
+  std::set<std::string> marked_;
   std::vector<PodWrite> stragglers_;
   std::map<Ticket, BindCall> bind_calls_;
   std::map<std::string, Time> backs_off_until_;

@@ -1,0 +1,65 @@
+#include <memory>
+
+#include "base/files.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "cli/subcommand.h"
+#include "codec/settings_files.h"
+
+namespace weft::cli {
+namespace {
+
+struct Flags {
+  std::vector<std::string> files;
+  std::string output = "text";
+};
+
+Exit run(const Flags& flags) {
+  SettingsFiles files;
+  for (const std::string& file : flags.files) {
+    files.add(file == "-" ? "standard input" : printable(file),
+              read_file(file, SettingsFiles::kMaxBytes));
+  }
+  const auto [errors, warnings, settings] = files.check();
+  std::vector<std::string> queues;
+  for (const Queue& queue : settings ? settings->queues->queues() : std::span<const Queue>()) {
+    if (queue.key == queue.spec.name && queue.spec.origin.line > 0) queues.push_back(queue.key);
+  }
+  if (flags.output == "json") {
+    print(to_text({{"valid", errors.empty()},
+                   {"errors", errors},
+                   {"warnings", warnings},
+                   {"queues", queues}},
+                  2) +
+          '\n');
+  } else {
+    for (const std::string& warning : warnings) complain("warning: " + warning);
+    for (const std::string& error : errors) complain(error);
+    if (errors.empty()) {
+      print("The settings are valid, with " + count_of(std::ssize(queues), "queue") + ".\n");
+    }
+  }
+  return errors.empty() ? Exit::done : Exit::no;
+}
+
+}  // namespace
+
+Subcommand check_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      .name = "check",
+      .summary = "Validate settings offline, as the service would",
+      .examples =
+          "  weft check platform.yaml teams/*.yaml\n"
+          "  kubectl get configmaps -n weft-system -l weft.scheduler/config -o yaml | weft check - "
+          "mine.yaml",
+      .options = {{.names = "FILE",
+                   .value = &flags->files,
+                   .help = "Bare settings or ConfigMaps, checked together; - is standard input",
+                   .required = true},
+                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace weft::cli

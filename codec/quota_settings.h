@@ -1,0 +1,17 @@
+// The settings that concern quotas, power and prices.
+#pragma once
+
+#include "codec/yaml_entry.h"
+#include "placement/settings.h"
+
+namespace weft {
+
+// True for `refuse`.
+bool read_unmatched(const Entry& entry);
+
+std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document,
+                                   std::vector<std::string>& warnings);
+std::vector<PowerBudget> read_power(const Entry& list);
+std::vector<Model> read_models(const Entry& list);
+
+}  // namespace weft

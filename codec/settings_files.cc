@@ -1,0 +1,112 @@
+#include "codec/settings_files.h"
+
+#include "base/text.h"
+#include "codec/keys.h"
+#include "codec/yaml_entry.h"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t kMaxItems = 4096;
+
+// A null value where there is none, however deep the path that led to it.
+Entry member(const Entry& map, std::string_view key) {
+  for (const Entry& entry : map.value.IsMap() ? map.members() : std::vector<Entry>()) {
+    if (entry.key == key) return entry;
+  }
+  return {std::string(key), 0, YAML::Node()};
+}
+
+bool is_there(const Entry& entry) { return entry.line > 0; }
+
+}  // namespace
+
+void SettingsFiles::add(const std::string& name, std::string_view bytes) {
+  const auto noting_errors = [this](const auto& read) {
+    try {
+      read();
+    } catch (const BadInput& error) {
+      report_.errors.emplace_back(error.what());
+    }
+  };
+  noting_errors([&] {
+    for (const Entry& root : in_context(name, [&] { return parse_yaml(bytes); })) {
+      noting_errors([&] { add_document(name, root); });
+    }
+  });
+}
+
+void SettingsFiles::add_document(const std::string& file, const Entry& root) {
+  const Entry kind = in_context(file, [&] { return member(root, "kind"); });
+  if (!is_there(kind)) {
+    SettingsPart part{.source = {.name = file}};
+    read_settings(root, file, part);
+    parts_.emplace(file, std::move(part));
+    return;
+  }
+  in_context(file, [&] {
+    const bool is_list = kind.text().ends_with("List");
+    for (const Entry& object :
+         is_list ? member(root, "items").items(kMaxItems) : std::vector{root}) {
+      const Entry its_kind = member(object, "kind");
+      if (is_there(its_kind) ? its_kind.text() == "ConfigMap" : kind.text() == "ConfigMapList") {
+        add_config_map(file, object);
+      }
+    }
+  });
+}
+
+void SettingsFiles::add_config_map(const std::string& file, const Entry& object) {
+  const Entry metadata = member(object, "metadata");
+  const Entry name = member(metadata, "name");
+  if (!is_there(name)) object.refuse("a ConfigMap needs metadata.name");
+  SettingsSource source{{.name = printable(name.text())}};
+  for (const Entry& entry : member(object, "data").members()) {
+    if (!entry.value.IsScalar()) {
+      entry.refuse("expected text: write `|` after it, and indent the settings below");
+    }
+    source.documents[entry.key] = entry.text();
+  }
+  for (const Entry& entry : member(object, "binaryData").members()) {
+    const std::vector<unsigned char> bytes = YAML::DecodeBase64(entry.text());
+    source.documents[entry.key].assign(bytes.begin(), bytes.end());
+  }
+  const bool is_labelled = is_there(member(member(metadata, "labels"), keys::kConfig));
+  try {
+    SettingsPart part = read_settings(source);
+    // As when they are applied in turn, the last of one name stands.
+    parts_.erase(source.ref.name);
+    parts_.emplace(source.ref.name, std::move(part));
+  } catch (const BadInput& error) {
+    // Without the label it may well be some other program's.
+    if (is_labelled) throw;
+    report_.warnings.push_back(fmt::format("{}: passed over: {}", file, error.what()));
+  }
+  if (!is_labelled) {
+    report_.warnings.push_back(
+        fmt::format("{}: ConfigMap {} lacks the label {}, so weft will not read it", file,
+                    source.ref.name, keys::kConfig));
+  }
+}
+
+SettingsFiles::Report SettingsFiles::check() const {
+  Report report = report_;
+  std::vector<const SettingsPart*> parts;
+  for (const auto& [name, part] : parts_) {
+    parts.push_back(&part);
+    report.warnings.insert(report.warnings.end(), part.warnings.begin(), part.warnings.end());
+  }
+  if (!report.errors.empty()) return report;
+  try {
+    if (parts.empty()) {
+      throw BadInput("there are no settings here: no bare ones, and no ConfigMap with the label {}",
+                     keys::kConfig);
+    }
+    report.settings = merge_settings(parts);
+  } catch (const BadInput& error) {
+    report.errors.emplace_back(error.what());
+  }
+  return report;
+}
+
+}  // namespace weft

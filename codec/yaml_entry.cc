@@ -1,0 +1,91 @@
+#include "codec/yaml_entry.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "base/duration.h"
+#include "base/text.h"
+
+namespace weft {
+
+void Entry::refuse(std::string_view why) const {
+  throw BadInput("line {}: {}{}{}", line, printable(clip(key, 64)), key.empty() ? "" : ": ", why);
+}
+
+std::string Entry::text() const {
+  if (!value.IsScalar()) refuse(value.IsNull() ? "it has no value" : "expected text");
+  return value.Scalar();
+}
+
+bool Entry::flag() const {
+  bool answer = false;
+  if (!YAML::convert<bool>::decode(value, answer)) refuse("expected true or false");
+  return answer;
+}
+
+Duration Entry::duration() const { return read_with(parse_duration); }
+
+double Entry::number(double most) const {
+  if (!value.IsScalar()) refuse("expected a number");
+  const std::string_view written = trim(value.Scalar());
+  double number = 0;
+  const char* end = written.data() + written.size();
+  if (const auto read = std::from_chars(written.data(), end, number);
+      read.ec != std::errc() || read.ptr != end) {
+    refuse(fmt::format("{} is not a plain number, such as 2.5", quote(written)));
+  }
+  if (number < 0) refuse(fmt::format("{} is negative", quote(written)));
+  if (!(number <= most)) {
+    refuse(fmt::format("{} is over the limit of {:.0f}", quote(written), most));
+  }
+  return number;
+}
+
+std::vector<Entry> Entry::items(std::size_t most) const {
+  if (!value.IsNull() && !value.IsSequence()) refuse("expected a list");
+  if (value.size() > most) refuse(fmt::format("the limit is {} entries", most));
+  std::vector<Entry> out;
+  for (const YAML::Node& item : value) out.push_back({key, item.Mark().line + 1, item});
+  return out;
+}
+
+std::vector<Entry> Entry::members(std::span<const std::string_view> known) const {
+  if (!value.IsNull() && !value.IsMap()) refuse("expected keys with values, such as `key: value`");
+  std::vector<Entry> out;
+  std::set<std::string> seen;
+  for (const auto& member : value) {
+    const Entry& entry =
+        out.emplace_back(Entry{member.first.Scalar(), member.first.Mark().line + 1, member.second});
+    if (!seen.insert(entry.key).second) entry.refuse("given twice");
+    if (!known.empty() && std::ranges::count(known, entry.key) == 0) {
+      entry.refuse("unknown key; " + suggest(entry.key, known));
+    }
+  }
+  return out;
+}
+
+std::vector<Entry> parse_yaml(std::string_view bytes) {
+  const std::string text = normalize_text(bytes);
+  try {
+    std::vector<Entry> documents;
+    for (const YAML::Node& root : YAML::LoadAll(text)) {
+      documents.push_back({"", root.Mark().line + 1, root});
+    }
+    return documents;
+  } catch (const YAML::Exception& error) {
+    const std::vector<std::string_view> lines = split(text, '\n');
+    const auto at = static_cast<std::size_t>(std::max(error.mark.line, 0));
+    const std::string_view line = at < lines.size() ? lines[at] : "";
+    std::string_view hint;
+    if (line.starts_with('\t')) hint = "; indent with spaces, not tabs";
+    if (line.find("GPU0") != std::string_view::npos) {
+      hint =
+          "; a pasted matrix needs a first line that is indented no deeper than its rows, such as "
+          "the command";
+    }
+    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(error.msg), hint);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,159 @@
+#include "placement/books.h"
+
+#include <utility>
+
+#include "base/errors.h"
+#include "placement/admission.h"
+
+namespace weft {
+namespace {
+
+bool is_healthy(const Node& node) {
+  return node.in_pool && std::ranges::none_of(node.spec.taints, [](const Taint& taint) {
+           return taint.key == kCordonTaint || taint.key == "node.kubernetes.io/not-ready" ||
+                  taint.key == "node.kubernetes.io/unreachable";
+         });
+}
+
+}  // namespace
+
+void Books::reopen() {
+  for (const Queue& queue : tree().queues()) ledger_.set_guarantee(queue.spec.name, 0, now_);
+  accounts_.configure(cluster_.settings().queues, cluster_.settings().usage_half_life);
+  priorities_.clear();
+  for (Pod* pod : all_tenants()) pod->entry.charge = {};
+}
+
+std::string Books::measure_capacity() {
+  Amounts capacity;
+  for (const Node& node : cluster_.nodes()) {
+    if (!is_healthy(node)) continue;
+    Claim whole{cluster_.id_of(node), node.spec.allocatable};
+    whole.resources.gpus = node.usable_gpus();
+    capacity += amounts_of(cluster_, whole);
+  }
+  std::string warning = accounts_.set_capacity(capacity);
+  for (const Queue& queue : tree().queues()) {
+    ledger_.set_guarantee(queue.spec.name, gpus_in(accounts_.guarantee(queue.leaf)), now_);
+  }
+  return warning;
+}
+
+void Books::pass_time(Time now) {
+  now_ = std::max(now_, now);
+  accounts_.pass_time(now_);
+}
+
+// A pod whose queue is no longer defined goes where it would go if it came now.
+QueueId Books::queue_of(const Pod& pod) const {
+  if (pod.spec.node.empty() && pod.spec.terms.queue.empty() && pod.gang != nullptr) {
+    return pod.gang->queue;
+  }
+  if (const auto recorded = tree().find(pod.spec.terms.queue)) return *recorded;
+  try {
+    return tree().resolve(pod.spec.ref.ns, {pod.membership().queue.name, /*is_foreign=*/true});
+  } catch (const BadInput&) {
+    return tree().default_queue();
+  }
+}
+
+std::optional<Meter> Books::meter_for(const Pod& pod) const {
+  const Charge& charge = pod.entry.charge;
+  if (pod.stage != Stage::bound || charge.amounts[kGpu] == 0) return std::nullopt;
+  const Node& node = cluster_[pod.claim->node];
+  const QueueSpec& queue = tree()[charge.payer.queue].spec;
+  return Meter{
+      {queue.name, pod.spec.ref.ns,
+       queue.cost_center.empty() ? pod.spec.terms.cost_center : queue.cost_center, node.product},
+      charge.amounts[kGpu],
+      node.cost_per_hour,
+      static_cast<double>(node.watts)};
+}
+
+void Books::strike(Pod& pod) {
+  const Pod::Entry entry = std::exchange(pod.entry, {});
+  if (entry.node) {
+    std::erase(tenants_[static_cast<std::size_t>(*entry.node)], &pod);
+    --count_;
+    departing_.erase(pod.arrival);
+  }
+  if (entry.meter) ledger_.stop(*entry.meter, now_);
+  if (entry.charge.payer.queue == kNoQueue) return;
+  accounts_.remove(entry.charge);
+  const std::pair key(entry.charge.payer.queue, entry.priority);
+  if (--priorities_[key] == 0) priorities_.erase(key);
+}
+
+void Books::enter(Pod& pod) {
+  strike(pod);
+  if (!pod.claim) return;
+  Pod::Entry& entry = pod.entry = {.node = pod.claim->node, .priority = pod.spec.priority};
+  tenants_.resize(std::max(tenants_.size(), cluster_.nodes().size()));
+  std::vector<Pod*>& tenants = tenants_[static_cast<std::size_t>(pod.claim->node)];
+  tenants.insert(std::ranges::lower_bound(tenants, pod.arrival, {}, &Pod::arrival), &pod);
+  ++count_;
+  if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
+  if (!pod.spec.ours) return;
+
+  entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible}, amounts_of(cluster_, *pod.claim)};
+  accounts_.add(entry.charge);
+  entry.runtime = pod.stage == Stage::bound ? pod.spec.terms.runtime
+                                            : pod.runtime_in(tree()[entry.charge.payer.queue].spec);
+  ++priorities_[{entry.charge.payer.queue, entry.priority}];
+  if (metering_) entry.meter = meter_for(pod);
+  if (entry.meter) ledger_.start(*entry.meter, now_);
+}
+
+void Books::strike(Gang& gang) { accounts_.remove(std::exchange(gang.kept, {})); }
+
+void Books::enter(Gang& gang) {
+  strike(gang);
+  // Members that hold the room that was cleared for them are charged themselves.
+  const bool awaits_room = gang.preemption && !gang.preemption->is_taken_up;
+  if (gang.vacancies.empty() && !awaits_room) return;
+  gang.kept = {{gang.queue, gang.is_firm}};
+  for (const Vacancy& each : gang.vacancies) gang.kept.amounts += amounts_of(cluster_, each.claim);
+  if (awaits_room) gang.kept.amounts += amounts_of(cluster_, gang.preemption->room);
+  accounts_.add(gang.kept);
+}
+
+void Books::start_metering(const LedgerCopy& copy) {
+  ledger_.restore(copy);
+  accounts_.restore(copy.recent, copy.as_of);
+  // Beyond a month, the ledger is taken to have been stopped on purpose.
+  const Time since = now_ - copy.as_of > 31 * 24h ? now_ : copy.as_of;
+  now_ = std::max(now_, since);
+  std::multimap<Time, const Meter*> in_order;
+  for (Pod* pod : all_tenants()) {
+    std::optional<Meter>& meter = pod->entry.meter = meter_for(*pod);
+    if (meter) in_order.emplace(std::clamp(pod->spec.terms.bound_at, since, now_), &*meter);
+  }
+  for (const auto& [time, meter] : in_order) ledger_.start(*meter, time);
+  metering_ = true;
+}
+
+std::optional<LedgerCopy> Books::take_ledger_changes() {
+  LedgerCopy copy{.as_of = now_, .pages = ledger_.take_changes(now_)};
+  if (copy.pages.empty()) return std::nullopt;
+  copy.recent = accounts_.recent_use();
+  return copy;
+}
+
+std::span<Pod* const> Books::tenants(NodeId node) const {
+  const auto index = static_cast<std::size_t>(node);
+  return index < tenants_.size() ? tenants_[index] : std::span<Pod* const>();
+}
+
+std::vector<Pod*> Books::all_tenants() const {
+  std::vector<Pod*> all;
+  all.reserve(static_cast<std::size_t>(count_));
+  for (const std::vector<Pod*>& some : tenants_) all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+bool Books::has_lower(QueueId queue, std::int32_t priority) const {
+  return priorities_.lower_bound({queue, std::numeric_limits<std::int32_t>::min()}) !=
+         priorities_.lower_bound({queue, priority});
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+// PodDisruptionBudgets, less the disruptions that weft has decided on and their status does not
+// show yet.
+#pragma once
+
+#include <set>
+
+#include "placement/pod.h"
+
+namespace weft {
+
+struct BudgetSpec {
+  std::string uid;
+  std::string ns;
+  std::string name;
+  std::optional<std::vector<Requirement>> selector;  // With none, it matches no pod.
+  int disruptions_allowed = 0;
+  std::set<std::string> disrupted_pods;  // By name: those that the number above has paid for.
+};
+
+class Budgets {
+ public:
+  void upsert(BudgetSpec spec);
+  void remove(const std::string& ns, const std::string& uid);
+
+  std::vector<const BudgetSpec*> covering(const PodSpec& pod) const;
+  int allowed(const BudgetSpec& budget, Time now) const;
+
+  // From when it is chosen, a victim counts against its budgets until their status shows it. Should
+  // that be missed, or the pod be spared, it counts no longer than `until`.
+  void spend(const PodSpec& pod);
+  void settle(const PodRef& pod, Time until);
+
+  bool are_known = true;  // False while weft may not list them.
+
+ private:
+  struct Entry {
+    BudgetSpec spec;
+    std::map<std::string, Time> unseen;  // By the pod's name.
+  };
+
+  std::map<std::string, std::map<std::string, Entry>> by_namespace_;  // Then by UID.
+};
+
+}  // namespace weft

@@ -1,0 +1,428 @@
+#include "placement/clearing.h"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+#include <set>
+#include <utility>
+#include "placement/shapes.h"
+
+namespace weft {
+namespace {
+
+// The search's budget: domains that looked good and were not, and placements to let one off.
+constexpr std::size_t kMaxDomainsTried = 8;
+constexpr int kMaxSecondThoughts = 64;
+
+using Index = std::size_t;  // Of an occupant.
+
+class ClearingSearch {
+ public:
+  ClearingSearch(Admission& admission, const ClearingAsk& ask)
+      : admission_(admission),
+        cluster_(admission.cluster()),
+        accounts_(admission.accounts()),
+        network_(admission.planner().networks().for_layout(ask.gang.layout)),
+        ask_(ask),
+        occupants_(ask.occupants),
+        shapes_(sort_into_shapes(ask.gang)),
+        demand_(demand_of(ask.gang)),
+        allowed_(ask.disruptions_allowed),
+        cheapest_first_(occupants_.size()),
+        on_node_(cluster_.nodes().size()),
+        booked_(occupants_.size()) {
+    // Members without GPUs may lie outside the domain, and seldom lack room.
+    if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
+    std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
+    std::ranges::sort(cheapest_first_, [this](Index a, Index b) { return is_cheaper(a, b); });
+    Supposing at_best(accounts_);
+    for (const Index index : cheapest_first_) {
+      if (is_own(index)) at_best.without(occupants_[index].charge);
+      for (const Claim* claim : occupants_[index].claims) {
+        std::vector<Index>& here = on_node_[static_cast<std::size_t>(claim->node)];
+        if (here.empty() || here.back() != index) here.push_back(index);
+      }
+    }
+    best_headroom_ = accounts_.headroom(ask.payer);
+  }
+
+  std::optional<Clearing> run() {
+    if (best_headroom_.find_excess(demand_)) return std::nullopt;
+    for (const DomainId scope : rank_scopes()) {
+      Attempt attempt(*this, scope);
+      if (!buy_slots() || !complete()) continue;
+      let_off_the_needless();
+      Clearing clearing{taken_, std::move(room_), price_of(taken_)};
+      std::ranges::sort(clearing.occupants);
+      return clearing;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // All that is taken within one domain is put back at the end.
+  struct Attempt {
+    Attempt(ClearingSearch& owner, DomainId scope) : search(owner), trial(owner.cluster_) {
+      search.scope_ = scope;
+      search.trial_ = &trial;
+    }
+    ~Attempt() { search.unbook(std::exchange(search.taken_, {})); }
+    Attempt(const Attempt&) = delete;
+    Attempt& operator=(const Attempt&) = delete;
+
+    ClearingSearch& search;
+    Trial trial;
+  };
+
+  // The cheapest way to room for more members on one node.
+  struct Offer {
+    Price each;
+    DomainId leaf = 0;
+    std::vector<Index> occupants;
+
+    bool operator>(const Offer& other) const {
+      return std::tie(each, leaf) > std::tie(other.each, other.leaf);
+    }
+  };
+
+  bool is_cheaper(Index a, Index b) const {
+    return std::tie(occupants_[a].price, a) < std::tie(occupants_[b].price, b);
+  }
+  bool is_own(Index index) const {
+    return occupants_[index].charge.payer.queue == ask_.payer.queue;
+  }
+  NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
+  Network::Run leaves() const { return network_.under(scope_, network_.node_depth()); }
+
+  std::optional<DomainId> leaf_in_scope(NodeId node) const {
+    const auto leaf = network_.leaf_of(static_cast<std::size_t>(node));
+    const auto [first, end] = leaves();
+    return leaf >= first && leaf < end ? leaf : std::nullopt;
+  }
+
+  Price price_of(std::span<const Index> some) const {
+    Price price;
+    for (const Index index : some) price += occupants_[index].price;
+    return price;
+  }
+
+  // The quotas and the budgets. These leave the cluster alone.
+
+  void post(Index index, bool goes) {
+    const Occupant& occupant = occupants_[index];
+    booked_[index] = goes;
+    goes ? accounts_.remove(occupant.charge) : accounts_.add(occupant.charge);
+    for (const std::size_t budget : occupant.budgets) allowed_[budget] += goes ? -1 : 1;
+  }
+
+  void unbook(std::span<const Index> some) {
+    for (const Index index : some) post(index, false);
+  }
+
+  // Adds the occupant and its followers to `booked`, unless a guarantee or a budget forbids it.
+  bool book(Index index, std::vector<Index>& booked) {
+    const std::size_t before = booked.size();
+    const auto book_one = [&](Index one) {
+      const Occupant& occupant = occupants_[one];
+      if (booked_[one]) return true;
+      const bool has_payer = occupant.charge.payer.queue != kNoQueue;
+      if (has_payer && !accounts_.can_spare(occupant.charge, ask_.payer.queue)) return false;
+      post(booked.emplace_back(one), true);
+      return std::ranges::all_of(occupant.budgets, [&](auto each) { return allowed_[each] >= 0; });
+    };
+    if (std::ranges::all_of(occupants_[index].followers, book_one) && book_one(index)) return true;
+    unbook(std::span(booked).subspan(before));
+    booked.resize(before);
+    return false;
+  }
+
+  bool take(Index index) {
+    const std::size_t before = taken_.size();
+    if (booked_[index] || !book(index, taken_)) return false;
+    for (const Index each : std::span(taken_).subspan(before)) {
+      for (const Claim* claim : occupants_[each].claims) trial_->release(*claim);
+    }
+    return true;
+  }
+
+  // Room, node by node.
+
+  int slots_on(NodeId id, const Shape& shape) const {
+    const Node& node = cluster_[id];
+    const std::int64_t gpus = shape.request->resources.gpus;
+    std::int64_t most = shape.keeps_apart ? 1 : shape.count();
+    if (gpus > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / kWholeGpu / gpus);
+    return most > 0 && shape.may_use(id) ? count_slots(node, *shape.request, static_cast<int>(most))
+                                         : 0;
+  }
+
+  int slots_in_scope(const Shape& shape) const {
+    int slots = 0;
+    for (auto [leaf, end] = leaves(); leaf < end; ++leaf) slots += slots_on(node_of(leaf), shape);
+    return slots;
+  }
+
+  void post_claims(Trial& trial, Index index, NodeId node, bool goes) const {
+    for (const Claim* claim : occupants_[index].claims) {
+      if (claim->node == node) goes ? trial.release(*claim) : trial.claim(*claim);
+    }
+  }
+
+  // From the cheapest of `among` up, until there is a slot more. `met_a_refusal` says that
+  // starting from another might do better.
+  std::optional<Offer> make_offer(DomainId leaf, std::span<const Index> among, const Shape& shape,
+                                  int wanted, bool& met_a_refusal) {
+    const NodeId node = node_of(leaf);
+    const int before = slots_on(node, shape);
+    Trial trial(cluster_);
+    std::vector<Index> booked;
+    bool gained = false;
+    for (auto next = among.begin(); next != among.end() && !gained; ++next) {
+      const std::size_t known = booked.size();
+      if (booked_[*next]) continue;
+      met_a_refusal |= !book(*next, booked) && known > 0;
+      for (const Index each : std::span(booked).subspan(known)) {
+        post_claims(trial, each, node, true);
+      }
+      gained = slots_on(node, shape) > before;
+    }
+    unbook(booked);
+    if (!gained) return std::nullopt;
+
+    // The last was needed. Of those before it, the dearest are let off first.
+    Offer offer{.leaf = leaf, .occupants = {booked.back()}};
+    for (std::size_t i = booked.size() - 1; i-- > 0;) {
+      const bool follows = std::ranges::any_of(offer.occupants, [&](Index leader) {
+        return std::ranges::count(occupants_[leader].followers, booked[i]) > 0;
+      });
+      post_claims(trial, booked[i], node, false);
+      if (!follows && slots_on(node, shape) > before) continue;
+      post_claims(trial, booked[i], node, true);
+      offer.occupants.push_back(booked[i]);
+    }
+    // An occupant that spans nodes makes room on the others too.
+    const int gain = std::min(slots_on(node, shape) - before, wanted);
+    for (const Index index : offer.occupants) {
+      const Occupant& occupant = occupants_[index];
+      const auto here = std::ranges::count(occupant.claims, node, &Claim::node);
+      const auto nodes = std::ssize(occupant.claims) / std::max<std::ptrdiff_t>(here, 1);
+      const auto slots = std::clamp<std::ptrdiff_t>(gain * nodes, 1, std::max(wanted, 1));
+      offer.each += {occupant.price.rank, occupant.price.loss / static_cast<double>(slots)};
+    }
+    return offer;
+  }
+
+  std::optional<Offer> best_offer(DomainId leaf, const Shape& shape, int wanted) {
+    std::span<const Index> among = on_node_[network_[leaf].host];
+    if (among.empty() || !could_ever_hold(cluster_[node_of(leaf)], *shape.request)) {
+      return std::nullopt;
+    }
+    for (bool met_a_refusal = true; std::exchange(met_a_refusal, false); among = among.subspan(1)) {
+      if (auto offer = make_offer(leaf, among, shape, wanted, met_a_refusal)) return offer;
+    }
+    return std::nullopt;
+  }
+
+  // Takes the cheapest offers until the scope has `wanted` more slots. False if they run out.
+  bool buy(const Shape& shape, int wanted) {
+    if (wanted <= 0) return true;
+    const auto [first, end] = leaves();
+    std::vector<int> slots(end - first);
+    std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
+    const auto look_at = [&, base = first](DomainId leaf) {
+      slots[leaf - base] = slots_on(node_of(leaf), shape);
+      if (auto offer = best_offer(leaf, shape, wanted)) offers.push(*std::move(offer));
+    };
+    for (DomainId leaf = first; leaf < end; ++leaf) look_at(leaf);
+
+    while (wanted > 0 && !offers.empty()) {
+      // What was taken since may have changed its price.
+      auto offer = best_offer(offers.top().leaf, shape, wanted);
+      offers.pop();
+      if (!offer) continue;
+      if (!offers.empty() && *offer > offers.top()) {
+        offers.push(*std::move(offer));
+        continue;
+      }
+      const std::size_t known = taken_.size();
+      for (const Index index : offer->occupants) take(index);
+      for (const DomainId leaf : leaves_under(std::span(taken_).subspan(known))) {
+        wanted -= slots_on(node_of(leaf), shape) - slots[leaf - first];
+        look_at(leaf);
+      }
+    }
+    return wanted <= 0;
+  }
+
+  std::set<DomainId> leaves_under(std::span<const Index> some) const {
+    std::set<DomainId> found;
+    for (const Index index : some) {
+      for (const Claim* claim : occupants_[index].claims) {
+        if (const auto leaf = leaf_in_scope(claim->node)) found.insert(*leaf);
+      }
+    }
+    return found;
+  }
+
+  bool buy_slots() {
+    return std::ranges::all_of(shapes_, [this](const Shape& shape) {
+      return buy(shape, shape.count() - slots_in_scope(shape));
+    });
+  }
+
+  std::vector<DomainId> rank_scopes() {
+    const std::size_t depth = network_.depth_of(ask_.gang.layout.required.name).value_or(0);
+    for (const Peer& peer : ask_.gang.peers) {
+      const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
+      if (leaf && peer.pins && !peer.gpus.empty()) return {network_.ancestor(*leaf, depth)};
+    }
+    if (depth == 0) return {Network::kRoot};
+    std::vector<std::pair<Price, DomainId>> priced;
+    for (auto [id, end] = network_.under(Network::kRoot, depth); id < end; ++id) {
+      const Attempt attempt(*this, id);
+      if (buy_slots()) priced.emplace_back(price_of(taken_), id);
+    }
+    std::ranges::sort(priced);
+    std::vector<DomainId> scopes(std::min(priced.size(), kMaxDomainsTried));
+    for (std::size_t i = 0; i < scopes.size(); ++i) scopes[i] = priced[i].second;
+    return scopes;
+  }
+
+  // The planner's word.
+
+  bool fits() {
+    const Trial probe(cluster_);
+    auto room = admission_.place(ask_.gang, ask_.payer);
+    if (room) room_ = *std::move(room);
+    return room.has_value();
+  }
+
+  // Slots are not all: there are quotas, power, segments, and shapes that want the same room. So
+  // ever more is taken, until the gang fits.
+  bool complete() {
+    for (int batch = 1;; batch *= 2) {
+      for (const Index index : cheapest_first_) {
+        if (admission_.is_within_limits(demand_, ask_.payer)) break;
+        if (is_own(index)) take(index);
+      }
+      if (!admission_.is_within_limits(demand_, ask_.payer)) return false;
+      if (fits()) return true;
+
+      const std::size_t before = taken_.size();
+      const bool is_capped = admission_.explain(ask_.gang, ask_.payer).has_value();
+      if (!is_capped) buy(shapes_[0], batch);
+      if (taken_.size() == before) take_cheapest(batch);
+      if (taken_.size() == before) return false;
+    }
+  }
+
+  void take_cheapest(int count) {
+    for (auto next = cheapest_first_.begin(); count > 0 && next != cheapest_first_.end(); ++next) {
+      const bool could_help = is_own(*next) || !cluster_.settings().power.empty() ||
+                              !leaves_under(std::span(next, 1)).empty();
+      if (could_help && take(*next)) --count;
+    }
+  }
+
+  // Keeps the occupant back where it was if `can_do_without` says so then.
+  void let_off_if(const auto& can_do_without) {
+    std::ranges::sort(taken_, [this](Index a, Index b) { return is_cheaper(b, a); });
+    std::set<Index> following;
+    std::erase_if(taken_, [&](Index index) {
+      if (following.contains(index)) return false;
+      Trial trial(cluster_);
+      post(index, false);
+      if (can_do_without(index, trial)) {
+        trial.keep();
+        return true;
+      }
+      post(index, true);
+      following.insert(occupants_[index].followers.begin(), occupants_[index].followers.end());
+      return false;
+    });
+  }
+
+  void let_off_the_needless() {
+    // First those that are simply not in the way, which costs no placement.
+    for (const Claim& claim : room_) trial_->claim(claim);
+    let_off_if([this](Index index, Trial& trial) {
+      for (const Claim* claim : occupants_[index].claims) {
+        const bool is_in_the_way = std::ranges::count(room_, claim->node, &Claim::node) > 0 &&
+                                   !is_still_free(cluster_[claim->node], *claim);
+        if (is_in_the_way) return false;
+        trial.claim(*claim);
+      }
+      return !admission_.find_breach(room_, ask_.payer);
+    });
+    for (const Claim& claim : room_) trial_->release(claim);
+
+    // Then those that the gang could move around, as far as the slots show that it might.
+    std::vector<int> spare;
+    for (const Shape& shape : shapes_) spare.push_back(slots_in_scope(shape) - shape.count());
+    // What an occupant frees in another domain may be room enough there.
+    const bool reaches_outside = std::ranges::any_of(taken_, [this](Index index) {
+      return !std::ranges::all_of(occupants_[index].claims, [this](const Claim* claim) {
+        return leaf_in_scope(claim->node).has_value();
+      });
+    });
+    int budget = kMaxSecondThoughts;
+    let_off_if([&](Index index, Trial& trial) {
+      const std::set<DomainId> touched = leaves_under(std::span(&index, 1));
+      std::vector<int> left = spare;
+      const auto count = [&](int sign) {
+        for (std::size_t i = 0; i < shapes_.size(); ++i) {
+          for (const DomainId leaf : touched) left[i] += sign * slots_on(node_of(leaf), shapes_[i]);
+        }
+      };
+      count(-1);
+      for (const Claim* claim : occupants_[index].claims) trial.claim(*claim);
+      count(1);
+      const bool might = (reaches_outside || std::ranges::min(left) >= 0) &&
+                         admission_.is_within_limits(demand_, ask_.payer);
+      if (!might || budget == 0) return false;
+      if (!fits()) {
+        --budget;
+        return false;
+      }
+      spare = left;
+      return true;
+    });
+  }
+
+  Admission& admission_;
+  Cluster& cluster_;
+  Accounts& accounts_;
+  const Network network_;  // A copy, since the planner's may be built anew while this is in use.
+  const ClearingAsk& ask_;
+  const std::span<const Occupant> occupants_;
+  std::vector<Shape> shapes_;
+  const Amounts demand_;
+  Headroom best_headroom_;  // With all of its own queue's occupants gone.
+  std::vector<int> allowed_;
+  std::vector<Index> cheapest_first_;
+  std::vector<std::vector<Index>> on_node_;  // Likewise.
+
+  std::vector<bool> booked_;
+  DomainId scope_ = Network::kRoot;
+  Trial* trial_ = nullptr;
+  std::vector<Index> taken_;
+  std::vector<Claim> room_;
+};
+
+}  // namespace
+
+std::optional<Clearing> find_clearing(Admission& admission, const ClearingAsk& ask) {
+  return ClearingSearch(admission, ask).run();
+}
+
+bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang) {
+  return std::ranges::all_of(sort_into_shapes(gang), [&](const Shape& shape) {
+    int lacking = shape.count();
+    return std::ranges::any_of(cluster.nodes(), [&](const Node& node) {
+      return (lacking -= count_slots_if_empty(node, *shape.request, lacking)) <= 0;
+    });
+  });
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+#include "placement/fair_order.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace weft {
+
+FairOrder::FairOrder(const Accounts& accounts, const Line& gangs) : accounts_(accounts) {
+  std::map<QueueId, std::vector<Gang*>> by_queue;
+  for (const auto& [turn, gang] : std::views::reverse(gangs)) {
+    by_queue[turn.is_new ? gang->queue : kNoQueue].push_back(gang);
+  }
+  for (auto& [queue, own] : by_queue) lanes_.push_back({.queue = queue, .gangs = std::move(own)});
+}
+
+// Between queues that stand alike, age decides; priority never does.
+bool FairOrder::goes_later(const Lane& a, const Lane& b) {
+  const Gang::Turn& first = a.gangs.back()->turn;
+  const Gang::Turn& second = b.gangs.back()->turn;
+  return std::tie(a.standing, first.created, first.arrival) >
+         std::tie(b.standing, second.created, second.arrival);
+}
+
+Gang* FairOrder::next() {
+  if (lanes_.empty()) return nullptr;
+  if (!std::exchange(is_sorted_, true) && lanes_.size() > 1) {
+    for (Lane& lane : lanes_) {
+      if (lane.queue != kNoQueue) lane.standing = accounts_.standing(lane.queue);
+    }
+    std::ranges::sort(lanes_, goes_later);
+  }
+  Gang* gang = lanes_.back().gangs.back();
+  lanes_.back().gangs.pop_back();
+  if (lanes_.back().gangs.empty()) {
+    lanes_.pop_back();
+  } else {
+    const auto last = lanes_.end() - 1;
+    std::rotate(std::upper_bound(lanes_.begin(), last, *last, goes_later), last, lanes_.end());
+  }
+  return gang;
+}
+
+}  // namespace weft

@@ -1,0 +1,35 @@
+// The order in which one round's gangs get their turns: those that mend a start, then queue by
+// queue as the accounts say, and within a queue by priority and age.
+#pragma once
+
+#include "placement/gang.h"
+
+namespace weft {
+
+using Line = std::map<Gang::Turn, Gang*>;
+
+class FairOrder {
+ public:
+  FairOrder(const Accounts& accounts, const Line& gangs);
+
+  // Null at the end.
+  Gang* next();
+
+  // Call it when the accounts have changed.
+  void reconsider() { is_sorted_ = false; }
+
+ private:
+  struct Lane {
+    QueueId queue = kNoQueue;
+    Standing standing;
+    std::vector<Gang*> gangs;  // The first is at the back.
+  };
+
+  static bool goes_later(const Lane& a, const Lane& b);
+
+  const Accounts& accounts_;
+  std::vector<Lane> lanes_;  // Likewise.
+  bool is_sorted_ = false;
+};
+
+}  // namespace weft

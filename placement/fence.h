@@ -1,0 +1,37 @@
+// Keeps room that is promised to one gang from the others.
+//
+// Promised room is partly free and partly held by pods that will leave in time. A fence claims
+// just the rest: what the promises come to on each node, less what those pods will give up. It
+// stands only while gangs are being planned.
+#pragma once
+
+#include <functional>
+
+#include "placement/books.h"
+
+namespace weft {
+
+struct Promise {
+  std::vector<const Claim*> room;
+  std::function<bool(const Pod&)> makes_way;
+};
+
+using FencePosts = std::map<NodeId, Claim>;
+
+// For promises in the order in which they fall due.
+FencePosts plan_fence(const Cluster& cluster, const Books& books,
+                      std::span<const Promise> promises);
+
+class Fence {
+ public:
+  explicit Fence(Cluster& cluster) : cluster_(cluster) {}
+
+  // Changes only the nodes that differ. No trial may be open.
+  void set(FencePosts posts);
+
+ private:
+  Cluster& cluster_;
+  FencePosts posts_;
+};
+
+}  // namespace weft

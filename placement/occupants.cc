@@ -1,0 +1,179 @@
+#include "placement/occupants.h"
+
+#include <unordered_set>
+
+namespace weft {
+namespace {
+
+// So that among pods without GPUs, fewer are still better.
+double size_of(const Pod& pod) { return to_gpus(pod.entry.charge.amounts[kGpu]) + 0.001; }
+
+class VictimLister {
+ public:
+  VictimLister(Victims& out, const Books& books, const Cluster& cluster, const Budgets& budgets,
+               const Victims::Claimant& claimant, Time now)
+      : out_(out),
+        books_(books),
+        cluster_(cluster),
+        budgets_(budgets),
+        claimant_(claimant),
+        now_(now) {}
+
+  void add(Pod& pod) {
+    if (pod.gang != nullptr) {
+      add(*pod.gang);
+    } else if (pod.runs() && is_fair_game(pod)) {
+      include(open(nullptr, false), pod);
+    }
+  }
+
+  void add(Gang& gang) {
+    if (&gang == claimant_.gang || gang.gate.is_open() || !seen_.insert(&gang).second) return;
+    std::vector<Pod*> core;
+    for (Pod* pod : gang.members) {
+      if (pod->stage == Stage::binding) return;
+      if (pod->stage == Stage::bound && !pod->is_leaving(now_)) core.push_back(pod);
+    }
+    bool goes_whole = true;
+    std::vector<std::size_t> followers;
+    for (Pod* pod : split_off_elastic(gang, core)) {
+      if (!is_fair_game(*pod)) {
+        goes_whole = false;
+        continue;
+      }
+      Occupant& elastic = open(nullptr, true);
+      include(elastic, *pod);
+      // The highest rank first, among those that have run as long.
+      elastic.price.loss += size_of(*pod) * static_cast<double>(followers.size());
+      followers.push_back(out_.occupants.size() - 1);
+    }
+    const bool only_keeps_room = core.empty() && !gang.vacancies.empty() && !gang.is_firm &&
+                                 std::ranges::none_of(gang.members, &Pod::holds) &&
+                                 may_take(gang.queue, gang.priority());
+    const auto may_go = [this](const Pod* pod) { return is_fair_game(*pod); };
+    if (!goes_whole || (core.empty() ? !only_keeps_room : !std::ranges::all_of(core, may_go))) {
+      return;
+    }
+
+    Occupant& whole = open(&gang, false);
+    whole.followers = std::move(followers);
+    set_payer(whole, {gang.queue, gang.is_firm}, gang.priority());
+    for (Pod* pod : core) include(whole, *pod);
+    for (const Vacancy& vacancy : gang.vacancies) {
+      whole.claims.push_back(&vacancy.claim);
+      if (whole.charge.payer.queue != gang.queue) continue;
+      whole.charge.amounts += amounts_of(cluster_, vacancy.claim);
+    }
+  }
+
+ private:
+  // Those past the minimum, from the last rank. A gang that started in stages needs them all.
+  static std::vector<Pod*> split_off_elastic(const Gang& gang, std::vector<Pod*>& core) {
+    std::ptrdiff_t spare = std::ranges::count_if(core, &Pod::runs);
+    int minimum = 1;
+    for (const Pod* pod : gang.members) {
+      const Membership& membership = pod->membership();
+      if (membership.stage > 0 || !membership.later.empty()) return {};
+      minimum = std::max(minimum, membership.minimum > 0 ? membership.minimum : kMaxGangSize);
+    }
+    spare -= minimum;
+    std::ranges::sort(core, [](const Pod* a, const Pod* b) { return in_rank_order(b, a); });
+    std::vector<Pod*> elastic;
+    std::erase_if(core, [&](Pod* pod) {
+      return pod->runs() && spare-- > 0 && elastic.emplace_back(pod) != nullptr;
+    });
+    return elastic;
+  }
+
+  bool may_take(QueueId queue, std::int32_t priority) const {
+    const Payer& payer = claimant_.payer;
+    if (queue == payer.queue) return priority < claimant_.priority;
+    return payer.within != kNoQueue && !books_.tree().contains(payer.within, queue);
+  }
+
+  bool is_fair_game(const Pod& pod) {
+    const QueueId queue = pod.entry.charge.payer.queue;
+    if (queue == kNoQueue || !pod.spec.terms.preemptible || !may_take(queue, pod.spec.priority) ||
+        pod.evicted || claimant_.is_spoken_for(pod)) {
+      return false;
+    }
+    // One that is being replaced has only its room to lose, unless it is stuck.
+    if (pod.spec.terminating) return pod.ends_by(now_) != kNever;
+    const Time safe_until =
+        std::max(pod.spec.terms.bound_at + books_.tree()[queue].spec.min_runtime.value_or(0s),
+                 pod.refused_until);
+    if (now_ < safe_until) out_.more_at = std::min(out_.more_at, safe_until);
+    return now_ >= safe_until;
+  }
+
+  Occupant& open(Gang* whole, bool is_elastic) {
+    out_.wholes.push_back(whole);
+    return out_.occupants.emplace_back(Occupant{.price = {{0, is_elastic ? 0 : 1, 0}}});
+  }
+
+  void set_payer(Occupant& occupant, const Payer& payer, std::int32_t priority) const {
+    occupant.charge.payer = payer;
+    occupant.price.rank[0] = payer.queue == claimant_.payer.queue ? 1 : 0;
+    occupant.price.rank[2] = priority;
+  }
+
+  void include(Occupant& occupant, Pod& pod) {
+    const Charge& charge = pod.entry.charge;
+    if (occupant.pods.empty()) set_payer(occupant, charge.payer, pod.spec.priority);
+    if (charge.payer.queue == occupant.charge.payer.queue) {
+      occupant.charge.amounts += charge.amounts;
+    }
+    occupant.pods.push_back(&pod);
+    occupant.claims.push_back(&*pod.claim);
+    if (pod.spec.terminating) return;
+    const auto seconds = std::max<Duration>(now_ - pod.spec.terms.bound_at, 0s) / 1s;
+    occupant.price.loss += size_of(pod) * static_cast<double>(seconds + 1);
+
+    const std::vector<const BudgetSpec*> covering = budgets_.covering(pod.spec);
+    for (const BudgetSpec* budget : covering) {
+      const auto [entry, fresh] = budget_indices_.try_emplace(budget, out_.budgets.size());
+      if (fresh) out_.budgets.push_back(budget);
+      // The API server evicts no pod that has two budgets, so it costs more than either allows.
+      const int disruptions = covering.size() == 1 ? 1 : budget->disruptions_allowed + 1;
+      occupant.budgets.insert(occupant.budgets.end(), static_cast<std::size_t>(disruptions),
+                              entry->second);
+    }
+  }
+
+  Victims& out_;
+  const Books& books_;
+  const Cluster& cluster_;
+  const Budgets& budgets_;
+  const Victims::Claimant& claimant_;
+  const Time now_;
+  std::unordered_set<const Gang*> seen_;
+  std::map<const BudgetSpec*, std::size_t> budget_indices_;
+};
+
+}  // namespace
+
+Victims::Victims(const Books& books, const Cluster& cluster, const Budgets& all_budgets,
+                 const Claimant& claimant, std::span<Gang* const> keeping_room, Time now) {
+  occupants.reserve(static_cast<std::size_t>(books.count_tenants()));
+  VictimLister lister(*this, books, cluster, all_budgets, claimant, now);
+  for (Pod* pod : books.all_tenants()) lister.add(*pod);
+  for (Gang* gang : keeping_room) lister.add(*gang);
+}
+
+std::vector<Occupant> list_by_end(const Books& books, const Gang& waiting, Time now) {
+  std::vector<Occupant> occupants;
+  occupants.reserve(static_cast<std::size_t>(books.count_tenants()));
+  for (Pod* pod : books.all_tenants()) {
+    const std::int64_t gpus = pod->claim->resources.gpus;
+    if ((pod->gang == &waiting && !pod->spec.terminating) || (!pod->spec.ours && gpus == 0)) {
+      continue;
+    }
+    occupants.push_back({.pods = {pod},
+                         .claims = {&*pod->claim},
+                         .price = {{pod->ends_by(now).time_since_epoch().count()},
+                                   static_cast<double>(gpus) + 0.001}});
+  }
+  return occupants;
+}
+
+}  // namespace weft

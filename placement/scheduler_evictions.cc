@@ -1,0 +1,161 @@
+// Evicting one pod: for a preemption, or because its time is up.
+
+#include <fmt/core.h>
+
+#include "base/duration.h"
+#include "placement/scheduler.h"
+
+namespace weft {
+namespace {
+
+// How long a budget's status may take to show an eviction.
+constexpr Duration kStatusLag = 10s;
+
+// Too few members are left for it to be of use.
+bool is_remnant(const Gang& gang) {
+  int minimum = 0;
+  int left = 0;
+  for (const Pod* pod : gang.members) {
+    minimum = std::max(minimum, pod->membership().minimum);
+    const bool is_gone =
+        pod->spec.terminating || pod->eviction.is_done || pod->writer.is_evicting();
+    left += pod->stage >= Stage::bound && !is_gone ? 1 : 0;
+  }
+  return left < minimum;
+}
+
+bool is_still_to_go(const Pod* victim) {
+  return victim != nullptr && victim->stage == Stage::bound && !victim->spec.terminating &&
+         !victim->eviction.is_done;
+}
+
+}  // namespace
+
+void Scheduler::doom(Pod& victim, Gang& gang, Time now) {
+  Preemption& preemption = *gang.preemption;
+  const QueueId queue = victim.entry.charge.payer.queue;
+  const std::string whom = describe(gang, pods_.at(preemption.lead));
+  const auto& name = books_.tree()[gang.queue].spec.name;
+  victim.evicted = true;
+  victim.eviction = {
+      .for_gang = gang.key,
+      .reason = queue == gang.queue ? "Preempted" : "Reclaimed",
+      .text = queue == gang.queue
+                  ? fmt::format("Evicted to make room for {}, which has priority {} in queue {}; "
+                                "this pod has priority {}.",
+                                whom, gang.priority(), name, victim.spec.priority)
+                  : fmt::format("Evicted to make room for {}: queue {} takes back what it is "
+                                "guaranteed, and queue {} had borrowed.",
+                                whom, name, books_.tree()[queue].spec.name)};
+  if (!victim.spec.terminating) budgets_.spend(victim.spec);
+  books_.enter(victim);
+  mark_changed(victim.gang);
+  preemption.victims.push_back(victim.uid());
+  ++preemption.victims_in_all;
+  if (const Time end = victim.ends_by(now); end != kNever) {
+    preemption.until = std::max(preemption.until, end + kPatience);
+  }
+}
+
+void Scheduler::evict_next(Preemption& preemption, Time now) {
+  if (preemption.victims.empty()) return;
+  for (; !preemption.victims.empty(); preemption.victims.pop_front()) {
+    Pod* victim = find(preemption.victims.front());
+    if (!is_still_to_go(victim)) continue;
+    if (victim->writer.is_evicting()) return;
+    preemption.until = std::max(preemption.until, now + victim->spec.grace + kPatience);
+    preemption.stalls_at = now + kStall;
+    victim->writer.evict(/*insists=*/false);
+    attend(*victim, now);
+    return;
+  }
+  cluster_.note_gain();  // It is the next preemption's turn.
+}
+
+// Those still to go stay, unless their gang is already broken.
+void Scheduler::spare_victims(Preemption& preemption, Time now, bool even_remnants) {
+  std::map<const Gang*, bool> remnants;
+  if (!preemption.victims.empty()) cluster_.note_gain();
+  for (const std::string& uid : std::exchange(preemption.victims, {})) {
+    Pod* victim = find(uid);
+    if (!is_still_to_go(victim) || victim->writer.is_evicting()) continue;
+    const Gang* its_gang = victim->gang;
+    const auto [remnant, fresh] = remnants.try_emplace(its_gang, false);
+    if (fresh) remnant->second = !even_remnants && its_gang != nullptr && is_remnant(*its_gang);
+    if (remnant->second) {
+      victim->writer.evict(/*insists=*/true);
+      attend(*victim, now);
+    } else {
+      spare(*victim, now);
+    }
+  }
+}
+
+void Scheduler::spare(Pod& victim, Time now) {
+  victim.evicted = false;
+  victim.eviction = {};
+  victim.writer.spare();
+  budgets_.settle(victim.spec.ref, now);
+  books_.enter(victim);
+  mark_changed(victim.gang);
+  for (const auto& [arrival, gang] : preempting_) mark_changed(gang);
+}
+
+// From the reply, or from the watch if that is quicker.
+void Scheduler::confirm_eviction(Pod& victim, Time now) {
+  Pod::Eviction& eviction = victim.eviction;
+  if (std::exchange(eviction.is_done, true)) return;
+  eviction.at = now;
+  budgets_.settle(victim.spec.ref, now + kStatusLag);
+  if (!eviction.reason.empty()) notify(victim, eviction.reason, eviction.text);
+  const auto gang = gangs_.find(eviction.for_gang);
+  if (gang == gangs_.end() || !gang->second.preemption) return;
+  gang->second.preemption->has_evicted = true;
+  mark_changed(&gang->second);
+}
+
+void Scheduler::note_refused_eviction(Pod& victim, const std::string& error, Time now) {
+  // One that is insisted on is tried again within a minute.
+  const bool insists = victim.writer.is_evicting();
+  victim.refused_until = now + (insists ? 2min : kStatusLag);
+  if (insists) return;
+  const auto entry = gangs_.find(victim.eviction.for_gang);
+  spare(victim, now);
+  if (entry == gangs_.end() || !entry->second.preemption) return;
+  Gang& gang = entry->second;
+  const bool by_a_budget = error.find("isruption") != std::string::npos;
+  gang.hindrance = {
+      by_a_budget ? Reason::disruption_budget : Reason::no_room,
+      fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)};
+  spare_victims(*gang.preemption, now, /*even_remnants=*/true);
+  abandon_preemption(gang, now);
+}
+
+// A warning first, so that the job can save its work.
+Time Scheduler::enforce_runtime(Pod& pod, Time now) {
+  const Terms& terms = pod.spec.terms;
+  if (!terms.runtime || !cluster_.settings().evictions || pod.evicted) return kNever;
+  const Time end = terms.bound_at + *terms.runtime;
+  const Time warn_at =
+      end - std::min(*terms.runtime / 2, std::clamp<Duration>(*terms.runtime / 10, 1min, 1h));
+  if (now < warn_at) return warn_at;
+  const std::string limit = format_duration(*terms.runtime);
+  if (now < end) {
+    if (!pod.spec.terminating && !std::exchange(pod.is_warned, true)) {
+      notify(pod, "RuntimeEnding",
+             fmt::format("It will be evicted at {}, when its runtime limit of {} is up.",
+                         format_seconds(end), limit));
+    }
+    return end;
+  }
+  pod.evicted = true;
+  books_.enter(pod);
+  mark_changed(pod.gang);
+  if (pod.spec.terminating) return kNever;
+  pod.eviction = {.reason = "RuntimeExceeded",
+                  .text = fmt::format("Evicted, because its runtime limit of {} is up.", limit)};
+  pod.writer.evict(/*insists=*/true);
+  return kNever;
+}
+
+}  // namespace weft

@@ -1,0 +1,175 @@
+// The first in line's reservation, the fence around all promised room, and the nodes' marks.
+
+#include "placement/occupants.h"
+#include "placement/scheduler.h"
+
+namespace weft {
+namespace {
+
+// A search visits every pod, so the more there are, the longer its answer has to stand.
+constexpr std::int64_t kPodsForEachMillisecondOfRest = 20;
+
+// When the members that wait would be gone, if they started now.
+Time end_if_started(const RollCall& roll, const QueueSpec& queue, Time now) {
+  Time end = now;
+  for (const Pod* pod : roll.available()) {
+    const auto runtime = pod->runtime_in(queue);
+    end = std::max(end, runtime ? now + *runtime + pod->spec.grace : kNever);
+  }
+  return end;
+}
+
+std::vector<const Claim*> pointers_to(const std::vector<Claim>& room) {
+  std::vector<const Claim*> pointers;
+  pointers.reserve(room.size());
+  for (const Claim& claim : room) pointers.push_back(&claim);
+  return pointers;
+}
+
+}  // namespace
+
+Time Scheduler::next_search_at(Time now) const {
+  return now + Duration(books_.count_tenants() / kPodsForEachMillisecondOfRest);
+}
+
+bool Scheduler::must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const {
+  if (!is_behind_head_ || reservation_->room.empty()) return false;
+  return reservation_->start == kNever ||
+         end_if_started(roll, books_.tree()[gang.queue].spec, now) > reservation_->start;
+}
+
+FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const {
+  std::vector<Promise> promises(1);
+  std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
+  for (const auto& [arrival, other] : preempting_) {
+    if (other == &gang) continue;
+    leads.insert(other->preemption->lead);
+    std::ranges::copy(pointers_to(other->preemption->room), std::back_inserter(promises[0].room));
+  }
+  promises[0].makes_way = [&](const Pod& pod) {
+    const Gang* own = pod.gang;
+    const bool takes_it_up =
+        leads.contains(pod.uid()) ||
+        (own != nullptr && own != &gang && own->preemption && pod.since >= own->preemption->began);
+    return takes_it_up || (leavers_stay && pod.is_leaving(now));
+  };
+  const auto ends_in_time = [&](const Pod& pod) {
+    const Time start = reservation_->start;
+    return (leavers_stay || !pod.is_leaving(now)) &&
+           (reservation_->awaited.contains(pod.arrival) ||
+            (start != kNever && pod.ends_by(now) <= start));
+  };
+  if (gang.is_fenced) promises.push_back({pointers_to(reservation_->room), ends_in_time});
+  return plan_fence(cluster_, books_, promises);
+}
+
+// It stays up for the next gang, which mostly needs the same.
+void Scheduler::raise_fence(const Gang& gang, Time now) {
+  const std::pair wanted(gang.preemption ? &gang : nullptr, gang.is_fenced);
+  if (std::exchange(fenced_for_, wanted) == wanted) return;
+  fence_.set(plan_fence_for(gang, /*leavers_stay=*/true, now));
+}
+
+void Scheduler::lower_fence() {
+  fence_.set({});
+  fenced_for_.reset();
+}
+
+std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk& ask, Time now) {
+  if (!could_fit_if_empty(cluster_, ask)) return std::nullopt;
+  lower_fence();
+  Trial trial(cluster_);
+  for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.claim);
+  for (const auto& [node, post] : plan_fence_for(gang, /*leavers_stay=*/false, now)) {
+    trial.claim(post);
+  }
+  const std::vector<Occupant> occupants = list_by_end(books_, gang, now);
+  auto clearing = find_clearing(admission_, {ask, gang.payer(), occupants});
+  if (!clearing) return std::nullopt;
+  Reservation found{.gang = &gang,
+                    .room = std::move(clearing->room),
+                    .awaited_gpus = clearing->price.loss,
+                    .start = std::max(Time(Duration(clearing->price.rank[0])), now),
+                    .gained_at = now};
+  found.charge = {gang.payer(), amounts_of(cluster_, found.room)};
+  for (const std::size_t index : clearing->occupants) {
+    found.awaited.insert(occupants[index].pods.front()->arrival);
+  }
+  return found;
+}
+
+// Whether the gang is the first in line from here on.
+bool Scheduler::reserve(Gang& gang, const GangAsk& ask, Time now) {
+  if (!admission_.is_within_limits(demand_of(ask), gang.payer())) return false;
+  const bool has_lapsed = now < gang.lapsed_until || cluster_.settings().reservation_timeout == 0s;
+  const bool has_one = reservation_ && reservation_->gang == &gang;
+  const bool is_sound = has_one && !reservation_->is_stale && reservation_->start >= now &&
+                        (!reservation_->room.empty() || has_lapsed);
+  if (!is_sound || now >= reservation_->review_at) {
+    if (futility_.find(Futility::Search::reservation, gang, now) != nullptr) return false;
+    std::optional<Reservation> found = find_reservation(gang, ask, now);
+    if (!found && !is_sound) {
+      futility_.note(Futility::Search::reservation, gang, {next_search_at(now)});
+      return false;
+    }
+    const auto outlook = [](const Reservation& each) {
+      return std::pair(each.start, each.awaited_gpus);
+    };
+    const bool is_better = found && (!has_one || outlook(*found) < outlook(*reservation_));
+    if (is_better || !is_sound) {
+      if (!is_better && !reservation_->room.empty()) found->gained_at = reservation_->gained_at;
+      if (found->start == kNever && has_lapsed) found->room.clear();
+      set_reservation(std::move(found));
+    }
+    reservation_->review_at = next_search_at(now);
+  }
+  lapse_if_idle(gang, now);
+  return true;
+}
+
+// So that GPUs do not idle behind work that never ends. The gang stays first in line meanwhile, or
+// the next one would idle them in its turn.
+void Scheduler::lapse_if_idle(Gang& gang, Time now) {
+  const Duration timeout = cluster_.settings().reservation_timeout;
+  if (reservation_->start != kNever || timeout == 0s) return;
+  if (!reservation_->room.empty() && now >= reservation_->gained_at + timeout) {
+    gang.lapsed_until = now + timeout;
+    Reservation lapsed = *reservation_;
+    lapsed.room.clear();
+    set_reservation(std::move(lapsed));
+  }
+  gang.retry_at =
+      std::min(gang.retry_at,
+               reservation_->room.empty() ? gang.lapsed_until : reservation_->gained_at + timeout);
+}
+
+void Scheduler::set_reservation(std::optional<Reservation> reservation) {
+  const bool frees_room =
+      reservation_ &&
+      (!reservation || reservation->gang != reservation_->gang ||
+       reservation->room != reservation_->room || reservation->start > reservation_->start);
+  if (frees_room) cluster_.note_gain();
+  reservation_ = std::move(reservation);
+  fenced_for_.reset();
+}
+
+void Scheduler::review_marks(Time now) {
+  std::set<std::string> wanted;
+  const auto keep = [&](const Claim& claim) {
+    if (cluster_[claim.node].exists) wanted.insert(cluster_[claim.node].spec.name);
+  };
+  for (const auto& [arrival, pod] : holding_) keep(*pod->claim);
+  for (const auto& [turn, gang] : keeping_room_) {
+    for (const Vacancy& vacancy : gang->vacancies) keep(vacancy.claim);
+  }
+  for (const auto& [arrival, gang] : preempting_) {
+    std::ranges::for_each(gang->preemption->room, keep);
+  }
+  if (reservation_) std::ranges::for_each(reservation_->room, keep);
+  for (NodeMark& mark : marks_.review(std::move(wanted), now)) {
+    effects_.emplace_back(std::move(mark));
+  }
+  marks_due_at_ = marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
+}
+
+}  // namespace weft

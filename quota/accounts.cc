@@ -1,0 +1,206 @@
+#include "quota/accounts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+// What a queue borrows now counts as if it had been held for this part of the half-life. That
+// shares out GPUs that come free at once, and leaves the long run to the recent past.
+constexpr double kWeightOfThePresent = 1.0 / 48;
+
+bool counts_gpus(Dimension dimension) { return dimension == kGpu || dimension >= kFirstModel; }
+
+double in_hours(Duration duration) { return static_cast<double>(duration.count()) / 3'600'000; }
+
+void tighten(Headroom::Bound& bound, const Headroom::Bound& other) {
+  if (other.left() < bound.left()) bound = other;
+}
+
+}  // namespace
+
+std::optional<Dimension> Headroom::find_excess(const Amounts& more) const {
+  for (Dimension each = 0; each < bounds.size(); ++each) {
+    if (more[each] > 0 && more[each] > bounds[each].left()) return each;
+  }
+  return std::nullopt;
+}
+
+std::int64_t Headroom::gpus_left(Dimensions models) const {
+  if (only_models != 0 && (models & only_models) == 0) return 0;
+  std::int64_t left = std::numeric_limits<std::int64_t>::max();
+  for (Dimension each = kFirstModel; each < bounds.size(); ++each) {
+    if (has(models, each)) left = std::min(left, bounds[each].left());
+  }
+  return left;
+}
+
+void Headroom::spend(const Amounts& amounts) {
+  for (Dimension each = 0; each < bounds.size(); ++each) bounds[each].used += amounts[each];
+}
+
+void Accounts::configure(std::shared_ptr<const QueueTree> tree, Duration half_life) {
+  const RecentUse recent = recent_use();
+  tree_ = std::move(tree);
+  half_life_ = half_life;
+  accounts_.clear();
+  for (const Queue& queue : tree_->queues()) accounts_.push_back({.guarantee = queue.guarantee});
+  restore(recent, now_);
+}
+
+std::string Accounts::set_capacity(const Amounts& capacity) {
+  std::vector<std::string> shortages;
+  for (Dimension each = 0; each < tree_->dimensions(); ++each) {
+    long double promised = 0;
+    for (const Queue& queue : tree_->queues()) {
+      if (queue.parent == kNoQueue) promised += queue.guarantee[each].value_or(0);
+    }
+    const bool shrinks = promised > capacity[each];
+    for (QueueId id = 0; id < accounts_.size(); ++id) {
+      auto& guarantee = accounts_[id].guarantee[each] = (*tree_)[id].guarantee[each];
+      if (!shrinks || !guarantee) continue;
+      guarantee = std::llround(static_cast<long double>(*guarantee) * capacity[each] / promised);
+    }
+    if (!shrinks) continue;
+    shortages.push_back(fmt::format("{} and the healthy nodes have {}",
+                                    tree_->describe(each, std::llround(std::min(promised, 4e18L))),
+                                    tree_->describe(each, capacity[each])));
+  }
+  return shortages.empty() ? ""
+                           : fmt::format(
+                                 "The queues are guaranteed {}, so each guarantee is "
+                                 "shrunk in proportion.",
+                                 join(shortages, "; "));
+}
+
+double Accounts::decay(Duration elapsed) const {
+  return half_life_ == 0s ? 0 : std::exp2(-in_hours(elapsed) / in_hours(half_life_));
+}
+
+double Accounts::borrowed_gpus(const Account& account) {
+  return to_gpus(std::max<std::int64_t>(account.use[kGpu] - gpus_in(account.guarantee), 0));
+}
+
+void Accounts::pass_time(Time now) {
+  if (now <= now_) return;
+  const double kept = now_ == Time() ? 1 : decay(now - now_);
+  const double hours_added = (1 - kept) * in_hours(half_life_) / std::numbers::ln2;
+  for (Account& account : accounts_) {
+    account.recent = account.recent * kept + borrowed_gpus(account) * hours_added;
+  }
+  now_ = now;
+}
+
+void Accounts::post(const Charge& charge, std::int64_t sign) {
+  if (charge.payer.queue == kNoQueue) return;
+  for (const QueueId id : (*tree_)[charge.payer.queue].path) {
+    accounts_[id].use.add(charge.amounts, sign);
+  }
+  if (charge.payer.firm) accounts_[charge.payer.queue].firm_use.add(charge.amounts, sign);
+}
+
+void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use) const {
+  const Bounds& promised = guarantee(queue);
+  Dimensions models = 0;
+  for (Dimension each = 0; each < promised.size(); ++each) {
+    const auto most = promised[each];
+    if (!most) continue;
+    tighten(headroom.bounds[each], {*most, use[each], queue, true});
+    if (each >= kFirstModel) models |= Dimensions{1} << each;
+  }
+  if (promised[kGpu]) return;
+  if (models == 0) tighten(headroom.bounds[kGpu], {0, use[kGpu], queue, true});
+  if (headroom.only_models == 0) headroom.only_models = models;
+}
+
+Headroom Accounts::headroom(const Payer& payer) const {
+  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
+  if (payer.queue == kNoQueue) return headroom;
+  for (const QueueId id : (*tree_)[payer.queue].path) {
+    const Queue& queue = (*tree_)[id];
+    for (Dimension each = 0; each < queue.limit.size(); ++each) {
+      std::optional<std::int64_t> most = queue.limit[each];
+      if (!most) continue;
+      for (const auto& [until, rise] : queue.grants) {
+        if (now_ < until) most = std::min(*most + rise[each].value_or(0), std::int64_t{1} << 61);
+      }
+      tighten(headroom.bounds[each], {*most, use(id)[each], id});
+    }
+  }
+  if (payer.firm && tree_->has_guarantees()) {
+    bound_by_guarantee(headroom, payer.queue, accounts_[payer.queue].firm_use);
+  }
+  if (payer.within != kNoQueue) bound_by_guarantee(headroom, payer.within, use(payer.within));
+  return headroom;
+}
+
+bool Accounts::is_promised(QueueId queue, const Amounts& work) const {
+  const Bounds& promised = guarantee(queue);
+  if (work[kGpu] > 0) return gpus_in(promised) > 0;
+  return (work[kCpu] > 0 && promised[kCpu] > 0) || (work[kMemory] > 0 && promised[kMemory] > 0);
+}
+
+// Work with GPUs is judged by its GPUs alone, or a generous guarantee of CPU would protect any
+// number of borrowed GPUs. Work without is borrowed once its CPU or its memory is.
+bool Accounts::can_spare(const Charge& victim, QueueId claimant) const {
+  const bool has_gpus = victim.amounts[kGpu] > 0;
+  for (const QueueId id : (*tree_)[victim.payer.queue].path) {
+    if (tree_->contains(id, claimant)) break;
+    bool falls_below = false;
+    bool stays_above = false;
+    for (Dimension each = 0; each < victim.amounts.size(); ++each) {
+      const auto promised = guarantee(id)[each];
+      if (!promised || victim.amounts[each] == 0 || counts_gpus(each) != has_gpus) continue;
+      (use(id)[each] - victim.amounts[each] < *promised ? falls_below : stays_above) = true;
+    }
+    if (falls_below && (has_gpus || !stays_above)) return false;
+  }
+  return true;
+}
+
+Standing Accounts::standing(QueueId queue) const {
+  const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
+  Standing standing;
+  for (const QueueId id : (*tree_)[queue].path) {
+    const Account& account = accounts_[id];
+    const std::int64_t promised = gpus_in(account.guarantee);
+    const double weight = (*tree_)[id].spec.weight;
+    if (account.use[kGpu] < promised) {
+      standing.emplace_back(false, to_gpus(account.use[kGpu]) / to_gpus(promised));
+    } else {
+      const double borrowed = account.recent + present * borrowed_gpus(account);
+      standing.emplace_back(true, weight > 0 ? borrowed / weight : HUGE_VAL);
+    }
+  }
+  std::ranges::reverse(standing);
+  return standing;
+}
+
+RecentUse Accounts::recent_use() const {
+  RecentUse recent;
+  for (QueueId id = 0; id < accounts_.size(); ++id) {
+    if (accounts_[id].recent > 0) recent[(*tree_)[id].key] = accounts_[id].recent;
+  }
+  return recent;
+}
+
+void Accounts::restore(const RecentUse& recent, Time as_of) {
+  const double kept = decay(std::max<Duration>(now_ - as_of, 0s));
+  for (QueueId id = 0; id < accounts_.size(); ++id) {
+    const auto known = recent.find((*tree_)[id].key);
+    accounts_[id].recent = known == recent.end() ? 0 : known->second * kept;
+  }
+}
+
+Supposing::~Supposing() {
+  for (const Charge* charge : added_) accounts_.remove(*charge);
+  for (const Charge* charge : removed_) accounts_.add(*charge);
+}
+
+}  // namespace weft

@@ -1,0 +1,84 @@
+#include "quota/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft {
+
+using std::chrono::days;
+
+void Ledger::restore(const LedgerCopy& copy) {
+  for (const auto& [id, rows] : copy.pages) {
+    Day& day = days_[id.day];
+    day.pages[id.number] = rows;
+    day.open_page = id.number;
+    for (std::size_t i = 0; i < rows.size(); ++i) day.places[rows[i].key] = {id.number, i};
+  }
+  for (const PageId& id : copy.unreadable) {
+    days_[id.day].open_page = std::max(days_[id.day].open_page, id.number + 1);
+  }
+}
+
+void Ledger::adjust(const Meter& meter, std::int64_t sign, Time now) {
+  Tab& tab = tabs_[meter.key.queue];
+  accrue(tab, now);
+  const auto entry = tab.gpu_parts.try_emplace({meter.key, meter.cost_per_hour, meter.watts}).first;
+  if ((entry->second += sign * meter.gpu_parts) == 0) tab.gpu_parts.erase(entry);
+}
+
+void Ledger::set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now) {
+  Tab& tab = tabs_[queue];
+  accrue(tab, now);
+  tab.guarantee = gpu_parts;
+}
+
+// A queue's guarantee covers the same part of each of its rows.
+void Ledger::accrue(Tab& tab, Time now) {
+  if (tab.gpu_parts.empty()) tab.since = now;
+  if (now <= tab.since) return;
+  std::int64_t in_use = 0;
+  for (const auto& [rate, parts] : tab.gpu_parts) in_use += parts;
+  const double covered = std::min(to_gpus(tab.guarantee) / to_gpus(in_use), 1.0);
+  while (tab.since < now) {
+    const auto date = std::chrono::floor<days>(tab.since);
+    const Time until = std::min<Time>(now, date + days(1));
+    const std::chrono::duration<double, std::ratio<3600>> hours = until - tab.since;
+    for (const auto& [rate, parts] : tab.gpu_parts) {
+      const double gpu_hours = to_gpus(parts) * hours.count();
+      LedgerRow& totals = row(date, rate.key);
+      totals.guaranteed_gpu_hours += gpu_hours * covered;
+      totals.borrowed_gpu_hours += gpu_hours * (1 - covered);
+      totals.cost += gpu_hours * rate.cost_per_hour;
+      totals.kwh += gpu_hours * rate.watts / 1000;
+    }
+    tab.since = until;
+  }
+}
+
+LedgerRow& Ledger::row(std::chrono::sys_days date, LedgerKey key) {
+  Day& day = days_[date];
+  if (day.places.size() >= kMaxRowsWithCostCenter && !day.places.contains(key)) {
+    key.cost_center = "(others)";
+  }
+  const auto [place, fresh] = day.places.try_emplace(key);
+  if (fresh) {
+    if (day.pages[day.open_page].size() >= kRowsPerPage) ++day.open_page;
+    std::vector<LedgerRow>& page = day.pages[day.open_page];
+    place->second = {day.open_page, page.size()};
+    page.push_back({std::move(key)});
+  }
+  const auto [number, index] = place->second;
+  changed_.insert({date, number});
+  return day.pages[number][index];
+}
+
+std::map<PageId, std::vector<LedgerRow>> Ledger::take_changes(Time now) {
+  for (auto& [queue, tab] : tabs_) accrue(tab, now);
+  std::map<PageId, std::vector<LedgerRow>> pages;
+  for (const PageId& id : std::exchange(changed_, {})) pages[id] = days_[id.day].pages[id.number];
+  // Nothing accrues to a day that is over.
+  days_.erase(days_.begin(), days_.lower_bound(std::chrono::floor<days>(now)));
+  return pages;
+}
+
+}  // namespace weft

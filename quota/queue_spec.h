@@ -1,0 +1,45 @@
+// A queue as the settings state it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace weft {
+
+// By "gpu", "cpu", "memory" or "gpu/MODEL", in the units of quota/amounts.h.
+using StatedAmounts = std::map<std::string, std::int64_t>;
+
+// A rise of the limit, for a time.
+struct Grant {
+  StatedAmounts rise;
+  Time until;
+};
+
+struct QueueSpec {
+  // Where it was written, for refusals.
+  struct Origin {
+    std::string document;
+    int line = 0;
+    int parent_line = 0;
+    int guarantee_line = 0;
+  };
+
+  std::string name;
+  std::string parent;
+  std::vector<std::string> namespaces;  // Each may have `*` in it.
+  StatedAmounts guaranteed;
+  StatedAmounts limit;
+  std::vector<Grant> grants;
+  double weight = 1;
+  std::string cost_center;
+  std::optional<Duration> min_runtime;
+  std::optional<Duration> max_runtime;
+  Origin origin;
+};
+
+}  // namespace weft

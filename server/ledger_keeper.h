@@ -1,0 +1,40 @@
+// Reads the usage ledger at the start, saves what changed every 20 s and at the end, and
+// removes the pages that are past keeping.
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "codec/ledger.h"
+#include "kube/watcher.h"
+#include "server/loop.h"
+
+namespace weft {
+
+class LedgerKeeper {
+ public:
+  static constexpr Duration kSavePeriod = 20s;
+  static constexpr std::chrono::days kKeptFor{400};
+
+  // `restored` is called once the scheduler has been sent what was saved.
+  LedgerKeeper(kube::Client& client, Loop& loop, Metrics& metrics, const std::string& ns,
+               const std::string& scheduler_name, std::function<void()> restored);
+
+ private:
+  void run(const std::stop_token& stop);
+  bool restore(const std::stop_token& stop);
+  void save(const std::stop_token& stop, Duration timeout);
+  void remove_old_pages(const std::stop_token& stop);
+
+  kube::Client& client_;
+  Loop& loop_;
+  Metrics& metrics_;
+  const std::string ns_;
+  const LedgerFormat format_;
+  const std::function<void()> restored_;
+  std::map<std::string, std::string> unsaved_;  // By name.
+  std::set<std::pair<std::chrono::sys_days, std::string>> pages_;
+  std::jthread thread_;
+};
+
+}  // namespace weft

@@ -1,0 +1,342 @@
+// The promises about quotas, evictions and the line, over random histories. The auditor reads only
+// what the API server would show.
+
+#include <ranges>
+
+#include "base/text.h"
+#include "tests/support/busy_world.h"
+#include "tests/support/checks.h"
+#include "tests/support/topologies.h"
+
+namespace weft {
+namespace {
+
+constexpr int kGpusOnANode = 4;
+constexpr std::array kQueues = {"a", "b", "c"};
+
+// Its pods are NAME-0, NAME-1 and so on.
+std::string job_of(const std::string& uid) { return uid.substr(0, uid.find('-')); }
+
+struct Tally {
+  int evictions = 0;
+  int victims_examined = 0;
+  int starts_examined = 0;
+};
+
+class History : BusyWorld {
+ public:
+  History(unsigned seed, Tally& tally) : random_(seed), tally_(tally) {
+    stops_in = [this](auto&) { return 500ms * pick(random_, 0, 3); };
+    fate = [this](const PodWrite& write) {
+      examine(write);
+      return Fate::served;
+    };
+    for (int i = 0; i < 5; ++i) add_node();
+    edit_queues();
+  }
+
+  void play() {
+    for (int step = 0; step < 60 && !testing::Test::HasFailure(); ++step) {
+      const int action = pick(random_, 0, 19);
+      if (action < 11) add_job();
+      if (action >= 11 && action < 16 && !jobs_.empty()) end_job(any_of(jobs_));
+      if (action == 16) replace_node();
+      if (action == 17) edit_queues();
+      if (action == 18) restart();
+      settle(pick(random_, 0, 3) == 0 ? 4s : 1s);
+    }
+    // Left alone, with every victim coming back, the evictions must come to an end.
+    reclaims_.emplace();
+    if (testing::Test::HasFailure()) return;
+    for (int i = 0; i < 15; ++i) settle(2s);
+    const std::string so_far = evicted();
+    for (int i = 0; i < 5; ++i) settle(2s);
+    EXPECT_EQ(evicted(), so_far);
+    EXPECT_TRUE(owed_.empty());
+  }
+
+ private:
+  struct Job {
+    int pods, gpus, priority;
+    std::string queue;
+    bool in_one_rack;
+  };
+  struct Quota {
+    int guarantee, limit;
+  };
+
+  template <typename Map>
+  std::string any_of(const Map& map) {
+    return std::next(map.begin(), pick(random_, 0, static_cast<int>(map.size()) - 1))->first;
+  }
+
+  void add_node() {
+    const std::string name = "n" + std::to_string(++serial_);
+    add(MakeNode(name, kGpusOnANode).label("rack", racks_[name] = std::to_string(serial_ % 2)));
+  }
+
+  void replace_node() {
+    const std::string name = any_of(racks_);
+    for (const auto& [uid, pod] : std::map(pods())) {
+      if (pod.node == name) end_job(job_of(uid));
+    }
+    racks_.erase(name);
+    remove_node(name);
+    add_node();
+    owed_.clear();
+    edited_at_ = now();
+  }
+
+  void edit_queues() {
+    std::vector<QueueSpec> queues;
+    for (const std::string name : kQueues) {
+      const Quota quota = quotas_[name] = {pick(random_, 0, 6), pick(random_, 6, 20)};
+      queues.push_back(MakeQueue(name).promised(quota.guarantee).limited(quota.limit));
+    }
+    // Mostly without reservations, so that the auditor can judge more victims.
+    Settings changed = with_queues(queues);
+    if (pick(random_, 0, 3) > 0) changed.reservation_timeout = 0s;
+    configure(changed);
+    owed_.clear();
+    edited_at_ = now();
+  }
+
+  void add_job() {
+    submit({pick(random_, 1, 3), pick(random_, 1, 4), pick(random_, 0, 2),
+            kQueues.at(static_cast<std::size_t>(pick(random_, 0, 2))), pick(random_, 0, 2) == 0});
+  }
+
+  void submit(const Job& job) {
+    const std::string name = "j" + std::to_string(++serial_);
+    jobs_[name] = job;
+    whole_at_[name] = now();
+    for (int i = 0; i < job.pods; ++i) {
+      MakePod pod(name + '-' + std::to_string(i), job.gpus);
+      pod.with_priority(job.priority).in_queue(job.queue);
+      if (job.pods > 1) pod.in_gang(name, job.pods, i);
+      add(job.pods > 1 && job.in_one_rack ? pod.within("rack") : pod);
+    }
+  }
+
+  void end_job(const std::string& name) {
+    for (const auto& [uid, pod] : std::map(pods())) {
+      if (job_of(uid) == name) remove(uid);
+    }
+    jobs_.erase(name);
+    owed_.erase(name);
+    ended_at_ = now();
+  }
+
+  void settle(Duration time) {
+    run(time);
+    for (const auto& [name, job] : std::map(jobs_)) {
+      int there = 0;
+      int running = 0;
+      for (const auto& [uid, pod] : pods()) {
+        there += job_of(uid) == name ? 1 : 0;
+        running += job_of(uid) == name && !pod.node.empty() && !pod.terminating ? 1 : 0;
+      }
+
+      if (running == 0 || running == job.pods) whole_at_[name] = now();
+      EXPECT_LT(now() - whole_at_[name], 6s) << name << " runs in part" << events(name);
+      if (there > 0) continue;
+      jobs_.erase(name);
+      submit(job);
+    }
+    for (const auto& [name, since] : owed_) {
+      EXPECT_LT(now() - since, 10s)
+          << "pods were evicted for " << name << ", and it did not start" << events(name);
+    }
+  }
+
+  int gpus_of(const auto& counts) const {
+    int gpus = 0;
+    for (const auto& [uid, pod] : pods()) {
+      if (!pod.node.empty() && counts(pod)) gpus += static_cast<int>(pod.request.resources.gpus);
+    }
+    return gpus;
+  }
+
+  // With the terminating pods and those of `gone` out of the way.
+  bool could_start(const Job& job, const std::set<std::string>& gone, bool reclaims) const {
+    const auto stays = [&](const PodSpec& pod) {
+      return !pod.terminating && !gone.contains(job_of(pod.ref.uid));
+    };
+    std::map<std::string, int> slots;
+    for (const auto& [node, rack] : racks_) {
+      const int used =
+          gpus_of([&, &node = node](auto& pod) { return pod.node == node && stays(pod); });
+      slots[job.in_one_rack ? rack : ""] += (kGpusOnANode - used) / job.gpus;
+    }
+    const Quota quota = quotas_.at(job.queue);
+    const int used = gpus_of([&](auto& pod) { return pod.terms.queue == job.queue && stays(pod); });
+    return used + job.pods * job.gpus <= (reclaims ? quota.guarantee : quota.limit) &&
+           std::ranges::max(std::views::values(slots)) >= job.pods;
+  }
+
+  void examine(const PodWrite& write) {
+    const std::string name = job_of(write.pod.uid);
+    if (!jobs_.contains(name)) return;
+    const Job& job = jobs_[name];
+    if (std::holds_alternative<PodWrite::Bind>(write.action)) owed_.erase(name);
+    if (std::holds_alternative<PodWrite::Bind>(write.action) && now() - edited_at_ > 1s) {
+      const int used = gpus_of([&](auto& pod) { return pod.terms.queue == job.queue; });
+      EXPECT_LE(used + job.gpus, quotas_[job.queue].limit) << write.pod.uid;
+    }
+    if (std::holds_alternative<PodWrite::Evict>(write.action)) examine_eviction(write.pod.uid, job);
+    const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
+    if (claim != nullptr) claimed_at_[write.pod.uid] = now();
+    if (claim != nullptr && claim->claim && now() > std::max(edited_at_, ended_at_)) {
+      examine_claim(job, *claim->claim);
+    }
+  }
+
+  void examine_eviction(const std::string& victim, const Job& its_job) {
+    ++tally_.evictions;
+    for (const auto& [uid, pod] : pods()) {
+      if (!pod.room_claim || std::ranges::count(pod.room_claim->victims, victim) == 0) continue;
+      if (claimed_at_[uid] > edited_at_) owed_.emplace(job_of(uid), now());
+      const Job& claimant = jobs_.at(job_of(uid));
+      if (claimant.queue == its_job.queue) {
+        EXPECT_GT(claimant.priority, its_job.priority);
+      } else if (reclaims_) {
+        reclaims_->emplace(claimant.queue, its_job.queue);
+        EXPECT_FALSE(reclaims_->contains({its_job.queue, claimant.queue}))
+            << "they evict each other";
+      }
+    }
+  }
+
+  std::string events(const std::string& job) const {
+    std::string text;
+    for (const Notice& each : notices()) {
+      if (job_of(each.name) == job || each.reason.starts_with("Preempt") ||
+          each.reason == "Reclaimed") {
+        text += fmt::format("\n{} {}: {}", each.name, each.reason, each.text);
+      }
+    }
+    return text;
+  }
+
+  std::string dump(const Job& job, const RoomClaim& claim) const {
+    std::string text =
+        fmt::format("\nfor {} pods of {} GPUs in {}, one rack: {}; victims {}", job.pods, job.gpus,
+                    job.queue, job.in_one_rack, join(claim.victims, " "));
+    for (const auto& [name, quota] : quotas_) {
+      text += fmt::format("\n{}: {} to {}", name, quota.guarantee, quota.limit);
+    }
+    for (const auto& [uid, pod] : pods()) {
+      if (pod.node.empty()) continue;
+      text += fmt::format("\n{} in {} on {}{}", uid, pod.terms.queue, where(uid),
+                          pod.terminating ? ", terminating" : "");
+    }
+    return text;
+  }
+
+  // Only where no one else has been promised room, of which the auditor knows nothing.
+  void examine_claim(const Job& job, const RoomClaim& claim) {
+    const auto is_promised_room = [](const auto& each) {
+      return each.second.node.empty() &&
+             (each.second.room_claim || !each.second.nominated_node.empty());
+    };
+    if (settings.reservation_timeout > 0s || scheduler().census().held_pods > 0 ||
+        std::ranges::any_of(pods(), is_promised_room)) {
+      return;
+    }
+    std::set<std::string> victims;
+    for (const std::string& uid : claim.victims) victims.insert(job_of(uid));
+    const auto reclaims = [&](const std::set<std::string>& some) {
+      return std::ranges::any_of(
+          some, [&](auto& each) { return jobs_.contains(each) && jobs_[each].queue != job.queue; });
+    };
+    EXPECT_TRUE(could_start(job, victims, reclaims(victims)));
+    for (const std::string& victim : victims) {
+      ++tally_.victims_examined;
+      std::set<std::string> others = victims;
+      others.erase(victim);
+      EXPECT_FALSE(could_start(job, others, reclaims(others)))
+          << victim << " is needless" << dump(job, claim);
+      const std::string& queue = jobs_.at(victim).queue;
+      const int left = gpus_of([&](auto& pod) {
+        return pod.terms.queue == queue && !victims.contains(job_of(pod.ref.uid));
+      });
+      EXPECT_TRUE(queue == job.queue || left >= quotas_[queue].guarantee) << victim;
+    }
+  }
+
+  Random random_;
+  Tally& tally_;
+  int serial_ = 0;
+  std::map<std::string, std::string> racks_;  // By node.
+  std::map<std::string, Quota> quotas_;
+  Time edited_at_;  // The queues or the nodes.
+  std::map<std::string, Time> claimed_at_;
+  Time ended_at_;  // A write that lands at that very time was decided before.
+  std::map<std::string, Job> jobs_;
+  std::map<std::string, Time> owed_;  // Jobs for which pods were evicted.
+  std::map<std::string, Time> whole_at_;
+  std::optional<std::set<std::pair<std::string, std::string>>> reclaims_;  // Once left alone.
+};
+
+int seeds(int usual) {
+  const char* stated = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  return stated == nullptr ? usual : std::stoi(stated);
+}
+
+TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
+  Tally tally;
+  for (int seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    History(static_cast<unsigned>(seed), tally).play();
+  }
+  RecordProperty("evictions", tally.evictions);
+  RecordProperty("victims_examined", tally.victims_examined);
+  EXPECT_GT(tally.victims_examined, 50);
+}
+
+// Nothing ever gets ahead of the first in line here, so every expected start has to be met.
+void play_backfill(unsigned seed, Tally& tally) {
+  Random random(seed);
+  BusyWorld world;
+  world.add_nodes(4, kGpusOnANode, 2);
+  std::map<std::string, Time> started;
+  world.fate = [&](const PodWrite& write) {
+    if (std::holds_alternative<PodWrite::Bind>(write.action)) started[write.pod.uid] = world.now();
+    return World::Fate::served;
+  };
+  for (int job = 0; job < 30; ++job) {
+    const std::string name = "j" + std::to_string(job);
+    const int pods = pick(random, 1, 3);
+    MakePod pod = MakePod(name + '-', pick(random, 1, 4)).for_at_most(10s * pick(random, 1, 12));
+    if (pods == 2) pod.within("rack");
+    world.start(pods, pods > 1 ? pod.in_gang(name, pods) : pod);
+    world.pass(1s * pick(random, 0, 20));
+    const auto some =
+        std::next(world.pods().begin(), pick(random, 0, static_cast<int>(world.pods().size())));
+    if (some != world.pods().end() && !some->second.node.empty()) {
+      world.finish(std::string(some->first));
+    }
+  }
+  world.pass(1h);
+  for (const Notice& notice : world.notices()) {
+    constexpr std::string_view kPhrase = "it is expected to start by ";
+    const std::size_t at = notice.text.find(kPhrase);
+    if (at == std::string::npos) continue;
+    ++tally.starts_examined;
+    EXPECT_LE(started.at(notice.uid), parse_time(notice.text.substr(at + kPhrase.size(), 20)) + 2s)
+        << notice.uid;
+  }
+}
+
+TEST(RandomHistories, NeverDelayTheFirstInLine) {
+  Tally tally;
+  for (int seed = 0; seed < seeds(30) && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    play_backfill(static_cast<unsigned>(seed), tally);
+  }
+  RecordProperty("starts_examined", tally.starts_examined);
+  EXPECT_GT(tally.starts_examined, 100);
+}
+
+}  // namespace
+}  // namespace weft
