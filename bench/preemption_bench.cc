@@ -64,6 +64,7 @@ void victims_for_256_nodes(benchmark::State& state, Means means, const std::stri
     for (int i = 0; i < kMembers; ++i) {
       PodSpec pod = pod_of(fmt::format("member-{}", i), 8);
       pod.priority = 10;
+      pod.parked = Parked::in_tree;
       pod.membership = {.gang = "large",
                         .minimum = kMembers,
                         .queue = {means == Means::priority ? "borrower" : "owner"},

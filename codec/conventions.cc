@@ -308,6 +308,12 @@ const Kind& volume_kind() {
   return kind;
 }
 
+const Kind& device_claim_kind() {
+  static const Kind kind{.name = "ResourceClaim",
+                         .collections = {"/apis/resource.k8s.io/v1/resourceclaims"}};
+  return kind;
+}
+
 bool is_spot_node(const Labels& labels) {
   constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"cloud.google.com/gke-spot", "true"},

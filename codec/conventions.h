@@ -29,6 +29,7 @@ inline constexpr std::string_view kSpot = "spot";
 inline constexpr std::string_view kPreemptible = "preemptible";
 inline constexpr std::string_view kMaxRuntime = "max-runtime";
 inline constexpr std::string_view kCostCenter = "cost-center";
+inline constexpr std::string_view kIsolation = "isolation";
 }  // namespace word
 
 // Under which a pod's or its owner's field is kept among its keys.
@@ -87,6 +88,7 @@ std::span<const Kind> kinds();
 const Kind& replica_set_kind();
 const Kind& claim_kind();
 const Kind& volume_kind();
+const Kind& device_claim_kind();
 
 bool is_spot_node(const Labels& labels);
 

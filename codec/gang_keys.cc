@@ -126,7 +126,7 @@ void refuse_misspelt_keys(const Labels& all) {
                                                            kSpot,
                                                            kPreemptible,
                                                            "require-locality",
-                                                           "isolation",
+                                                           kIsolation,
                                                            kMaxRuntime,
                                                            kCostCenter,
                                                            "gpus",

@@ -15,6 +15,7 @@ inline constexpr std::string_view kFormat = "weft.scheduler/format";
 inline constexpr std::string_view kGpus = "weft.scheduler/gpus";
 inline constexpr std::string_view kNics = "weft.scheduler/nics";
 inline constexpr std::string_view kNuma = "weft.scheduler/numa";
+inline constexpr std::string_view kSlices = "weft.scheduler/slices";
 inline constexpr std::string_view kBoundGang = "weft.scheduler/bound-gang";
 inline constexpr std::string_view kStart = "weft.scheduler/start";
 inline constexpr std::string_view kTouched = "weft.scheduler/touched";
@@ -27,6 +28,8 @@ inline constexpr std::string_view kRoomClaimed = "weft.scheduler/RoomClaimed";  
 
 // On a node, and on a ConfigMap.
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";
+inline constexpr std::string_view kHeld = "weft.scheduler/held";
+inline constexpr std::string_view kRecutAt = "weft.scheduler/recut-at";
 inline constexpr std::string_view kConfig = "weft.scheduler/config";
 inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
 inline constexpr std::string_view kKeptRoom = "weft.scheduler/kept-room";  // The next is weft's.

@@ -58,6 +58,7 @@ class Resolver {
       out_.queue = {queue->text, !queue->key.starts_with(keys::kPrefix)};
     }
     read_class();
+    if (pod_.node.empty()) read_isolation();
     own_request_ = pod_.request;
     if (pod_.node.empty()) {
       refuse_misspelt_keys(hints_.keys);
@@ -74,7 +75,6 @@ class Resolver {
                        keys::kPrefix, word::kGang);
       }
 
-      out_.peer_rules.clear();
       return;
     }
     read_rank();
@@ -137,6 +137,7 @@ class Resolver {
     const auto spot = keys_.choice(word::kSpot, {"prefer", "avoid", "never"});
     if (inference || !preemptible) pod_.request.spot = Spot::avoid;
     if (spot) pod_.request.spot = static_cast<Spot>(*spot + 1);
+    pod_.request.serves = inference;
     if (!inference) return;
     // A Deployment's ReplicaSets are one service.
     std::string_view service = controller_ ? controller_.name : hints_.controller_name;
@@ -146,6 +147,24 @@ class Resolver {
     out_.service = fmt::format(
         "{}/{}", pod_.ref.ns,
         service.empty() ? first_of(hints_.keys, "app.kubernetes.io/name|app") : service);
+  }
+
+  void read_isolation() {
+    Request& request = pod_.request;
+    const auto choice = keys_.choice(word::kIsolation, {"time-slice", "mps", "mig", "exclusive"});
+    if (choice) request.isolation = static_cast<Isolation>(*choice);
+    const Resources& wanted = request.resources;
+    const std::string_view share = wanted.other(kGpuPercent) > 0 ? kGpuPercent : kGpuMemoryGib;
+    if (wanted.other(share) == 0) return;
+    if (wanted.other(kGpuPercent) > 100) {
+      throw BadInput(
+          "{}: a share lies on one card, so its containers may ask for 100 in all, not {}",
+          kGpuPercent, wanted.other(kGpuPercent));
+    }
+    if (wanted.gpus > 0) throw BadInput("{}: a pod cannot have both a share and whole GPUs", share);
+    if (request.isolation > Isolation::mps) {
+      throw BadInput("{}{}: {} gives mps at best", keys::kPrefix, word::kIsolation, share);
+    }
   }
 
   void read_terms() {
@@ -258,6 +277,8 @@ class Resolver {
       tolerations.push_back({.key = std::string(resource), .any_value = true});
     }
     request.spot = own_request_.spot;
+    request.isolation = own_request_.isolation;
+    request.serves = own_request_.serves;
     return request;
   }
 
@@ -328,6 +349,10 @@ PodHints decode_hints(Json pod) {
     hints.controller_name = reference["name"].text();
     hints.controller_uid = reference["uid"].text();
   }
+  hints.device_claims = decode_device_claim_names(pod);
+  hints.lacks_device_claims = std::ranges::count_if(spec["resourceClaims"].items(), [](Json claim) {
+                                return !claim["resourceClaimName"];
+                              }) > std::ssize(pod["status"]["resourceClaimStatuses"].items());
   for (const Json volume : spec["volumes"].items()) {
     if (const Json claim = volume["persistentVolumeClaim"]) {
       hints.claims.push_back(claim["claimName"].string());
@@ -340,6 +365,19 @@ PodHints decode_hints(Json pod) {
 }
 
 void resolve_membership(PodSpec& pod, const PodHints& hints, const FindOwner& find) {
+  for (const std::string& name : hints.device_claims) {
+    const Lookup claim = find(device_claim_kind(), name);
+    if (claim.owner != nullptr && claim.owner->devices) {
+      add_device_claim(pod, *claim.owner->devices);
+    }
+    if (claim.owner == nullptr && claim.state != Lookup::unavailable && pod.node.empty()) {
+      pod.membership.awaits = fmt::format("Waits for its ResourceClaim {}.", quote(name));
+    }
+  }
+  if (hints.lacks_device_claims && pod.node.empty()) {
+    pod.membership.awaits = "Waits for its ResourceClaims to be made from their templates.";
+  }
+  if (!pod.ours) return;
   try {
     Resolver(pod, hints, find).resolve();
   } catch (const BadInput& error) {

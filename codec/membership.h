@@ -17,6 +17,8 @@ struct PodHints {
   std::string controller_name;
   std::string controller_uid;
   std::vector<std::string> claims;
+  std::vector<std::string> device_claims;
+  bool lacks_device_claims = false;  // Some are yet to be made from their templates.
 };
 
 PodHints decode_hints(Json pod);

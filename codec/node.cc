@@ -3,12 +3,41 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/log.h"
 #include "codec/conventions.h"
 #include "codec/fields.h"
 #include "codec/keys.h"
 #include "topology/formats.h"
 
 namespace weft {
+
+namespace {
+
+constexpr int kHeldVersion = 1;
+
+std::map<std::string, Holding> decode_holdings(std::string_view text) {
+  const JsonDocument document(text);
+  if (document.root()["version"].integer() != kHeldVersion) {
+    throw BadInput("it has another version");
+  }
+  std::map<std::string, Holding> holdings;
+  for (const auto& [uid, held] : document.root()["pods"].members()) {
+    holdings.emplace(uid, Holding::parse(held["gpus"].text(), held["slices"].text()));
+  }
+  return holdings;
+}
+
+}  // namespace
+
+std::string encode_holdings(const std::map<std::string, Holding>& holdings) {
+  JsonValue pods = JsonValue::object();
+  for (const auto& [uid, holding] : holdings) {
+    pods[uid]["gpus"] = holding.cards.to_string();
+    if (!holding.slices.empty()) pods[uid]["slices"] = holding.slices_text();
+  }
+  return to_text({{"version", kHeldVersion}, {"pods", std::move(pods)}});
+}
 
 NodeSpec decode_node(Json node) {
   const Json metadata = node["metadata"];
@@ -43,6 +72,16 @@ NodeSpec decode_node(Json node) {
       spec.topology = read_topology(text.text());
     } catch (const BadInput& error) {
       spec.topology_error = fmt::format("annotation {}: {}", keys::kTopology, error.what());
+    }
+  }
+  for (const std::string_view key : {keys::kHeld, keys::kRecutAt}) {
+    const std::string_view text = metadata["annotations"][key].text();
+    try {
+      if (!text.empty() && key == keys::kHeld) spec.holdings = decode_holdings(text);
+      if (!text.empty() && key == keys::kRecutAt) spec.recut_at = parse_time(text);
+    } catch (const BadInput& error) {
+      log::warn("an annotation is passed over",
+                {{"node", spec.name}, {"key", key}, {"error", error.what()}});
     }
   }
   return spec;

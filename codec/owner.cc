@@ -118,6 +118,8 @@ Owner decode_owner(Json object, const Kind& kind) {
     owner.nodes = decode_node_selector(required);
   }
 
+  if (&kind == &device_claim_kind()) owner.devices = decode_device_claim(object);
+
   owner.order = staging_by_keys(kind, owner.keys);
   for (const Staging& rule : kind.staging) {
     if (owner.order != Staging::together || rule.path.starts_with(kKeyPath)) continue;

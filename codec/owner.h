@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "codec/conventions.h"
+#include "codec/dra.h"
 #include "placement/request.h"
 
 namespace weft {
@@ -30,6 +31,7 @@ struct Owner {
   Staging::Order order = Staging::together;
   bool retired = false;               // It is deleted, finished, suspended or scaled to nothing.
   std::optional<NodeSelector> nodes;  // For a volume.
+  std::optional<DeviceClaim> devices;
 
   bool operator==(const Owner&) const = default;
 };

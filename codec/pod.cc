@@ -61,16 +61,21 @@ NodeRules decode_rules(Json spec) {
   return rules;
 }
 
-Parked decode_parked(Json status) {
+void decode_parked(Json status, PodSpec& out) {
+  // How kube-scheduler's own filters say that a node is full.
+  constexpr auto kLackOfRoom = std::to_array<std::string_view>(
+      {"Insufficient", "Too many pods", "free ports", "cannot allocate all claims"});
   for (const Json condition : status["conditions"].items()) {
     if (condition["type"].text() != "PodScheduled" ||
         condition["reason"].text() != "Unschedulable") {
       continue;
     }
-    const bool ours = condition["message"].text().find(keys::kSignature) != std::string_view::npos;
-    return ours ? Parked::by_weft : Parked::in_tree;
+    const auto mentions = [&](std::string_view words) {
+      return condition["message"].text().find(words) != std::string_view::npos;
+    };
+    out.parked = mentions(keys::kSignature) ? Parked::by_weft : Parked::in_tree;
+    out.is_hopeless = out.parked == Parked::in_tree && std::ranges::none_of(kLackOfRoom, mentions);
   }
-  return Parked::no;
 }
 
 std::vector<PeerRule> decode_peer_rules(Json pod) {
@@ -95,10 +100,11 @@ void decode_pending(Json pod, PodSpec& out) {
   const Json annotations = metadata["annotations"];
   out.gated = !pod["spec"]["schedulingGates"].items().empty();
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
-  out.parked = decode_parked(pod["status"]);
+  decode_parked(pod["status"], out);
   out.has_answer = std::ranges::any_of(
-      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kBoundGang, keys::kStart,
-                 keys::kBoundRuntime, keys::kBoundCostCenter, keys::kBoundPreemptible},
+      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kSlices, keys::kBoundGang,
+                 keys::kStart, keys::kBoundRuntime, keys::kBoundCostCenter,
+                 keys::kBoundPreemptible},
       [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
   out.request.rules = decode_rules(pod["spec"]);
   // kube-scheduler puts a pod with a required affinity only on a node that has the label.
@@ -156,7 +162,10 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
     out.terms = decode_terms(pod);
-    out.gpus = GpuSet::parse(metadata["annotations"][keys::kGpus].text()).value_or(GpuSet());
+    Holding holding = Holding::parse(metadata["annotations"][keys::kGpus].text(),
+                                     metadata["annotations"][keys::kSlices].text());
+    out.gpus = holding.cards;
+    out.slices = std::move(holding.slices);
   } else if (out.ours) {
     decode_pending(pod, out);
   }

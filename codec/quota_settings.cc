@@ -59,6 +59,7 @@ void read_amount(const Entry& entry, StatedAmounts& amounts) {
   } else if (entry.key == "cpu") {
     amounts[entry.key] = read_quantity(entry, parse_milli_quantity);
   } else if (entry.key == "memory") {
+    if (entry.text().ends_with('m')) entry.refuse("m is thousandths of a byte; did you mean Mi?");
     amounts[entry.key] = read_quantity(entry, parse_quantity);
   } else {
     entry.refuse("unknown key; " +
@@ -108,6 +109,7 @@ std::vector<std::string> read_namespaces(const Entry& list) {
                       quote(pattern)));
     }
   }
+
   return patterns;
 }
 
@@ -137,27 +139,6 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
   }
 }
 
-// What is allowed, and is unlikely to be meant.
-std::vector<std::string> find_oddities(const QueueSpec& queue) {
-  std::vector<std::string> found;
-  for (const auto& [name, amount] : queue.guaranteed) {
-    if (queue.limit.contains(name) && queue.limit.at(name) < amount) {
-      found.push_back(fmt::format("its limit of {} is below its guarantee, and wins", name));
-    }
-  }
-  for (const Grant& grant : queue.grants) {
-    for (const auto& [name, amount] : grant.rise) {
-      const auto is_its_limit = [&name = name](const auto& limit) {
-        return equal_ignoring_case(limit.first, name);
-      };
-      if (std::ranges::none_of(queue.limit, is_its_limit)) {
-        found.push_back(fmt::format("it has no limit of {} for a grant to raise", name));
-      }
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
 bool read_unmatched(const Entry& entry) {
@@ -170,17 +151,12 @@ bool read_unmatched(const Entry& entry) {
   return choice == "refuse";
 }
 
-std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document,
-                                   std::vector<std::string>& warnings) {
+std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document) {
   std::vector<QueueSpec> queues;
   for (const Entry& item : list.items(QueueTree::kMaxQueues)) {
     QueueSpec& queue = queues.emplace_back(QueueSpec{.origin = {document, item.line}});
     for (const Entry& entry : item.members(kQueueKeys)) read_queue_entry(entry, queue);
     if (queue.name.empty()) item.refuse("a queue needs a name");
-    for (const std::string& oddity : find_oddities(queue)) {
-      warnings.push_back(
-          fmt::format("{}: line {}: queue {}: {}", document, item.line, quote(queue.name), oddity));
-    }
   }
   return queues;
 }

@@ -9,8 +9,7 @@ namespace weft {
 // True for `refuse`.
 bool read_unmatched(const Entry& entry);
 
-std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document,
-                                   std::vector<std::string>& warnings);
+std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document);
 std::vector<PowerBudget> read_power(const Entry& list);
 std::vector<Model> read_models(const Entry& list);
 

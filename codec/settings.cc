@@ -17,7 +17,7 @@ constexpr std::size_t kMaxLevels = 16;
 
 constexpr auto kTopKeys = std::to_array<std::string_view>(
     {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
-     "queues", "power", "models", "usageHalfLife", "reservationTimeout"});
+     "queues", "power", "models", "usageHalfLife", "reservationTimeout", "recut"});
 constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
@@ -70,6 +70,16 @@ std::vector<Level> read_levels(const Entry& list) {
   return levels;
 }
 
+RecutPool read_recut_pool(const Entry& item) {
+  constexpr auto kKeys = std::to_array<std::string_view>({"nodeSelector", "cooldown"});
+  RecutPool pool;
+  for (const Entry& entry : item.members(kKeys)) {
+    if (entry.key == "cooldown") pool.cooldown = entry.duration();
+    if (entry.key == "nodeSelector") merge_labels(entry, pool.selector);
+  }
+  return pool;
+}
+
 template <typename T>
 void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -93,11 +103,13 @@ void read_entry(const Entry& entry, const std::string& document, SettingsPart& p
   } else if (entry.key == "unmatched") {
     part.refuses_unmatched = read_unmatched(entry);
   } else if (entry.key == "queues") {
-    append(part.queues, read_queues(entry, document, part.warnings));
+    append(part.queues, read_queues(entry, document));
   } else if (entry.key == "power") {
     append(part.power, read_power(entry));
   } else if (entry.key == "models") {
     append(part.models, read_models(entry));
+  } else if (entry.key == "recut") {
+    for (const Entry& item : entry.items(kMaxProfiles)) part.recut.push_back(read_recut_pool(item));
   } else if (entry.key == "usageHalfLife") {
     part.usage_half_life = entry.duration();
   } else {
@@ -137,7 +149,9 @@ void read_settings(const Entry& root, const std::string& document, SettingsPart&
 SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys) {
   SettingsPart part{.source = source.ref};
   for (const auto& [key, text] : source.documents) {
-    const std::string document = fmt::format("ConfigMap {}: key {}", source.ref.name, quote(key));
+    const std::string document =
+        fmt::format("ConfigMap {}: key {}{}", source.ref.name, quote(key),
+                    source.places.contains(key) ? source.places.at(key) : "");
     for (const Entry& root : in_context(document, [&text = text] { return parse_yaml(text); })) {
       read_settings(root, document, part, quota_keys);
     }
@@ -166,6 +180,7 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     append(queues, part->queues);
     append(settings.power, part->power);
     append(settings.models, part->models);
+    append(settings.recut, part->recut);
   }
   settings.queues = std::make_shared<QueueTree>(std::move(queues), refuses_unmatched);
   return settings;

@@ -21,6 +21,7 @@ using Documents = std::map<std::string, std::string>;
 struct SettingsSource {
   ObjectRef ref;
   Documents documents;
+  std::map<std::string, std::string> places;  // For refusals: where in a file each key is.
 };
 
 // Nothing for a ConfigMap without weft's label.
@@ -40,7 +41,7 @@ struct SettingsPart {
   std::vector<QueueSpec> queues;
   std::vector<PowerBudget> power;
   std::vector<Model> models;
-  std::vector<std::string> warnings;
+  std::vector<RecutPool> recut;
 };
 
 // Settings that were accepted before weft had quotas may hold anything under those keys.

@@ -95,6 +95,7 @@ SettingsBook::Outcome SettingsBook::settle() {
   const std::map<std::string, std::string> refusals = accept_what_is_good();
   Outcome outcome{.settings = merge(in_force_), .all_valid = refusals.empty()};
   std::set<std::string> told;
+  const std::vector<std::string> oddities = outcome.settings.queues->find_oddities();
   const auto tell = [&](const ObjectRef& source, std::string reason, std::string text) {
     if (const auto& key = *told.insert(source.uid + text).first; told_.contains(key)) return;
     outcome.notices.push_back({Notice::About::config_map, ns_, source.name, source.uid, true,
@@ -111,7 +112,11 @@ SettingsBook::Outcome SettingsBook::settle() {
          fmt::format("{}: {}", consequence, why));
   }
   for (const auto& [name, version] : in_force_) {
-    const std::vector<std::string>& warnings = version->part.warnings;
+    std::vector<std::string> warnings;
+    std::ranges::copy_if(oddities, std::back_inserter(warnings),
+                         [&name = name](const std::string& each) {
+                           return each.starts_with(fmt::format("ConfigMap {}: ", name));
+                         });
     if (!warnings.empty()) tell(version->source.ref, "IgnoredSettings", join(warnings, "; "));
   }
   told_ = std::move(told);

@@ -1,5 +1,6 @@
 #include "codec/settings_files.h"
 
+#include <algorithm>
 #include "base/text.h"
 #include "codec/keys.h"
 #include "codec/yaml_entry.h"
@@ -66,10 +67,14 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
       entry.refuse("expected text: write `|` after it, and indent the settings below");
     }
     source.documents[entry.key] = entry.text();
+    source.places[entry.key] = fmt::format(" (at line {} of {})", entry.line, file);
   }
   for (const Entry& entry : member(object, "binaryData").members()) {
     const std::vector<unsigned char> bytes = YAML::DecodeBase64(entry.text());
     source.documents[entry.key].assign(bytes.begin(), bytes.end());
+  }
+  if (source.documents.empty()) {
+    report_.warnings.push_back(fmt::format("{}: ConfigMap {} has no data", file, source.ref.name));
   }
   const bool is_labelled = is_there(member(member(metadata, "labels"), keys::kConfig));
   try {
@@ -92,10 +97,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
 SettingsFiles::Report SettingsFiles::check() const {
   Report report = report_;
   std::vector<const SettingsPart*> parts;
-  for (const auto& [name, part] : parts_) {
-    parts.push_back(&part);
-    report.warnings.insert(report.warnings.end(), part.warnings.begin(), part.warnings.end());
-  }
+  for (const auto& [name, part] : parts_) parts.push_back(&part);
   if (!report.errors.empty()) return report;
   try {
     if (parts.empty()) {
@@ -103,6 +105,8 @@ SettingsFiles::Report SettingsFiles::check() const {
                      keys::kConfig);
     }
     report.settings = merge_settings(parts);
+    std::ranges::copy(report.settings->queues->find_oddities(),
+                      std::back_inserter(report.warnings));
   } catch (const BadInput& error) {
     report.errors.emplace_back(error.what());
   }

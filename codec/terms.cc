@@ -1,10 +1,12 @@
 #include "codec/terms.h"
 
+#include <cmath>
 #include "base/duration.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/keys.h"
+#include "quota/amounts.h"
 
 namespace weft {
 namespace {
@@ -34,7 +36,8 @@ RoomClaim parse_room_claim(std::string_view text) {
   if (document.root()["version"].integer() != kClaimVersion) throw BadInput("another version");
   RoomClaim claim{.victims = document.root()["victims"].strings()};
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
-    claim.gpus_by_node.emplace(node, std::clamp<std::int64_t>(gpus.integer(), 0, 1 << 16));
+    claim.parts_by_node.emplace(node,
+                                std::llround(std::clamp(gpus.number(), 0.0, 65536.0) * kWholeGpu));
   }
   return claim;
 }
@@ -85,10 +88,12 @@ Terms decode_terms(Json pod) {
 std::string encode_room_claim(std::string_view uid, const std::optional<RoomClaim>& claim) {
   JsonValue condition = {{"type", keys::kRoomClaimed}};
   if (claim) {
+    JsonValue gpus = JsonValue::object();
+    for (const auto& [node, parts] : claim->parts_by_node) gpus[node] = to_gpus(parts);
     condition["status"] = "True";
     condition["reason"] = "Preempting";
-    condition["message"] = to_text(
-        {{"version", kClaimVersion}, {"gpus", claim->gpus_by_node}, {"victims", claim->victims}});
+    condition["message"] =
+        to_text({{"version", kClaimVersion}, {"gpus", gpus}, {"victims", claim->victims}});
   } else {
     condition["$patch"] = "delete";
   }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "codec/keys.h"
 #include "codec/terms.h"
+#include "placement/recut.h"
 
 namespace weft {
 namespace {
@@ -23,7 +24,7 @@ JsonValue encode_answer(const Decision& decision) {
        {std::pair(keys::kGpus, decision.gpus.to_string()),
         std::pair(keys::kNics, join(decision.nics, ",")),
         std::pair(keys::kNuma, join(numa_nodes, ",")), std::pair(keys::kBoundGang, decision.gang),
-        std::pair(keys::kStart, decision.start_id)}) {
+        std::pair(keys::kStart, decision.start_id), std::pair(keys::kSlices, decision.slices)}) {
     if (!value.empty() || decision.overwrite) annotations[std::string(key)] = value;
   }
   for (const auto& [key, value] : encode_terms(decision.terms)) {
@@ -68,6 +69,12 @@ std::string encode_node_mark(bool keeps) {
   const JsonValue value = keeps ? JsonValue("true") : JsonValue();
   return to_text(
       {{"metadata", {{"annotations", {{keys::kNoScaleDown, value}, {keys::kKeptRoom, value}}}}}});
+}
+
+std::string encode_recut(const NodeRecut& recut) {
+  return to_text({{"metadata",
+                   {{"labels", {{kMigConfigLabel, recut.layout}}},
+                    {"annotations", {{keys::kRecutAt, format_time(recut.at)}}}}}});
 }
 
 std::string_view event_namespace(const Notice& notice) {

@@ -17,8 +17,9 @@ std::string encode_touch(const PodRef& pod, std::string_view token);
 
 std::string encode_eviction(const PodRef& pod);
 
-// A merge patch.
+// Merge patches of a node.
 std::string encode_node_mark(bool keeps);
+std::string encode_recut(const NodeRecut& recut);
 
 // Where the Event for `notice` belongs.
 std::string_view event_namespace(const Notice& notice);

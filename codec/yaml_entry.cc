@@ -50,16 +50,31 @@ std::vector<Entry> Entry::items(std::size_t most) const {
   return out;
 }
 
-std::vector<Entry> Entry::members(std::span<const std::string_view> known) const {
+std::vector<Entry> Entry::members(std::span<const std::string_view> known, int depth) const {
+  constexpr int kMaxMerges = 8;
   if (!value.IsNull() && !value.IsMap()) refuse("expected keys with values, such as `key: value`");
   std::vector<Entry> out;
   std::set<std::string> seen;
+  std::vector<Entry> merged;
   for (const auto& member : value) {
+    if (member.first.Scalar() == "<<") {
+      merged.push_back({"<<", member.first.Mark().line + 1, member.second});
+      continue;
+    }
     const Entry& entry =
         out.emplace_back(Entry{member.first.Scalar(), member.first.Mark().line + 1, member.second});
     if (!seen.insert(entry.key).second) entry.refuse("given twice");
     if (!known.empty() && std::ranges::count(known, entry.key) == 0) {
       entry.refuse("unknown key; " + suggest(entry.key, known));
+    }
+  }
+  // YAML's merge key, from one map. Its own keys win.
+  for (const Entry& base : merged) {
+    if (depth == kMaxMerges || merged.size() > 1) {
+      base.refuse("merges are nested too deep, or given twice");
+    }
+    for (const Entry& entry : base.members(known, depth + 1)) {
+      if (seen.insert(entry.key).second) out.push_back(entry);
     }
   }
   return out;

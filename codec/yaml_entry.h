@@ -36,7 +36,7 @@ struct Entry {
 
   std::vector<Entry> items(std::size_t most) const;
   // With `known` empty, any key will do.
-  std::vector<Entry> members(std::span<const std::string_view> known = {}) const;
+  std::vector<Entry> members(std::span<const std::string_view> known = {}, int depth = 0) const;
 };
 
 // The documents of a file as it was saved.

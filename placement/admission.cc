@@ -11,22 +11,27 @@ namespace weft {
 namespace {
 
 // Capped, so that the largest gang of the greediest pods cannot overflow.
-Amounts amounts_of(const Resources& resources, Dimensions models) {
+Amounts amounts_of(std::int64_t gpu_parts, const Resources& resources, Dimensions models) {
   constexpr std::int64_t kMost = std::int64_t{1} << 46;
-  return {std::min<std::int64_t>(resources.gpus, 1 << 16) * kWholeGpu,
-          std::min(resources.cpu_milli, kMost), std::min(resources.memory_bytes, kMost), models};
+  return {std::min(gpu_parts, kMost), std::min(resources.cpu_milli, kMost),
+          std::min(resources.memory_bytes, kMost), models};
 }
 
 }  // namespace
 
 Amounts demand_of(const GangAsk& gang) {
   Amounts demand;
-  for (const Ask& member : gang.members) demand += amounts_of(member.request->resources, 0);
+  for (const Ask& member : gang.members) {
+    const Request& request = *member.request;
+    demand +=
+        amounts_of(least_gpu_parts(request.resources, request.isolation), request.resources, 0);
+  }
   return demand;
 }
 
 Amounts amounts_of(const Cluster& cluster, const Claim& claim) {
-  return amounts_of(claim.resources, cluster[claim.node].models);
+  const Node& node = cluster[claim.node];
+  return amounts_of(node.parts_of(claim.resources), claim.resources, node.models);
 }
 
 Amounts amounts_of(const Cluster& cluster, std::span<const Claim> claims) {
@@ -75,7 +80,8 @@ std::optional<Refusal> Admission::find_breach(std::span<const Claim> room, const
   std::vector<std::pair<const Circuit*, std::int64_t>> added;
   for (const Claim& claim : room) {
     const Node& node = cluster_[claim.node];
-    if (claim.resources.gpus == 0) continue;
+    const std::int64_t parts = node.parts_of(claim.resources);
+    if (parts == 0) continue;
     if (headroom.gpus_left(node.models) == 0) {
       return Refusal{Reason::over_quota,
                      fmt::format("It is not preemptible, so it cannot borrow, and the free GPUs "
@@ -85,7 +91,7 @@ std::optional<Refusal> Admission::find_breach(std::span<const Claim> room, const
     for (const Circuit* circuit : grid_.circuits_of(claim.node)) {
       auto entry = std::ranges::find(added, circuit, &decltype(added)::value_type::first);
       if (entry == added.end()) entry = added.emplace(entry, circuit, 0);
-      entry->second += node.watts_of(claim.resources.gpus);
+      entry->second += node.watts_of(parts);
     }
   }
   for (const auto& [circuit, watts] : added) {
@@ -119,30 +125,32 @@ Allowance Admission::ration(const GangAsk& gang, std::span<const Claim> favoured
     std::int64_t& allowed = allowance[static_cast<std::size_t>(id)];
     if (allowed > 0) continue;
     std::int64_t most = std::min(
-        {node.room().gpus, gang.allowed_on(id), headroom.gpus_left(node.models) / kWholeGpu});
+        {node.usable_cards() * kWholeGpu, gang.allowed_on(id), headroom.gpus_left(node.models)});
     for (const Circuit* circuit : grid_.circuits_of(id)) {
       const auto [left, fresh] = watts_left.try_emplace(circuit, circuit->watts);
       if (fresh) left->second -= grid_.draw(*circuit);
-      if (node.watts > 0) most = std::min(most, left->second / node.watts);
+      if (node.watts > 0) {
+        most =
+            std::min(most, std::min<std::int64_t>(left->second, 1 << 30) * kWholeGpu / node.watts);
+      }
     }
     for (const Shape& shape : shapes) {
-      const std::int64_t each = shape.request->resources.gpus;
+      const std::int64_t each = node.parts_of(shape.request->resources);
       if (each == 0 || most <= allowed || !shape.may_use(id)) continue;
       const int slots = count_slots(node, *shape.request, shape.keeps_apart ? 1 : shape.count());
       allowed += each * std::min<std::int64_t>(slots, (most - allowed) / each);
     }
     if (gang.members.size() == 1) continue;
-    headroom.spend(amounts_of({.gpus = allowed}, node.models));
+    headroom.spend(amounts_of(allowed, {}, node.models));
     for (const Circuit* each : grid_.circuits_of(id)) watts_left[each] -= node.watts_of(allowed);
   }
   return allowance;
 }
 
 std::optional<Refusal> Admission::explain(const GangAsk& gang, const Payer& payer) {
-  if (auto excess = find_excess(demand_of(gang), accounts_.headroom(payer))) return excess;
   const Trial trial(cluster_);
-  const auto room = planner_.place(gang);
-  return room ? find_breach(*room, payer) : std::nullopt;
+  if (const auto room = planner_.place(gang)) return find_breach(*room, payer);
+  return find_excess(demand_of(gang), accounts_.headroom(payer));
 }
 
 }  // namespace weft

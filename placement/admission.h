@@ -11,7 +11,7 @@
 
 namespace weft {
 
-// Before it is known which models it gets.
+// The least that it could come to, before it is known which GPUs it gets.
 Amounts demand_of(const GangAsk& gang);
 
 Amounts amounts_of(const Cluster& cluster, const Claim& claim);

@@ -30,7 +30,7 @@ struct Peer {
   bool pins = true;  // False for room that is only kept, which the gang is free to leave.
 };
 
-// By node: the most GPUs to take there.
+// By node: the most to take of its GPUs, in parts.
 using Allowance = std::vector<std::int64_t>;
 
 struct GangAsk {

@@ -28,9 +28,8 @@ std::string Books::measure_capacity() {
   Amounts capacity;
   for (const Node& node : cluster_.nodes()) {
     if (!is_healthy(node)) continue;
-    Claim whole{cluster_.id_of(node), node.spec.allocatable};
-    whole.resources.gpus = node.usable_gpus();
-    capacity += amounts_of(cluster_, whole);
+    capacity +=
+        {node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes, node.models};
   }
   std::string warning = accounts_.set_capacity(capacity);
   for (const Queue& queue : tree().queues()) {

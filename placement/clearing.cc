@@ -38,7 +38,7 @@ class ClearingSearch {
     std::ranges::sort(cheapest_first_, [this](Index a, Index b) { return is_cheaper(a, b); });
     Supposing at_best(accounts_);
     for (const Index index : cheapest_first_) {
-      if (is_own(index)) at_best.without(occupants_[index].charge);
+      if (shares_a_quota(index)) at_best.without(occupants_[index].charge);
       for (const Claim* claim : occupants_[index].claims) {
         std::vector<Index>& here = on_node_[static_cast<std::size_t>(claim->node)];
         if (here.empty() || here.back() != index) here.push_back(index);
@@ -89,8 +89,12 @@ class ClearingSearch {
   bool is_cheaper(Index a, Index b) const {
     return std::tie(occupants_[a].price, a) < std::tie(occupants_[b].price, b);
   }
-  bool is_own(Index index) const {
-    return occupants_[index].charge.payer.queue == ask_.payer.queue;
+  bool is_under(QueueId queue, Index index) const {
+    const QueueId own = occupants_[index].charge.payer.queue;
+    return own != kNoQueue && accounts_.tree().contains(queue, own);
+  }
+  bool shares_a_quota(Index index) const {
+    return is_under(accounts_.tree()[ask_.payer.queue].path.back(), index);
   }
   NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
   Network::Run leaves() const { return network_.under(scope_, network_.node_depth()); }
@@ -127,7 +131,7 @@ class ClearingSearch {
       const Occupant& occupant = occupants_[one];
       if (booked_[one]) return true;
       const bool has_payer = occupant.charge.payer.queue != kNoQueue;
-      if (has_payer && !accounts_.can_spare(occupant.charge, ask_.payer.queue)) return false;
+      if (has_payer && !accounts_.can_spare(occupant.charge, ask_.payer)) return false;
       post(booked.emplace_back(one), true);
       return std::ranges::all_of(occupant.budgets, [&](auto each) { return allowed_[each] >= 0; });
     };
@@ -150,9 +154,9 @@ class ClearingSearch {
 
   int slots_on(NodeId id, const Shape& shape) const {
     const Node& node = cluster_[id];
-    const std::int64_t gpus = shape.request->resources.gpus;
+    const std::int64_t each = node.parts_of(shape.request->resources);
     std::int64_t most = shape.keeps_apart ? 1 : shape.count();
-    if (gpus > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / kWholeGpu / gpus);
+    if (each > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / each);
     return most > 0 && shape.may_use(id) ? count_slots(node, *shape.request, static_cast<int>(most))
                                          : 0;
   }
@@ -298,15 +302,28 @@ class ClearingSearch {
     return room.has_value();
   }
 
+  // From under whichever queue is at its bound, which may be a parent that others have filled.
+  bool free_quota() {
+    for (;;) {
+      const Headroom headroom = accounts_.headroom(ask_.payer);
+      const auto excess = headroom.find_excess(demand_);
+      if (!excess) return true;
+      const Headroom::Bound bound = headroom.bounds[*excess];
+      std::int64_t lacking = demand_[*excess] - bound.left();
+      for (auto next = cheapest_first_.begin(); lacking > 0 && next != cheapest_first_.end();
+           ++next) {
+        const std::int64_t freed = occupants_[*next].charge.amounts[*excess];
+        if (freed > 0 && is_under(bound.queue, *next) && take(*next)) lacking -= freed;
+      }
+      if (lacking == demand_[*excess] - bound.left()) return false;
+    }
+  }
+
   // Slots are not all: there are quotas, power, segments, and shapes that want the same room. So
   // ever more is taken, until the gang fits.
   bool complete() {
     for (int batch = 1;; batch *= 2) {
-      for (const Index index : cheapest_first_) {
-        if (admission_.is_within_limits(demand_, ask_.payer)) break;
-        if (is_own(index)) take(index);
-      }
-      if (!admission_.is_within_limits(demand_, ask_.payer)) return false;
+      if (!free_quota()) return false;
       if (fits()) return true;
 
       const std::size_t before = taken_.size();
@@ -319,7 +336,7 @@ class ClearingSearch {
 
   void take_cheapest(int count) {
     for (auto next = cheapest_first_.begin(); count > 0 && next != cheapest_first_.end(); ++next) {
-      const bool could_help = is_own(*next) || !cluster_.settings().power.empty() ||
+      const bool could_help = shares_a_quota(*next) || !cluster_.settings().power.empty() ||
                               !leaves_under(std::span(next, 1)).empty();
       if (could_help && take(*next)) --count;
     }
@@ -398,7 +415,7 @@ class ClearingSearch {
   const std::span<const Occupant> occupants_;
   std::vector<Shape> shapes_;
   const Amounts demand_;
-  Headroom best_headroom_;  // With all of its own queue's occupants gone.
+  Headroom best_headroom_;  // With all gone that share a quota with it.
   std::vector<int> allowed_;
   std::vector<Index> cheapest_first_;
   std::vector<std::vector<Index>> on_node_;  // Likewise.

@@ -1,6 +1,7 @@
 #include "placement/cluster.h"
 
 #include <utility>
+#include "placement/recut.h"
 
 namespace weft {
 
@@ -67,11 +68,10 @@ Node& Cluster::change(NodeId id) {
 }
 
 void Cluster::resolve(Node& node) {
-  auto [topology, problem] = resolve_topology(node.spec, settings_);
-  node.topology = std::move(topology);
-  node.topology_problem = std::move(problem);
+  resolve_cards(node, settings_);
+  node.sharing.is_being_cut = is_being_cut(node);
   node.in_pool = has_all(node.spec.labels, settings_.node_selector);
-  node.healthy = node.topology.healthy();
+
   resolve_model(node, settings_);
 
   const WiringFacts facts(node.topology);

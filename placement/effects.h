@@ -23,6 +23,7 @@ struct Decision {
   std::string gang;
   std::string start_id;
   Terms terms;
+  std::string slices;      // As a Holding spells them.
   bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
 };
 
@@ -88,6 +89,13 @@ struct NodeMark {
   bool keeps = false;
 };
 
-using Effect = std::variant<PodWrite, BindAnswer, Notice, NodeMark>;
+// Asks the MIG manager for a layout.
+struct NodeRecut {
+  std::string node;
+  std::string layout;
+  Time at;
+};
+
+using Effect = std::variant<PodWrite, BindAnswer, Notice, NodeMark, NodeRecut>;
 
 }  // namespace weft

@@ -22,20 +22,30 @@ bool FairOrder::goes_later(const Lane& a, const Lane& b) {
          std::tie(b.standing, second.created, second.arrival);
 }
 
+void FairOrder::weigh(Lane& lane) const {
+  if (lane.queue == kNoQueue) return;
+  std::int64_t gpu_parts = 0;
+  int counted = 0;
+  for (const Pod* pod : lane.gangs.back()->members) {
+    if (!pod->waits() || counted++ >= std::max(pod->membership().minimum, 1)) continue;
+    gpu_parts += least_gpu_parts(pod->spec.request.resources, pod->spec.request.isolation);
+  }
+  lane.standing = accounts_.standing(lane.queue, gpu_parts);
+}
+
 Gang* FairOrder::next() {
   if (lanes_.empty()) return nullptr;
   if (!std::exchange(is_sorted_, true) && lanes_.size() > 1) {
-    for (Lane& lane : lanes_) {
-      if (lane.queue != kNoQueue) lane.standing = accounts_.standing(lane.queue);
-    }
+    for (Lane& lane : lanes_) weigh(lane);
     std::ranges::sort(lanes_, goes_later);
   }
   Gang* gang = lanes_.back().gangs.back();
   lanes_.back().gangs.pop_back();
   if (lanes_.back().gangs.empty()) {
     lanes_.pop_back();
-  } else {
+  } else if (lanes_.size() > 1) {
     const auto last = lanes_.end() - 1;
+    weigh(*last);
     std::rotate(std::upper_bound(lanes_.begin(), last, *last, goes_later), last, lanes_.end());
   }
   return gang;

@@ -26,6 +26,7 @@ class FairOrder {
   };
 
   static bool goes_later(const Lane& a, const Lane& b);
+  void weigh(Lane& lane) const;
 
   const Accounts& accounts_;
   std::vector<Lane> lanes_;  // Likewise.

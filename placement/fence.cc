@@ -14,6 +14,7 @@ FencePosts plan_fence(const Cluster& cluster, const Books& books,
       Claim& sum = promised[claim->node];
       sum.resources += claim->resources;
       sum.gpus = sum.gpus | claim->gpus;
+      add_slices(sum.slices, claim->slices);
       sum.ports.insert(sum.ports.end(), claim->ports.begin(), claim->ports.end());
     }
     for (const NodeId node : touched) {
@@ -23,11 +24,19 @@ FencePosts plan_fence(const Cluster& cluster, const Books& books,
         if (std::none_of(promises.begin(), due + 1, makes_way)) continue;
         lacking.resources -= tenant->claim->resources;
         lacking.gpus = lacking.gpus - tenant->claim->gpus;
+        for (const auto& [key, amount] : tenant->claim->slices) {
+          lacking.slices[key] -= amount;
+          // A share of either class makes way for the other.
+          lacking.slices[{key.card, key.resource, !key.serves}] -= amount;
+        }
       }
       Claim& post = posts[node];
       post.node = node;
       post.resources.raise_to(lacking.resources);
       post.gpus = post.gpus | lacking.gpus;
+      for (const auto& [key, amount] : lacking.slices) {
+        if (amount > 0) post.slices[key] = std::max(post.slices[key], amount);
+      }
       post.resources.gpus = std::max<std::int64_t>(post.resources.gpus, post.gpus.size());
       post.ports = std::move(lacking.ports);
     }

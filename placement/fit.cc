@@ -9,23 +9,40 @@ Obstacle find_rule_obstacle(const Node& node, const Request& request) {
   const NodeRules& rules = request.rules;
   if (!node.in_pool) return Obstacle::outside_pool;
   if (!rules.selects(node.spec.name, node.spec.labels)) return Obstacle::not_selected;
+  if (node.sharing.any() && !is_isolated_enough(node, request)) return Obstacle::isolation;
   if (node.spec.spot && request.spot == Spot::never) return Obstacle::spot;
   for (const Taint& taint : node.spec.taints) {
     if (taint.is_soft() || rules.tolerates(taint)) continue;
     return taint.key == kCordonTaint ? Obstacle::cordon : Obstacle::taint;
   }
+  if (node.sharing.is_being_cut && least_gpu_parts(request.resources, request.isolation) > 0) {
+    return Obstacle::being_cut;
+  }
   return Obstacle::none;
+}
+
+bool offers_such_gpus(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  return node.spec.vendor == request.vendor &&
+         (!node.sharing.only_by_claim || wanted.gpus == wanted.other(kClaimedGpus));
+}
+
+// Those that weft chooses. kube-scheduler chooses the GPUs of a claim.
+int whole_gpus(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  return node.sharing.gpus_are_slices ? 0
+                                      : static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
 }
 
 Obstacle find_shortage(const Node& node, const Room& room, const Request& request) {
   const Resources& wanted = request.resources;
   const Resources& used = node.usage.resources();
-  if (wanted.gpus > (node.spec.vendor == request.vendor ? room.gpus : 0)) return Obstacle::gpus;
+  if (wanted.gpus > (offers_such_gpus(node, request) ? room.gpus : 0)) return Obstacle::gpus;
   if (wanted.cpu_milli > room.cpu_milli) return Obstacle::cpu;
   if (wanted.memory_bytes > room.memory_bytes) return Obstacle::memory;
-  if (wanted.pods > node.spec.allocatable.pods - used.pods) return Obstacle::pod_count;
+  if (wanted.pods > node.size.pods - used.pods) return Obstacle::pod_count;
   for (const auto& [name, amount] : wanted.others) {
-    if (amount > node.spec.allocatable.other(name) - used.other(name)) {
+    if (amount > node.size.other(name) - used.other(name)) {
       return Obstacle::other_resource;
     }
   }
@@ -37,7 +54,7 @@ Obstacle find_shortage(const Node& node, const Room& room, const Request& reques
 }
 
 std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const Request& request) {
-  const auto count = static_cast<int>(request.resources.gpus);
+  const int count = whole_gpus(node, request);
   // The stock device plugin may hand over any GPUs, also those that weft has only forecast as
   // taken.
   if (node.topology.mode == AgentMode::discover &&
@@ -45,7 +62,7 @@ std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const
     return std::nullopt;
   }
   // Which GPUs another scheduler's pod has is unknown, so none of the rest can be counted on.
-  if (request.locality != Locality() && node.usage.resources().gpus > node.usage.gpus().size() &&
+  if (request.locality != Locality() && node.unnamed_gpus() > 0 &&
       !node.devices->any_choice_meets(node.free_gpus(), count, request.locality)) {
     return std::nullopt;
   }
@@ -55,10 +72,9 @@ std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const
 Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& request) {
   Obstacle obstacle = find_rule_obstacle(node, request);
   if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.room(), request);
-  if (obstacle == Obstacle::none && !choose_devices(node, among, request)) {
-    obstacle = Obstacle::wiring;
-  }
-  return obstacle;
+  if (obstacle != Obstacle::none) return obstacle;
+  if (takes_slices(node, request) && !Carver(node).carve(request)) return Obstacle::slices;
+  return choose_devices(node, among, request) ? Obstacle::none : Obstacle::wiring;
 }
 
 int count_within(const Room& room, const Resources& size, const Resources& used,
@@ -86,8 +102,8 @@ int count_slots(const Node& node, const Request& request, int limit) {
       find_rule_obstacle(node, request) != Obstacle::none) {
     return 0;
   }
-  const int slots =
-      count_within(room, node.spec.allocatable, node.usage.resources(), request, limit);
+  int slots = count_within(room, node.size, node.usage.resources(), request, limit);
+  if (takes_slices(node, request)) slots = Carver(node).count(request, slots);
   if (request.locality == Locality()) return slots;
   GpuSet free = node.free_gpus();
   for (int found = 0; found < slots; ++found) {
@@ -100,15 +116,18 @@ int count_slots(const Node& node, const Request& request, int limit) {
 
 int count_slots_if_empty(const Node& node, const Request& request, int limit) {
   if (!could_ever_hold(node, request)) return 0;
-  const Resources& size = node.spec.allocatable;
-  return count_within({node.usable_gpus(), size.cpu_milli, size.memory_bytes}, size, {}, request,
-                      limit);
+  const Resources& size = node.size;
+  const int slots = count_within({node.usable_gpus(), size.cpu_milli, size.memory_bytes}, size, {},
+                                 request, limit);
+  return takes_slices(node, request)
+             ? Carver(node, Carver::From::the_empty_node).count(request, slots)
+             : slots;
 }
 
 bool is_still_free(const Node& node, const Claim& claim) {
   const Request request{
       .resources = claim.resources, .vendor = node.spec.vendor, .ports = claim.ports};
-  return node.free_gpus().contains(claim.gpus) &&
+  return node.free_gpus().contains(claim.gpus) && has_room_for(node, claim.slices) &&
          find_shortage(node, node.room(), request) == Obstacle::none;
 }
 
@@ -125,24 +144,29 @@ Obstacle find_obstacle(const Node& node, const Request& request) {
 
 bool could_ever_hold(const Node& node, const Request& request) {
   const Resources& wanted = request.resources;
-  const Resources& size = node.spec.allocatable;
+  const Resources& size = node.size;
   return find_rule_obstacle(node, request) > Obstacle::spot &&
-         wanted.gpus <= (node.spec.vendor == request.vendor ? node.usable_gpus() : 0) &&
+         wanted.gpus <= (offers_such_gpus(node, request) ? node.usable_gpus() : 0) &&
          wanted.cpu_milli <= size.cpu_milli && wanted.memory_bytes <= size.memory_bytes &&
-         std::ranges::all_of(wanted.others, [&](const auto& each) {
-           return each.second <= size.other(each.first);
-         });
+         std::ranges::all_of(
+             wanted.others,
+             [&](const auto& each) { return each.second <= size.other(each.first); }) &&
+         (!takes_slices(node, request) ||
+          Carver(node, Carver::From::the_empty_node).carve(request));
 }
 
 bool could_ever_meet_locality(const Node& node, const Request& request) {
-  const auto count = static_cast<int>(request.resources.gpus);
+  const int count = whole_gpus(node, request);
   return node.topology.mode == AgentMode::discover
              ? node.devices->any_choice_meets(node.healthy, count, request.locality)
              : node.devices->choose(node.healthy, count, request.locality).has_value();
 }
 
-bool can_claim(const Node& node, const Request& request, GpuSet gpus) {
-  return find_obstacle_among(node, gpus & node.free_gpus(), request) == Obstacle::none;
+bool can_claim(const Node& node, const Request& request, const Claim& claim) {
+  // Its whole GPUs may since have become slices.
+  const bool is_of_another_kind = node.sharing.gpus_are_slices && !claim.gpus.empty();
+  return !is_of_another_kind && has_room_for(node, claim.slices) &&
+         find_obstacle_among(node, claim.gpus & node.free_gpus(), request) == Obstacle::none;
 }
 
 std::optional<Fit> Appraiser::appraise(NodeId id) const {
@@ -155,14 +179,17 @@ std::optional<Fit> Appraiser::appraise(NodeId id) const {
   }
   const auto choice = choose_devices(node, node.free_gpus(), request_);
   if (!choice) return std::nullopt;
-
+  auto carving = takes_slices(node, request_) ? Carver(node).carve(request_) : Carving();
+  if (!carving) return std::nullopt;
   const Resources& wanted = request_.resources;
-  const Room after{before.gpus - wanted.gpus, before.cpu_milli - wanted.cpu_milli,
-                   before.memory_bytes - wanted.memory_bytes};
+  const Room after{std::max<std::int64_t>(before.gpus - wanted.gpus - carving->cards_broken, 0),
+                   before.cpu_milli - wanted.cpu_milli, before.memory_bytes - wanted.memory_bytes};
   const Cost cost{
       .wishes = unmet_wishes(node, request_),
       .minus_slowest_link = -choice->wiring.slowest_link,
       .minus_bandwidth = -choice->wiring.bandwidth,
+      .cards_broken = choice->gpus.size() + carving->cards_broken,
+      .parts_left = carving->parts_left,
       .newly_stranded =
           mix_.stranded(after, node.usable_gpus()) - mix_.stranded(before, node.usable_gpus()),
       .gpus_left = after.gpus,
@@ -170,7 +197,7 @@ std::optional<Fit> Appraiser::appraise(NodeId id) const {
       .minus_nic_bandwidth = -choice->wiring.nic_bandwidth,
       .cpu_left = after.cpu_milli,
   };
-  return Fit{id, choice->gpus, cost};
+  return Fit{id, choice->gpus, cost, std::move(carving->slices)};
 }
 
 void Appraiser::keep_better(std::optional<Fit>& best, const std::optional<Fit>& other) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "placement/carver.h"
 #include "placement/cluster.h"
 #include "placement/request.h"
 #include "placement/request_mix.h"
@@ -15,15 +16,18 @@ namespace weft {
 enum class Obstacle : std::uint8_t {
   outside_pool,
   not_selected,
+  isolation,
   spot,
   cordon,
   taint,
+  being_cut,
   gpus,
   cpu,
   memory,
   pod_count,
   other_resource,
   host_port,
+  slices,
   wiring,
   none,
 };
@@ -36,7 +40,7 @@ bool could_ever_hold(const Node& node, const Request& request);
 bool could_ever_meet_locality(const Node& node, const Request& request);
 
 // Whether a claim made earlier for `request` could be made again. It must be released first.
-bool can_claim(const Node& node, const Request& request, GpuSet gpus);
+bool can_claim(const Node& node, const Request& request, const Claim& claim);
 
 // How many pods of this request the node could take, up to `limit`: now, and once emptied.
 int count_slots(const Node& node, const Request& request, int limit);
@@ -62,6 +66,8 @@ struct Cost {
   Wishes wishes;
   int minus_slowest_link = 0;
   int minus_bandwidth = 0;
+  int cards_broken = 0;         // Whole and free before.
+  std::int64_t parts_left = 0;  // On the cards that it shares.
   std::int64_t newly_stranded = 0;
   std::int64_t gpus_left = 0;
   int numa_nodes = 0;
@@ -75,9 +81,10 @@ struct Fit {
   NodeId node{};
   GpuSet gpus;
   Cost cost;
+  Slices slices;
 
   Claim claim_for(const Request& request) const {
-    return {node, request.resources, gpus, request.ports};
+    return {node, request.resources, gpus, request.ports, slices};
   }
 };
 

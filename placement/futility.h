@@ -40,7 +40,8 @@ class Futility {
 
   // Lone pods of one shape, queue and priority are alike. A gang is like itself alone.
   static Key key(Search search, const Gang& gang) {
-    const bool is_plain = gang.name.empty() && gang.members.front()->rejected.empty();
+    const bool is_plain = gang.name.empty() && gang.members.front()->rejected.empty() &&
+                          gang.members.front()->membership().peer_rules.empty();
     return {search,
             is_plain ? 0 : gang.turn.arrival,
             is_plain ? 0 : gang.roster,

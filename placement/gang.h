@@ -72,6 +72,7 @@ struct Pod {
     std::optional<Duration> runtime;
   } entry;
   bool edit_reported = false;
+  GpuSet failures_reported;
 
   PodWriter writer;
   Reporter reporter;
@@ -146,6 +147,7 @@ struct Gang {
   Time lapsed_until;                 // Its reservation.
   std::optional<Refusal> hindrance;  // Why it evicts no one.
   Time retry_at = kNever;            // When time alone could change that.
+  bool awaits_verdict = false;       // kube-scheduler's first, before it evicts.
 
   std::optional<Reason> reason;  // While it is too early to tell its members.
   Time review_at = kNever;

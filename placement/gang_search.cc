@@ -69,7 +69,7 @@ class GangSearch {
     std::vector<bool> occupied;
     Apartness apartness;
     Rails rails;
-    std::map<NodeId, std::int64_t> gpus_taken;  // Only under an allowance.
+    std::map<NodeId, std::int64_t> parts_taken;  // Only under an allowance.
   };
   using Fill = std::function<bool(DomainId)>;
 
@@ -181,11 +181,13 @@ class GangSearch {
 
   int most_members(NodeId node, const Shape& shape) const {
     std::int64_t most = shape.keeps_apart ? 1 : kMaxGangSize;
-    if (!gang_.allowance.empty() && shape.gpus() > 0) {
-      const auto taken = progress_.gpus_taken.find(node);
+    const std::int64_t each =
+        gang_.allowance.empty() ? 0 : cluster_[node].parts_of(shape.request->resources);
+    if (each > 0) {
+      const auto taken = progress_.parts_taken.find(node);
       const std::int64_t left =
-          gang_.allowed_on(node) - (taken == progress_.gpus_taken.end() ? 0 : taken->second);
-      most = std::min(most, left / shape.request->resources.gpus);
+          gang_.allowed_on(node) - (taken == progress_.parts_taken.end() ? 0 : taken->second);
+      most = std::min(most, left / each);
     }
     return static_cast<int>(most);
   }
@@ -393,13 +395,14 @@ class GangSearch {
         auto fit = appraiser.appraise(node_of(leaf));
         if (!fit) return false;
         // Under require-locality, the node's slots were counted on its own choices.
-        if (pods == 1 || request.locality == Locality()) {
+        if (!fit->gpus.empty() && (pods == 1 || request.locality == Locality())) {
           fit->gpus = progress_.rails.choose(cluster_[fit->node], request, fit->gpus, free_on_all);
         }
         trial.claim(progress_.claims[*member++] = fit->claim_for(request));
       }
       if (!gang_.allowance.empty()) {
-        progress_.gpus_taken[node_of(leaf)] += pods * request.resources.gpus;
+        progress_.parts_taken[node_of(leaf)] +=
+            pods * cluster_[node_of(leaf)].parts_of(request.resources);
       }
       if (shape.keeps_apart) progress_.apartness.take(node_of(leaf));
       up_from(node_of(leaf), [&](DomainId id) { progress_.occupied[id] = true; });

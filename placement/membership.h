@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "placement/request.h"
 #include "quota/queue_tree.h"
 
@@ -51,6 +52,10 @@ struct PeerRule {
   std::string node_label;
   std::vector<Requirement> selector;
 
+  bool selects(const Labels& labels) const {
+    return std::ranges::all_of(selector,
+                               [&](const Requirement& each) { return each.matches(labels); });
+  }
   auto operator<=>(const PeerRule&) const = default;
 };
 

@@ -21,8 +21,15 @@ bool erase_one(std::vector<T>& items, const T& item) {
 
 }  // namespace
 
-ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings) {
-  const std::int64_t capacity = spec.gpu_capacity;
+const Topology* find_topology(const NodeSpec& spec, const Settings& settings) {
+  if (spec.topology) return &*spec.topology;
+  const auto profile = std::ranges::find_if(
+      settings.profiles, [&](const Profile& each) { return has_all(spec.labels, each.selector); });
+  return profile == settings.profiles.end() ? nullptr : profile->topology.get();
+}
+
+ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
+                                  std::int64_t capacity) {
   const auto alike = [&](std::string problem) {
     const auto count = std::min(static_cast<std::size_t>(capacity), kMaxGpusPerNode);
     return ResolvedTopology{Topology::alike(count), std::move(problem)};
@@ -36,12 +43,6 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings
                              spec.topology_error));
   }
 
-  const Topology* stated = spec.topology ? &*spec.topology : nullptr;
-  for (const Profile& profile : settings.profiles) {
-    if (stated == nullptr && has_all(spec.labels, profile.selector)) {
-      stated = profile.topology.get();
-    }
-  }
   // No GPUs is no mismatch: the device plugin may simply not have started yet.
   if (stated == nullptr || capacity == 0) return alike("");
   if (capacity > std::ssize(stated->gpus) || capacity < stated->healthy().size()) {
@@ -66,7 +67,7 @@ void resolve_model(Node& node, const Settings& settings) {
   }
   node.product = std::string(clip(node.product, 63));
   node.models = settings.queues->models_of(node.product);
-  node.watts = first.watts.value_or(0);
+  node.watts = std::min<std::int64_t>(first.watts.value_or(0), 1'000'000);
   node.cost_per_hour = 0;
   for (const Model& model : std::views::reverse(settings.models)) {
     if (!is_model(node.product, model.match)) continue;
@@ -80,12 +81,16 @@ void Usage::add(const Claim& claim) {
   resources_ += claim.resources;
   for (const GpuIndex gpu : claim.gpus& gpus_) extra_owners_.push_back(gpu);
   gpus_ = gpus_ | claim.gpus;
+  add_slices(slices_, claim.slices);
+  sliced_cards_ = cards_of(slices_);
   ports_.insert(ports_.end(), claim.ports.begin(), claim.ports.end());
 }
 
 void Usage::remove(const Claim& claim) {
   --claims_;
   resources_ -= claim.resources;
+  add_slices(slices_, claim.slices, -1);
+  sliced_cards_ = cards_of(slices_);
   for (const GpuIndex gpu : claim.gpus) {
     if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
   }
@@ -94,15 +99,13 @@ void Usage::remove(const Claim& claim) {
 
 Room Node::room() const {
   const Resources& used = usage.resources();
-  const std::int64_t unnamed = used.gpus - usage.gpus().size();
-  const std::int64_t gpus =
-      std::min(spec.allocatable.gpus - used.gpus, free_gpus().size() - unnamed);
+  std::int64_t gpus = size.gpus - used.gpus;
+  if (!sharing.gpus_are_slices) gpus = std::min(gpus, free_gpus().size() - unnamed_gpus());
   // Never negative, so that a node overfilled in one thing still takes a pod that asks for none of
   // it.
-  return {
-      .gpus = std::max<std::int64_t>(gpus, 0),
-      .cpu_milli = std::max<std::int64_t>(spec.allocatable.cpu_milli - used.cpu_milli, 0),
-      .memory_bytes = std::max<std::int64_t>(spec.allocatable.memory_bytes - used.memory_bytes, 0)};
+  return {.gpus = std::max<std::int64_t>(gpus, 0),
+          .cpu_milli = std::max<std::int64_t>(size.cpu_milli - used.cpu_milli, 0),
+          .memory_bytes = std::max<std::int64_t>(size.memory_bytes - used.memory_bytes, 0)};
 }
 
 }  // namespace weft

@@ -11,6 +11,7 @@
 #include "placement/resources.h"
 #include "placement/rules.h"
 #include "placement/settings.h"
+#include "placement/sharing.h"
 
 namespace weft {
 
@@ -18,6 +19,14 @@ enum class NodeId : std::uint32_t {};
 
 // Who has told the cluster autoscaler to leave a node alone.
 enum class ScaleDownMark : std::uint8_t { none, ours, theirs };
+
+// What a DRA driver publishes.
+struct Claimable {
+  std::map<std::string, std::string> gpus;  // UUIDs, by name.
+  bool has_mig = false;
+
+  bool operator==(const Claimable&) const = default;
+};
 
 struct NodeSpec {
   std::string name;
@@ -31,6 +40,10 @@ struct NodeSpec {
   std::optional<Topology> topology;
   std::string topology_error;  // Why its own topology could not be read.
   ScaleDownMark mark = ScaleDownMark::none;
+  std::map<std::string, Holding> holdings;  // By pod UID: where its agent knows better.
+  Claimable claimable;
+  Time recut_at;
+  bool awaits_cut = false;
 
   bool operator==(const NodeSpec&) const = default;
 };
@@ -40,7 +53,11 @@ struct ResolvedTopology {
   Topology topology;
   std::string problem;
 };
-ResolvedTopology resolve_topology(const NodeSpec& spec, const Settings& settings);
+// Its own, or a profile's. Null if there is neither.
+const Topology* find_topology(const NodeSpec& spec, const Settings& settings);
+
+ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
+                                  std::int64_t capacity);
 
 // The room that one pod takes, held or bound.
 struct Claim {
@@ -48,6 +65,7 @@ struct Claim {
   Resources resources;
   GpuSet gpus;  // Empty where another scheduler placed the pod: then only the number is known.
   std::vector<HostPort> ports;
+  Slices slices;
 
   bool operator==(const Claim&) const = default;
 };
@@ -61,12 +79,16 @@ class Usage {
 
   const Resources& resources() const { return resources_; }
   GpuSet gpus() const { return gpus_; }
+  const Slices& slices() const { return slices_; }
+  GpuSet sliced_cards() const { return sliced_cards_; }
   const std::vector<HostPort>& ports() const { return ports_; }
   bool empty() const { return claims_ == 0; }
 
  private:
   Resources resources_;
   GpuSet gpus_;
+  GpuSet sliced_cards_;
+  Slices slices_;
   int claims_ = 0;
   std::vector<GpuIndex> extra_owners_;  // A GPU, for each owner after its first.
   std::vector<HostPort> ports_;
@@ -83,7 +105,9 @@ struct Node {
   // A node that is gone, or not seen yet, is kept for as long as pods are bound to its name.
   bool exists = false;
   bool in_pool = false;  // It exists, and the settings let weft use it.
-  GpuSet healthy;
+  GpuSet healthy;        // Of the cards that can be given whole.
+  Resources size;
+  Sharing sharing;
   std::shared_ptr<const DeviceChooser> devices;
   Usage usage;
   NodeSpec spec;
@@ -96,12 +120,16 @@ struct Node {
   std::int64_t watts = 0;
   double cost_per_hour = 0;
 
-  std::int64_t watts_of(std::int64_t gpus) const { return gpus * watts; }
+  std::int64_t parts_of(const Resources& resources) const { return gpu_parts(sharing, resources); }
+  std::int64_t watts_of(std::int64_t parts) const { return parts * watts / kWholeGpu; }
 
-  GpuSet free_gpus() const { return healthy - usage.gpus(); }
+  GpuSet free_gpus() const { return healthy - usage.gpus() - usage.sliced_cards(); }
+  std::int64_t unnamed_gpus() const { return usage.resources().gpus - usage.gpus().size(); }
   std::int64_t usable_gpus() const {
-    return std::min<std::int64_t>(spec.allocatable.gpus, healthy.size());
+    return sharing.gpus_are_slices ? size.gpus : std::min<std::int64_t>(size.gpus, healthy.size());
   }
+  // However they are offered.
+  std::int64_t usable_cards() const { return sharing.any() ? sharing.cards.size() : usable_gpus(); }
   Room room() const;
 };
 

@@ -160,18 +160,18 @@ Victims::Victims(const Books& books, const Cluster& cluster, const Budgets& all_
   for (Gang* gang : keeping_room) lister.add(*gang);
 }
 
-std::vector<Occupant> list_by_end(const Books& books, const Gang& waiting, Time now) {
+std::vector<Occupant> list_by_end(const Books& books, const Cluster& cluster, const Gang& waiting,
+                                  Time now) {
   std::vector<Occupant> occupants;
   occupants.reserve(static_cast<std::size_t>(books.count_tenants()));
   for (Pod* pod : books.all_tenants()) {
-    const std::int64_t gpus = pod->claim->resources.gpus;
+    const double gpus = to_gpus(cluster[pod->claim->node].parts_of(pod->claim->resources));
     if ((pod->gang == &waiting && !pod->spec.terminating) || (!pod->spec.ours && gpus == 0)) {
       continue;
     }
     occupants.push_back({.pods = {pod},
                          .claims = {&*pod->claim},
-                         .price = {{pod->ends_by(now).time_since_epoch().count()},
-                                   static_cast<double>(gpus) + 0.001}});
+                         .price = {{pod->ends_by(now).time_since_epoch().count()}, gpus + 0.001}});
   }
   return occupants;
 }

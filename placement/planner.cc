@@ -32,7 +32,7 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const Appraiser appraiser(cluster_, mix_, *ask.request);
   const auto allowed = [&](NodeId id) {
     return std::ranges::count(ask.rejected, id) == 0 &&
-           ask.request->resources.gpus <= gang.allowed_on(id);
+           cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id);
   };
   std::optional<Fit> best;
   const auto weigh = [&](NodeId id) {

@@ -47,10 +47,13 @@ struct PodSpec {
 
   std::string nominated_node;
   Parked parked = Parked::no;
+  bool is_hopeless = false;  // kube-scheduler refuses it for something that room would not mend.
   std::optional<RoomClaim> room_claim;
 
-  std::string node;         // Where it is bound.
-  GpuSet gpus;              // From its Binding.
+  std::string node;                                     // Where it is bound.
+  GpuSet gpus;                                          // From its Binding.
+  std::map<std::string, std::vector<GpuIndex>> slices;  // Likewise.
+  std::vector<std::string> claimed_devices;             // Whole GPUs, by their names in DRA.
   std::string start_id;     // Likewise: the UID of the member that its start bound last.
   bool has_answer = false;  // It carries annotations that a Binding writes, perhaps copied ones.
 };

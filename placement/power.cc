@@ -19,7 +19,8 @@ std::int64_t PowerGrid::draw(const Circuit& circuit) const {
   std::int64_t watts = 0;
   for (const NodeId id : circuit.nodes) {
     const Node& node = cluster_[id];
-    watts += node.watts_of(std::min(node.usage.resources().gpus, node.spec.gpu_capacity));
+    watts += node.watts_of(std::min(node.parts_of(node.usage.resources()),
+                                    std::ssize(node.topology.gpus) * kWholeGpu));
   }
   return watts;
 }
@@ -41,7 +42,7 @@ void PowerGrid::refresh() {
   by_node_.resize(cluster_.nodes().size());
   for (const std::string& level : levels) add_level(level);
   for (const Node& node : cluster_.nodes()) {
-    if (node.usable_gpus() == 0 || node.watts > 0 || circuits_of(cluster_.id_of(node)).empty()) {
+    if (node.usable_cards() == 0 || node.watts > 0 || circuits_of(cluster_.id_of(node)).empty()) {
       continue;
     }
     problems_.push_back(fmt::format(

@@ -35,13 +35,14 @@ constexpr auto kReasons = std::to_array<ReasonText>({
 
 // The amounts of those resources that are `wanted`.
 std::string describe(const Resources& amounts, const Resources& wanted) {
-  std::vector<std::string> parts = {count_of(amounts.gpus, "GPU")};
+  std::vector<std::string> parts;
+  if (wanted.gpus > 0 || wanted.others.empty()) parts.push_back(count_of(amounts.gpus, "GPU"));
   if (wanted.cpu_milli > 0) {
     parts.push_back(fmt::format("{:g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
   }
   if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
   for (const auto& [name, amount] : wanted.others) {
-    parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
+    if (name != kClaimedGpus) parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
   }
   return join(parts, ", ");
 }
@@ -60,6 +61,10 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
   switch (obstacle) {
     case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
     case Obstacle::not_selected: return "labels that miss the pod's selector, affinity or volumes";
+    case Obstacle::isolation:
+      return "shared cards, which isolate less than its weft.scheduler/isolation asks";
+    case Obstacle::being_cut: return "a MIG layout that is being changed";
+    case Obstacle::slices: return "no cards that have room for its part";
     case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
     case Obstacle::taint: return "a taint that the pod does not tolerate";
@@ -99,10 +104,10 @@ struct Survey {
     }
     only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
     if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
-    Resources size = node.spec.allocatable;
+    Resources size = node.size;
     size.gpus = node.usable_gpus();
     most.raise_to(size);
-    if (obstacle <= Obstacle::taint) return;
+    if (obstacle <= Obstacle::being_cut) return;
     free_gpus += node.room().gpus;
     most_free_gpus = std::max(most_free_gpus, node.room().gpus);
   }
@@ -158,6 +163,9 @@ Refusal explain_refusal(const Cluster& cluster, const Request& request,
     return {Reason::topology, fmt::format("Asks for {}, and no node that it may use could meet "
                                           "require-locality={} even if empty. {}",
                                           asked, request.locality.to_string(), survey.checked())};
+  }
+  if (request.resources.gpus == 0 && !request.resources.others.empty()) {
+    return {Reason::no_room, fmt::format("Asks for {}. {}", asked, survey.checked())};
   }
   const std::string spread =
       survey.most_free_gpus < survey.free_gpus

@@ -6,6 +6,7 @@
 #include "placement/devices.h"
 #include "placement/resources.h"
 #include "placement/rules.h"
+#include "placement/slices.h"
 
 namespace weft {
 
@@ -19,6 +20,8 @@ struct Request {
   Spot spot = Spot::any;
   std::vector<HostPort> ports;
   NodeRules rules;
+  std::optional<Isolation> isolation;  // The least it accepts. Default: by its resources' names.
+  bool serves = false;
 
   auto operator<=>(const Request&) const = default;
 };

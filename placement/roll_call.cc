@@ -16,11 +16,7 @@ bool is_present(const Pod* pod) {
   return pod->runs() || pod->stage == Stage::succeeded || pod->is_being_bound();
 }
 
-bool selects(const PeerRule& rule, const Pod& pod) {
-  return std::ranges::all_of(rule.selector, [&](const Requirement& each) {
-    return each.matches(pod.membership().labels);
-  });
-}
+bool selects(const PeerRule& rule, const Pod& pod) { return rule.selects(pod.membership().labels); }
 
 }  // namespace
 
@@ -39,7 +35,7 @@ RollCall::RollCall(Gang& gang) : gang_(gang) {
   count_members();
 
   merge_layouts();
-  read_peer_rules();
+  if (!gang.name.empty()) read_peer_rules();
   objection_ = find_objection();
   if (!followers_.empty()) {
     needed_ =

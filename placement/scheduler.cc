@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "placement/holdings.h"
 
 namespace weft {
 namespace {
@@ -27,34 +28,6 @@ bool same_wishes(const PodSpec& a, const PodSpec& b) {
 }
 
 }  // namespace
-
-void Scheduler::upsert_node(NodeSpec spec) {
-  // The mark is nothing to the planner, so writing one sets off no round.
-  marks_.observe(spec);
-  if (marks_.is_unsettled()) marks_due_at_ = std::min(marks_due_at_, books_.now() + 1ms);
-  spec.mark = ScaleDownMark::none;
-  const Stamp before = cluster_.stamp();
-  const NodeId id = cluster_.upsert_node(std::move(spec));
-  if (cluster_.stamp() == before) return;
-  disturb(id);
-  const std::span<Pod* const> tenants = books_.tenants(id);
-  for (Pod* pod : std::vector(tenants.begin(), tenants.end())) books_.enter(*pod);
-  report_topology(cluster_[id]);
-}
-
-void Scheduler::remove_node(const std::string& name, const std::string& uid) {
-  reported_problems_.erase(uid);
-  const auto id = cluster_.find(name);
-  if (!id || cluster_[*id].spec.uid != uid) return;  // A newer node has the name.
-  cluster_.remove_node(*id);
-  marks_.forget(name);
-  disturb(*id);
-}
-
-void Scheduler::disturb(NodeId node) {
-  disturbed_.insert(node);
-  capacity_changed_ = true;
-}
 
 void Scheduler::upsert_budget(BudgetSpec budget) {
   budgets_.upsert(std::move(budget));
@@ -123,6 +96,10 @@ void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
   if (pod.stage == Stage::held && spec.parked != pod.spec.parked) {
     pod.plan_nomination(spec.parked, now);
   }
+  if (!starts_over && pod.waits() &&
+      (spec.is_hopeless != pod.spec.is_hopeless || pod.gang->awaits_verdict)) {
+    mark_changed(pod.gang);
+  }
   if (starts_over) {
     requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
   }
@@ -135,7 +112,6 @@ void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
 }
 
 void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
-  const Request& request = spec.request;
   // The Binding is the record: what is later written over its annotations changes nothing.
   const bool first_sight = pod.spec.node.empty();
   if (!first_sight) {
@@ -147,14 +123,14 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
                          pod.spec.gpus.to_string()));
     }
     spec.gpus = pod.spec.gpus;
+    spec.slices = pod.spec.slices;
     spec.terms = pod.spec.terms;
     spec.start_id = pod.spec.start_id;
     spec.membership.gang = pod.membership().gang;
     spec.membership.service = pod.membership().service;
   }
-  const Claim claim{cluster_.find_or_add(spec.node), request.resources,
-                    spec.gpus.size() == request.resources.gpus ? spec.gpus : GpuSet(),
-                    request.ports};
+  const NodeId node = cluster_.find_or_add(spec.node);
+  const Claim claim = claim_of(spec, node, cluster_[node]);
   if (pod.call) {
     const bool as_planned = pod.claim && pod.claim->node == claim.node;
     answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
@@ -255,7 +231,10 @@ void Scheduler::start(Time now) {
       if (pod->waits() && pod->spec.room_claim) resume_preemption(*pod, now);
     }
   }
-  for (Pod* pod : books_.all_tenants()) attend(*pod, now);
+  for (Pod* pod : books_.all_tenants()) {
+    attend(*pod, now);
+    report_failed_cards(*pod);
+  }
   for (const auto& [turn, gang] : std::exchange(changed_, {})) {
     gang->turn.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
     mark_changed(gang);
@@ -275,20 +254,6 @@ void Scheduler::start(Time now) {
   plan_from_ = inherited_.empty() ? now : now + kInheritanceWait;
 }
 
-void Scheduler::report_topology(const Node& node) {
-  if (!started() || !node.in_pool) return;
-  if (node.topology_problem.empty()) {
-    reported_problems_.erase(node.spec.uid);
-  } else if (std::exchange(reported_problems_[node.spec.uid], node.topology_problem) !=
-             node.topology_problem) {
-    effects_.emplace_back(Notice{.about = Notice::About::node,
-                                 .name = node.spec.name,
-                                 .uid = node.spec.uid,
-                                 .reason = "InvalidTopology",
-                                 .text = node.topology_problem});
-  }
-}
-
 bool Scheduler::schedules(const std::string& uid) const {
   const auto entry = pods_.find(uid);
   return entry != pods_.end() && entry->second.spec.ours;
@@ -302,8 +267,8 @@ Census Scheduler::census() const {
   for (const Node& node : cluster_.nodes()) {
     if (!node.in_pool) continue;
     ++census.nodes;
-    census.gpus += node.usable_gpus();
-    census.free_gpus += node.room().gpus;
+    census.gpus += node.usable_cards();
+    census.free_gpus += node.sharing.gpus_are_slices ? 0 : node.room().gpus;
   }
   for (const auto& [arrival, pod] : holding_) {
     census.pods_at_gate += pod->stage == Stage::at_gate ? 1 : 0;

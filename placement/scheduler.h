@@ -24,6 +24,7 @@
 #include "placement/gang.h"
 #include "placement/node_marks.h"
 #include "placement/planner.h"
+#include "placement/recut.h"
 #include "placement/roll_call.h"
 
 namespace weft {
@@ -56,6 +57,7 @@ class Scheduler {
   void configure(Settings settings, Time now);
   void upsert_node(NodeSpec spec);
   void remove_node(const std::string& name, const std::string& uid);
+  void set_claimable(const std::string& node, Claimable devices);
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
   // That controller is deleted, finished or suspended, and will replace no pod.
@@ -108,14 +110,23 @@ class Scheduler {
 
   // Facts.
   Pod* find(const std::string& uid);
-  void disturb(NodeId node);
+
   void retry_the_hindered();
   void update_pending(Pod& pod, PodSpec spec, Time now);
   void update_bound(Pod& pod, PodSpec spec, Time now);
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
+
+  // Nodes.
+  void update_node(NodeSpec spec);
+  void disturb(NodeId node);
+  void review_tenants(NodeId id);
+  void replace_claim(Pod& pod, const Claim& claim);
+  void report_failed_cards(Pod& pod);
   void report_topology(const Node& node);
+  std::vector<Want> list_wants(Time now);
+  bool review_cuts(Time now);
 
   // Queues.
   void assign_queue(Gang& gang);
@@ -160,6 +171,7 @@ class Scheduler {
 
   // Preemption.
   bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
+  GangAsk keep_apart(GangAsk ask, const RollCall& roll, std::vector<std::vector<NodeId>>& repelled);
   std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask, Time now);
   Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
   void resume_preemption(Pod& lead, Time now);
@@ -229,7 +241,9 @@ class Scheduler {
   std::optional<std::pair<const Gang*, bool>> fenced_for_;
   Futility futility_;
   NodeMarks marks_;
-  Time marks_due_at_ = kNever;
+  Time chores_due_at_ = kNever;  // The marks and the cuts.
+  std::map<std::string, NodeRecut> recuts_;
+  std::map<std::string, Claimable> claimable_;
 
   bool capacity_changed_ = true;
   bool guarantees_are_shrunk_ = false;

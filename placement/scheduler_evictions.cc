@@ -117,8 +117,15 @@ void Scheduler::confirm_eviction(Pod& victim, Time now) {
 void Scheduler::note_refused_eviction(Pod& victim, const std::string& error, Time now) {
   // One that is insisted on is tried again within a minute.
   const bool insists = victim.writer.is_evicting();
-  victim.refused_until = now + (insists ? 2min : kStatusLag);
-  if (insists) return;
+  const bool is_news =
+      std::exchange(victim.refused_until, now + (insists ? 2min : kStatusLag)) < now;
+  if (insists) {
+    if (is_news) {
+      notify(victim, "EvictionRefused", "Its eviction was refused, and is tried again: " + error);
+    }
+    if (is_news && reservation_) reservation_->is_stale = true;
+    return;
+  }
   const auto entry = gangs_.find(victim.eviction.for_gang);
   spare(victim, now);
   if (entry == gangs_.end() || !entry->second.preemption) return;

@@ -3,23 +3,26 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "placement/neighbours.h"
 #include "placement/occupants.h"
 #include "placement/scheduler.h"
 
 namespace weft {
 namespace {
 
+// How long kube-scheduler is given to say that a pod could not start even if there were room.
+constexpr Duration kVerdictWait = 1s;
+
 // The ways in which it could pay, the one that spares its own queue first.
-std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, const Books& books,
-                               const Admission& admission) {
+std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, const Books& books) {
   const bool has_own_victims = books.has_lower(gang.queue, gang.priority());
   std::vector<Payer> at_once;
   std::vector<Payer> after_its_own;
   if (has_own_victims) after_its_own.push_back(gang.payer());
   for (const QueueId within : books.tree()[gang.queue].path) {
     if (!books.accounts().is_promised(within, demand)) continue;
-    const Payer payer{gang.queue, gang.is_firm, within};
-    if (admission.is_within_limits(demand, payer)) {
+    const Payer payer{gang.queue, gang.is_firm, within, demand[kGpu] > 0};
+    if (books.accounts().stays_within_guarantee(payer, demand)) {
       at_once.push_back(payer);
     } else if (has_own_victims) {
       after_its_own.push_back(payer);
@@ -68,6 +71,7 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
   const auto may_preempt = [](const Pod* pod) { return pod->spec.may_preempt; };
   if (!cluster_.settings().evictions || !std::ranges::all_of(roll.available(), may_preempt) ||
       gang.evicted_in_vain_at == gang.roster) {
+    if (gang.evicted_in_vain_at != gang.roster) gang.hindrance.reset();
     return false;
   }
   const bool could_reclaim = std::ranges::any_of(books_.tree()[gang.queue].path, [&](QueueId id) {
@@ -75,6 +79,11 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
   });
   if (!could_reclaim && !books_.has_lower(gang.queue, gang.priority())) {
     gang.hindrance.reset();
+    return false;
+  }
+  gang.awaits_verdict = lead.spec.parked == Parked::no && now < lead.seen_at + kVerdictWait;
+  if (gang.awaits_verdict) {
+    gang.retry_at = std::min(gang.retry_at, lead.seen_at + kVerdictWait);
     return false;
   }
   // One at a time: another's victims may yet be spared, so their room cannot be counted on.
@@ -89,7 +98,8 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
     return false;
   }
 
-  std::optional<Choice> choice = choose_victims(gang, ask, now);
+  std::vector<std::vector<NodeId>> repelled;
+  std::optional<Choice> choice = choose_victims(gang, keep_apart(ask, roll, repelled), now);
   if (!choice) {
     futility_.note(Futility::Search::preemption, gang, {next_search_at(now), gang.hindrance});
     return false;
@@ -104,11 +114,35 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
   for (Pod* victim : choice->victims) doom(*victim, gang, now);
   RoomClaim claim{.victims = {preemption.victims.begin(), preemption.victims.end()}};
   for (const Claim& each : preemption.room) {
-    claim.gpus_by_node[cluster_[each.node].spec.name] += each.resources.gpus;
+    const Node& node = cluster_[each.node];
+    claim.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
   lead.writer.claim(std::move(claim));
   attend(lead, now);
   return true;
+}
+
+// The ask borrows `repelled`. A member with the rules of the one before it shares that one's list.
+GangAsk Scheduler::keep_apart(GangAsk ask, const RollCall& roll,
+                              std::vector<std::vector<NodeId>>& repelled) {
+  std::vector<Neighbour> promised;
+  for (const auto& [arrival, other] : preempting_) {
+    const Pod* lead = find(other->preemption->lead);
+    for (const Claim& claim : other->preemption->room) {
+      if (lead != nullptr) promised.emplace_back(lead, claim.node);
+    }
+  }
+  repelled.reserve(ask.members.size());
+  for (std::size_t i = 0; i < std::min(ask.members.size(), roll.available().size()); ++i) {
+    const Pod& pod = *roll.available()[i];
+    if (i == 0 || pod.membership().peer_rules != roll.available()[i - 1]->membership().peer_rules) {
+      std::vector<NodeId>& nodes =
+          repelled.emplace_back(find_repelled_nodes(cluster_, books_, pod, promised));
+      nodes.insert(nodes.end(), pod.rejected.begin(), pod.rejected.end());
+    }
+    if (!repelled.back().empty()) ask.members[i].rejected = repelled.back();
+  }
+  return ask;
 }
 
 // Sets the gang's hindrance if it finds none.
@@ -116,7 +150,7 @@ std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const Gan
                                                            Time now) {
   lower_fence();
   const Outlook outlook(*this, gang, now);
-  const std::vector<Payer> payers = list_payers(gang, demand_of(ask), books_, admission_);
+  const std::vector<Payer> payers = list_payers(gang, demand_of(ask), books_);
   const std::optional<Refusal> earlier = std::exchange(gang.hindrance, std::nullopt);
   if (payers.empty() || !could_fit_if_empty(cluster_, ask)) return std::nullopt;
   if (!budgets_.are_known) {
@@ -159,8 +193,18 @@ std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const Gan
       gang.hindrance = {Reason::disruption_budget,
                         name_budgets(victims, *regardless, budgets_, now)};
     } else if (victims.more_at != kNever && !gang.hindrance) {
-      gang.hindrance = earlier.value_or(Refusal{
-          Reason::no_room, "Some pods that could make room are not yet past their minRuntime."});
+      gang.hindrance =
+          earlier && now < gang.backs_off_until + kStall
+              ? *earlier
+              : Refusal{Reason::no_room,
+                        "It may not evict pods that are not yet past their minRuntime."};
+    } else if (payer.within != kNoQueue && !gang.hindrance &&
+               books_.accounts().stays_within_guarantee(payer, demand_of(ask))) {
+      gang.hindrance = {
+          Reason::no_room,
+          fmt::format("It is within the guarantee of queue {}, but no eviction would make room "
+                      "for it without taking another queue below its own.",
+                      books_.tree()[payer.within].spec.name)};
     }
   }
   return std::nullopt;
@@ -190,8 +234,9 @@ void Scheduler::resume_preemption(Pod& lead, Time now) {
   Gang& gang = *lead.gang;
   if (gang.preemption) return;
   std::vector<Claim> room;
-  for (const auto& [name, gpus] : claim.gpus_by_node) {
-    if (const auto node = cluster_.find(name)) room.push_back({*node, {.gpus = gpus}});
+  for (const auto& [name, parts] : claim.parts_by_node) {
+    const auto node = cluster_.find(name);
+    if (node) room.push_back({*node, {.gpus = parts / kWholeGpu}});
   }
   Preemption& preemption = begin_preemption(gang, lead, std::move(room), now);
   for (const std::string& uid : claim.victims) {
@@ -211,16 +256,14 @@ bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
   if (room.size() == ask.members.size()) {
     Trial trial(cluster_);
     std::size_t fitting = 0;
-    while (fitting < room.size() && can_claim(cluster_[room[fitting].node],
-                                              *ask.members[fitting].request, room[fitting].gpus)) {
+    while (fitting < room.size() &&
+           can_claim(cluster_[room[fitting].node], *ask.members[fitting].request, room[fitting])) {
       trial.claim(room[fitting++]);
     }
     if (fitting == room.size() && !admission_.find_breach(room, gang.payer())) return true;
   }
   ask.allowance.assign(cluster_.nodes().size(), 0);
-  for (const Claim& each : room) {
-    ask.allowance[static_cast<std::size_t>(each.node)] += each.resources.gpus;
-  }
+  for (const Claim& each : room) ask.allowance[static_cast<std::size_t>(each.node)] = kMaxAmount;
   // kube-scheduler may have rejected a node only because it had not yet seen a victim go.
   for (Ask& member : ask.members) member.rejected = {};
   auto anew = admission_.place(std::move(ask), gang.payer());

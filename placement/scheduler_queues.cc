@@ -21,7 +21,7 @@ void Scheduler::configure(Settings settings, Time now) {
     mark_changed(&gang);
   }
   const std::vector<Pod*> tenants = books_.all_tenants();
-  for (Pod* pod : tenants) books_.enter(*pod);
+  for (const Node& node : cluster_.nodes()) review_tenants(cluster_.id_of(node));
   for (auto& [key, gang] : gangs_) books_.enter(gang);
   set_reservation(std::nullopt);
   futility_ = {};
@@ -82,6 +82,13 @@ void Scheduler::review_capacity() {
   const std::string shrunk = books_.measure_capacity();
   guarantees_are_shrunk_ = !shrunk.empty();
   warn(settings.queues_source, "GuaranteesShrunk", shrunk);
+  Dimensions models = 0;
+  for (const Node& node : cluster_.nodes()) models |= node.models;
+  for (Dimension each = kFirstModel; each < books_.tree().dimensions(); ++each) {
+    if (has(models, each)) continue;
+    warn(settings.queues_source, "IgnoredSettings",
+         fmt::format("gpu/{}: no node's product label has that word.", books_.tree().model(each)));
+  }
   for (const std::string& problem : admission_.grid().problems()) {
     warn(settings.power_source, "IgnoredSettings", problem);
   }

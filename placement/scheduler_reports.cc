@@ -95,7 +95,7 @@ std::optional<Refusal> Scheduler::explain_fence(const Gang& gang, const GangAsk&
   const Trial trial(cluster_);
   const auto room = admission_.place(ask, gang.payer());
   if (!room) return std::nullopt;
-  const std::string asked = count_of(demand_of(ask)[kGpu] / kWholeGpu, "GPU");
+  const std::string asked = books_.tree().describe(kGpu, amounts_of(cluster_, *room)[kGpu]);
   for (const auto& [arrival, other] : preempting_) {
     const bool is_there =
         std::ranges::count(other->preemption->room, room->front().node, &Claim::node) > 0;

@@ -9,12 +9,16 @@ namespace {
 // A search visits every pod, so the more there are, the longer its answer has to stand.
 constexpr std::int64_t kPodsForEachMillisecondOfRest = 20;
 
-// When the members that wait would be gone, if they started now.
-Time end_if_started(const RollCall& roll, const QueueSpec& queue, Time now) {
+// When the members that wait would be gone, if they started now. A disruption budget can keep one
+// past its time.
+Time end_if_started(const RollCall& roll, const QueueSpec& queue, const Budgets& budgets,
+                    Time now) {
   Time end = now;
   for (const Pod* pod : roll.available()) {
     const auto runtime = pod->runtime_in(queue);
-    end = std::max(end, runtime ? now + *runtime + pod->spec.grace : kNever);
+    end = std::max(end, runtime && budgets.covering(pod->spec).empty()
+                            ? now + *runtime + pod->spec.grace
+                            : kNever);
   }
   return end;
 }
@@ -35,7 +39,7 @@ Time Scheduler::next_search_at(Time now) const {
 bool Scheduler::must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const {
   if (!is_behind_head_ || reservation_->room.empty()) return false;
   return reservation_->start == kNever ||
-         end_if_started(roll, books_.tree()[gang.queue].spec, now) > reservation_->start;
+         end_if_started(roll, books_.tree()[gang.queue].spec, budgets_, now) > reservation_->start;
 }
 
 FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const {
@@ -83,7 +87,7 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
   for (const auto& [node, post] : plan_fence_for(gang, /*leavers_stay=*/false, now)) {
     trial.claim(post);
   }
-  const std::vector<Occupant> occupants = list_by_end(books_, gang, now);
+  const std::vector<Occupant> occupants = list_by_end(books_, cluster_, gang, now);
   auto clearing = find_clearing(admission_, {ask, gang.payer(), occupants});
   if (!clearing) return std::nullopt;
   Reservation found{.gang = &gang,
@@ -91,7 +95,7 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
                     .awaited_gpus = clearing->price.loss,
                     .start = std::max(Time(Duration(clearing->price.rank[0])), now),
                     .gained_at = now};
-  found.charge = {gang.payer(), amounts_of(cluster_, found.room)};
+  found.charge = {gang.payer(), amounts_of(cluster_, found.room), /*is_reserved=*/true};
   for (const std::size_t index : clearing->occupants) {
     found.awaited.insert(occupants[index].pods.front()->arrival);
   }
@@ -169,7 +173,6 @@ void Scheduler::review_marks(Time now) {
   for (NodeMark& mark : marks_.review(std::move(wanted), now)) {
     effects_.emplace_back(std::move(mark));
   }
-  marks_due_at_ = marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
 }
 
 }  // namespace weft

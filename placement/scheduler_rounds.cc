@@ -20,14 +20,22 @@ void Scheduler::advance(Time now) {
     mark_changed(reviews_.extract(reviews_.begin()).mapped());
   }
 
-  while (!changed_.empty() || cluster_.last_gain() > planned_at_) plan(now);
-  if (now >= marks_due_at_) review_marks(now);
+  const auto plan_all = [&] {
+    while (!changed_.empty() || cluster_.last_gain() > planned_at_) plan(now);
+  };
+  plan_all();
+  if (now < chores_due_at_) return;
+  review_marks(now);
+  const bool has_more = review_cuts(now) || marks_.is_unsettled();
+  chores_due_at_ = has_more ? now + NodeMarks::kReviewPeriod : kNever;
+  recheck_holds(now);
+  plan_all();
 }
 
 Time Scheduler::next_deadline() const {
   const Time next_review = reviews_.empty() ? kNever : reviews_.begin()->first.first;
   return std::min(agenda_.empty() ? kNever : agenda_.begin()->first.first,
-                  plan_from_ != Time() ? plan_from_ : std::min(next_review, marks_due_at_));
+                  plan_from_ != Time() ? plan_from_ : std::min(next_review, chores_due_at_));
 }
 
 void Scheduler::recheck_holds(Time now) {
@@ -38,7 +46,7 @@ void Scheduler::recheck_holds(Time now) {
     if (!pod->holds() || !disturbed_.contains(pod->claim->node)) continue;
     Trial trial(cluster_);
     trial.release(*pod->claim);
-    const bool fits = can_claim(cluster_[pod->claim->node], pod->spec.request, pod->claim->gpus);
+    const bool fits = can_claim(cluster_[pod->claim->node], pod->spec.request, *pod->claim);
     trial.roll_back();
     if (fits) continue;
     requeue(*pod, "it no longer fits its node", now);
@@ -71,10 +79,11 @@ void Scheduler::plan(Time now) {
   while (Gang* gang = order.next()) {
     const std::int64_t tenants = books_.count_tenants();
     const bool had_changed = changed.erase(gang->turn) > 0;
+    const std::optional<Refusal> hindrance = gang->hindrance;
     plan_gang(*gang, now);
     // It has seen its own changes.
     if (changed_.erase(gang->turn) > 0 || had_changed || gang->preemption ||
-        std::ranges::none_of(gang->members, &Pod::waits)) {
+        gang->hindrance != hindrance || std::ranges::none_of(gang->members, &Pod::waits)) {
       to_report.push_back(gang);
     }
     if (books_.count_tenants() != tenants || gang->preemption) order.reconsider();
@@ -85,7 +94,7 @@ void Scheduler::plan(Time now) {
   lower_fence();
   // After the round, so that the numbers are those that will stand.
   for (Gang* gang : to_report) report(*gang, now);
-  marks_due_at_ = std::min(marks_due_at_, now + NodeMarks::kReviewPeriod);
+  chores_due_at_ = std::min(chores_due_at_, now + NodeMarks::kReviewPeriod);
 }
 
 void Scheduler::plan_gang(Gang& gang, Time now) {
@@ -168,6 +177,13 @@ void Scheduler::make_room(Gang& gang, Time now) {
   }
   const RollCall roll(gang);
   const std::optional<GangAsk> ask = roll.ask_for_next();
+  const auto is_hopeless = [](const Pod* pod) { return pod->spec.is_hopeless; };
+  if (std::ranges::any_of(roll.available(), is_hopeless)) {
+    gang.hindrance = {Reason::no_room,
+                      "No room is made for it while kube-scheduler refuses it for another reason, "
+                      "which its own Event gives."};
+    return;
+  }
   if (!ask || preempt(gang, roll, *ask, now)) return;
   // Members past the minimum are not worth idling GPUs for.
   if (!is_behind_head_ && roll.shortfall(roll.stage()) > 0) {

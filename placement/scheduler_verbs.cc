@@ -1,6 +1,7 @@
 // kube-scheduler's calls, and the way through the gate to a Binding.
 #include <algorithm>
 
+#include "placement/holdings.h"
 #include "placement/scheduler.h"
 
 namespace weft {
@@ -118,7 +119,8 @@ void Scheduler::work_gate(Gang& gang, Time now) {
   for (const std::string& uid : gang.gate.admit(gang.needed)) {
     Pod& pod = pods_.at(uid);
     const Node& node = cluster_[pod.claim->node];
-    const GpuSet gpus = pod.claim->gpus;
+    const Holding holding = holding_of(*pod.claim);
+    const GpuSet gpus = holding.cards;
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
     const QueueSpec& queue = books_.tree()[gang.queue].spec;
     pod.granted = {queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible,
@@ -130,6 +132,7 @@ void Scheduler::work_gate(Gang& gang, Time now) {
                      .gang = gang.name,
                      .start_id = pod.spec.start_id,
                      .terms = pod.granted,
+                     .slices = holding.slices_text(),
                      .overwrite = pod.spec.has_answer});
     move_to(pod, Stage::binding);
     attend(pod, now);

@@ -31,6 +31,12 @@ struct Model {
   std::optional<double> cost_per_hour;
 };
 
+// Nodes whose MIG layout weft may change.
+struct RecutPool {
+  Labels selector;
+  Duration cooldown = 10min;  // Between two cuts of one node.
+};
+
 struct ObjectRef {
   std::string ns;
   std::string name;
@@ -48,6 +54,7 @@ struct Settings {
   Duration reservation_timeout = 1h;
   std::vector<PowerBudget> power;
   std::vector<Model> models;
+  std::vector<RecutPool> recut;
 
   // The ConfigMaps to warn about how these suit the nodes.
   ObjectRef queues_source;

@@ -23,8 +23,8 @@ struct Terms {
 
 // What a gang stores on one of its members before it evicts, for whoever schedules next.
 struct RoomClaim {
-  std::map<std::string, std::int64_t> gpus_by_node;
-  std::vector<std::string> victims;  // By UID.
+  std::map<std::string, std::int64_t> parts_by_node;  // Of their GPUs.
+  std::vector<std::string> victims;                   // By UID.
 
   bool operator==(const RoomClaim&) const = default;
 };

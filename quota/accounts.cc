@@ -34,7 +34,7 @@ std::optional<Dimension> Headroom::find_excess(const Amounts& more) const {
 
 std::int64_t Headroom::gpus_left(Dimensions models) const {
   if (only_models != 0 && (models & only_models) == 0) return 0;
-  std::int64_t left = std::numeric_limits<std::int64_t>::max();
+  std::int64_t left = bounds[kGpu].left();
   for (Dimension each = kFirstModel; each < bounds.size(); ++each) {
     if (has(models, each)) left = std::min(left, bounds[each].left());
   }
@@ -100,17 +100,18 @@ void Accounts::pass_time(Time now) {
 void Accounts::post(const Charge& charge, std::int64_t sign) {
   if (charge.payer.queue == kNoQueue) return;
   for (const QueueId id : (*tree_)[charge.payer.queue].path) {
-    accounts_[id].use.add(charge.amounts, sign);
+    (charge.is_reserved ? accounts_[id].reserved : accounts_[id].use).add(charge.amounts, sign);
   }
   if (charge.payer.firm) accounts_[charge.payer.queue].firm_use.add(charge.amounts, sign);
 }
 
-void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use) const {
+void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
+                                  bool by_gpus) const {
   const Bounds& promised = guarantee(queue);
   Dimensions models = 0;
   for (Dimension each = 0; each < promised.size(); ++each) {
     const auto most = promised[each];
-    if (!most) continue;
+    if (!most || (by_gpus && !counts_gpus(each))) continue;
     tighten(headroom.bounds[each], {*most, use[each], queue, true});
     if (each >= kFirstModel) models |= Dimensions{1} << each;
   }
@@ -130,13 +131,15 @@ Headroom Accounts::headroom(const Payer& payer) const {
       for (const auto& [until, rise] : queue.grants) {
         if (now_ < until) most = std::min(*most + rise[each].value_or(0), std::int64_t{1} << 61);
       }
-      tighten(headroom.bounds[each], {*most, use(id)[each], id});
+      tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].reserved[each], id});
     }
   }
   if (payer.firm && tree_->has_guarantees()) {
-    bound_by_guarantee(headroom, payer.queue, accounts_[payer.queue].firm_use);
+    bound_by_guarantee(headroom, payer.queue, accounts_[payer.queue].firm_use, false);
   }
-  if (payer.within != kNoQueue) bound_by_guarantee(headroom, payer.within, use(payer.within));
+  if (payer.within != kNoQueue) {
+    bound_by_guarantee(headroom, payer.within, use(payer.within), payer.by_gpus);
+  }
   return headroom;
 }
 
@@ -146,36 +149,59 @@ bool Accounts::is_promised(QueueId queue, const Amounts& work) const {
   return (work[kCpu] > 0 && promised[kCpu] > 0) || (work[kMemory] > 0 && promised[kMemory] > 0);
 }
 
-// Work with GPUs is judged by its GPUs alone, or a generous guarantee of CPU would protect any
-// number of borrowed GPUs. Work without is borrowed once its CPU or its memory is.
-bool Accounts::can_spare(const Charge& victim, QueueId claimant) const {
-  const bool has_gpus = victim.amounts[kGpu] > 0;
-  for (const QueueId id : (*tree_)[victim.payer.queue].path) {
-    if (tree_->contains(id, claimant)) break;
-    bool falls_below = false;
-    bool stays_above = false;
-    for (Dimension each = 0; each < victim.amounts.size(); ++each) {
-      const auto promised = guarantee(id)[each];
-      if (!promised || victim.amounts[each] == 0 || counts_gpus(each) != has_gpus) continue;
-      (use(id)[each] - victim.amounts[each] < *promised ? falls_below : stays_above) = true;
-    }
-    if (falls_below && (has_gpus || !stays_above)) return false;
-  }
-  return true;
+bool Accounts::stays_within_guarantee(const Payer& payer, const Amounts& work) const {
+  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
+  bound_by_guarantee(headroom, payer.within, use(payer.within), payer.by_gpus);
+  return !headroom.find_excess(work);
 }
 
-Standing Accounts::standing(QueueId queue) const {
+// Work with GPUs is judged by its GPUs alone, or a generous guarantee of CPU would protect any
+// number of borrowed GPUs. Work without is borrowed once its CPU or its memory is.
+bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId claimant) const {
+  const Bounds& promised = guarantee(queue);
+  const auto is_judged_by = [&](Dimension each) { return promised[each] && victim[each] > 0; };
+  const auto stays_above = [&](Dimension each) {
+    return use(queue)[each] - victim[each] >= promised[each];
+  };
+  if (victim[kGpu] == 0) {
+    return (!is_judged_by(kCpu) && !is_judged_by(kMemory)) ||
+           (is_judged_by(kCpu) && stays_above(kCpu)) ||
+           (is_judged_by(kMemory) && stays_above(kMemory));
+  }
+  // Where both are promised a model, that promise decides, whatever other GPUs the queue leaves
+  // idle.
+  bool is_settled_by_a_model = false;
+  for (Dimension model = kFirstModel; model < promised.size(); ++model) {
+    if (!is_judged_by(model)) continue;
+    if (!stays_above(model)) return false;
+    is_settled_by_a_model |=
+        victim[model] == victim[kGpu] && claimant != kNoQueue && guarantee(claimant)[model] > 0;
+  }
+  return is_settled_by_a_model || !is_judged_by(kGpu) || stays_above(kGpu);
+}
+
+bool Accounts::can_spare(const Charge& victim, const Payer& claimant) const {
+  return std::ranges::all_of((*tree_)[victim.payer.queue].path, [&](QueueId id) {
+    return tree_->contains(id, claimant.queue) ||
+           has_borrowed_for(id, victim.amounts, claimant.within);
+  });
+}
+
+// Of the queues under their guarantee, those that would stay within it come first.
+Standing Accounts::standing(QueueId queue, std::int64_t gpu_parts) const {
   const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
   Standing standing;
   for (const QueueId id : (*tree_)[queue].path) {
     const Account& account = accounts_[id];
+    const std::int64_t used = account.use[kGpu];
     const std::int64_t promised = gpus_in(account.guarantee);
     const double weight = (*tree_)[id].spec.weight;
-    if (account.use[kGpu] < promised) {
-      standing.emplace_back(false, to_gpus(account.use[kGpu]) / to_gpus(promised));
+    if (used < promised) {
+      standing.emplace_back(used + gpu_parts <= promised ? 0 : 1,
+                            to_gpus(used) / to_gpus(promised));
     } else {
       const double borrowed = account.recent + present * borrowed_gpus(account);
-      standing.emplace_back(true, weight > 0 ? borrowed / weight : HUGE_VAL);
+      standing.emplace_back(2, weight > 0 ? borrowed / weight : HUGE_VAL);
     }
   }
   std::ranges::reverse(standing);

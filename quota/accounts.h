@@ -13,11 +13,13 @@ struct Payer {
   QueueId queue = kNoQueue;   // With none, nothing is charged.
   bool firm = false;          // It cannot be evicted, so it must lie within the guarantee.
   QueueId within = kNoQueue;  // For a reclaim: the queue whose guarantee it must stay within.
+  bool by_gpus = true;        // Likewise: work with GPUs is judged by its GPUs alone.
 };
 
 struct Charge {
   Payer payer;
   Amounts amounts;
+  bool is_reserved = false;  // It counts toward the limits, and is no use yet.
 };
 
 // How much more one payer may have.
@@ -41,7 +43,7 @@ struct Headroom {
 };
 
 // A queue's place among its siblings, for each level from the top. Lower goes first.
-using Standing = std::vector<std::pair<bool, double>>;
+using Standing = std::vector<std::pair<int, double>>;
 
 // Decayed GPU-hours above the guarantee, by the queue's key.
 using RecentUse = std::map<std::string, double>;
@@ -66,10 +68,12 @@ class Accounts {
   Headroom headroom(const Payer& payer) const;
   // Whether the queue's guarantee speaks of such work at all.
   bool is_promised(QueueId queue, const Amounts& work) const;
+  bool stays_within_guarantee(const Payer& payer, const Amounts& work) const;
   // Whether `victim` is borrowed, as `claimant` sees it: no queue that it is in and the claimant is
   // not would fall below its guarantee.
-  bool can_spare(const Charge& victim, QueueId claimant) const;
-  Standing standing(QueueId queue) const;
+  bool can_spare(const Charge& victim, const Payer& claimant) const;
+  // When its next gang asks for `gpu_parts`.
+  Standing standing(QueueId queue, std::int64_t gpu_parts = 0) const;
 
   RecentUse recent_use() const;
   void restore(const RecentUse& recent, Time as_of);
@@ -78,12 +82,15 @@ class Accounts {
   struct Account {
     Amounts use;
     Amounts firm_use;
+    Amounts reserved;
     Bounds guarantee;
     double recent = 0;
   };
 
   void post(const Charge& charge, std::int64_t sign);
-  void bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use) const;
+  void bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
+                          bool by_gpus) const;
+  bool has_borrowed_for(QueueId queue, const Amounts& victim, QueueId claimant) const;
   static double borrowed_gpus(const Account& account);
   double decay(Duration elapsed) const;
 

@@ -12,10 +12,14 @@ namespace {
 constexpr std::string_view kDefault = "default";
 constexpr std::size_t kMaxRememberedNamespaces = 1U << 16;
 
-[[noreturn]] void refuse(const Queue& queue, int line, std::string_view why) {
+std::string remark(const Queue& queue, int line, std::string_view text) {
   const QueueSpec& spec = queue.spec;
-  throw BadInput("{}: line {}: queue {}: {}", spec.origin.document,
-                 line > 0 ? line : spec.origin.line, quote(spec.name), why);
+  return fmt::format("{}: line {}: queue {}: {}", spec.origin.document,
+                     line > 0 ? line : spec.origin.line, quote(spec.name), text);
+}
+
+[[noreturn]] void refuse(const Queue& queue, int line, std::string_view why) {
+  throw BadInput("{}", remark(queue, line, why));
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
@@ -200,6 +204,39 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
   own.spec.weight = 1;
   own.key += '/';
   queues_.push_back(std::move(own));
+}
+
+std::vector<std::string> QueueTree::find_oddities() const {
+  std::vector<std::string> found;
+  std::map<std::string_view, QueueId> patterns;
+  for (const auto& [name, id] : by_name_) {
+    const Queue& queue = queues_[id];
+    const auto note = [&](const std::string& text) { found.push_back(remark(queue, 0, text)); };
+    for (Dimension each = 0; each < dimensions(); ++each) {
+      const std::int64_t promised = queue.guarantee[each].value_or(0);
+      const auto capping = std::ranges::find_if(queue.path, [&](QueueId above) {
+        return queues_[above].limit[each].value_or(promised) < promised;
+      });
+      if (capping != queue.path.end()) {
+        note(fmt::format("it is guaranteed {}, and the limit of {} is lower, and wins",
+                         describe(each, promised), quote(queues_[*capping].spec.name)));
+      }
+      if (each >= kFirstModel && promised > queue.guarantee[kGpu].value_or(promised)) {
+        note(fmt::format("it is guaranteed {}, but fewer GPUs in all", describe(each, promised)));
+      }
+      const auto raises = [&](const auto& grant) { return grant.second[each].has_value(); };
+      if (!queue.limit[each] && std::ranges::any_of(queue.grants, raises)) {
+        note("a grant raises a limit that it does not have");
+      }
+    }
+    for (const std::string& pattern : queue.spec.namespaces) {
+      const QueueId other = patterns.emplace(pattern, id).first->second;
+      if (queues_[other].path.back() == queue.path.back()) continue;
+      note(fmt::format("{} also takes the namespaces {}, so their pods should name a queue",
+                       quote(queues_[other].spec.name), quote(pattern)));
+    }
+  }
+  return found;
 }
 
 std::optional<QueueId> QueueTree::find(std::string_view name) const {

@@ -56,9 +56,12 @@ class QueueTree {
 
   bool contains(QueueId ancestor, QueueId queue) const;
   bool has_guarantees() const { return has_guarantees_; }
+  // What is allowed, and is unlikely to be meant: each with the queue's place.
+  std::vector<std::string> find_oddities() const;
 
   Dimension dimensions() const { return kFirstModel + models_.size(); }
   Dimensions models_of(std::string_view product) const;
+  const std::string& model(Dimension dimension) const { return models_[dimension - kFirstModel]; }
   // "2.5 GPUs", "4 H100 GPUs", "16 GiB of memory".
   std::string describe(Dimension dimension, std::int64_t amount) const;
 

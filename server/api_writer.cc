@@ -104,10 +104,15 @@ WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& repl
   }
 }
 
-void ApiWriter::mark(const NodeMark& mark) {
-  const auto call = kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(mark.node),
-                                            encode_node_mark(mark.keeps));
-  node_writers_.submit([this, call](const std::stop_token& stop) { send("node", call, stop); });
+void ApiWriter::patch_node(const std::string& name, std::string patch) {
+  const auto call =
+      kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(name), std::move(patch));
+  node_writers_.submit([this, call](const std::stop_token& stop) {
+    for (int tries = 0; tries < 3 && outcome_of(send("node", call, stop)) == Outcome::unclear;
+         ++tries) {
+      if (!sleep_for(1s, stop)) return;
+    }
+  });
 }
 
 void ApiWriter::publish(Notice notice) {

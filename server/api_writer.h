@@ -21,7 +21,7 @@ class ApiWriter {
 
   // At best effort, and never in the way of a write to a pod.
   void publish(Notice notice);
-  void mark(const NodeMark& mark);
+  void patch_node(const std::string& name, std::string patch);
 
   // For a pod of another scheduler. Blocks, and returns the error or "".
   std::string bind_plainly(const BindArgs& args);

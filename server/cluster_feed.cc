@@ -8,6 +8,7 @@ namespace weft {
 namespace {
 
 constexpr const char* kBudgetsPath = "/apis/policy/v1/poddisruptionbudgets";
+constexpr const char* kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
 
 }  // namespace
 
@@ -16,6 +17,7 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Me
     : loop_(loop),
       nodes_(client, "/api/v1/nodes", node_listener(metrics)),
       budgets_(client, kBudgetsPath, budget_listener(metrics)),
+      slices_(client, kSlicesPath, slice_listener(metrics)),
       pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(
           client, names.ns, names.scheduler,
@@ -58,6 +60,19 @@ kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
   };
   return {upsert, remove, [settle] { settle(true); },
           [&metrics] { metrics.record_watch_failure(kBudgetsPath); }, [settle] { settle(false); }};
+}
+
+kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
+  const auto pass_on = [this](const std::optional<std::string>& node) {
+    if (!node) return;
+    loop_.post([node = *node, devices = claimable_.on(*node)](Scheduler& scheduler, Time) mutable {
+      scheduler.set_claimable(node, std::move(devices));
+    });
+  };
+  const auto settle = [this] { mark_listed(kSlices); };
+  return {[=, this](Json slice) { pass_on(claimable_.upsert(slice)); },
+          [=, this](const kube::ObjectId& id) { pass_on(claimable_.remove(id.uid)); }, settle,
+          [&metrics] { metrics.record_watch_failure(kSlicesPath); }, settle};
 }
 
 void ClusterFeed::mark_listed(Source source) {

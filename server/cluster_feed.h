@@ -5,6 +5,7 @@
 #include <atomic>
 #include <string>
 
+#include "codec/dra.h"
 #include "kube/watcher.h"
 #include "server/api_writer.h"
 #include "server/ledger_keeper.h"
@@ -31,11 +32,13 @@ class ClusterFeed {
     kSettings = 4,
     kBudgets = 8,
     kLedger = 16,
-    kAll = 31
+    kSlices = 32,
+    kAll = 63
   };
 
   kube::Listener node_listener(Metrics& metrics);
   kube::Listener budget_listener(Metrics& metrics);
+  kube::Listener slice_listener(Metrics& metrics);
 
   void mark_listed(Source source);
 
@@ -43,6 +46,8 @@ class ClusterFeed {
   std::atomic<unsigned> listed_ = 0;
   kube::Watcher nodes_;
   kube::Watcher budgets_;
+  ResourceSlices claimable_;  // Used by the next one's thread alone.
+  kube::Watcher slices_;
   PodFeed pods_;
   SettingsKeeper settings_;
   LedgerKeeper ledger_;

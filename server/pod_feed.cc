@@ -40,10 +40,11 @@ PodFeed::~PodFeed() {
 
 void PodFeed::upsert_pod(Json pod) {
   PodSpec spec = decode_pod(pod, scheduler_name_);
-  PodHints hints = spec.ours ? decode_hints(pod) : PodHints();
+  const bool refers = spec.ours || (pod["spec"]["resourceClaims"] && !spec.node.empty());
+  PodHints hints = refers ? decode_hints(pod) : PodHints();
   const std::scoped_lock lock(mutex_);
-  pass_on(spec.ours ? workloads_.upsert_pod(std::move(spec), std::move(hints))
-                    : Workloads::Changes{{std::move(spec)}});
+  pass_on(refers ? workloads_.upsert_pod(std::move(spec), std::move(hints))
+                 : Workloads::Changes{{std::move(spec)}});
 }
 
 void PodFeed::remove_pod(const kube::ObjectId& id) {

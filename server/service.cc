@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "codec/writes.h"
 #include "server/cluster_feed.h"
 #include "server/extender.h"
 
@@ -70,11 +71,14 @@ class Service {
         scheduler.finish_write(std::move(result), now);
       });
     };
-    std::visit(Overloaded{[&](PodWrite& write) { writer_.write(std::move(write), report_back); },
-                          [&](Notice& notice) { writer_.publish(std::move(notice)); },
-                          [&](NodeMark& mark) { writer_.mark(mark); },
-                          [&](BindAnswer& answer) { calls_.answer(answer); }},
-               effect);
+    std::visit(
+        Overloaded{
+            [&](PodWrite& write) { writer_.write(std::move(write), report_back); },
+            [&](Notice& notice) { writer_.publish(std::move(notice)); },
+            [&](NodeMark& mark) { writer_.patch_node(mark.node, encode_node_mark(mark.keeps)); },
+            [&](NodeRecut& recut) { writer_.patch_node(recut.node, encode_recut(recut)); },
+            [&](BindAnswer& answer) { calls_.answer(answer); }},
+        effect);
   }
 
   std::map<std::string, HttpServer::Handler> probe_routes() {

@@ -71,7 +71,7 @@ void PlannerStage::step() {
   };
   for (const Effect& effect : scheduler_.take_effects()) {
     std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish,
-                          [](const NodeMark&) {}},
+                          [](const NodeMark&) {}, [](const NodeRecut&) {}},
                effect);
   }
 }

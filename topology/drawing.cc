@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
 #include "base/quantity.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -20,7 +21,14 @@ std::string describe_gpu(const Topology& topology, GpuIndex index) {
   if (!gpu.model.empty()) facts.push_back(printable(gpu.model));
   if (gpu.memory_mib) facts.push_back(format_bytes(*gpu.memory_mib << 20));
   if (gpu.watts) facts.push_back(fmt::format("{} W", *gpu.watts));
-  if (gpu.healthy == false) facts.emplace_back("UNHEALTHY");
+  for (const MigInstance& instance : gpu.mig) facts.push_back("MIG " + printable(instance.profile));
+  if (gpu.healthy == false) {
+    facts.push_back("UNHEALTHY" + (gpu.fault.empty() ? "" : ": " + gpu.fault));
+  }
+  for (const auto& [id, size, starts] : gpu.mig_placements) {
+    facts.push_back(fmt::format("\n       MIG profile {}: size {}, may start at {}", id, size,
+                                fmt::join(starts, ",")));
+  }
   return fmt::format("GPU{}{}{}", index, facts.empty() ? "" : " ", join(facts, "  "));
 }
 

@@ -11,7 +11,18 @@ Topology read_topology(std::string_view bytes) {
   }
   const std::string text = normalize_text(bytes);
   if (trim(text).empty()) throw BadInput("it is empty");
-  return trim(text).starts_with('{') ? read_topology_json(text) : read_smi_matrix(text);
+  if (trim(text).starts_with('{')) return read_topology_json(text);
+  if (trim(text).starts_with('<')) return read_topology_xml(text);
+  if (auto of_amd = read_amd_tables(text)) return *std::move(of_amd);
+
+  const std::vector<Gpu> listed = read_smi_lists(text);
+  const bool has_matrix = listed.empty() || to_lower(text).find("gpu0") != std::string::npos;
+  Topology topology = has_matrix ? read_smi_matrix(text) : Topology::alike(listed.size());
+  for (GpuIndex gpu = 0; gpu < std::min(listed.size(), topology.gpus.size()); ++gpu) {
+    const std::optional<int> numa = topology.gpus[gpu].numa;
+    (topology.gpus[gpu] = listed[gpu]).numa = numa;
+  }
+  return topology;
 }
 
 }  // namespace weft

@@ -20,6 +20,15 @@ std::string write_topology_json(const Topology& topology);
 // The output of `nvidia-smi topo -m`, with anything around it.
 Topology read_smi_matrix(std::string_view text);
 
+// hwloc's or NCCL's.
+Topology read_topology_xml(std::string_view text);
+
+// `rocm-smi --showtopo` or `amd-smi topology`. Nothing if the text is neither.
+std::optional<Topology> read_amd_tables(std::string_view text);
+
+// What `nvidia-smi -L` and `nvidia-smi mig -lgipp` say of each GPU, wherever the text has them.
+std::vector<Gpu> read_smi_lists(std::string_view text);
+
 // For a person.
 std::string draw_topology(const Topology& topology);
 

@@ -51,6 +51,23 @@ Gpu read_gpu(Json json) {
   if (numa < -1 || numa > 4095) throw BadInput(R"("numa": {} is out of range)", numa);
   if (numa >= 0) gpu.numa = static_cast<int>(numa);
   if (json["healthy"]) gpu.healthy = json["healthy"].flag();
+  gpu.fault = printable(clip(json["fault"].text(), 200));
+  for (const Json instance : json["mig"].items()) {
+    const MigInstance& read =
+        gpu.mig.emplace_back(MigInstance{instance["profile"].string(), instance["uuid"].string()});
+    if (!compute_slices_of(read.profile) || gpu.mig.size() > 64) {
+      throw BadInput(R"("mig": {} is not a profile, such as 1g.10gb, or is one too many)",
+                     quote(read.profile));
+    }
+  }
+  const auto small = [](Json number) {
+    return static_cast<int>(std::clamp<std::int64_t>(number.integer(), 0, 1024));
+  };
+  for (const Json placement : json["migPlacements"].items()) {
+    MigPlacement& read = gpu.mig_placements.emplace_back(
+        MigPlacement{small(placement["profileId"]), small(placement["size"])});
+    for (const Json start : placement["starts"].items()) read.starts.push_back(small(start));
+  }
   return gpu;
 }
 
@@ -98,6 +115,13 @@ JsonValue write_gpu(const Gpu& gpu, GpuIndex index) {
   if (gpu.memory_mib) json["memoryMiB"] = *gpu.memory_mib;
   if (gpu.watts) json["watts"] = *gpu.watts;
   if (gpu.healthy) json["healthy"] = *gpu.healthy;
+  if (!gpu.fault.empty()) json["fault"] = gpu.fault;
+  for (const auto& [profile, uuid] : gpu.mig) {
+    json["mig"].push_back({{"profile", profile}, {"uuid", uuid}});
+  }
+  for (const auto& [id, size, starts] : gpu.mig_placements) {
+    json["migPlacements"].push_back({{"profileId", id}, {"size", size}, {"starts", starts}});
+  }
   return json;
 }
 
@@ -136,6 +160,9 @@ Topology read_topology_json(std::string_view text) {
   if (listed.nics.empty() && std::ranges::all_of(listed.nic_links, &std::vector<Link>::empty)) {
     listed.nic_links.clear();
   }
+  if (root["mps"]) listed.mps = root["mps"].flag();
+  listed.clique = root["clique"].text();
+  listed.boot_id = root["bootId"].text();
   listed.validate();
   return sorted_by_index(listed, indices);
 }
@@ -143,6 +170,9 @@ Topology read_topology_json(std::string_view text) {
 std::string write_topology_json(const Topology& topology) {
   JsonValue json = {{"version", kFormatVersion}};
   if (topology.mode) json["mode"] = topology.mode == AgentMode::discover ? "discover" : "allocate";
+  if (topology.mps) json["mps"] = *topology.mps;
+  if (!topology.clique.empty()) json["clique"] = topology.clique;
+  if (!topology.boot_id.empty()) json["bootId"] = topology.boot_id;
   for (GpuIndex gpu = 0; gpu < topology.gpus.size(); ++gpu) {
     json["gpus"].push_back(write_gpu(topology.gpus[gpu], gpu));
   }

@@ -20,6 +20,7 @@ constexpr auto kKinds = std::to_array<KindFacts>({{"SYS", 5},
                                                   {"PXB", 20},
                                                   {"PIX", 25},
                                                   {"NV", 50},
+                                                  {"XGMI", 50},
                                                   {"X", 0}});
 
 const KindFacts& facts(Link::Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
@@ -39,9 +40,9 @@ std::optional<Link> Link::parse(std::string_view code) {
 }
 
 std::string Link::code() const {
-  return std::string(facts(kind).code) + (is_nvlink() ? std::to_string(lanes) : "");
+  return std::string(facts(kind).code) + (kind == Kind::nvlink ? std::to_string(lanes) : "");
 }
 
-int Link::bandwidth() const { return facts(kind).bandwidth * (is_nvlink() ? lanes : 1); }
+int Link::bandwidth() const { return facts(kind).bandwidth * (kind == Kind::nvlink ? lanes : 1); }
 
 }  // namespace weft

@@ -18,6 +18,7 @@ struct Link {
     pxb,     // Through several PCIe bridges.
     pix,     // Through at most one PCIe bridge.
     nvlink,  // `lanes` bonded NVLinks.
+    xgmi,    // AMD's Infinity Fabric, which counts as NVLink does.
     self,
   };
 
@@ -28,7 +29,7 @@ struct Link {
   static std::optional<Link> parse(std::string_view code);
   std::string code() const;
 
-  bool is_nvlink() const { return kind == Kind::nvlink; }
+  bool is_nvlink() const { return kind == Kind::nvlink || kind == Kind::xgmi; }
   bool is_under_one_switch() const { return kind == Kind::pix || kind == Kind::pxb; }
 
   // Nominal GB/s, for ranking only: a topology does not tell the PCIe or NVLink generation.

@@ -8,6 +8,7 @@
 
 #include "topology/gpu_set.h"
 #include "topology/link.h"
+#include "topology/mig.h"
 
 namespace weft {
 
@@ -28,6 +29,9 @@ struct Gpu {
   std::optional<std::int64_t> memory_mib;
   std::optional<std::int64_t> watts;
   std::optional<bool> healthy;
+  std::string fault;  // Why it is not.
+  std::vector<MigInstance> mig;
+  std::vector<MigPlacement> mig_placements;
 
   bool operator==(const Gpu&) const = default;
 };
@@ -36,8 +40,11 @@ struct Topology {
   std::optional<AgentMode> mode;
   std::vector<Gpu> gpus;
   std::vector<std::string> nics;
-  LinkMatrix links;      // [GPU][GPU]
-  LinkMatrix nic_links;  // [GPU][NIC]; empty if unknown.
+  LinkMatrix links;         // [GPU][GPU]
+  LinkMatrix nic_links;     // [GPU][NIC]; empty if unknown.
+  std::optional<bool> mps;  // Whether shares run under MPS.
+  std::string clique;       // Its multi-node NVLink domain.
+  std::string boot_id;      // Faults last until this changes.
 
   // GPUs of which nothing is known. They count as joined by the slowest link there is.
   static Topology alike(std::size_t count);

@@ -32,6 +32,7 @@ need_packages() {
 need_build_packages() {
   need_packages g++ cmake ninja-build ccache pkgconf libcli11-dev libcpp-httplib-dev \
     libcurl4-openssl-dev libfmt-dev libsimdjson-dev libssl-dev libyaml-cpp-dev \
+    libgrpc++-dev libprotobuf-dev libpugixml-dev protobuf-compiler-grpc \
     nlohmann-json3-dev prometheus-cpp-dev
 }
 

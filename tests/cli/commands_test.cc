@@ -59,6 +59,7 @@ TEST(Check, AgreesWithTheSchema) {
       "queues":[{"name":"q","namespaces":["a-*"],"guaranteed":{"gpu":0.5,"gpu/H100":"2"},
                  "limit":{"cpu":"500m","memory":"1Ti"},"weight":2,"costCenter":"c","minRuntime":"0",
                  "maxRuntime":"3d","grants":[{"gpu":1,"until":"2027-01-31T00:00:00Z","note":"n"}]}],
+      "recut":[{"nodeSelector":{"pool":"mig"},"cooldown":"5m"}],
       "power":[{"level":"rack","domain":"r7","watts":40000}],
       "models":[{"match":"H100","watts":700,"costPerHour":2.5}]})");
   std::vector<JsonValue> cases = {whole};

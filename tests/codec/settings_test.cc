@@ -109,6 +109,8 @@ TEST(Settings, OfQuotasNameTheConfigMapTheKeyAndTheLine) {
           {"{gpu: 16}", "16", "line 9: guaranteed: expected amounts"},
           {"{gpu: 16}", "{gpu: -1}", R"(line 9: gpu: "-1" is negative)"},
           {"{gpu: 16}", "{gpu: .nan}", R"(line 9: gpu: ".nan" is not a plain number)"},
+          {"16Ti", "512m", "line 5: memory: m is thousandths of a byte"},
+          {"weight: 2", "<<: {wieght: 2}", "line 12: wieght: unknown key"},
           {"16Ti", "-16Ti", R"(line 5: memory: "-16Ti" is negative)"},
           {"{gpu: 16}", "{gpu: 33}",
            R"(line 9: queue "vision": guaranteed: the children of "research" are promised 33 GPUs, and it has only 32 GPUs)"},
@@ -185,7 +187,8 @@ items:
   EXPECT_EQ(report.errors, std::vector<std::string>());
   EXPECT_TRUE(report.settings->queues->find("child"));
   EXPECT_TRUE(mentions(report.warnings.at(1), "ConfigMap nginx lacks the label"));
-  EXPECT_TRUE(mentions(report.warnings.at(2), "its limit of gpu is below its guarantee"));
+  EXPECT_TRUE(
+      mentions(report.warnings.at(2), R"(guaranteed 2 GPUs, and the limit of "top" is lower)"));
 }
 
 TEST(SettingsBook, MergesInOrderOfName) {

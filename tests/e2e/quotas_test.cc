@@ -106,6 +106,21 @@ TEST_F(Quotas, UselessEvictionForAGang) {
   EXPECT_EQ(evictions(), 0);
 }
 
+TEST_F(Quotas, NothingIsEvictedForAPodThatKubeSchedulerRefusesAnyway) {
+  add_nodes(1, 8);
+  create(Manifest::pod("low", 8));
+  start();
+  placed("low");
+  create(
+      high("broken", 8)
+          .merge(
+              R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"mistyped"}}]}})"));
+  await([](const auto& pods) {
+    return static_cast<bool>(mentions(pods.at("broken").why, "refuses it for another reason"));
+  });
+  EXPECT_EQ(evictions(), 0);
+}
+
 TEST_F(Quotas, FreedRoomIsNotStolenEvenAcrossARestart) {
   add_nodes(2, 5);
   create(Manifest::node("n3", 2));

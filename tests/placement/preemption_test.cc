@@ -254,5 +254,51 @@ TEST_F(Preempting, AChildReclaimsOnItsParentsGuaranteeAndOfItsModel) {
   EXPECT_EQ(count_bound("borrower"), 1);
 }
 
+TEST_F(Preempting, ReclaimFreesAParentsLimit) {
+  configure(
+      with_queues({MakeQueue("org").promised(8).limited(8), MakeQueue("a").under("org").promised(4),
+                   MakeQueue("b").under("org").promised(4)}));
+  add_nodes(2, 8);
+  start(2, MakePod("a", 4).in_queue("a"));
+  start(1, MakePod("b", 4).in_queue("b"));
+  EXPECT_EQ(std::tuple(count_bound("a"), count_bound("b")), std::tuple(1, 1));
+}
+
+TEST_F(Preempting, AReservationIsNotBorrowing) {
+  configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b").promised(8)}));
+  add_nodes(2, 8);
+  start(1, MakePod("fixed", 8).foreign().on("n1"));
+  start(1, MakePod("a", 2).in_queue("a"));
+  start(1, MakePod("b", 4).in_queue("b"));
+  start(1, MakePod("borrower", 2).with_priority(9));
+  start(1, MakePod("head", 6).in_queue("a").select("name", "n1"));
+  start(1, MakePod("more", 2).in_queue("b"));
+  EXPECT_EQ(evicted(), "borrower0");
+}
+
+TEST_F(Preempting, AModelIsReclaimedWhateverElseTheQueuesUse) {
+  MakeQueue b = MakeQueue("b").promised(4, "gpu/H100");
+  b.guaranteed["cpu"] = 1000;
+  configure(with_queues({MakeQueue("a").promised(12).promised(4, "gpu/H100"), b}));
+  add(MakeNode("h100", 8).model("H100").label("fast", ""));
+  add(MakeNode("l4", 8).model("L4"));
+  start(2, MakePod("a", 4).in_queue("a").select("fast", ""));
+  start(1, MakePod("b", 4).cpus(32).in_queue("b").select("fast", ""));
+  EXPECT_EQ(std::tuple(count_bound("a"), count_bound("b")), std::tuple(1, 1));
+}
+
+TEST_F(Preempting, ReplicasThatKeepApartEvictOnDifferentNodes) {
+  stops_in = [](auto&) { return 2s; };
+  add_nodes(2, 4);
+  start(4, MakePod("low", 2));
+  MakePod replica = urgent(2).label("app");
+  replica.membership.peer_rules = {{true, "name", {{"app", Requirement::Operator::exists}}}};
+  start(3, replica);
+  EXPECT_EQ(count_bound("low"), 4);
+  EXPECT_EQ(why("urgent0").substr(0, 10) + ", " + why("urgent1").substr(0, 10),
+            "Room on n1, Room on n2");
+  EXPECT_EQ(where("urgent2"), "NoRoom");
+}
+
 }  // namespace
 }  // namespace weft

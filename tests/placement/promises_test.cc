@@ -194,8 +194,12 @@ class History : BusyWorld {
   void examine_eviction(const std::string& victim, const Job& its_job) {
     ++tally_.evictions;
     for (const auto& [uid, pod] : pods()) {
-      if (!pod.room_claim || std::ranges::count(pod.room_claim->victims, victim) == 0) continue;
-      if (claimed_at_[uid] > edited_at_) owed_.emplace(job_of(uid), now());
+      // One that was given up at an edit may not have been removed yet.
+      if (!pod.room_claim || std::ranges::count(pod.room_claim->victims, victim) == 0 ||
+          claimed_at_[uid] <= edited_at_) {
+        continue;
+      }
+      owed_.emplace(job_of(uid), now());
       const Job& claimant = jobs_.at(job_of(uid));
       if (claimant.queue == its_job.queue) {
         EXPECT_GT(claimant.priority, its_job.priority);

@@ -91,6 +91,26 @@ TEST_F(Reserving, LapsesBehindWorkThatNeverEnds) {
   EXPECT_EQ(where("again0"), "Reserved");
 }
 
+TEST_F(Reserving, DoesNotHoldUpAnotherQueuesGuarantee) {
+  configure(with_queues({MakeQueue("a").promised(1), MakeQueue("b").promised(7)}));
+  add_nodes(1, 8);
+  start(1, MakePod("first", 2).in_queue("b"));
+  start(1, MakePod("big", 8).in_queue("a"));
+  start(1, MakePod("second", 2).in_queue("b"));
+  EXPECT_EQ(count_bound("second"), 1);
+}
+
+TEST_F(Reserving, APodThatABudgetCouldKeepDoesNotBackfill) {
+  add_nodes(1, 8);
+  add(BudgetSpec{"b", "default", "b", {{{"guarded", Requirement::Operator::exists}}}});
+  start(1, MakePod("running", 4).for_at_most(1min).label("guarded"));
+  start(1, MakePod("big", 8));
+  start(1, MakePod("short", 4).for_at_most(1s).label("guarded"));
+  EXPECT_EQ(where("short0"), "Reserved");
+  pass(2min);
+  EXPECT_TRUE(mentions(why("running0"), "Its eviction was refused"));
+}
+
 TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
   MakeNode node("n1", 8);
   node.mark = ScaleDownMark::theirs;

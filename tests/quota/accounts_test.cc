@@ -58,9 +58,9 @@ TEST(Accounts, AParentsGuaranteeProtectsFromOutsidersAlone) {
   Books books({MakeQueue("top").promised(8), MakeQueue("a").under("top").promised(2),
                MakeQueue("b").under("top").promised(6), MakeQueue("outsider")});
   books.add(books.gpus("a", 8));
-  EXPECT_FALSE(books.can_spare(books.gpus("a", 1), books.id("outsider")));
-  EXPECT_TRUE(books.can_spare(books.gpus("a", 6), books.id("b")));
-  EXPECT_FALSE(books.can_spare(books.gpus("a", 7), books.id("b")));
+  EXPECT_FALSE(books.can_spare(books.gpus("a", 1), {books.id("outsider")}));
+  EXPECT_TRUE(books.can_spare(books.gpus("a", 6), {books.id("b")}));
+  EXPECT_FALSE(books.can_spare(books.gpus("a", 7), {books.id("b")}));
 }
 
 TEST(Accounts, StandingRemembersTheRecentPast) {

@@ -157,7 +157,8 @@ void World::step() {
   for (const Effect& effect : scheduler_->take_effects()) {
     std::visit(Overloaded{[this](const PodWrite& write) { in_flight_.push_back(write); },
                           [this](const Notice& notice) { notices_.push_back(notice); },
-                          [this](const NodeMark& each) { mark(each); }, answer},
+                          [this](const NodeMark& each) { mark(each); },
+                          [this](const NodeRecut& each) { recuts.push_back(each); }, answer},
                effect);
   }
 }
@@ -224,6 +225,7 @@ WriteResult World::apply(const PodWrite& write) {
     pod.gpus = bind->decision.gpus;
     pod.start_id = bind->decision.start_id;
     pod.terms = bind->decision.terms;
+    pod.slices = Holding::parse("", bind->decision.slices).slices;
     publish(pod);
     audit();
     return {uid};
@@ -237,11 +239,15 @@ WriteResult World::apply(const PodWrite& write) {
 
 void World::audit() const {
   std::map<std::string, std::pair<GpuSet, Resources>> used;
+  std::map<std::string, GpuSet> in_parts;
   for (const auto& [uid, pod] : pods_) {
     if (pod.node.empty() || pod.finished || !nodes_.contains(pod.node)) continue;
     auto& [gpus, resources] = used[pod.node];
-    EXPECT_TRUE((gpus & pod.gpus).empty()) << uid << " shares a GPU on " << pod.node;
-    gpus = gpus | pod.gpus;
+    const bool is_whole = pod.slices.empty() && pod.request.resources.gpus > 0;
+    GpuSet& shared = in_parts[pod.node];
+    EXPECT_TRUE(((is_whole ? gpus | shared : gpus) & pod.gpus).empty())
+        << uid << " shares a GPU on " << pod.node;
+    (is_whole ? gpus : shared) = (is_whole ? gpus : shared) | pod.gpus;
     resources += pod.request.resources;
     EXPECT_LE(resources.gpus, nodes_.at(pod.node).gpu_capacity) << pod.node;
     EXPECT_LE(resources.cpu_milli, nodes_.at(pod.node).allocatable.cpu_milli) << pod.node;

@@ -73,7 +73,8 @@ class World {
   // How long an evicted pod takes to go.
   std::function<Duration(const PodSpec&)> stops_in = [](auto&) { return 0s; };
   Settings settings;
-  LedgerCopy ledger;  // What a restart finds saved.
+  LedgerCopy ledger;              // What a restart finds saved.
+  std::vector<NodeRecut> recuts;  // For the test to carry out.
 
  private:
   struct BindCall {
