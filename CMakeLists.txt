@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_TESTS "Build the tests and benchmarks" OFF)
+set(WEFT_NVML_HEADERS "" CACHE PATH "The folder with nvml.h, which the tests hold our declarations to")
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -40,6 +41,32 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
+# Debian's CMake files for gRPC insist on plugins for every language.
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++ protobuf)
+find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+# A library from .proto files, which are named from the repository's root. Its headers are included
+# as <proto/NAME.grpc.pb.h>.
+function(weft_protos target)
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  foreach(proto ${ARGN})
+    string(REGEX REPLACE "\\.proto$" "" stem ${out}/${proto})
+    set(made ${stem}.pb.cc ${stem}.grpc.pb.cc)
+    add_custom_command(OUTPUT ${made} DEPENDS ${PROJECT_SOURCE_DIR}/${proto}
+      COMMAND ${PROTOC} -I. --cpp_out=${out} --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_PLUGIN} ${proto}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    list(APPEND sources ${made})
+  endforeach()
+  add_library(${target} STATIC ${sources})
+  target_compile_options(${target} PRIVATE -w -O0)
+  target_include_directories(${target} SYSTEM PUBLIC ${out})
+  target_link_libraries(${target} PUBLIC PkgConfig::grpc)
+endfunction()
+
+weft_protos(weft_proto proto/device_plugin.proto proto/pod_resources.proto)
+
 # One library for each folder. USES names the rooms that it may include, with theirs in turn;
 # scripts/check-includes reads it from here.
 function(weft_room name)
@@ -60,7 +87,8 @@ weft_room(codec USES placement LIBRARIES yaml-cpp)
 weft_room(kube USES base LIBRARIES CURL::libcurl yaml-cpp)
 weft_room(server USES codec kube LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL)
 weft_room(sim USES codec kube)
-weft_room(cli USES server sim LIBRARIES CLI11::CLI11)
+weft_room(agent USES codec kube LIBRARIES weft_proto ${CMAKE_DL_LIBS})
+weft_room(cli USES server agent sim LIBRARIES CLI11::CLI11)
 
 add_executable(weft cli/main.cc)
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include <fstream>
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/files.h"
@@ -110,6 +111,12 @@ Process::~Process() {
 
 void Process::signal(int number) const {
   if (!status_) kill(pid_, number);
+}
+
+std::int64_t Process::resident_bytes() const {
+  std::int64_t pages = 0;
+  std::ifstream("/proc/" + std::to_string(pid_) + "/statm") >> pages >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
 }
 
 std::optional<int> Process::wait(Duration patience) {

@@ -30,6 +30,7 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   void signal(int number) const;
+  std::int64_t resident_bytes() const;
 
   // The exit status as a shell gives it, or nothing if the child still runs after `patience`.
   std::optional<int> wait(Duration patience);

@@ -27,8 +27,8 @@ void declare(CLI::App& app, const Option& option) {
 }
 
 Exit run(int argc, char** argv) {
-  const std::vector commands = {serve_command(), scheduler_config_command(), topology_command(),
-                                check_command(), demo_command()};
+  const std::vector commands = {serve_command(),    agent_command(), scheduler_config_command(),
+                                topology_command(), check_command(), demo_command()};
   CLI::App app("weft places Kubernetes pods on the best-wired GPUs.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);

@@ -38,6 +38,7 @@ void print(std::string_view text);
 void complain(const std::string& text);
 
 Subcommand serve_command();
+Subcommand agent_command();
 Subcommand scheduler_config_command();
 Subcommand topology_command();
 Subcommand check_command();

@@ -1,3 +1,4 @@
+#include "agent/hardware.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/process.h"
@@ -15,16 +16,29 @@ struct Flags {
   std::string output = "text";
 };
 
-std::string ask_this_machine() {
-  if (!find_program("nvidia-smi")) {
-    throw BadInput(
-        "nvidia-smi is not on PATH; give a FILE with the output of `nvidia-smi topo -m`");
+// nvidia-smi serves where its library is out of reach.
+Topology look_at_this_machine() {
+  try {
+    Hardware hardware({});
+    hardware.scan();
+    Topology topology = hardware.inventory()->topology;
+    topology.boot_id.clear();
+    return topology;
+  } catch (const BadInput& error) {
+    if (!find_program("nvidia-smi")) {
+      throw BadInput("{}; give a FILE, such as the output of `nvidia-smi topo -m`", error.what());
+    }
   }
   const CommandResult result = run_command({{"nvidia-smi", "topo", "-m"}}, 60s);
   if (result.status != 0) {
     throw BadInput("nvidia-smi failed: {}", trim(result.output + result.errors));
   }
-  return result.output;
+  return in_context("nvidia-smi", [&] { return read_topology(result.output); });
+}
+
+Topology read_from(const std::string& file) {
+  const std::string text = read_file(file, kMaxTopologyBytes);
+  return in_context(file == "-" ? "standard input" : file, [&] { return read_topology(text); });
 }
 
 std::string draw_first_choices(const Topology& topology) {
@@ -44,11 +58,7 @@ std::string draw_first_choices(const Topology& topology) {
 }
 
 Exit run(const Flags& flags) {
-  const std::string text =
-      flags.file.empty() ? ask_this_machine() : read_file(flags.file, kMaxTopologyBytes);
-  std::string source = flags.file == "-" ? "standard input" : flags.file;
-  if (source.empty()) source = "nvidia-smi";
-  const Topology topology = in_context(source, [&] { return read_topology(text); });
+  const Topology topology = flags.file.empty() ? look_at_this_machine() : read_from(flags.file);
   print(flags.output == "json" ? write_topology_json(topology) + '\n'
                                : draw_topology(topology) + '\n' + draw_first_choices(topology));
   return Exit::done;
@@ -66,8 +76,8 @@ Subcommand topology_command() {
           "  kubectl annotate node gpu-node-1 weft.scheduler/topology=\"$(weft topology -o json "
           "topo.txt)\"",
       .options = {{"FILE", &flags->file,
-                   "`nvidia-smi topo -m` text or weft's JSON; - is standard input (default: this "
-                   "machine)"},
+                   "What nvidia-smi, rocm-smi or amd-smi print, hwloc or NCCL XML, or weft's JSON; "
+                   "- is standard input (default: this machine)"},
                   {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
       .run = [flags] { return run(*flags); },
   };

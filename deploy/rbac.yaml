@@ -49,3 +49,20 @@ kind: RoleBinding
 metadata: {name: weft-settings, namespace: weft-system}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-settings}
 subjects: [{kind: ServiceAccount, name: weft, namespace: weft-system}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: weft-agent, namespace: weft-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: weft-agent}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: weft-agent}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: weft-agent}
+subjects: [{kind: ServiceAccount, name: weft-agent, namespace: weft-system}]

@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "placement/slices.h"
 #include "sim/hardware.h"
 
 namespace weft::sim {
@@ -32,9 +33,11 @@ struct Job {
   bool in_gang = false;  // Of two, in one rack.
   std::string queue;
   std::string max_runtime;
+  std::string part;  // A resource to ask `gpus` of, in place of whole ones.
 
   Manifest pod() const {
-    Manifest pod = Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus));
+    Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
+                                : Manifest::pod(name, 0).request(part, std::to_string(gpus));
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProduct, product);
     if (runs_for) pod.runs_for(*runs_for);
@@ -45,6 +48,7 @@ struct Job {
   }
 
   std::string asks() const {
+    if (!part.empty()) return fmt::format("{} {}", gpus, part.substr(part.find('/') + 1));
     if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
     std::string text = count_of(gpus, product.empty() ? "GPU" : product);
     for (const std::string& more : {locality, queue, max_runtime}) {
@@ -141,6 +145,26 @@ PodStatuses submit(Stage& stage, const std::vector<Job>& some) {
   return statuses;
 }
 
+void play_sharing(Stage& stage, const Print& print) {
+  const std::string mig = "nvidia.com/mig-1g.18gb";
+  stage.create(Manifest::node("shared-1", 3)
+                   .label(kProduct, "H200")
+                   .label("nvidia.com/gpu.memory", "143771")
+                   .offer(kGpuPercent, 300)
+                   .offer(kGpuMemoryGib, 420)
+                   .offer(mig, 7));
+  const std::vector<Job> shown = {
+      {.name = "chat", .gpus = 30, .part = std::string(kGpuPercent)},
+      {.name = "embed", .gpus = 20, .part = std::string(kGpuPercent)},
+      {.name = "rerank", .gpus = 24, .part = std::string(kGpuMemoryGib)},
+      {.name = "notebook-1", .gpus = 1, .part = mig},
+      {.name = "notebook-2", .gpus = 2, .part = mig},
+      {.name = "whole", .gpus = 2, .product = "H200"}};
+  print(
+      "\nOne card of four is cut by MIG. Three shares are packed on another, and two stay whole\n" +
+      show_placed(shown, submit(stage, shown)));
+}
+
 void play_quotas(Stage& stage, const Print& print) {
   stage.create(
       Manifest::node("b200-1", 8).label(kProduct, "B200").key("topology", nvswitch_server()));
@@ -205,6 +229,7 @@ void play_placement(Stage& stage, const Print& print) {
 
 void play_demo(Stage& stage, const std::function<void(std::string_view)>& print) {
   play_placement(stage, print);
+  play_sharing(stage, print);
   play_quotas(stage, print);
 }
 

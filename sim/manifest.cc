@@ -61,6 +61,11 @@ Manifest& Manifest::key(std::string_view name, std::string_view value) {
   return annotate(fmt::format("weft.scheduler/{}", name), value);
 }
 
+Manifest& Manifest::offer(std::string_view resource, std::int64_t count) {
+  const JsonValue size = {{resource, std::to_string(count)}};
+  return merge(to_text({{"status", {{"capacity", size}, {"allocatable", size}}}}));
+}
+
 Manifest& Manifest::request(std::string_view resource, std::string_view amount) {
   JsonValue object = JsonValue::parse(json_);
   object["spec"]["containers"][0]["resources"]["limits"][std::string(resource)] = amount;

@@ -32,6 +32,9 @@ class Manifest {
   // An annotation under "weft.scheduler/".
   Manifest& key(std::string_view name, std::string_view value);
 
+  // For a node.
+  Manifest& offer(std::string_view resource, std::int64_t count);
+
   // For a pod.
   Manifest& request(std::string_view resource, std::string_view amount);
   Manifest& select(std::string_view label, std::string_view value);

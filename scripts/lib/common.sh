@@ -38,7 +38,24 @@ need_build_packages() {
 
 need_test_packages() {
   need_build_packages
-  need_packages libgtest-dev libgmock-dev libbenchmark-dev python3-jsonschema
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev python3-jsonschema iproute2
+}
+
+# conda_install DIRECTORY [OPTION...] PACKAGE...
+conda_install() {
+  local conda
+  conda=$(command -v micromamba || command -v conda) || return 1
+  say "Installing ${*:2} from conda-forge into $1"
+  rm -rf "$1"
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+# With NVIDIA's header, where it can be had.
+configure_tests() {
+  local home=$WEFT_CACHE/nvml header
+  [[ -d $home/targets ]] || conda_install "$home" --no-deps cuda-nvml-dev || true
+  header=$(find "$home" -name nvml.h -print -quit 2>/dev/null || true)
+  configure build -DWEFT_TESTS=ON -DWEFT_NVML_HEADERS="${header%/nvml.h}"
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

@@ -2,7 +2,7 @@
 # Puts etcd and Kubernetes' control plane on PATH. Needs common.sh.
 
 readonly KUBERNETES_VERSION=1.34.3
-readonly KUBERNETES_PROGRAMS=(kube-apiserver kube-scheduler kube-controller-manager kubectl)
+readonly KUBERNETES_PROGRAMS=(kube-apiserver kube-scheduler kube-controller-manager kubectl kubelet)
 readonly KUBERNETES_HOME=$WEFT_CACHE/kubernetes-$KUBERNETES_VERSION
 
 have_kubernetes() {
@@ -29,12 +29,7 @@ fetch_etcd() {
 }
 
 fetch_from_conda_forge() {
-  local conda
-  conda=$(command -v micromamba || command -v conda) || return 1
-  say "Installing Kubernetes $KUBERNETES_VERSION from conda-forge into $KUBERNETES_HOME"
-  rm -rf "$KUBERNETES_HOME"
-  "$conda" create --yes --quiet --prefix "$KUBERNETES_HOME" --override-channels --channel conda-forge \
-    "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" >&2
+  conda_install "$KUBERNETES_HOME" "kubernetes-"{server,client,node}"=$KUBERNETES_VERSION"
 }
 
 fetch_from_release() {

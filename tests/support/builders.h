@@ -22,6 +22,9 @@ struct MakeNode : NodeSpec {
     return taints.push_back({key, "", effect}), *this;
   }
   MakeNode& model(const std::string& product) { return label("nvidia.com/gpu.product", product); }
+  MakeNode& offers(std::string_view resource, std::int64_t count) {
+    return allocatable.others[std::string(resource)] = count, *this;
+  }
   MakeNode& cpus(std::int64_t count) { return allocatable.cpu_milli = count * 1000, *this; }
   MakeNode& with_uid(const std::string& other) { return uid = other, *this; }
 };
@@ -62,6 +65,10 @@ struct MakePod : PodSpec {
   MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }
   MakePod& for_at_most(Duration runtime) { return grace = 0s, terms.runtime = runtime, *this; }
   MakePod& polite() { return may_preempt = false, *this; }
+  MakePod& asks(std::string_view resource, std::int64_t count) {
+    return request.resources.others[std::string(resource)] = count, *this;
+  }
+  MakePod& accepts(Isolation least) { return request.isolation = least, *this; }
   MakePod& firm() { return terms.preemptible = false, *this; }
   MakePod& label(const std::string& key) { return membership.labels[key] = "", *this; }
 };

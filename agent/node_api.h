@@ -1,0 +1,40 @@
+// The agent's calls to the API server. They throw BadInput. Safe from any thread.
+#pragma once
+
+#include "agent/node_pods.h"
+#include "base/errors.h"
+#include "kube/client.h"
+
+namespace weft {
+
+class NodeApi {
+ public:
+  NodeApi(kube::Config config, const std::string& node)
+      : client_(std::move(config)), name_(kube::escape(node)) {}
+
+  JsonDocument get_node() { return send(kube::Call::get("/api/v1/nodes/" + name_)); }
+
+  void patch_node(std::string patch) {
+    send(kube::Call::merge_patch("/api/v1/nodes/" + name_, std::move(patch)));
+  }
+
+  // Afresh each time: a watch could be behind the kubelet's.
+  std::vector<NodePod> list_pods() {
+    const JsonDocument list =
+        send(kube::Call::get("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name_));
+    return decode_node_pods(list.root());
+  }
+
+ private:
+  JsonDocument send(kube::Call call) {
+    call.timeout = 5s;
+    const kube::Reply reply = client_.send(call);
+    if (!reply.ok()) throw BadInput("{} {}: {}", call.method, call.path, reply.error());
+    return JsonDocument(reply.body);
+  }
+
+  kube::Client client_;
+  const std::string name_;
+};
+
+}  // namespace weft

@@ -1,0 +1,39 @@
+#include "cli/service_flags.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/log.h"
+
+namespace weft::cli {
+namespace {
+
+// In the order of log::Level.
+std::vector<std::string> log_levels() { return {"debug", "info", "warning", "error"}; }
+
+}  // namespace
+
+Option ServiceFlags::kubeconfig_option() {
+  return {"--kubeconfig", &kubeconfig, "Credentials (default: the pod's own, else $KUBECONFIG)",
+          "FILE"};
+}
+
+Option ServiceFlags::log_level_option() {
+  return {"--log-level", &log_level, "The least that is logged", "", log_levels()};
+}
+
+void ServiceFlags::set_log_threshold() const {
+  const std::vector<std::string> levels = log_levels();
+  log::set_threshold(
+      static_cast<log::Level>(std::ranges::find(levels, log_level) - levels.begin()));
+}
+
+kube::Config ServiceFlags::find_cluster() const {
+  if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig);
+  const char* from_shell = std::getenv("KUBECONFIG");
+  const bool in_a_pod = std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
+  return !in_a_pod && from_shell != nullptr && *from_shell != 0 ? kube::read_kubeconfig(from_shell)
+                                                                : kube::in_cluster_config();
+}
+
+}  // namespace weft::cli
