@@ -108,7 +108,8 @@ void run_agent(const AgentOptions& options, const std::stop_token& stop) {
   NodeApi api(options.cluster, options.node);
   Hardware hardware(options.hardware);
   Publisher publisher(options, api, hardware);
-  // First, so that a GPU which failed under the last agent is not offered even for a moment.
+  // First, so that a GPU which failed under the last agent is not offered. If the API server is
+  // away, the kubelet must not wait; no pod is admitted without it anyway.
   publisher.read_node();
   const std::jthread watching([&] { hardware.run(stop); });
   const std::jthread publishing([&] { publisher.run(stop); });

@@ -50,11 +50,24 @@ void Hardware::scan() {
   } catch (const BadInput& error) {
     nvml_.reset();
     auto of_amd = sysfs.amd_gpus();
-    if (!of_amd) throw BadInput("{}; and {} shows no AMD GPU", error.what(), options_.sysfs);
+    if (!of_amd) {
+      mark_all_failed();
+      throw BadInput("{}; and {} shows no AMD GPU", error.what(), options_.sysfs);
+    }
     seen = {std::move(of_amd->topology), GpuVendor::amd, std::move(of_amd->device_files)};
   }
   const std::scoped_lock lock(mutex_);
   seen_ = std::move(seen);
+  update();
+}
+
+void Hardware::mark_all_failed() {
+  const std::scoped_lock lock(mutex_);
+  if (!seen_) return;
+  for (Gpu& gpu : seen_->topology.gpus) {
+    gpu.healthy = false;
+    gpu.fault = "the driver does not answer";
+  }
   update();
 }
 

@@ -42,6 +42,7 @@ class Hardware {
 
  private:
   void update();
+  void mark_all_failed();
 
   const HardwareOptions options_;
   const std::string boot_id_;

@@ -39,11 +39,12 @@ struct Function<Status(Parameters...)> {
 struct Api {
   // Never closed: NVML leaves threads behind.
   void* library;
-  // NOLINTNEXTLINE(bugprone-macro-parentheses)
+  // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WEFT_LOOK_UP(name, symbol, parameters) \
   Function<Status parameters> name{dlsym(library, #symbol)};
   WEFT_NVML_FUNCTIONS(WEFT_LOOK_UP)
 #undef WEFT_LOOK_UP
+  // NOLINTEND(bugprone-macro-parentheses)
 };
 
 void* open_library(const std::string& name) {
@@ -106,6 +107,7 @@ class Nvml::Session {
     }
     std::vector<Device> devices(std::min<std::size_t>(count, kMaxGpusPerNode));
     std::vector<PciGpu> gpus;
+    gpus.reserve(devices.size());
     for (unsigned index = 0; index < devices.size(); ++index) {
       gpus.push_back(read_gpu(index, devices[index], sysfs));
     }
@@ -233,6 +235,7 @@ class Nvml::Session {
   void read_links(std::span<const Device> devices, std::span<const PciGpu> gpus,
                   Topology& topology) const {
     std::vector<Lanes> lanes;
+    lanes.reserve(devices.size());
     for (Device device : devices) lanes.push_back(count_lanes(device, gpus));
     for (GpuIndex a = 0; a < devices.size(); ++a) {
       for (GpuIndex b = 0; b < a; ++b) {

@@ -21,7 +21,7 @@ enum class Means : std::uint8_t { priority, reclaim, none };
 
 PodSpec pod_of(const std::string& name, int gpus) {
   return {.ref = {name, "default", name},
-          .request = {.resources = {gpus, gpus * 8000, gpus * (1LL << 36), 1}}};
+          .request = {.resources = {gpus, gpus * 8000LL, gpus * (1LL << 36), 1}}};
 }
 
 // Racks of 32 and spines of 512, full of 1-GPU pods of three priorities and any age.

@@ -28,8 +28,9 @@ std::optional<std::int64_t> mig_slices_in(std::string_view device) {
 DeviceClaim decode_device_claim(Json claim) {
   DeviceClaim out;
   for (const Json request : claim["spec"]["devices"]["requests"].items()) {
-    // With alternatives, or with all of a node's devices, the number is known only later.
-    const Json exactly = request["exactly"];
+    // Of alternatives, the first. "All" of a node's devices counts as one until the pod is bound.
+    const std::vector<Json> alternatives = request["firstAvailable"].items();
+    const Json exactly = alternatives.empty() ? request["exactly"] : alternatives.front();
     const std::string_view kind = exactly["deviceClassName"].text();
     if (exactly["adminAccess"].flag()) continue;
     const auto count = std::clamp<std::int64_t>(exactly["count"].integer(1), 0, 1024);

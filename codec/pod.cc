@@ -95,6 +95,21 @@ std::vector<PeerRule> decode_peer_rules(Json pod) {
   return rules;
 }
 
+// The pod takes the larger of its two sums, which covers its containers only if each states both.
+void refuse_mixed_shares(Json pod, const Resources& wanted) {
+  if (wanted.other(kGpuPercent) == 0 || wanted.other(kGpuMemoryGib) == 0) return;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Json container : pod["spec"][list].items()) {
+      const Json limits = container["resources"]["limits"];
+      if ((decode_amount(limits[kGpuPercent]) > 0) == (decode_amount(limits[kGpuMemoryGib]) > 0)) {
+        continue;
+      }
+      throw BadInput("{}: container {} must ask for both this and {}, since the pod does",
+                     kGpuPercent, quote(container["name"].text()), kGpuMemoryGib);
+    }
+  }
+}
+
 void decode_pending(Json pod, PodSpec& out) {
   const Json metadata = pod["metadata"];
   const Json annotations = metadata["annotations"];
@@ -118,6 +133,7 @@ void decode_pending(Json pod, PodSpec& out) {
     out.request.locality = in_context(keys::kRequireLocality, [&] {
       return parse_locality(find_key(metadata, keys::kRequireLocality).text());
     });
+    refuse_mixed_shares(pod, out.request.resources);
     if (out.request.resources.other(keys::kAmdGpu) > 0) {
       throw BadInput("it asks for both {} and {}", keys::kNvidiaGpu, keys::kAmdGpu);
     }

@@ -28,7 +28,7 @@ Duration Entry::duration() const { return read_with(parse_duration); }
 
 double Entry::number(double most) const {
   if (!value.IsScalar()) refuse("expected a number");
-  const std::string_view written = trim(value.Scalar());
+  const std::string written(trim(value.Scalar()));
   double number = 0;
   const char* end = written.data() + written.size();
   if (const auto read = std::from_chars(written.data(), end, number);

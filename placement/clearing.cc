@@ -50,7 +50,7 @@ class ClearingSearch {
   std::optional<Clearing> run() {
     if (best_headroom_.find_excess(demand_)) return std::nullopt;
     for (const DomainId scope : rank_scopes()) {
-      Attempt attempt(*this, scope);
+      const Attempt attempt(*this, scope);
       if (!buy_slots() || !complete()) continue;
       let_off_the_needless();
       Clearing clearing{taken_, std::move(room_), price_of(taken_)};
@@ -72,7 +72,7 @@ class ClearingSearch {
     Attempt& operator=(const Attempt&) = delete;
 
     ClearingSearch& search;
-    Trial trial;
+    mutable Trial trial;  // The search changes it.
   };
 
   // The cheapest way to room for more members on one node.
@@ -298,8 +298,9 @@ class ClearingSearch {
   bool fits() {
     const Trial probe(cluster_);
     auto room = admission_.place(ask_.gang, ask_.payer);
-    if (room) room_ = *std::move(room);
-    return room.has_value();
+    if (!room) return false;
+    room_ = *std::move(room);
+    return true;
   }
 
   // From under whichever queue is at its bound, which may be a parent that others have filled.
@@ -376,6 +377,7 @@ class ClearingSearch {
 
     // Then those that the gang could move around, as far as the slots show that it might.
     std::vector<int> spare;
+    spare.reserve(shapes_.size());
     for (const Shape& shape : shapes_) spare.push_back(slots_in_scope(shape) - shape.count());
     // What an occupant frees in another domain may be room enough there.
     const bool reaches_outside = std::ranges::any_of(taken_, [this](Index index) {

@@ -44,6 +44,10 @@ Claim claim_of(const PodSpec& pod, NodeId id, const Node& node) {
     }
   }
   GpuSet rest = holding.cards - cards_of(claim.slices);
+  if (rest.empty() && node.topology.gpus.size() == 1 &&
+      sharing.share_of(0, request.resources) > 0) {
+    rest = {0};
+  }
   if (const std::int64_t share =
           rest.size() == 1 ? sharing.share_of(rest.lowest(), request.resources) : 0;
       share > 0) {

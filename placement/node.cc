@@ -82,6 +82,7 @@ void Usage::add(const Claim& claim) {
   for (const GpuIndex gpu : claim.gpus& gpus_) extra_owners_.push_back(gpu);
   gpus_ = gpus_ | claim.gpus;
   add_slices(slices_, claim.slices);
+  if (claim.slices.empty()) unplaced_ += claim.resources;
   sliced_cards_ = cards_of(slices_);
   ports_.insert(ports_.end(), claim.ports.begin(), claim.ports.end());
 }
@@ -90,11 +91,17 @@ void Usage::remove(const Claim& claim) {
   --claims_;
   resources_ -= claim.resources;
   add_slices(slices_, claim.slices, -1);
+  if (claim.slices.empty()) unplaced_ -= claim.resources;
   sliced_cards_ = cards_of(slices_);
   for (const GpuIndex gpu : claim.gpus) {
     if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
   }
   for (const HostPort& port : claim.ports) erase_one(ports_, port);
+}
+
+std::int64_t Node::unnamed_gpus() const {
+  const std::int64_t shared = sharing.shares ? sharing.share_of(0, usage.unplaced()) : 0;
+  return usage.resources().gpus - usage.gpus().size() + (shared + kWholeGpu - 1) / kWholeGpu;
 }
 
 Room Node::room() const {

@@ -81,6 +81,8 @@ class Usage {
   GpuSet gpus() const { return gpus_; }
   const Slices& slices() const { return slices_; }
   GpuSet sliced_cards() const { return sliced_cards_; }
+  // Of the claims that name no card.
+  const Resources& unplaced() const { return unplaced_; }
   const std::vector<HostPort>& ports() const { return ports_; }
   bool empty() const { return claims_ == 0; }
 
@@ -89,6 +91,7 @@ class Usage {
   GpuSet gpus_;
   GpuSet sliced_cards_;
   Slices slices_;
+  Resources unplaced_;
   int claims_ = 0;
   std::vector<GpuIndex> extra_owners_;  // A GPU, for each owner after its first.
   std::vector<HostPort> ports_;
@@ -124,7 +127,8 @@ struct Node {
   std::int64_t watts_of(std::int64_t parts) const { return parts * watts / kWholeGpu; }
 
   GpuSet free_gpus() const { return healthy - usage.gpus() - usage.sliced_cards(); }
-  std::int64_t unnamed_gpus() const { return usage.resources().gpus - usage.gpus().size(); }
+  // Cards that are taken, whole or by shares, without it being known which.
+  std::int64_t unnamed_gpus() const;
   std::int64_t usable_gpus() const {
     return sharing.gpus_are_slices ? size.gpus : std::min<std::int64_t>(size.gpus, healthy.size());
   }

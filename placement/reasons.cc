@@ -56,6 +56,17 @@ std::string describe_wiring(const Node& node, const Request& request) {
   return fmt::format("free GPUs that miss require-locality={}", request.locality.to_string());
 }
 
+std::string describe_lack(const Node& node, const Request& request) {
+  for (const auto& [name, amount] : request.resources.others) {
+    if (amount <= node.size.other(name) - node.usage.resources().other(name)) continue;
+    const bool needs_the_agent =
+        (name == kGpuPercent || name == kGpuMemoryGib) && !node.sharing.shares;
+    return needs_the_agent ? "no shares, which `weft agent --mode allocate` offers"
+                           : "too little free " + name;
+  }
+  return "too little of another resource";
+}
+
 // Completes "3 nodes with ...".
 std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
   switch (obstacle) {
@@ -68,11 +79,14 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
     case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
     case Obstacle::taint: return "a taint that the pod does not tolerate";
-    case Obstacle::gpus: return "too few free GPUs";
+    case Obstacle::gpus:
+      return node.spec.vendor == request.vendor || node.usable_gpus() == 0
+                 ? "too few free GPUs"
+                 : "GPUs of another maker";
     case Obstacle::cpu: return "too little free CPU";
     case Obstacle::memory: return "too little free memory";
     case Obstacle::pod_count: return "no room for another pod";
-    case Obstacle::other_resource: return "too little of another resource";
+    case Obstacle::other_resource: return describe_lack(node, request);
     case Obstacle::host_port: return "its host port in use";
     case Obstacle::wiring: return describe_wiring(node, request);
     case Obstacle::none: break;
@@ -87,6 +101,7 @@ struct Survey {
   bool could_ever_fit = false;
   bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
+  bool takes_slices = false;
   // Over the nodes that the pod may use:
   std::int64_t free_gpus = 0;
   std::int64_t most_free_gpus = 0;
@@ -103,6 +118,7 @@ struct Survey {
       could_ever_be_wired = could_ever_be_wired || could_ever_meet_locality(node, request);
     }
     only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
+    takes_slices = takes_slices || obstacle == Obstacle::slices;
     if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
     Resources size = node.size;
     size.gpus = node.usable_gpus();
@@ -153,6 +169,13 @@ Refusal explain_refusal(const Cluster& cluster, const Request& request,
                         std::span<const NodeId> rejected) {
   const Survey survey = survey_nodes(cluster, request, rejected);
   const std::string asked = describe(request.resources, request.resources);
+  if (!survey.could_ever_fit && survey.takes_slices) {
+    return {
+        Reason::never_fits,
+        fmt::format("Asks for {}, which no node that it may use could hold even if empty: a share "
+                    "lies on one card, and each time slice on another. {}",
+                    asked, survey.checked())};
+  }
   if (!survey.could_ever_fit) {
     return {Reason::never_fits,
             fmt::format("Asks for {}, which no node that it may use could hold even if empty; the "

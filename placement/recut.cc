@@ -8,6 +8,7 @@ namespace weft {
 namespace {
 
 constexpr std::string_view kWhole = "all-disabled";
+constexpr std::string_view kStateLabel = "nvidia.com/mig.config.state";
 
 std::string_view label_of(const Node& node, std::string_view key) {
   const auto found = node.spec.labels.find(key);
@@ -30,13 +31,20 @@ std::string resource_of(std::string_view layout) { return mig_resource(layout.su
 // How many such pods the node would hold in that layout.
 int slots_after(const Node& node, const std::string& layout, const Request& request) {
   const std::int64_t cards = node.sharing.cards.size();
+  const auto whole = static_cast<int>(request.resources.gpus);
+  if (request.vendor != node.spec.vendor ||
+      !node.devices->choose(node.sharing.cards, whole, request.locality)) {
+    return 0;
+  }
   Request rest = request;
   std::int64_t slots = cards / std::max<std::int64_t>(std::exchange(rest.resources.gpus, 0), 1);
   if (layout != kWhole) {
     const std::string resource = resource_of(layout);
     const auto profile = mig_profile_of(resource);
-    if (!profile || node.sharing.geometry == nullptr ||
-        label_of(node, "nvidia.com/mig.strategy") == "single" ||
+    const std::string_view strategy = label_of(node, "nvidia.com/mig.strategy");
+    const bool offers_by_name =
+        strategy.empty() || strategy == "mixed" || node.topology.mode == AgentMode::allocate;
+    if (!profile || node.sharing.geometry == nullptr || !offers_by_name ||
         mig_resource(*profile) != resource) {
       return 0;
     }
@@ -47,19 +55,17 @@ int slots_after(const Node& node, const std::string& layout, const Request& requ
   return count_slots(node, rest, static_cast<int>(slots));
 }
 
-bool may_recut(const Node& node, const Cluster& cluster, const Books& books,
-               const std::string& layout, Time now) {
+bool may_recut(const Node& node, const Cluster& cluster, const Books& books, Time now) {
   const std::vector<RecutPool>& pools = cluster.settings().recut;
   const auto pool = std::ranges::find_if(
       pools, [&](const RecutPool& each) { return has_all(node.spec.labels, each.selector); });
   if (pool == pools.end() || !node.in_pool || node.sharing.is_being_cut ||
-      node.spec.vendor != GpuVendor::nvidia || label_of(node, kMigConfigLabel) == layout ||
+      now < node.spec.recut_at + pool->cooldown || node.spec.vendor != GpuVendor::nvidia ||
       label_of(node, "nvidia.com/mig.capable") == "false" ||
-      now < node.spec.recut_at + pool->cooldown) {
+      label_of(node, kStateLabel) == "failed" ||
+      label_of(node, "nvidia.com/gpu.workload.config").starts_with("vm-")) {
     return false;
   }
-  const auto is_mig = [](const Pool& each) { return each.isolation == Isolation::mig; };
-  if (layout == kWhole && std::ranges::none_of(node.sharing.pools, is_mig)) return false;
   // The sums take in room that is only kept; the tenants, pods whose cards are not known.
   const auto has_gpus = [&](const Resources& used) {
     return least_gpu_parts(used, std::nullopt) > 0;
@@ -70,55 +76,83 @@ bool may_recut(const Node& node, const Cluster& cluster, const Books& books,
              [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });
 }
 
+bool differs_from(const Node& node, const std::string& layout) {
+  const auto is_mig = [](const Pool& each) { return each.isolation == Isolation::mig; };
+  return label_of(node, kMigConfigLabel) != layout &&
+         (layout != kWhole || std::ranges::any_of(node.sharing.pools, is_mig));
+}
+
+// Some of a gang may have room already. A lone pod that waits has none.
+int count_lacking(const Cluster& cluster, const Want& want) {
+  int lacking = want.count;
+  for (const Node& node : cluster.nodes()) {
+    if (want.count > 1 && lacking > 0) lacking -= count_slots(node, *want.request, lacking);
+  }
+  return lacking;
+}
+
+struct Supply {
+  // The idle nodes to cut for `lacking` pods. Nothing, and no change, if they would not be enough.
+  std::optional<std::vector<const Node*>> serve(const Request& request, int lacking,
+                                                const std::string& layout) {
+    std::map<const Node*, double> after = spoken_for;
+    const auto draw_on = [&](const Node* node) {
+      const int slots = slots_after(*node, layout, request);
+      const int taken = std::min(lacking, static_cast<int>((1 - after[node]) * slots + 1e-9));
+      if (taken > 0) after[node] += static_cast<double>(taken) / slots;
+      lacking -= taken;
+      return taken > 0;
+    };
+    for (const auto& [node, its_layout] : coming) {
+      if (its_layout == layout) draw_on(node);
+    }
+    std::vector<const Node*> chosen;
+    for (const Node* node : idle) {
+      const bool is_open = lacking > 0 && !coming.contains(node) && differs_from(*node, layout);
+      if (is_open && draw_on(node)) chosen.push_back(node);
+    }
+    if (lacking > 0) return std::nullopt;
+    spoken_for = std::move(after);
+    for (const Node* node : chosen) coming[node] = layout;
+    return chosen;
+  }
+
+  std::vector<const Node*> idle;
+  std::map<const Node*, std::string> coming;  // With their layouts.
+  std::map<const Node*, double> spoken_for;   // The part of each that earlier wants will take.
+};
+
 }  // namespace
 
 bool is_being_cut(const Node& node) {
-  const std::string_view state = label_of(node, "nvidia.com/mig.config.state");
+  const std::string_view state = label_of(node, kStateLabel);
   if (state == "pending" || state == "rebooting") return true;
   // At first the state is still that of the last cut, so only the resources can tell.
   const std::string_view layout = label_of(node, kMigConfigLabel);
-  if (!node.spec.awaits_cut || !layout.starts_with("all-")) return false;
-  return layout == kWhole ? node.size.gpus == 0 || !node.sharing.pools.empty()
-                          : node.size.other(resource_of(layout)) == 0;
+  if (!node.spec.awaits_cut || state == "failed" || !layout.starts_with("all-")) return false;
+  const std::vector<Pool>& pools = node.sharing.pools;
+  return layout == kWhole
+             ? node.size.gpus == 0 || !pools.empty()
+             : node.size.gpus > 0 || pools.size() != 1 || pools[0].resource != resource_of(layout);
 }
 
 std::vector<NodeRecut> plan_recuts(const Cluster& cluster, const Books& books,
                                    std::span<const Want> wants, Time now) {
-  std::vector<NodeRecut> recuts;
-  std::map<const Node*, std::string> coming;
-  std::map<const Node*, double> spoken_for;  // The part of each that earlier wants will take.
+  Supply supply;
   for (const Node& node : cluster.nodes()) {
-    if (node.sharing.is_being_cut) coming[&node] = label_of(node, kMigConfigLabel);
+    if (node.sharing.is_being_cut) supply.coming[&node] = label_of(node, kMigConfigLabel);
+    if (may_recut(node, cluster, books, now)) supply.idle.push_back(&node);
   }
-  for (const auto& [request, count] : wants) {
-    const auto layout = layout_for(request->resources);
-    if (!layout) continue;
-    std::map<const Node*, double> after = spoken_for;
-    std::vector<const Node*> chosen;
-    int lacking = count;
-    const auto draw_on = [&, &request = request](const Node& node) {
-      const int slots = slots_after(node, *layout, *request);
-      const int taken = std::min(lacking, static_cast<int>((1 - after[&node]) * slots + 1e-9));
-      if (taken > 0) after[&node] += static_cast<double>(taken) / slots;
-      lacking -= taken;
-      return taken > 0;
-    };
-    for (const Node& node : cluster.nodes()) {
-      if (count > 1 && lacking > 0) lacking -= count_slots(node, *request, lacking);
-    }
-    for (const auto& [node, its_layout] : coming) {
-      if (its_layout == *layout) draw_on(*node);
-    }
-    for (const Node& node : cluster.nodes()) {
-      if (lacking > 0 && !coming.contains(&node) && may_recut(node, cluster, books, *layout, now) &&
-          draw_on(node)) {
-        chosen.push_back(&node);
-      }
-    }
-    if (lacking > 0) continue;
-    spoken_for = std::move(after);
-    for (const Node* node : chosen) {
-      recuts.push_back({node->spec.name, coming[node] = *layout, now});
+  std::vector<NodeRecut> recuts;
+  std::map<Request, int> unmet;  // The fewest of each that could not be served.
+  for (const Want& want : supply.idle.empty() ? std::span<const Want>() : wants) {
+    const Request& request = *want.request;
+    const auto layout = layout_for(request.resources);
+    if (!layout || (unmet.contains(request) && unmet[request] <= want.count)) continue;
+    const auto chosen = supply.serve(request, count_lacking(cluster, want), *layout);
+    if (!chosen) unmet[request] = want.count;
+    for (const Node* node : chosen.value_or(std::vector<const Node*>())) {
+      recuts.push_back({node->spec.name, *layout, now});
     }
   }
   return recuts;

@@ -114,6 +114,7 @@ void Scheduler::report_topology(const Node& node) {
 // Only for gangs that lack nothing but the right cards.
 std::vector<Want> Scheduler::list_wants(Time now) {
   std::vector<Want> wants;
+  std::deque<Charge> charges;
   Supposing accounts(books_.accounts());
   FairOrder order(books_.accounts(), waiting_);
   while (Gang* gang = order.next()) {
@@ -124,7 +125,13 @@ std::vector<Want> Scheduler::list_wants(Time now) {
       continue;
     }
     const Reason reason = roll.available().front()->reason();
-    if (reason != Reason::no_room && reason != Reason::never_fits) continue;
+    // Whether its affinity to other pods can be met is not known.
+    const bool needs_company =
+        gang->name.empty() &&
+        !std::ranges::all_of(roll.available().front()->membership().peer_rules, &PeerRule::repels);
+    if ((reason != Reason::no_room && reason != Reason::never_fits) || needs_company) continue;
+    accounts.with(
+        charges.emplace_back(Charge{gang->payer(), demand_of(*ask), /*is_reserved=*/true}));
     for (const Shape& shape : sort_into_shapes(*ask)) {
       wants.push_back({shape.request, shape.count()});
     }

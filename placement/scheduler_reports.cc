@@ -65,6 +65,11 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
     }
     refusal.detail += ' ' + gang.hindrance->detail;
   }
+  const auto is_being_cut = [](const Node& node) { return node.sharing.is_being_cut; };
+  if (refusal.reason == Reason::never_fits && !recuts_.empty() &&
+      std::ranges::any_of(cluster_.nodes(), is_being_cut)) {
+    refusal.detail += " Nodes are being recut, which may change that.";
+  }
   refusal.detail += describe_place_in_line(gang);
   return refusal;
 }

@@ -144,7 +144,11 @@ class CardResolver {
   }
 
   void read_offers() {
-    if (auto plain = reader_.plain()) {
+    // The agent offers whole cards, whatever labels the stock plugin's set-up has left.
+
+    const bool could_be_whole = stated_ != nullptr && stated_->mode == AgentMode::allocate &&
+                                whole_ <= std::ssize(stated_->gpus);
+    if (auto plain = could_be_whole ? std::nullopt : reader_.plain()) {
       offers_.push_back(*std::move(plain));
       sharing_.gpus_are_slices = true;
       whole_ = 0;
@@ -298,6 +302,11 @@ std::int64_t least_gpu_parts(const Resources& wanted, std::optional<Isolation> a
   for (const auto& [resource, count] : wanted.others) {
     if (resource == kGpuPercent) parts += parts_of_gpu(capped(count), 100);
     if (resource == kClaimedMigSlices) parts += parts_of_gpu(capped(count), 7);
+    const auto profile =
+        accepted.value_or(Isolation::mig) >= Isolation::mig && !resource.ends_with(".shared")
+            ? mig_profile_of(resource)
+            : std::nullopt;
+    if (profile) parts += capped(count) * parts_of_gpu(compute_slices_of(*profile).value_or(1), 7);
     const bool is_of_a_vendor =
         resource.starts_with("nvidia.com/") || resource.starts_with("amd.com/");
     if (parts == 0 && (resource == kGpuMemoryGib || is_of_a_vendor)) parts = 1;

@@ -51,7 +51,9 @@ TEST_F(Machine, WithNoDriverSaysSoAndIsFoundLater) {
   const Topology found = scan();
   remove_the_driver();
   EXPECT_TRUE(mentions(refusal_of([&] { scan(); }), "the driver is not loaded"));
-  EXPECT_EQ(hardware.inventory()->topology, found);
+  EXPECT_EQ(hardware.inventory()->topology.gpus.at(1).fault, "the driver does not answer");
+  install({"paired", "paired"});
+  EXPECT_EQ(scan(), found);
 }
 
 TEST_F(Machine, KeepsALostGpuInItsPlace) {

@@ -143,7 +143,7 @@ double RealCluster::metric(const std::string& series) {
 void RealCluster::expect_no_gpu_given_twice() {
   std::set<std::string> given;
   for (const auto& [name, pod] : stage_.look()) {
-    if (pod.node.empty() || pod.gpus.empty() || pod.phase == "Succeeded") continue;
+    if (shares_cards_ || pod.node.empty() || pod.gpus.empty() || pod.phase == "Succeeded") continue;
     for (const std::string_view gpu : split(pod.gpus, ',')) {
       EXPECT_TRUE(given.insert(fmt::format("{}:{}", pod.node, gpu)).second)
           << name << " shares GPU " << gpu << " of " << pod.node;

@@ -67,6 +67,8 @@ class RealCluster : public testing::Test {
 
   void expect_no_gpu_given_twice();
 
+  bool shares_cards_ = false;  // Then the test itself says who has which.
+
  private:
   sim::LiveStage stage_{plane().client()};
   std::optional<sim::FakeKubelets> kubelets_{plane().client()};

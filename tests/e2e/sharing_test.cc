@@ -14,6 +14,8 @@ constexpr std::string_view kLarge = "nvidia.com/mig-7g.40gb";
 
 class Sharing : public RealCluster {
  protected:
+  Sharing() { shares_cards_ = true; }
+
   static Manifest part(const std::string& name, std::string_view resource, int count) {
     return Manifest::pod(name, 0).request(resource, std::to_string(count));
   }
@@ -74,9 +76,12 @@ TEST_F(Sharing, InitContainersAreChargedThePeak) {
               limits)));
   create(part("rest", kGpuMemoryGib, 6));
   create(part("too-much", kGpuPercent, 101));
+  create(part("mixed", kGpuPercent, 1)
+             .merge(fmt::format(R"({{"spec":{{"initContainers":[{{"name":"a",{}}}]}}}})", limits)));
   start();
   EXPECT_EQ(placed("p") + placed("rest"), "n1:0n1:0");
   EXPECT_TRUE(mentions(waits("too-much", "Invalid"), "gpu-percent: a share lies on one card"));
+  EXPECT_TRUE(mentions(waits("mixed", "Invalid"), "must ask for both"));
 }
 
 TEST_F(Sharing, TwoInstancesOfOneCardLeaveFive) {

@@ -79,7 +79,7 @@ std::vector<JsonValue> shapes() {
            {"containers", one(container("main", {{kGpuMemoryGib, 20}}))}},
           {{"containers",
             {container("main", {{kGpuPercent, 20}, {kGpuMemoryGib, 8}}),
-             container("second", {{kGpuPercent, 20}})}}},
+             container("second", {{kGpuPercent, 20}, {kGpuMemoryGib, 4}})}}},
           {{"containers", one(container("main", {{kMig, 2}}))}}};
 }
 

@@ -40,6 +40,8 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
   };
   Topology stated = Topology::alike(3);
   stated.gpus[0].mig = {{"1g.5gb"}, {"1g.5gb"}};
+  Topology of_the_agent = Topology::alike(2);
+  of_the_agent.mode = AgentMode::allocate;
   MakeNode of_amd = MakeNode("n", 16).label("amd.com/compute-memory-partition", "cpx_nps4");
   of_amd.vendor = GpuVendor::amd;
   for (const Case& each : std::initializer_list<Case>{
@@ -59,6 +61,8 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
                 .offers("nvidia.com/mig-1g.5gb.shared", 14)
                 .label("nvidia.com/mig-1g.5gb.replicas", "2"),
             "0 14 14 "},
+           {"the agent, under old labels",
+            replicated(MakeNode("n", 2), "time-slicing").wired(of_the_agent), "", 2},
            {"AMD partitions", of_amd, "2 8 8,8 "},
            {"AMD by name", MakeNode("n", 0).offers("amd.com/dpx_nps1", 4), "2 2 2,2 "},
            {"passthrough",
@@ -170,6 +174,47 @@ TEST_F(Shared, TheAgentsReportWinsAndAFailedGpuIsToldToItsPod) {
   run();
   EXPECT_TRUE(mentions(why("first0"), "Its GPU 2 on n1 has failed: XID 79"));
   EXPECT_EQ(scheduler().cluster().nodes()[0].free_gpus(), (GpuSet{0, 1}));
+}
+
+TEST_F(Shared, AShareOfUnknownPlaceTakesACard) {
+  add(with_shares(2));
+  add(part("foreign", kGpuPercent, 50).foreign().on("n1"));
+  start(2, MakePod("whole", 1));
+  EXPECT_EQ(count_bound("whole"), 1);
+}
+
+TEST(Recutting, IsNotTriedWhereItCouldNotHelp) {
+  MakePod of_amd("p", 1);
+  of_amd.request.vendor = GpuVendor::amd;
+  const auto node = [] { return cut("n1", kLarge, 2); };
+  for (const auto& [spec, pod, cuts] :
+       std::initializer_list<std::tuple<NodeSpec, PodSpec, std::size_t>>{
+           {node(), part("p", kSmall, 1), 1},
+           {node(), MakePod("p", 2), 1},
+           {node(), part("p", kSmall, 15), 0},
+           {node(), part("p", "nvidia.com/mig-1g.18gb", 1), 0},
+           {node(), of_amd, 0},
+           {node(), MakePod("p", 2).needs({.nvlink = true}), 0},
+           {node().label("nvidia.com/mig.strategy", "none"), part("p", kSmall, 1), 0},
+           {node().label("nvidia.com/mig.config.state", "failed"), part("p", kSmall, 1), 0},
+           {node().label("nvidia.com/gpu.workload.config", "vm-passthrough"), part("p", kSmall, 1),
+            0}}) {
+    BusyWorld world;
+    world.configure({.recut = {{}}});
+    world.add(spec);
+    world.start(1, pod);
+    world.run(5s);
+    EXPECT_EQ(world.recuts.size(), cuts) << world.why("p0");
+  }
+}
+
+TEST_F(Shared, ANodeStaysClosedWhileItOffersPartOfItsOldLayout) {
+  configure({.recut = {{}}});
+  add(cut("n1", kSmall, 2).offers("nvidia.com/mig-3g.20gb", 1));
+  start(1, part("three", kSmall, 3));
+  run(5s);
+  start(1, part("other", "nvidia.com/mig-3g.20gb", 1));
+  EXPECT_TRUE(mentions(why("other0"), "a MIG layout that is being changed"));
 }
 
 TEST_F(Shared, IdleNodesAreRecutNoMoreThanNeededAndNotBackAtOnce) {
