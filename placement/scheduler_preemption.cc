@@ -174,8 +174,8 @@ std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const Gan
     }
     if (auto clearing = find_clearing(admission_, question)) {
       // Those under a budget go first, since they are the likeliest to be refused.
-      std::ranges::stable_sort(clearing->occupants, {}, [&](std::size_t index) {
-        return victims.occupants[index].budgets.empty();
+      std::ranges::sort(clearing->occupants, {}, [&](std::size_t index) {
+        return std::pair(victims.occupants[index].budgets.empty(), index);
       });
       Choice choice{.room = std::move(clearing->room)};
       for (const std::size_t index : clearing->occupants) {
@@ -267,8 +267,9 @@ bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
   // kube-scheduler may have rejected a node only because it had not yet seen a victim go.
   for (Ask& member : ask.members) member.rejected = {};
   auto anew = admission_.place(std::move(ask), gang.payer());
-  if (anew) room = *std::move(anew);
-  return anew.has_value();
+  if (!anew) return false;
+  room = *std::move(anew);
+  return true;
 }
 
 void Scheduler::review_preemption(Gang& gang, Time now) {

@@ -5,6 +5,25 @@
 #include "placement/scheduler.h"
 
 namespace weft {
+namespace {
+
+// Each member fills one vacancy of its stage. The rest are claimed again, unless room was kept anew
+// for them.
+std::vector<Vacancy> keep_unfilled(Gang& gang, int stage, std::ptrdiff_t members,
+                                   std::span<const int> renewed_stages, const Cluster& cluster,
+                                   Trial& trial) {
+  std::vector<Vacancy> left;
+  auto unfilled = std::ranges::count(gang.vacancies, stage, &Vacancy::stage) - members;
+  for (Vacancy& vacancy : gang.vacancies) {
+    const bool renewed = std::ranges::count(renewed_stages, vacancy.stage) > 0;
+    if (renewed || !is_still_free(cluster[vacancy.claim.node], vacancy.claim)) continue;
+    if (vacancy.stage == stage && unfilled-- <= 0) continue;
+    trial.claim(left.emplace_back(std::move(vacancy)).claim);
+  }
+  return left;
+}
+
+}  // namespace
 
 void Scheduler::advance(Time now) {
   if (!started()) return;
@@ -275,16 +294,8 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
     if (!claims) return false;
   }
 
-  // Each member fills one vacancy of its stage; the rest stay, unless room was kept anew for them.
-  std::vector<Vacancy> left;
-  auto unfilled =
-      std::ranges::count(gang.vacancies, roll.stage(), &Vacancy::stage) - std::ssize(members);
-  for (Vacancy& vacancy : gang.vacancies) {
-    const bool renewed = std::ranges::count(later_stages, vacancy.stage) > 0;
-    if (renewed || !is_still_free(cluster_[vacancy.claim.node], vacancy.claim)) continue;
-    if (vacancy.stage == roll.stage() && unfilled-- <= 0) continue;
-    trial.claim(left.emplace_back(std::move(vacancy)).claim);
-  }
+  std::vector<Vacancy> left =
+      keep_unfilled(gang, roll.stage(), std::ssize(members), later_stages, cluster_, trial);
   for (std::size_t i = 0; i < later_stages.size(); ++i) {
     left.push_back({(*claims)[members.size() + i], later_stages[i], std::nullopt, kNever});
   }

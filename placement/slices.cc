@@ -8,7 +8,8 @@ namespace weft {
 
 void add_slices(Slices& sum, const Slices& more, std::int64_t times) {
   for (const auto& [key, amount] : more) {
-    if ((sum[key] += times * amount) == 0) sum.erase(key);
+    sum[key] += times * amount;
+    if (sum[key] == 0) sum.erase(key);
   }
 }
 

@@ -23,7 +23,8 @@ void Ledger::adjust(const Meter& meter, std::int64_t sign, Time now) {
   Tab& tab = tabs_[meter.key.queue];
   accrue(tab, now);
   const auto entry = tab.gpu_parts.try_emplace({meter.key, meter.cost_per_hour, meter.watts}).first;
-  if ((entry->second += sign * meter.gpu_parts) == 0) tab.gpu_parts.erase(entry);
+  entry->second += sign * meter.gpu_parts;
+  if (entry->second == 0) tab.gpu_parts.erase(entry);
 }
 
 void Ledger::set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now) {

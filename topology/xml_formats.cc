@@ -39,7 +39,8 @@ struct Devices {
     }
     std::ranges::sort(gpus, {},
                       [](const Found& each) { return std::tie(each.index, each.place.bus_id); });
-    std::ranges::stable_sort(nics, {}, [](const PciNic& each) { return each.place.bus_id; });
+    std::ranges::sort(nics, {},
+                      [](const PciNic& each) { return std::tie(each.place.bus_id, each.name); });
     for (std::size_t i = 0; i < nics.size(); ++i) {
       if (nics[i].name.empty()) nics[i].name = fmt::format("NIC{}", i);
     }

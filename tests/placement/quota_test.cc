@@ -148,6 +148,14 @@ TEST_F(Quota, TheLedgerCountsAnOutageOnceForWhatStillRuns) {
   EXPECT_NEAR(row.kwh, 6, 0.01);
 }
 
+int gpus_waiting(const World& world, const std::string& prefix) {
+  std::int64_t gpus = 0;
+  for (const auto& [uid, pod] : world.pods()) {
+    if (uid.starts_with(prefix) && pod.node.empty()) gpus += pod.request.resources.gpus;
+  }
+  return static_cast<int>(gpus);
+}
+
 // Each queue always has jobs waiting, of `gpus` in pods of up to 8.
 double ratio_of_gpu_hours(int light_gpus, int heavy_gpus, unsigned seed) {
   Random random(seed);
@@ -158,11 +166,7 @@ double ratio_of_gpu_hours(int light_gpus, int heavy_gpus, unsigned seed) {
   std::map<std::string, double> used;
   for (int tick = 0, jobs = 0; tick < 48 * 4; ++tick) {
     for (const auto& [queue, gpus] : {std::pair("light", light_gpus), {"heavy", heavy_gpus}}) {
-      int waiting = 0;
-      for (const auto& [uid, pod] : world.pods()) {
-        if (uid.starts_with(queue) && pod.node.empty()) waiting += std::min(gpus, 8);
-      }
-      for (; waiting < 32; waiting += gpus) {
+      for (int waiting = gpus_waiting(world, queue); waiting < 32; waiting += gpus) {
         const std::string job = queue + std::to_string(++jobs);
         const int minutes = 15 * pick(random, 1, 8);
         for (int member = 0; member * 8 < gpus; ++member) {
@@ -178,7 +182,8 @@ double ratio_of_gpu_hours(int light_gpus, int heavy_gpus, unsigned seed) {
     for (const auto& [uid, pod] : std::map(world.pods())) {
       if (pod.node.empty()) continue;
       used[pod.terms.queue] += static_cast<double>(pod.request.resources.gpus);
-      if ((minutes_left[uid] -= 15) <= 0) world.remove(uid);
+      minutes_left[uid] -= 15;
+      if (minutes_left[uid] <= 0) world.remove(uid);
     }
   }
   return used["heavy"] / used["light"];

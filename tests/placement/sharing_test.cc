@@ -16,7 +16,7 @@ MakePod part(const std::string& name, std::string_view resource, int count) {
 
 MakeNode with_shares(int gpus, std::int64_t mib = 16'384) {
   return MakeNode("n1", gpus)
-      .offers(kGpuPercent, gpus * 100)
+      .offers(kGpuPercent, gpus * 100LL)
       .offers(kGpuMemoryGib, gpus * (mib / 1024))
       .label("nvidia.com/gpu.memory", std::to_string(mib));
 }
