@@ -118,6 +118,7 @@ TEST(OtherFormats, OfPublishedMachines) {
 
   const Gpu card = read("mig/h100-pcie-L.txt").gpus.at(0);
   std::vector<std::string> profiles;
+  profiles.reserve(card.mig.size());
   for (const MigInstance& instance : card.mig) profiles.push_back(instance.profile);
   EXPECT_EQ(profiles, (std::vector<std::string>{"3g.40gb", "1g.10gb", "1g.10gb", "1g.10gb"}));
   const MigGeometry& geometry = *MigGeometry::find(card.model, 0, profiles);
