@@ -45,6 +45,7 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++ protobuf)
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # A library from .proto files, which are named from the repository's root. Its headers are included
 # as <proto/NAME.grpc.pb.h>.
@@ -66,6 +67,7 @@ function(weft_protos target)
 endfunction()
 
 weft_protos(weft_proto proto/device_plugin.proto proto/pod_resources.proto)
+weft_protos(weft_api proto/weft.proto)
 
 # One library for each folder. USES names the rooms that it may include, with theirs in turn;
 # scripts/check-includes reads it from here.
@@ -85,7 +87,8 @@ weft_room(quota USES base)
 weft_room(placement USES topology quota)
 weft_room(codec USES placement LIBRARIES yaml-cpp)
 weft_room(kube USES base LIBRARIES CURL::libcurl yaml-cpp)
-weft_room(server USES codec kube LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL)
+weft_room(inquiry USES codec kube LIBRARIES weft_api)
+weft_room(server USES inquiry LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL ${GRPC_REFLECTION})
 weft_room(sim USES codec kube)
 weft_room(agent USES codec kube LIBRARIES weft_proto ${CMAKE_DL_LIBS})
 weft_room(cli USES server agent sim LIBRARIES CLI11::CLI11)
@@ -93,6 +96,7 @@ weft_room(cli USES server agent sim LIBRARIES CLI11::CLI11)
 add_executable(weft cli/main.cc)
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft PRIVATE weft_cli)
+include(cmake/install.cmake OPTIONAL)
 
 if(WEFT_TESTS)
   enable_testing()

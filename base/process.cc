@@ -54,6 +54,11 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 
 }  // namespace
 
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 std::optional<std::string> find_program(const std::string& program) {
   const auto runnable = [](const std::string& path) { return access(path.c_str(), X_OK) == 0; };
   if (program.find('/') != std::string::npos) {

@@ -17,6 +17,9 @@ struct Command {
   std::map<std::string, std::string> environment;  // Added to this process's own.
 };
 
+// One of this process's own variables. Empty if it is not set.
+std::string environment(const char* name);
+
 // Where PATH has `program`; a name with a slash stands for itself.
 std::optional<std::string> find_program(const std::string& program);
 

@@ -26,4 +26,22 @@ std::string format_table(const std::vector<TableRow>& rows, std::size_t indent, 
   return out;
 }
 
+std::string format_csv(const std::vector<TableRow>& rows) {
+  std::string out;
+  for (const TableRow& row : rows) {
+    std::vector<std::string> cells;
+    for (const std::string& each : row) {
+      std::string& cell = cells.emplace_back(printable(each));
+      if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+      if (cell.find_first_of(",\"") == std::string::npos) continue;
+      for (std::size_t at = 0; (at = cell.find('"', at)) != std::string::npos; at += 2) {
+        cell.insert(at, "\"");
+      }
+      cell = '"' + cell + '"';
+    }
+    out += join(cells, ",") + '\n';
+  }
+  return out;
+}
+
 }  // namespace weft

@@ -11,4 +11,7 @@ using TableRow = std::vector<std::string>;
 std::string format_table(const std::vector<TableRow>& rows, std::size_t indent = 0,
                          std::size_t gap = 3);
 
+// RFC 4180. Text that a spreadsheet would take for a formula gets an apostrophe before it.
+std::string format_csv(const std::vector<TableRow>& rows);
+
 }  // namespace weft

@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "cli/completion.h"
 #include "cli/subcommand.h"
 
 namespace weft::cli {
@@ -27,8 +28,15 @@ void declare(CLI::App& app, const Option& option) {
 }
 
 Exit run(int argc, char** argv) {
-  const std::vector commands = {serve_command(),    agent_command(), scheduler_config_command(),
-                                topology_command(), check_command(), demo_command()};
+  const std::vector commands = {explain_command(),  plan_command(),      queues_command(),
+                                top_command(),      usage_command(),     decisions_command(),
+                                snapshot_command(), check_command(),     topology_command(),
+                                serve_command(),    agent_command(),     scheduler_config_command(),
+                                demo_command(),     completion_command()};
+  if (argc > 1 && std::string_view(argv[1]) == "__complete") {
+    print(complete(commands, std::vector<std::string>(argv + 2, argv + argc)));
+    return Exit::done;
+  }
   CLI::App app("weft places Kubernetes pods on the best-wired GPUs.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
@@ -58,7 +66,11 @@ Exit run(int argc, char** argv) {
 
 }  // namespace
 
-void complain(const std::string& text) { std::fprintf(stderr, "weft: %s\n", text.c_str()); }
+void complain(const std::string& text) {
+  std::string shown;
+  for (const std::string_view line : split(text, '\n')) shown += printable(line) + '\n';
+  std::fprintf(stderr, "weft: %s", shown.c_str());
+}
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {

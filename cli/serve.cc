@@ -3,6 +3,7 @@
 
 #include "base/errors.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/signals.h"
 #include "cli/service_flags.h"
 #include "cli/subcommand.h"
@@ -16,6 +17,10 @@ struct Flags : ServiceFlags {
   std::string scheduler_name = "weft";
   std::string listen = "127.0.0.1:8888";
   std::string metrics_listen = ":9888";
+  std::string grpc_listen = "127.0.0.1:0";
+  std::string advertise_address;
+  std::string grpc_advertise;
+  bool leader_elect = false;
   TlsFiles tls;
 };
 
@@ -28,13 +33,24 @@ Exit run(const Flags& flags) {
     throw BadInput("TLS needs both --tls-cert and --tls-key");
   }
   if (flags.scheduler_name.empty()) throw BadInput("--scheduler-name is empty");
-  ServiceOptions options{
-      .scheduler_name = flags.scheduler_name,
-      .extender_address =
-          in_context("--listen", [&] { return ListenAddress::parse(flags.listen); }),
-      .metrics_address = in_context("--metrics-listen",
-                                    [&] { return ListenAddress::parse(flags.metrics_listen); }),
-      .tls = tls};
+  const auto address = [](std::string_view flag, const std::string& text) {
+    return in_context(flag, [&] { return ListenAddress::parse(text); });
+  };
+  ServiceOptions options{.scheduler_name = flags.scheduler_name,
+                         .extender_address = address("--listen", flags.listen),
+                         .metrics_address = address("--metrics-listen", flags.metrics_listen),
+                         .grpc_address = address("--grpc-listen", flags.grpc_listen),
+                         .tls = tls,
+                         .leader_elect = flags.leader_elect,
+                         .advertised_host = flags.advertise_address,
+                         .pod_name = environment("POD_NAME")};
+  if (options.advertised_host.empty()) {
+    options.advertised_host =
+        options.extender_address.is_any() ? environment("POD_IP") : options.extender_address.host;
+  }
+  if (!flags.grpc_advertise.empty()) {
+    options.advertised_grpc = address("--grpc-advertise", flags.grpc_advertise).to_string();
+  }
   options.cluster = flags.find_cluster();
   if (!flags.ns.empty()) options.cluster.ns = flags.ns;
   serve(options, interruption.token());
@@ -57,10 +73,19 @@ Subcommand serve_command() {
                    "ADDR:PORT"},
                   {"--metrics-listen", &flags->metrics_listen, "For /metrics, /healthz and /readyz",
                    "ADDR:PORT"},
-                  {"--tls-cert", &flags->tls.certificate, "The extender's certificate", "FILE"},
+                  {"--grpc-listen", &flags->grpc_listen,
+                   "For `weft explain` and the like; loopback only without TLS", "ADDR:PORT"},
+                  {"--grpc-advertise", &flags->grpc_advertise,
+                   "Where people reach that, if not directly", "HOST:PORT"},
+                  {"--leader-elect", &flags->leader_elect,
+                   "For several replicas: one leads, and the others forward"},
+                  {"--advertise-address", &flags->advertise_address,
+                   "Where they reach this one (default: --listen's, or $POD_IP)", "HOST"},
+                  {"--tls-cert", &flags->tls.certificate,
+                   "For the extender and gRPC; read again on change", "FILE"},
                   {"--tls-key", &flags->tls.key, "Its key", "FILE"},
                   {"--client-ca", &flags->tls.client_authority,
-                   "Admit only callers that this CA signed", "FILE"},
+                   "Admit to the extender only callers that this CA signed", "FILE"},
                   flags->log_level_option()},
       .run = [flags] { return run(*flags); },
   };

@@ -30,10 +30,10 @@ void ServiceFlags::set_log_threshold() const {
 
 kube::Config ServiceFlags::find_cluster() const {
   if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig);
-  const char* from_shell = std::getenv("KUBECONFIG");
-  const bool in_a_pod = std::getenv("KUBERNETES_SERVICE_HOST") != nullptr;
-  return !in_a_pod && from_shell != nullptr && *from_shell != 0 ? kube::read_kubeconfig(from_shell)
-                                                                : kube::in_cluster_config();
+  const bool in_a_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
+  const std::string from_shell = environment("KUBECONFIG");
+  return in_a_pod || from_shell.empty() ? kube::in_cluster_config()
+                                        : kube::read_kubeconfig(from_shell);
 }
 
 }  // namespace weft::cli

@@ -42,6 +42,14 @@ Subcommand agent_command();
 Subcommand scheduler_config_command();
 Subcommand topology_command();
 Subcommand check_command();
+Subcommand explain_command();
+Subcommand plan_command();
+Subcommand queues_command();
+Subcommand top_command();
+Subcommand usage_command();
+Subcommand decisions_command();
+Subcommand snapshot_command();
+Subcommand completion_command();
 Subcommand demo_command();
 
 }  // namespace weft::cli

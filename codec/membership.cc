@@ -53,17 +53,22 @@ class Resolver {
   }
 
   void resolve() {
+    name_owners();
     name_gang();
     if (const auto queue = keys_.find(word::kQueue)) {
       out_.queue = {queue->text, !queue->key.starts_with(keys::kPrefix)};
     }
     read_class();
-    if (pod_.node.empty()) read_isolation();
+    try {
+      read_isolation();
+    } catch (const BadInput&) {
+      if (pod_.node.empty()) throw;  // Once it is bound, it must still count as a member.
+    }
     own_request_ = pod_.request;
+    add_volumes();
     if (pod_.node.empty()) {
       refuse_misspelt_keys(hints_.keys);
       read_terms();
-      add_volumes();
       if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
       await(controller_, /*required=*/false);
     }
@@ -83,6 +88,25 @@ class Resolver {
   }
 
  private:
+  void name_owners() {
+    const auto add = [&](std::string_view kind, std::string_view name) {
+      const std::string owner = fmt::format("{}/{}", to_lower(kind), name);
+      if (std::ranges::count(out_.owners, owner) == 0) out_.owners.push_back(owner);
+    };
+    for (const Reference* each : {&group_, &controller_}) {
+      if (*each) add(each->kind->name, each->name);
+    }
+    if (!hints_.controller_kind.empty()) add(hints_.controller_kind, hints_.controller_name);
+    if (const auto name = deployment()) add("Deployment", *name);
+  }
+
+  std::optional<std::string_view> deployment() const {
+    if (hints_.controller_kind != "ReplicaSet" || !hints_.keys.contains("pod-template-hash")) {
+      return std::nullopt;
+    }
+    return std::string_view(hints_.controller_name).substr(0, hints_.controller_name.rfind('-'));
+  }
+
   void name_gang() {
     out_.gang = keys_.text(word::kGang);
     opted_out_ = equal_ignoring_case(out_.gang, "none");
@@ -140,10 +164,8 @@ class Resolver {
     pod_.request.serves = inference;
     if (!inference) return;
     // A Deployment's ReplicaSets are one service.
-    std::string_view service = controller_ ? controller_.name : hints_.controller_name;
-    if (hints_.controller_kind == "ReplicaSet" && hints_.keys.contains("pod-template-hash")) {
-      service = service.substr(0, service.rfind('-'));
-    }
+    const std::string_view service =
+        deployment().value_or(controller_ ? controller_.name : hints_.controller_name);
     out_.service = fmt::format(
         "{}/{}", pod_.ref.ns,
         service.empty() ? first_of(hints_.keys, "app.kubernetes.io/name|app") : service);
@@ -201,6 +223,7 @@ class Resolver {
 
   void await(const Reference& reference, bool required) {
     const Lookup::State state = reference.lookup.state;
+    if (!pod_.node.empty()) return;
     if (!reference || state == Lookup::found || (!required && state != Lookup::not_listed)) return;
     out_.owner_unseen = out_.owner_unseen || state == Lookup::not_listed;
     out_.awaits = fmt::format(
@@ -247,7 +270,7 @@ class Resolver {
     }
     // A group that states no minimum has its pods placed one by one.
     if (!stated && group_.lookup.owner != nullptr) stated = 1;
-    if (!stated && pod_.node.empty()) await(group_ ? group_ : controller_, /*required=*/true);
+    if (!stated) await(group_ ? group_ : controller_, /*required=*/true);
     if (!stated && in_all > kMaxGangSize) {
       throw BadInput("{}{}: its owner has more than the limit of {} pods", keys::kPrefix,
                      word::kSize, kMaxGangSize);
@@ -326,6 +349,10 @@ class Resolver {
 };
 
 }  // namespace
+
+bool refers_to_others(const PodSpec& spec, Json pod) {
+  return spec.ours || (pod["spec"]["resourceClaims"] && !spec.node.empty());
+}
 
 PodHints decode_hints(Json pod) {
   const Json spec = pod["spec"];

@@ -21,6 +21,8 @@ struct PodHints {
   bool lacks_device_claims = false;  // Some are yet to be made from their templates.
 };
 
+// Whether other objects can add anything to it.
+bool refers_to_others(const PodSpec& spec, Json pod);
 PodHints decode_hints(Json pod);
 
 struct Lookup {

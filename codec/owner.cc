@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <functional>
 #include "base/text.h"
 #include "codec/fields.h"
 #include "codec/pod.h"
@@ -51,18 +52,23 @@ void add_role(std::vector<Role>& roles, std::string name, Json json, const Roles
   roles.push_back(std::move(role));
 }
 
-std::vector<Role> decode_roles(Json object, const Kind& kind) {
-  std::vector<Role> roles;
+void for_each_role(Json object, const Kind& kind,
+                   const std::function<void(std::string, Json, const Roles&)>& visit) {
   for (const Roles& where : kind.roles) {
     const Json json = follow(object, where.path);
     if (where.form == Roles::map) {
-      for (const auto& [name, role] : json.members()) add_role(roles, to_lower(name), role, where);
+      for (const auto& [name, role] : json.members()) visit(to_lower(name), role, where);
     } else if (json) {
       for (const Json role : where.form == Roles::list ? json.items() : std::vector{json}) {
-        add_role(roles, follow(role, where.name).string(), role, where);
+        visit(follow(role, where.name).string(), role, where);
       }
     }
   }
+}
+
+std::vector<Role> decode_roles(Json object, const Kind& kind) {
+  std::vector<Role> roles;
+  for_each_role(object, kind, std::bind_front(add_role, std::ref(roles)));
   return roles;
 }
 
@@ -79,6 +85,14 @@ bool is_retired(Json object) {
 }
 
 }  // namespace
+
+std::vector<Json> find_pod_templates(Json object, const Kind& kind) {
+  std::vector<Json> templates;
+  for_each_role(object, kind, [&](const std::string&, Json role, const Roles& where) {
+    templates.push_back(follow(role, where.pod));
+  });
+  return templates;
+}
 
 Labels decode_keys(Json metadata) {
   Labels keys;

@@ -37,6 +37,8 @@ struct Owner {
 };
 
 Owner decode_owner(Json object, const Kind& kind);
+// One for each of its roles.
+std::vector<Json> find_pod_templates(Json object, const Kind& kind);
 
 // Annotations and labels as one, the annotation winning.
 Labels decode_keys(Json metadata);

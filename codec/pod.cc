@@ -111,8 +111,7 @@ void refuse_mixed_shares(Json pod, const Resources& wanted) {
 }
 
 void decode_pending(Json pod, PodSpec& out) {
-  const Json metadata = pod["metadata"];
-  const Json annotations = metadata["annotations"];
+  const Json annotations = pod["metadata"]["annotations"];
   out.gated = !pod["spec"]["schedulingGates"].items().empty();
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   decode_parked(pod["status"], out);
@@ -121,6 +120,11 @@ void decode_pending(Json pod, PodSpec& out) {
                  keys::kStart, keys::kBoundRuntime, keys::kBoundCostCenter,
                  keys::kBoundPreemptible},
       [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
+}
+
+// For a bound pod too, to tell where else it could be.
+void decode_wishes(Json pod, PodSpec& out) {
+  const Json metadata = pod["metadata"];
   out.request.rules = decode_rules(pod["spec"]);
   // kube-scheduler puts a pod with a required affinity only on a node that has the label.
   for (const PeerRule& rule : out.membership.peer_rules) {
@@ -174,6 +178,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
     out.membership.labels = decode_labels(metadata["labels"]);
     out.membership.peer_rules = decode_peer_rules(pod);
     out.room_claim = decode_room_claim(pod["status"]);
+    decode_wishes(pod, out);
   }
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();

@@ -9,7 +9,10 @@ constexpr int kMaxRetries = 10;
 
 }  // namespace
 
-Client::Client(Config config) : config_(std::move(config)) { credentials_.get(wall_now()); }
+Client::Client(Config config, std::function<bool()> may_write)
+    : config_(std::move(config)), may_write_(std::move(may_write)) {
+  credentials_.get(wall_now());
+}
 
 Reply Client::send(const Call& call, const std::stop_token& stop) {
   bool renewed = false;
@@ -36,7 +39,11 @@ Reply Client::exchange(const Call& call, const Credentials& credentials,
   auto connection = std::move(idle_.back());
   idle_.pop_back();
   lock.unlock();
-  Reply reply = connection->exchange(call, credentials, stop);
+  Call guarded = call;
+  if (may_write_ && call.method != "GET") {
+    guarded.goes_on = [&] { return may_write_() && (!call.goes_on || call.goes_on()); };
+  }
+  Reply reply = connection->exchange(guarded, credentials, stop);
   lock.lock();
   idle_.push_back(std::move(connection));
   return reply;

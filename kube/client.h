@@ -16,7 +16,9 @@ namespace weft::kube {
 class Client {
  public:
   // Throws BadInput if the credentials cannot be had.
-  explicit Client(Config config);
+  explicit Client(Config config) : Client(std::move(config), nullptr) {}
+  // Anything but a GET is sent, and goes on, only while `may_write`.
+  Client(Config config, std::function<bool()> may_write);
 
   // Renews the credentials once after a 401, and waits out a 429. A write is sent again only when
   // the server certainly did not act on it.
@@ -28,6 +30,7 @@ class Client {
   Reply exchange(const Call& call, const Credentials& credentials, const std::stop_token& stop);
 
   const Config config_;
+  const std::function<bool()> may_write_;
   CredentialSource credentials_{config_};
   std::mutex mutex_;  // Guards idle_.
   std::vector<std::unique_ptr<Connection>> idle_;

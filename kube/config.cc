@@ -41,8 +41,8 @@ class KubeconfigReader {
  public:
   explicit KubeconfigReader(fs::path directory) : directory_(std::move(directory)) {}
 
-  Config read(const YAML::Node& root) const {
-    const std::string current = text(root, "current-context");
+  Config read(const YAML::Node& root, const std::string& chosen) const {
+    const std::string current = chosen.empty() ? text(root, "current-context") : chosen;
     if (current.empty()) throw BadInput("current-context is not set");
     const YAML::Node context = find_named(root, "context", current);
     Config config{.server = read_server(find_named(root, "cluster", text(context, "cluster")))};
@@ -150,11 +150,11 @@ class KubeconfigReader {
 
 std::string Secret::read() const { return file.empty() ? value : read_file(file); }
 
-Config read_kubeconfig(const fs::path& path) {
+Config read_kubeconfig(const fs::path& path, const std::string& context) {
   const std::string content = normalize_text(read_file(path));
   return in_context(path.string(), [&] {
     try {
-      return KubeconfigReader(fs::absolute(path).parent_path()).read(YAML::Load(content));
+      return KubeconfigReader(fs::absolute(path).parent_path()).read(YAML::Load(content), context);
     } catch (const YAML::Exception& error) {
       throw BadInput("line {}: not a valid kubeconfig: {}", error.mark.line + 1,
                      printable(error.msg));

@@ -40,6 +40,7 @@ struct Server {
   bool insecure = false;
   std::string tls_name;
   std::string proxy_url;
+  bool is_direct = false;  // Never through the environment's proxy.
 };
 
 struct Config {
@@ -48,7 +49,8 @@ struct Config {
   std::string ns = "default";
 };
 
-Config read_kubeconfig(const std::filesystem::path& path);
+// With no `context`, the current one.
+Config read_kubeconfig(const std::filesystem::path& path, const std::string& context = "");
 
 Config in_cluster_config(
     const std::filesystem::path& account = "/var/run/secrets/kubernetes.io/serviceaccount");

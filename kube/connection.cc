@@ -97,7 +97,9 @@ class Transfer {
     set(CURLOPT_CURLU, url_.get());
     // Like Go, never reach loopback through the environment's proxy.
     const bool loopback = host == "localhost" || host == "[::1]" || host.starts_with("127.");
-    if (loopback || !server.proxy_url.empty()) set(CURLOPT_PROXY, server.proxy_url.c_str());
+    if (loopback || server.is_direct || !server.proxy_url.empty()) {
+      set(CURLOPT_PROXY, server.proxy_url.c_str());
+    }
     if (!server.proxy_url.empty()) set(CURLOPT_NOPROXY, "");
   }
 
@@ -163,8 +165,9 @@ Reply Connection::exchange(const Call& call, const Credentials& credentials,
   const std::stop_callback wake(stop, [multi] { curl_multi_wakeup(multi); });
   curl_multi_add_handle(multi, transfer.handle());
   int running = 1;
-  while (!stop.stop_requested() && curl_multi_perform(multi, &running) == CURLM_OK && running > 0) {
-    curl_multi_poll(multi, nullptr, 0, 60'000, nullptr);
+  const auto goes_on = [&] { return !stop.stop_requested() && (!call.goes_on || call.goes_on()); };
+  while (goes_on() && curl_multi_perform(multi, &running) == CURLM_OK && running > 0) {
+    curl_multi_poll(multi, nullptr, 0, call.goes_on ? 100 : 60'000, nullptr);
   }
   int queued = 0;
   const CURLMsg* done = curl_multi_info_read(multi, &queued);

@@ -19,6 +19,8 @@ struct Call {
   bool waits_out_throttling = true;
   // If set, gets the body of a 200 as it arrives, and returns false to hang up.
   std::function<bool(std::string_view)> stream;
+  // If set, it is asked before anything is sent and while the call lasts, and false ends the call.
+  std::function<bool()> goes_on;
 
   static Call get(std::string path) { return {.path = std::move(path)}; }
   static Call post(std::string path, std::string body) {

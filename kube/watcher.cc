@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
+#include "kube/list.h"
 
 namespace weft::kube {
 namespace {
 
-constexpr int kPageSize = 500;
 constexpr std::size_t kMaxEventBytes = 64U << 20;
 
 // Between `shortest` and twice that, so that clients do not all come back at once.
@@ -21,9 +21,9 @@ Duration jittered(Duration shortest) {
 
 }  // namespace
 
-Watcher::Watcher(Client& client, std::string collection, Listener listener)
+Watcher::Watcher(Client& client, std::string_view collection, Listener listener)
     : client_(client),
-      collection_(std::move(collection)),
+      collection_(collection),
       listener_(std::move(listener)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -48,30 +48,15 @@ void Watcher::run(const std::stop_token& stop) {
 
 std::optional<std::string> Watcher::list(const std::stop_token& stop) {
   ++lists_;
-  std::string token;
-  std::string version;
-  do {
-    const std::string rest = token.empty() ? "" : "&continue=" + escape(token);
-    const Reply reply =
-        client_.send(Call::get(fmt::format("{}?limit={}{}", collection_, kPageSize, rest)), stop);
-    const bool was_unavailable = std::exchange(
-        unavailable_, listener_.unavailable && (reply.status == 403 || reply.status == 404));
-    if (unavailable_ && !was_unavailable) {
-      log::info("not watching a kind for now",
-                {{"collection", collection_}, {"error", reply.error()}});
-      listener_.unavailable();
-    }
-    if (!reply.ok()) return reply.error();
-    try {
-      const JsonDocument page(reply.body);
-      version = page.root()["metadata"]["resourceVersion"].text();
-      token = page.root()["metadata"]["continue"].text();
-      if (version.empty()) return "the answer is not a list";
-      for (const Json object : page.root()["items"].items()) upsert(object);
-    } catch (const BadInput& error) {
-      return error.what();
-    }
-  } while (!token.empty());
+  const auto [status, problem, version] =
+      list_all(client_, collection_, [this](Json object) { upsert(object); }, stop);
+  const bool was_unavailable =
+      std::exchange(unavailable_, listener_.unavailable && (status == 403 || status == 404));
+  if (unavailable_ && !was_unavailable) {
+    log::info("not watching a kind for now", {{"collection", collection_}, {"error", problem}});
+    listener_.unavailable();
+  }
+  if (!problem.empty()) return problem;
 
   std::erase_if(known_, [&](const auto& entry) {
     const auto& [uid, known] = entry;

@@ -36,7 +36,7 @@ struct Listener {
 class Watcher {
  public:
   // `collection` is a path such as "/api/v1/pods". It runs until it is destroyed.
-  Watcher(Client& client, std::string collection, Listener listener);
+  Watcher(Client& client, std::string_view collection, Listener listener);
 
  private:
   struct Known {

@@ -6,16 +6,6 @@
 #include "placement/admission.h"
 
 namespace weft {
-namespace {
-
-bool is_healthy(const Node& node) {
-  return node.in_pool && std::ranges::none_of(node.spec.taints, [](const Taint& taint) {
-           return taint.key == kCordonTaint || taint.key == "node.kubernetes.io/not-ready" ||
-                  taint.key == "node.kubernetes.io/unreachable";
-         });
-}
-
-}  // namespace
 
 void Books::reopen() {
   for (const Queue& queue : tree().queues()) ledger_.set_guarantee(queue.spec.name, 0, now_);
@@ -27,7 +17,7 @@ void Books::reopen() {
 std::string Books::measure_capacity() {
   Amounts capacity;
   for (const Node& node : cluster_.nodes()) {
-    if (!is_healthy(node)) continue;
+    if (!node.takes_pods()) continue;
     capacity +=
         {node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes, node.models};
   }

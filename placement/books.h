@@ -30,6 +30,10 @@ class Books {
   void start_metering(const LedgerCopy& copy);
   // Nothing if nothing was used since the last call.
   std::optional<LedgerCopy> take_ledger_changes();
+  // The pages that may be newer than those saved.
+  std::map<PageId, std::vector<LedgerRow>> open_pages() const {
+    return Ledger(ledger_).open_pages(now_);
+  }
 
   Accounts& accounts() { return accounts_; }
   const Accounts& accounts() const { return accounts_; }

@@ -15,6 +15,14 @@ void Budgets::remove(const std::string& ns, const std::string& uid) {
   if (by_namespace_[ns].empty()) by_namespace_.erase(ns);
 }
 
+std::vector<BudgetSpec> Budgets::all() const {
+  std::vector<BudgetSpec> budgets;
+  for (const auto& [ns, entries] : by_namespace_) {
+    for (const auto& [uid, entry] : entries) budgets.push_back(entry.spec);
+  }
+  return budgets;
+}
+
 std::vector<const BudgetSpec*> Budgets::covering(const PodSpec& pod) const {
   std::vector<const BudgetSpec*> found;
   const auto budgets = by_namespace_.find(pod.ref.ns);

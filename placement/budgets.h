@@ -21,6 +21,7 @@ class Budgets {
  public:
   void upsert(BudgetSpec spec);
   void remove(const std::string& ns, const std::string& uid);
+  std::vector<BudgetSpec> all() const;
 
   std::vector<const BudgetSpec*> covering(const PodSpec& pod) const;
   int allowed(const BudgetSpec& budget, Time now) const;

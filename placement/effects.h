@@ -25,6 +25,11 @@ struct Decision {
   Terms terms;
   std::string slices;      // As a Holding spells them.
   bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
+
+  // Not recorded, but counted.
+  Duration waited{};
+  std::string_view locality;  // These as placement/rationale.h names them.
+  std::string span;           // Only for the member that completes a start.
 };
 
 // Each is answered by exactly one WriteResult. A pod has one in flight at most.
@@ -81,6 +86,8 @@ struct Notice {
   bool warning = true;
   std::string reason;
   std::string text;
+  // Whether it tells of a decision.
+  enum class Tells : std::uint8_t { news, why_it_waits, of_its_eviction } tells = Tells::news;
 };
 
 // Keeps the cluster autoscaler from removing a node, or lets it again. The watch is the answer.

@@ -82,6 +82,10 @@ struct Pod {
   const std::string& uid() const { return spec.ref.uid; }
   const Membership& membership() const { return spec.membership; }
   bool waits() const { return stage == Stage::waiting; }
+  // The least that it could come to.
+  double gpus_asked() const {
+    return to_gpus(least_gpu_parts(spec.request.resources, spec.request.isolation));
+  }
   // By this run. One whose fate the last run left open does not count toward its gang's minimum.
   bool is_being_bound() const { return stage == Stage::binding && writer.has_decision(); }
   bool holds() const { return stage >= Stage::held && stage <= Stage::at_gate; }
@@ -95,6 +99,14 @@ struct Pod {
   // Its room is coming free, and will not be kept for a successor.
   bool is_leaving(Time now) const;
   bool is_to_be_replaced() const;
+};
+
+struct EndedPod {
+  PodRef ref;
+  std::string node;
+  std::string gang;
+  std::vector<std::string> owners;
+  bool succeeded = false;
 };
 
 // Members without GPUs go first: a head or a launcher is never the one to leave out.

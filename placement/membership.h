@@ -78,9 +78,10 @@ struct Membership {
   Rank rank;
   Layout layout;
   std::vector<Newcomers> later;
-  std::string controller;  // The UID of what would replace it.
-  std::string made_by;     // The UID of its own controller, whatever became of that.
-  std::string service;     // For inference: the replicas to spread.
+  std::string controller;           // The UID of what would replace it.
+  std::string made_by;              // The UID of its own controller, whatever became of that.
+  std::string service;              // For inference: the replicas to spread.
+  std::vector<std::string> owners;  // As people name them: "jobset/train".
   Labels labels;
   std::vector<PeerRule> peer_rules;
 

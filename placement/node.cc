@@ -104,6 +104,13 @@ std::int64_t Node::unnamed_gpus() const {
   return usage.resources().gpus - usage.gpus().size() + (shared + kWholeGpu - 1) / kWholeGpu;
 }
 
+bool Node::takes_pods() const {
+  return in_pool && std::ranges::none_of(spec.taints, [](const Taint& taint) {
+           return taint.key == kCordonTaint || taint.key == "node.kubernetes.io/not-ready" ||
+                  taint.key == "node.kubernetes.io/unreachable";
+         });
+}
+
 Room Node::room() const {
   const Resources& used = usage.resources();
   std::int64_t gpus = size.gpus - used.gpus;

@@ -135,6 +135,8 @@ struct Node {
   // However they are offered.
   std::int64_t usable_cards() const { return sharing.any() ? sharing.cards.size() : usable_gpus(); }
   Room room() const;
+  // It is in the pool, ready, and not cordoned.
+  bool takes_pods() const;
 };
 
 // Sets what the settings say of the node's GPU model. Its topology must be resolved.

@@ -20,6 +20,8 @@ class Planner {
   explicit Planner(Cluster& cluster) : cluster_(cluster) {}
 
   void observe(const Request& request) { mix_.observe(request.resources); }
+  const RequestMix& mix() const { return mix_; }
+  void restore(RequestMix::Counts counts) { mix_.restore(std::move(counts)); }
 
   // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
   [[nodiscard]] std::optional<std::vector<Claim>> place(const GangAsk& gang);
@@ -35,7 +37,7 @@ class Planner {
   std::vector<int> score(const Request& request,
                          std::span<const std::optional<NodeId>> nodes) const;
 
-  Networks& networks() { return networks_; }
+  Networks& networks() const { return networks_; }
 
  private:
   struct Memo {
@@ -50,7 +52,7 @@ class Planner {
 
   Cluster& cluster_;
   RequestMix mix_;
-  Networks networks_{cluster_};
+  mutable Networks networks_{cluster_};  // A cache.
   std::map<Request, Memo> memos_;
   std::uint64_t uses_ = 0;
 };

@@ -32,6 +32,12 @@ std::string_view name_of(Reason reason);
 // What kube-scheduler is told. It never varies, since kube-scheduler retries at once on new text.
 std::string_view fixed_sentence(Reason reason);
 
+// False where the pod, its gang or the cluster has to change first.
+constexpr bool is_cured_by_waiting(Reason reason) {
+  return reason != Reason::invalid && reason != Reason::never_fits &&
+         reason != Reason::gang_incomplete;
+}
+
 struct Refusal {
   Reason reason = Reason::no_room;
   std::string detail;

@@ -60,6 +60,10 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
   // A member that succeeded still counts toward its gang's minimum.
   if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
     remove_pod(spec.ref.uid, now);
+    if (spec.ours) {
+      ended_[spec.ref.uid] = {spec.ref, spec.node, spec.membership.gang, spec.membership.owners,
+                              spec.succeeded};
+    }
     return;
   }
   if (!spec.ours && spec.node.empty()) return;
@@ -159,6 +163,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
 
 void Scheduler::remove_pod(const std::string& uid, Time now) {
   books_.pass_time(now);
+  ended_.erase(uid);
   Pod* pod = find(uid);
   if (pod == nullptr) return;
   end(*pod, /*succeeded=*/false, now);
@@ -257,28 +262,6 @@ void Scheduler::start(Time now) {
 bool Scheduler::schedules(const std::string& uid) const {
   const auto entry = pods_.find(uid);
   return entry != pods_.end() && entry->second.spec.ours;
-}
-
-Census Scheduler::census() const {
-  Census census{.held_pods = std::ssize(holding_), .guarantees_are_shrunk = guarantees_are_shrunk_};
-  for (const Claim& claim : reservation_ ? reservation_->room : std::vector<Claim>()) {
-    census.reserved_gpus += claim.resources.gpus;
-  }
-  for (const Node& node : cluster_.nodes()) {
-    if (!node.in_pool) continue;
-    ++census.nodes;
-    census.gpus += node.usable_cards();
-    census.free_gpus += node.sharing.gpus_are_slices ? 0 : node.room().gpus;
-  }
-  for (const auto& [arrival, pod] : holding_) {
-    census.pods_at_gate += pod->stage == Stage::at_gate ? 1 : 0;
-  }
-  for (const auto& [turn, gang] : waiting_) {
-    for (const Pod* pod : gang->members) {
-      if (pod->stage == Stage::waiting) ++census.waiting_pods[pod->reason()];
-    }
-  }
-  return census;
 }
 
 }  // namespace weft

@@ -16,14 +16,16 @@
 #include "placement/admission.h"
 #include "placement/books.h"
 #include "placement/budgets.h"
-#include "placement/census.h"
 #include "placement/effects.h"
+#include "placement/facts.h"
 #include "placement/fair_order.h"
 #include "placement/fence.h"
 #include "placement/futility.h"
 #include "placement/gang.h"
 #include "placement/node_marks.h"
 #include "placement/planner.h"
+#include "placement/prospect.h"
+#include "placement/rationale.h"
 #include "placement/recut.h"
 #include "placement/roll_call.h"
 
@@ -51,6 +53,8 @@ class Scheduler {
   static constexpr Duration kShortHold = 12s;
 
   Scheduler() = default;
+  // Started, and through its first round.
+  explicit Scheduler(Facts facts);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -87,8 +91,22 @@ class Scheduler {
 
   bool started() const { return started_at_.has_value(); }
   bool schedules(const std::string& uid) const;
+  std::uint64_t rounds() const { return rounds_; }
+
+  // For those who ask. The answers are up to date after `advance`.
   const Cluster& cluster() const { return cluster_; }
-  Census census() const;
+  const Network& network() const { return planner_.networks().for_layout({}); }
+  const RequestMix& mix() const { return planner_.mix(); }
+  const Books& books() const { return books_; }
+  const std::unordered_map<std::string, Pod>& pods() const { return pods_; }
+  // Its own pods that have finished and still exist, but for members that succeeded.
+  const std::unordered_map<std::string, EndedPod>& ended() const { return ended_; }
+  const std::optional<Reservation>& reservation() const { return reservation_; }
+  bool guarantees_are_shrunk() const { return guarantees_are_shrunk_; }
+  Prospect foresee(const std::string& key, Time now);
+  Rationale justify(std::span<const Pod* const> members);
+  Memory memory() const;
+  Facts facts() const;
 
  private:
   // How long a victim's room may take to come, beyond its grace period.
@@ -117,6 +135,7 @@ class Scheduler {
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
+  void restore_room(KeptRoom room);
 
   // Nodes.
   void update_node(NodeSpec spec);
@@ -136,6 +155,7 @@ class Scheduler {
   // Verbs.
   void note_rejection(Pod& pod, const std::vector<std::string>& offered, Time now);
   void work_gate(Gang& gang, Time now);
+  std::string name_span_of(const Gang& gang) const;
   void mark_bound(Pod& pod);
 
   // Stages.
@@ -149,7 +169,8 @@ class Scheduler {
   void attend(Pod& pod, Time now);
   std::vector<Pod*> find_latecomers(Pod& pod);
   void expire(Pod& pod, Time now);
-  void notify(const Pod& pod, std::string_view reason, std::string text);
+  void notify(const Pod& pod, std::string_view reason, std::string text,
+              Notice::Tells tells = Notice::Tells::news);
 
   // Rounds.
   void recheck_holds(Time now);
@@ -209,6 +230,10 @@ class Scheduler {
   std::string describe_place_in_line(const Gang& gang) const;
   void report(Gang& gang, Time now);
 
+  // Prospects.
+  static bool is_in_line(const Gang& gang);
+  void foresee_preemption(const Gang& gang, Prospect& prospect, Time now) const;
+
   Cluster cluster_;
   Planner planner_{cluster_};
   Books books_{cluster_};
@@ -216,6 +241,7 @@ class Scheduler {
   Budgets budgets_;
   LedgerCopy saved_ledger_;
   std::unordered_map<std::string, Pod> pods_;
+  std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
 
@@ -228,6 +254,7 @@ class Scheduler {
   std::map<std::pair<Time, std::uint64_t>, Gang*> reviews_;
   std::set<NodeId> disturbed_;  // Changed from outside, so that holds there may no longer fit.
   Stamp planned_at_ = 0;
+  std::uint64_t rounds_ = 0;
 
   std::optional<Time> started_at_;
   Time plan_from_ = kNever;

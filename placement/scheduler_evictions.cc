@@ -107,7 +107,9 @@ void Scheduler::confirm_eviction(Pod& victim, Time now) {
   if (std::exchange(eviction.is_done, true)) return;
   eviction.at = now;
   budgets_.settle(victim.spec.ref, now + kStatusLag);
-  if (!eviction.reason.empty()) notify(victim, eviction.reason, eviction.text);
+  if (!eviction.reason.empty()) {
+    notify(victim, eviction.reason, eviction.text, Notice::Tells::of_its_eviction);
+  }
   const auto gang = gangs_.find(eviction.for_gang);
   if (gang == gangs_.end() || !gang->second.preemption) return;
   gang->second.preemption->has_evicted = true;

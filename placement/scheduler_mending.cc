@@ -58,7 +58,8 @@ void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_
   for (Pod* pod : roll.stranded()) {
     notify(*pod, "StartUndone",
            fmt::format("Evicted, because the start of gang {} broke off and cannot be completed.",
-                       printable(gang.name)));
+                       printable(gang.name)),
+           Notice::Tells::of_its_eviction);
     pod->evicted = true;
     books_.enter(*pod);
     pod->writer.evict(/*insists=*/true);

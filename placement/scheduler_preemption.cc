@@ -32,6 +32,14 @@ std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, const Bo
   return at_once;
 }
 
+// A demand names no model yet, so a guarantee of models alone would seem to cover any.
+bool is_plainly_within_guarantee(const Payer& payer, const Amounts& demand,
+                                 const Accounts& accounts) {
+  const std::int64_t gpus = accounts.use(payer.within)[kGpu] + demand[kGpu];
+  return accounts.stays_within_guarantee(payer, demand) &&
+         gpus <= gpus_in(accounts.guarantee(payer.within));
+}
+
 std::string name_budgets(const Victims& victims, const Clearing& clearing, const Budgets& budgets,
                          Time now) {
   std::map<std::size_t, int> needed;
@@ -199,7 +207,7 @@ std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const Gan
               : Refusal{Reason::no_room,
                         "It may not evict pods that are not yet past their minRuntime."};
     } else if (payer.within != kNoQueue && !gang.hindrance &&
-               books_.accounts().stays_within_guarantee(payer, demand_of(ask))) {
+               is_plainly_within_guarantee(payer, demand_of(ask), books_.accounts())) {
       gang.hindrance = {
           Reason::no_room,
           fmt::format("It is within the guarantee of queue {}, but no eviction would make room "

@@ -158,7 +158,8 @@ void Scheduler::report(Gang& gang, Time now) {
       if (pod->spec.invalid.empty() && pod->pause) refusal = pod->pause->why;
       if (refusal.detail.empty()) refusal = shared ? *shared : shared.emplace(explain(gang, roll));
       if (pod->reporter.update(refusal, now)) {
-        notify(*pod, name_of(refusal.reason), std::move(refusal.detail));
+        notify(*pod, name_of(refusal.reason), std::move(refusal.detail),
+               Notice::Tells::why_it_waits);
       }
       review_at = std::min(review_at, pod->reporter.review_at());
     }

@@ -90,6 +90,7 @@ void Scheduler::plan(Time now) {
   // The first in line is in every round, so that each of the others is ahead of it or behind.
   if (reservation_) round.emplace(reservation_->gang->turn, reservation_->gang);
   planned_at_ = cluster_.stamp();
+  ++rounds_;
   is_behind_head_ = false;
   futility_.forget_until(now);
 

@@ -150,13 +150,15 @@ void Scheduler::expire(Pod& pod, Time now) {
   if (pause_ends || rejections_end) mark_changed(pod.gang);
 }
 
-void Scheduler::notify(const Pod& pod, std::string_view reason, std::string text) {
+void Scheduler::notify(const Pod& pod, std::string_view reason, std::string text,
+                       Notice::Tells tells) {
   const PodRef& ref = pod.spec.ref;
   effects_.emplace_back(Notice{.ns = ref.ns,
                                .name = ref.name,
                                .uid = ref.uid,
                                .reason = std::string(reason),
-                               .text = std::move(text)});
+                               .text = std::move(text),
+                               .tells = tells});
 }
 
 }  // namespace weft

@@ -133,10 +133,21 @@ void Scheduler::work_gate(Gang& gang, Time now) {
                      .start_id = pod.spec.start_id,
                      .terms = pod.granted,
                      .slices = holding.slices_text(),
-                     .overwrite = pod.spec.has_answer});
+                     .overwrite = pod.spec.has_answer,
+                     .waited = now - pod.spec.created,
+                     .locality = gpus.empty() ? "" : name_locality(node, gpus),
+                     .span = pod.spec.start_id == uid ? name_span_of(gang) : ""});
     move_to(pod, Stage::binding);
     attend(pod, now);
   }
+}
+
+std::string Scheduler::name_span_of(const Gang& gang) const {
+  std::vector<NodeId> nodes;
+  for (const Pod* pod : gang.members) {
+    if (pod->claim) nodes.push_back(pod->claim->node);
+  }
+  return name_span(network(), nodes);
 }
 
 // The gate is worked in the next round, which has counted the gang afresh.

@@ -120,17 +120,23 @@ void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amoun
   if (headroom.only_models == 0) headroom.only_models = models;
 }
 
+std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) const {
+  std::optional<std::int64_t> most = (*tree_)[queue].limit[dimension];
+  for (const auto& [until, rise] : (*tree_)[queue].grants) {
+    if (most && now_ < until) {
+      most = std::min(*most + rise[dimension].value_or(0), std::int64_t{1} << 61);
+    }
+  }
+  return most;
+}
+
 Headroom Accounts::headroom(const Payer& payer) const {
   Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
   if (payer.queue == kNoQueue) return headroom;
   for (const QueueId id : (*tree_)[payer.queue].path) {
-    const Queue& queue = (*tree_)[id];
-    for (Dimension each = 0; each < queue.limit.size(); ++each) {
-      std::optional<std::int64_t> most = queue.limit[each];
+    for (Dimension each = 0; each < tree_->dimensions(); ++each) {
+      const std::optional<std::int64_t> most = limit(id, each);
       if (!most) continue;
-      for (const auto& [until, rise] : queue.grants) {
-        if (now_ < until) most = std::min(*most + rise[each].value_or(0), std::int64_t{1} << 61);
-      }
       tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].reserved[each], id});
     }
   }

@@ -64,6 +64,8 @@ class Accounts {
   const QueueTree& tree() const { return *tree_; }
   const Amounts& use(QueueId queue) const { return accounts_[queue].use; }
   const Bounds& guarantee(QueueId queue) const { return accounts_[queue].guarantee; }
+  // Its own, with the grants in force.
+  std::optional<std::int64_t> limit(QueueId queue, Dimension dimension) const;
 
   Headroom headroom(const Payer& payer) const;
   // Whether the queue's guarantee speaks of such work at all.

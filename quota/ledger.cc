@@ -73,6 +73,15 @@ LedgerRow& Ledger::row(std::chrono::sys_days date, LedgerKey key) {
   return day.pages[number][index];
 }
 
+std::map<PageId, std::vector<LedgerRow>> Ledger::open_pages(Time now) {
+  for (auto& [queue, tab] : tabs_) accrue(tab, now);
+  std::map<PageId, std::vector<LedgerRow>> pages;
+  for (const auto& [date, day] : days_) {
+    for (const auto& [number, rows] : day.pages) pages[{date, number}] = rows;
+  }
+  return pages;
+}
+
 std::map<PageId, std::vector<LedgerRow>> Ledger::take_changes(Time now) {
   for (auto& [queue, tab] : tabs_) accrue(tab, now);
   std::map<PageId, std::vector<LedgerRow>> pages;

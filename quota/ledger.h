@@ -68,6 +68,8 @@ class Ledger {
 
   // The pages that changed since the last call.
   std::map<PageId, std::vector<LedgerRow>> take_changes(Time now);
+  // Those of the days that can still change.
+  std::map<PageId, std::vector<LedgerRow>> open_pages(Time now);
 
  private:
   struct Rate {

@@ -3,21 +3,16 @@
 #include "base/log.h"
 #include "codec/budget.h"
 #include "codec/node.h"
+#include "placement/census.h"
 
 namespace weft {
-namespace {
-
-constexpr const char* kBudgetsPath = "/apis/policy/v1/poddisruptionbudgets";
-constexpr const char* kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
-
-}  // namespace
 
 ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
-                         const Names& names)
+                         const Installation& names)
     : loop_(loop),
-      nodes_(client, "/api/v1/nodes", node_listener(metrics)),
-      budgets_(client, kBudgetsPath, budget_listener(metrics)),
-      slices_(client, kSlicesPath, slice_listener(metrics)),
+      nodes_(client, collections::kNodes, node_listener(metrics)),
+      budgets_(client, collections::kBudgets, budget_listener(metrics)),
+      slices_(client, collections::kSlices, slice_listener(metrics)),
       pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(
           client, names.ns, names.scheduler,
@@ -42,7 +37,7 @@ kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
     loop_.post([id](Scheduler& scheduler, Time) { scheduler.remove_node(id.name, id.uid); });
   };
   return {upsert, remove, [this] { mark_listed(kNodes); },
-          [&metrics] { metrics.record_watch_failure("/api/v1/nodes"); }};
+          [&metrics] { metrics.record_watch_failure(collections::kNodes); }};
 }
 
 kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
@@ -59,7 +54,8 @@ kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
     mark_listed(kBudgets);
   };
   return {upsert, remove, [settle] { settle(true); },
-          [&metrics] { metrics.record_watch_failure(kBudgetsPath); }, [settle] { settle(false); }};
+          [&metrics] { metrics.record_watch_failure(collections::kBudgets); },
+          [settle] { settle(false); }};
 }
 
 kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
@@ -72,7 +68,7 @@ kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
   const auto settle = [this] { mark_listed(kSlices); };
   return {[=, this](Json slice) { pass_on(claimable_.upsert(slice)); },
           [=, this](const kube::ObjectId& id) { pass_on(claimable_.remove(id.uid)); }, settle,
-          [&metrics] { metrics.record_watch_failure(kSlicesPath); }, settle};
+          [&metrics] { metrics.record_watch_failure(collections::kSlices); }, settle};
 }
 
 void ClusterFeed::mark_listed(Source source) {
@@ -80,7 +76,7 @@ void ClusterFeed::mark_listed(Source source) {
   if (before == kAll || (before | source) != kAll) return;
   loop_.post([](Scheduler& scheduler, Time now) {
     scheduler.start(now);
-    const Census census = scheduler.census();
+    const Census census = take_census(scheduler);
     log::info("ready",
               {{"nodes", std::to_string(census.nodes)}, {"gpus", std::to_string(census.gpus)}});
   });

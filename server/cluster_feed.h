@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codec/dra.h"
+#include "codec/objects.h"
 #include "kube/watcher.h"
 #include "server/api_writer.h"
 #include "server/ledger_keeper.h"
@@ -17,13 +18,8 @@ namespace weft {
 
 class ClusterFeed {
  public:
-  struct Names {
-    std::string ns;
-    std::string scheduler;
-  };
-
   ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
-              const Names& names);
+              const Installation& names);
 
  private:
   enum Source : std::uint8_t {

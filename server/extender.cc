@@ -16,10 +16,10 @@ constexpr Duration kHangUpCheck = 100ms;
 }  // namespace
 
 std::map<std::string, HttpServer::Handler> Extender::routes() {
-  return {{"/filter", serve("filter", &Extender::filter)},
-          {"/prioritize", serve("prioritize", &Extender::prioritize)},
-          {"/bind", serve("bind", &Extender::bind)},
-          {"/preempt", serve("preempt", &Extender::preempt)}};
+  return {{"filter", serve("filter", &Extender::filter)},
+          {"prioritize", serve("prioritize", &Extender::prioritize)},
+          {"bind", serve("bind", &Extender::bind)},
+          {"preempt", serve("preempt", &Extender::preempt)}};
 }
 
 HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {

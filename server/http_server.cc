@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/files.h"
+
 #include "base/log.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
@@ -31,22 +31,14 @@ class ThreadPerConnection : public httplib::TaskQueue {
   WorkerPool pool_;
 };
 
-std::unique_ptr<httplib::Server> make_server(const TlsFiles& tls) {
+std::unique_ptr<httplib::Server> make_server(std::optional<Certificates>& certificates,
+                                             const TlsFiles& tls) {
   if (tls.certificate.empty()) return std::make_unique<httplib::Server>();
-  // The library does not say which file is at fault, and passes over a missing client CA.
-  for (const std::string& file : {tls.certificate, tls.key, tls.client_authority}) {
-    if (!file.empty() && read_file(file).find("-----BEGIN") == std::string::npos) {
-      throw BadInput("{}: not a PEM file", file);
-    }
-  }
-  auto server = std::make_unique<httplib::SSLServer>(
-      tls.certificate.c_str(), tls.key.c_str(),
-      tls.client_authority.empty() ? nullptr : tls.client_authority.c_str());
-  if (!server->is_valid() || SSL_CTX_check_private_key(server->ssl_context()) != 1) {
-    throw BadInput("{} and {} are not a certificate and its key", tls.certificate, tls.key);
-  }
-  SSL_CTX_set_min_proto_version(server->ssl_context(), TLS1_2_VERSION);
-  return server;
+  certificates.emplace(tls);
+  return std::make_unique<httplib::SSLServer>([&](SSL_CTX& context) {
+    certificates->serve(context);
+    return true;
+  });
 }
 
 void send(httplib::Response& response, const HttpReply& reply) {
@@ -101,10 +93,15 @@ bool ListenAddress::is_loopback() const {
   return host == "localhost" || host == "::1";
 }
 
+std::string ListenAddress::to_string() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
 class HttpServer::Running {
  public:
   explicit Running(Options options)
-      : options_(std::move(options)), server_(make_server(options_.tls)) {
+      : options_(std::move(options)), server_(make_server(certificates_, options_.tls)) {
     server_->new_task_queue = [this] { return new ThreadPerConnection(options_.max_connections); };
     server_->set_tcp_nodelay(true);
     server_->set_keep_alive_max_count(1'000'000);
@@ -213,6 +210,7 @@ class HttpServer::Running {
   }
 
   const Options options_;
+  std::optional<Certificates> certificates_;
   const std::unique_ptr<httplib::Server> server_;
   socket_t socket_ = -1;
   int port_ = 0;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include "server/tls.h"
 
 namespace weft {
 
@@ -16,12 +17,8 @@ struct ListenAddress {
   // Reads "127.0.0.1:8888", "[::1]:8888" or ":8888", or throws BadInput.
   static ListenAddress parse(std::string_view text);
   bool is_loopback() const;
-};
-
-struct TlsFiles {
-  std::string certificate;  // Empty: no TLS.
-  std::string key;
-  std::string client_authority;  // If given, callers need a certificate that it signed.
+  bool is_any() const { return host == "0.0.0.0" || host == "::"; }
+  std::string to_string() const;
 };
 
 struct HttpReply {

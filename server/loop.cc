@@ -25,11 +25,12 @@ void Loop::run(const std::stop_token& stop) {
       batch.swap(inbox_);
     }
     const Stopwatch stopwatch;
+    const std::uint64_t rounds = scheduler_.rounds();
     const Time now = steady_now();
     for (const Message& message : batch) message(scheduler_, now);
     scheduler_.advance(now);
     for (Effect& effect : scheduler_.take_effects()) perform_(std::move(effect));
-    metrics_.record_round(stopwatch.seconds());
+    metrics_.record_round(stopwatch.seconds(), scheduler_.rounds() != rounds);
   }
 }
 

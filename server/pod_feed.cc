@@ -1,11 +1,12 @@
 #include "server/pod_feed.h"
 
+#include "codec/objects.h"
 #include "codec/pod.h"
 
 namespace weft {
 namespace {
 
-constexpr std::string_view kPods = "/api/v1/pods";
+using collections::kPods;
 
 }  // namespace
 
@@ -23,7 +24,7 @@ PodFeed::PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, std::string
   };
   const std::scoped_lock lock(mutex_);
   watchers_.emplace_back(
-      client_, std::string(kPods),
+      client_, kPods,
       kube::Listener{.upsert = [this](Json pod) { upsert_pod(pod); },
                      .remove = [this](const kube::ObjectId& id) { remove_pod(id); },
                      .listed = all_listed,
@@ -40,7 +41,7 @@ PodFeed::~PodFeed() {
 
 void PodFeed::upsert_pod(Json pod) {
   PodSpec spec = decode_pod(pod, scheduler_name_);
-  const bool refers = spec.ours || (pod["spec"]["resourceClaims"] && !spec.node.empty());
+  const bool refers = refers_to_others(spec, pod);
   PodHints hints = refers ? decode_hints(pod) : PodHints();
   const std::scoped_lock lock(mutex_);
   pass_on(refers ? workloads_.upsert_pod(std::move(spec), std::move(hints))
@@ -75,7 +76,7 @@ void PodFeed::watch(const Kind& kind, std::string_view collection) {
     note_listed(collection);  // Its own pods wait; the others need not.
   };
   unlisted_.insert(collection);
-  watchers_.emplace_back(client_, std::string(collection),
+  watchers_.emplace_back(client_, collection,
                          kube::Listener{upsert, remove, [settle] { settle(true); }, failed,
                                         [settle] { settle(false); }});
 }

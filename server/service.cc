@@ -1,14 +1,15 @@
 #include "server/service.h"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
+#include <optional>
+#include <random>
+
 #include "base/errors.h"
 #include "base/log.h"
-#include "base/overloaded.h"
-#include "codec/writes.h"
-#include "server/cluster_feed.h"
-#include "server/extender.h"
+#include "server/grpc_server.h"
+#include "server/office.h"
 
 namespace weft {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 // Room for 5,000 whole Node objects, which a kube-scheduler without nodeCacheCapable may send.
 constexpr std::size_t kMaxBodyBytes = 128U << 20;
 constexpr std::size_t kMaxExtenderConnections = 8192;
-constexpr Duration kShutdownGrace = 2s;
 
 void raise_open_file_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -25,111 +25,155 @@ void raise_open_file_limit() {
   }
 }
 
+void refuse_unsafe(const ServiceOptions& options) {
+  const bool is_exposed = !options.extender_address.is_loopback();
+  if (options.tls.certificate.empty() && is_exposed) {
+    throw BadInput(
+        "whoever reaches the extender can bind pods, so without --tls-cert and --tls-key it "
+        "listens on loopback only, not on {}",
+        options.extender_address.host);
+  }
+  if (options.tls.certificate.empty() && !options.grpc_address.is_loopback()) {
+    throw BadInput(
+        "callers of gRPC send their credentials, so without --tls-cert and --tls-key it listens on "
+        "loopback only, not on {}",
+        options.grpc_address.host);
+  }
+  // Else the routes by which replicas call each other would be a way around that check of callers.
+  if (options.leader_elect && options.tls.client_authority.empty() &&
+      (is_exposed || !options.tls.certificate.empty())) {
+    throw BadInput(
+        "with TLS, --leader-elect needs --client-ca, by which the replicas know each other");
+  }
+  if (options.leader_elect && options.advertised_host.empty()) {
+    throw BadInput(
+        "--leader-elect needs --advertise-address, or $POD_IP, when it listens on every address");
+  }
+  if (options.tls.client_authority.empty() && is_exposed) {
+    log::warn("without --client-ca, whoever reaches the extender can bind pods");
+  }
+}
+
+std::unique_ptr<Certificates> open_certificates(const TlsFiles& tls) {
+  return tls.certificate.empty() ? nullptr : std::make_unique<Certificates>(tls);
+}
+
+// Ports come first: a second copy that cannot have them must not have written anything.
 class Service {
  public:
   explicit Service(const ServiceOptions& options)
-      : client_(options.cluster),
-        loop_(metrics_, [this](Effect effect) { perform(std::move(effect)); }),
-        writer_(client_, metrics_, options.scheduler_name),
-        extender_(loop_, calls_, writer_, metrics_, options.scheduler_name) {
-    // Ports first: a second copy that cannot have them must not have written anything.
-    verbs_.emplace(HttpServer::Options{.address = options.extender_address,
-                                       .tls = options.tls,
-                                       .posts = extender_.routes(),
-                                       .max_body_bytes = kMaxBodyBytes,
-                                       .max_connections = kMaxExtenderConnections});
-    probes_.emplace(
-        HttpServer::Options{.address = options.metrics_address, .gets = probe_routes()});
-    log::info("listening",
-              {{"extender", fmt::format("{}:{}", options.extender_address.host, verbs_->port())},
-               {"metrics", fmt::format("{}:{}", options.metrics_address.host, probes_->port())},
-               {"apiServer", options.cluster.server.url},
-               {"namespace", options.cluster.ns}});
-    feed_.emplace(client_, loop_, writer_, metrics_,
-                  ClusterFeed::Names{options.cluster.ns, options.scheduler_name});
+      : options_(options),
+        certificates_(open_certificates(options.tls)),
+        verbs_({.address = options.extender_address,
+                .tls = options.tls,
+                .posts = extender_routes(),
+                .max_body_bytes = kMaxBodyBytes,
+                .max_connections = kMaxExtenderConnections}),
+        probes_({.address = options.metrics_address, .gets = probe_routes()}),
+        questions_(
+            {options.grpc_address, options.tls, options.cluster,
+             [this](auto method, auto question) { return office_.answer(method, question); }},
+            metrics_) {
+    log::info(
+        "listening",
+        {{"extender", ListenAddress{options.extender_address.host, verbs_.port()}.to_string()},
+         {"metrics", ListenAddress{options.metrics_address.host, probes_.port()}.to_string()},
+         {"grpc", ListenAddress{options.grpc_address.host, questions_.port()}.to_string()},
+         {"apiServer", options.cluster.server.url},
+         {"namespace", options.cluster.ns}});
   }
 
-  // The API server holds all state. The grace only spares pods a retry, and the ledger a gap.
-  ~Service() {
-    verbs_->stop_accepting();
-    probes_->stop_accepting();
-    feed_.reset();
-    writer_.drain(kShutdownGrace);
-    loop_.ask([](Scheduler&, Time) {});  // Lets the answers to those writes out.
-    calls_.close();
-    verbs_.reset();
-    probes_.reset();
-    loop_.stop();
+  void run(const std::stop_token& stop) {
+    if (options_.leader_elect) {
+      std::random_device random;
+      const std::string address =
+          ListenAddress{options_.advertised_host, verbs_.port()}.to_string();
+      lease_.emplace(
+          options_.cluster,
+          kube::Lease::Options{options_.cluster.ns, options_.scheduler_name,
+                               fmt::format("{}_{:08x}{:08x}",
+                                           options_.pod_name.empty() ? address : options_.pod_name,
+                                           random(), random()),
+                               address});
+    }
+    office_.run({.cluster = options_.cluster,
+                 .scheduler_name = options_.scheduler_name,
+                 .endpoint = [this] { return endpoint(); }},
+                lease_ ? &*lease_ : nullptr, stop);
+    if (lease_) lease_->resign();
+    verbs_.stop_accepting();
+    probes_.stop_accepting();
   }
-  Service(const Service&) = delete;
-  Service& operator=(const Service&) = delete;
 
  private:
-  void perform(Effect effect) {
-    const auto report_back = [this](WriteResult result) {
-      loop_.post([result = std::move(result)](Scheduler& scheduler, Time now) mutable {
-        scheduler.finish_write(std::move(result), now);
-      });
+  std::map<std::string, HttpServer::Handler> extender_routes() {
+    std::map<std::string, HttpServer::Handler> routes;
+    const auto add = [&](std::string_view prefix, std::string_view name) {
+      routes[fmt::format("{}{}", prefix, name)] = [=, this](std::string_view body) {
+        return office_.answer(name, body, /*may_forward=*/prefix != Office::kForwarded);
+      };
     };
-    std::visit(
-        Overloaded{
-            [&](PodWrite& write) { writer_.write(std::move(write), report_back); },
-            [&](Notice& notice) { writer_.publish(std::move(notice)); },
-            [&](NodeMark& mark) { writer_.patch_node(mark.node, encode_node_mark(mark.keeps)); },
-            [&](NodeRecut& recut) { writer_.patch_node(recut.node, encode_recut(recut)); },
-            [&](BindAnswer& answer) { calls_.answer(answer); }},
-        effect);
+    for (const std::string_view verb : Leader::kVerbs) add("/", verb);
+    if (!options_.leader_elect) return routes;
+    for (const std::string_view verb : Leader::kVerbs) add(Office::kForwarded, verb);
+    for (const std::string_view method : Desk::kMethods) add(Office::kForwarded, method);
+    add(Office::kForwarded, Leader::kWatchDecisions);
+    return routes;
+  }
+
+  // It asks a leader's loop, so that a wedged one fails the probes.
+  bool is_ready() const {
+    const std::shared_ptr<Leader> leader = office_.leader();
+    return leader ? leader->is_ready() : !office_.address_of_leader().empty();
+  }
+
+  std::string scrape() {
+    const std::shared_ptr<Leader> leader = office_.leader();
+    Metrics::Replica replica{.is_leader = leader != nullptr, .is_ready = is_ready()};
+    if (leader && replica.is_ready) replica.census = leader->census();
+    if (certificates_) replica.certificate_expires_at = certificates_->current()->expires_at;
+    return metrics_.scrape(replica);
   }
 
   std::map<std::string, HttpServer::Handler> probe_routes() {
     const auto text = [](int status, std::string body) {
       return HttpReply{status, std::move(body), "text/plain; version=0.0.4; charset=utf-8"};
     };
-    const auto ready = [this] {
-      return loop_.ask([](Scheduler& scheduler, Time) { return scheduler.started(); });
+    const auto why_not = [this] {
+      return office_.leader() ? "still listing nodes, pods and settings\n" : "no leader is known\n";
     };
-    const auto census = [this] {
-      return loop_.ask([](Scheduler& scheduler, Time) { return scheduler.census(); });
-    };
-    return {
-        // It asks the loop too, so that a wedged one fails the probe.
-        {"/healthz", [=](auto) { return text(200, ready() ? "ok\n" : "starting\n"); }},
-        {"/readyz",
-         [=](auto) {
-           return ready() ? text(200, "ok\n")
-                          : text(503, "still listing nodes, pods and settings\n");
-         }},
-        {"/metrics", [=, this](auto) { return text(200, metrics_.scrape(census(), ready())); }}};
+    return {{"/healthz", [=, this](auto) { return text(200, is_ready() ? "ok\n" : "starting\n"); }},
+            {"/readyz",
+             [=, this](auto) { return is_ready() ? text(200, "ok\n") : text(503, why_not()); }},
+            {"/metrics", [=, this](auto) { return text(200, scrape()); }}};
   }
 
+  Endpoint endpoint() const {
+    ListenAddress own{options_.grpc_address.host, questions_.port()};
+    if (own.is_any()) {
+      own.host = options_.advertised_host.empty() ? "127.0.0.1" : options_.advertised_host;
+    }
+    const auto set = certificates_ ? certificates_->current() : nullptr;
+    return {options_.advertised_grpc.empty() ? own.to_string() : options_.advertised_grpc,
+            set ? set->authority : "", set ? set->name : "", options_.pod_name, own.port};
+  }
+
+  const ServiceOptions options_;
   Metrics metrics_;
-  kube::Client client_;
-  WaitingCalls calls_;
-  Loop loop_;
-  ApiWriter writer_;
-  Extender extender_;
-  std::optional<HttpServer> verbs_;
-  std::optional<HttpServer> probes_;
-  std::optional<ClusterFeed> feed_;
+  const std::unique_ptr<Certificates> certificates_;
+  std::optional<kube::Lease> lease_;
+  Office office_{metrics_, certificates_.get()};
+  HttpServer verbs_;
+  HttpServer probes_;
+  GrpcServer questions_;
 };
 
 }  // namespace
 
 void serve(const ServiceOptions& options, const std::stop_token& stop) {
-  if (options.tls.certificate.empty() && !options.extender_address.is_loopback()) {
-    throw BadInput(
-        "whoever reaches the extender can bind pods, so without --tls-cert and --tls-key it "
-        "listens on loopback only, not on {}",
-        options.extender_address.host);
-  }
-  if (options.tls.client_authority.empty() && !options.extender_address.is_loopback()) {
-    log::warn("without --client-ca, whoever reaches the extender can bind pods");
-  }
+  refuse_unsafe(options);
   raise_open_file_limit();
-  const Service service(options);
-  while (sleep_for(24h, stop)) {
-  }
-  log::info("shutting down");
+  Service(options).run(stop);
 }
 
 }  // namespace weft

@@ -14,7 +14,12 @@ struct ServiceOptions {
   std::string scheduler_name;
   ListenAddress extender_address;
   ListenAddress metrics_address;
+  ListenAddress grpc_address;
   TlsFiles tls;
+  bool leader_elect = false;
+  std::string advertised_host;  // Where the other replica reaches this one.
+  std::string advertised_grpc;  // HOST:PORT, where people do. Default: that host.
+  std::string pod_name;
 };
 
 // Serves until `stop`. Throws BadInput if it cannot start.

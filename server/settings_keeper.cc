@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
+#include "codec/objects.h"
 
 namespace weft {
 
@@ -10,7 +11,7 @@ SettingsKeeper::SettingsKeeper(kube::Client& client, const std::string& ns,
                                const std::string& scheduler_name,
                                std::function<void(SettingsBook::Outcome)> apply)
     : client_(client),
-      copy_name_(scheduler_name + "-accepted-settings"),
+      copy_name_(Installation{ns, scheduler_name}.accepted_settings()),
       copy_path_(kube::object_path(ns, "configmaps", copy_name_)),
       apply_(std::move(apply)),
       book_(ns),

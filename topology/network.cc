@@ -89,6 +89,22 @@ std::optional<DomainId> Network::leaf_of(std::size_t host) const {
                                                          : std::nullopt;
 }
 
+std::map<std::string, DomainId> Network::name_domains(std::size_t depth) const {
+  const auto [first, end] = under(kRoot, depth);
+  std::map<std::string_view, int> namesakes;
+  for (DomainId id = first; id < end; ++id) ++namesakes[domains_[id].name];
+  std::map<std::string, DomainId> named;
+  for (DomainId id = first; id < end; ++id) {
+    std::string name = domains_[id].name;
+    for (DomainId above = domains_[id].parent; namesakes[domains_[id].name] > 1 && above != kRoot;
+         above = domains_[above].parent) {
+      name.insert(0, domains_[above].name + '/');
+    }
+    while (!named.try_emplace(name, id).second) name += '\'';
+  }
+  return named;
+}
+
 DomainId Network::ancestor(DomainId id, std::size_t depth) const {
   while (domains_[id].depth > depth) id = domains_[id].parent;
   return id;

@@ -52,6 +52,8 @@ class Network {
   std::optional<DomainId> leaf_of(std::size_t host) const;
   DomainId ancestor(DomainId id, std::size_t depth) const;
   Run under(DomainId id, std::size_t depth) const;
+  // Those of one depth, each by a name of its own: "spine/rack" where two racks are called alike.
+  std::map<std::string, DomainId> name_domains(std::size_t depth) const;
 
  private:
   std::vector<Level> levels_;

@@ -1,4 +1,5 @@
 // Writes that fail, and a scheduler that dies. The world itself checks that no GPU is given twice.
+#include "placement/census.h"
 #include "tests/support/builders.h"
 #include "tests/support/checks.h"
 #include "tests/support/topologies.h"
@@ -115,7 +116,7 @@ void play_random_history(unsigned seed) {
     }
   }
   world.run();
-  EXPECT_EQ(world.scheduler().census().free_gpus, 12);
+  EXPECT_EQ(take_census(world.scheduler()).free_gpus, 12);
 }
 
 TEST(RandomFaults, GiveNoGpuTwiceAndLeakNone) {

@@ -1,6 +1,7 @@
 // The lives of gangs, in orders of events that only a model can force.
 #include <algorithm>
 
+#include "placement/census.h"
 #include "tests/support/builders.h"
 #include "tests/support/checks.h"
 #include "tests/support/topologies.h"
@@ -92,7 +93,7 @@ TEST_F(Gangs, BadKeysHoldNothing) {
     world.run();
     EXPECT_EQ(world.where("g0") + world.where("g1"), "InvalidInvalid");
     EXPECT_TRUE(mentions(world.why("g0"), message));
-    EXPECT_EQ(world.scheduler().census().free_gpus, 4);
+    EXPECT_EQ(take_census(world.scheduler()).free_gpus, 4);
   }
 }
 
@@ -101,12 +102,12 @@ TEST_F(Gangs, AMemberDeletedAtTheGateStopsCounting) {
   add(MakeNode("n1", 4));
   add_gang(3, 1);
   run();
-  ASSERT_EQ(scheduler().census().pods_at_gate, 2);
+  ASSERT_EQ(take_census(scheduler()).pods_at_gate, 2);
   remove("g0");
   feasible = [](auto&, auto&) { return true; };
   run(3s);
   EXPECT_EQ(bound(), 0);
-  EXPECT_EQ(scheduler().census().free_gpus, 4);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 4);
   add(member(0, 1, 3, "-again"));
   run(3s);
   EXPECT_EQ(bound(), 3);
@@ -185,17 +186,17 @@ TEST_F(Gangs, KeepNoRoomWhenNothingWillComeBack) {
     world.run();
     ending(world);
     world.run();
-    EXPECT_EQ(world.scheduler().census().free_gpus, 2) << name;
+    EXPECT_EQ(take_census(world.scheduler()).free_gpus, 2) << name;
   }
   add(MakeNode("n1", 2));
   for (const std::string name : {"a", "b"}) add(MakePod(name, 1).in_gang("bare", 2));
   run();
   remove("a");
   run();
-  EXPECT_EQ(scheduler().census().free_gpus, 0);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 0);
   remove("b");
   run();
-  EXPECT_EQ(scheduler().census().free_gpus, 2);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 2);
 }
 
 TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
@@ -224,13 +225,13 @@ TEST_F(Gangs, RoomForALaterStageFollowsItsOwner) {
   leader.membership.later = {{1, 3, leader.request}};
   add(leader);
   run();
-  EXPECT_EQ(scheduler().census().free_gpus, 0);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 0);
   edit("g0", [](PodSpec& each) { each.membership.later[0].count = 1; });
   run();
-  EXPECT_EQ(scheduler().census().free_gpus, 2);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 2);
   finish("g0");
   run();
-  EXPECT_EQ(scheduler().census().free_gpus, 4);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 4);
 }
 
 TEST_F(Gangs, AnEarlierRunUnderTheSameNameDoesNotCount) {
@@ -437,7 +438,7 @@ void play_random_history(unsigned seed) {
     std::erase_if(gangs, [&](const auto& gang) { return finish_if_whole(world, gang.first); });
   }
   world.run();
-  EXPECT_EQ(world.scheduler().census().free_gpus, 12);
+  EXPECT_EQ(take_census(world.scheduler()).free_gpus, 12);
 }
 
 TEST(RandomGangFaults, EveryGangStartsWholeInTheEndAndNothingLeaks) {

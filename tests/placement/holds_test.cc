@@ -1,3 +1,4 @@
+#include "placement/census.h"
 #include "tests/support/builders.h"
 #include "tests/support/checks.h"
 #include "tests/support/world.h"
@@ -30,7 +31,7 @@ TEST_F(Holds, AreNominatedAndEndByThemselves) {
   EXPECT_EQ(pod("a").nominated_node, "n1");
   run(Scheduler::kHold);
   EXPECT_EQ(pod("a").nominated_node, "");
-  EXPECT_EQ(scheduler().census().free_gpus, 1);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 1);
   EXPECT_TRUE(mentions(why("a"), "kube-scheduler did not send it there"));
 
   kube_scheduler_runs = true;
@@ -105,7 +106,7 @@ TEST_F(Holds, AreNotTakenByGatedOrInvalidPods) {
   }
   run();
   EXPECT_EQ(where("gated") + '/' + where("invalid"), "/Invalid");
-  EXPECT_EQ(scheduler().census().free_gpus, 2);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 2);
   edit("gated", [](PodSpec& each) { each.gated = false; });
   edit("invalid", [](PodSpec& each) { each.invalid.clear(); });
   run();

@@ -1,3 +1,4 @@
+#include "placement/census.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
 
@@ -83,7 +84,7 @@ TEST_F(Preempting, TakesElasticMembersFirstAndOtherwiseTheWholeGang) {
   EXPECT_EQ(evicted(), "g4");
   start(1, MakePod("bigger", 3).with_priority(9));
   EXPECT_EQ(evicted(), "g4 g3 g2 g1 g0");
-  EXPECT_EQ(scheduler().census().free_gpus, 1);
+  EXPECT_EQ(take_census(scheduler()).free_gpus, 1);
 }
 
 TEST_F(Preempting, ClearsTheCheapestRack) {

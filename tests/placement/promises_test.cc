@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "placement/census.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
 #include "tests/support/topologies.h"
@@ -243,7 +244,7 @@ class History : BusyWorld {
       return each.second.node.empty() &&
              (each.second.room_claim || !each.second.nominated_node.empty());
     };
-    if (settings.reservation_timeout > 0s || scheduler().census().held_pods > 0 ||
+    if (settings.reservation_timeout > 0s || take_census(scheduler()).held_pods > 0 ||
         std::ranges::any_of(pods(), is_promised_room)) {
       return;
     }

@@ -1,5 +1,6 @@
 // Reservation, backfill and runtime limits.
 
+#include "placement/census.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
 
@@ -117,7 +118,7 @@ TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
   add(node);
   start(2, MakePod("p", 5));
   run(5s);
-  EXPECT_EQ(scheduler().census().reserved_gpus, 5);
+  EXPECT_EQ(take_census(scheduler()).reserved_gpus, 5);
   EXPECT_TRUE(marked_nodes().empty());
 }
 

@@ -1,0 +1,133 @@
+#include "cli/asking.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <filesystem>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/discovery.h"
+#include "cli/remote.h"
+#include "codec/snapshot.h"
+#include "inquiry/desk.h"
+#include "inquiry/rehearsal.h"
+
+namespace weft::cli {
+namespace {
+
+// Plans by itself, on the objects as they are or were.
+class Offline : public Answerer {
+ public:
+  explicit Offline(Snapshot snapshot)
+      : Offline(snapshot.weft, std::move(snapshot.list), snapshot.taken_at,
+                std::move(snapshot.memory)) {}
+
+  Offline(const std::shared_ptr<kube::Client>& client, const Installation& weft)
+      : Offline(weft,
+                [client](auto collection, const auto& each) {
+                  return list_from(*client)(collection, each);
+                },
+                wall_now(), {}) {}
+
+  void ask(std::string_view method, const std::string& question, const Take& take) override {
+    const auto visit = [this](const auto& look) {
+      look(rehearsal_->scheduler(), rehearsal_->now());
+    };
+    const std::string answer = Desk(weft_, visit, list_).answer(method, question);
+    if (method != "TakeSnapshot") {
+      take(answer);
+      return;
+    }
+    v1::SnapshotPart whole;
+    whole.set_text(answer);
+    take(whole.SerializeAsString());
+  }
+
+ private:
+  Offline(Installation weft, ListObjects list, Time now, Memory memory)
+      : weft_(std::move(weft)), list_(std::move(list)) {
+    std::vector<std::string> warnings;
+    rehearsal_.emplace(decode_facts(list_, weft_, now, std::move(memory), warnings));
+    for (const std::string& warning : warnings) complain("warning: " + warning);
+  }
+
+  Installation weft_;
+  ListObjects list_;
+  std::optional<Rehearsal> rehearsal_;
+};
+
+}  // namespace
+
+std::vector<Option> AskingFlags::with(std::vector<Option> own, std::vector<std::string> formats) {
+  own.insert(
+      own.end(),
+      {{"-n,--namespace", &ns, "The pods' namespace", "NS"},
+       {"-o,--output", &output, "The format", "", std::move(formats)},
+       {"--direct", &direct, "Read the cluster itself; weft need not be installed"},
+       {"--snapshot", &snapshot, "Work offline, on what `weft snapshot` wrote", "FILE"},
+       {"--server", &server, "weft's gRPC address (default: found through the kubeconfig)",
+        "ADDR:PORT"},
+       {"--tls-ca", &tls_ca, "The CA of that server (default: the one that it publishes)", "FILE"},
+       {"--tls-server-name", &tls_server_name, "The name in its certificate", "NAME"},
+       {"--kubeconfig", &kubeconfig, "Default: $KUBECONFIG, else ~/.kube/config", "FILE"},
+       {"--context", &context, "Of the kubeconfig", "NAME"},
+       {"--weft-namespace", &weft_namespace, "Where weft is installed (default: weft-system)",
+        "NS"},
+       {"--scheduler-name", &scheduler_name, "As given to `weft serve`", "NAME"}});
+  return own;
+}
+
+std::optional<kube::Config> AskingFlags::find_cluster() const {
+  if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig, context);
+  const std::string listed = environment("KUBECONFIG");
+  const std::string files = listed.empty() ? environment("HOME") + "/.kube/config" : listed;
+  for (const std::string_view file : split(files, ':')) {
+    if (std::error_code error; std::filesystem::exists(file, error)) {
+      return kube::read_kubeconfig(file, context);
+    }
+  }
+  if (environment("KUBERNETES_SERVICE_HOST").empty()) return std::nullopt;
+  return kube::in_cluster_config();
+}
+
+std::string AskingFlags::own_namespace() const {
+  if (!ns.empty()) return ns;
+  try {
+    return find_cluster().value_or(kube::Config()).ns;
+  } catch (const BadInput&) {
+    if (snapshot.empty() && server.empty()) throw;
+    return "default";  // These can do without a kubeconfig, so a broken one need not stop them.
+  }
+}
+
+std::unique_ptr<Answerer> Answerer::open(const AskingFlags& flags) {
+  if (std::ranges::count(std::array{flags.direct, !flags.snapshot.empty(), !flags.server.empty()},
+                         true) > 1) {
+    throw BadInput("give only one of --direct, --snapshot and --server");
+  }
+  if (!flags.snapshot.empty()) {
+    const std::string bytes = read_file(flags.snapshot, Snapshot::kMaxBytes);
+    return in_context(printable(flags.snapshot),
+                      [&] { return std::make_unique<Offline>(Snapshot(bytes)); });
+  }
+  if (!flags.direct) return open_remote(flags);
+  const std::optional<kube::Config> cluster = flags.find_cluster();
+  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
+  const auto client = std::make_shared<kube::Client>(*cluster);
+  return std::make_unique<Offline>(
+      client, Installation{find_settings_namespace(*client, flags), flags.scheduler_name});
+}
+
+std::string to_json(const google::protobuf::Message& message, bool on_one_line) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = !on_one_line;
+  options.always_print_primitive_fields = true;
+  std::string text;
+  if (const auto status = MessageToJsonString(message, &text, options); !status.ok()) {
+    throw std::runtime_error(status.ToString());
+  }
+  return text.ends_with('\n') ? text : text + '\n';
+}
+
+}  // namespace weft::cli

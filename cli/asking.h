@@ -1,0 +1,81 @@
+// What the commands that ask have in common: their flags, and who answers.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/subcommand.h"
+#include "inquiry/messages.h"
+#include "kube/config.h"
+
+namespace weft::cli {
+
+struct AskingFlags {
+  std::string ns;
+  std::string output = "text";
+  std::string server;
+  std::string tls_ca;
+  std::string tls_server_name;
+  std::string kubeconfig;
+  std::string context;
+  std::string weft_namespace;
+  std::string scheduler_name = "weft";
+  std::string snapshot;
+  bool direct = false;
+
+  // `own`, and then these.
+  std::vector<Option> with(std::vector<Option> own,
+                           std::vector<std::string> formats = {"text", "json"});
+
+  // As kubectl would find it. Nothing if there is none.
+  std::optional<kube::Config> find_cluster() const;
+  // -n, or else the kubeconfig's.
+  std::string own_namespace() const;
+};
+
+class Denied : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The service, the cluster itself, or a snapshot. Messages are serialized, as a Desk has them.
+class Answerer {
+ public:
+  using Take = std::function<void(std::string_view answer)>;
+
+  static std::unique_ptr<Answerer> open(const AskingFlags& flags);
+  Answerer() = default;
+  virtual ~Answerer() = default;
+  Answerer(const Answerer&) = delete;
+  Answerer& operator=(const Answerer&) = delete;
+
+  // `take` is called for each message of the answer. Throws.
+  virtual void ask(std::string_view method, const std::string& question, const Take& take) = 0;
+};
+
+// Without -n it asks about the whole cluster, and if that is denied, about the caller's own
+// namespace.
+void ask(const AskingFlags& flags, std::string_view method, auto request,
+         const Answerer::Take& take) {
+  const std::unique_ptr<Answerer> answerer = Answerer::open(flags);
+  if (request.namespace_().empty()) request.set_namespace_(flags.ns);
+  try {
+    answerer->ask(method, request.SerializeAsString(), take);
+  } catch (const Denied&) {
+    if (!request.namespace_().empty()) throw;
+    request.set_namespace_(flags.own_namespace());
+    answerer->ask(method, request.SerializeAsString(), take);
+  }
+}
+
+template <typename Response>
+Response ask(const AskingFlags& flags, std::string_view method, const auto& request) {
+  Response response;
+  ask(flags, method, request, [&](std::string_view answer) { response = parse<Response>(answer); });
+  return response;
+}
+
+// With a newline after it.
+std::string to_json(const google::protobuf::Message& message, bool on_one_line = false);
+
+}  // namespace weft::cli

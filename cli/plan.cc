@@ -1,0 +1,58 @@
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/asking.h"
+#include "cli/workloads.h"
+#include "codec/manifests.h"
+#include "codec/yaml_json.h"
+
+namespace weft::cli {
+namespace {
+
+struct Flags : AskingFlags {
+  std::vector<std::string> files;
+};
+
+Exit run(const Flags& flags) {
+  v1::PlanRequest request;
+  request.set_default_namespace(flags.own_namespace());
+  for (const std::string& file : flags.files) {
+    const std::string text = normalize_text(read_file(file, Manifests::kMaxBytes));
+    // Here, where it is still known which file a line is in.
+    in_context(printable(file), [&] { read_manifest_objects(text); });
+    request.mutable_manifests()->append(request.manifests().empty() ? text : "\n---\n" + text);
+  }
+  if (request.manifests().size() > Manifests::kMaxBytes) {
+    throw BadInput("together, the files are over the limit of 4 MiB");
+  }
+
+  const auto response = ask<v1::PlanResponse>(flags, "Plan", request);
+  if (flags.output == "json") {
+    print(to_json(response));
+  } else {
+    for (const std::string& note : response.notes()) complain("note: " + note);
+    print(show_workloads(response.workloads(), Mood::would));
+  }
+  return response.starts() ? Exit::done : Exit::no;
+}
+
+}  // namespace
+
+Subcommand plan_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      .name = "plan",
+      .summary = "Say whether manifests would start now, where, and at whose cost",
+      .examples =
+          "  weft plan -f job.yaml                     # exits with 1 if it would wait\n"
+          "  helm template llm ./chart | weft plan -f - --direct",
+      .options = flags->with({{"-f,--filename",
+                               &flags->files,
+                               "Pods, or what makes them; - is standard input",
+                               "FILE",
+                               {},
+                               true}}),
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,67 @@
+#include "base/quantity.h"
+#include "base/table.h"
+#include "cli/asking.h"
+#include "cli/terminal.h"
+
+namespace weft::cli {
+namespace {
+
+TableRow show_amounts(const v1::Queue::Resource& resource) {
+  const auto show = [&](bool is_stated, double amount) -> std::string {
+    if (!is_stated) return "-";
+    return resource.name() == "memory" ? format_bytes(static_cast<std::int64_t>(amount))
+                                       : format_number(amount);
+  };
+  return {resource.name(), show(true, resource.used()),
+          show(resource.has_guaranteed(), resource.guaranteed()),
+          show(resource.has_limit(), resource.limit())};
+}
+
+std::string show_queues(const v1::ListQueuesResponse& response) {
+  std::vector<TableRow> rows = {{"QUEUE", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "BORROWED",
+                                 "WEIGHT", "RUNNING", "WAITING", "WANTS", "OLDEST", "COST/H"}};
+  std::map<std::string, std::size_t> depths;
+  for (const v1::Queue& queue : response.queues()) {
+    const std::size_t depth = depths[queue.name()] =
+        queue.parent().empty() ? 0 : depths[queue.parent()] + 1;
+    for (const v1::Queue::Resource& resource : queue.resources()) {
+      const bool is_first = resource.name() == "gpu";
+      if (!is_first && !resource.has_guaranteed() && !resource.has_limit()) continue;
+      TableRow& row = rows.emplace_back(show_amounts(resource));
+      row.insert(row.begin(), is_first ? std::string(2 * depth, ' ') + queue.name() : "");
+      if (!is_first) continue;
+      row.insert(row.end(),
+                 {format_number(std::max(resource.used() - resource.guaranteed(), 0.0)),
+                  format_number(queue.weight()), std::to_string(queue.running_pods()),
+                  std::to_string(queue.waiting_pods()), format_number(queue.waiting_gpus()),
+                  queue.waiting_gpus() > 0
+                      ? format_age(1s * static_cast<std::int64_t>(queue.oldest_wait_seconds()))
+                      : "-",
+                  format_number(queue.cost_per_hour())});
+    }
+  }
+  return format_table(rows);
+}
+
+}  // namespace
+
+Subcommand queues_command() {
+  const auto flags = std::make_shared<AskingFlags>();
+  return {
+      .name = "queues",
+      .summary = "Show each queue's use against its guarantee and its limit",
+      .examples =
+          "  weft queues\n  weft queues -o json | jq '.queues[] | select(.waitingGpus > 0) | "
+          ".name'",
+      .options = flags->with({}),
+      .run =
+          [flags] {
+            const auto response =
+                ask<v1::ListQueuesResponse>(*flags, "ListQueues", v1::ListQueuesRequest());
+            print(flags->output == "json" ? to_json(response) : show_queues(response));
+            return Exit::done;
+          },
+  };
+}
+
+}  // namespace weft::cli

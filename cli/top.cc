@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "cli/asking.h"
+#include "cli/terminal.h"
+
+namespace weft::cli {
+namespace {
+
+using Map = v1::ClusterMap;
+
+// Past this many nodes, each is one character rather than a row of GPUs.
+constexpr int kMostNodesInFull = 256;
+
+struct Flags : AskingFlags {
+  std::string by = "auto";
+};
+
+double total_of(const v1::GpuTally& tally) {
+  return tally.allocated() + tally.free() + tally.stranded() + tally.failed();
+}
+
+std::string draw_cell(double allocated, bool failed) {
+  if (failed) return paint("x", Colour::purple);
+  if (allocated <= 0) return paint(".", Colour::blue);
+  if (allocated > 0.995) return paint("#", Colour::red);
+  const int tenths = std::clamp(static_cast<int>(std::lround(allocated * 10)), 1, 9);
+  constexpr std::array kHeat = {Colour::green, Colour::yellow, Colour::orange};
+  return paint(std::to_string(tenths), kHeat.at(static_cast<std::size_t>(tenths - 1) / 3));
+}
+
+std::string summarize(const v1::GpuTally& tally) {
+  std::string text = fmt::format("{} of {} GPUs allocated ({:.0f}%), {} free",
+                                 format_number(tally.allocated()), format_number(total_of(tally)),
+                                 100 * tally.allocated() / std::max(total_of(tally), 1.0),
+                                 format_number(tally.free()));
+  if (tally.stranded() >= 0.005) {
+    text += fmt::format(", {} stranded", format_number(tally.stranded()));
+  }
+  if (tally.failed() > 0) text += fmt::format(", {} failed", format_number(tally.failed()));
+  return tally.watts() > 0 ? fmt::format("{}, {} kW", text, format_number(tally.watts() / 1000))
+                           : text;
+}
+
+class Drawing {
+ public:
+  Drawing(const Map& map, bool in_full) : map_(map), in_full_(in_full) {
+    for (const Map::Domain& domain : map.domains()) {
+      domains_[{domain.level(), domain.name()}] = &domain;
+    }
+    for (const Map::Node& node : map.nodes()) {
+      name_width_ = std::max(name_width_, printable(node.name()).size());
+      most_gpus_ = std::max(most_gpus_, static_cast<std::size_t>(node.gpus_size()));
+    }
+  }
+
+  std::string draw() {
+    out_ = "Cluster: " + summarize(map_.tally()) + '\n';
+    const Map::Node* previous = nullptr;
+    for (const Map::Node& node : map_.nodes()) {
+      bool is_new = previous == nullptr;
+      for (int level = 0; level < map_.levels_size(); ++level) {
+        is_new = is_new || node.domains(level) != previous->domains(level);
+        if (is_new) open_domain(level, node.domains(level));
+      }
+      add_node(node);
+      previous = &node;
+    }
+    end_line();
+    return fmt::format(
+        "{}\nEach {} is {} free, {}-{} tenths in use, {} full, or {} failed.{}\n", out_,
+        in_full_ ? "GPU" : "node", draw_cell(0, false), draw_cell(0.1, false),
+        draw_cell(0.9, false), draw_cell(1, false), draw_cell(0, true),
+        in_full_ ? " R: reserved for the first in line. C: cordoned or not ready." : "");
+  }
+
+ private:
+  void open_domain(int level, const std::string& name) {
+    end_line();
+    const Map::Domain& domain = *domains_.at({map_.levels(level), name});
+    out_ += fmt::format(
+        "{:{}}{}: {}{}\n", "", 2 * level, printable(domain.level() + ' ' + name),
+        summarize(domain.tally()),
+        domain.has_budget_watts()
+            ? fmt::format(", with a budget of {} kW", format_number(domain.budget_watts() / 1000))
+            : "");
+  }
+
+  void add_node(const Map::Node& node) {
+    const std::size_t indent = 2 * static_cast<std::size_t>(std::max(map_.levels_size(), 1));
+    const std::size_t width = in_full_ ? name_width_ + most_gpus_ + 6 : 1;
+    if (column_ + width > screen_width_) end_line();
+    if (column_ == 0) out_.append(column_ = indent, ' ');
+    column_ += width;
+    if (!in_full_) {
+      out_ +=
+          draw_cell(node.tally().allocated() / total_of(node.tally()), node.tally().failed() > 0);
+      return;
+    }
+    const std::string name = printable(node.name());
+    out_ += name + std::string(name_width_ - name.size() + 1, ' ');
+    for (const Map::Gpu& gpu : node.gpus()) out_ += draw_cell(gpu.allocated(), gpu.failed());
+    char mark = node.reserved() ? 'R' : ' ';
+    if (!node.takes_pods()) mark = 'C';
+    out_ +=
+        fmt::format(" {:{}}", mark, most_gpus_ - static_cast<std::size_t>(node.gpus_size()) + 4);
+  }
+
+  void end_line() {
+    if (std::exchange(column_, 0) > 0) out_.erase(out_.find_last_not_of(' ') + 1) += '\n';
+  }
+
+  const Map& map_;
+  const bool in_full_;
+  const std::size_t screen_width_ = screen_width();
+  std::map<std::pair<std::string, std::string>, const Map::Domain*> domains_;
+  std::size_t name_width_ = 0;
+  std::size_t most_gpus_ = 0;
+  std::size_t column_ = 0;
+  std::string out_;
+};
+
+Exit run(const Flags& flags) {
+  const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
+  const bool in_full =
+      flags.by == "gpu" || (flags.by == "auto" && map.nodes_size() <= kMostNodesInFull);
+  print(flags.output == "json" ? to_json(map) : Drawing(map, in_full).draw());
+  return Exit::done;
+}
+
+}  // namespace
+
+Subcommand top_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      .name = "top",
+      .summary = "Draw the racks, nodes and GPUs as a heat map",
+      .examples =
+          "  weft top\n  weft top --direct      # with nothing installed\n  weft top -o json       "
+          "# with the pods on each GPU",
+      .options = flags->with({{"--by",
+                               &flags->by,
+                               "What one cell is; auto is gpu up to 256 nodes",
+                               "",
+                               {"auto", "gpu", "node"}}}),
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace weft::cli

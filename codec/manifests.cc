@@ -1,0 +1,212 @@
+#include "codec/manifests.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/yaml_json.h"
+
+namespace weft {
+namespace {
+
+const Kind& deployment_kind() {
+  static const Kind kind{.name = "ReplicaSet",
+                         .collections = {"/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"},
+                         .roles = {{.path = "spec", .each = "replicas", .pod = "template"}}};
+  return kind;
+}
+
+// By its group and its plural, whatever the version.
+bool is_of_kind(Json object, const Kind& kind) {
+  const std::string group =
+      fmt::format("/apis/{}/", split(object["apiVersion"].text(), '/').front());
+  const std::string plural = fmt::format("/{}s", to_lower(object["kind"].text()));
+  return std::ranges::any_of(kind.collections, [&](std::string_view collection) {
+    return collection.starts_with(group) && collection.ends_with(plural);
+  });
+}
+
+const Kind* find_kind(Json object) {
+  for (const Kind& kind : kinds()) {
+    if (is_of_kind(object, kind)) return &kind;
+  }
+  return is_of_kind(object, deployment_kind()) ? &deployment_kind() : nullptr;
+}
+
+struct Priority {
+  std::int64_t value = 0;
+  std::string policy;
+};
+
+class Reader {
+ public:
+  explicit Reader(const Manifests::Context& context) : context_(context), owners_(context.cluster) {
+    knows_priorities_ =
+        context.cluster(collections::kPriorities, [this](Json each) { add_priority(each); });
+  }
+
+  void take_note_of(Json object) {
+    if (!object["kind"] || !object["apiVersion"]) {
+      throw BadInput("it needs a kind and an apiVersion");
+    }
+    if (object["kind"].text() == "PriorityClass") add_priority(object);
+    if (const Kind* kind = find_kind(object)) {
+      owners_.add(*kind, namespace_of(object), name_of(object), decode_owner(object, *kind));
+    }
+  }
+
+  void expand(Json object) {
+    const Kind* kind = find_kind(object);
+    if (object["kind"].text() == "Pod") {
+      add_pod(as_pod(object), namespace_of(object), name_of(object));
+    } else if (kind != nullptr && !kind->is_group) {
+      expand_roles(object, *kind);
+    } else if (kind == nullptr && object["kind"].text() != "PriorityClass") {
+      notes_.insert(
+          fmt::format("Objects of kind {} are passed over.", quote(object["kind"].text())));
+    }
+  }
+
+  Manifests finish() && {
+    if (pods_.empty()) {
+      throw BadInput("it would make no pod{}", notes_.empty() ? "" : ". " + *notes_.begin());
+    }
+    return {std::move(pods_), {notes_.begin(), notes_.end()}};
+  }
+
+ private:
+  static std::string name_of(Json object) {
+    const Json metadata = object["metadata"];
+    if (metadata["name"]) return metadata["name"].string();
+    if (!metadata["generateName"]) throw BadInput("it needs metadata.name");
+    return metadata["generateName"].string() + "new";
+  }
+
+  std::string namespace_of(Json object) const {
+    const std::string own = object["metadata"]["namespace"].string();
+    if (context_.only_that_namespace && !own.empty() && own != context_.default_namespace) {
+      throw BadInput("it is in namespace {}, not {}", quote(own),
+                     quote(context_.default_namespace));
+    }
+    return own.empty() ? context_.default_namespace : own;
+  }
+
+  void add_priority(Json object) {
+    const Priority priority{object["value"].integer(), object["preemptionPolicy"].string()};
+    priorities_[object["metadata"]["name"].string()] = priority;
+    if (object["globalDefault"].flag()) priorities_[""] = priority;
+  }
+
+  // What a new pod takes from a template, or from a pod that was saved with its status.
+  JsonValue as_pod(Json from) {
+    const Json spec = from["spec"];
+    if (spec["containers"].items().empty()) throw BadInput("its pods have no spec.containers");
+    JsonValue pod = {{"spec", JsonValue::parse(spec.dump())}};
+    for (const std::string field : {"labels", "annotations"}) {
+      for (const auto& [key, value] : from["metadata"][field].members()) {
+        pod["metadata"][field][std::string(key)] = value.text();
+      }
+    }
+    if (spec["schedulerName"].text() != context_.scheduler_name) {
+      notes_.insert(
+          fmt::format("Some pods lack `schedulerName: {}`, and are planned as if they had it.",
+                      context_.scheduler_name));
+    }
+    if (spec["nodeName"] || spec["schedulingGates"]) {
+      notes_.insert("Pods are planned without their nodeName and schedulingGates.");
+    }
+    pod["spec"].merge_patch(
+        {{"schedulerName", context_.scheduler_name}, {"nodeName", {}}, {"schedulingGates", {}}});
+
+    const std::string name = spec["priorityClassName"].string();
+    if (const auto known = priorities_.find(name); known != priorities_.end()) {
+      if (!name.empty() || !spec["priority"]) pod["spec"]["priority"] = known->second.value;
+      if (!spec["preemptionPolicy"]) pod["spec"]["preemptionPolicy"] = known->second.policy;
+    } else if (!name.empty()) {
+      throw BadInput("priorityClassName: {} {}", quote(name),
+                     knows_priorities_ ? "does not exist"
+                                       : "is unknown, since PriorityClasses may not be listed");
+    }
+    return pod;
+  }
+
+  void expand_roles(Json object, const Kind& kind) {
+    const std::string name = name_of(object);
+    const std::vector<Role> roles = decode_owner(object, kind).roles;
+    const std::vector<Json> templates = find_pod_templates(object, kind);
+    const bool is_split = !kind.split_by.empty();
+    const std::int64_t sets = is_split ? object["spec"]["replicas"].integer(1) : 1;
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      const Role& role = roles[i];
+      if (role.after_end_of >= 0) {
+        notes_.insert("Roles that start after another has ended are left out.");
+      }
+      if (role.after_end_of >= 0 || role.each == 0) continue;
+      const Json leader = object["spec"]["leaderWorkerTemplate"]["leaderTemplate"];
+      for (std::int64_t group = 0; group < (is_split ? sets : role.groups); ++group) {
+        const std::string stem = name + (role.name.empty() ? "" : '-' + role.name) +
+                                 (is_split || role.groups > 1 ? fmt::format("-{}", group) : "");
+        for (int index = 0; index < role.each; ++index) {
+          JsonValue pod = as_pod(leader && index == 0 ? leader : templates[i]);
+          label_as_member(pod, kind, name, role.name, std::to_string(group));
+          add_pod(std::move(pod), namespace_of(object), fmt::format("{}-{}", stem, index));
+        }
+      }
+    }
+  }
+
+  static void label_as_member(JsonValue& pod, const Kind& kind, const std::string& owner,
+                              const std::string& role, const std::string& group) {
+    for (const auto& [keys, value] :
+         {std::pair(kind.named_by, owner), std::pair(kind.role_key, role),
+          std::pair(kind.group_key, group), std::pair(kind.split_by, group)}) {
+      if (!keys.empty()) pod["metadata"]["labels"][std::string(split(keys, '|').front())] = value;
+    }
+    pod["metadata"]["ownerReferences"].push_back(
+        {{"kind", kind.name}, {"name", owner}, {"controller", true}});
+  }
+
+  void add_pod(JsonValue pod, const std::string& ns, const std::string& name) {
+    pod["metadata"].update({{"name", name},
+                            {"namespace", ns},
+                            {"uid", fmt::format("planned-{}", pods_.size())},
+                            {"creationTimestamp", format_time(context_.now)}});
+    const std::string text = to_text(pod);
+    bytes_ += text.size();
+    if (pods_.size() == Manifests::kMaxPods || bytes_ > kMaxExpandedBytes) {
+      throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
+    }
+    const JsonDocument document(text);
+    pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
+  }
+
+  static constexpr std::size_t kMaxExpandedBytes = 128U << 20;
+
+  const Manifests::Context& context_;
+  OwnerIndex owners_;
+  std::map<std::string, Priority> priorities_;  // The default is under "".
+  bool knows_priorities_ = false;
+  std::vector<PodSpec> pods_;
+  std::size_t bytes_ = 0;
+  std::set<std::string> notes_;
+};
+
+}  // namespace
+
+Manifests read_manifests(std::string_view bytes, const Manifests::Context& context) {
+  if (bytes.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
+  const std::vector<ManifestObject> objects = read_manifest_objects(bytes);
+  Reader reader(context);
+  // Twice, since a pod may come before the PodGroup or the PriorityClass that it names.
+  for (const auto step : {&Reader::take_note_of, &Reader::expand}) {
+    for (const ManifestObject& object : objects) {
+      in_context(fmt::format("the object at line {}", object.line),
+                 [&] { (reader.*step)(object.json.root()); });
+    }
+  }
+  return std::move(reader).finish();
+}
+
+}  // namespace weft

@@ -1,0 +1,115 @@
+// The state as facts, and back.
+#include <algorithm>
+
+#include "placement/holdings.h"
+#include "placement/scheduler.h"
+
+namespace weft {
+namespace {
+
+// Long enough ago that no pod is given more time for its owner, its gang or kube-scheduler.
+constexpr Duration kSettled = 3s;
+
+std::vector<const Pod*> by_arrival(const std::unordered_map<std::string, Pod>& pods) {
+  std::vector<const Pod*> sorted;
+  sorted.reserve(pods.size());
+  for (const auto& [uid, pod] : pods) sorted.push_back(&pod);
+  std::ranges::sort(sorted, {}, &Pod::arrival);
+  return sorted;
+}
+
+void sort_as_they_came(std::vector<PodSpec>& pods, const std::vector<std::string>& arrivals) {
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const std::string& uid : arrivals) places.emplace(uid, places.size());
+  std::ranges::stable_sort(pods, {}, [&](const PodSpec& pod) {
+    const auto place = places.find(pod.ref.uid);
+    return std::pair(place == places.end() ? places.size() : place->second, pod.created);
+  });
+}
+
+}  // namespace
+
+Memory Scheduler::memory() const {
+  Memory memory{planner_.mix().counts(), books_.accounts().recent_use()};
+  for (const Pod* pod : by_arrival(pods_)) memory.arrivals.push_back(pod->uid());
+  for (const auto& [turn, gang] : keeping_room_) {
+    for (const Vacancy& vacancy : gang->vacancies) {
+      memory.kept_room.push_back({gang->key, gang->queue_name, gang->controller,
+                                  cluster_[vacancy.claim.node].spec.name, vacancy});
+    }
+  }
+  for (const auto& [turn, gang] : waiting_) {
+    if (gang->lapsed_until > books_.now()) memory.lapsed_until[gang->key] = gang->lapsed_until;
+  }
+  return memory;
+}
+
+Facts Scheduler::facts() const {
+  Facts facts{.as_of = books_.now(), .settings = cluster_.settings(), .memory = memory()};
+  facts.settings.queues = std::make_shared<QueueTree>(*facts.settings.queues);
+  if (budgets_.are_known) facts.budgets = budgets_.all();
+  for (const Node& node : cluster_.nodes()) {
+    if (node.exists) facts.nodes.push_back(node.spec);
+  }
+  facts.pods.reserve(pods_.size());
+  for (const auto& [uid, pod] : pods_) {
+    PodSpec& spec = facts.pods.emplace_back(pod.spec);
+    if (!spec.node.empty() || (pod.stage != Stage::bound && !pod.is_being_bound())) continue;
+    // The watch has yet to show its Binding.
+    Holding holding = holding_of(*pod.claim);
+    spec.node = cluster_[pod.claim->node].spec.name;
+    spec.gpus = holding.cards;
+    spec.slices = std::move(holding.slices);
+    spec.terms = pod.granted;
+  }
+  return facts;
+}
+
+Scheduler::Scheduler(Facts facts) {
+  const Time before = facts.as_of - kSettled;
+  Memory& memory = facts.memory;
+  configure(std::move(facts.settings), before);
+  for (NodeSpec& node : facts.nodes) {
+    set_claimable(node.name, node.claimable);
+    upsert_node(std::move(node));
+  }
+  budgets_.are_known = facts.budgets.has_value();
+  for (BudgetSpec& budget : facts.budgets.value_or(std::vector<BudgetSpec>())) {
+    budgets_.upsert(std::move(budget));
+  }
+  sort_as_they_came(facts.pods, memory.arrivals);
+  for (PodSpec& pod : facts.pods) {
+    pod.nominated_node.clear();  // No Binding of this scheduler's can be on its way.
+    upsert_pod(std::move(pod), before);
+  }
+
+  if (memory.mix) planner_.restore(*std::move(memory.mix));
+  saved_ledger_ = {.as_of = facts.as_of, .recent = memory.recent_use.value_or(RecentUse())};
+  for (KeptRoom& room : memory.kept_room) restore_room(std::move(room));
+  for (const auto& [key, until] : memory.lapsed_until) {
+    if (gangs_.contains(key)) gangs_.at(key).lapsed_until = until;
+  }
+  start(facts.as_of);
+  advance(facts.as_of);
+}
+
+void Scheduler::restore_room(KeptRoom room) {
+  const std::optional<NodeId> node = cluster_.find(room.node);
+  if (!node || !is_still_free(cluster_[*node], room.vacancy.claim)) return;
+  const auto [entry, fresh] = gangs_.try_emplace(room.gang);
+  Gang& gang = entry->second;
+  if (fresh) {
+    gang = {.key = room.gang,
+            .name = room.gang.substr(room.gang.find('/') + 1),
+            .turn = {.arrival = ++arrivals_},
+            .controller = std::move(room.controller),
+            .queue_name = std::move(room.queue)};
+    assign_queue(gang);
+  }
+  room.vacancy.claim.node = *node;
+  cluster_.claim(gang.vacancies.emplace_back(std::move(room.vacancy)).claim);
+  books_.enter(gang);
+  mark_changed(&gang);
+}
+
+}  // namespace weft
