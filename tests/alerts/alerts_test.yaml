@@ -1,0 +1,309 @@
+# For `promtool test rules`. Samples are a minute apart; `a` and `b` are the two replicas.
+# Where a case has several namespaces, each is a weft of its own, named for what happens to it.
+rule_files: [../../helm/weft/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a quick change of leader is quiet, and a Lease that nobody takes is not
+    interval: 1m
+    input_series:
+      - {series: 'weft_leader{namespace="handed-over", instance="a"}', values: 1x4 stale}
+      - {series: 'weft_leader{namespace="handed-over", instance="b"}', values: 0x6 1x10}
+      - {series: 'weft_leader{namespace="dropped", instance="a"}', values: 1x4 0x12}
+      - {series: 'weft_leader{namespace="dropped", instance="b"}', values: 0x17}
+    alert_rule_test:
+      - {alertname: WeftNoLeader, eval_time: 6m}
+      - alertname: WeftNoLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: dropped}
+            exp_annotations: &no-leader
+              summary: No replica of weft leads, or none is scraped. Its pods are not being placed.
+              runbook: docs/operations.md#weftnoleader
+
+  - name: every replica is gone
+    interval: 1m
+    input_series:
+      - {series: 'weft_leader{instance="a"}', values: 1x4 stale}
+    alert_rule_test:
+      - {alertname: WeftNoLeader, eval_time: 4m}
+      - alertname: WeftNoLeader
+        eval_time: 8m
+        exp_alerts: [{exp_labels: {severity: critical}, exp_annotations: *no-leader}]
+
+  - name: two leaders for longer than a scrape
+    interval: 1m
+    input_series:
+      - {series: 'weft_leader{namespace="overlap", instance="a"}', values: 1x8 0x2}
+      - {series: 'weft_leader{namespace="overlap", instance="b"}', values: 0x7 1x3}
+      - {series: 'weft_leader{namespace="split", instance="a"}', values: 1x11}
+      - {series: 'weft_leader{namespace="split", instance="b"}', values: 0x4 1x6}
+    alert_rule_test:
+      - {alertname: WeftMultipleLeaders, eval_time: 4m}
+      - alertname: WeftMultipleLeaders
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: split}
+            exp_annotations:
+              summary: 2 replicas of weft lead at once, and could give a GPU twice.
+              runbook: docs/operations.md#weftmultipleleaders
+
+  - name: one replica starts slowly, and the other never
+    interval: 1m
+    input_series:
+      - {series: 'weft_ready{instance="a"}', values: 0x5 1x10}
+      - {series: 'weft_ready{instance="b"}', values: 0x15}
+    alert_rule_test:
+      - {alertname: WeftNotReady, eval_time: 5m}
+      - alertname: WeftNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations:
+              summary: The replica at b is not ready.
+              runbook: docs/operations.md#weftnotready
+
+  - name: holds come and go with no call
+    interval: 1m
+    input_series:
+      - {series: 'weft_held_pods{namespace="silent"}', values: 0x9 1 0x4 1 0x4 1 0x4}
+      - {series: 'weft_extender_calls_total{namespace="silent", verb="filter"}', values: 0+5x5 25x20}
+      - {series: 'weft_held_pods{namespace="never-called"}', values: 0x14 1 0x4 1 0x4}
+      - {series: 'weft_held_pods{namespace="idle"}', values: 0x26}
+      - {series: 'weft_extender_calls_total{namespace="idle", verb="filter"}', values: 7x26}
+      - {series: 'weft_held_pods{namespace="one-pod"}', values: 0x9 1 0x15}
+      - {series: 'weft_extender_calls_total{namespace="one-pod", verb="filter"}', values: 7x9 8x16}
+    alert_rule_test:
+      - {alertname: WeftSchedulerNotCalling, eval_time: 14m}
+      - alertname: WeftSchedulerNotCalling
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: silent}
+            exp_annotations: &not-calling
+              summary: weft has room for pods, but kube-scheduler has not called it for 10 minutes.
+              runbook: docs/operations.md#weftschedulernotcalling
+          - {exp_labels: {severity: critical, namespace: never-called}, exp_annotations: *not-calling}
+
+  - name: Bindings fail, in number and in share
+    interval: 1m
+    input_series:
+      - {series: 'weft_api_writes_total{namespace="failing", kind="binding", result="refused"}', values: 0+2x30}
+      - {series: 'weft_api_writes_total{namespace="failing", kind="binding", result="unclear"}', values: 0+1x30}
+      - {series: 'weft_api_writes_total{namespace="failing", kind="binding", result="done"}', values: 0+5x30}
+      - {series: 'weft_api_writes_total{namespace="busy", kind="binding", result="refused"}', values: 0+3x30}
+      - {series: 'weft_api_writes_total{namespace="busy", kind="binding", result="done"}', values: 0+100x30}
+      - {series: 'weft_api_writes_total{namespace="one-pod", kind="binding", result="refused"}', values: 0 5 6 7x1 8x3 9x4 10x4 11x4 12x6}
+      - {series: 'weft_api_writes_total{namespace="deleted", kind="binding", result="gone"}', values: 0+9x30}
+      - {series: 'weft_api_writes_total{namespace="budgeted", kind="eviction", result="refused"}', values: 0+9x30}
+    alert_rule_test:
+      - {alertname: WeftBindingsFailing, eval_time: 12m}
+      - alertname: WeftBindingsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: failing}
+            exp_annotations:
+              summary: 30 Bindings failed in 10 minutes, over a tenth of all.
+              runbook: docs/operations.md#weftbindingsfailing
+
+  - name: one watch keeps failing, one breaks now and then, and one recovers
+    interval: 1m
+    input_series:
+      - {series: 'weft_watch_failures_total{collection="/api/v1/pods"}', values: 0+12x20}
+      - {series: 'weft_watch_failures_total{collection="/api/v1/nodes"}', values: 0+0.5x20}
+      - {series: 'weft_watch_failures_total{collection="/apis/batch/v1/jobs"}', values: 0+12x3 36x17}
+    alert_rule_test:
+      - {alertname: WeftWatchFailing, eval_time: 7m}
+      - alertname: WeftWatchFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, collection: /api/v1/pods}
+            exp_annotations:
+              summary: weft cannot watch /api/v1/pods, and plans on what it last saw.
+              runbook: docs/operations.md#weftwatchfailing
+
+  - name: filter is slow; bind may be, as it waits for a gang
+    interval: 1m
+    input_series:
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="slow", verb="filter", le="0.25"}', values: 0+80x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="slow", verb="filter", le="1"}', values: 0+100x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="slow", verb="filter", le="+Inf"}', values: 0+100x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="filter", le="0.25"}', values: 0+95x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="filter", le="1"}', values: 0+100x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="filter", le="+Inf"}', values: 0+100x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="bind", le="0.25"}', values: 0x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="bind", le="1"}', values: 0+100x20}
+      - {series: 'weft_extender_call_duration_seconds_bucket{namespace="gangs", verb="bind", le="+Inf"}', values: 0+100x20}
+    alert_rule_test:
+      - {alertname: WeftFilterSlow, eval_time: 10m}
+      - alertname: WeftFilterSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: slow}
+            exp_annotations:
+              summary: One filter call in ten takes over 625ms, while kube-scheduler waits.
+              runbook: docs/operations.md#weftfilterslow
+
+  - name: the replica with the oldest certificate counts
+    interval: 1m
+    input_series:
+      - {series: 'weft_certificate_expiry_timestamp_seconds{namespace="fresh"}', values: 2592000x10}
+      - {series: 'weft_certificate_expiry_timestamp_seconds{namespace="soon", instance="a"}', values: 2592000x10}
+      - {series: 'weft_certificate_expiry_timestamp_seconds{namespace="soon", instance="b"}', values: 259800x10}
+      - {series: 'weft_certificate_expiry_timestamp_seconds{namespace="expired"}', values: 60x10}
+    alert_rule_test:
+      - {alertname: WeftCertificateExpiring, eval_time: 5m}
+      - alertname: WeftCertificateExpiring
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: soon}
+            exp_annotations:
+              summary: weft's certificate expires in 3d 0h 0m 0s.
+              runbook: docs/operations.md#weftcertificateexpiring
+          - exp_labels: {severity: warning, namespace: expired}
+            exp_annotations:
+              summary: weft's certificate has expired.
+              runbook: docs/operations.md#weftcertificateexpiring
+
+  - name: only the leader's word on the settings counts, whichever replica that is
+    interval: 1m
+    input_series:
+      - {series: 'weft_leader{namespace="refused", instance="a"}', values: 1x7 0x8}
+      - {series: 'weft_leader{namespace="refused", instance="b"}', values: 0x7 1x8}
+      - {series: 'weft_settings_valid{namespace="refused", instance="a"}', values: 0x7 stale}
+      - {series: 'weft_settings_valid{namespace="refused", instance="b"}', values: _x8 0x8}
+      - {series: 'weft_leader{namespace="mended", instance="a"}', values: 0x16}
+      - {series: 'weft_leader{namespace="mended", instance="b"}', values: 1x16}
+      - {series: 'weft_settings_valid{namespace="mended", instance="a"}', values: 0x16}
+      - {series: 'weft_settings_valid{namespace="mended", instance="b"}', values: 0x10 1x5}
+    alert_rule_test:
+      - {alertname: WeftSettingsRefused, eval_time: 10m}
+      - alertname: WeftSettingsRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: refused}
+            exp_annotations:
+              summary: A settings ConfigMap is refused, so what it says is not in force.
+              runbook: docs/operations.md#weftsettingsrefused
+
+  - name: guarantees stay shrunk across a change of leader, or only while a node reboots
+    interval: 1m
+    input_series:
+      - {series: 'weft_guarantees_shrunk{namespace="short", instance="a"}', values: 1x15 stale}
+      - {series: 'weft_guarantees_shrunk{namespace="short", instance="b"}', values: _x15 1x15}
+      - {series: 'weft_guarantees_shrunk{namespace="reboot", instance="a"}', values: 1x20 0x10}
+    alert_rule_test:
+      - {alertname: WeftGuaranteesShrunk, eval_time: 20m}
+      - alertname: WeftGuaranteesShrunk
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: short}
+            exp_annotations:
+              summary: The queues are guaranteed more than the healthy nodes have, so each gets less.
+              runbook: docs/operations.md#weftguaranteesshrunk
+
+  - name: a queue starves if all that waits is within its guarantee, or it has under half of that
+    interval: 1m
+    input_series:
+      - {series: 'weft_queue_guaranteed{queue="owed", resource="gpu"}', values: 16x50}
+      - {series: 'weft_queue_used{queue="owed", resource="gpu"}', values: 12x50}
+      - {series: 'weft_queue_waiting_gpus{queue="owed"}', values: 4x50}
+      - {series: 'weft_queue_oldest_wait_seconds{queue="owed"}', values: 0+60x50}
+      - {series: 'weft_queue_guaranteed{queue="backlog", resource="gpu"}', values: 16x50}
+      - {series: 'weft_queue_used{queue="backlog", resource="gpu"}', values: 2x50}
+      - {series: 'weft_queue_waiting_gpus{queue="backlog"}', values: 100x50}
+      - {series: 'weft_queue_oldest_wait_seconds{queue="backlog"}', values: 0+60x50}
+      - {series: 'weft_queue_guaranteed{queue="borrower", resource="gpu"}', values: 16x50}
+      - {series: 'weft_queue_guaranteed{queue="borrower", resource="cpu"}', values: 500x50}
+      - {series: 'weft_queue_used{queue="borrower", resource="gpu"}', values: 12x50}
+      - {series: 'weft_queue_used{queue="borrower", resource="cpu"}', values: 48x50}
+      - {series: 'weft_queue_waiting_gpus{queue="borrower"}', values: 8x50}
+      - {series: 'weft_queue_oldest_wait_seconds{queue="borrower"}', values: 0+60x50}
+      - {series: 'weft_queue_used{queue="unpromised", resource="gpu"}', values: 0x50}
+      - {series: 'weft_queue_waiting_gpus{queue="unpromised"}', values: 8x50}
+      - {series: 'weft_queue_oldest_wait_seconds{queue="unpromised"}', values: 0+60x50}
+      - {series: 'weft_queue_guaranteed{queue="cpu-only", resource="gpu"}', values: 16x50}
+      - {series: 'weft_queue_used{queue="cpu-only", resource="gpu"}', values: 0x50}
+      - {series: 'weft_queue_waiting_gpus{queue="cpu-only"}', values: 0x50}
+      - {series: 'weft_queue_oldest_wait_seconds{queue="cpu-only"}', values: 0+60x50}
+    alert_rule_test:
+      - {alertname: WeftQueueStarving, eval_time: 40m}
+      - alertname: WeftQueueStarving
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: owed}
+            exp_annotations:
+              summary: Queue owed is below its guarantee, and a pod has waited 50m 0s.
+              runbook: docs/operations.md#weftqueuestarving
+          - exp_labels: {severity: warning, queue: backlog}
+            exp_annotations:
+              summary: Queue backlog is below its guarantee, and a pod has waited 50m 0s.
+              runbook: docs/operations.md#weftqueuestarving
+
+  - name: evictions go on, and are many beside the pods that start
+    interval: 1m
+    input_series:
+      - {series: 'weft_evictions_total{namespace="storm", reason="Reclaimed"}', values: 0+3x30}
+      - {series: 'weft_evictions_total{namespace="storm", reason="StartUndone"}', values: 0+1x30}
+      - {series: 'weft_decisions_total{namespace="storm", result="bound"}', values: 0+6x30}
+      - {series: 'weft_decisions_total{namespace="storm", result="waiting"}', values: 0+50x30}
+      - {series: 'weft_evictions_total{namespace="busy", reason="Preempted"}', values: 0+4x30}
+      - {series: 'weft_decisions_total{namespace="busy", result="bound"}', values: 0+100x30}
+      - {series: 'weft_evictions_total{namespace="small", reason="Preempted"}', values: 0+0.5x30}
+      - {series: 'weft_decisions_total{namespace="small", result="bound"}', values: 0+0.5x30}
+      - {series: 'weft_evictions_total{namespace="one-gang", reason="Reclaimed"}', values: 0x15 500x14}
+      - {series: 'weft_decisions_total{namespace="one-gang", result="bound"}', values: 0x16 64x13}
+      - {series: 'weft_evictions_total{namespace="time-limits", reason="RuntimeExceeded"}', values: 0+6x30}
+      - {series: 'weft_decisions_total{namespace="time-limits", result="bound"}', values: 0+6x30}
+    alert_rule_test:
+      - {alertname: WeftEvictionStorm, eval_time: 20m}
+      - alertname: WeftEvictionStorm
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: storm}
+            exp_annotations:
+              summary: weft keeps evicting, 40 pods in the last 10 minutes.
+              runbook: docs/operations.md#weftevictionstorm
+
+  - name: stranded GPUs matter when they are many, and pods wait for room
+    interval: 1m
+    input_series:
+      - {series: 'weft_domain_gpus{namespace="wanted", level="cluster", state="stranded"}', values: 20x60}
+      - {series: 'weft_domain_gpus{namespace="wanted", level="cluster", state="allocated"}', values: 80x60}
+      - {series: 'weft_domain_gpus{namespace="wanted", level="cluster", state="failed"}', values: 50x60}
+      - {series: 'weft_waiting_pods{namespace="wanted", reason="NoRoom"}', values: 3x60}
+      - {series: 'weft_domain_gpus{namespace="unwanted", level="cluster", state="stranded"}', values: 20x60}
+      - {series: 'weft_domain_gpus{namespace="unwanted", level="cluster", state="allocated"}', values: 80x60}
+      - {series: 'weft_waiting_pods{namespace="unwanted", reason="NoRoom"}', values: 0x60}
+      - {series: 'weft_waiting_pods{namespace="unwanted", reason="OverQuota"}', values: 3x60}
+      - {series: 'weft_domain_gpus{namespace="few", level="cluster", state="stranded"}', values: 8x60}
+      - {series: 'weft_domain_gpus{namespace="few", level="cluster", state="allocated"}', values: 92x60}
+      - {series: 'weft_domain_gpus{namespace="few", level="rack", state="stranded"}', values: 8x60}
+      - {series: 'weft_waiting_pods{namespace="few", reason="NoRoom"}', values: 3x60}
+    alert_rule_test:
+      - {alertname: WeftGpusStranded, eval_time: 50m}
+      - alertname: WeftGpusStranded
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: wanted}
+            exp_annotations:
+              summary: 20% of the healthy GPUs are free but of no use, while pods wait for room.
+              runbook: docs/operations.md#weftgpusstranded
+
+  - name: one GPU fails of eight, and one of a thousand, while two replicas report them
+    interval: 1m
+    input_series:
+      - {series: 'weft_model_gpus{instance="a", model="L4", state="failed"}', values: 1x15}
+      - {series: 'weft_model_gpus{instance="a", model="L4", state="free"}', values: 7x15}
+      - {series: 'weft_model_gpus{instance="b", model="L4", state="failed"}', values: _x15 1}
+      - {series: 'weft_model_gpus{instance="b", model="L4", state="free"}', values: _x15 7}
+      - {series: 'weft_model_gpus{instance="a", model="H100", state="failed"}', values: 1x15}
+      - {series: 'weft_model_gpus{instance="a", model="H100", state="allocated"}', values: 999x15}
+    alert_rule_test:
+      - {alertname: WeftGpusFailed, eval_time: 10m}
+      - alertname: WeftGpusFailed
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: L4}
+            exp_annotations:
+              summary: 12.5% of the L4 GPUs have failed.
+              runbook: docs/operations.md#weftgpusfailed
