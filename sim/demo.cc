@@ -15,6 +15,21 @@ namespace {
 constexpr std::string_view kProduct = "nvidia.com/gpu.product";
 constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
 
+// The prices are made up. They, the limits and the budget hold no pod back: they fill the metrics.
+constexpr std::string_view kSettings = R"(
+queues:
+  - {name: vision, guaranteed: {gpu/B200: 4}, limit: {gpu: 16}}
+  - {name: speech, guaranteed: {gpu/B200: 4}, limit: {gpu: 16}}
+models:
+  - {match: B200, watts: 1000, costPerHour: 5}
+  - {match: H200, watts: 700, costPerHour: 3}
+  - {match: H100, watts: 700, costPerHour: 2.5}
+  - {match: A100, watts: 300, costPerHour: 1.25}
+  - {match: L4, watts: 72, costPerHour: 0.5}
+power:
+  - {level: rack, watts: 14000}
+)";
+
 struct Machine {
   std::string name;
   std::string rack;
@@ -168,10 +183,7 @@ void play_sharing(Stage& stage, const Print& print) {
 void play_quotas(Stage& stage, const Print& print) {
   stage.create(
       Manifest::node("b200-1", 8).label(kProduct, "B200").key("topology", nvswitch_server()));
-  stage.create(Manifest::settings("teams",
-                                  "queues:\n"
-                                  "  - {name: vision, guaranteed: {gpu/B200: 4}}\n"
-                                  "  - {name: speech, guaranteed: {gpu/B200: 4}}\n"));
+  stage.create(Manifest::settings("teams", kSettings));
   const auto job = [](std::string name, int gpus, std::string max_runtime = "") {
     const std::string queue = name.substr(0, name.find('-'));
     return Job{.name = std::move(name),
