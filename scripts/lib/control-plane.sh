@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Puts etcd and Kubernetes' control plane on PATH. Needs common.sh.
+# Puts etcd, Kubernetes' control plane and Helm on PATH. Needs common.sh.
 
 readonly KUBERNETES_VERSION=1.34.3
 readonly KUBERNETES_PROGRAMS=(kube-apiserver kube-scheduler kube-controller-manager kubectl kubelet)
 readonly KUBERNETES_HOME=$WEFT_CACHE/kubernetes-$KUBERNETES_VERSION
+readonly HELM_VERSION=4.2.0
 
 have_kubernetes() {
   local program
@@ -58,4 +59,13 @@ need_control_plane() {
   command -v etcd >/dev/null || fetch_etcd || return 1
   have_kubernetes || fetch_from_conda_forge || fetch_from_release || return 1
   have_kubernetes
+}
+
+need_helm() {
+  local home=$WEFT_CACHE/helm-$HELM_VERSION
+  export PATH=$PATH:$home/bin
+  command -v helm >/dev/null || conda_install "$home" "kubernetes-helm=$HELM_VERSION" || {
+    say "Debian has no Helm: put helm on PATH, or micromamba or conda to fetch it with"
+    return 1
+  }
 }

@@ -1,0 +1,41 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $peers := dict "grpc" $policy.grpcFrom "metrics" $policy.metricsFrom }}
+{{- if not .Values.kubeScheduler.enabled }}
+{{- $_ := set $peers "extender" $policy.extenderFrom }}
+{{- end }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "weft.metadata" (list . "") }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "weft.schedulerSelector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    # A follower forwards to the leader.
+    - ports: [{port: extender}, {port: grpc}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "weft.schedulerSelector" . | nindent 14 }}
+    {{- range $port, $from := $peers }}
+    - ports: [{port: {{ $port }}}]
+      {{- with $from }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
+{{- if .Values.agent.enabled }}
+---
+# The agent listens on no port.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "weft.metadata" (list . "-agent") }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "weft.agentSelector" . | nindent 6 }}
+  policyTypes: [Ingress]
+{{- end }}
+{{- end }}

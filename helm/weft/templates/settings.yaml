@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+{{ include "weft.metadata" (list . "-settings") }}
+    weft.scheduler/config: ""
+data:
+  settings.yaml: |
+    {{- toYaml (.Values.settings | default dict) | nindent 4 }}
