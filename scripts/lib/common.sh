@@ -38,7 +38,8 @@ need_build_packages() {
 
 need_test_packages() {
   need_build_packages
-  need_packages libgtest-dev libgmock-dev libbenchmark-dev python3-jsonschema iproute2
+  need_packages libgtest-dev libgmock-dev libbenchmark-dev python3-jsonschema iproute2 \
+    dpkg-dev file
 }
 
 # conda_install DIRECTORY [OPTION...] PACKAGE...
