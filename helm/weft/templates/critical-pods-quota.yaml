@@ -1,5 +1,5 @@
 {{- $classes := list }}
-{{- range list .Values.scheduler.priorityClassName .Values.agent.priorityClassName | uniq }}
+{{- range list .Values.scheduler.priorityClassName .Values.agent.priorityClassName | compact | uniq }}
 {{- if hasPrefix "system-" . }}
 {{- $classes = append $classes . }}
 {{- end }}

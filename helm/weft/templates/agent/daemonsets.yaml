@@ -7,7 +7,7 @@ Operator runs its plugin get a discovering agent, and its label moves a node fro
 {{- range $mode := list "discover" $agent.mode | uniq }}
 {{- $allocates := eq $mode "allocate" }}
 {{- $selector := set (include "weft.agentSelector" $ | fromYaml) "weft.scheduler/agent-mode" $mode }}
-{{- $terms := deepCopy $agent.nodeSelectorTerms }}
+{{- $terms := $agent.nodeSelectorTerms | default list | deepCopy }}
 {{- if eq $agent.mode "allocate" }}
   {{- $plugin := dict "key" "nvidia.com/gpu.deploy.device-plugin" "operator" ($allocates | ternary "NotIn" "In") "values" (list "true") }}
   {{- $terms = $terms | default (list dict) }}
@@ -33,7 +33,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge dict $selector $agent.podLabels | toYaml | nindent 8 }}
+        {{- merge dict $selector ($agent.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with $agent.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

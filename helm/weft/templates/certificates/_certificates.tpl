@@ -17,15 +17,15 @@
   {{- $dns = concat $dns (list $service (printf "%s.%s" $service $.Values.tls.clusterDomain)) -}}
 {{- end -}}
 {{- $dns = append $dns "localhost" -}}
-{{- with regexReplaceAll ":[0-9]+$" .Values.grpc.advertise "" | trimAll "[]" -}}
+{{- with regexReplaceAll ":[0-9]+$" (.Values.grpc.advertise | default "") "" | trimAll "[]" -}}
   {{- if regexMatch "^[0-9.]+$|:" . -}}
     {{- $ips = append $ips . -}}
   {{- else -}}
     {{- $dns = append $dns . -}}
   {{- end -}}
 {{- end -}}
-{{- dict "dns" (concat $dns .Values.tls.extraDnsNames | uniq)
-         "ips" (concat $ips .Values.tls.extraIpAddresses | uniq) | toJson -}}
+{{- dict "dns" (concat $dns (.Values.tls.extraDnsNames | default list) | uniq)
+         "ips" (concat $ips (.Values.tls.extraIpAddresses | default list) | uniq) | toJson -}}
 {{- end -}}
 
 {{/*

@@ -1,6 +1,6 @@
 {{- $scheduler := .Values.scheduler }}
 {{- $host := $scheduler.ipv6 | ternary "[::]" "" }}
-{{- $annotations := deepCopy $scheduler.podAnnotations }}
+{{- $annotations := $scheduler.podAnnotations | default dict | deepCopy }}
 {{- /* kube-scheduler reads these only when it starts. weft follows its settings and certificates. */}}
 {{- if .Values.kubeScheduler.enabled }}
   {{- $_ := set $annotations "checksum/kube-scheduler" (include "weft.kubeSchedulerConfig" . | sha256sum) }}
@@ -23,7 +23,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "weft.schedulerSelector" . | fromYaml) $scheduler.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "weft.schedulerSelector" . | fromYaml) ($scheduler.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- toYaml $annotations | nindent 8 }}
     spec:
