@@ -34,6 +34,7 @@ add_library(stand_in_nvml MODULE stand_in/nvml.cc)
 target_include_directories(stand_in_nvml PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(agent_tests SYSTEM PRIVATE ${WEFT_NVML_HEADERS})
 add_dependencies(agent_tests stand_in_nvml)
+add_dependencies(e2e_tests stand_in_nvml)
 
 weft_protos(runtime_proto tests/kubelet/runtime.proto)
 set(launcher ${PROJECT_SOURCE_DIR}/scripts/in-namespaces)

@@ -1,0 +1,562 @@
+// The chart and the manifests made from it, with the real Helm. No image is run: LocalPod starts
+// each container's program as its pod describes it.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/keys.h"
+#include "codec/yaml_json.h"
+#include "tests/e2e/cluster.h"
+#include "tests/e2e/local_pod.h"
+#include "tests/support/checks.h"
+#include "tests/support/stand_in_gpus.h"
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+using Tree = nlohmann::json;  // Equal whatever the order of keys.
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string in_source(std::string_view path) { return source_directory() / path; }
+
+std::string output_of(const Command& command) {
+  const CommandResult result = run_command(command, 2min);
+  if (result.status != 0) {
+    throw std::runtime_error(join(command.arguments, " ") + ":\n" + result.output + result.errors);
+  }
+  return result.output;
+}
+
+// By "Kind/name".
+std::map<std::string, Tree> objects_in(const std::string& yaml) {
+  std::map<std::string, Tree> objects;
+  for (const ManifestObject& object : read_manifest_objects(yaml)) {
+    const Json root = object.json.root();
+    objects[root["kind"].string() + '/' + root["metadata"]["name"].string()] =
+        Tree::parse(root.dump());
+  }
+  return objects;
+}
+
+Tree only_object_in(const std::string& yaml) { return objects_in(yaml).begin()->second; }
+
+Words template_command() {
+  return {"helm", "template", "weft", in_source("helm/weft"), "--namespace=weft-system"};
+}
+
+std::map<std::string, Tree> render(const Words& flags) {
+  return objects_in(output_of({template_command() + flags}));
+}
+
+Tree pod_of(const Tree& workload) { return workload.at("spec").at("template").at("spec"); }
+
+TEST(Chart, PassesLint) {
+  for (const std::string values :
+       {"logLevel=info", "kubeScheduler.enabled=false,tls.source=existing,agent.enabled=false",
+        "tls.source=cert-manager,agent.mode=allocate,agent.privileged=true,scheduler.ipv6=true,"
+        "serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true,"
+        "networkPolicy.enabled=true"}) {
+    EXPECT_TRUE(
+        mentions(output_of({{"helm", "lint", "--strict", in_source("helm/weft"), "--set", values}}),
+                 " 0 chart(s) failed"));
+  }
+}
+
+TEST(Chart, RefusesTypos) {
+  const std::map<std::string, std::string> complaints = {
+      {"replicas=3", "replicas"},
+      {"agent.mode=alocate", "allocate"},
+      {"agent.resources.limit.memory=1Gi", "limit"},
+      {"image.repository=example.com:5000/weft:1.0", "repository"},
+      {"schedulerName=default-scheduler", "schedulerName"},
+      {"grpc.advertise=no-port.example.com", "advertise"},
+      {"settings.queues[0].name=a,settings.queues[0].garanteed.gpu=8", "garanteed"},
+      {"settings.restartHold=soon", "restartHold"}};
+  for (const auto& [values, complaint] : complaints) {
+    const CommandResult result = run_command({template_command() + Words{"--set", values}}, 1min);
+    EXPECT_TRUE(mentions(result.errors, "schema") && mentions(result.errors, complaint))
+        << values << ": " << result.errors;
+  }
+}
+
+TEST(Chart, NamesImagesThatCanExist) {
+  const std::string version(trim(output_of({{weft_program(), "--version"}}).substr(5)));
+  for (const std::string suffix : {"-eks-2d5f260", "-gke.1256000", "+k3s1"}) {
+    const Tree containers = pod_of(
+        render({"--kube-version=v1.31.4" + suffix, "--set=image.repository=example.com:5000/weft"})
+            .at("Deployment/weft"))["containers"];
+    EXPECT_EQ(containers[0]["image"], "example.com:5000/weft:" + version);
+    EXPECT_EQ(containers[1]["image"], "registry.k8s.io/kube-scheduler:v1.31.4");
+  }
+}
+
+TEST(Chart, ConfiguresKubeSchedulerAsWeftDoes) {
+  Tree config = only_object_in(render({"--set=schedulerName=gpus"})
+                                   .at("ConfigMap/weft-kube-scheduler")["data"]["config.yaml"]);
+  EXPECT_EQ(config["leaderElection"]["resourceNamespace"], "weft-system");
+  config["leaderElection"].erase("resourceNamespace");
+  EXPECT_EQ(config,
+            Tree::parse(output_of(
+                {{weft_program(), "scheduler-config", "--output=json", "--scheduler-name=gpus",
+                  "--leader-elect", "--extender-url=https://127.0.0.1:8888",
+                  "--ca-file=/etc/weft/tls/ca.crt", "--cert-file=/etc/weft/tls/tls.crt",
+                  "--key-file=/etc/weft/tls/tls.key"}})));
+}
+
+TEST(Chart, IsWhatTheManifestsSay) {
+  const CommandResult result =
+      run_command({{in_source("scripts/render-manifests"), "--check"}}, 2min);
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_FALSE(mentions(read_file(in_source("deploy/weft.yaml")), "kind: Secret"));
+}
+
+TEST(Chart, MountsWhatCertManagerIssues) {
+  auto objects =
+      render({"--set=tls.source=cert-manager,grpc.advertise=192.0.2.7:443,"
+              "tls.extraDnsNames={weft.example.com}"});
+  const Tree server = objects.at("Certificate/weft-server")["spec"];
+  const Tree client = objects.at("Certificate/weft-client")["spec"];
+  const Tree volumes = pod_of(objects.at("Deployment/weft"))["volumes"];
+  EXPECT_EQ(volumes[0]["secret"]["secretName"], server["secretName"]);
+  EXPECT_EQ(volumes[1]["secret"]["secretName"], client["secretName"]);
+  for (const Tree& each : {server, client}) {
+    EXPECT_EQ(
+        objects.at("Issuer/" + each["issuerRef"].value("name", ""))["spec"]["ca"]["secretName"],
+        objects.at("Certificate/weft-ca")["spec"]["secretName"]);
+  }
+  EXPECT_EQ(server["dnsNames"].front(), "weft.weft-system.svc");
+  EXPECT_EQ(server["dnsNames"].back(), "weft.example.com");
+  EXPECT_EQ(server["ipAddresses"], Tree::array({"127.0.0.1", "192.0.2.7"}));
+  EXPECT_EQ(server["usages"], Tree::array({"digital signature", "server auth", "client auth"}));
+}
+
+TEST(Chart, CarriesTheAlertsAndDashboardsUnchanged) {
+  auto objects = render(
+      {"--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true"});
+  EXPECT_EQ(
+      objects.at("PrometheusRule/weft")["spec"].at("groups"),
+      only_object_in("kind: Rules\n" + read_file(in_source("helm/weft/alerts.yaml")))["groups"]);
+  for (const fs::path& file : fs::directory_iterator(in_source("helm/weft/dashboards"))) {
+    Tree dashboard = objects.at("ConfigMap/weft-dashboard-" + file.stem().string());
+    EXPECT_EQ(dashboard["metadata"]["labels"]["grafana_dashboard"], "1");
+    EXPECT_EQ(dashboard["data"]["weft-" + file.filename().string()], read_file(file));
+  }
+  Tree monitor = objects.at("ServiceMonitor/weft")["spec"];
+  Tree service = objects.at("Service/weft-metrics");
+  EXPECT_EQ(monitor["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+  for (const auto& [label, value] : monitor["selector"]["matchLabels"].items()) {
+    EXPECT_EQ(service["metadata"]["labels"][label], value);
+  }
+}
+
+class Installed : public RealCluster {
+ protected:
+  void TearDown() override {
+    std::ignore = run_command(helm_command({"uninstall", release_, "--ignore-not-found"}), 2min);
+    remove_namespace();
+    RealCluster::TearDown();
+  }
+
+  // There is no controller to do it.
+  void remove_namespace() {
+    const std::string path = "/api/v1/namespaces/" + ns_;
+    for (const std::string kind : {"replicasets", "controllerrevisions"}) {
+      remove(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns_, kind));
+    }
+    remove(leases());
+    for (const std::string kind : {"/pods", "/configmaps", "/secrets", "/events", ""}) {
+      remove(path + kind);
+    }
+    std::ignore = plane().client().send(
+        {"PUT", path + "/finalize", to_text({{"metadata", {{"name", ns_}}}})});
+  }
+
+  Command helm_command(const Words& arguments) const {
+    return {Words{"helm", "--kubeconfig", plane().kubeconfig(), "--namespace", ns_} + arguments,
+            {{"KUBECACHEDIR", plane().directory() / "cache"}, {"HELM_DRIVER", "secret"}}};
+  }
+  std::string install(const Words& flags = {}) const {
+    return output_of(helm_command(
+        Words{"install", release_, in_source("helm/weft"), "--create-namespace"} + flags));
+  }
+  void upgrade(const Words& flags) const {
+    output_of(
+        helm_command(Words{"upgrade", release_, in_source("helm/weft"), "--reuse-values"} + flags));
+  }
+  static std::string kubectl(const Words& arguments) {
+    return output_of({Words{"kubectl", "--kubeconfig", plane().kubeconfig(), "--cache-dir",
+                            plane().directory() / "cache"} +
+                      arguments});
+  }
+
+  void use_the_documented_names() {
+    release_ = name_ = "weft";
+    ns_ = "weft-system";
+  }
+  std::string leases() const {
+    return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", ns_);
+  }
+  std::string workload(const std::string& kind, const std::string& suffix = "") const {
+    return fmt::format("/apis/apps/v1/namespaces/{}/{}/{}{}", ns_, kind, name_, suffix);
+  }
+  std::string secret(const std::string& holder) const {
+    return kube::object_path(ns_, "secrets", name_ + "-tls-" + holder);
+  }
+  Tree tree(const std::string& path) {
+    const JsonDocument object = get(path);
+    return Tree::parse(object.root().dump());
+  }
+  LocalPod replica(const std::string& name, const std::string& ip = "127.0.0.1") {
+    return {plane(), get(workload("deployments")), {.name = name, .ip = ip}};
+  }
+
+  // As someone who may list pods in the default namespace, and has only a kubeconfig.
+  CommandResult ask_as_a_tenant(const Words& question) {
+    const std::string kubeconfig = scratch_ / "tenant";
+    if (!fs::exists(kubeconfig)) {
+      for (const std::string_view object :
+           {R"({"apiVersion":"v1","kind":"ServiceAccount"})",
+            R"({"apiVersion":"rbac.authorization.k8s.io/v1","kind":"Role",
+                "rules":[{"apiGroups":[""],"resources":["pods"],"verbs":["list"]}]})",
+            R"({"apiVersion":"rbac.authorization.k8s.io/v1","kind":"RoleBinding",
+                "roleRef":{"kind":"Role","name":"tenant"},
+                "subjects":[{"kind":"ServiceAccount","name":"tenant"}]})"}) {
+        create_for_this_test(Manifest(std::string(object))
+                                 .merge(R"({"metadata":{"name":"tenant","namespace":"default"}})"));
+      }
+      write_kubeconfig(plane(), "default", "tenant", kubeconfig);
+    }
+    return run_command({Words{weft_program()} + question + Words{"--kubeconfig", kubeconfig}},
+                       1min);
+  }
+  std::string reason_told_to_a_tenant(const std::string& pod, const Words& flags = {}) {
+    const CommandResult answer =
+        ask_as_a_tenant(Words{"explain", pod, "-n", "default", "-o", "json"} + flags);
+    if (answer.status != 0) return answer.errors;
+    return Tree::parse(answer.output)["workloads"][0]["reason"];
+  }
+
+  // Of a ServiceAccount. `request` is "VERB GROUP/RESOURCE[/SUBRESOURCE] [NAMESPACE [NAME]]".
+  bool may(const std::string& account, const std::string& request) {
+    std::vector<std::string_view> words = split(request, ' ');
+    std::vector<std::string_view> resource = split(words.at(1), '/');
+    words.resize(4);
+    resource.resize(3);
+    const JsonValue attributes = {{"verb", words[0]},        {"group", resource[0]},
+                                  {"resource", resource[1]}, {"subresource", resource[2]},
+                                  {"namespace", words[2]},   {"name", words[3]}};
+    const kube::Reply reply = plane().client().send(kube::Call::post(
+        "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+        to_text({{"spec",
+                  {{"user", fmt::format("system:serviceaccount:{}:{}", ns_, account)},
+                   {"groups", JsonValue::array({"system:authenticated"})},
+                   {"resourceAttributes", attributes}}}})));
+    return Tree::parse(reply.body).at("status").at("allowed");
+  }
+
+  static Manifest pod_with(const std::string& name, int gpus, const JsonValue& spec) {
+    return Manifest::pod(name, gpus).merge(to_text({{"spec", spec}}));
+  }
+  void add_nodes(int count) {
+    for (int i = 1; i <= count; ++i) create(Manifest::node(fmt::format("n{}", i), 8));
+  }
+
+  std::string release_ = "gpus";
+  std::string name_ = "weft-gpus";
+  std::string ns_ = "platform";
+  TempDirectory scratch_;
+};
+
+TEST_F(Installed, BindsAGangPreemptsAndExplains) {
+  use_the_documented_names();
+  // The documented way from a weft that was run by hand.
+  kubectl({"apply", "-f", in_source("deploy/rbac.yaml")});
+  kubectl({"delete", "-f", in_source("deploy/rbac.yaml"), "-l", "app.kubernetes.io/name=weft"});
+  install();
+  add_nodes(2);
+  LocalPod pod = replica("weft-a");
+  pod.start("weft");
+  pod.start("kube-scheduler");
+
+  create(pod_with("try-0", 8, {{"priorityClassName", "weft-experiment"}}).in_gang("try", 2));
+  waits("try-0", "GangIncomplete");
+  create(pod_with("try-1", 8, {{"priorityClassName", "weft-experiment"}}).in_gang("try", 2));
+  EXPECT_EQ(nodes_of("try-", 2), "n1 n2");
+
+  create(pod_with("train", 8, {{"priorityClassName", "weft-training"}}));
+  EXPECT_TRUE(mentions(event_on("try-0", "Preempted"), "default/train"));
+  placed("train");
+  create(pod_with("serve-0", 8, {{"priorityClassName", "weft-inference"}}));
+  placed("serve-0");
+  create(pod_with("serve-1", 8, {{"priorityClassName", "weft-inference"}}));
+  EXPECT_TRUE(mentions(event_on("train", "Preempted"), "default/serve-1"));
+  placed("serve-1");
+
+  create(Manifest::pod("late", 8).key("queue", "vision"));
+  waits("late", "Invalid");
+  const Tree before = tree(workload("deployments"))["spec"];
+  upgrade({"--set=settings.queues[0].name=vision"});
+  EXPECT_EQ(tree(workload("deployments"))["spec"], before);
+  waits("late", "NoRoom");
+  EXPECT_EQ(reason_told_to_a_tenant("late"), "NoRoom");
+  EXPECT_EQ(ask_as_a_tenant({"explain", "weft-a", "-n", ns_}).status, 2);
+
+  EXPECT_FALSE(mentions(pod.log("weft"), "forbidden"));
+  EXPECT_EQ(pod.stop("weft"), 0);
+  output_of(helm_command({"uninstall", release_}));
+  EXPECT_EQ(status("serve-0").phase, "Running");
+  const std::string left = kubectl({"get", "configmaps,leases", "-n", ns_, "-o", "name"});
+  for (const std::string kept : {"/weft-usage-recent\n", "/weft\n", "/weft-kube-scheduler\n"}) {
+    EXPECT_TRUE(mentions(left, kept));
+  }
+}
+
+TEST_F(Installed, AFollowerForwardsAndTakesOver) {
+  install({"--set=schedulerName=gpus"});
+  add_nodes(3);
+  // As a pod's address, this one is not among the certificate's names.
+  LocalPod leader = replica("weft-a", "127.0.0.2");
+  leader.start("weft");
+  LocalPod follower = replica("weft-b");
+  follower.start("weft");
+  follower.start("kube-scheduler");
+  const auto leading_pod = [&] {
+    return tree(kube::object_path(ns_, "configmaps", "gpus-endpoint"))["data"].dump();
+  };
+
+  const JsonValue for_gpus = {{"schedulerName", "gpus"}};
+  for (const std::string name : {"g-0", "g-1"}) create(pod_with(name, 8, for_gpus).in_gang("g", 2));
+  EXPECT_EQ(nodes_of("g-", 2), "n1 n2");
+  EXPECT_TRUE(mentions(leading_pod(), "weft-a"));
+  create(pod_with("giant", 9, for_gpus));
+  event_on("giant", "NeverFits");
+  const Words where = {"--weft-namespace", ns_, "--scheduler-name=gpus"};
+  EXPECT_EQ(reason_told_to_a_tenant("giant", where), "NeverFits");
+
+  EXPECT_EQ(leader.stop("weft"), 0);
+  create(pod_with("after", 8, for_gpus));
+  EXPECT_EQ(placed("after"), "n3:0,1,2,3,4,5,6,7");
+  EXPECT_TRUE(mentions(leading_pod(), "weft-b"));
+  EXPECT_EQ(reason_told_to_a_tenant("giant", where), "NeverFits");
+}
+
+// Here weft has its own roles alone, without kube-scheduler's.
+TEST_F(Installed, ServesTheClustersOwnKubeScheduler) {
+  const std::string notes = install({"--set=kubeScheduler.enabled=false",
+                                     "--set=extender.certificateDirectory=" + scratch_ / "tls"});
+  EXPECT_EQ(pod_of(tree(workload("deployments")))["containers"].size(), 1);
+  EXPECT_EQ(tree(kube::object_path(ns_, "services", name_))["spec"]["ports"][0]["targetPort"],
+            "extender");
+  add_nodes(1);
+  LocalPod pod = replica("weft-a", "127.0.0.2");
+  pod.start("weft");
+
+  const std::string url = "https://weft-gpus.platform.svc:8888";
+  EXPECT_TRUE(mentions(notes, url));
+  const std::string snippet =
+      tree(kube::object_path(ns_, "configmaps", name_ + "-kube-scheduler"))["data"]["snippet.yaml"];
+  write_keys(plane(), secret("client"), scratch_ / "tls");
+  write_file(scratch_ / "config.yaml",
+             fmt::format("apiVersion: kubescheduler.config.k8s.io/v1\n"
+                         "kind: KubeSchedulerConfiguration\n"
+                         "clientConnection: {{kubeconfig: {}}}\n"
+                         "leaderElection: {{leaderElect: false}}\n{}",
+                         plane().kubeconfig(),
+                         replaced(snippet, url, "https://" + pod.address("extender"))));
+  const Process scheduler(
+      {{"kube-scheduler", "--secure-port=0", "--config", scratch_ / "config.yaml"}},
+      scratch_ / "log");
+
+  create(pod_with("web", 0, {{"schedulerName", "default-scheduler"}}));
+  EXPECT_EQ(placed("web"), "n1:");
+  create(Manifest::pod("low", 8));
+  placed("low");
+  create(pod_with("high", 2, {{"priorityClassName", "weft-training"}}));
+  EXPECT_EQ(placed("high"), "n1:0,1");
+  create(Manifest::pod("late", 8));
+  waits("late", "NoRoom");
+  EXPECT_EQ(reason_told_to_a_tenant("late", {"--weft-namespace", ns_}), "NoRoom");
+  EXPECT_FALSE(mentions(pod.log("weft"), "forbidden"));
+
+  const auto admits = [&](const kube::User& user) {
+    return kube::Client({{.url = "https://" + pod.address("extender"), .insecure = true}, user})
+               .send(kube::Call::post("/filter", "{}"))
+               .status != 0;
+  };
+  EXPECT_TRUE(admits({.certificate = {.file = scratch_ / "tls/tls.crt"},
+                      .key = {.file = scratch_ / "tls/tls.key"}}));
+  EXPECT_FALSE(admits({}));
+}
+
+TEST_F(Installed, FromThePlainManifests) {
+  use_the_documented_names();
+  struct Removal {
+    ~Removal() {
+      EXPECT_NO_THROW(kubectl({"delete", "-f", in_source("deploy/weft.yaml"), "--wait=false", "-l",
+                               "app.kubernetes.io/name=weft"}));
+    }
+  } const removal;
+  write_file(scratch_ / "secrets.yaml", output_of({{in_source("scripts/make-secrets")}}));
+  kubectl({"apply", "-f", in_source("deploy/weft.yaml"), "-f", scratch_ / "secrets.yaml"});
+  add_nodes(1);
+  LocalPod leader = replica("weft-a", "127.0.0.2");
+  leader.start("weft");
+  LocalPod follower = replica("weft-b");
+  follower.start("weft");
+  follower.start("kube-scheduler");
+  create(Manifest::pod("train", 2));
+  EXPECT_EQ(placed("train"), "n1:0,1");
+}
+
+TEST_F(Installed, KeepsItsCertificatesAndRemovesAllThatItMade) {
+  install({"--set=networkPolicy.enabled=true,dashboards.enabled=true,agent.mode=allocate"});
+  const auto keys_of = [&](const std::string& holder) { return tree(secret(holder))["data"]; };
+  const Tree server = keys_of("server");
+  const Tree client = keys_of("client");
+  const Tree pods = tree(workload("deployments"))["spec"];
+  upgrade({"--set=settings.evictions=false"});
+  EXPECT_EQ(keys_of("server"), server);
+
+  upgrade({"--set=tls.extraDnsNames={weft.example.com}"});
+  EXPECT_EQ(keys_of("client"), client);
+  EXPECT_EQ(tree(workload("deployments"))["spec"], pods);
+  write_keys(plane(), secret("server"), scratch_ / "server");
+  write_keys(plane(), secret("client"), scratch_ / "client");
+  EXPECT_TRUE(
+      mentions(output_of({{"openssl", "verify", "-CAfile", scratch_ / "client/ca.crt",
+                           "-verify_hostname", "weft.example.com", scratch_ / "server/tls.crt"}}),
+               "OK"));
+
+  // kube-scheduler would go on trusting the old CA.
+  remove(secret("ca"));
+  upgrade({});
+  EXPECT_NE(keys_of("client")["ca.crt"], client["ca.crt"]);
+  EXPECT_EQ(keys_of("client")["ca.crt"], keys_of("server")["ca.crt"]);
+  EXPECT_NE(tree(workload("deployments"))["spec"], pods);
+
+  write_file(scratch_ / "all.yaml", output_of(helm_command({"get", "manifest", release_})));
+  const Words list = {"get", "-f", scratch_ / "all.yaml", "--ignore-not-found", "-o", "name"};
+  EXPECT_TRUE(mentions(kubectl(list), "networkpolicy"));
+  output_of(helm_command({"uninstall", release_}));
+  EXPECT_EQ(kubectl(list), "");
+}
+
+TEST_F(Installed, GrantsNoMoreThanIsNeeded) {
+  install(
+      {"--set-json",
+       R"(grpc.portForwardSubjects=[{"kind":"ServiceAccount","name":"ml","namespace":"platform"}])"});
+  const std::string agent = name_ + "-agent";
+  const std::vector<std::tuple<std::string, std::string, bool>> cases = {
+      {agent, "list /pods", true},
+      {agent, "create /pods/binding default", false},
+      {agent, "patch /configmaps platform weft-gpus-settings", false},
+      {name_, "get /configmaps kube-system extension-apiserver-authentication", true},
+      {name_, "list scheduling.k8s.io/priorityclasses", true},
+      {name_, "update coordination.k8s.io/leases platform another", false},
+      {name_, "list /configmaps default", false},
+      {name_, "get /secrets platform weft-gpus-tls-ca", false},
+      {name_, "create /pods platform", false},
+      {"ml", "create /pods/portforward platform", true},
+      {"ml", "create /pods/exec platform", false},
+      {"anyone", "get /configmaps platform weft-endpoint", true},
+      {"anyone", "get /configmaps platform weft-usage-recent", false},
+      {"anyone", "create /pods/portforward platform", false}};
+  for (const auto& [account, request, expected] : cases) {
+    EXPECT_EQ(may(account, request), expected) << account << ": " << request;
+  }
+}
+
+TEST_F(Installed, ItsPodsAreAdmittedAndGoWhereTheyShould) {
+  install({"--set=agent.mode=allocate"});
+  const auto passes_as_restricted = [&](const std::string& path) {
+    Tree pod = tree(path)["spec"]["template"];
+    pod["metadata"]["name"] = "trial";
+    return plane()
+        .client()
+        .send(kube::Call::post("/api/v1/namespaces/default/pods?dryRun=All", pod.dump()))
+        .ok();
+  };
+  create_for_this_test(Manifest(
+      R"({"apiVersion":"node.k8s.io/v1","kind":"RuntimeClass","metadata":{"name":"nvidia"},"handler":"nvidia"})"));
+  const std::string enforce =
+      R"({{"metadata":{{"labels":{{"pod-security.kubernetes.io/enforce":{}}}}}}})";
+  patch("/api/v1/namespaces/default", fmt::format(fmt::runtime(enforce), R"("restricted")"));
+  EXPECT_TRUE(sim::wait_until(
+      [&] { return !passes_as_restricted(workload("daemonsets", "-agent")); }, 10s));
+  EXPECT_TRUE(passes_as_restricted(workload("deployments")));
+  patch("/api/v1/namespaces/default", fmt::format(fmt::runtime(enforce), "null"));
+
+  const auto gpu_node = [](const std::string& name) {
+    return Manifest::node(name, 8)
+        .label("nvidia.com/gpu.present", "true")
+        .merge(R"({"spec":{"taints":[{"key":"nvidia.com/gpu","effect":"NoSchedule"}]}})");
+  };
+  create(gpu_node("ours"));
+  create(gpu_node("operators").label("nvidia.com/gpu.deploy.device-plugin", "true"));
+  create(Manifest::node("big", 0));
+  create(Manifest::node("small", 0).offer("cpu", 1));
+  const Words as_admin = {"--kubeconfig=" + plane().kubeconfig(), "--secure-port=0",
+                          "--leader-elect=false"};
+  const Process controllers({Words{"kube-controller-manager",
+                                   "--controllers=deployment,replicaset,daemonset,resourcequota"} +
+                             as_admin},
+                            scratch_ / "log");
+  const Process scheduler({Words{"kube-scheduler"} + as_admin}, scratch_ / "log");
+
+  const std::multiset<std::string> expected = {"weft-gpus-agent- on operators",
+                                               "weft-gpus-agent-allocate- on ours", "weft on big",
+                                               "weft on small"};
+  std::multiset<std::string> found;
+  sim::wait_until(
+      [&] {
+        found.clear();
+        const JsonDocument pods = get("/api/v1/namespaces/platform/pods");
+        for (const Json pod : pods.root()["items"].items()) {
+          const bool is_agent = pod["metadata"]["labels"]["weft.scheduler/agent-mode"].is_text();
+          found.insert((is_agent ? pod["metadata"]["generateName"].string() : "weft") + " on " +
+                       pod["spec"]["nodeName"].string());
+        }
+        return found == expected;
+      },
+      45s);
+  EXPECT_EQ(found, expected);
+}
+
+TEST_F(Installed, TheAgentPublishesInBothModes) {
+  install({"--set=agent.mode=allocate"});
+  const StandInGpus gpus;
+  gpus.install({"paired", "paired"});
+  // As NVIDIA's runtime puts the library where the loader looks.
+  fs::create_symlink(StandInGpus::library(), scratch_ / "libnvidia-ml.so.1");
+  for (const auto& [mode, suffix] :
+       {std::pair{"discover", "-agent"}, std::pair{"allocate", "-agent-allocate"}}) {
+    create(Manifest::node(mode, 2));
+    LocalPod pod(plane(), get(workload("daemonsets", suffix)),
+                 {.name = "agent",
+                  .node = mode,
+                  .host_paths = {{"/sys", gpus.sysfs()},
+                                 {"/var/lib/kubelet/pod-resources", scratch_ / ""},
+                                 {"/var/lib/kubelet/device-plugins", scratch_ / ""}}});
+    pod.start("agent", {{"LD_LIBRARY_PATH", scratch_ / ""}});
+    const std::string node = std::string("/api/v1/nodes/") + mode;
+    Tree published;
+    await([&](const auto&) {
+      return (published = tree(node)["metadata"]["annotations"][keys::kTopology]).is_string();
+    });
+    Tree topology = Tree::parse(published.get<std::string>());
+    EXPECT_EQ(topology["mode"], mode);
+    EXPECT_EQ(topology["gpus"][1]["uuid"], "GPU-1");
+    EXPECT_EQ(topology["nics"][0]["name"], "mlx5_0");
+  }
+}
+
+}  // namespace
+}  // namespace weft
