@@ -60,9 +60,11 @@ Exit play(const std::function<void(const Interruption&)>& keep_up) {
   print(
       fmt::format("\nThe cluster is still up, and its logs are beside its kubeconfig.\n"
                   "  export KUBECONFIG={}\n  {} get pods -o wide\n  curl {}/metrics\n"
+                  "  {} top    # or queues, usage, explain sweep\n"
                   "Stop it and remove its files with: kill {}\n",
                   cluster->kubeconfig(), find_program("kubectl").value_or("kubectl"),
-                  cluster->weft_metrics_url(), getpid()));
+                  cluster->weft_metrics_url(),
+                  std::filesystem::read_symlink("/proc/self/exe").string(), getpid()));
   keep_up(interruption);
   return Exit::done;
 }

@@ -130,7 +130,7 @@ class Service {
   std::string scrape() {
     const std::shared_ptr<Leader> leader = office_.leader();
     Metrics::Replica replica{.is_leader = leader != nullptr, .is_ready = is_ready()};
-    if (leader && replica.is_ready) replica.census = leader->census();
+    if (leader) replica.census = leader->census();
     if (certificates_) replica.certificate_expires_at = certificates_->current()->expires_at;
     return metrics_.scrape(replica);
   }

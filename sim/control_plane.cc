@@ -130,15 +130,16 @@ void ControlPlane::start_scheduler(SchedulerConfigOptions options) {
 }
 
 void ControlPlane::start_weft(const std::string& program, const std::string& kubeconfig,
-                              std::vector<std::string> flags) {
-  flags.insert(flags.begin(), {program, "serve", "--kubeconfig=" + kubeconfig,
-                               fmt::format("--listen=127.0.0.1:{}", weft_port_),
-                               fmt::format("--metrics-listen=127.0.0.1:{}", weft_metrics_port_)});
-  launch("weft", std::move(flags));
+                              std::vector<std::string> flags, Replica replica) {
+  flags.insert(flags.begin(),
+               {program, "serve", "--kubeconfig=" + kubeconfig,
+                fmt::format("--listen=127.0.0.1:{}", weft(replica).port),
+                fmt::format("--metrics-listen=127.0.0.1:{}", weft(replica).metrics_port)});
+  launch(weft(replica).name, std::move(flags));
 }
 
-void ControlPlane::wait_for_weft() {
-  wait_for("weft", [&] { return answers(weft_metrics_url(), "/readyz"); });
+void ControlPlane::wait_for_weft(Replica replica) {
+  wait_for(weft(replica).name, [&] { return answers(weft_metrics_url(replica), "/readyz"); });
 }
 
 void ControlPlane::launch(const std::string& name, std::vector<std::string> arguments) {
@@ -177,9 +178,11 @@ std::string ControlPlane::version() {
   return reply.root()["gitVersion"].string();
 }
 
-std::string ControlPlane::weft_url() const { return loopback_url("http", weft_port_); }
-std::string ControlPlane::weft_metrics_url() const {
-  return loopback_url("http", weft_metrics_port_);
+std::string ControlPlane::weft_url(Replica replica) const {
+  return loopback_url("http", weft(replica).port);
+}
+std::string ControlPlane::weft_metrics_url(Replica replica) const {
+  return loopback_url("http", weft(replica).metrics_port);
 }
 
 }  // namespace weft::sim

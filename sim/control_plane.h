@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "base/files.h"
 #include "base/process.h"
 #include "codec/scheduler_config.h"
@@ -22,6 +23,9 @@ bool wait_until(const std::function<bool()>& done, Duration patience);
 
 class ControlPlane {
  public:
+  // Their processes are "weft" and "weft-2".
+  enum class Replica : std::uint8_t { first, second };
+
   // Starts etcd and kube-apiserver, and waits for them.
   ControlPlane();
 
@@ -32,8 +36,8 @@ class ControlPlane {
   void start_scheduler(SchedulerConfigOptions options);
   // Starts `program` as `weft serve`, with its probes on `weft_metrics_url()`, and returns at once.
   void start_weft(const std::string& program, const std::string& kubeconfig,
-                  std::vector<std::string> flags = {});
-  void wait_for_weft();
+                  std::vector<std::string> flags = {}, Replica replica = Replica::first);
+  void wait_for_weft(Replica replica = Replica::first);
 
   // By name: "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler" or "weft".
   Process& process(const std::string& name) { return *processes_.at(name); }
@@ -46,11 +50,18 @@ class ControlPlane {
   kube::Client& client() { return *client_; }
   std::string version();
   std::string kubeconfig() const { return directory_ / "kubeconfig"; }
-  std::string weft_url() const;
-  std::string weft_metrics_url() const;
+  std::string weft_url(Replica replica = Replica::first) const;
+  std::string weft_metrics_url(Replica replica = Replica::first) const;
   const TempDirectory& directory() const { return directory_; }
 
  private:
+  struct Weft {
+    std::string name;
+    int port = free_port();
+    int metrics_port = free_port();
+  };
+
+  const Weft& weft(Replica replica) const { return wefts_.at(static_cast<std::size_t>(replica)); }
   void launch(const std::string& name, std::vector<std::string> arguments);
   void wait_for(const std::string& name, const std::function<bool()>& ready);
   void write_credentials() const;
@@ -58,8 +69,7 @@ class ControlPlane {
   TempDirectory directory_;
   const int etcd_port_ = free_port();
   const int api_port_ = free_port();
-  const int weft_port_ = free_port();
-  const int weft_metrics_port_ = free_port();
+  const std::array<Weft, 2> wefts_ = {{{"weft"}, {"weft-2"}}};
   std::map<std::string, std::unique_ptr<Process>> processes_;
   std::unique_ptr<kube::Client> client_;
 };

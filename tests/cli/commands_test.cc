@@ -28,6 +28,11 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
       {"weft scheduler-config --extender-url https://weft:1 --ca-file /ca -o json",
        R"("caFile": "/ca")"},
       {"weft serve --help", "--metrics-listen"},
+      {"weft __complete ex", "explain\n:4"},
+      {"weft __complete usage -o c", "csv\n:4"},
+      {"weft __complete plan --snapshot ''", ":0"},
+      {"weft __complete top --d", "--direct\n:4"},
+      {"weft completion bash | bash -n && echo parsed", "parsed"},
       {"PATH=/nowhere weft demo", "kube-scheduler did not run"},
       {"weft demo --planner-only", "eval-2      2 A100s                  Running  a100-1  1,3"}};
   for (const auto& [line, expected] : commands) {

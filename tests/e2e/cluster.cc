@@ -46,13 +46,13 @@ FaultProxy& RealCluster::proxy() {
 }
 
 void RealCluster::TearDown() {
-  for (const std::string name : {"weft", "kube-scheduler", "kube-controller-manager"}) {
+  for (const std::string name : {"weft", "weft-2", "kube-scheduler", "kube-controller-manager"}) {
     plane().kill(name);
   }
   proxy_.reset();
   kubelets_.reset();
   expect_no_gpu_given_twice();
-  for (const std::string name : {"weft", "kube-scheduler"}) {
+  for (const std::string name : {"weft", "weft-2", "kube-scheduler"}) {
     const std::string file = plane().directory() / (name + ".log");
     if (HasFailure() && std::filesystem::exists(file)) std::cerr << clip(plane().log(name), 20'000);
     std::filesystem::remove(file);
@@ -71,6 +71,7 @@ void RealCluster::TearDown() {
     remove("/api/v1/namespaces/default/" + kind);
   }
   remove("/api/v1/nodes");
+  remove("/apis/coordination.k8s.io/v1/namespaces/default/leases");
 }
 
 void RealCluster::create_for_this_test(const Manifest& object) {
@@ -132,6 +133,11 @@ kube::Reply RealCluster::probe(const std::string& path) {
 
 kube::Reply RealCluster::call_verb(const std::string& verb, const std::string& body) {
   return kube::Client({.server = {plane().weft_url()}}).send(kube::Call::post('/' + verb, body));
+}
+
+CommandResult RealCluster::ask(std::vector<std::string> arguments, const std::string& kubeconfig) {
+  arguments.insert(arguments.begin(), weft_program());
+  return run_command({arguments, {{"KUBECONFIG", kubeconfig}}}, 60s);
 }
 
 double RealCluster::metric(const std::string& series) {

@@ -64,6 +64,8 @@ class RealCluster : public testing::Test {
   static kube::Reply probe(const std::string& path);
   static kube::Reply call_verb(const std::string& verb, const std::string& body);
   static double metric(const std::string& series);
+  static CommandResult ask(std::vector<std::string> arguments,
+                           const std::string& kubeconfig = plane().kubeconfig());
 
   void expect_no_gpu_given_twice();
 
