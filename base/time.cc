@@ -20,7 +20,10 @@ Time parse_time(std::string_view text) {
     }
   }
   if (rest != nullptr) rest = strptime(rest, "%z", &fields);
-  if (rest == nullptr || *rest != '\0') {
+  // timegm would take February 30 for a day in March.
+  const bool exists =
+      (std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday).ok();
+  if (rest == nullptr || *rest != '\0' || !exists) {
     throw BadInput("{} is not a time, such as 2027-01-31T09:00:00Z", quote(text));
   }
   const std::chrono::seconds offset(fields.tm_gmtoff);

@@ -55,6 +55,7 @@ FaultProxy::FaultProxy(kube::Client& upstream, const std::string& kubeconfig_to_
   server.new_task_queue = [] { return new httplib::ThreadPool(128); };
   server.Get(".*", relay)
       .Post(".*", relay)
+      .Put(".*", relay)
       .Patch(".*", relay)
       .set_tcp_nodelay(true)
       .set_keep_alive_max_count(10'000);

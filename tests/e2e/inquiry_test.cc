@@ -78,8 +78,9 @@ TEST_F(Inquiry, ASnapshotReplaysTheDecisionOfTheService) {
   const std::string file = plane().directory() / "pod.json";
   int count = 0;
   for (const int gpus : {1, 2, 4, 1, 2, 3, 2, 4, 4}) {
+    ++count;
     const Manifest pod =
-        Manifest::pod(fmt::format("p{}", ++count), gpus).request("cpu", std::to_string(7 * count));
+        Manifest::pod(fmt::format("p{}", count), gpus).request("cpu", std::to_string(7 * count));
     write_file(file, pod.json());
     await([&](auto&) { return ask({"snapshot", snapshot}).status == 0; });
     const CommandResult offline =

@@ -141,7 +141,7 @@ class Monitoring : public RealCluster {
   void play_mishaps() {
     create(Manifest::settings("nested", "queues: [{name: lab}, {name: bench, parent: lab}]"));
     await(
-        [](const auto&) { return metric(R"(weft_queue_info{parent="lab",queue="bench"})") == 1; });
+        [](const auto&) { return metric(R"(weft_queue_info{queue="bench",parent="lab"})") == 1; });
     proxy().set_fault([](const kube::Call& call) {
       return call.path.ends_with("/binding") ? std::optional(403) : std::nullopt;
     });

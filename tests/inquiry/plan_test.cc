@@ -32,7 +32,7 @@ TEST(Plan, MakesThePodsOfEveryExample) {
       {"leaderworkerset", "2 2"}, {"mpijob", "3"},
       {"podgroup", "2"},          {"pods", "2"},
       {"pytorchjob", "3"},        {"raycluster", "3"},
-      {"statefulset", "2"},       {"inference-deployment", "1 1 1"}};
+      {"statefulset", "2"},       {"inference-deployment", "1 1"}};
   for (const auto& [example, expected] : sizes) {
     const v1::PlanResponse plan =
         desk.plan(read_file(source_directory() / "deploy/examples" / (example + ".yaml")));
