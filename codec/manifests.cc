@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/json_writer.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "codec/yaml_json.h"
 
@@ -33,6 +34,29 @@ const Kind* find_kind(Json object) {
     if (is_of_kind(object, kind)) return &kind;
   }
   return is_of_kind(object, deployment_kind()) ? &deployment_kind() : nullptr;
+}
+
+// What the API server would refuse, and weft would otherwise read as asking for less or more.
+void check_resources(Json resources) {
+  for (const auto& [list, amounts] : resources.members()) {
+    if (list == "claims") continue;
+    if (list != "limits" && list != "requests") {
+      throw BadInput("resources: {} is not limits, requests or claims", quote(list));
+    }
+    for (const auto& [name, amount] : amounts.members()) {
+      in_context(fmt::format("resources.{}: {}", list, quote(name)),
+                 [&, &name = name, &amount = amount] {
+                   if (!amount) throw BadInput("it has no amount");
+                   const std::int64_t thousandths =
+                       parse_milli_quantity(amount.is_text() ? amount.string() : amount.dump());
+                   if (thousandths < 0) throw BadInput("it is negative");
+                   if (name.find('/') != std::string_view::npos && thousandths % 1000 != 0 &&
+                       thousandths < 1'000'000) {
+                     throw BadInput("it is not a whole number");
+                   }
+                 });
+    }
+  }
 }
 
 struct Priority {
@@ -103,6 +127,9 @@ class Reader {
   JsonValue as_pod(Json from) {
     const Json spec = from["spec"];
     if (spec["containers"].items().empty()) throw BadInput("its pods have no spec.containers");
+    for (const std::string_view list : {"initContainers", "containers"}) {
+      for (const Json container : spec[list].items()) check_resources(container["resources"]);
+    }
     JsonValue pod = {{"spec", JsonValue::parse(spec.dump())}};
     for (const std::string field : {"labels", "annotations"}) {
       for (const auto& [key, value] : from["metadata"][field].members()) {

@@ -13,22 +13,47 @@ std::int64_t amount(Json number) {
 // So that sums and products of them stay in range.
 std::int64_t count(Json number) { return std::min<std::int64_t>(amount(number), 1 << 24); }
 
-JsonValue encode_shapes(const RequestMix::ByShape& shapes) {
+using PodsBySize = std::map<RequestMix::Size, std::int64_t>;
+
+JsonValue encode_sizes(const PodsBySize& sizes) {
   JsonValue list = JsonValue::array();
-  for (const auto& [needs, pods] : shapes) {
-    list.push_back(
-        {{"gpus", needs[0]}, {"cpuMilli", needs[1]}, {"memoryBytes", needs[2]}, {"pods", pods}});
+  for (const auto& [size, pods] : sizes) {
+    list.push_back({{"gpus", size.gpus},
+                    {"gpuPercent", size.percent},
+                    {"gpuMemoryGib", size.card_memory_gib},
+                    {"cpuMilli", size.cpu_milli},
+                    {"memoryBytes", size.memory_bytes},
+                    {"pods", pods}});
   }
   return list;
 }
 
-RequestMix::ByShape decode_shapes(Json list) {
-  RequestMix::ByShape shapes;
-  for (const Json shape : list.items()) {
-    shapes[{amount(shape["gpus"]), amount(shape["cpuMilli"]), amount(shape["memoryBytes"])}] =
-        count(shape["pods"]);
+PodsBySize decode_sizes(Json list) {
+  PodsBySize sizes;
+  for (const Json size : list.items()) {
+    if (count(size["pods"]) == 0) continue;
+    sizes[{amount(size["gpus"]), amount(size["gpuPercent"]), amount(size["gpuMemoryGib"]),
+           amount(size["cpuMilli"]), amount(size["memoryBytes"])}] = count(size["pods"]);
   }
-  return shapes;
+  return sizes;
+}
+
+JsonValue encode_tally(const RequestMix::Tally& tally) {
+  JsonValue out = {{"sizes", encode_sizes(tally.pods)}};
+  for (const auto& [wanted, pods] : tally.choosy_pods) {
+    out["choosy"].push_back(
+        {{"label", wanted.key}, {"values", wanted.values}, {"sizes", encode_sizes(pods)}});
+  }
+  return out;
+}
+
+RequestMix::Tally decode_tally(Json tally) {
+  RequestMix::Tally out{decode_sizes(tally["sizes"])};
+  for (const Json each : tally["choosy"].items()) {
+    out.choosy_pods[{.key = each["label"].string(), .values = each["values"].strings()}] =
+        decode_sizes(each["sizes"]);
+  }
+  return out;
 }
 
 JsonValue encode_room(const KeptRoom& room) {
@@ -88,8 +113,8 @@ KeptRoom decode_room(Json room) {
 std::string encode_memory(const Memory& memory) {
   JsonValue out = {{"arrivals", memory.arrivals}};
   if (memory.mix) {
-    out["mix"] = {{"seen", encode_shapes(memory.mix->seen)},
-                  {"published", encode_shapes(memory.mix->published)},
+    out["mix"] = {{"seen", encode_tally(memory.mix->seen)},
+                  {"published", encode_tally(memory.mix->published)},
                   {"unpublished", memory.mix->unpublished}};
   }
   if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
@@ -103,7 +128,7 @@ std::string encode_memory(const Memory& memory) {
 Memory decode_memory(Json memory) {
   Memory out{.arrivals = memory["arrivals"].strings()};
   if (const Json mix = memory["mix"]) {
-    out.mix = {decode_shapes(mix["seen"]), decode_shapes(mix["published"]),
+    out.mix = {decode_tally(mix["seen"]), decode_tally(mix["published"]),
                count(mix["unpublished"])};
   }
   if (const Json recent = memory["borrowedGpuHours"]) {

@@ -34,7 +34,9 @@ class Selector {
   explicit Selector(const v1::ExplainRequest& request)
       : ns_(request.namespace_()), name_(request.name()) {
     if (const std::size_t slash = name_.find('/'); slash != std::string::npos) {
-      kind_ = canonical_kind(name_.substr(0, slash));
+      const std::string first = name_.substr(0, slash);
+      may_be_a_path_ = first == ns_;
+      kind_ = canonical_kind(first);
       name_.erase(0, slash + 1);
     }
     if (ns_.empty()) throw BadInput("the namespace is missing");
@@ -48,6 +50,7 @@ class Selector {
                const std::vector<std::string>& owners) const {
     if (pod.ns != ns_) return false;
     if (kind_ == "pod") return pod.name == name_;
+    if (may_be_a_path_ && (pod.name == name_ || gang == name_)) return true;
     return kind_ == "gang" ? gang == name_ : std::ranges::count(owners, owner_) > 0;
   }
 
@@ -58,10 +61,12 @@ class Selector {
     }
     std::ranges::sort(names);
     const auto near = nearest_word(name_, names);
+    const std::string hint =
+        kind_ == "pod" ? "" : "; ask about one POD or KIND/NAME, with -n for its namespace";
     throw NotFound(
         fmt::format("namespace {} has no {} {} whose schedulerName is weft's{}", quote(ns_),
                     kind_ == "pod" ? "pod" : "pod of " + printable(clip(kind_, 64)), quote(name_),
-                    near ? fmt::format("; did you mean {}?", quote(*near)) : ""));
+                    near ? fmt::format("; did you mean {}?", quote(*near)) : hint));
   }
 
  private:
@@ -69,6 +74,7 @@ class Selector {
   std::string kind_ = "pod";
   std::string name_;
   std::string owner_;
+  bool may_be_a_path_ = false;  // NAMESPACE/NAME, which is how pods are printed.
 };
 
 // It joins its gang, if that is in the answer.

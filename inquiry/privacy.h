@@ -9,7 +9,8 @@ class Message;
 
 namespace weft {
 
-// Takes the names of other namespaces' objects out of every PodName and every sentence.
+// Takes the names of other namespaces' objects out of every PodName. Sentences are Events too, so
+// they are written without such names.
 void hide_other_namespaces(google::protobuf::Message& answer, std::string_view own);
 
 }  // namespace weft

@@ -53,6 +53,9 @@ std::string put_in_words(const Prospect& prospect, Time now) {
   if (when.empty()) {
     return "Its start is not known: even if every pod ended, it would not fit as things stand.";
   }
+  if (prospect.why.reason == Reason::reserved) {
+    return "Its start is not known: there is room now, but it is kept for another.";
+  }
   if (prospect.place_in_line == 1) {
     return fmt::format("Its start is not known: room is free by {}, but none is reserved for it.",
                        when);

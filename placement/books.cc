@@ -1,5 +1,6 @@
 #include "placement/books.h"
 
+#include <ranges>
 #include <utility>
 
 #include "base/errors.h"
@@ -10,7 +11,7 @@ namespace weft {
 void Books::reopen() {
   for (const Queue& queue : tree().queues()) ledger_.set_guarantee(queue.spec.name, 0, now_);
   accounts_.configure(cluster_.settings().queues, cluster_.settings().usage_half_life);
-  priorities_.clear();
+  tiers_.clear();
   for (Pod* pod : all_tenants()) pod->entry.charge = {};
 }
 
@@ -63,32 +64,68 @@ void Books::strike(Pod& pod) {
   const Pod::Entry entry = std::exchange(pod.entry, {});
   if (entry.node) {
     std::erase(tenants_[static_cast<std::size_t>(*entry.node)], &pod);
+    std::erase_if(stays_[static_cast<std::size_t>(*entry.node)],
+                  [&](const Stay& stay) { return stay.pod == &pod; });
     --count_;
     departing_.erase(pod.arrival);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
   if (entry.charge.payer.queue == kNoQueue) return;
   accounts_.remove(entry.charge);
-  const std::pair key(entry.charge.payer.queue, entry.priority);
-  if (--priorities_[key] == 0) priorities_.erase(key);
+  const auto tier = tiers_.find({entry.charge.payer.queue, entry.priority});
+  tier->second.pods.erase(&pod);
+  tier->second.use -= entry.charge.amounts;
+  if (tier->second.pods.empty()) tiers_.erase(tier);
+}
+
+void Books::move_in(Pod& pod) {
+  const auto node = static_cast<std::size_t>(pod.claim->node);
+  tenants_.resize(std::max(tenants_.size(), cluster_.nodes().size()));
+  stays_.resize(tenants_.size());
+  tenants_[node].insert(std::ranges::lower_bound(tenants_[node], pod.arrival, {}, &Pod::arrival),
+                        &pod);
+  const Resources& taken = pod.claim->resources;
+  const Stay stay{pod.ends_by(now_),
+                  {cluster_[pod.claim->node].parts_of(taken), taken.cpu_milli, taken.memory_bytes},
+                  &pod};
+  const auto order = [](const Stay& each) {
+    return std::tuple(each.ends_by, each.takes.gpus, each.takes.cpu_milli, each.takes.memory_bytes);
+  };
+  stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
+  ++count_;
+  if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
 }
 
 void Books::enter(Pod& pod) {
+  const std::optional<NodeId> before = pod.entry.node;
   strike(pod);
-  if (!pod.claim) return;
-  Pod::Entry& entry = pod.entry = {.node = pod.claim->node, .priority = pod.spec.priority};
-  tenants_.resize(std::max(tenants_.size(), cluster_.nodes().size()));
-  std::vector<Pod*>& tenants = tenants_[static_cast<std::size_t>(pod.claim->node)];
-  tenants.insert(std::ranges::lower_bound(tenants, pod.arrival, {}, &Pod::arrival), &pod);
-  ++count_;
-  if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
-  if (!pod.spec.ours) return;
+  if (pod.claim) {
+    pod.entry = {.node = pod.claim->node, .priority = pod.spec.priority};
+    if (pod.spec.ours) charge(pod);
+    move_in(pod);
+  }
+  for (const auto node : {before, pod.entry.node}) {
+    if (node) cluster_.set_busy_until(*node, last_end_on(*node));
+  }
+}
 
+// In whole seconds, as a Binding records it, so that a restart or a snapshot comes to the same.
+Time Books::last_end_on(NodeId node) const {
+  for (const Stay& stay : std::views::reverse(stays(node))) {
+    if (stay.takes.gpus > 0) return floor<std::chrono::seconds>(stay.ends_by);
+  }
+  return {};
+}
+
+void Books::charge(Pod& pod) {
+  Pod::Entry& entry = pod.entry;
   entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible}, amounts_of(cluster_, *pod.claim)};
   accounts_.add(entry.charge);
   entry.runtime = pod.stage == Stage::bound ? pod.spec.terms.runtime
                                             : pod.runtime_in(tree()[entry.charge.payer.queue].spec);
-  ++priorities_[{entry.charge.payer.queue, entry.priority}];
+  Tier& tier = tiers_[{entry.charge.payer.queue, entry.priority}];
+  tier.pods.insert(&pod);
+  tier.use += entry.charge.amounts;
   if (metering_) entry.meter = meter_for(pod);
   if (entry.meter) ledger_.start(*entry.meter, now_);
 }
@@ -133,6 +170,11 @@ std::span<Pod* const> Books::tenants(NodeId node) const {
   return index < tenants_.size() ? tenants_[index] : std::span<Pod* const>();
 }
 
+std::span<const Books::Stay> Books::stays(NodeId node) const {
+  const auto index = static_cast<std::size_t>(node);
+  return index < stays_.size() ? stays_[index] : std::span<const Stay>();
+}
+
 std::vector<Pod*> Books::all_tenants() const {
   std::vector<Pod*> all;
   all.reserve(static_cast<std::size_t>(count_));
@@ -140,9 +182,28 @@ std::vector<Pod*> Books::all_tenants() const {
   return all;
 }
 
-bool Books::has_lower(QueueId queue, std::int32_t priority) const {
-  return priorities_.lower_bound({queue, std::numeric_limits<std::int32_t>::min()}) !=
-         priorities_.lower_bound({queue, priority});
+auto Books::tiers_below(QueueId queue, std::int32_t priority) const
+    -> std::ranges::subrange<Tiers::const_iterator> {
+  return {tiers_.lower_bound({queue, std::numeric_limits<std::int32_t>::min()}),
+          tiers_.lower_bound({queue, priority})};
+}
+
+std::vector<Pod*> Books::list_lower(QueueId queue, std::int32_t priority) const {
+  std::vector<Pod*> pods;
+  for (const auto& [key, tier] : tiers_below(queue, priority)) {
+    pods.insert(pods.end(), tier.pods.begin(), tier.pods.end());
+  }
+  std::ranges::sort(pods, {},
+                    [](const Pod* pod) { return std::pair(pod->entry.node, pod->arrival); });
+  return pods;
+}
+
+std::optional<Charge> Books::sum_lower(QueueId queue, std::int32_t priority) const {
+  const auto tiers = tiers_below(queue, priority);
+  if (tiers.empty()) return std::nullopt;
+  Charge sum{{queue}};
+  for (const auto& [key, tier] : tiers) sum.amounts += tier.use;
+  return sum;
 }
 
 }  // namespace weft

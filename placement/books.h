@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
 #include "placement/cluster.h"
 #include "placement/gang.h"
@@ -11,7 +13,14 @@ namespace weft {
 
 class Books {
  public:
-  explicit Books(const Cluster& cluster) : cluster_(cluster) {}
+  // A tenant in brief, for a pass over all of them.
+  struct Stay {
+    Time ends_by;  // As it was when the pod was last entered.
+    Room takes;    // Its GPUs in parts.
+    const Pod* pod = nullptr;
+  };
+
+  explicit Books(Cluster& cluster) : cluster_(cluster) {}
 
   // After the settings changed. Every pod and gang must then be entered again.
   void reopen();
@@ -41,28 +50,45 @@ class Books {
 
   // The pods that have a claim on the node, by arrival.
   std::span<Pod* const> tenants(NodeId node) const;
+  // The same, the soonest to end first, and then the smallest.
+  std::span<const Stay> stays(NodeId node) const;
   std::vector<Pod*> all_tenants() const;
   std::int64_t count_tenants() const { return count_; }
   // Those that are terminating, or chosen to be evicted.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
 
-  // Whether the queue is charged for a pod of lower priority.
-  bool has_lower(QueueId queue, std::int32_t priority) const;
+  // The pods of lower priority that the queue is charged for, in the order of `all_tenants`.
+  std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
+  // Their charge, if there are any.
+  std::optional<Charge> sum_lower(QueueId queue, std::int32_t priority) const;
 
  private:
+  // A queue's pods of one priority.
+  struct Tier {
+    std::unordered_set<Pod*> pods;
+    Amounts use;
+  };
+  using Tiers = std::map<std::pair<QueueId, std::int32_t>, Tier>;
+
+  std::ranges::subrange<Tiers::const_iterator> tiers_below(QueueId queue,
+                                                           std::int32_t priority) const;
   void strike(Pod& pod);
+  void move_in(Pod& pod);
+  Time last_end_on(NodeId node) const;
+  void charge(Pod& pod);
   QueueId queue_of(const Pod& pod) const;
   std::optional<Meter> meter_for(const Pod& pod) const;
 
-  const Cluster& cluster_;
+  Cluster& cluster_;
   Accounts accounts_;
   Ledger ledger_;
   Time now_;
   bool metering_ = false;
   std::vector<std::vector<Pod*>> tenants_;
+  std::vector<std::vector<Stay>> stays_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
-  std::map<std::pair<QueueId, std::int32_t>, int> priorities_;
+  Tiers tiers_;
 };
 
 }  // namespace weft

@@ -9,6 +9,21 @@ bool asks_for_a_share(const Resources& wanted) {
   return wanted.other(kGpuPercent) > 0 || wanted.other(kGpuMemoryGib) > 0;
 }
 
+const Usage& no_usage() {
+  static const Usage none;
+  return none;
+}
+
+std::int64_t amount_in(const Slices& slices, GpuIndex card, const std::string& resource) {
+  if (slices.empty()) return 0;
+  std::int64_t sum = 0;
+  for (auto each = slices.lower_bound({card}); each != slices.end() && each->first.card == card;
+       ++each) {
+    if (each->first.resource == resource) sum += each->second;
+  }
+  return sum;
+}
+
 // What the resource's name implies.
 Isolation implied_by(const Sharing& sharing, const Pool& pool) {
   if (sharing.gpus_are_slices && &pool == sharing.pools.data()) return Isolation::exclusive;
@@ -54,29 +69,25 @@ bool has_room_for(const Node& node, const Slices& slices) {
   });
 }
 
-Carver::Carver(const Node& node, From from) : node_(node) {
-  if (from == From::the_empty_node) return;
-  used_ = node.usage.slices();
-  given_whole_ = node.usage.gpus();
-  unnamed_ = static_cast<int>(node.unnamed_gpus());
-}
+Carver::Carver(const Node& node, From from)
+    : node_(node),
+      usage_(from == From::what_is_free ? node.usage : no_usage()),
+      given_whole_(usage_.gpus()),
+      unnamed_(from == From::what_is_free ? static_cast<int>(node.unnamed_gpus()) : 0) {}
 
 std::int64_t Carver::used(GpuIndex card, const std::string& resource) const {
-  std::int64_t sum = 0;
-  for (auto each = used_.lower_bound({card}); each != used_.end() && each->first.card == card;
-       ++each) {
-    if (each->first.resource == resource) sum += each->second;
-  }
-  return sum;
+  return amount_in(taken_, card, resource) + (resource.empty()
+                                                  ? usage_.shared_parts(card)
+                                                  : amount_in(usage_.slices(), card, resource));
 }
 
 bool Carver::may_use(GpuIndex card, const std::string& resource, bool shares_the_card,
                      const Request& request) const {
   if (request.locality.nic && !node_.devices->facts().near_a_nic.has(card)) return false;
-  return !shares_the_card || !used_.contains({card, resource, !request.serves});
+  return !shares_the_card || !usage_.slices().contains({card, resource, !request.serves});
 }
 
-bool Carver::carve_from(const Pool& pool, const Request& request, Carving& carving) {
+bool Carver::carve_from(const Pool& pool, const Request& request, Carving& carving) const {
   GpuSet taken;
   for (std::int64_t left = node_.sharing.wanted_of(pool, request.resources); left > 0;) {
     const std::int64_t at_once = pool.takes_turns ? 1 : left;
@@ -98,48 +109,56 @@ bool Carver::carve_from(const Pool& pool, const Request& request, Carving& carvi
   return true;
 }
 
-bool Carver::carve_share(const Request& request, Carving& carving) {
+bool Carver::carve_share(const Request& request, Carving& carving) const {
   if (!node_.sharing.shares) return false;
-  const auto share_of = [&](GpuIndex card) {
-    return node_.sharing.share_of(card, request.resources);
-  };
+  const ShareAsked asked(request.resources);
+  const std::string of_no_pool;
   std::optional<std::pair<std::int64_t, GpuIndex>> best;
   GpuSet fresh;
   int free_cards = 0;
   for (const GpuIndex card : node_.healthy - given_whole_) {
-    const std::int64_t in_use = used(card, "");
-    const std::pair rank(kWholeGpu - in_use - share_of(card), card);
+    const std::int64_t in_use = used(card, of_no_pool);
+    const std::pair rank(kWholeGpu - in_use - node_.sharing.share_of(card, asked), card);
     free_cards += in_use == 0 ? 1 : 0;
-    if (rank.first < 0 || !may_use(card, "", true, request)) continue;
+    if (rank.first < 0 || (best && *best < rank)) continue;
+    if (!may_use(card, of_no_pool, in_use > 0, request)) continue;
     if (in_use == 0) fresh.add(card);
-    if (in_use > 0) best = std::min(best.value_or(rank), rank);
+    if (in_use > 0) best = rank;
   }
+  GpuIndex card = best ? best->second : 0;
   if (!best) {
     const auto choice = node_.devices->choose(fresh, 1, {});
     if (!choice || free_cards <= unnamed_) return false;
-    best = {kWholeGpu - share_of(choice->gpus.lowest()), choice->gpus.lowest()};
-    ++carving.cards_broken;
+    card = choice->gpus.lowest();
   }
-  carving.slices[{best->second, "", request.serves}] = share_of(best->second);
-  carving.parts_left += best->first;
+  const std::int64_t free = kWholeGpu - used(card, of_no_pool);
+  const std::int64_t share = node_.sharing.share_of(card, asked);
+  carving.slices[{card, of_no_pool, request.serves}] = share;
+  carving.share = {free, free - share};
   return true;
 }
 
-std::optional<Carving> Carver::carve(const Request& request) {
+std::optional<Carving> Carver::carve(const Request& request) const {
   Carving carving;
   for (const Pool& pool : node_.sharing.pools) {
     if (!carve_from(pool, request, carving)) return std::nullopt;
   }
   if (asks_for_a_share(request.resources) && !carve_share(request, carving)) return std::nullopt;
   const GpuSet cards = cards_of(carving.slices);
-  if (!node_.devices->any_choice_meets(cards, cards.size(), request.locality)) return std::nullopt;
-  add_slices(used_, carving.slices);
+  if (request.locality != Locality() &&
+      !node_.devices->any_choice_meets(cards, cards.size(), request.locality)) {
+    return std::nullopt;
+  }
   return carving;
 }
 
 int Carver::count(const Request& request, int limit) {
   int found = 0;
-  while (found < limit && carve(request)) ++found;
+  for (; found < limit; ++found) {
+    const std::optional<Carving> carving = carve(request);
+    if (!carving) break;
+    add_slices(taken_, carving->slices);
+  }
   return found;
 }
 

@@ -8,9 +8,17 @@
 namespace weft {
 
 struct Carving {
+  // In parts of its card.
+  struct Share {
+    std::int64_t free_before = 0;
+    std::int64_t free_after = 0;
+
+    bool is_first() const { return free_before == kWholeGpu; }
+  };
+
   Slices slices;
-  int cards_broken = 0;         // That were whole and free.
-  std::int64_t parts_left = 0;  // On the cards that it uses.
+  std::int64_t parts_left = 0;  // Of their pools, on the cards of its slices.
+  std::optional<Share> share;
 };
 
 // Whether the request takes part of a card on that node.
@@ -28,9 +36,9 @@ class Carver {
 
   explicit Carver(const Node& node, From from = From::what_is_free);
 
-  // Each call takes from what the last one left.
-  std::optional<Carving> carve(const Request& request);
+  std::optional<Carving> carve(const Request& request) const;
 
+  // How many could be carved, one after another. It takes them.
   int count(const Request& request, int limit);
 
  private:
@@ -39,11 +47,12 @@ class Carver {
   std::int64_t used(GpuIndex card, const std::string& resource) const;
   bool may_use(GpuIndex card, const std::string& resource, bool shares_the_card,
                const Request& request) const;
-  bool carve_from(const Pool& pool, const Request& request, Carving& carving);
-  bool carve_share(const Request& request, Carving& carving);
+  bool carve_from(const Pool& pool, const Request& request, Carving& carving) const;
+  bool carve_share(const Request& request, Carving& carving) const;
 
   const Node& node_;
-  Slices used_;
+  const Usage& usage_;
+  Slices taken_;  // On top of that.
   GpuSet given_whole_;
   int unnamed_ = 0;  // Cards that are given whole, without it being known which.
 };

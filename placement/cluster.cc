@@ -17,12 +17,14 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
   const NodeId id = find_or_add(spec.name);
   if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
   Node& node = change(id);
-  if (!node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology) {
-    last_rewiring_ = stamp_;
-  }
+  const bool is_rewired =
+      !node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology;
+  const auto cards = [&] { return std::pair(node.topology.gpus.size(), node.sharing.memory_mib); };
+  const auto cards_before = cards();
   node.exists = true;
   node.spec = std::move(spec);
   resolve(node);
+  if (is_rewired || cards() != cards_before) last_rewiring_ = stamp_;
   return id;
 }
 

@@ -42,13 +42,16 @@ class Cluster {
   void release(const Claim& claim);
   // For a claim that stood only while gangs were planned, and whose end is no gain to anyone.
   void lift(const Claim& claim);
+  void set_busy_until(NodeId id, Time time) {
+    if (time != (*this)[id].busy_until) change(id).busy_until = time;
+  }
   // Something other than a claim has stopped standing in the way.
   void note_gain() { last_gain_ = ++stamp_; }
 
   Stamp stamp() const { return stamp_; }
   // The last change that could let a pod fit where it did not.
   Stamp last_gain() const { return last_gain_; }
-  // The last change to which nodes there are, to their labels or topology, or to the settings.
+  // The last change to which nodes there are, to their labels or cards, or to the settings.
   Stamp last_rewiring() const { return last_rewiring_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }

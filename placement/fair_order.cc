@@ -14,6 +14,21 @@ FairOrder::FairOrder(const Accounts& accounts, const Line& gangs) : accounts_(ac
   for (auto& [queue, own] : by_queue) lanes_.push_back({.queue = queue, .gangs = std::move(own)});
 }
 
+void FairOrder::add(Gang* gang) {
+  const QueueId queue = gang->turn.is_new ? gang->queue : kNoQueue;
+  auto lane = std::ranges::find(lanes_, queue, &Lane::queue);
+  if (lane == lanes_.end()) lane = lanes_.insert(lane, {.queue = queue});
+  std::vector<Gang*>& gangs = lane->gangs;
+  gangs.insert(std::ranges::lower_bound(gangs, gang->turn, std::greater(), &Gang::turn), gang);
+  is_sorted_ = false;
+}
+
+void FairOrder::drop_if(const std::function<bool(const Gang*)>& is_idle) {
+  for (Lane& lane : lanes_) std::erase_if(lane.gangs, is_idle);
+  std::erase_if(lanes_, [](const Lane& lane) { return lane.gangs.empty(); });
+  is_sorted_ = false;
+}
+
 // Between queues that stand alike, age decides; priority never does.
 bool FairOrder::goes_later(const Lane& a, const Lane& b) {
   const Gang::Turn& first = a.gangs.back()->turn;

@@ -2,6 +2,8 @@
 // queue as the accounts say, and within a queue by priority and age.
 #pragma once
 
+#include <functional>
+
 #include "placement/gang.h"
 
 namespace weft {
@@ -14,6 +16,10 @@ class FairOrder {
 
   // Null at the end.
   Gang* next();
+
+  // One whose turn is not before that of the last from its queue.
+  void add(Gang* gang);
+  void drop_if(const std::function<bool(const Gang*)>& is_idle);
 
   // Call it when the accounts have changed.
   void reconsider() { is_sorted_ = false; }

@@ -182,30 +182,30 @@ std::optional<Fit> Appraiser::appraise(NodeId id) const {
   auto carving = takes_slices(node, request_) ? Carver(node).carve(request_) : Carving();
   if (!carving) return std::nullopt;
   const Resources& wanted = request_.resources;
-  const Room after{std::max<std::int64_t>(before.gpus - wanted.gpus - carving->cards_broken, 0),
+  const std::optional<Carving::Share>& share = carving->share;
+  const int cards_broken = share && share->is_first() ? 1 : 0;
+  const Room after{std::max<std::int64_t>(before.gpus - wanted.gpus - cards_broken, 0),
                    before.cpu_milli - wanted.cpu_milli, before.memory_bytes - wanted.memory_bytes};
   const Cost cost{
       .wishes = unmet_wishes(node, request_),
       .minus_slowest_link = -choice->wiring.slowest_link,
       .minus_bandwidth = -choice->wiring.bandwidth,
-      .cards_broken = choice->gpus.size() + carving->cards_broken,
-      .parts_left = carving->parts_left,
-      .newly_stranded =
-          mix_.stranded(after, node.usable_gpus()) - mix_.stranded(before, node.usable_gpus()),
+      .whole_cards = choice->gpus.size(),
+      .slices_left = carving->parts_left,
+      .newly_stranded = valuation_.newly_stranded(id, node, before, after, share),
+      .share_left = share ? share->free_after : 0,
       .gpus_left = after.gpus,
       .numa_nodes = choice->wiring.numa_nodes,
       .minus_nic_bandwidth = -choice->wiring.nic_bandwidth,
+      .minus_busy_until = -node.busy_until.time_since_epoch(),
       .cpu_left = after.cpu_milli,
   };
   return Fit{id, choice->gpus, cost, std::move(carving->slices)};
 }
 
-void Appraiser::keep_better(std::optional<Fit>& best, const std::optional<Fit>& other) const {
-  if (!other) return;
-  const auto rank = [&](const Fit& fit) {
-    return std::tie(fit.cost, cluster_[fit.node].spec.name);
-  };
-  if (!best || rank(*other) < rank(*best)) best = other;
+bool Appraiser::is_better(const Fit& one, const Fit& other) const {
+  const auto order = one.cost <=> other.cost;
+  return order == 0 ? cluster_[one.node].spec.name < cluster_[other.node].spec.name : order < 0;
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 #include "placement/carver.h"
 #include "placement/cluster.h"
 #include "placement/request.h"
-#include "placement/request_mix.h"
+#include "placement/valuation.h"
 
 namespace weft {
 
@@ -66,12 +66,14 @@ struct Cost {
   Wishes wishes;
   int minus_slowest_link = 0;
   int minus_bandwidth = 0;
-  int cards_broken = 0;         // Whole and free before.
-  std::int64_t parts_left = 0;  // On the cards that it shares.
+  int whole_cards = 0;
+  std::int64_t slices_left = 0;  // On the cards of its slices, in parts.
   std::int64_t newly_stranded = 0;
+  std::int64_t share_left = 0;  // On the card of its share, in parts.
   std::int64_t gpus_left = 0;
   int numa_nodes = 0;
   int minus_nic_bandwidth = 0;
+  Duration minus_busy_until{};  // So that a node which is about to empty is left to do so.
   std::int64_t cpu_left = 0;
 
   auto operator<=>(const Cost&) const = default;
@@ -91,20 +93,24 @@ struct Fit {
 // Weighs nodes for one request. It borrows its arguments.
 class Appraiser {
  public:
-  Appraiser(const Cluster& cluster, const RequestMix& mix, const Request& request)
-      : cluster_(cluster), mix_(mix), request_(request) {}
+  Appraiser(const Cluster& cluster, const Valuation& valuation, const Request& request)
+      : cluster_(cluster), valuation_(valuation), request_(request) {}
 
   std::optional<Fit> appraise(NodeId id) const;
 
   // Ties go to the first name, so that the order in which nodes were seen plays no part.
-  void keep_better(std::optional<Fit>& best, const std::optional<Fit>& other) const;
+  bool is_better(const Fit& one, const Fit& other) const;
+  void keep_better(std::optional<Fit>& best, std::optional<Fit> other) const {
+    if (other && (!best || is_better(*other, *best))) best = std::move(other);
+  }
 
   const Cluster& cluster() const { return cluster_; }
-  const RequestMix& mix() const { return mix_; }
+  const Valuation& valuation() const { return valuation_; }
+  const Request& request() const { return request_; }
 
  private:
   const Cluster& cluster_;
-  const RequestMix& mix_;
+  const Valuation& valuation_;
   const Request& request_;
 };
 

@@ -7,51 +7,39 @@
 
 namespace weft {
 
+// How long the answer of a search has to stand, so that searching takes little of the time.
+inline Duration rest_after(std::int64_t pods_and_nodes_visited) {
+  return Duration(pods_and_nodes_visited / 20);
+}
+
 class Futility {
  public:
-  enum class Search : std::uint8_t { placement, preemption, reservation };
+  enum class Search : std::uint8_t { placement, reservation, preemption, reclaim };
 
   struct Failure {
-    Time until;
+    Time at;
+    Duration rest{};  // For one that was dear.
     std::optional<Refusal> hindrance;
+    std::optional<Time> turn;
+
+    Time stands_until() const { return turn ? *turn - 1ms : at + rest; }
   };
 
-  const Failure* find(Search search, const Gang& gang, Time now) const {
-    const auto alike = failures_.find(gang.members.front()->spec.request);
-    if (alike == failures_.end()) return nullptr;
-    const auto found = alike->second.find(key(search, gang));
-    return found != alike->second.end() && now <= found->second.until ? &found->second : nullptr;
-  }
-
-  void note(Search search, const Gang& gang, Failure failure) {
-    failures_[gang.members.front()->spec.request][key(search, gang)] = std::move(failure);
-  }
+  // Null if it is time to search. Repeats take turns, each followed by its rest, so that however
+  // many kinds of work wait in vain they take a small part of the time. A first search never waits.
+  const Failure* find(Search search, const Gang& gang, Time now);
+  void note(Search search, const Gang& gang, Failure failure);
 
   // Before each round: what failed only for the last one may succeed in this.
-  void forget_until(Time now) {
-    for (auto& [request, alike] : failures_) {
-      std::erase_if(alike, [&](const auto& each) { return each.second.until <= now; });
-    }
-    std::erase_if(failures_, [](const auto& each) { return each.second.empty(); });
-  }
+  void forget_the_old(Time now);
 
  private:
   using Key = std::tuple<Search, std::uint64_t, std::uint64_t, QueueId, std::int32_t, bool, bool>;
 
-  // Lone pods of one shape, queue and priority are alike. A gang is like itself alone.
-  static Key key(Search search, const Gang& gang) {
-    const bool is_plain = gang.name.empty() && gang.members.front()->rejected.empty() &&
-                          gang.members.front()->membership().peer_rules.empty();
-    return {search,
-            is_plain ? 0 : gang.turn.arrival,
-            is_plain ? 0 : gang.roster,
-            gang.queue,
-            gang.priority(),
-            gang.is_firm,
-            gang.is_fenced};
-  }
+  static Key key(Search search, const Gang& gang);
 
   std::map<Request, std::map<Key, Failure>> failures_;
+  Time next_turn_;
 };
 
 }  // namespace weft

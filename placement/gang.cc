@@ -13,9 +13,6 @@ constexpr Duration kNominationDelay = 100ms;
 
 constexpr Duration kOwnerWait = 2s;
 
-// A pod that is this late to go is stuck, on a finalizer or a dead node.
-constexpr Duration kOverdue = 1min;
-
 }  // namespace
 
 Reason Pod::reason() const {

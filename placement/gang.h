@@ -32,6 +32,9 @@ struct Pause {
 };
 
 struct Pod {
+  // One that is this late to go is stuck, on a finalizer or a dead node.
+  static constexpr Duration kOverdue = 1min;
+
   PodSpec spec;
   std::uint64_t arrival = 0;
   Time seen_at;
@@ -163,6 +166,8 @@ struct Gang {
 
   std::optional<Reason> reason;  // While it is too early to tell its members.
   Time review_at = kNever;
+  Time reported_at;
+  Time stands_until;  // Before this, a review could find something new only if the facts changed.
 
   Payer payer() const { return {queue, is_firm}; }
   std::int32_t priority() const { return static_cast<std::int32_t>(-turn.minus_priority); }

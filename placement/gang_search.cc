@@ -23,9 +23,10 @@ struct Tier {
 
 class GangSearch {
  public:
-  GangSearch(Cluster& cluster, const RequestMix& mix, const Network& network, const GangAsk& gang)
+  GangSearch(Cluster& cluster, const Valuation& valuation, const Network& network,
+             const GangAsk& gang)
       : cluster_(cluster),
-        mix_(mix),
+        valuation_(valuation),
         network_(network),
         gang_(gang),
         required_depth_(network.depth_of(gang.layout.required.name).value_or(0)),
@@ -200,7 +201,7 @@ class GangSearch {
 
   Weighing weigh(const Shape& shape, DomainId scope, std::vector<int> units) const {
     const auto [first, end] = network_.under(scope, network_.node_depth());
-    const Appraiser appraiser(cluster_, mix_, *shape.request);
+    const Appraiser appraiser(cluster_, valuation_, *shape.request);
     const bool tiered = is_main(shape);
     const auto costs = std::make_shared<std::vector<Cost>>(end - first);
     std::vector<int> slots(end - first);
@@ -387,7 +388,7 @@ class GangSearch {
     }
 
     const Request& request = *shape.request;
-    const Appraiser appraiser(cluster_, mix_, request);
+    const Appraiser appraiser(cluster_, valuation_, request);
     Trial trial(cluster_);
     auto member = shape.members.begin();
     for (const auto [leaf, pods] : shares) {
@@ -412,7 +413,7 @@ class GangSearch {
   }
 
   Cluster& cluster_;
-  const RequestMix& mix_;
+  const Valuation& valuation_;
   const Network& network_;
   const GangAsk& gang_;
   std::vector<Shape> workers_;  // The first is the main shape.
@@ -428,9 +429,9 @@ class GangSearch {
 
 }  // namespace
 
-std::optional<std::vector<Claim>> place_gang(Cluster& cluster, const RequestMix& mix,
+std::optional<std::vector<Claim>> place_gang(Cluster& cluster, const Valuation& valuation,
                                              const Network& network, const GangAsk& gang) {
-  return GangSearch(cluster, mix, network, gang).run();
+  return GangSearch(cluster, valuation, network, gang).run();
 }
 
 }  // namespace weft

@@ -10,14 +10,15 @@
 
 #include "placement/ask.h"
 #include "placement/cluster.h"
-#include "placement/request_mix.h"
+#include "placement/valuation.h"
 #include "topology/network.h"
 
 namespace weft {
 
 // Claims room for all the members, and returns it in their order; or changes nothing.
 // `network` must have every level that the gang names.
-[[nodiscard]] std::optional<std::vector<Claim>> place_gang(Cluster& cluster, const RequestMix& mix,
+[[nodiscard]] std::optional<std::vector<Claim>> place_gang(Cluster& cluster,
+                                                           const Valuation& valuation,
                                                            const Network& network,
                                                            const GangAsk& gang);
 

@@ -22,6 +22,7 @@ struct LevelName {
 
   explicit operator bool() const { return !name.empty(); }
   bool operator==(const LevelName& other) const { return name == other.name; }
+  std::strong_ordering operator<=>(const LevelName& other) const { return name <=> other.name; }
 };
 
 // How a gang lies in the network.
@@ -33,7 +34,7 @@ struct Layout {
   // The sizes in GPUs of its nested parallel groups, innermost first. The last is the whole gang.
   std::vector<std::int64_t> groups;
 
-  bool operator==(const Layout&) const = default;
+  auto operator<=>(const Layout&) const = default;
 };
 
 // Sorts a gang's members.

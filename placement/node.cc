@@ -81,26 +81,36 @@ void Usage::add(const Claim& claim) {
   resources_ += claim.resources;
   for (const GpuIndex gpu : claim.gpus& gpus_) extra_owners_.push_back(gpu);
   gpus_ = gpus_ | claim.gpus;
-  add_slices(slices_, claim.slices);
   if (claim.slices.empty()) unplaced_ += claim.resources;
-  sliced_cards_ = cards_of(slices_);
+  post_slices(claim, 1);
   ports_.insert(ports_.end(), claim.ports.begin(), claim.ports.end());
 }
 
 void Usage::remove(const Claim& claim) {
   --claims_;
   resources_ -= claim.resources;
-  add_slices(slices_, claim.slices, -1);
   if (claim.slices.empty()) unplaced_ -= claim.resources;
-  sliced_cards_ = cards_of(slices_);
+  post_slices(claim, -1);
   for (const GpuIndex gpu : claim.gpus) {
     if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
   }
   for (const HostPort& port : claim.ports) erase_one(ports_, port);
 }
 
+void Usage::post_slices(const Claim& claim, std::int64_t times) {
+  if (claim.slices.empty()) return;
+  add_slices(slices_, claim.slices, times);
+  sliced_cards_ = cards_of(slices_);
+  for (const auto& [key, amount] : claim.slices) {
+    if (!key.resource.empty()) continue;
+    shares_.resize(std::max<std::size_t>(shares_.size(), key.card + 1));
+    shares_[key.card] += times * amount;
+  }
+}
+
 std::int64_t Node::unnamed_gpus() const {
-  const std::int64_t shared = sharing.shares ? sharing.share_of(0, usage.unplaced()) : 0;
+  const bool any = sharing.shares && !usage.unplaced().others.empty();
+  const std::int64_t shared = any ? sharing.share_of(0, usage.unplaced()) : 0;
   return usage.resources().gpus - usage.gpus().size() + (shared + kWholeGpu - 1) / kWholeGpu;
 }
 

@@ -81,15 +81,22 @@ class Usage {
   GpuSet gpus() const { return gpus_; }
   const Slices& slices() const { return slices_; }
   GpuSet sliced_cards() const { return sliced_cards_; }
+  // What shares take of the card.
+  std::int64_t shared_parts(GpuIndex card) const {
+    return card < shares_.size() ? shares_[card] : 0;
+  }
   // Of the claims that name no card.
   const Resources& unplaced() const { return unplaced_; }
   const std::vector<HostPort>& ports() const { return ports_; }
   bool empty() const { return claims_ == 0; }
 
  private:
+  void post_slices(const Claim& claim, std::int64_t times);
+
   Resources resources_;
   GpuSet gpus_;
   GpuSet sliced_cards_;
+  std::vector<std::int64_t> shares_;
   Slices slices_;
   Resources unplaced_;
   int claims_ = 0;
@@ -102,6 +109,20 @@ struct Room {
   std::int64_t gpus = 0;
   std::int64_t cpu_milli = 0;
   std::int64_t memory_bytes = 0;
+
+  Room& operator+=(const Room& more) {
+    return *this = {gpus + more.gpus, cpu_milli + more.cpu_milli, memory_bytes + more.memory_bytes};
+  }
+  Room& operator-=(const Room& less) {
+    return *this += {-less.gpus, -less.cpu_milli, -less.memory_bytes};
+  }
+  // If there is that much.
+  bool take(const Room& some) {
+    const bool fits =
+        some.gpus <= gpus && some.cpu_milli <= cpu_milli && some.memory_bytes <= memory_bytes;
+    if (fits) *this -= some;
+    return fits;
+  }
 };
 
 struct Node {
@@ -116,6 +137,7 @@ struct Node {
   NodeSpec spec;
   Topology topology;
   std::string topology_problem;
+  Time busy_until;  // When the last of its GPU pods is to end; zero if it has none.
 
   // Of its GPUs, by the settings.
   std::string product;

@@ -154,17 +154,21 @@ class VictimLister {
 
 Victims::Victims(const Books& books, const Cluster& cluster, const Budgets& all_budgets,
                  const Claimant& claimant, std::span<Gang* const> keeping_room, Time now) {
-  occupants.reserve(static_cast<std::size_t>(books.count_tenants()));
+  const Payer& payer = claimant.payer;
+  const std::vector<Pod*> pods = payer.within == kNoQueue
+                                     ? books.list_lower(payer.queue, claimant.priority)
+                                     : books.all_tenants();
+  occupants.reserve(pods.size());
   VictimLister lister(*this, books, cluster, all_budgets, claimant, now);
-  for (Pod* pod : books.all_tenants()) lister.add(*pod);
+  for (Pod* pod : pods) lister.add(*pod);
   for (Gang* gang : keeping_room) lister.add(*gang);
 }
 
-std::vector<Occupant> list_by_end(const Books& books, const Cluster& cluster, const Gang& waiting,
-                                  Time now) {
+std::vector<Occupant> list_by_end(std::span<Pod* const> tenants, const Cluster& cluster,
+                                  const Gang& waiting, Time now) {
   std::vector<Occupant> occupants;
-  occupants.reserve(static_cast<std::size_t>(books.count_tenants()));
-  for (Pod* pod : books.all_tenants()) {
+  occupants.reserve(tenants.size());
+  for (Pod* pod : tenants) {
     const double gpus = to_gpus(cluster[pod->claim->node].parts_of(pod->claim->resources));
     if ((pod->gang == &waiting && !pod->spec.terminating) || (!pod->spec.ours && gpus == 0)) {
       continue;

@@ -33,7 +33,7 @@ struct Victims {
 
 // Whatever could end, priced by when it must, then by its size. Other schedulers' pods without
 // GPUs are taken to be part of the node.
-std::vector<Occupant> list_by_end(const Books& books, const Cluster& cluster, const Gang& waiting,
-                                  Time now);
+std::vector<Occupant> list_by_end(std::span<Pod* const> tenants, const Cluster& cluster,
+                                  const Gang& waiting, Time now);
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-// A memo is about 1.3 bytes for each node.
+// A memo is about 2.3 bytes for each node.
 constexpr std::size_t kMaxMemos = 16'384;
 
 }  // namespace
@@ -19,7 +19,8 @@ std::optional<std::vector<Claim>> Planner::place(const GangAsk& gang) {
   const auto fit = best_fit(first, gang);
   if (!fit) return std::nullopt;
   if (gang.members.size() > 1 || !gang.peers.empty() || !gang.rivals.empty()) {
-    return place_gang(cluster_, mix_, networks_.for_layout(gang.layout), gang);
+    if (!has_slots_for_the_first(gang)) return std::nullopt;
+    return place_gang(cluster_, valuation(), networks_.for_layout(gang.layout), gang);
   }
   std::vector<Claim> claims = {fit->claim_for(*first.request)};
   Trial trial(cluster_);
@@ -28,8 +29,24 @@ std::optional<std::vector<Claim>> Planner::place(const GangAsk& gang) {
   return claims;
 }
 
+// And for those like it. In a busy cluster this turns most gangs away without a pass over the
+// nodes.
+bool Planner::has_slots_for_the_first(const GangAsk& gang) {
+  const Request& request = *gang.members.front().request;
+  const auto alike = std::ranges::count_if(
+      gang.members, [&](const Ask& member) { return *member.request == request; });
+  const Appraiser appraiser(cluster_, valuation(), request);
+  Ranking& ranking = memo(request).ranking;
+  return ranking.best(appraiser) && ranking.has_slots(appraiser, static_cast<int>(alike));
+}
+
+const Valuation& Planner::valuation() const {
+  valuation_.update(mix_, cluster_);
+  return valuation_;
+}
+
 std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
-  const Appraiser appraiser(cluster_, mix_, *ask.request);
+  const Appraiser appraiser(cluster_, valuation(), *ask.request);
   const auto allowed = [&](NodeId id) {
     return std::ranges::count(ask.rejected, id) == 0 &&
            cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id);
@@ -62,7 +79,7 @@ Refusal Planner::explain(const GangAsk& gang) {
 
 std::vector<int> Planner::score(const Request& request,
                                 std::span<const std::optional<NodeId>> nodes) const {
-  const Appraiser appraiser(cluster_, mix_, request);
+  const Appraiser appraiser(cluster_, valuation(), request);
   std::vector<std::optional<Fit>> fits;
   std::vector<Cost> costs;
   for (const auto& node : nodes) {

@@ -19,8 +19,9 @@ class Planner {
  public:
   explicit Planner(Cluster& cluster) : cluster_(cluster) {}
 
-  void observe(const Request& request) { mix_.observe(request.resources); }
+  void observe(const Request& request) { mix_.observe(request); }
   const RequestMix& mix() const { return mix_; }
+  const Valuation& valuation() const;
   void restore(RequestMix::Counts counts) { mix_.restore(std::move(counts)); }
 
   // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
@@ -48,11 +49,13 @@ class Planner {
   };
 
   std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);
+  bool has_slots_for_the_first(const GangAsk& gang);
   Memo& memo(const Request& request);
 
   Cluster& cluster_;
   RequestMix mix_;
-  mutable Networks networks_{cluster_};  // A cache.
+  mutable Valuation valuation_;  // A cache, and so is the next.
+  mutable Networks networks_{cluster_};
   std::map<Request, Memo> memos_;
   std::uint64_t uses_ = 0;
 };

@@ -1,6 +1,7 @@
 // The best node for one request, kept up to date at the price of what changed. It remembers the
 // winner of each block of nodes. A changed node only has to face its block's winner, and a block
-// is weighed afresh only when the winner itself changed. The answer is that of a full scan.
+// is weighed afresh only when the winner itself changed. Blocks face each other in groups, in the
+// same way. The answer is that of a full scan.
 #pragma once
 
 #include <optional>
@@ -15,12 +16,18 @@ class Ranking {
   // Every call must bring an appraiser for the same request and cluster.
   const std::optional<Fit>& best(const Appraiser& appraiser);
 
+  // Whether the nodes have room for that many such pods. Call `best` first.
+  bool has_slots(const Appraiser& appraiser, int count) const;
+
  private:
   void update_block(std::size_t block, const Appraiser& appraiser, bool costs_changed);
+  void update_group(std::size_t group, const Appraiser& appraiser, bool costs_changed);
+  bool beats(std::size_t block, std::size_t other, const Appraiser& appraiser) const;
 
   Stamp seen_ = 0;
-  std::uint64_t mix_edition_ = 0;
-  std::vector<std::optional<Fit>> winners_;
+  std::uint64_t edition_ = 0;
+  std::vector<std::optional<Fit>> winners_;  // By block.
+  std::vector<std::size_t> leaders_;         // By group: the block with the best winner.
   std::optional<Fit> best_;
 };
 

@@ -74,15 +74,17 @@ std::string describe_lead(const Cost& better, const Cost& worse) {
        fmt::format("joins the GPUs faster: its slowest link is a nominal {} GB/s, against {} GB/s",
                    -better.minus_slowest_link, -worse.minus_slowest_link)},
       {better.minus_bandwidth != worse.minus_bandwidth, "has more bandwidth among the GPUs"},
-      {better.cards_broken != worse.cards_broken, "breaks into fewer whole cards"},
-      {better.parts_left != worse.parts_left, "fills a shared card further"},
+      {better.whole_cards != worse.whole_cards, "takes fewer whole cards"},
+      {better.slices_left != worse.slices_left, "fills a shared card further"},
       {better.newly_stranded != worse.newly_stranded,
-       "strands fewer GPUs for the kinds of pod seen lately"},
+       "leaves more of use to the kinds of pod seen lately"},
+      {better.share_left != worse.share_left, "fills a shared card further"},
       {better.gpus_left != worse.gpus_left,
        fmt::format("is the tighter fit: {} left, against {}", count_of(better.gpus_left, "GPU"),
                    count_of(worse.gpus_left, "GPU"))},
       {better.numa_nodes != worse.numa_nodes, "has the GPUs on fewer NUMA nodes"},
       {better.minus_nic_bandwidth != worse.minus_nic_bandwidth, "has nearer NICs"},
+      {better.minus_busy_until != worse.minus_busy_until, "stays in use for longer anyway"},
       {better.cpu_left != worse.cpu_left, "is the tighter fit in CPU"},
   });
   const auto* first = std::ranges::find(leads, true, &std::pair<bool, std::string>::first);
@@ -91,7 +93,7 @@ std::string describe_lead(const Cost& better, const Cost& worse) {
 
 Rationale justify_lone(const Cluster& cluster, const Planner& planner, const Pod& pod) {
   const Node& own = cluster[pod.claim->node];
-  const Appraiser appraiser(cluster, planner.mix(), pod.spec.request);
+  const Appraiser appraiser(cluster, planner.valuation(), pod.spec.request);
   std::optional<Fit> other;
   std::int64_t with_room = 0;
   for (const Node& node : cluster.nodes()) {

@@ -38,7 +38,7 @@ std::string describe(const Resources& amounts, const Resources& wanted) {
   std::vector<std::string> parts;
   if (wanted.gpus > 0 || wanted.others.empty()) parts.push_back(count_of(amounts.gpus, "GPU"));
   if (wanted.cpu_milli > 0) {
-    parts.push_back(fmt::format("{:g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
+    parts.push_back(fmt::format("{:.10g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
   }
   if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
   for (const auto& [name, amount] : wanted.others) {
@@ -98,6 +98,7 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
 struct Survey {
   std::int64_t nodes = 0;
   std::map<std::string, std::int64_t> nodes_by_obstacle;
+  std::array<std::int64_t*, static_cast<std::size_t>(Obstacle::none) + 1> counters{};  // Into that.
   bool could_ever_fit = false;
   bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
@@ -105,27 +106,37 @@ struct Survey {
   // Over the nodes that the pod may use:
   std::int64_t free_gpus = 0;
   std::int64_t most_free_gpus = 0;
-  Resources most;
+  Resources most;  // Only if it could fit none.
 
   void add(const Node& node, const Request& request, bool rejected) {
     const Obstacle obstacle = find_obstacle(node, request);
     ++nodes;
-    if (obstacle != Obstacle::none || rejected) {
-      ++nodes_by_obstacle[describe(obstacle, node, request)];
-    }
-    if (could_ever_hold(node, request)) {
+    if (obstacle != Obstacle::none || rejected) count(obstacle, node, request);
+    if (!could_ever_be_wired && could_ever_hold(node, request)) {
       could_ever_fit = true;
-      could_ever_be_wired = could_ever_be_wired || could_ever_meet_locality(node, request);
+      could_ever_be_wired = could_ever_meet_locality(node, request);
     }
     only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
     takes_slices = takes_slices || obstacle == Obstacle::slices;
     if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
-    Resources size = node.size;
-    size.gpus = node.usable_gpus();
-    most.raise_to(size);
+    if (!could_ever_fit) {
+      Resources size = node.size;
+      size.gpus = node.usable_gpus();
+      most.raise_to(size);
+    }
     if (obstacle <= Obstacle::being_cut) return;
-    free_gpus += node.room().gpus;
-    most_free_gpus = std::max(most_free_gpus, node.room().gpus);
+    const std::int64_t free = node.room().gpus;
+    free_gpus += free;
+    most_free_gpus = std::max(most_free_gpus, free);
+  }
+
+  // Most obstacles are worded alike for every node, and so only once.
+  void count(Obstacle obstacle, const Node& node, const Request& request) {
+    const bool varies = obstacle == Obstacle::other_resource || obstacle == Obstacle::wiring ||
+                        node.spec.vendor != request.vendor;
+    std::int64_t*& known = counters.at(static_cast<std::size_t>(obstacle));
+    if (!varies && known == nullptr) known = &nodes_by_obstacle[describe(obstacle, node, request)];
+    ++(varies ? nodes_by_obstacle[describe(obstacle, node, request)] : *known);
   }
 
   std::string checked() const {

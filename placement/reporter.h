@@ -19,10 +19,12 @@ class Reporter {
     const Duration waited = now - since_;
     review_at_ = now + std::clamp<Duration>(waited / 4, 1s, 30s);
 
-    const Duration quiet = told_ == refusal ? 30min : std::clamp<Duration>(waited / 2, 2s, 5min);
-    if (told_ && told_->reason == refusal.reason && now < told_at_ + quiet) return false;
+    const Duration quiet = told_ == refusal ? kExpiry : std::clamp<Duration>(waited / 2, 2s, 5min);
+    due_at_ = told_at_ + quiet;
+    if (told_ && told_->reason == refusal.reason && now < due_at_) return false;
     told_ = refusal;
     told_at_ = now;
+    due_at_ = now + kExpiry;
     return true;
   }
 
@@ -35,12 +37,17 @@ class Reporter {
 
   // When to work the reason out again.
   Time review_at() const { return review_at_; }
+  // When there is something to tell, even if nothing changes.
+  Time due_at() const { return due_at_; }
 
  private:
+  static constexpr Duration kExpiry = 30min;
+
   std::optional<Refusal> told_;
   Time since_;
   Time told_at_;
   Time review_at_;
+  Time due_at_;
 };
 
 }  // namespace weft

@@ -1,52 +1,62 @@
-// The shapes of the GPU pods seen so far, and from them the worth of a node's leftovers: a free
-// GPU is stranded for a shape that the node can no longer hold, for want of GPUs, CPU or memory.
-// The measure is that of Weng et al., "Beware of Fragmentation" (USENIX ATC 2023), learned online.
+// What the GPU pods seen so far have asked for. It follows the workload, and changes its answers
+// only now and then, so that what is worked out from them keeps.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "placement/node.h"
+#include "placement/request.h"
 
 namespace weft {
 
 class RequestMix {
  public:
-  // Pods, by their GPUs, thousandths of a CPU and bytes of memory.
-  using ByShape = std::map<std::array<std::int64_t, 3>, std::int64_t>;
+  struct Size {
+    std::int64_t gpus = 0;
+    std::int64_t percent = 0;  // Of one card, and so is the next.
+    std::int64_t card_memory_gib = 0;
+    std::int64_t cpu_milli = 0;
+    std::int64_t memory_bytes = 0;
+
+    auto operator<=>(const Size&) const = default;
+  };
+  struct Tally {
+    std::map<Size, std::int64_t> pods;
+    // The pods that insist on a label's having one of some values.
+    std::map<Requirement, std::map<Size, std::int64_t>> choosy_pods;
+  };
   struct Counts {
-    ByShape seen;
-    ByShape published;  // What the answers go by.
+    Tally seen;
+    Tally published;  // What the answers go by.
     std::int64_t unpublished = 0;
+  };
+  struct Common {
+    Size size;
+    std::int64_t pods = 0;
   };
 
   const Counts& counts() const { return counts_; }
   void restore(Counts counts);
-  void observe(const Resources& request);
+  void observe(const Request& request);
 
-  // The GPUs of `room` that are expected to go unused, in thousandths.
-  std::int64_t stranded(const Room& room, std::int64_t gpus_on_node) const;
+  // The commonest first.
+  std::span<const Common> sizes() const { return sizes_; }
   // Whether `room` could not hold most of the pods seen.
-  bool leaves_most_out(const Room& room) const { return per_mille_left_out(room) > 500; }
+  bool leaves_most_out(const Room& room) const;
 
-  // Rises when `stranded` starts to give other answers, which is seldom once many pods were seen.
+  // Rises with each publication, which is seldom once many pods were seen.
   std::uint64_t edition() const { return edition_; }
 
  private:
-  struct Shape {
-    Room needs;
-    std::int64_t per_mille = 0;
-  };
-
   void publish();
-  void choose_commonest();
-  std::int64_t per_mille_left_out(const Room& room) const;
+  void sort_sizes();
 
   Counts counts_;
   std::int64_t total_ = 0;
-  std::vector<Shape> commonest_;
+  std::vector<Common> sizes_;
   std::uint64_t edition_ = 0;
 };
 

@@ -16,6 +16,7 @@
 #include "placement/admission.h"
 #include "placement/books.h"
 #include "placement/budgets.h"
+#include "placement/cohorts.h"
 #include "placement/effects.h"
 #include "placement/facts.h"
 #include "placement/fair_order.h"
@@ -183,7 +184,6 @@ class Scheduler {
                  Time now);
   std::vector<NodeId> rivals_of(const Pod& pod) const;
   std::optional<Refusal> objection_to(const Gang& gang, const RollCall& roll);
-  void file_away(Gang& gang, bool goes_first, Time review_at, Time now);
 
   // Mending.
   void review_vacancies(Gang& gang, const RollCall& roll, Time now);
@@ -193,7 +193,9 @@ class Scheduler {
   // Preemption.
   bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
   GangAsk keep_apart(GangAsk ask, const RollCall& roll, std::vector<std::vector<NodeId>>& repelled);
-  std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask, Time now);
+  std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, Time now);
+  std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask,
+                                       std::span<const Payer> payers, Time now);
   Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
   void resume_preemption(Pod& lead, Time now);
   bool confirm_room(Gang& gang, GangAsk ask, Time now);
@@ -211,7 +213,8 @@ class Scheduler {
   Time enforce_runtime(Pod& pod, Time now);  // Returns when to look again.
 
   // Reservation.
-  Time next_search_at(Time now) const;
+
+  Time end_if_started(const Gang& gang, const RollCall& roll, Time now) const;
   bool must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const;
   FencePosts plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const;
   void raise_fence(const Gang& gang, Time now);
@@ -230,6 +233,13 @@ class Scheduler {
   std::string describe_place_in_line(const Gang& gang) const;
   void report(Gang& gang, Time now);
 
+  // The line.
+  void file_away(Gang& gang, const RollCall& roll, Time retell_at, Time now);
+  const Futility::Failure* find_failure(Futility::Search search, Gang& gang, Time now);
+  bool can_only_wait(const Gang& gang, Time now);
+  void schedule_review(Gang& gang, Time at, Time now);
+  void open_reviews(Time now);
+
   // Prospects.
   static bool is_in_line(const Gang& gang);
   void foresee_preemption(const Gang& gang, Prospect& prospect, Time now) const;
@@ -246,6 +256,7 @@ class Scheduler {
   std::uint64_t arrivals_ = 0;
 
   Line waiting_;                           // Gangs with members that wait.
+  Cohorts cohorts_;                        // The same.
   Line keeping_room_;                      // Gangs with vacancies.
   Line changed_;                           // Gangs to look at in the next round.
   std::map<std::uint64_t, Pod*> holding_;  // By arrival.
@@ -254,6 +265,7 @@ class Scheduler {
   std::map<std::pair<Time, std::uint64_t>, Gang*> reviews_;
   std::set<NodeId> disturbed_;  // Changed from outside, so that holds there may no longer fit.
   Stamp planned_at_ = 0;
+  Time news_at_;  // When room was last taken, gained or promised.
   std::uint64_t rounds_ = 0;
 
   std::optional<Time> started_at_;

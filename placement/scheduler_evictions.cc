@@ -133,9 +133,13 @@ void Scheduler::note_refused_eviction(Pod& victim, const std::string& error, Tim
   if (entry == gangs_.end() || !entry->second.preemption) return;
   Gang& gang = entry->second;
   const bool by_a_budget = error.find("isruption") != std::string::npos;
+  const bool is_of_its_namespace =
+      !gang.members.empty() && gang.members.front()->spec.ref.ns == victim.spec.ref.ns;
   gang.hindrance = {
       by_a_budget ? Reason::disruption_budget : Reason::no_room,
-      fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)};
+      is_of_its_namespace
+          ? fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)
+          : "The eviction of a pod of another namespace was refused."};
   spare_victims(*gang.preemption, now, /*even_remnants=*/true);
   abandon_preemption(gang, now);
 }

@@ -13,23 +13,8 @@ namespace {
 // How long kube-scheduler is given to say that a pod could not start even if there were room.
 constexpr Duration kVerdictWait = 1s;
 
-// The ways in which it could pay, the one that spares its own queue first.
-std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, const Books& books) {
-  const bool has_own_victims = books.has_lower(gang.queue, gang.priority());
-  std::vector<Payer> at_once;
-  std::vector<Payer> after_its_own;
-  if (has_own_victims) after_its_own.push_back(gang.payer());
-  for (const QueueId within : books.tree()[gang.queue].path) {
-    if (!books.accounts().is_promised(within, demand)) continue;
-    const Payer payer{gang.queue, gang.is_firm, within, demand[kGpu] > 0};
-    if (books.accounts().stays_within_guarantee(payer, demand)) {
-      at_once.push_back(payer);
-    } else if (has_own_victims) {
-      after_its_own.push_back(payer);
-    }
-  }
-  at_once.insert(at_once.end(), after_its_own.begin(), after_its_own.end());
-  return at_once;
+bool is_as_good_as_gone(const Pod& departing, const Gang& claimant, Time now) {
+  return departing.is_leaving(now) || departing.gang == &claimant;
 }
 
 // A demand names no model yet, so a guarantee of models alone would seem to cover any.
@@ -41,7 +26,7 @@ bool is_plainly_within_guarantee(const Payer& payer, const Amounts& demand,
 }
 
 std::string name_budgets(const Victims& victims, const Clearing& clearing, const Budgets& budgets,
-                         Time now) {
+                         std::string_view own_ns, Time now) {
   std::map<std::size_t, int> needed;
   for (const std::size_t index : clearing.occupants) {
     for (const std::size_t budget : victims.occupants[index].budgets) ++needed[budget];
@@ -49,9 +34,11 @@ std::string name_budgets(const Victims& victims, const Clearing& clearing, const
   for (const auto& [index, count] : needed) {
     const BudgetSpec& budget = *victims.budgets[index];
     if (const int allowed = budgets.allowed(budget, now); allowed < count) {
-      return fmt::format("PodDisruptionBudget {}/{} allows {}, and making room would take {}.",
-                         budget.ns, budget.name, count_of(allowed, "disruption"),
-                         count_of(count, "disruption"));
+      return fmt::format("{} allows {}, and making room would take {}.",
+                         budget.ns == own_ns
+                             ? fmt::format("PodDisruptionBudget {}/{}", budget.ns, budget.name)
+                             : "A PodDisruptionBudget of another namespace",
+                         count_of(allowed, "disruption"), count_of(count, "disruption"));
     }
   }
   return "Disruption budgets do not allow the evictions that would make room.";
@@ -65,13 +52,40 @@ Scheduler::Outlook::Outlook(Scheduler& scheduler, const Gang& gang, Time now)
     : trial(scheduler.cluster_), accounts(scheduler.books_.accounts()) {
   for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.claim);
   for (const auto& [arrival, pod] : scheduler.books_.departing()) {
-    if (!pod->is_leaving(now) && pod->gang != &gang) continue;
+    if (!is_as_good_as_gone(*pod, gang, now)) continue;
     trial.release(*pod->claim);
     accounts.without(pod->entry.charge);
   }
   for (const auto& [node, post] : scheduler.plan_fence_for(gang, /*leavers_stay=*/false, now)) {
     trial.claim(post);
   }
+}
+
+// The ways in which it could pay for evictions, the one that spares its own queue first.
+std::vector<Payer> Scheduler::list_payers(const Gang& gang, const Amounts& demand, Time now) {
+  if (!cluster_.settings().evictions) return {};
+  Supposing accounts(books_.accounts());
+  for (const auto& [arrival, pod] : books_.departing()) {
+    if (books_.tree().has_guarantees() && is_as_good_as_gone(*pod, gang, now))
+      accounts.without(pod->entry.charge);
+  }
+  const std::optional<Charge> own_victims = books_.sum_lower(gang.queue, gang.priority());
+  std::vector<Payer> at_once;
+  std::vector<Payer> after_its_own;
+  if (own_victims) after_its_own.push_back(gang.payer());
+  for (const QueueId within : books_.tree()[gang.queue].path) {
+    if (!books_.accounts().is_promised(within, demand)) continue;
+    const Payer payer{gang.queue, gang.is_firm, within, demand[kGpu] > 0};
+    if (books_.accounts().stays_within_guarantee(payer, demand)) {
+      at_once.push_back(payer);
+    } else if (own_victims) {
+      Supposing at_best(books_.accounts());
+      at_best.without(*own_victims);
+      if (books_.accounts().stays_within_guarantee(payer, demand)) after_its_own.push_back(payer);
+    }
+  }
+  at_once.insert(at_once.end(), after_its_own.begin(), after_its_own.end());
+  return at_once;
 }
 
 bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now) {
@@ -82,11 +96,10 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
     if (gang.evicted_in_vain_at != gang.roster) gang.hindrance.reset();
     return false;
   }
-  const bool could_reclaim = std::ranges::any_of(books_.tree()[gang.queue].path, [&](QueueId id) {
-    return books_.accounts().is_promised(id, demand_of(ask));
-  });
-  if (!could_reclaim && !books_.has_lower(gang.queue, gang.priority())) {
+  const std::vector<Payer> payers = list_payers(gang, demand_of(ask), now);
+  if (payers.empty()) {
     gang.hindrance.reset();
+    gang.awaits_verdict = false;
     return false;
   }
   gang.awaits_verdict = lead.spec.parked == Parked::no && now < lead.seen_at + kVerdictWait;
@@ -101,15 +114,21 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
     gang.retry_at = std::min(gang.retry_at, under_way.stalls_at);
     return false;
   }
-  if (const auto* failure = futility_.find(Futility::Search::preemption, gang, now)) {
+  const bool reclaims =
+      std::ranges::any_of(payers, [](const Payer& each) { return each.within != kNoQueue; });
+  const auto search = reclaims ? Futility::Search::reclaim : Futility::Search::preemption;
+  if (const auto* failure = find_failure(search, gang, now)) {
     gang.hindrance = failure->hindrance;
     return false;
   }
 
   std::vector<std::vector<NodeId>> repelled;
-  std::optional<Choice> choice = choose_victims(gang, keep_apart(ask, roll, repelled), now);
+  std::optional<Choice> choice = choose_victims(gang, keep_apart(ask, roll, repelled), payers, now);
   if (!choice) {
-    futility_.note(Futility::Search::preemption, gang, {next_search_at(now), gang.hindrance});
+    const std::int64_t pods = reclaims ? books_.count_tenants()
+                                       : std::ssize(books_.list_lower(gang.queue, gang.priority()));
+    futility_.note(search, gang,
+                   {now, rest_after(pods + std::ssize(cluster_.nodes())), gang.hindrance});
     return false;
   }
   gang.hindrance.reset();
@@ -155,12 +174,13 @@ GangAsk Scheduler::keep_apart(GangAsk ask, const RollCall& roll,
 
 // Sets the gang's hindrance if it finds none.
 std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const GangAsk& ask,
+                                                           std::span<const Payer> payers,
                                                            Time now) {
   lower_fence();
   const Outlook outlook(*this, gang, now);
-  const std::vector<Payer> payers = list_payers(gang, demand_of(ask), books_);
+
   const std::optional<Refusal> earlier = std::exchange(gang.hindrance, std::nullopt);
-  if (payers.empty() || !could_fit_if_empty(cluster_, ask)) return std::nullopt;
+  if (!could_fit_if_empty(cluster_, ask)) return std::nullopt;
   if (!budgets_.are_known) {
     gang.hindrance = {Reason::disruption_budget,
                       "weft evicts nothing for it, because it may not list PodDisruptionBudgets."};
@@ -198,8 +218,9 @@ std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const Gan
     std::ranges::fill(question.disruptions_allowed, std::numeric_limits<int>::max());
     if (const auto regardless =
             victims.budgets.empty() ? std::nullopt : find_clearing(admission_, question)) {
-      gang.hindrance = {Reason::disruption_budget,
-                        name_budgets(victims, *regardless, budgets_, now)};
+      gang.hindrance = {
+          Reason::disruption_budget,
+          name_budgets(victims, *regardless, budgets_, gang.members.front()->spec.ref.ns, now)};
     } else if (victims.more_at != kNever && !gang.hindrance) {
       gang.hindrance =
           earlier && now < gang.backs_off_until + kStall

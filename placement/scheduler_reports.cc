@@ -13,6 +13,13 @@ namespace {
 // missing.
 constexpr Duration kBurst = 300ms;
 
+// Whoever may read the Events of one namespace learns no names of another.
+std::string describe_to(const Gang& reader, const Gang& gang) {
+  const Pod& member = *gang.members.front();
+  if (member.spec.ref.ns == reader.members.front()->spec.ref.ns) return describe(gang, member);
+  return fmt::format("a {} of another namespace", gang.name.empty() ? "pod" : "gang");
+}
+
 }  // namespace
 
 // Those on the nodes that could hold `request`, for other gangs.
@@ -108,14 +115,14 @@ std::optional<Refusal> Scheduler::explain_fence(const Gang& gang, const GangAsk&
     return Refusal{
         Reason::reserved,
         fmt::format("Asks for {}; the free room is kept for {}, for which pods are leaving.", asked,
-                    describe(*other, *other->members.front()))};
+                    describe_to(gang, *other))};
   }
   if (!by_reservation) return std::nullopt;
   const Gang& head = *reservation_->gang;
   return Refusal{
       Reason::reserved,
       fmt::format("Asks for {}; the free room is reserved for {}, which is first in line{}", asked,
-                  describe(head, *head.members.front()),
+                  describe_to(gang, head),
                   reservation_->start == kNever
                       ? "."
                       : fmt::format(" and expected to start by {}. A pod whose "
@@ -140,7 +147,9 @@ std::string Scheduler::describe_place_in_line(const Gang& gang) const {
 
 // Tells the waiting members why, and decides when the gang is next looked at.
 void Scheduler::report(Gang& gang, Time now) {
-  Time review_at = kNever;
+  Time retell_at = kNever;
+  gang.stands_until = kNever;
+  gang.reported_at = now;
   const RollCall roll(gang);
   const bool still_forming = roll.objection() &&
                              roll.objection()->reason == Reason::gang_incomplete &&
@@ -149,7 +158,7 @@ void Scheduler::report(Gang& gang, Time now) {
           std::max(gang.owner_expected_until(), still_forming ? gang.last_joined + kBurst : Time());
       now < quiet_until) {
     gang.reason = Reason::gang_incomplete;
-    review_at = quiet_until;
+    gang.stands_until = quiet_until;
   } else if (std::ranges::any_of(gang.members, &Pod::waits) && !gang.gate.is_open()) {
     std::optional<Refusal> shared;
     for (Pod* pod : gang.members) {
@@ -161,15 +170,12 @@ void Scheduler::report(Gang& gang, Time now) {
         notify(*pod, name_of(refusal.reason), std::move(refusal.detail),
                Notice::Tells::why_it_waits);
       }
-      review_at = std::min(review_at, pod->reporter.review_at());
+      retell_at = std::min(retell_at, pod->reporter.review_at());
+      gang.stands_until = std::min(gang.stands_until, pod->reporter.due_at());
     }
     gang.reason.reset();
   }
-  const bool mends_a_start = roll.is_running() || gang.preemption ||
-                             std::ranges::any_of(gang.vacancies, [](const Vacancy& each) {
-                               return each.rank.has_value();
-                             });
-  file_away(gang, mends_a_start, review_at, now);
+  file_away(gang, roll, retell_at, now);
 }
 
 }  // namespace weft

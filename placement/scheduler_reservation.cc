@@ -2,26 +2,10 @@
 
 #include "placement/occupants.h"
 #include "placement/scheduler.h"
+#include "placement/shortlist.h"
 
 namespace weft {
 namespace {
-
-// A search visits every pod, so the more there are, the longer its answer has to stand.
-constexpr std::int64_t kPodsForEachMillisecondOfRest = 20;
-
-// When the members that wait would be gone, if they started now. A disruption budget can keep one
-// past its time.
-Time end_if_started(const RollCall& roll, const QueueSpec& queue, const Budgets& budgets,
-                    Time now) {
-  Time end = now;
-  for (const Pod* pod : roll.available()) {
-    const auto runtime = pod->runtime_in(queue);
-    end = std::max(end, runtime && budgets.covering(pod->spec).empty()
-                            ? now + *runtime + pod->spec.grace
-                            : kNever);
-  }
-  return end;
-}
 
 std::vector<const Claim*> pointers_to(const std::vector<Claim>& room) {
   std::vector<const Claim*> pointers;
@@ -30,16 +14,64 @@ std::vector<const Claim*> pointers_to(const std::vector<Claim>& room) {
   return pointers;
 }
 
-}  // namespace
-
-Time Scheduler::next_search_at(Time now) const {
-  return now + Duration(books_.count_tenants() / kPodsForEachMillisecondOfRest);
+// On its being gone by the start.
+bool counts_on(const Reservation& reservation, const Pod& pod, Time now) {
+  return reservation.awaited.contains(pod.arrival) ||
+         (reservation.start != kNever && pod.ends_by(now) <= reservation.start);
 }
 
+// Moves the room off GPUs that are free now and onto those that will be, where they are wired as
+// well, so that the free ones need not idle.
+void spare_idle_gpus(Reservation& reservation, const GangAsk& ask, const Cluster& cluster,
+                     const Books& books) {
+  std::map<NodeId, GpuSet> coming;
+  for (const Claim& claim : reservation.room) {
+    for (const Pod* pod : books.tenants(claim.node)) {
+      if (!counts_on(reservation, *pod, books.now())) continue;
+      coming[claim.node] = coming[claim.node] | (pod->claim->gpus & cluster[claim.node].healthy);
+    }
+  }
+  for (const Claim& claim : reservation.room) coming[claim.node] = coming[claim.node] - claim.gpus;
+
+  for (std::size_t i = 0; i < reservation.room.size(); ++i) {
+    Claim& claim = reservation.room[i];
+    const Node& node = cluster[claim.node];
+    const auto wiring_of = [&](GpuSet gpus) {
+      const auto choice = node.devices->choose(gpus, gpus.size(), ask.members[i].request->locality);
+      return choice ? std::optional(choice->wiring) : std::nullopt;
+    };
+    GpuSet& others = coming[claim.node];
+    for (const GpuIndex idle : claim.gpus & node.free_gpus()) {
+      for (const GpuIndex busy : GpuSet(others)) {
+        const GpuSet swapped = (claim.gpus - GpuSet{idle}) | GpuSet{busy};
+        if (wiring_of(swapped) != wiring_of(claim.gpus)) continue;
+        claim.gpus = swapped;
+        others = others - GpuSet{busy};
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+// When the members that wait would be gone, if they started now. A disruption budget can keep one
+// past its time.
+Time Scheduler::end_if_started(const Gang& gang, const RollCall& roll, Time now) const {
+  Time end = now;
+  for (const Pod* pod : roll.available()) {
+    const auto runtime = pod->runtime_in(books_.tree()[gang.queue].spec);
+    end = std::max(end, runtime && budgets_.covering(pod->spec).empty()
+                            ? now + *runtime + pod->spec.grace
+                            : kNever);
+  }
+  return end;
+}
+
+// For a gang behind the first in line.
 bool Scheduler::must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const {
-  if (!is_behind_head_ || reservation_->room.empty()) return false;
-  return reservation_->start == kNever ||
-         end_if_started(roll, books_.tree()[gang.queue].spec, budgets_, now) > reservation_->start;
+  return !reservation_->room.empty() &&
+         (reservation_->start == kNever || end_if_started(gang, roll, now) > reservation_->start);
 }
 
 FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const {
@@ -58,10 +90,7 @@ FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time n
     return takes_it_up || (leavers_stay && pod.is_leaving(now));
   };
   const auto ends_in_time = [&](const Pod& pod) {
-    const Time start = reservation_->start;
-    return (leavers_stay || !pod.is_leaving(now)) &&
-           (reservation_->awaited.contains(pod.arrival) ||
-            (start != kNever && pod.ends_by(now) <= start));
+    return (leavers_stay || !pod.is_leaving(now)) && counts_on(*reservation_, pod, now);
   };
   if (gang.is_fenced) promises.push_back({pointers_to(reservation_->room), ends_in_time});
   return plan_fence(cluster_, books_, promises);
@@ -87,8 +116,21 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
   for (const auto& [node, post] : plan_fence_for(gang, /*leavers_stay=*/false, now)) {
     trial.claim(post);
   }
-  const std::vector<Occupant> occupants = list_by_end(books_, cluster_, gang, now);
-  auto clearing = find_clearing(admission_, {ask, gang.payer(), occupants});
+  std::vector<Occupant> occupants;
+  const auto wait_for = [&](std::span<Pod* const> tenants) {
+    occupants = list_by_end(tenants, cluster_, gang, now);
+    return find_clearing(admission_, {ask, gang.payer(), occupants});
+  };
+  std::optional<Clearing> clearing;
+  if (const auto nodes =
+          shortlist_nodes(cluster_, planner_.networks().for_layout(ask.layout), books_, ask)) {
+    std::vector<Pod*> tenants;
+    for (const NodeId node : *nodes) {
+      std::ranges::copy(books_.tenants(node), std::back_inserter(tenants));
+    }
+    clearing = wait_for(tenants);
+  }
+  if (!clearing) clearing = wait_for(books_.all_tenants());
   if (!clearing) return std::nullopt;
   Reservation found{.gang = &gang,
                     .room = std::move(clearing->room),
@@ -99,6 +141,7 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
   for (const std::size_t index : clearing->occupants) {
     found.awaited.insert(occupants[index].pods.front()->arrival);
   }
+  spare_idle_gpus(found, ask, cluster_, books_);
   return found;
 }
 
@@ -110,10 +153,11 @@ bool Scheduler::reserve(Gang& gang, const GangAsk& ask, Time now) {
   const bool is_sound = has_one && !reservation_->is_stale && reservation_->start >= now &&
                         (!reservation_->room.empty() || has_lapsed);
   if (!is_sound || now >= reservation_->review_at) {
-    if (futility_.find(Futility::Search::reservation, gang, now) != nullptr) return false;
+    if (find_failure(Futility::Search::reservation, gang, now) != nullptr) return false;
     std::optional<Reservation> found = find_reservation(gang, ask, now);
     if (!found && !is_sound) {
-      futility_.note(Futility::Search::reservation, gang, {next_search_at(now)});
+      futility_.note(Futility::Search::reservation, gang,
+                     {now, rest_after(books_.count_tenants())});
       return false;
     }
     const auto outlook = [](const Reservation& each) {
@@ -125,7 +169,7 @@ bool Scheduler::reserve(Gang& gang, const GangAsk& ask, Time now) {
       if (found->start == kNever && has_lapsed) found->room.clear();
       set_reservation(std::move(found));
     }
-    reservation_->review_at = next_search_at(now);
+    reservation_->review_at = now + rest_after(books_.count_tenants());
   }
   lapse_if_idle(gang, now);
   return true;
@@ -154,6 +198,7 @@ void Scheduler::set_reservation(std::optional<Reservation> reservation) {
        reservation->room != reservation_->room || reservation->start > reservation_->start);
   if (frees_room) cluster_.note_gain();
   reservation_ = std::move(reservation);
+  news_at_ = books_.now();
   fenced_for_.reset();
 }
 

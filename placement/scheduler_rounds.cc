@@ -35,9 +35,7 @@ void Scheduler::advance(Time now) {
   recheck_holds(now);
   if (now < plan_from_) return;
   plan_from_ = {};
-  while (!reviews_.empty() && reviews_.begin()->first.first <= now) {
-    mark_changed(reviews_.extract(reviews_.begin()).mapped());
-  }
+  open_reviews(now);
 
   const auto plan_all = [&] {
     while (!changed_.empty() || cluster_.last_gain() > planned_at_) plan(now);
@@ -59,6 +57,7 @@ Time Scheduler::next_deadline() const {
 
 void Scheduler::recheck_holds(Time now) {
   if (disturbed_.empty()) return;
+  news_at_ = now;
   // The last to come gives way on a node that is overfilled.
   for (const auto& [arrival, pod] :
        std::vector<std::pair<std::uint64_t, Pod*>>(holding_.rbegin(), holding_.rend())) {
@@ -86,13 +85,16 @@ void Scheduler::plan(Time now) {
   for (const auto& [turn, gang] : Line(changed_)) review_queue(*gang, now);
   Line changed = std::exchange(changed_, {});
   Line round = changed;
-  if (cluster_.last_gain() > planned_at_) round.insert(waiting_.begin(), waiting_.end());
+  if (cluster_.last_gain() > planned_at_) {
+    cohorts_.add_firsts_to(round);
+    news_at_ = now;
+  }
   // The first in line is in every round, so that each of the others is ahead of it or behind.
   if (reservation_) round.emplace(reservation_->gang->turn, reservation_->gang);
   planned_at_ = cluster_.stamp();
   ++rounds_;
   is_behind_head_ = false;
-  futility_.forget_until(now);
+  futility_.forget_the_old(now);
 
   std::vector<Gang*> to_report;
   FairOrder order(books_.accounts(), round);
@@ -100,15 +102,33 @@ void Scheduler::plan(Time now) {
     const std::int64_t tenants = books_.count_tenants();
     const bool had_changed = changed.erase(gang->turn) > 0;
     const std::optional<Refusal> hindrance = gang->hindrance;
+    const bool was_behind_head = is_behind_head_;
     plan_gang(*gang, now);
     // It has seen its own changes.
-    if (changed_.erase(gang->turn) > 0 || had_changed || gang->preemption ||
-        gang->hindrance != hindrance || std::ranges::none_of(gang->members, &Pod::waits)) {
+    const bool is_changed = changed_.erase(gang->turn) > 0 || had_changed;
+    if (is_changed || gang->preemption || gang->hindrance != hindrance || gang->awaits_verdict ||
+        std::ranges::none_of(gang->members, &Pod::waits)) {
       to_report.push_back(gang);
+    } else if (gang->retry_at < gang->review_at) {
+      gang->stands_until = gang->retry_at;
+      schedule_review(*gang, gang->retry_at, now);
     }
-    if (books_.count_tenants() != tenants || gang->preemption) order.reconsider();
+    const bool has_moved = books_.count_tenants() != tenants || gang->preemption;
+    if (has_moved) {
+      order.reconsider();
+      news_at_ = now;
+    }
+    // Only a failure of one that is as it was filed speaks for the rest of its cohort.
+    Gang* next = has_moved || is_changed ? cohorts_.behind(*gang) : nullptr;
+    if (next != nullptr && round.emplace(next->turn, next).second) order.add(next);
     // If it gave room up, that is offered from the front of the line in a new round.
     if (cluster_.last_gain() > planned_at_) break;
+    if (is_behind_head_ && !was_behind_head) {
+      lower_fence();
+      order.drop_if([&](const Gang* each) {
+        return !changed.contains(each->turn) && can_only_wait(*each, now);
+      });
+    }
   }
   changed_.merge(changed);
   lower_fence();
@@ -121,7 +141,7 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
   const RollCall roll(gang);
   review_vacancies(gang, roll, now);
   gang.needed = roll.needed();
-  gang.is_fenced = must_respect_reservation(gang, roll, now);
+  gang.is_fenced = is_behind_head_ && must_respect_reservation(gang, roll, now);
   gang.retry_at = kNever;
   books_.strike(gang);  // What is kept for it is its own to use.
   const bool may_plan = !gang.gate.is_open() && now >= gang.owner_expected_until();
@@ -327,38 +347,6 @@ std::vector<NodeId> Scheduler::rivals_of(const Pod& pod) const {
     if (other->gang != pod.gang && !other->spec.terminating) nodes.push_back(other->claim->node);
   }
   return nodes;
-}
-
-void Scheduler::file_away(Gang& gang, bool goes_first, Time review_at, Time now) {
-  reviews_.erase({gang.review_at, gang.turn.arrival});
-  waiting_.erase(gang.turn);
-  keeping_room_.erase(gang.turn);
-  if (gang.members.empty() && gang.vacancies.empty()) {
-    changed_.erase(gang.turn);
-    gangs_.erase(std::string(gang.key));
-    return;
-  }
-  const Gang::Turn before = gang.turn;
-  gang.turn.is_new = !goes_first;
-  if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
-      member != gang.members.end()) {
-    gang.turn.minus_priority = -std::int64_t{(*member)->spec.priority};
-    // Pods that succeeded long ago give a gang no seniority.
-    if (!goes_first) {
-      gang.turn.created = std::ranges::min(gang.members, {}, [](const Pod* pod) {
-                            return pod->stage == Stage::succeeded ? kNever : pod->spec.created;
-                          })->spec.created;
-    }
-    waiting_[gang.turn] = &gang;
-  }
-  if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;
-  if (changed_.erase(before) > 0) mark_changed(&gang);
-
-  for (const Vacancy& vacancy : gang.vacancies) review_at = std::min(review_at, vacancy.until);
-  review_at = std::min(review_at, gang.retry_at);
-  if (gang.undo_at > now) review_at = std::min(review_at, gang.undo_at);
-  gang.review_at = std::max(review_at, now + 1ms);
-  if (review_at != kNever) reviews_[{gang.review_at, gang.turn.arrival}] = &gang;
 }
 
 }  // namespace weft

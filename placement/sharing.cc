@@ -278,12 +278,15 @@ std::int64_t capped(std::int64_t count) { return std::min(count, kMostSlices); }
 
 void resolve_cards(Node& node, const Settings& settings) { CardResolver(node, settings).resolve(); }
 
-std::int64_t Sharing::share_of(GpuIndex card, const Resources& wanted) const {
-  const std::int64_t mib = capped(wanted.other(kGpuMemoryGib)) * 1024;
+ShareAsked::ShareAsked(const Resources& wanted)
+    : parts(parts_of_gpu(capped(wanted.other(kGpuPercent)), 100)),
+      mib(capped(wanted.other(kGpuMemoryGib)) * 1024) {}
+
+std::int64_t Sharing::share_of(GpuIndex card, const ShareAsked& asked) const {
+  if (asked.mib == 0) return asked.parts;
   const std::int64_t of_card = card < memory_mib.size() ? memory_mib[card] : 0;
-  const std::int64_t by_memory =
-      of_card > 0 ? parts_of_gpu(mib, of_card) : std::min(mib, kWholeGpu);
-  return std::max(parts_of_gpu(capped(wanted.other(kGpuPercent)), 100), by_memory);
+  return std::max(asked.parts,
+                  of_card > 0 ? parts_of_gpu(asked.mib, of_card) : std::min(asked.mib, kWholeGpu));
 }
 
 std::int64_t gpu_parts(const Sharing& sharing, const Resources& wanted) {

@@ -19,6 +19,13 @@ struct Pool {
   bool takes_turns = false;  // Replicas of a card: a second one of the same adds nothing.
 };
 
+struct ShareAsked {
+  explicit ShareAsked(const Resources& wanted);
+
+  std::int64_t parts = 0;  // By percent.
+  std::int64_t mib = 0;
+};
+
 struct Sharing {
   std::vector<Pool> pools;
   GpuSet cards;                  // The healthy ones, however they are offered.
@@ -34,7 +41,10 @@ struct Sharing {
     return gpus_are_slices && &pool == pools.data() ? wanted.gpus : wanted.other(pool.resource);
   }
   // The larger of what it asks by percent and by memory.
-  std::int64_t share_of(GpuIndex card, const Resources& wanted) const;
+  std::int64_t share_of(GpuIndex card, const ShareAsked& asked) const;
+  std::int64_t share_of(GpuIndex card, const Resources& wanted) const {
+    return share_of(card, ShareAsked(wanted));
+  }
 };
 
 // Sets the node's size, topology, healthy cards and sharing, from its spec.

@@ -90,6 +90,7 @@ TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
     History history(seed);
     for (unsigned step = 0; step < 8 + seed % 20; ++step) history.step();
     Facts facts = history.world.scheduler().facts();
+    facts.as_of = history.world.now();
     const JsonDocument memory(encode_memory(facts.memory));
     facts.memory = decode_memory(memory.root());
     with_kept_room += facts.memory.kept_room.empty() ? 0 : 1;

@@ -100,6 +100,11 @@ std::vector<Case> node_cases() {
         {MakePod("d", 1), "n3:0"},
         {MakePod("e", 1), "n1:0"},
         {MakePod("f", 1).select("zone", "z"), "NeverFits"}}},
+      {"a node that is about to empty is left to do so",
+       {MakeNode("n1", 8), MakeNode("n2", 8)},
+       {{MakePod("a", 5).for_at_most(1h), "n1:0,1,2,3,4"},
+        {MakePod("b", 5).for_at_most(9h), "n2:0,1,2,3,4"},
+        {MakePod("c", 1), "n2:5"}}},
       {"host ports",
        {MakeNode("n1", 8)},
        {{MakePod("a", 1).port(80), "n1:0"},
@@ -174,9 +179,11 @@ TEST(Planner, ItsRankingEqualsAFullScan) {
   };
   Cluster cluster;
   Planner planner(cluster);
+  for (int i = 0; i < 1100; ++i)
+    cluster.upsert_node(MakeNode(std::to_string(i), pick(random, 0, 20) == 0 ? 8 : 0));
   std::vector<Claim> claims;
   for (int step = 0; step < 6000; ++step) {
-    const std::string name = std::to_string(pick(random, 0, 199));
+    const std::string name = std::to_string(pick(random, 0, 1299));
     const int action = pick(random, 0, 19);
     if (action < 2) {
       cluster.upsert_node(MakeNode(name, 8)

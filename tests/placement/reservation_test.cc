@@ -49,6 +49,14 @@ TEST_F(Reserving, LeavesTheRestOfANodeToOthers) {
   EXPECT_EQ(count_bound("endless"), 2);
 }
 
+TEST_F(Reserving, IdlesNoGpuWhereOthersComeFreeInTime) {
+  add_nodes(1, 8);
+  add(MakePod("running", 6).on("n1", {2, 3, 4, 5, 6, 7}));
+  start(1, MakePod("head", 6));
+  start(3, MakePod("endless", 1));
+  EXPECT_EQ(count_bound("endless"), 2);
+}
+
 TEST_F(Reserving, KeepsItsQuotaToo) {
   configure(with_queues({MakeQueue("default").limited(10)}));
   add(MakeNode("large", 8));

@@ -1,0 +1,98 @@
+// Where each gang stands between its turns, and when it is next looked at.
+#include <algorithm>
+
+#include "placement/scheduler.h"
+
+namespace weft {
+namespace {
+
+// Working out a reason again takes a pass over the nodes, so the more gangs wait, the more seldom
+// it is done for each.
+constexpr Duration kRestForEachThatWaits = 20ms;
+constexpr Duration kRestWithoutNews = 30s;
+
+bool mends_a_start(const Gang& gang, const RollCall& roll) {
+  return roll.is_running() || gang.preemption ||
+         std::ranges::any_of(gang.vacancies,
+                             [](const Vacancy& each) { return each.rank.has_value(); });
+}
+
+}  // namespace
+
+void Scheduler::file_away(Gang& gang, const RollCall& roll, Time retell_at, Time now) {
+  reviews_.erase({gang.review_at, gang.turn.arrival});
+  waiting_.erase(gang.turn);
+  cohorts_.remove(gang);
+  keeping_room_.erase(gang.turn);
+  if (gang.members.empty() && gang.vacancies.empty()) {
+    changed_.erase(gang.turn);
+    gangs_.erase(std::string(gang.key));
+    return;
+  }
+  const Gang::Turn before = gang.turn;
+  gang.turn.is_new = !mends_a_start(gang, roll);
+  if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
+      member != gang.members.end()) {
+    gang.turn.minus_priority = -std::int64_t{(*member)->spec.priority};
+    // Pods that succeeded long ago give a gang no seniority.
+    if (gang.turn.is_new) {
+      gang.turn.created = std::ranges::min(gang.members, {}, [](const Pod* pod) {
+                            return pod->stage == Stage::succeeded ? kNever : pod->spec.created;
+                          })->spec.created;
+    }
+    waiting_[gang.turn] = &gang;
+    const Time end = end_if_started(gang, roll, now);
+    cohorts_.add(gang, roll, end == kNever ? Duration::max() : end - now, now);
+  }
+  if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;
+  if (changed_.erase(before) > 0) mark_changed(&gang);
+
+  Time& due = gang.stands_until;
+  for (const Vacancy& vacancy : gang.vacancies) due = std::min(due, vacancy.until);
+  due = std::min(due, gang.retry_at);
+  if (gang.undo_at > now) due = std::min(due, gang.undo_at);
+  schedule_review(gang, retell_at, now);
+}
+
+// If something has happened since the failure, the gang is looked at again when it may search.
+const Futility::Failure* Scheduler::find_failure(Futility::Search search, Gang& gang, Time now) {
+  const Futility::Failure* failure = futility_.find(search, gang, now);
+  if (failure != nullptr && failure->at < news_at_) {
+    gang.retry_at = std::min(gang.retry_at, failure->stands_until() + 1ms);
+  }
+  return failure;
+}
+
+// Behind the first in line, work that neither fits nor may evict has no use for its turn.
+bool Scheduler::can_only_wait(const Gang& gang, Time now) {
+  const Amounts* demand = cohorts_.demand_if_plain(gang);
+  return demand != nullptr && !gang.hindrance &&
+         !planner_.fits_somewhere(gang.members.front()->spec.request) &&
+         list_payers(gang, *demand, now).empty();
+}
+
+void Scheduler::schedule_review(Gang& gang, Time at, Time now) {
+  reviews_.erase({gang.review_at, gang.turn.arrival});
+  at = std::max(at, now + kRestForEachThatWaits * std::ssize(waiting_));
+  gang.review_at = std::max(std::min(at, gang.stands_until), now + 1ms);
+  if (gang.review_at != kNever) reviews_[{gang.review_at, gang.turn.arrival}] = &gang;
+}
+
+// A gang is passed over if its last turn came after the last news, and after any search that
+// failed before that news had ceased to count.
+void Scheduler::open_reviews(Time now) {
+  while (!reviews_.empty() && reviews_.begin()->first.first <= now) {
+    Gang& gang = *reviews_.extract(reviews_.begin()).mapped();
+    const bool goes_by_the_clock =
+        (reservation_ && reservation_->gang == &gang) ||
+        (gang.hindrance && gang.hindrance->reason == Reason::disruption_budget);
+    if (goes_by_the_clock || now >= gang.stands_until ||
+        gang.reported_at <= news_at_ + rest_after(books_.count_tenants())) {
+      mark_changed(&gang);
+    } else {
+      schedule_review(gang, now + kRestWithoutNews, now);
+    }
+  }
+}
+
+}  // namespace weft
