@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include <ctime>
 #include <fstream>
 #include "base/clock.h"
 #include "base/errors.h"
@@ -50,6 +51,15 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   }
   for (const auto& [name, value] : extra) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
+}
+
+std::int64_t read_memory(pid_t pid, std::string_view label) {
+  std::ifstream status("/proc/" + std::to_string(pid) + "/status");
+  for (std::string word; status >> word && word != label;) {
+  }
+  std::int64_t kib = 0;
+  status >> kib;
+  return kib * 1024;
 }
 
 }  // namespace
@@ -118,10 +128,14 @@ void Process::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
-std::int64_t Process::resident_bytes() const {
-  std::int64_t pages = 0;
-  std::ifstream("/proc/" + std::to_string(pid_) + "/statm") >> pages >> pages;
-  return pages * sysconf(_SC_PAGESIZE);
+std::int64_t Process::resident_bytes() const { return read_memory(pid_, "VmRSS:"); }
+std::int64_t Process::peak_resident_bytes() const { return read_memory(pid_, "VmHWM:"); }
+
+Duration Process::cpu_time() const {
+  clockid_t clock = 0;
+  timespec time{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1'000'000);
 }
 
 std::optional<int> Process::wait(Duration patience) {

@@ -34,6 +34,8 @@ class Process {
 
   void signal(int number) const;
   std::int64_t resident_bytes() const;
+  std::int64_t peak_resident_bytes() const;
+  Duration cpu_time() const;
 
   // The exit status as a shell gives it, or nothing if the child still runs after `patience`.
   std::optional<int> wait(Duration patience);

@@ -95,6 +95,8 @@ Tunnel::Tunnel(const Endpoint& endpoint, const std::string& ns, const AskingFlag
     const std::size_t end = log.find(" ->", lead);
     if (end == std::string::npos) continue;
     address_ = log.substr(lead + kLead.size(), end - lead - kLead.size());
+    // Now, since a command that streams ends only by a signal.
+    std::filesystem::remove_all(directory_ / "");
     return;
   }
 }

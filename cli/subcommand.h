@@ -49,6 +49,7 @@ Subcommand top_command();
 Subcommand usage_command();
 Subcommand decisions_command();
 Subcommand snapshot_command();
+Subcommand simulate_command();
 Subcommand completion_command();
 Subcommand demo_command();
 

@@ -50,7 +50,9 @@ std::string show_members(const v1::Workload& workload, Mood mood) {
                                 [](const v1::Member* member) { return !member->note().empty(); });
   std::vector<TableRow> rows = {{"POD", "STATUS", "NODE", "GPUS", "NICS", "NOTE"}};
   for (const v1::Member* member : members) {
-    rows.push_back({member->pod().name(), name_state(member->state(), mood),
+    const bool evicts = mood == Mood::would && workload.reason() == "Preempting";
+    rows.push_back({member->pod().name(),
+                    evicts ? "After evictions" : name_state(member->state(), mood),
                     or_dash(member->node()), show_indices(member->gpus()),
                     or_dash(fmt::to_string(fmt::join(member->nics(), ","))),
                     member->note() == workload.message() ? "" : member->note()});

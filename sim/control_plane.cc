@@ -124,7 +124,23 @@ void ControlPlane::start_controller_manager() {
 void ControlPlane::start_scheduler(SchedulerConfigOptions options) {
   if (options.extender_url.empty()) options.extender_url = weft_url();
   options.kubeconfig = kubeconfig();
-  write_file(directory_ / "scheduler.yaml", scheduler_config_yaml(options));
+  launch_scheduler(scheduler_config_yaml(options));
+}
+
+// With the same allowance of API calls as weft's.
+void ControlPlane::start_bare_scheduler(int percent_of_nodes) {
+  launch_scheduler(fmt::format(R"(apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {{kubeconfig: "{}", qps: 500, burst: 1000}}
+leaderElection: {{leaderElect: false}}
+percentageOfNodesToScore: {}
+profiles: [{{schedulerName: weft}}]
+)",
+                               kubeconfig(), percent_of_nodes));
+}
+
+void ControlPlane::launch_scheduler(const std::string& config) {
+  write_file(directory_ / "scheduler.yaml", config);
   launch("kube-scheduler",
          {"kube-scheduler", "--config=" + directory_ / "scheduler.yaml", "--secure-port=0"});
 }
@@ -171,6 +187,12 @@ int ControlPlane::calls_to_bind_before_the_first_binding() const {
     calls += (message == "bind called" ? 1 : 0) - (message == "not bound" ? 1 : 0);
   }
   return calls;
+}
+
+std::map<std::string, Duration> ControlPlane::cpu_times() const {
+  std::map<std::string, Duration> times;
+  for (const auto& [name, process] : processes_) times[name] = process->cpu_time();
+  return times;
 }
 
 std::string ControlPlane::version() {

@@ -34,6 +34,8 @@ class ControlPlane {
   // kubelets.
   void start_controller_manager();
   void start_scheduler(SchedulerConfigOptions options);
+  // One with no extender, for the same pods. It scores this part of the nodes; 0 is its default.
+  void start_bare_scheduler(int percent_of_nodes);
   // Starts `program` as `weft serve`, with its probes on `weft_metrics_url()`, and returns at once.
   void start_weft(const std::string& program, const std::string& kubeconfig,
                   std::vector<std::string> flags = {}, Replica replica = Replica::first);
@@ -46,6 +48,9 @@ class ControlPlane {
 
   // By the debug log of weft.
   int calls_to_bind_before_the_first_binding() const;
+
+  // By the processes' names.
+  std::map<std::string, Duration> cpu_times() const;
 
   kube::Client& client() { return *client_; }
   std::string version();
@@ -63,6 +68,7 @@ class ControlPlane {
 
   const Weft& weft(Replica replica) const { return wefts_.at(static_cast<std::size_t>(replica)); }
   void launch(const std::string& name, std::vector<std::string> arguments);
+  void launch_scheduler(const std::string& config);
   void wait_for(const std::string& name, const std::function<bool()>& ready);
   void write_credentials() const;
 

@@ -42,6 +42,36 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
   }
 }
 
+TEST(Simulate, WritesWhatItIsAskedFor) {
+  const TempDirectory folder;
+  write_file(folder / "nodes.csv", "sn,gpu\nn1,2\n");
+  write_file(folder / "jobs.csv", "job_id,submission_time,duration,num_gpu\na,5,10,2\n=b,6,1,2");
+  const auto simulate = [&](const std::string& flags) {
+    return shell(fmt::format("cd {} && weft simulate --nodes nodes.csv {}", folder / "", flags));
+  };
+  const CommandResult piped = simulate("--jobs - --placements - < jobs.csv");
+  EXPECT_EQ(piped.output, "job,node,gpus,start,end\na,n1,0;1,5,15\n'=b,n1,0;1,15,16\n");
+  EXPECT_EQ(piped.errors, "");
+
+  const JsonDocument json(simulate("--jobs jobs.csv --policy fcfs --report r.html -o json").output);
+  EXPECT_EQ(json.root()["policy"].text(), "fcfs");
+  EXPECT_EQ(json.root()["waitSeconds"]["max"].number(), 9);
+  EXPECT_EQ(json.root()["comparedWith"].items().size(), 3);
+  EXPECT_TRUE(mentions(read_file(folder / "r.html"), "<h1>jobs.csv on nodes.csv</h1>"));
+  EXPECT_TRUE(mentions(simulate("--jobs jobs.csv --mode fill").output, "=b   NoRoom"));
+
+  const std::map<std::string, std::string> refusals = {
+      {"--jobs nodes.csv", "nodes.csv: line 1: found no header"},
+      {"--jobs jobs.csv --placements ./jobs.csv", "it is an input too"},
+      {"--jobs jobs.csv --report no/r.html", "its folder does not exist"},
+      {"--jobs - --settings -", "only one file can be standard input"}};
+  for (const auto& [flags, expected] : refusals) {
+    const CommandResult result = simulate(flags);
+    EXPECT_EQ(result.status, 2) << flags;
+    EXPECT_TRUE(mentions(result.errors, expected));
+  }
+}
+
 TEST(Check, AnswersNoWithTheFileAndTheLine) {
   const std::string example = source_directory() / "deploy/quotas.yaml";
   EXPECT_EQ(shell("weft check " + example).output, "The settings are valid, with 4 queues.\n");

@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "base/errors.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/progress_bar.h"
+#include "cli/subcommand.h"
+#include "codec/settings_files.h"
+#include "sim/digest.h"
+#include "sim/inputs.h"
+#include "sim/report.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr std::string_view kFcfsInFull = "first-come-first-served";
+
+struct Flags {
+  std::string nodes;
+  std::string jobs;
+  std::vector<std::string> settings;
+  std::string mode;
+  std::string policy = "weft";
+  std::string placements;
+  std::string report;
+  std::string output = "text";
+};
+
+std::string name_of_input(const std::string& path) {
+  return path == "-" ? "standard input" : printable(path);
+}
+
+// Before the run, which may be long.
+void check_paths(const Flags& flags) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> inputs = flags.settings;
+  inputs.push_back(flags.nodes);
+  if (flags.jobs != flags.nodes) inputs.push_back(flags.jobs);  // A snapshot may be both.
+  if (std::ranges::count(inputs, "-") > 1) throw BadInput("only one file can be standard input");
+  if (!flags.report.empty() && flags.report == flags.placements) {
+    throw BadInput("--report and --placements name the same file");
+  }
+  for (const std::string& output : {flags.placements, flags.report}) {
+    if (output.empty() || output == "-") continue;
+    std::error_code missing;
+    const auto is_it = [&](const auto& input) { return fs::equivalent(input, output, missing); };
+    if (std::ranges::any_of(inputs, is_it)) throw BadInput("{}: it is an input too", output);
+    if (!fs::is_directory(fs::absolute(output).parent_path())) {
+      throw BadInput("{}: its folder does not exist", output);
+    }
+  }
+}
+
+std::optional<Settings> read_settings_files(const std::vector<std::string>& paths) {
+  if (paths.empty()) return std::nullopt;
+  SettingsFiles files;
+  for (const std::string& path : paths) {
+    files.add(name_of_input(path), read_file(path, SettingsFiles::kMaxBytes));
+  }
+  const SettingsFiles::Report report = files.check();
+  for (const std::string& warning : report.warnings) complain("warning: " + warning);
+  if (!report.settings) throw BadInput("{}", join(report.errors, "\n"));
+  return report.settings;
+}
+
+sim::Scenario read_inputs(const Flags& flags) {
+  const std::string nodes = read_file(flags.nodes, sim::Inputs::kMaxBytes);
+  const bool is_one_file = flags.jobs == flags.nodes;
+  const std::string jobs = is_one_file ? "" : read_file(flags.jobs, sim::Inputs::kMaxBytes);
+  sim::Inputs inputs{{name_of_input(flags.nodes), nodes},
+                     {name_of_input(flags.jobs), is_one_file ? nodes : jobs},
+                     read_settings_files(flags.settings)};
+  if (!flags.mode.empty()) inputs.mode = flags.mode == "fill" ? sim::Mode::fill : sim::Mode::replay;
+  return sim::read_scenario(inputs);
+}
+
+// The chosen one, and for a report the others after it.
+std::vector<sim::Policy> list_policies(const Flags& flags) {
+  std::vector<sim::Policy> policies;
+  for (std::size_t i = 0; i < sim::kPolicyNames.size(); ++i) {
+    const auto policy = static_cast<sim::Policy>(i);
+    if (name_of(policy) == (flags.policy == kFcfsInFull ? "fcfs" : flags.policy)) {
+      policies.insert(policies.begin(), policy);
+    } else if (!flags.report.empty()) {
+      policies.push_back(policy);
+    }
+  }
+  return policies;
+}
+
+sim::Outcome run_policy(const sim::Scenario& scenario, sim::Policy policy) {
+  ProgressBar bar(std::string(name_of(policy)), scenario.jobs.size());
+  return sim::simulate(scenario, policy, [&](std::size_t jobs) { bar.show(jobs); });
+}
+
+void write_output(const std::string& path, std::string_view content) {
+  path == "-" ? print(content) : write_file(path, content);
+}
+
+std::string show(const sim::Scenario& scenario, std::span<const sim::Summary> summaries) {
+  constexpr std::size_t kMostNamed = 5;
+  const auto& unplaced = summaries.front().unplaced;
+  std::string text = describe_scenario(scenario, summaries.front()) + "\n\n" +
+                     format_table(compare(scenario, summaries));
+  if (unplaced.empty()) return text;
+  std::vector<TableRow> rows;
+  for (const auto& [job, why] : unplaced) {
+    if (rows.size() < kMostNamed) rows.push_back({job, why});
+  }
+  text += "\nNot placed:\n" + format_table(rows, 2);
+  if (unplaced.size() == rows.size()) return text;
+  return text +
+         fmt::format("  and {} more; -o json lists them all\n", unplaced.size() - kMostNamed);
+}
+
+Exit run(const Flags& flags) {
+  check_paths(flags);
+  const sim::Scenario scenario = read_inputs(flags);
+  for (const std::string& note : scenario.notes) complain("note: " + note);
+  std::vector<sim::Summary> summaries;
+  for (const sim::Policy policy : list_policies(flags)) {
+    const sim::Outcome outcome = run_policy(scenario, policy);
+    if (summaries.empty() && !flags.placements.empty()) {
+      write_output(flags.placements, format_csv(list_placements(scenario, outcome)));
+    }
+    summaries.push_back(summarize(scenario, policy, outcome));
+  }
+  if (!flags.report.empty()) {
+    const auto base = [](const std::string& path) {
+      return name_of_input(std::filesystem::path(path).filename());
+    };
+    write_output(flags.report,
+                 write_report(scenario, summaries, base(flags.jobs) + " on " + base(flags.nodes)));
+  }
+  if (flags.placements != "-" && flags.report != "-") {
+    print(flags.output == "json" ? encode_summaries(scenario, summaries)
+                                 : show(scenario, summaries));
+  }
+  return Exit::done;
+}
+
+}  // namespace
+
+Subcommand simulate_command() {
+  const auto flags = std::make_shared<Flags>();
+  std::vector<std::string> policies(sim::kPolicyNames.begin(), sim::kPolicyNames.end());
+  policies.emplace_back(kFcfsInFull);
+  return {
+      .name = "simulate",
+      .summary = "Run a trace or manifests through the planner, in simulated time",
+      .examples =
+          "  weft simulate --nodes nodes.csv --jobs trace.csv --report report.html\n"
+          "  weft simulate --nodes nodes.csv --jobs pods.csv --mode fill --placements out.csv\n"
+          "  weft snapshot | weft simulate --nodes - --jobs jobs.yaml --settings quotas.yaml",
+      .options = {{.names = "--nodes",
+                   .value = &flags->nodes,
+                   .help = "CSV as openb's, Node manifests, or a snapshot; - is standard input",
+                   .placeholder = "FILE",
+                   .required = true},
+                  {.names = "--jobs",
+                   .value = &flags->jobs,
+                   .help = "openb or ITP CSV, manifests, or a snapshot; - is standard input",
+                   .placeholder = "FILE",
+                   .required = true},
+                  {"--settings", &flags->settings, "Queues, levels and the rest", "FILE"},
+                  {"--mode",
+                   &flags->mode,
+                   "fill: jobs come in file order, never leave, and are dropped if they do not "
+                   "fit. replay: by their times. Default: replay, but fill for CSV with no times",
+                   "",
+                   {"fill", "replay"}},
+                  {"--policy", &flags->policy, "weft's own, or a baseline", "", policies},
+                  {"--placements", &flags->placements,
+                   "Write CSV job,node,gpus,start,end: a row for each pod placed", "FILE"},
+                  {"--report", &flags->report, "Run every policy, and write one HTML page of plots",
+                   "FILE"},
+                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+      .run = [flags] { return run(*flags); },
+  };
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,43 @@
+// Where a baseline puts a job: pod by pod, by one number for each node. It shares weft's test of
+// whether a pod fits, and nothing of its choice: it knows no wiring, network, quota or mix.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/policies.h"
+
+namespace weft::sim {
+
+class BaselinePlacer {
+ public:
+  BaselinePlacer(const Scenario& scenario, Policy policy);
+
+  // Claims room for every member, or changes nothing.
+  [[nodiscard]] std::optional<std::vector<Claim>> place(const Job& job);
+  bool could_place(const Job& job);
+  void release(const Claim& claim);
+
+  const Cluster& cluster() const { return cluster_; }
+
+ private:
+  // Flat, so that most nodes are ruled out without being visited.
+  struct Free {
+    std::int64_t gpu_parts = 0;
+    std::int64_t cpu_milli = 0;
+    std::int64_t memory_bytes = 0;
+    std::int64_t whole_gpus = 0;
+  };
+
+  std::optional<NodeId> choose_node(const Request& request, std::int64_t gpu_parts) const;
+  double score(const Free& left) const;
+  Claim choose_cards(NodeId id, const Request& request) const;
+  void measure(NodeId id);
+
+  Policy policy_;
+  Cluster cluster_;
+  std::vector<Free> free_;
+  Free largest_{.gpu_parts = 1, .cpu_milli = 1};
+};
+
+}  // namespace weft::sim

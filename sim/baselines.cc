@@ -1,0 +1,111 @@
+// When a baseline starts a job. Under fcfs none may pass the oldest that waits. Under the others,
+// whatever fits starts, oldest first, and nothing is reserved. None evicts.
+#include <algorithm>
+#include <deque>
+
+#include "sim/baseline_placer.h"
+
+namespace weft::sim {
+namespace {
+
+Outcome fill(const Scenario& scenario, Policy policy, const Progress& progress) {
+  BaselinePlacer placer(scenario, policy);
+  Outcome outcome;
+  for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
+    if (const auto claims = placer.place(scenario.jobs[job])) {
+      outcome.add(scenario, placer.cluster(), job, *claims, scenario.jobs[job].submitted);
+    } else {
+      outcome.unplaced[job] = kDropped;
+    }
+    progress(job + 1);
+  }
+  return outcome;
+}
+
+class BaselineReplay {
+ public:
+  BaselineReplay(const Scenario& scenario, Policy policy)
+      : scenario_(scenario),
+        is_strict_(policy == Policy::fcfs),
+        arrivals_(order_of_arrival(scenario)),
+        placer_(scenario, policy),
+        idle_(scenario, policy) {}
+
+  Outcome run(const Progress& progress) && {
+    while (arrived_ < arrivals_.size() || !ends_.empty()) {
+      const Duration now =
+          std::min(next_arrival(), ends_.empty() ? kForEver : ends_.begin()->first);
+      while (!ends_.empty() && ends_.begin()->first <= now) {
+        placer_.release(ends_.extract(ends_.begin()).mapped());
+      }
+      for (; next_arrival() <= now; progress(++arrived_)) join_line(arrived_);
+      start_what_fits(now);
+    }
+    for (const auto& [shape, line] : lines_) {
+      for (const std::size_t turn : line) {
+        outcome_.unplaced[arrivals_[turn]] = "NoRoom: It was still waiting at the end.";
+      }
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  using Line = std::deque<std::size_t>;  // Of positions among the arrivals.
+
+  Duration next_arrival() const {
+    return arrived_ < arrivals_.size() ? scenario_.jobs[arrivals_[arrived_]].submitted : kForEver;
+  }
+
+  // Like jobs share a line, since none of them fits if the first does not.
+  void join_line(std::size_t turn) {
+    const Job& job = scenario_.jobs[arrivals_[turn]];
+    if (!idle_.could_place(job)) {
+      outcome_.unplaced[arrivals_[turn]] = "NeverFits: It does not fit even with no other job.";
+      return;
+    }
+    std::vector<Request> shape;
+    for (const Member& member : job.members) {
+      if (!is_strict_) shape.push_back(member.spec.request);
+    }
+    lines_[shape].push_back(turn);
+  }
+
+  void start_what_fits(Duration now) {
+    std::map<std::size_t, Line*> heads;
+    for (auto& [shape, line] : lines_) heads[line.front()] = &line;
+    while (!heads.empty()) {
+      Line& line = *heads.extract(heads.begin()).mapped();
+      const std::size_t job = arrivals_[line.front()];
+      const auto claims = placer_.place(scenario_.jobs[job]);
+      if (!claims) continue;
+      std::size_t run = outcome_.runs.size();
+      outcome_.add(scenario_, placer_.cluster(), job, *claims, now);
+      for (const Claim& claim : *claims) {
+        if (const Duration end = outcome_.runs[run++].end; end != kForEver)
+          ends_.emplace(end, claim);
+      }
+      line.pop_front();
+      if (!line.empty()) heads[line.front()] = &line;
+    }
+    std::erase_if(lines_, [](const auto& entry) { return entry.second.empty(); });
+  }
+
+  const Scenario& scenario_;
+  const bool is_strict_;
+  const std::vector<std::size_t> arrivals_;
+  std::size_t arrived_ = 0;
+  BaselinePlacer placer_;
+  BaselinePlacer idle_;  // Holds no job, and so tells which could never start.
+  std::map<std::vector<Request>, Line> lines_;
+  std::multimap<Duration, Claim> ends_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome run_baseline(const Scenario& scenario, Policy policy, const Progress& progress) {
+  return scenario.mode == Mode::fill ? fill(scenario, policy, progress)
+                                     : BaselineReplay(scenario, policy).run(progress);
+}
+
+}  // namespace weft::sim

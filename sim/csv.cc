@@ -1,0 +1,204 @@
+#include "sim/csv.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace weft::sim {
+namespace {
+
+constexpr std::size_t kMaxLinesAboveHeader = 100;
+constexpr std::size_t kMaxHeaderBytes = 16U << 10;
+
+// "Num GPU" and "num-gpu" are both "num_gpu".
+std::string as_key(std::string_view name) {
+  std::string key = to_lower(trim(name));
+  std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return key;
+}
+
+}  // namespace
+
+Csv::Csv(std::string_view bytes, std::span<const std::string_view> known, std::string_view expected)
+    : known_(known) {
+  if (bytes.size() > kMaxBytes) throw BadInput("it is over the limit of 64 MiB for CSV");
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\x1F\x8B")) {
+    throw BadInput("it is a workbook or an archive; save or unpack it as CSV");
+  }
+  text_ = normalize_text(bytes);
+  if (trim(text_).empty()) throw BadInput("it is empty");
+  if (!find_header()) {
+    throw BadInput("line 1: found no header, with commas, semicolons or tabs; expected {}",
+                   expected);
+  }
+  read_record();
+  for (const std::string& cell : cells_) {
+    // pandas calls its index that, once it has been saved and read again.
+    header_.push_back(cell.starts_with("Unnamed: ") ? "" : to_lower(cell));
+    const std::string key = as_key(header_.back());
+    if (!key.empty() && std::ranges::count(header_, key, as_key) > 1) {
+      refuse(header_.size() - 1, "the header has it twice");
+    }
+  }
+}
+
+// Title lines are split naively, since they may have stray quotes.
+bool Csv::find_header() {
+  for (; at_ < text_.size() && next_line_ <= kMaxLinesAboveHeader; ++next_line_) {
+    const std::size_t end = std::min(text_.find('\n', at_), text_.size());
+    std::string line = text_.substr(at_, std::min(end - at_, kMaxHeaderBytes));
+    std::erase(line, '"');
+    for (const char separator : {',', ';', '\t'}) {
+      const auto names = std::ranges::count_if(split(line, separator), [&](std::string_view cell) {
+        return std::ranges::count(known_, as_key(cell)) > 0;
+      });
+      separator_ = separator;
+      if (names >= 2) return true;
+    }
+    at_ = end + 1;
+  }
+  return false;
+}
+
+bool Csv::is_known(std::size_t column) const {
+  return std::ranges::count(known_, as_key(header_[column])) > 0;
+}
+
+Csv::Column Csv::find(std::string_view name) const {
+  const auto found = std::ranges::find(header_, name, as_key);
+  if (found != header_.end()) return static_cast<std::size_t>(found - header_.begin());
+  for (std::size_t column = 0; column < header_.size(); ++column) {
+    const std::string key = as_key(header_[column]);
+    if (!is_known(column) && (nearest_word(key, {&name, 1}) || name.starts_with(key + '_'))) {
+      refuse(column, fmt::format("unknown column; did you mean {}?", quote(name)));
+    }
+  }
+  return std::nullopt;
+}
+
+std::size_t Csv::require(std::string_view name) const {
+  const Column column = find(name);
+  if (!column) refuse({}, fmt::format("the header lacks the column {}", quote(name)));
+  return *column;
+}
+
+bool Csv::next() {
+  const auto is_empty = [](const std::string& cell) { return cell.empty(); };
+  while (at_ < text_.size()) {
+    read_record();
+    const std::string first = to_lower(cells_.front());
+    const bool is_comment =
+        cells_.size() < header_.size() && (first.starts_with('#') || first == "```");
+    if (first == "total" || first == "grand total") {
+      refuse(0, "this looks like a row of totals; delete it, or change the name");
+    }
+    // Files that were joined have their headers in between.
+    if (is_comment || std::ranges::all_of(cells_, is_empty) ||
+        std::ranges::equal(cells_, header_, equal_ignoring_case)) {
+      continue;
+    }
+    while (cells_.size() > header_.size() && cells_.back().empty()) cells_.pop_back();
+    while (cells_.size() < header_.size() && header_[cells_.size()].empty()) cells_.emplace_back();
+    if (cells_.size() == header_.size()) return true;
+    refuse(std::min(cells_.size(), header_.size()),
+           fmt::format("the row has {}, and the header has {}",
+                       count_of(std::ssize(cells_), "cell"), header_.size()));
+  }
+  return false;
+}
+
+void Csv::read_record() {
+  line_ = next_line_++;
+  cells_.clear();
+  do {
+    if (cells_.size() == kMaxColumns) refuse({}, "the limit is 256 columns");
+    cells_.push_back(read_cell());
+  } while (at_ < text_.size() && text_[at_++] == separator_);
+}
+
+// Stops at the separator or the line's end.
+std::string Csv::read_cell() {
+  const std::size_t column = cells_.size();
+  std::string cell;
+  at_ = std::min(text_.find_first_not_of(' ', at_), text_.size());
+  const bool is_quoted = text_[at_] == '"';
+  while (text_[at_] == '"') {
+    const std::size_t close = text_.find('"', at_ + 1);
+    if (close == std::string::npos) refuse(column, "its quote is never closed");
+    cell.append(text_, at_ + 1, close - at_ - 1);
+    at_ = close + 1;
+    if (text_[at_] == '"') cell += '"';
+  }
+  next_line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
+  const std::size_t start = at_;
+  while (at_ < text_.size() && text_[at_] != separator_ && text_[at_] != '\n') ++at_;
+  const std::string_view rest = trim(std::string_view(text_).substr(start, at_ - start));
+  if (is_quoted && !rest.empty()) refuse(column, "text follows its closing quote");
+  if (cell.size() + rest.size() > kMaxCellBytes) refuse(column, "the limit is 1,024 bytes a cell");
+  return std::string(is_quoted ? trim(cell) : rest);
+}
+
+std::string_view Csv::text(Column column) const {
+  return column ? cells_[*column] : std::string_view();
+}
+
+Csv::Column Csv::filled(Column column) const {
+  if (column && text(column).empty()) refuse(column, "it is empty");
+  return column;
+}
+
+// Also as a table of floats has it: "8.0", "1e+05", and "0,5" where commas do not separate.
+double Csv::number(std::size_t column, bool is_whole) const {
+  std::string digits = cells_[column];
+  const std::size_t mark = digits.find_first_of(".,");
+  if (mark != std::string::npos) {
+    const bool is_comma = digits[mark] == ',';
+    const bool may_group = mark + 4 == digits.size() && mark <= 3 && digits[0] != '0';
+    if (may_group && (is_comma || is_whole || separator_ == ';')) {
+      refuse(column, quote(digits) + " is ambiguous; write it with no separator of thousands");
+    }
+    if (separator_ != ',') digits[mark] = '.';
+  }
+  double value = 0;
+  const char* const end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) {
+    refuse(column, quote(text(column)) + " is not a plain number");
+  }
+  return value;
+}
+
+std::optional<std::int64_t> Csv::integer(Column column, std::int64_t least,
+                                         std::int64_t most) const {
+  if (text(column).empty()) return std::nullopt;
+  const double value = number(*column, /*is_whole=*/true);
+  if (value != std::floor(value) || value < static_cast<double>(least) ||
+      value > static_cast<double>(most)) {
+    refuse(column,
+           fmt::format("{} is not a whole number from {} to {}", quote(text(column)), least, most));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+std::optional<Duration> Csv::seconds(Column column) const {
+  if (text(column).empty()) return std::nullopt;
+  const double value = number(*column, /*is_whole=*/false);
+  if (value < 0 || value > static_cast<double>(kMaxSeconds)) {
+    refuse(column, fmt::format("{} is not a number of seconds from 0 to {}", quote(text(column)),
+                               kMaxSeconds));
+  }
+  // Rounded up, so that no job starts before it comes, but not for the error of a double.
+  return Duration(static_cast<std::int64_t>(std::ceil(value * 1000 - 0.01)));
+}
+
+void Csv::refuse(Column column, std::string_view complaint) const {
+  if (!column) throw BadInput("line {}: {}", line_, complaint);
+  const bool is_named = *column < header_.size() && !header_[*column].empty();
+  throw BadInput("line {}, column {}{}: {}", line_, *column + 1,
+                 is_named ? " (" + printable(clip(header_[*column], 64)) + ')' : "", complaint);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,64 @@
+// A table as a program or a spreadsheet saved it, read row by row. Columns are found by name. Every
+// refusal is a BadInput that names the line, and the column where there is one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace weft::sim {
+
+class Csv {
+ public:
+  static constexpr std::size_t kMaxBytes = 64U << 20;
+  static constexpr std::size_t kMaxColumns = 256;
+  static constexpr std::size_t kMaxCellBytes = 1024;
+  static constexpr std::int64_t kMaxSeconds = 10'000'000'000;
+
+  using Column = std::optional<std::size_t>;
+
+  // The header is the first line that has two of the `known` names, which must outlive this.
+  // `expected` describes a header, for a file that has none.
+  Csv(std::string_view bytes, std::span<const std::string_view> known, std::string_view expected);
+
+  // In lower case. Empty for a column with no name.
+  const std::vector<std::string>& header() const { return header_; }
+  bool is_known(std::size_t column) const;
+  // Refuses a header that has only a misspelling of `name`, which would else be passed over.
+  Column find(std::string_view name) const;
+  std::size_t require(std::string_view name) const;
+
+  // Moves to the next row that holds data. False at the end.
+  bool next();
+
+  // These give empty text, or nothing, for an empty cell or an absent column.
+  std::string_view text(Column column) const;
+  std::optional<std::int64_t> integer(Column column, std::int64_t least, std::int64_t most) const;
+  std::optional<Duration> seconds(Column column) const;
+  // Refuses an empty cell. Returns `column`.
+  Column filled(Column column) const;
+
+  [[noreturn]] void refuse(Column column, std::string_view complaint) const;
+
+ private:
+  bool find_header();
+  void read_record();
+  std::string read_cell();
+  double number(std::size_t column, bool is_whole) const;
+
+  std::string text_;
+  std::span<const std::string_view> known_;
+  char separator_ = ',';
+  std::size_t at_ = 0;
+  std::size_t line_ = 0;  // On which the current record starts.
+  std::size_t next_line_ = 1;
+  std::vector<std::string> header_;
+  std::vector<std::string> cells_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,24 @@
+// Summaries in words and as JSON. The terminal and the report show the same table.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/summary.h"
+
+namespace weft::sim {
+
+// "Replay of 3 jobs (5 pods) on 4 nodes with 32 GPUs; levels: rack."
+std::string describe_scenario(const Scenario& scenario, const Summary& summary);
+
+// A row for each figure, and a column for each policy.
+std::vector<TableRow> compare(const Scenario& scenario, std::span<const Summary> summaries);
+
+// "45 s", "12.5 min", "1.32 h", "4.1 d".
+std::string format_span(double seconds);
+
+// The first summary is the chosen policy's, and the rest are for comparison.
+std::string encode_summaries(const Scenario& scenario, std::span<const Summary> summaries);
+
+}  // namespace weft::sim

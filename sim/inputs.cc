@@ -1,0 +1,192 @@
+#include "sim/inputs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "codec/fields.h"
+#include "codec/manifests.h"
+#include "codec/node.h"
+#include "codec/snapshot.h"
+#include "codec/yaml_json.h"
+#include "sim/traces.h"
+
+namespace weft::sim {
+namespace {
+
+enum class Format : std::uint8_t { csv, manifests, snapshot };
+
+Format format_of(std::string_view bytes) {
+  const std::string head = '\n' + normalize_text(bytes.substr(0, 64U << 10));
+  const auto has = [&](std::string_view text) { return head.find(text) != std::string::npos; };
+  if (!trim(head).starts_with('{')) {
+    return has("\napiVersion:") || has("\nkind:") ? Format::manifests : Format::csv;
+  }
+  constexpr std::string_view kKind = "\"WeftSnapshot\"";
+  const bool is_snapshot = has(kKind) || bytes.find(kKind) != std::string_view::npos;
+  return is_snapshot ? Format::snapshot : Format::manifests;
+}
+
+Facts facts_of(const Snapshot& snapshot, Scenario& scenario) {
+  return decode_facts(snapshot.list, snapshot.weft, snapshot.taken_at, {}, scenario.notes);
+}
+
+// A Node written by hand gets what the API server and the kubelet would fill in.
+NodeSpec read_node(Json object) {
+  constexpr std::int64_t kKubeletsPods = 110;
+  NodeSpec node = decode_node(object);
+  if (node.name.empty()) throw BadInput("it needs metadata.name");
+  if (!object["status"]["allocatable"]) {
+    node.allocatable = decode_resources(object["status"]["capacity"], node.vendor);
+  }
+  if (node.allocatable == Resources()) throw BadInput("it needs status.allocatable");
+  if (node.allocatable.pods == 0) node.allocatable.pods = kKubeletsPods;
+  node.labels.emplace(kHostnameLabel, node.name);
+  return node;
+}
+
+void read_node_manifests(std::string_view bytes, Scenario& scenario) {
+  if (bytes.size() > 16U << 20) throw BadInput("it is over the limit of 16 MiB for manifests");
+  for (const ManifestObject& object : read_manifest_objects(bytes)) {
+    in_context(fmt::format("the object at line {}", object.line), [&] {
+      const Json root = object.json.root();
+      // The items of a NodeList have no kind.
+      if (!root["kind"] || root["kind"].text() == "Node") scenario.nodes.push_back(read_node(root));
+    });
+  }
+}
+
+void read_nodes(const Inputs& inputs, std::optional<Snapshot>& snapshot, Scenario& scenario) {
+  const std::string_view bytes = inputs.nodes.bytes;
+  const Format format = format_of(bytes);
+  if (format == Format::csv) read_node_list(bytes, scenario);
+  if (format == Format::manifests) read_node_manifests(bytes, scenario);
+  if (format == Format::snapshot) {
+    Facts facts = facts_of(snapshot.emplace(bytes), scenario);
+    scenario.epoch = facts.as_of;
+    scenario.nodes = std::move(facts.nodes);
+    scenario.residents = std::move(facts.pods);
+    if (!inputs.settings) scenario.settings = std::move(facts.settings);
+  }
+  if (scenario.nodes.empty()) throw BadInput("it has no nodes");
+  if (scenario.nodes.size() > kMaxNodes) throw BadInput("the limit is {} nodes", kMaxNodes);
+  std::set<std::string_view> names;
+  for (const NodeSpec& node : scenario.nodes) {
+    if (!names.insert(node.name).second) throw BadInput("node {} is there twice", quote(node.name));
+    if (!node.topology_error.empty()) {
+      scenario.notes.push_back(fmt::format("The GPUs of node {} count as alike: {}",
+                                           quote(node.name), node.topology_error));
+    }
+  }
+  std::erase_if(scenario.residents, [&](const PodSpec& pod) {
+    return pod.finished || pod.terminating || !names.contains(pod.node);
+  });
+}
+
+// As it was when it was created, with no controller to replace it.
+PodSpec as_new(PodSpec pod) {
+  Membership& membership = pod.membership;
+  if (membership.queue.name.empty()) membership.queue = {pod.terms.queue, /*is_foreign=*/true};
+  membership.controller.clear();
+  membership.owner_unseen = false;
+  pod.terms.queue.clear();
+  return {.ref = std::move(pod.ref),
+          .priority = pod.priority,
+          .may_preempt = pod.may_preempt,
+          .grace = pod.grace,
+          .created = pod.created,
+          .request = std::move(pod.request),
+          .membership = std::move(membership),
+          .terms = std::move(pod.terms),
+          .invalid = std::move(pod.invalid)};
+}
+
+// The clock starts with the oldest. A pod runs for as long as it says it may.
+void group_into_jobs(std::vector<PodSpec> pods, Scenario& scenario) {
+  if (pods.size() > kMaxPods) throw BadInput("the limit is {} pods", kMaxPods);
+  std::vector<std::pair<Time, std::size_t>> by_age;
+  by_age.reserve(pods.size());
+  for (const PodSpec& pod : pods) by_age.emplace_back(pod.created, by_age.size());
+  std::ranges::sort(by_age);
+  std::map<std::string, std::size_t> gangs;
+  for (const auto& [created, index] : by_age) {
+    PodSpec pod = as_new(std::move(pods[index]));
+    const std::string& gang = pod.membership.gang;
+    const std::string name = pod.ref.ns + '/' + (gang.empty() ? pod.ref.name : gang);
+    std::size_t place = scenario.jobs.size();
+    if (!gang.empty()) place = gangs.try_emplace(name, place).first->second;
+    if (place == scenario.jobs.size()) scenario.jobs.push_back({name, created - by_age[0].first});
+    Job& job = scenario.jobs[place];
+    job.gpu_parts += least_gpu_parts(pod.request.resources, pod.request.isolation);
+    const Duration length = pod.terms.runtime.value_or(kForEver);
+    job.members.push_back({std::move(pod), length});
+  }
+}
+
+void read_snapshot_jobs(std::string_view bytes, Scenario& scenario) {
+  std::vector<PodSpec> pods = facts_of(Snapshot(bytes), scenario).pods;
+  std::erase_if(pods,
+                [](const PodSpec& pod) { return !pod.ours || pod.finished || pod.terminating; });
+  std::set<std::string_view> uids;
+  for (const PodSpec& pod : pods) uids.insert(pod.ref.uid);
+  std::erase_if(scenario.residents, [&](const PodSpec& pod) { return uids.contains(pod.ref.uid); });
+  group_into_jobs(std::move(pods), scenario);
+}
+
+void read_job_manifests(std::string_view bytes, const std::optional<Snapshot>& snapshot,
+                        Scenario& scenario) {
+  const ListObjects empty = [](std::string_view collection, const auto&) {
+    return collection == collections::kPriorities;
+  };
+  Manifests manifests =
+      read_manifests(bytes, {.cluster = snapshot ? snapshot->list : empty,
+                             .scheduler_name = snapshot ? snapshot->weft.scheduler : "weft",
+                             .default_namespace = "default",
+                             .now = scenario.epoch});
+  scenario.notes.insert(scenario.notes.end(), manifests.notes.begin(), manifests.notes.end());
+  group_into_jobs(std::move(manifests.pods), scenario);
+}
+
+// Every placement would seem as tight as can be at such a level.
+void drop_absent_levels(Scenario& scenario) {
+  std::erase_if(scenario.settings.levels, [&](const Level& level) {
+    const auto has_it = [&](const NodeSpec& node) { return node.labels.contains(level.label); };
+    if (std::ranges::any_of(scenario.nodes, has_it)) return false;
+    scenario.notes.push_back(
+        fmt::format("No node has the level {}, so it is left out.", quote(level.name)));
+    return true;
+  });
+}
+
+}  // namespace
+
+Scenario read_scenario(const Inputs& inputs) {
+  Scenario scenario{.mode = inputs.mode.value_or(Mode::replay),
+                    .settings = inputs.settings.value_or(Settings())};
+  std::optional<Snapshot> snapshot;
+  in_context(inputs.nodes.name, [&] { read_nodes(inputs, snapshot, scenario); });
+  drop_absent_levels(scenario);
+  in_context(inputs.jobs.name, [&] {
+    const std::string_view bytes = inputs.jobs.bytes;
+    const TraceOptions options{inputs.mode, format_of(inputs.nodes.bytes) == Format::csv};
+    switch (format_of(bytes)) {
+      case Format::csv: read_trace(bytes, options, scenario); break;
+      case Format::manifests: read_job_manifests(bytes, snapshot, scenario); break;
+      case Format::snapshot: read_snapshot_jobs(bytes, scenario); break;
+    }
+  });
+  for (PodSpec& pod : scenario.residents) {
+    pod.ours = false;
+    pod.membership = {};
+    pod.terms = {};
+  }
+  if (scenario.jobs.empty()) scenario.notes.push_back(inputs.jobs.name + " has no jobs.");
+  if (!scenario.residents.empty()) {
+    scenario.notes.push_back(fmt::format("The room of {} in the snapshot is taken throughout.",
+                                         count_of(std::ssize(scenario.residents), "running pod")));
+  }
+  return scenario;
+}
+
+}  // namespace weft::sim

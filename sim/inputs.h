@@ -1,0 +1,29 @@
+// From files to a scenario. A file is CSV, manifests or a snapshot by what it holds, not its name.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/scenario.h"
+
+namespace weft::sim {
+
+struct Inputs {
+  static constexpr std::size_t kMaxBytes = 256U << 20;
+
+  struct File {
+    std::string name;  // For messages.
+    std::string_view bytes;
+  };
+
+  File nodes;
+  File jobs;
+  std::optional<Settings> settings;  // In place of a snapshot's.
+  std::optional<Mode> mode;  // Default: a replay, unless the jobs are a trace with no times.
+};
+
+// Throws BadInput, naming the file.
+Scenario read_scenario(const Inputs& inputs);
+
+}  // namespace weft::sim

@@ -1,0 +1,37 @@
+// Runs a scenario under weft's policy, or under a baseline. The same scenario gives the same
+// outcome.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "sim/scenario.h"
+
+namespace weft::sim {
+
+enum class Policy : std::uint8_t { weft, best_fit, spread, fcfs };
+
+// In the order of the enumerators.
+inline constexpr auto kPolicyNames =
+    std::to_array<std::string_view>({"weft", "best-fit", "spread", "fcfs"});
+
+constexpr std::string_view name_of(Policy policy) {
+  return kPolicyNames.at(static_cast<std::size_t>(policy));
+}
+
+// For a job that a fill drops. Saying more would take a search for each.
+inline constexpr std::string_view kDropped = "NoRoom: It did not fit when it came.";
+
+Outcome fill_by_weft(const Scenario& scenario, const Progress& progress);
+Outcome replay_by_weft(const Scenario& scenario, const Progress& progress);
+Outcome run_baseline(const Scenario& scenario, Policy policy, const Progress& progress);
+
+inline Outcome simulate(
+    const Scenario& scenario, Policy policy, const Progress& progress = [](std::size_t) {}) {
+  if (policy != Policy::weft) return run_baseline(scenario, policy, progress);
+  return scenario.mode == Mode::fill ? fill_by_weft(scenario, progress)
+                                     : replay_by_weft(scenario, progress);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,260 @@
+// A replay under weft's policy: the service's own Scheduler, from one event to the next. This file
+// stands in for an API server, a kube-scheduler and kubelets that all take no time.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "placement/scheduler.h"
+#include "sim/policies.h"
+
+namespace weft::sim {
+namespace {
+
+// A waiting pod has its reason worked out again every few seconds, for as long as it waits. Once
+// nothing has happened for this long, those reviews only repeat themselves, and are skipped.
+constexpr Duration kSettling = 2s;
+
+// How long after its last cause something may still happen, with no trace event to set it off.
+Duration longest_delay(const Settings& settings) {
+  Duration protection{};
+  for (const Queue& queue : settings.queues->queues()) {
+    protection = std::max(protection, queue.spec.min_runtime.value_or(0s));
+  }
+  return protection + 2 * settings.reservation_timeout + 1h;
+}
+
+class Replay {
+ public:
+  explicit Replay(const Scenario& scenario)
+      : scenario_(scenario), arrivals_(order_of_arrival(scenario)) {
+    now_ = changed_at_ = arrivals_.empty() ? scenario.epoch : next_arrival();
+    scheduler_.configure(scenario.settings, now_);
+    scheduler_.set_budgets_known(true);
+    for (const NodeSpec& node : scenario.nodes) scheduler_.upsert_node(node);
+    for (const PodSpec& pod : scenario.residents) scheduler_.upsert_pod(pod, now_);
+    scheduler_.start(now_);
+  }
+
+  Outcome run(const Progress& progress) && {
+    // Ends come first, so that a job is gone at the instant when weft would evict it.
+    for (; now_ != kNever; now_ = next_event()) {
+      while (!ends_.empty() && ends_.begin()->first <= now_) finish(ends_.begin()->second);
+      for (; next_arrival() <= now_; progress(++arrived_)) {
+        const std::size_t job = arrivals_[arrived_];
+        for (std::size_t i = 0; i < scenario_.jobs[job].members.size(); ++i) create(job, i);
+      }
+      settle();
+      // Only now has all of an evicted gang gone, so that it starts over whole.
+      while (!evicted_.empty()) {
+        for (const auto& [job, member] : std::exchange(evicted_, {})) create(job, member);
+        settle();
+      }
+    }
+    for (const auto& [id, pod] : pods_) {
+      if (!pod.run) outcome_.unplaced.try_emplace(pod.job, pod.why);
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  using PodId = std::uint64_t;  // Its UID is "sim-" and this.
+
+  struct LivePod {
+    std::size_t job = 0;
+    std::size_t member = 0;
+    PodSpec spec;
+    std::optional<std::size_t> run;
+    Time ends_at = kNever;
+    std::string why = "NoRoom: It was still waiting at the end.";
+  };
+
+  // The members that succeeded count toward their gang's minimum, so they stay until all are done.
+  struct LiveJob {
+    std::size_t unfinished = 0;
+    std::vector<std::string> succeeded;
+  };
+
+  static PodId id_of(const std::string& uid) { return std::stoull(uid.substr(4)); }
+
+  Time next_arrival() const {
+    if (arrived_ == arrivals_.size()) return kNever;
+    return scenario_.epoch + scenario_.jobs[arrivals_[arrived_]].submitted;
+  }
+
+  Time next_event() const {
+    const Time by_trace = std::min(next_arrival(), ends_.empty() ? kNever : ends_.begin()->first);
+    const Time deadline = std::max(scheduler_.next_deadline(), now_ + 1ms);
+    if (by_trace <= deadline || deadline <= changed_at_ + kSettling) {
+      return std::min(by_trace, deadline);
+    }
+    Time due = by_trace;
+    Time retry = kNever;
+    for (const auto& [uid, pod] : scheduler_.pods()) {
+      due = std::min(due, pod.attend_at);
+      if (pod.waits() && pod.gang != nullptr) retry = std::min(retry, pod.gang->retry_at);
+    }
+    // Behind work that never ends, a reservation lapses and returns for ever.
+    retry = std::max(retry, deadline);
+    if (due == kNever && retry > changed_at_ + longest_delay(scenario_.settings)) return kNever;
+    return std::max(std::min(due, retry), deadline);
+  }
+
+  void create(std::size_t job, std::size_t member) {
+    const PodId id = ++serial_;
+    PodSpec spec = scenario_.jobs[job].members[member].spec;
+    spec.ref.uid = fmt::format("sim-{}", id);
+    spec.version = std::to_string(id);
+    spec.created = changed_at_ = now_;
+    spec.parked = Parked::by_weft;  // So that it is nominated as soon as it holds room.
+    if (std::string& gang = spec.membership.gang; !gang.empty()) {
+      // Two jobs of a trace may have one name.
+      if (gang_owners_.try_emplace(gang, job).first->second != job) gang += fmt::format("#{}", job);
+    }
+    pods_.emplace(id, LivePod{job, member, spec});
+    ++jobs_[job].unfinished;
+    scheduler_.upsert_pod(std::move(spec), now_);
+  }
+
+  void finish(PodId id) {
+    LivePod& pod = pods_.at(id);
+    pod.spec.finished = pod.spec.succeeded = true;
+    scheduler_.upsert_pod(pod.spec, now_);
+    jobs_.at(pod.job).succeeded.push_back(pod.spec.ref.uid);
+    forget(id);
+  }
+
+  void remove(PodId id) {
+    scheduler_.remove_pod(pods_.at(id).spec.ref.uid, now_);
+    forget(id);
+  }
+
+  void forget(PodId id) {
+    const LivePod pod = std::move(pods_.extract(id).mapped());
+    ends_.erase({pod.ends_at, id});
+    changed_at_ = now_;
+    LiveJob& job = jobs_.at(pod.job);
+    const auto next_evicted = evicted_.lower_bound({pod.job, 0});
+    const bool comes_back = next_evicted != evicted_.end() && next_evicted->first == pod.job;
+    if (--job.unfinished > 0 || comes_back) return;
+    for (const std::string& uid : job.succeeded) scheduler_.remove_pod(uid, now_);
+    jobs_.erase(pod.job);
+  }
+
+  // Until the scheduler wants nothing more at this instant.
+  void settle() {
+    for (;;) {
+      scheduler_.advance(now_);
+      const std::vector<Effect> effects = scheduler_.take_effects();
+      if (effects.empty()) return;
+      std::vector<std::string> written;
+      for (const Effect& effect : effects) {
+        if (const auto* notice = std::get_if<Notice>(&effect)) take_note(*notice);
+        if (const auto* write = std::get_if<PodWrite>(&effect)) {
+          perform(*write);
+          written.push_back(write->pod.uid);
+        }
+      }
+      for (const std::string& uid : written) offer(uid);
+    }
+  }
+
+  // A pod that waiting cannot help is withdrawn.
+  void take_note(const Notice& notice) {
+    if (notice.tells != Notice::Tells::why_it_waits) return;
+    const auto entry = pods_.find(id_of(notice.uid));
+    if (entry == pods_.end() || entry->second.run) return;
+    LivePod& pod = entry->second;
+    pod.why = notice.reason + ": " + notice.text;
+    if (notice.reason == name_of(Reason::never_fits) || notice.reason == name_of(Reason::invalid)) {
+      outcome_.unplaced.try_emplace(pod.job, pod.why);
+      remove(entry->first);
+    }
+  }
+
+  // As kube-scheduler does with a pod that a write has woken: the nominated node alone.
+  void offer(const std::string& uid) {
+    const auto entry = scheduler_.pods().find(uid);
+    if (entry == scheduler_.pods().end() || entry->second.stage != Stage::held) return;
+    const std::string node = scheduler_.cluster()[entry->second.claim->node].spec.name;
+    const auto verdict = scheduler_.filter({.uid = uid, .offered = {node}}, now_);
+    if (verdict && !verdict->node.empty()) scheduler_.bind(Ticket{++serial_}, uid, node, now_);
+  }
+
+  void perform(const PodWrite& write) {
+    const auto entry = pods_.find(id_of(write.pod.uid));
+    if (entry == pods_.end()) {
+      scheduler_.finish_write({write.pod.uid, WriteResult::Outcome::gone}, now_);
+      return;
+    }
+    auto& [id, pod] = *entry;
+    if (std::holds_alternative<PodWrite::Evict>(write.action)) {
+      scheduler_.finish_write({write.pod.uid}, now_);
+      evict(id, pod);
+      return;
+    }
+    pod.spec.version = std::to_string(++serial_);
+    if (const auto* nomination = std::get_if<PodWrite::Nominate>(&write.action)) {
+      pod.spec.nominated_node = nomination->node;
+    }
+    if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action))
+      start(id, pod, bind->decision);
+    scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);
+  }
+
+  void start(PodId id, LivePod& pod, const Decision& decision) {
+    PodSpec& spec = pod.spec;
+    spec.node = decision.node;
+    spec.gpus = decision.gpus;
+    spec.slices = Holding::parse("", decision.slices).slices;
+    spec.start_id = decision.start_id;
+    spec.terms = decision.terms;
+    changed_at_ = now_;
+
+    const Cluster& cluster = scheduler_.cluster();
+    const NodeId node = *cluster.find(decision.node);
+    pod.run = outcome_.runs.size();
+    Run& run = outcome_.runs.emplace_back(Run{pod.job, pod.member, node, decision.gpus,
+                                              cluster[node].parts_of(spec.request.resources),
+                                              now_ - scenario_.epoch});
+    const Duration length = scenario_.jobs[pod.job].members[pod.member].runs_for;
+    if (length == kForEver) return;
+    run.end = run.start + length;
+    pod.ends_at = now_ + length;
+    ends_.emplace(pod.ends_at, id);
+  }
+
+  // One that outran its queue's maxRuntime would do so every time, and does not come back.
+  void evict(PodId id, const LivePod& pod) {
+    Run& run = outcome_.runs[*pod.run];
+    run.end = now_ - scenario_.epoch;
+    run.evicted = true;
+    if (run.end - run.start < pod.spec.terms.runtime.value_or(kForEver)) {
+      evicted_.emplace(pod.job, pod.member);
+    }
+    remove(id);
+  }
+
+  const Scenario& scenario_;
+  const std::vector<std::size_t> arrivals_;
+  std::size_t arrived_ = 0;
+  Time now_;
+  Time changed_at_;  // When a pod last came, started or went.
+  Scheduler scheduler_;
+  std::uint64_t serial_ = 0;
+  std::map<PodId, LivePod> pods_;
+  std::unordered_map<std::size_t, LiveJob> jobs_;
+  std::unordered_map<std::string, std::size_t> gang_owners_;
+  std::set<std::pair<Time, PodId>> ends_;
+  std::set<std::pair<std::size_t, std::size_t>> evicted_;  // Jobs and members, to create again.
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome replay_by_weft(const Scenario& scenario, const Progress& progress) {
+  return Replay(scenario).run(progress);
+}
+
+}  // namespace weft::sim
