@@ -1,12 +1,14 @@
 // The time of one decision for a lone pod, on a cluster that stays 80% full while pods come and go.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <array>
 #include <random>
 
 #include "base/clock.h"
+#include "bench/figures.h"
 #include "placement/planner.h"
 #include "sim/hardware.h"
 #include "topology/formats.h"
@@ -35,6 +37,7 @@ class BusyCluster {
     }
     while (!is_full()) {
       const Request request = next_request(Shapes::recurring);
+      planner_.observe(request);
       place({.request = &request, .only = std::span(&all_[random_() % all_.size()], 1)});
     }
   }
@@ -89,24 +92,31 @@ class BusyCluster {
   std::int64_t requests_ = 0;
 };
 
+std::size_t heap_bytes() {
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
 void lone_pod(benchmark::State& state, Shapes shapes, Search search) {
+  const std::size_t heap_before = heap_bytes();
   BusyCluster cluster(state.range(0));
   std::vector<double> seconds;
   for ([[maybe_unused]] const auto each : state) {
     state.SetIterationTime(seconds.emplace_back(cluster.admit_one(shapes, search)));
   }
-  std::ranges::sort(seconds);
-  state.counters["median_us"] = seconds[seconds.size() / 2] * 1e6;
-  state.counters["p99_us"] = seconds[seconds.size() * 99 / 100] * 1e6;
+  state.counters["median_us"] = percentile(seconds, 50) * 1e6;
+  state.counters["p99_us"] = percentile(seconds, 99) * 1e6;
+  state.counters["heap_MiB"] = static_cast<double>(heap_bytes() - heap_before) / (1 << 20);
 }
 
 void on_5000_nodes(benchmark::internal::Benchmark* each) {
-  each->ArgName("nodes")->Arg(5000)->Iterations(5000)->UseManualTime()->Unit(
+  each->ArgName("nodes")->Arg(5000)->Iterations(20'000)->UseManualTime()->Unit(
       benchmark::kMicrosecond);
 }
 
 BENCHMARK_CAPTURE(lone_pod, recurring_shapes, Shapes::recurring, Search::ranked)
-    ->Apply(on_5000_nodes);
+    ->Apply(on_5000_nodes)
+    ->Arg(50'000);
 BENCHMARK_CAPTURE(lone_pod, every_shape_new, Shapes::all_new, Search::ranked)->Apply(on_5000_nodes);
 BENCHMARK_CAPTURE(lone_pod, baseline_full_scan, Shapes::recurring, Search::full_scan)
     ->Apply(on_5000_nodes);
