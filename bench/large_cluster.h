@@ -19,8 +19,9 @@ inline constexpr int kQueues = 20;
 // Each is guaranteed three quarters of its part.
 inline sim::Manifest settings() {
   std::string yaml = "queues:\n";
-  for (int i = 0; i < kQueues; ++i)
+  for (int i = 0; i < kQueues; ++i) {
     yaml += fmt::format("  - {{name: team-{}, guaranteed: {{gpu: 1500}}}}\n", i);
+  }
   return sim::Manifest::settings("queues", yaml);
 }
 

@@ -41,8 +41,9 @@ std::map<std::string, double> count_writes(sim::ControlPlane& plane) {
   for (const std::string_view line : split(text, '\n')) {
     for (const auto& [kind, labels] : kinds) {
       if (!line.starts_with("apiserver_request_total{") ||
-          line.find(labels) == std::string_view::npos)
+          line.find(labels) == std::string_view::npos) {
         continue;
+      }
       writes[kind] += std::stod(std::string(line.substr(line.rfind(' '))));
     }
   }

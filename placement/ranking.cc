@@ -16,8 +16,9 @@ const std::optional<Fit>& Ranking::best(const Appraiser& appraiser) {
   if (seen_ == cluster.stamp() && !(costs_changed && best_)) return best_;
 
   winners_.resize(cluster.block_stamps().size());
-  while (leaders_.size() * kBlocksInAGroup < winners_.size())
+  while (leaders_.size() * kBlocksInAGroup < winners_.size()) {
     leaders_.push_back(leaders_.size() * kBlocksInAGroup);
+  }
   std::size_t best = 0;
   for (std::size_t group = 0; group < leaders_.size(); ++group) {
     update_group(group, appraiser, costs_changed);
@@ -44,8 +45,9 @@ void Ranking::update_group(std::size_t group, const Appraiser& appraiser, bool c
   for (std::size_t block = first; block < std::min(first + kBlocksInAGroup, stamps.size());
        ++block) {
     if (has_changed(block)) update_block(block, appraiser, costs_changed);
-    if ((afresh || has_changed(block)) && block != leader && beats(block, leader, appraiser))
+    if ((afresh || has_changed(block)) && block != leader && beats(block, leader, appraiser)) {
       leader = block;
+    }
   }
 }
 

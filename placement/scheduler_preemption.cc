@@ -66,8 +66,9 @@ std::vector<Payer> Scheduler::list_payers(const Gang& gang, const Amounts& deman
   if (!cluster_.settings().evictions) return {};
   Supposing accounts(books_.accounts());
   for (const auto& [arrival, pod] : books_.departing()) {
-    if (books_.tree().has_guarantees() && is_as_good_as_gone(*pod, gang, now))
+    if (books_.tree().has_guarantees() && is_as_good_as_gone(*pod, gang, now)) {
       accounts.without(pod->entry.charge);
+    }
   }
   const std::optional<Charge> own_victims = books_.sum_lower(gang.queue, gang.priority());
   std::vector<Payer> at_once;

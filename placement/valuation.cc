@@ -52,6 +52,7 @@ std::map<std::string, double, std::less<>> price_models(const RequestMix::Tally&
   if (supply.size() < 2 || demand == 0) return {};
 
   std::vector<std::pair<double, const Requirement*>> wanted;
+  wanted.reserve(mix.choosy_pods.size());
   for (const auto& [requirement, pods] : mix.choosy_pods) {
     wanted.emplace_back(gpus_in(pods, card_mib) / demand, &requirement);
   }

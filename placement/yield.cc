@@ -118,8 +118,9 @@ double Yield::of_node(const Room& room, double of_cards, bool is_draining) const
   const auto bytes = static_cast<double>(room.memory_bytes + 1);
   double yield = appetites_.empty() ? of_cards : 0;
   for (const Appetite& each : appetites_) {
-    yield += each.weight * std::min(of_cards, std::min(cpu_milli * each.gpus_for_each_cpu_milli,
-                                                       bytes * each.gpus_for_each_byte));
+    const double fed =
+        std::min(cpu_milli * each.gpus_for_each_cpu_milli, bytes * each.gpus_for_each_byte);
+    yield += each.weight * std::min(of_cards, fed);
   }
   for (const auto& [needs, premium] : large_pods_) {
     Room left = room;

@@ -32,6 +32,7 @@ class Gauges {
 
   std::vector<prometheus::MetricFamily> take() && {
     std::vector<prometheus::MetricFamily> all;
+    all.reserve(families_.size());
     for (auto& [name, family] : families_) all.push_back(std::move(family));
     return all;
   }

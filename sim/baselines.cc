@@ -81,8 +81,9 @@ class BaselineReplay {
       std::size_t run = outcome_.runs.size();
       outcome_.add(scenario_, placer_.cluster(), job, *claims, now);
       for (const Claim& claim : *claims) {
-        if (const Duration end = outcome_.runs[run++].end; end != kForEver)
+        if (const Duration end = outcome_.runs[run++].end; end != kForEver) {
           ends_.emplace(end, claim);
+        }
       }
       line.pop_front();
       if (!line.empty()) heads[line.front()] = &line;

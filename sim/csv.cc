@@ -113,10 +113,12 @@ bool Csv::next() {
 void Csv::read_record() {
   line_ = next_line_++;
   cells_.clear();
-  do {
+  while (true) {
     if (cells_.size() == kMaxColumns) refuse({}, "the limit is 256 columns");
     cells_.push_back(read_cell());
-  } while (at_ < text_.size() && text_[at_++] == separator_);
+    if (at_ >= text_.size()) return;
+    if (text_[at_++] != separator_) return;
+  }
 }
 
 // Stops at the separator or the line's end.

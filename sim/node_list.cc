@@ -109,8 +109,10 @@ void read_node_list(std::string_view bytes, Scenario& scenario) {
   levels = nest_levels(labels, scenario.nodes);
   const std::vector<Level> known = guess_levels([](const std::string&) { return true; });
   for (const Level& level : levels) {
-    if (std::ranges::any_of(known, [&](const Level& each) { return each.answers_to(level.name); }))
+    if (std::ranges::any_of(known,
+                            [&](const Level& each) { return each.answers_to(level.name); })) {
       continue;
+    }
     scenario.notes.push_back(
         fmt::format("The column {} is taken for a level of the network. If it is none, remove it, "
                     "or give the levels in --settings.",

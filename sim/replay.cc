@@ -198,8 +198,9 @@ class Replay {
     if (const auto* nomination = std::get_if<PodWrite::Nominate>(&write.action)) {
       pod.spec.nominated_node = nomination->node;
     }
-    if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action))
+    if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
       start(id, pod, bind->decision);
+    }
     scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);
   }
 

@@ -46,7 +46,7 @@ TEST(Plan, MakesThePodsOfEveryExample) {
 }
 
 TEST(Plan, NamesTheVictimsOfEachWorkload) {
-  FrontDesk desk = {
+  const FrontDesk desk = {
       Manifest::node("n1", 6), running(Manifest::pod("a", 2), "n1", "0,1"),
       running(Manifest::pod("b", 2), "n1", "2,3"),
       Manifest(

@@ -179,8 +179,9 @@ TEST(Planner, ItsRankingEqualsAFullScan) {
   };
   Cluster cluster;
   Planner planner(cluster);
-  for (int i = 0; i < 1100; ++i)
+  for (int i = 0; i < 1100; ++i) {
     cluster.upsert_node(MakeNode(std::to_string(i), pick(random, 0, 20) == 0 ? 8 : 0));
+  }
   std::vector<Claim> claims;
   for (int step = 0; step < 6000; ++step) {
     const std::string name = std::to_string(pick(random, 0, 1299));

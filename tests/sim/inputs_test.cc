@@ -14,8 +14,9 @@ std::string as_utf16(std::string_view text) {
 
 std::string repeated(std::string_view row, std::size_t times) {
   std::string rows;
-  for (std::size_t i = 0; i < times; ++i)
+  for (std::size_t i = 0; i < times; ++i) {
     rows += replaced(std::string(row), "#", std::to_string(i));
+  }
   return rows;
 }
 

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <deque>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -20,7 +19,7 @@ struct OpaqueDevice {
   std::string uuid;
   std::string name;
   std::string state;  // "switched", "paired", "lost", or "mig" and then its profiles.
-  std::deque<OpaqueDevice>* instances = nullptr;
+  std::vector<OpaqueDevice>* instances = nullptr;
 };
 
 struct OpaqueEventSet {
@@ -30,7 +29,7 @@ struct OpaqueEventSet {
 namespace {
 
 std::array<OpaqueDevice, 64> gpus;
-std::array<std::deque<OpaqueDevice>, 64> instances;
+std::array<std::vector<OpaqueDevice>, 64> instances;
 unsigned gpu_count = 0;
 
 std::ifstream open_file(const std::string& name) {
