@@ -65,12 +65,12 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   return best;
 }
 
-Refusal Planner::explain(const GangAsk& gang) {
+Refusal Planner::explain(const GangAsk& gang, Stamp as_of) {
   if (!gang.name.empty()) return explain_gang(cluster_, networks_.for_layout(gang.layout), gang);
   const Ask& ask = gang.members.front();
   if (!ask.rejected.empty()) return explain_refusal(cluster_, *ask.request, ask.rejected);
   Memo& known = memo(*ask.request);
-  if (!known.refusal || known.refusal_stamp != cluster_.stamp()) {
+  if (!known.refusal || known.refusal_stamp < std::max(as_of, cluster_.last_rewiring())) {
     known.refusal = explain_refusal(cluster_, *ask.request, {});
     known.refusal_stamp = cluster_.stamp();
   }

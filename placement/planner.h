@@ -29,7 +29,8 @@ class Planner {
 
   bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
 
-  Refusal explain(const GangAsk& gang);
+  // The numbers may be as old as `as_of`.
+  Refusal explain(const GangAsk& gang, Stamp as_of);
 
   // The complaint, if `layout` names a level that does not exist.
   std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }

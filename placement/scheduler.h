@@ -227,8 +227,9 @@ class Scheduler {
 
   // Reports.
   std::int64_t gpus_set_aside(const Gang& gang, const Request& request) const;
-  Refusal explain(Gang& gang, const RollCall& roll);
-  Refusal explain_lack(Gang& gang, const GangAsk& ask);
+  Stamp recent_stamp(Time now);
+  Refusal explain(Gang& gang, const RollCall& roll, Stamp as_of);
+  Refusal explain_lack(Gang& gang, const GangAsk& ask, Stamp as_of);
   std::optional<Refusal> explain_fence(const Gang& gang, const GangAsk& ask);
   std::string describe_place_in_line(const Gang& gang) const;
   void report(Gang& gang, Time now);
@@ -266,6 +267,8 @@ class Scheduler {
   std::set<NodeId> disturbed_;  // Changed from outside, so that holds there may no longer fit.
   Stamp planned_at_ = 0;
   Time news_at_;  // When room was last taken, gained or promised.
+  Stamp recent_stamp_ = 0;
+  Time recent_until_;
   std::uint64_t rounds_ = 0;
 
   std::optional<Time> started_at_;

@@ -15,7 +15,7 @@ Prospect Scheduler::foresee(const std::string& key, Time now) {
   const RollCall roll(gang);
   gang.is_fenced =
       reservation_ && reservation_->gang != &gang && must_respect_reservation(gang, roll, now);
-  Prospect prospect{.why = explain(gang, roll)};
+  Prospect prospect{.why = explain(gang, roll, cluster_.stamp())};
   const std::optional<GangAsk> ask = objection_to(gang, roll) ? std::nullopt : roll.ask_for_next();
   if (!ask || !is_cured_by_waiting(prospect.why.reason)) return prospect;
 

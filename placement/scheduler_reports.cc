@@ -39,7 +39,17 @@ std::int64_t Scheduler::gpus_set_aside(const Gang& gang, const Request& request)
   return gpus;
 }
 
-Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
+// Counting the nodes holds up every call from kube-scheduler, so in a large cluster like pods share
+// a count for as long as they would a failed search. `open_reviews` allows for that.
+Stamp Scheduler::recent_stamp(Time now) {
+  if (now >= recent_until_) {
+    recent_stamp_ = cluster_.stamp();
+    recent_until_ = now + rest_after(books_.count_tenants());
+  }
+  return recent_stamp_;
+}
+
+Refusal Scheduler::explain(Gang& gang, const RollCall& roll, Stamp as_of) {
   if (auto objection = objection_to(gang, roll)) return *std::move(objection);
   const std::optional<GangAsk> ask = roll.ask_for_next();
   if (!ask) {
@@ -65,7 +75,7 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
                     nodes.size() > 1 ? " and " + count_of(std::ssize(nodes) - 1, "other node") : "",
                     count_of(victims, "pod") + (victims == 1 ? " is" : " are"))};
   }
-  Refusal refusal = explain_lack(gang, *ask);
+  Refusal refusal = explain_lack(gang, *ask, as_of);
   if (gang.hindrance && refusal.reason != Reason::never_fits) {
     if (gang.hindrance->reason == Reason::disruption_budget) {
       refusal.reason = gang.hindrance->reason;
@@ -81,12 +91,12 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll) {
   return refusal;
 }
 
-Refusal Scheduler::explain_lack(Gang& gang, const GangAsk& ask) {
+Refusal Scheduler::explain_lack(Gang& gang, const GangAsk& ask, Stamp as_of) {
   Trial with_its_own_room(cluster_);
   for (const Vacancy& vacancy : gang.vacancies) with_its_own_room.release(vacancy.claim);
   Supposing accounts(books_.accounts());
   accounts.without(gang.kept);
-  Refusal refusal = planner_.explain(ask);
+  Refusal refusal = planner_.explain(ask, as_of);
   if (refusal.reason == Reason::never_fits) return refusal;
   if (auto kept_for_another = explain_fence(gang, ask)) return *std::move(kept_for_another);
   if (auto breach = admission_.explain(ask, gang.payer())) return *std::move(breach);
@@ -165,7 +175,9 @@ void Scheduler::report(Gang& gang, Time now) {
       if (!pod->waits()) continue;
       Refusal refusal{Reason::invalid, pod->spec.invalid};
       if (pod->spec.invalid.empty() && pod->pause) refusal = pod->pause->why;
-      if (refusal.detail.empty()) refusal = shared ? *shared : shared.emplace(explain(gang, roll));
+      if (refusal.detail.empty()) {
+        refusal = shared ? *shared : shared.emplace(explain(gang, roll, recent_stamp(now)));
+      }
       if (pod->reporter.update(refusal, now)) {
         notify(*pod, name_of(refusal.reason), std::move(refusal.detail),
                Notice::Tells::why_it_waits);

@@ -62,5 +62,26 @@ TEST_F(Crowd, AReservationAmongManyPodsIsForTheRackThatFreesUpSoonest) {
   EXPECT_EQ(marked_nodes(), (std::set<std::string>{"n77", "n78"}));
 }
 
+TEST_F(Crowd, AnEventsBorrowedNumbersAreSoonCorrectedAndAnAnswersAreNeverOld) {
+  add_nodes(500, 8);
+  for (int i = 0; i < 4000; ++i) {
+    const auto gpu = static_cast<GpuIndex>(i % 8);
+    add(MakePod(fmt::format("r{}", i), 1).on(fmt::format("n{}", 1 + i / 8), {gpu}));
+  }
+  add(MakePod("early", 8));
+  run(50ms);
+  remove("r0");
+  add(MakePod("late", 8));
+  run(50ms);
+  ASSERT_TRUE(mentions(why("late"), "; 0 GPUs free"));
+  EXPECT_TRUE(mentions(scheduler().foresee("late", now()).why.detail, "; 1 GPU free"));
+  remove("r8");
+  add(MakePod("last", 8));
+  run(50ms);
+  ASSERT_TRUE(mentions(why("last"), "; 1 GPU free"));
+  pass(10s);
+  EXPECT_TRUE(mentions(why("last"), "; 2 GPUs free"));
+}
+
 }  // namespace
 }  // namespace weft

@@ -45,8 +45,8 @@ struct Floor {
     const Trial undone(cluster);
     const auto placed = planner.place(gang);
     if (!placed) {
-      return fmt::format("{}: {}", name_of(planner.explain(gang).reason),
-                         planner.explain(gang).detail);
+      return fmt::format("{}: {}", name_of(planner.explain(gang, cluster.stamp()).reason),
+                         planner.explain(gang, cluster.stamp()).detail);
     }
     claims = *placed;
     std::vector<std::string> names;
