@@ -68,6 +68,7 @@ void Books::strike(Pod& pod) {
                   [&](const Stay& stay) { return stay.pod == &pod; });
     --count_;
     departing_.erase(pod.arrival);
+    with_peer_rules_.erase(&pod);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
   if (entry.charge.payer.queue == kNoQueue) return;
@@ -94,6 +95,7 @@ void Books::move_in(Pod& pod) {
   stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
   ++count_;
   if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
+  if (!pod.membership().peer_rules.empty()) with_peer_rules_.insert(&pod);
 }
 
 void Books::enter(Pod& pod) {

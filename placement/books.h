@@ -56,6 +56,7 @@ class Books {
   std::int64_t count_tenants() const { return count_; }
   // Those that are terminating, or chosen to be evicted.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
+  const std::unordered_set<const Pod*>& with_peer_rules() const { return with_peer_rules_; }
 
   // The pods of lower priority that the queue is charged for, in the order of `all_tenants`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
@@ -88,6 +89,7 @@ class Books {
   std::vector<std::vector<Stay>> stays_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
+  std::unordered_set<const Pod*> with_peer_rules_;
   Tiers tiers_;
 };
 

@@ -21,7 +21,11 @@ std::vector<NodeId> find_repelled_nodes(const Cluster& cluster, const Books& boo
     apply_rules(pod, other, node);
     apply_rules(other, pod, node);
   };
-  for (const Pod* tenant : books.all_tenants()) meet(*tenant, tenant->claim->node);
+  if (pod.membership().peer_rules.empty()) {
+    for (const Pod* tenant : books.with_peer_rules()) meet(*tenant, tenant->claim->node);
+  } else {
+    for (const Pod* tenant : books.all_tenants()) meet(*tenant, tenant->claim->node);
+  }
   for (const auto& [other, node] : promised) meet(*other, node);
 
   std::vector<NodeId> repelled;

@@ -301,5 +301,19 @@ TEST_F(Preempting, ReplicasThatKeepApartEvictOnDifferentNodes) {
   EXPECT_EQ(where("urgent2"), "NoRoom");
 }
 
+TEST_F(Preempting, NothingIsEvictedBesideAPodThatRepelsTheNewcomer) {
+  stops_in = [](auto&) { return 2s; };
+  add_nodes(1, 4);
+  MakePod loner = MakePod("loner", 2).with_priority(1000);
+  loner.membership.peer_rules = {{true, "name", {{"app", Requirement::Operator::exists}}}};
+  start(1, loner);
+  start(1, MakePod("low", 2));
+  start(1, urgent(2).label("app"));
+  EXPECT_EQ(evicted(), "");
+  add(MakePod("welcome", 2).with_priority(100));
+  run();
+  EXPECT_EQ(evicted(), "low0");
+}
+
 }  // namespace
 }  // namespace weft
