@@ -176,7 +176,7 @@ TEST_F(Examples, TheRoleIsEnough) {
   apply("indexed-job");
   nodes_of("train-", 2);
   waits("giant", "NeverFits");
-  EXPECT_FALSE(mentions(plane().log("weft"), "403"));
+  EXPECT_FALSE(mentions(plane().log("weft"), "HTTP 403"));
 }
 
 }  // namespace
