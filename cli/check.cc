@@ -1,10 +1,9 @@
 #include <memory>
 
-#include "base/files.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "cli/input_files.h"
 #include "cli/subcommand.h"
-#include "codec/settings_files.h"
 
 namespace weft::cli {
 namespace {
@@ -15,12 +14,7 @@ struct Flags {
 };
 
 Exit run(const Flags& flags) {
-  SettingsFiles files;
-  for (const std::string& file : flags.files) {
-    files.add(file == "-" ? "standard input" : printable(file),
-              read_file(file, SettingsFiles::kMaxBytes));
-  }
-  const auto [errors, warnings, settings] = files.check();
+  const auto [errors, warnings, settings] = check_settings_files(flags.files);
   std::vector<std::string> queues;
   for (const Queue& queue : settings ? settings->queues->queues() : std::span<const Queue>()) {
     if (queue.key == queue.spec.name && queue.spec.origin.line > 0) queues.push_back(queue.key);

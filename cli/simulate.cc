@@ -4,9 +4,9 @@
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/input_files.h"
 #include "cli/progress_bar.h"
 #include "cli/subcommand.h"
-#include "codec/settings_files.h"
 #include "sim/digest.h"
 #include "sim/inputs.h"
 #include "sim/report.h"
@@ -26,10 +26,6 @@ struct Flags {
   std::string report;
   std::string output = "text";
 };
-
-std::string name_of_input(const std::string& path) {
-  return path == "-" ? "standard input" : printable(path);
-}
 
 // Before the run, which may be long.
 void check_paths(const Flags& flags) {
@@ -54,11 +50,7 @@ void check_paths(const Flags& flags) {
 
 std::optional<Settings> read_settings_files(const std::vector<std::string>& paths) {
   if (paths.empty()) return std::nullopt;
-  SettingsFiles files;
-  for (const std::string& path : paths) {
-    files.add(name_of_input(path), read_file(path, SettingsFiles::kMaxBytes));
-  }
-  const SettingsFiles::Report report = files.check();
+  const SettingsFiles::Report report = check_settings_files(paths);
   for (const std::string& warning : report.warnings) complain("warning: " + warning);
   if (!report.settings) throw BadInput("{}", join(report.errors, "\n"));
   return report.settings;

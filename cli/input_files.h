@@ -1,0 +1,25 @@
+// Files named on the command line, where "-" is standard input.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "codec/settings_files.h"
+
+namespace weft::cli {
+
+inline std::string name_of_input(const std::string& path) {
+  return path == "-" ? "standard input" : printable(path);
+}
+
+inline SettingsFiles::Report check_settings_files(std::span<const std::string> paths) {
+  SettingsFiles files;
+  for (const std::string& path : paths) {
+    files.add(name_of_input(path), read_file(path, SettingsFiles::kMaxBytes));
+  }
+  return files.check();
+}
+
+}  // namespace weft::cli
