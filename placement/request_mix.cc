@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "topology/levels.h"
+
 namespace weft {
 namespace {
 
@@ -73,7 +75,7 @@ std::vector<Requirement> list_insisted(const NodeRules& rules) {
   }
   for (const NodeSelector& selector : rules.required) add_insisted(selector, insisted);
   // Pods that are pinned to nodes say nothing of which kinds are wanted.
-  std::erase_if(insisted, [](const auto& each) { return each.key == "kubernetes.io/hostname"; });
+  std::erase_if(insisted, [](const auto& each) { return each.key == kHostnameLabel; });
   return insisted;
 }
 
@@ -128,8 +130,7 @@ void RequestMix::sort_sizes() {
 bool RequestMix::leaves_most_out(const Room& room) const {
   std::int64_t lead = 0;
   for (const auto& [size, pods] : sizes_) {
-    const bool fits = size.gpus <= room.gpus && size.cpu_milli <= room.cpu_milli &&
-                      size.memory_bytes <= room.memory_bytes;
+    const bool fits = Room(room).take({size.gpus, size.cpu_milli, size.memory_bytes});
     lead += fits ? -pods : pods;
   }
   return lead > 0;

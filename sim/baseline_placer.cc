@@ -95,15 +95,12 @@ Claim BaselinePlacer::choose_cards(NodeId id, const Request& request) const {
   const auto is_share = [](const auto& slice) { return slice.first.resource.empty(); };
   if (std::erase_if(claim.slices, is_share) == 0) return claim;
 
-  std::vector<std::int64_t> left(node.topology.gpus.size(), kWholeGpu);
-  for (const auto& slice : node.usage.slices()) {
-    if (is_share(slice)) left[slice.first.card] -= slice.second;
-  }
+  const auto left = [&](GpuIndex card) { return kWholeGpu - node.usage.shared_parts(card); };
   std::optional<GpuIndex> best;
   for (const GpuIndex card : node.healthy - node.usage.gpus()) {
-    if (left[card] < node.sharing.share_of(card, wanted)) continue;
+    if (left(card) < node.sharing.share_of(card, wanted)) continue;
     if (!best ||
-        (policy_ == Policy::spread ? left[card] > left[*best] : left[card] < left[*best])) {
+        (policy_ == Policy::spread ? left(card) > left(*best) : left(card) < left(*best))) {
       best = card;
     }
   }
