@@ -60,6 +60,12 @@ void RealCluster::TearDown() {
   for (const std::string& path : leftovers_) {
     std::ignore = plane().client().send({"DELETE", path + "?propagationPolicy=Background"});
   }
+  // The garbage collector is gone too, and the next test's controllers would revive what it missed.
+  for (const std::string kind : {"deployments", "replicasets", "statefulsets", "controllerrevisions"}) {
+    remove("/apis/apps/v1/namespaces/default/" + kind);
+  }
+  stage_.must({"DELETE", "/apis/batch/v1/namespaces/default/jobs",
+               R"({"propagationPolicy":"Background"})"});
   // With the Job controller gone, nothing else would take its finalizers off.
   const JsonDocument pods = get("/api/v1/namespaces/default/pods");
   for (const Json pod : pods.root()["items"].items()) {
