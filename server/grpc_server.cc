@@ -21,6 +21,8 @@ using grpc::StatusCode;
 
 constexpr int kMaxThreads = 96;
 constexpr int kMaxWatchers = 64;  // Each keeps a thread.
+constexpr int kIdleMilliseconds = 120'000;
+constexpr int kHandshakeMilliseconds = 10'000;
 constexpr std::size_t kPartBytes = 1U << 20;
 constexpr unsigned kRereadSeconds = 1;
 
@@ -91,6 +93,8 @@ class GrpcServer::Running final : public v1::Inquiry::Service {
         grpc::ServerBuilder()
             .AddListeningPort(options_.address.to_string(), credentials_for(options_.tls), &port_)
             .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
+            .AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleMilliseconds)
+            .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds)
             .SetMaxReceiveMessageSize(Manifests::kMaxBytes + 4096)
             .SetResourceQuota(quota)
             .RegisterService(this)

@@ -5,41 +5,141 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-
 #include "base/log.h"
 #include "base/text.h"
 #include "base/worker_pool.h"
 #include "codec/extender.h"
+#include "server/connection.h"
+#include "server/seats.h"
 
 namespace weft {
 namespace {
 
 constexpr int kBacklog = 4096;
-constexpr int kIdleSeconds = 3;  // Shutdown waits out an idle connection.
+// For a new connection to begin a request, and for a request's headers to be whole.
+constexpr Duration kHeadTime = 10s;
+constexpr Duration kBodyTime = 30s;  // For a request's, and for each wait to send a reply.
+// Over Go's 90 s, so that kube-scheduler closes first, and never sends into a closing connection.
+constexpr Duration kIdleTime = 2min;
+constexpr std::size_t kFramingBytes = 64U << 10;  // A chunked body's own, on top of the limit.
 
 // A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
 class ThreadPerConnection : public httplib::TaskQueue {
  public:
-  explicit ThreadPerConnection(std::size_t limit) : pool_(limit) {}
+  ThreadPerConnection(Seats& seats, std::size_t limit) : seats_(seats), pool_(limit) {}
 
   void enqueue(std::function<void()> serve) override {
+    seats_.expect_one();
     pool_.submit([serve = std::move(serve)](const std::stop_token&) { serve(); });
   }
-  void shutdown() override { pool_.drain(1min); }
+  void shutdown() override {
+    seats_.close();
+    pool_.drain(1min);
+  }
 
  private:
+  Seats& seats_;
   WorkerPool pool_;
 };
 
-std::unique_ptr<httplib::Server> make_server(std::optional<Certificates>& certificates,
-                                             const TlsFiles& tls) {
-  if (tls.certificate.empty()) return std::make_unique<httplib::Server>();
-  certificates.emplace(tls);
-  return std::make_unique<httplib::SSLServer>([&](SSL_CTX& context) {
-    certificates->serve(context);
+// One request and its reply, as the library sees them.
+class Exchange : public httplib::Stream {
+ public:
+  Exchange(Connection& connection, Seats& seats, int socket)
+      : connection_(connection), seats_(seats), socket_(socket) {}
+
+  ssize_t read(char* data, std::size_t size) override {
+    const std::size_t count = connection_.read({data, size});
+    return count > 0 ? static_cast<ssize_t>(count) : -1;
+  }
+  ssize_t write(const char* data, std::size_t size) override {
+    if (size == 0) return 0;
+    connection_.allow(0s);
+    std::size_t count = connection_.write({data, size});
+    if (count == 0) {
+      // A caller that is slow to read is as good as idle.
+      seats_.set_busy(socket_, false);
+      connection_.allow(kBodyTime);
+      count = connection_.write({data, size});
+      seats_.set_busy(socket_, true);
+    }
+    return count > 0 ? static_cast<ssize_t>(count) : -1;
+  }
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return !connection_.has_hung_up(); }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return socket_; }
+
+ private:
+  Connection& connection_;
+  Seats& seats_;
+  const int socket_;
+};
+
+// The library parses and routes. Its own handling of sockets bounds neither the size of the headers
+// nor the time that a caller may take, so that part is replaced.
+class BoundedServer : public httplib::Server {
+ public:
+  explicit BoundedServer(const HttpServer::Options& options)
+      : max_body_bytes_(options.max_body_bytes), seats_(options.max_connections) {
+    new_task_queue = [this, limit = options.max_connections] {
+      return new ThreadPerConnection(seats_, limit);
+    };
+    set_keep_alive_max_count(1'000'000);
+    set_keep_alive_timeout(kIdleTime / 1s);
+    if (options.tls.certificate.empty()) return;
+    tls_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+    certificates_.emplace(options.tls).serve(*tls_);
+  }
+
+  // From here to the end of its reply, the request's connection is not cut for a newcomer.
+  void protect(const httplib::Request& request) { seats_.set_busy(request.remote_port, true); }
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    seats_.take(socket);
+    Connection connection(socket, tls_.get());
+    for (connection.allow(kHeadTime); connection.await_first_byte() && serve(connection, socket);) {
+      seats_.set_busy(socket, false);
+      connection.allow(kIdleTime);
+    }
+    connection.linger();
+    seats_.leave(socket);
+    close(socket);
     return true;
-  });
-}
+  }
+
+  // Returns whether to wait for another request.
+  bool serve(Connection& connection, int socket) {
+    connection.allow(kHeadTime);
+    const Connection::Head head = connection.await_head(max_body_bytes_ + kFramingBytes);
+    if (head == Connection::Head::too_large) {
+      const std::string why = encode_error(
+          fmt::format("the headers are over the limit of {} bytes", Connection::kMaxHeadBytes));
+      connection.write(fmt::format(
+          "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\nContent-Length: "
+          "{}\r\n\r\n{}",
+          why.size(), why));
+    }
+    if (head != Connection::Head::whole) return false;
+    connection.allow(kBodyTime);
+    Exchange exchange(connection, seats_, socket);
+    bool is_last = false;
+    bool is_parsed = false;
+    const auto tag = [&](httplib::Request& request) {
+      is_parsed = true;
+      request.remote_port = socket;  // The one field in which a handler can be told.
+    };
+    return process_request(exchange, /*close_connection=*/false, is_last, tag) && is_parsed &&
+           !is_last;
+  }
+
+  const std::size_t max_body_bytes_;
+  Seats seats_;
+  std::optional<Certificates> certificates_;
+  std::shared_ptr<SSL_CTX> tls_;
+};
 
 void send(httplib::Response& response, const HttpReply& reply) {
   response.status = reply.status;
@@ -101,11 +201,8 @@ std::string ListenAddress::to_string() const {
 class HttpServer::Running {
  public:
   explicit Running(Options options)
-      : options_(std::move(options)), server_(make_server(certificates_, options_.tls)) {
-    server_->new_task_queue = [this] { return new ThreadPerConnection(options_.max_connections); };
+      : options_(std::move(options)), server_(std::make_unique<BoundedServer>(options_)) {
     server_->set_tcp_nodelay(true);
-    server_->set_keep_alive_max_count(1'000'000);
-    server_->set_keep_alive_timeout(kIdleSeconds);
     add_routes();
     bind();
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
@@ -157,14 +254,15 @@ class HttpServer::Running {
           refuse_and_close(response, 500, "internal error");
         });
     for (const auto& route : options_.gets) {
-      server_->Get(route.first, [&route](const auto&, httplib::Response& response) {
+      server_->Get(route.first, [this, &route](const auto& request, httplib::Response& response) {
+        server_->protect(request);
         send(response, route.second(""));
       });
     }
     for (const auto& route : options_.posts) {
-      server_->Post(route.first, [this, &route](const auto&, httplib::Response& response,
+      server_->Post(route.first, [this, &route](const auto& request, httplib::Response& response,
                                                 const httplib::ContentReader& read) {
-        serve_post(route.second, read, response);
+        serve_post(route.second, request, read, response);
       });
     }
   }
@@ -190,8 +288,8 @@ class HttpServer::Running {
   }
 
   // The size is counted here too, as a chunked or compressed body does not state it.
-  void serve_post(const Handler& handler, const httplib::ContentReader& read,
-                  httplib::Response& response) const {
+  void serve_post(const Handler& handler, const httplib::Request& request,
+                  const httplib::ContentReader& read, httplib::Response& response) const {
     std::string body;
     const bool whole = read([&](const char* data, std::size_t size) {
       return body.append(data, size).size() <= options_.max_body_bytes;
@@ -201,6 +299,7 @@ class HttpServer::Running {
     } else if (!whole) {
       refuse_and_close(response, 400, "the body is cut or wrongly encoded");
     } else {
+      server_->protect(request);
       send(response, handler(body));
     }
   }
@@ -210,8 +309,7 @@ class HttpServer::Running {
   }
 
   const Options options_;
-  std::optional<Certificates> certificates_;
-  const std::unique_ptr<httplib::Server> server_;
+  const std::unique_ptr<BoundedServer> server_;
   socket_t socket_ = -1;
   int port_ = 0;
   bool stopped_ = false;

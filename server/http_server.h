@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+
 #include "server/tls.h"
 
 namespace weft {
@@ -42,7 +43,7 @@ class HttpServer {
     std::map<std::string, Handler> gets;  // By path.
     std::map<std::string, Handler> posts;
     std::size_t max_body_bytes = 0;
-    std::size_t max_connections = 64;  // Further ones wait their turn.
+    std::size_t max_connections = 64;  // server/seats.h says who gives way to further ones.
   };
 
   // Listens from now on, or throws BadInput.
