@@ -59,8 +59,10 @@ class Allocator {
           return choose_devices(hardware_.inventory()->topology, look(), question);
         },
         [this](const std::string& resource, std::span<const std::string> ids) {
+          const NodeView view = look();
+          refuse_double_use(hardware_.inventory()->topology, view, resource, ids);
           const Resources asked = is_share(resource)
-                                      ? find_admittee(look(), resource, ids.size()).container->asked
+                                      ? find_admittee(view, resource, ids.size()).container->asked
                                       : Resources();
           return hand_over(*hardware_.inventory(), options_.handover, resource, ids, asked);
         }};

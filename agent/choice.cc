@@ -197,6 +197,9 @@ Admittee find_admittee(const NodeView& view, const std::string& resource, std::s
       found.push_back({&pod, &*next});
     }
   }
+  // One that began before the resource was first offered runs without it for good.
+  const auto is_running = [](const Admittee& each) { return each.pod->is_running; };
+  if (!std::ranges::all_of(found, is_running)) std::erase_if(found, is_running);
   if (found.size() == 1) return found.front();
   throw BadInput("cannot tell which pod is being admitted: {} on this node lack {} of {}",
                  count_of(std::ssize(found), "pod"), size, resource);
@@ -205,6 +208,21 @@ Admittee find_admittee(const NodeView& view, const std::string& resource, std::s
 std::vector<std::string> choose_devices(const Topology& topology, const NodeView& view,
                                         const DeviceQuestion& question) {
   return Chooser(topology, view, question).choose();
+}
+
+void refuse_double_use(const Topology& topology, const NodeView& view, const std::string& resource,
+                       std::span<const std::string> ids) {
+  const GpuSet cards = holding_for(topology, {{resource, {ids.begin(), ids.end()}}}).cards;
+  for (const NodePod& pod : view.pods) {
+    if (!view.listed.contains(pod.path)) continue;
+    DeviceIds of_the_other_kind = given_to(pod, view.checkpoint);
+    std::erase_if(of_the_other_kind,
+                  [&](const auto& each) { return is_share(each.first) == is_share(resource); });
+    const GpuSet clashing = cards & holding_for(topology, of_the_other_kind).cards;
+    if (clashing.empty()) continue;
+    throw BadInput("the kubelet chose GPU {}, which pod {} holds {}", clashing.to_string(),
+                   pod.path, is_share(resource) ? "whole" : "a share of");
+  }
 }
 
 std::map<std::string, Holding> find_differences(const Topology& topology,

@@ -31,10 +31,14 @@ struct DeviceQuestion {
   std::size_t size = 0;
 };
 
-// These two throw BadInput.
+// These three throw BadInput.
 Admittee find_admittee(const NodeView& view, const std::string& resource, std::size_t size);
 std::vector<std::string> choose_devices(const Topology& topology, const NodeView& view,
                                         const DeviceQuestion& question);
+// The kubelet takes whole cards and their shares for unrelated devices, and where a NUMA hint
+// leaves it no choice, it picks them without asking.
+void refuse_double_use(const Topology& topology, const NodeView& view, const std::string& resource,
+                       std::span<const std::string> ids);
 
 // By UID: the pods that hold something that their Binding does not name.
 std::map<std::string, Holding> find_differences(const Topology& topology,

@@ -20,7 +20,8 @@ std::vector<NodePod> decode_node_pods(Json list) {
         .path = metadata["namespace"].string() + '/' + metadata["name"].string(),
         .stated =
             Holding::parse(annotations[keys::kGpus].text(), annotations[keys::kSlices].text()),
-        .asked = decode_effective_request(pod).resources});
+        .asked = decode_effective_request(pod).resources,
+        .is_running = phase == "Running"});
     for (const std::string_view kind : {"initContainers", "containers"}) {
       for (const Json container : pod["spec"][kind].items()) {
         Resources& asked =

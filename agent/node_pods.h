@@ -27,6 +27,7 @@ struct NodePod {
   Holding stated;  // By its Binding; empty if weft did not bind it.
   Resources asked;
   std::vector<Container> containers;  // In the order in which they are admitted.
+  bool is_running = false;
 };
 
 // Of a list of pods, those that have not finished.

@@ -11,6 +11,7 @@
 namespace weft {
 namespace {
 
+constexpr Duration kRecheckPeriod = 1min;
 constexpr Duration kLookPeriod = 2s;
 constexpr Duration kLeastBetweenReports = 10s;
 constexpr Duration kReadPeriod = 5min;  // In case the node was made anew, or edited.
@@ -59,7 +60,9 @@ void Publisher::publish_topology(const Inventory& inventory) {
 void Publisher::publish_holdings(const Inventory& inventory) {
   KubeletPods listed = list_kubelet_pods(options_.kubelet_directory);
   std::erase_if(listed, [](const auto& pod) { return pod.second.empty(); });
-  if (listed == reported_) return;
+  // The kubelet's list has no UIDs, so a pod that came back under its name looks the same.
+  const bool may_differ = options_.mode == AgentMode::discover && !listed.empty();
+  if (listed == reported_ && !(may_differ && steady_now() >= reported_at_ + kRecheckPeriod)) return;
   const auto differences = find_differences(inventory.topology, api_.list_pods(), listed);
   std::string text = differences.empty() ? "" : encode_holdings(differences);
   if (text != holdings_) {
@@ -70,6 +73,7 @@ void Publisher::publish_holdings(const Inventory& inventory) {
     look_again_at_ = steady_now() + kLeastBetweenReports;
   }
   reported_ = std::move(listed);
+  reported_at_ = steady_now();
 }
 
 }  // namespace weft

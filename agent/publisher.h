@@ -34,6 +34,7 @@ class Publisher {
   std::string topology_;  // As the node has them.
   std::string holdings_;
   std::optional<KubeletPods> reported_;
+  Time reported_at_;
   Time look_again_at_;
 };
 

@@ -95,7 +95,11 @@ std::optional<AmdGpus> Sysfs::amd_gpus() const {
         gpu.memory_mib = *bytes >> 20;
       }
       card = cards.insert(card, {place_of(bus_id), std::move(gpu)});
-      found.device_files.push_back({"/dev/kfd"});
+      std::vector<std::string>& files = found.device_files.emplace_back(1, "/dev/kfd");
+      for (const fs::path& entry : entries_of(device / "drm")) {
+        const std::string name = entry.filename();
+        if (name.starts_with("card")) files.push_back("/dev/dri/" + name);
+      }
     }
     const GpuIndex index = cards_by_node[node] = static_cast<GpuIndex>(card - cards.begin());
     found.device_files[index].push_back(

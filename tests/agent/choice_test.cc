@@ -74,6 +74,28 @@ TEST_F(Admitting, NeverGivesACardBothWholeAndInShares) {
   EXPECT_TRUE(mentions(admit(kWhole, 1), "still held"));
 }
 
+TEST_F(Admitting, RefusesTheKubeletsOwnChoiceOfACardInOtherUse) {
+  add("share", kPercent, 30, {0});
+  admit(kPercent, 30);
+  add("whole", kWhole, 1, {1});
+  admit(kWhole, 1);
+  const auto refusal = [&](const std::string& resource, const std::vector<std::string>& ids) {
+    return refusal_of([&] { refuse_double_use(inventory.topology, view, resource, ids); });
+  };
+  EXPECT_TRUE(
+      mentions(refusal(kWhole, {"GPU-0", "GPU-2"}), "GPU 0, which pod share holds a share"));
+  EXPECT_TRUE(mentions(refusal(kPercent, {"GPU-1::p0"}), "GPU 1, which pod whole holds whole"));
+  EXPECT_EQ(refusal(kWhole, {"GPU-2"}), "(accepted)");
+  EXPECT_EQ(refusal(kPercent, {"GPU-0::p99"}), "(accepted)");
+}
+
+TEST_F(Admitting, PassesOverAPodThatRunsWithoutItsDevices) {
+  add("static", kWhole, 1, {});
+  view.pods.back().is_running = true;
+  add("a", kWhole, 1, {2});
+  EXPECT_EQ(admit(kWhole, 1), "2");
+}
+
 TEST_F(Admitting, KeepsOtherSchedulersPodsOffWhatIsPromisedAndReportsThem) {
   add("share", kPercent, 60, {0});
   admit(kPercent, 60);

@@ -107,13 +107,15 @@ TEST_F(Machine, OfAmdIsReadFromSysfsAlone) {
   }
   put(nodes + "1/io_links/0/properties", "type 2\nnode_to 0\n");
   put(nodes + "1/io_links/1/properties", "type 11\nnode_to 3\n");
+  put("bus/pci/devices/0000:0c:00.0/drm/card1/dev", "226:1\n");
   const Topology topology = scan();
   EXPECT_EQ(topology.links[1][0].code() + topology.links[2][0].code(), "XGMISYS");
   EXPECT_EQ(topology.gpus.at(2).model, "AMD Instinct MI300X");
   EXPECT_EQ(hand_over(*hardware.inventory(), {}, "amd.com/gpu",
                       std::vector<std::string>{"0000:0c:00.0"}, {})
                 .device_files,
-            (std::vector<std::string>{"/dev/dri/renderD128", "/dev/dri/renderD129", "/dev/kfd"}));
+            (std::vector<std::string>{"/dev/dri/card1", "/dev/dri/renderD128",
+                                      "/dev/dri/renderD129", "/dev/kfd"}));
 }
 
 }  // namespace
