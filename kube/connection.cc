@@ -68,6 +68,11 @@ class Transfer {
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
     if (seconds > 0) reply.retry_after = std::chrono::seconds(std::min<curl_off_t>(seconds, 60));
+    if (curl_header* date = nullptr;
+        curl_easy_header(handle(), "Date", 0, CURLH_HEADER, -1, &date) == CURLHE_OK) {
+      const std::chrono::seconds since_1970(curl_getdate(date->value, nullptr));
+      if (since_1970 > 0s) reply.date = Time(since_1970);
+    }
     return reply;
   }
 

@@ -8,6 +8,10 @@
 
 namespace weft::kube {
 
+bool Reply::is_throttled() const {
+  return status == 429 && body.find(R"("DisruptionBudget")") == std::string::npos;
+}
+
 std::string Reply::error() const {
   if (status == 0) return failure;
   std::string message;

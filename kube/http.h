@@ -45,8 +45,11 @@ struct Reply {
   std::string body;
   std::string failure;
   std::optional<Duration> retry_after;
+  std::optional<Time> date;  // By the server's clock, rounded down to a second.
 
   bool ok() const { return status >= 200 && status < 300; }
+  // A 429 for the server's load, and not a disruption budget's.
+  bool is_throttled() const;
   // For a log line or an Event.
   std::string error() const;
 };

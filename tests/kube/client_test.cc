@@ -139,6 +139,19 @@ TEST_F(Kube, WaitsOutThrottlingButNeverRepeatsAWriteThatMayHaveLanded) {
   EXPECT_EQ(client.send(Call::post("/", "{}")).error(), "HTTP 504: late");
 }
 
+TEST_F(Kube, DoesNotWaitOutADisruptionBudget) {
+  const ScriptedServer server(
+      certificate, {{429, {R"({"details":{"causes":[{"reason":"DisruptionBudget"}]}})"}, true}});
+  EXPECT_EQ(Client(config(server.url(), "token: t")).send(Call::post("/", "{}")).status, 429);
+}
+
+TEST_F(Kube, GoesByTheServersClockWhereThatDiffers) {
+  const ScriptedServer server(certificate, {{.date = "Sun, 06 Nov 1994 08:49:37 GMT"}});
+  Client client(config(server.url(), "token: t"));
+  EXPECT_TRUE(client.send(Call::get("/")).ok());
+  EXPECT_TRUE(mentions(format_time(client.server_now()), "1994-11-06T08:"));
+}
+
 TEST_F(Kube, KeepsNamesInsideTheirPathSegment) {
   EXPECT_EQ(object_path("..", "pods", "a/b?c d.e"),
             "/api/v1/namespaces/%2E%2E/pods/a%2Fb%3Fc%20d.e");

@@ -24,6 +24,7 @@ struct ScriptedServer::State {
     script.pop_front();
     response.status = next.status;
     if (next.retry_after) response.set_header("Retry-After", "1");
+    if (!next.date.empty()) response.set_header("Date", next.date);
     response.set_chunked_content_provider("application/octet-stream",
                                           [next](std::size_t, httplib::DataSink& sink) {
                                             for (const std::string& chunk : next.chunks) {

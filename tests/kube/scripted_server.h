@@ -18,6 +18,7 @@ class ScriptedServer {
     std::vector<std::string> chunks;
     bool retry_after = false;
     bool breaks_off = false;
+    std::string date;
   };
   struct Question {
     std::string target;
