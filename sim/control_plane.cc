@@ -61,14 +61,18 @@ ControlPlane::ControlPlane() {
   }
   write_credentials();
   client_ = std::make_unique<kube::Client>(kube::read_kubeconfig(kubeconfig()));
+  start_etcd();
+  start_api_server();
+}
+
+void ControlPlane::start_etcd() {
   const std::string clients = loopback_url("http", etcd_port_);
-  const std::string peers = loopback_url("http", free_port());
+  const std::string peers = loopback_url("http", etcd_peer_port_);
   launch("etcd", {"etcd", "--data-dir=" + directory_ / "etcd", "--unsafe-no-fsync",
                   "--listen-client-urls=" + clients, "--advertise-client-urls=" + clients,
                   "--listen-peer-urls=" + peers, "--initial-advertise-peer-urls=" + peers,
                   "--initial-cluster=default=" + peers});
   wait_for("etcd", [&] { return answers(clients, "/health"); });
-  start_api_server();
 }
 
 // One self-signed certificate serves as the API server's, and as the authority for its clients'.

@@ -2,13 +2,13 @@
 // tests. Its programs are taken from PATH. Failures throw, with the end of the program's log.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <array>
 #include "base/files.h"
 #include "base/process.h"
 #include "codec/scheduler_config.h"
@@ -29,6 +29,8 @@ class ControlPlane {
   // Starts etcd and kube-apiserver, and waits for them.
   ControlPlane();
 
+  // These two take up where an earlier one left off.
+  void start_etcd();
   void start_api_server();
   // The workload, garbage-collection and disruption controllers. None of those that expect
   // kubelets.
@@ -74,6 +76,7 @@ class ControlPlane {
 
   TempDirectory directory_;
   const int etcd_port_ = free_port();
+  const int etcd_peer_port_ = free_port();
   const int api_port_ = free_port();
   const std::array<Weft, 2> wefts_ = {{{"weft"}, {"weft-2"}}};
   std::map<std::string, std::unique_ptr<Process>> processes_;

@@ -77,9 +77,9 @@ void FakeKubelets::run(const std::stop_token& stop) {
     }
     kube::Call call = std::move(agenda_.extract(agenda_.begin()).mapped());
     lock.unlock();
-    const bool unreachable = client_.send(call, stop).status == 0;
+    const int status = client_.send(call, stop).status;
     lock.lock();
-    if (unreachable) agenda_.emplace(steady_now() + 1s, std::move(call));
+    if (status == 0 || status >= 500) agenda_.emplace(steady_now() + 1s, std::move(call));
   }
 }
 
