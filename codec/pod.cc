@@ -162,6 +162,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
       .ref = {metadata["uid"].string(), metadata["namespace"].string(), metadata["name"].string()},
       .version = metadata["resourceVersion"].string(),
       .ours = spec["schedulerName"].text() == scheduler_name,
+      .is_starting = phase == "Pending" && !spec["nodeName"].text().empty(),
       .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
       .finished = phase == "Succeeded" || phase == "Failed",
       .succeeded = phase == "Succeeded",

@@ -1,4 +1,4 @@
-# All of weft but its certificates, which scripts/make-secrets makes. See docs/install.md.
+# All of weft but its certificates, which scripts/make-secrets makes. See docs/operations.md.
 # Written by scripts/render-manifests from helm/weft.
 apiVersion: v1
 kind: Namespace

@@ -26,7 +26,8 @@ std::vector<BudgetSpec> Budgets::all() const {
 std::vector<const BudgetSpec*> Budgets::covering(const PodSpec& pod) const {
   std::vector<const BudgetSpec*> found;
   const auto budgets = by_namespace_.find(pod.ref.ns);
-  if (budgets == by_namespace_.end()) return found;
+  // The API server asks no budget about a pod that is Pending.
+  if (budgets == by_namespace_.end() || pod.is_starting) return found;
   const auto holds = [&](const Requirement& each) { return each.matches(pod.membership.labels); };
   for (const auto& [uid, entry] : budgets->second) {
     const auto& selector = entry.spec.selector;

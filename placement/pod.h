@@ -32,6 +32,7 @@ struct PodSpec {
   std::string version;  // Opaque; it changes with every write.
   bool ours = true;     // It names this scheduler.
   bool gated = false;
+  bool is_starting = false;  // Bound, and still Pending.
   bool terminating = false;
   bool finished = false;
   bool succeeded = false;

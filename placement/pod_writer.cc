@@ -9,6 +9,7 @@ namespace {
 using Outcome = WriteResult::Outcome;
 
 constexpr int kMaxBindings = 4;
+constexpr int kMaxEvictions = 12;  // Six minutes' worth.
 
 // The API server abandons a request after 60 s, so time too is proof, for a pod that refuses
 // writes.
@@ -21,9 +22,17 @@ constexpr Duration kLongestLead = 5s;
 
 void PodWriter::observe(const PodSpec& pod, Time now) {
   if (in_flight_ != Kind::none) watched_in_flight_.push_back(pod.version);
+  if (echo_ == Echo::answered && pod.version == echo_version_) echo_ = Echo::heard;
   if (now < ahead_until_ && pod.version != view_.version) return;
   view_ = {pod.version, pod.nominated_node};
   ahead_until_ = {};
+  // A claim that timed out, or an earlier run's, can land at any time.
+  if (in_flight_ != Kind::claim) stored_claim_ = pod.room_claim;
+}
+
+void PodWriter::send_echo() {
+  echo_ = Echo::due;
+  retry_at_.reset();
 }
 
 void PodWriter::nominate(const std::string& node) {
@@ -50,22 +59,21 @@ void PodWriter::settle() {
   retry_at_.reset();
 }
 
-void PodWriter::evict(bool insists) {
-  evict_ = true;
-  insists_ = insists;
+void PodWriter::evict(Resolve resolve) {
+  resolve_ = resolve;
   failures_ = 0;
   retry_at_.reset();
 }
 
 PodWriter::Kind PodWriter::due() const {
   const Kind at_leisure = wanted_claim_ != stored_claim_ ? Kind::claim : Kind::none;
-  if (settled_) return evict_ ? Kind::evict : at_leisure;
+  if (settled_) return is_evicting() ? Kind::evict : at_leisure;
   if (doubt_) return Kind::touch;
   // A nomination is only a hint, so a pod that cannot be nominated is still bound.
   const bool nominated = view_.nomination == wanted_nomination_;
   if (decision_ && (nominated || failures_ > 0)) return Kind::bind;
   if (!nominated) return Kind::nominate;
-  return wake_ ? Kind::touch : at_leisure;
+  return wake_ || echo_ == Echo::due ? Kind::touch : at_leisure;
 }
 
 std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
@@ -84,8 +92,9 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
     return PodWrite{pod, PodWrite::Bind{*decision_, bound_against_}};
   }
   wake_ = false;
-  if (in_flight_ == Kind::touch) return PodWrite{pod, PodWrite::Touch{}};
-  return PodWrite{pod, PodWrite::Nominate{wanted_nomination_}};
+  if (in_flight_ == Kind::nominate) return PodWrite{pod, PodWrite::Nominate{wanted_nomination_}};
+  if (echo_ == Echo::due) echo_ = Echo::sent;
+  return PodWrite{pod, PodWrite::Touch{}};
 }
 
 PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
@@ -93,6 +102,7 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (kind == Kind::evict) return finish_eviction(result, now);
   if (kind == Kind::claim) return finish_claim(result, now);
   if (settled_) return {};
+  if (echo_ == Echo::sent) note_echo(result);
   if (result.outcome == Outcome::gone) {
     retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
     return binding() ? fail("the pod is gone") : Progress{};
@@ -122,14 +132,14 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
 }
 
 PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
-  constexpr int kTriesWhileUnclear = 3;
   if (result.outcome == Outcome::done || result.outcome == Outcome::gone) {
-    evict_ = false;
+    spare();
     return {.evicted = result.outcome == Outcome::done};
   }
   retry_at_ = now + backoff(failures_++, 1s, 1min);
-  if (result.outcome == Outcome::unclear && failures_ < kTriesWhileUnclear) return {};
-  evict_ = evict_ && insists_;
+  const bool is_worth_a_retry = result.outcome == Outcome::unclear && failures_ < kMaxEvictions;
+  if (is_worth_a_retry && resolve_ >= Resolve::until_refused) return {};
+  if (resolve_ != Resolve::insists) spare();
   return {.eviction_refused = result.error};
 }
 
@@ -148,6 +158,13 @@ PodWriter::Progress PodWriter::finish_claim(const WriteResult& result, Time now)
   stored_claim_ = std::exchange(sent_claim_, std::nullopt);
   if (result.pod && !settled_) adopt_reply(*result.pod, now);
   return {.claim_stored = true};
+}
+
+void PodWriter::note_echo(const WriteResult& result) {
+  echo_ = Echo::none;
+  if (!result.pod) return;
+  echo_version_ = result.pod->version;
+  echo_ = std::ranges::count(watched_in_flight_, echo_version_) > 0 ? Echo::heard : Echo::answered;
 }
 
 void PodWriter::adopt_reply(const PodSpec& pod, Time now) {

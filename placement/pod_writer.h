@@ -20,7 +20,7 @@ namespace weft {
 
 class PodWriter {
  public:
-  // What the watch shows of the unbound pod.
+  // What the watch shows of the pod.
   void observe(const PodSpec& pod, Time now);
 
   // `node` is empty for no nomination. Asking for a node also wakes the pod.
@@ -35,14 +35,25 @@ class PodWriter {
 
   // The pod is bound, so nothing is wanted of it any more; unless it is to be evicted.
   void settle();
-  // Unless it insists, the first refusal ends it.
-  void evict(bool insists);
-  void spare() { evict_ = false; }
-  bool is_evicting() const { return evict_; }
 
-  // What the pod's status should hold, and what an earlier run left there.
+  enum class Resolve : std::uint8_t {
+    none,
+    this_try,       // Any failure ends it.
+    until_refused,  // Or until the server has failed for some minutes.
+    insists,
+  };
+  void evict(Resolve resolve);
+  void spare() { resolve_ = Resolve::none; }
+  bool is_evicting() const { return resolve_ != Resolve::none; }
+  // The first try is on its way, and so the pod is as good as evicted.
+  bool is_eviction_sent() const { return in_flight_ == Kind::evict && failures_ == 0; }
+
+  // Touches the unbound pod. Once the watch shows that, it has shown all that came before.
+  void send_echo();
+  bool has_heard_echo() const { return echo_ == Echo::heard; }
+
+  // What the pod's status should hold.
   void claim(std::optional<RoomClaim> claim) { wanted_claim_ = std::move(claim); }
-  void inherit(std::optional<RoomClaim> claim) { stored_claim_ = std::move(claim); }
   bool has_stored_claim() const { return stored_claim_ && stored_claim_ == wanted_claim_; }
 
   // The write to send now, if any; or the time to ask again.
@@ -60,6 +71,7 @@ class PodWriter {
 
  private:
   enum class Kind : std::uint8_t { none, nominate, touch, bind, evict, claim };
+  enum class Echo : std::uint8_t { none, due, sent, answered, heard };
   struct View {
     std::string version;
     std::string nomination;
@@ -71,6 +83,7 @@ class PodWriter {
   };
 
   Kind due() const;
+  void note_echo(const WriteResult& result);
   void adopt_reply(const PodSpec& pod, Time now);
   Progress resolve_doubt(const PodSpec& pod, Time now);
   Progress fail(std::string error);
@@ -86,8 +99,9 @@ class PodWriter {
   std::string wanted_nomination_;
   bool wake_ = false;
   bool settled_ = false;
-  bool evict_ = false;
-  bool insists_ = false;
+  Resolve resolve_ = Resolve::none;
+  Echo echo_ = Echo::none;
+  std::string echo_version_;
   std::optional<RoomClaim> wanted_claim_;
   std::optional<RoomClaim> stored_claim_;
   std::optional<RoomClaim> sent_claim_;

@@ -25,6 +25,13 @@ struct Preemption {
   std::uint64_t roster = 0;  // Of the gang, when it began.
   bool has_evicted = false;
   bool is_taken_up = false;  // Members hold the room.
+
+  // While it seems to have failed.
+  struct Doubt {
+    Time echo_sent_at;
+    bool is_heard = false;
+    bool was_last_heard = false;
+  } doubt;
 };
 
 // Of the first in line.

@@ -73,9 +73,9 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
     pod.arrival = ++arrivals_;
     pod.seen_at = now;
     if (spec.ours) planner_.observe(spec.request);
-    pod.writer.inherit(spec.room_claim);
   }
   if (pod.stage == Stage::succeeded) return;
+  pod.writer.observe(spec, now);
   if (spec.finished) {
     end(pod, /*succeeded=*/true, now);
     pod.spec = std::move(spec);
@@ -89,7 +89,7 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
 }
 
 void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
-  pod.writer.observe(spec, now);
+  if (pod.writer.has_heard_echo()) mark_changed(pod.gang);
   if (pod.stage == Stage::binding) {
     spec.membership = pod.membership();  // Too late to change gangs.
     spec.start_id = pod.spec.start_id;
@@ -132,6 +132,8 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
     spec.start_id = pod.spec.start_id;
     spec.membership.gang = pod.membership().gang;
     spec.membership.service = pod.membership().service;
+    // By weft's own clock, which may not be the API server's.
+    if (spec.terminating) spec.gone_by = pod.spec.gone_by.value_or(now + spec.grace);
   }
   const NodeId node = cluster_.find_or_add(spec.node);
   const Claim claim = claim_of(spec, node, cluster_[node]);
@@ -230,6 +232,7 @@ void Scheduler::start(Time now) {
   review_capacity();
   books_.start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster_.nodes()) report_topology(node);
+  for (KeptRoom& room : std::exchange(saved_room_, {})) keep_again(std::move(room), now);
   for (const auto& [turn, gang] : Line(changed_)) {
     assign_queue(*gang);
     for (Pod* pod : gang->members) {
@@ -237,6 +240,7 @@ void Scheduler::start(Time now) {
     }
   }
   for (Pod* pod : books_.all_tenants()) {
+    if (pod->spec.room_claim) finish_off_remnant(*pod, now);
     attend(*pod, now);
     report_failed_cards(*pod);
   }
@@ -244,19 +248,23 @@ void Scheduler::start(Time now) {
     gang->turn.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
     mark_changed(gang);
     for (Pod* pod : gang->members) {
-      if (pod->stage != Stage::waiting || pod->spec.nominated_node.empty()) continue;
-      // Which GPUs its Binding names is not known, so the whole node is closed until that is
-      // settled.
-      set_claim(*pod,
-                Claim{cluster_.find_or_add(pod->spec.nominated_node), {.pods = kClosesANode}});
-      cluster_.claim(*pod->claim);
-      move_to(*pod, Stage::binding);
-      inherited_.insert(pod->uid());
-      pod->writer.doubt(now);
-      attend(*pod, now);
+      if (pod->waits() && !pod->spec.nominated_node.empty()) inherit_binding(*pod, now);
     }
   }
   plan_from_ = inherited_.empty() ? now : now + kInheritanceWait;
+}
+
+// Which GPUs its Binding names is not known, so the whole node is closed until that is settled. Its
+// queue is charged meanwhile.
+void Scheduler::inherit_binding(Pod& pod, Time now) {
+  Resources at_most = pod.spec.request.resources;
+  at_most.pods = kClosesANode;
+  set_claim(pod, Claim{cluster_.find_or_add(pod.spec.nominated_node), at_most});
+  cluster_.claim(*pod.claim);
+  move_to(pod, Stage::binding);
+  inherited_.insert(pod.uid());
+  pod.writer.doubt(now);
+  attend(pod, now);
 }
 
 bool Scheduler::schedules(const std::string& uid) const {

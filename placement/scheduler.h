@@ -70,8 +70,9 @@ class Scheduler {
   void upsert_budget(BudgetSpec budget);
   void remove_budget(const std::string& ns, const std::string& uid);
   void set_budgets_known(bool known);
-  // What was saved of the ledger. Before `start`.
+  // What an earlier run saved. Before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
+  void restore_room(std::vector<KeptRoom> room) { saved_room_ = std::move(room); }
   // Everything that exists has been shown. Nothing is placed before this.
   void start(Time now);
 
@@ -88,7 +89,9 @@ class Scheduler {
   Time next_deadline() const;
   std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
 
+  // What to save for the next run.
   std::optional<LedgerCopy> take_ledger_changes(Time now);
+  std::vector<KeptRoom> kept_room() const;
 
   bool started() const { return started_at_.has_value(); }
   bool schedules(const std::string& uid) const;
@@ -129,14 +132,14 @@ class Scheduler {
 
   // Facts.
   Pod* find(const std::string& uid);
-
   void retry_the_hindered();
   void update_pending(Pod& pod, PodSpec spec, Time now);
   void update_bound(Pod& pod, PodSpec spec, Time now);
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
-  void restore_room(KeptRoom room);
+  void keep_again(KeptRoom room, Time now);
+  void inherit_binding(Pod& pod, Time now);
 
   // Nodes.
   void update_node(NodeSpec spec);
@@ -190,16 +193,19 @@ class Scheduler {
   void drop_vacancies(Gang& gang);
   void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
 
-  // Preemption.
-  bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
+  // Victims.
   GangAsk keep_apart(GangAsk ask, const RollCall& roll, std::vector<std::vector<NodeId>>& repelled);
   std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, Time now);
   std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask,
                                        std::span<const Payer> payers, Time now);
+
+  // Preemption.
+  bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
   Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
   void resume_preemption(Pod& lead, Time now);
   bool confirm_room(Gang& gang, GangAsk ask, Time now);
   void review_preemption(Gang& gang, Time now);
+  bool is_failure_certain(Gang& gang, Pod& lead, Time now);
   void end_preemption(Gang& gang, Time now);
   void abandon_preemption(Gang& gang, Time now);
 
@@ -207,13 +213,16 @@ class Scheduler {
   void doom(Pod& victim, Gang& gang, Time now);
   void evict_next(Preemption& preemption, Time now);
   void spare_victims(Preemption& preemption, Time now, bool even_remnants = false);
+  void finish_off_remnant(Pod& lead, Time now);
+  void review_remnant(const Gang& gang, Time now);
+  void release_claim(const std::string& lead, Time now);
+  void evict_regardless(Pod& pod, Time now);
   void spare(Pod& victim, Time now);
   void confirm_eviction(Pod& victim, Time now);
   void note_refused_eviction(Pod& victim, const std::string& error, Time now);
   Time enforce_runtime(Pod& pod, Time now);  // Returns when to look again.
 
   // Reservation.
-
   Time end_if_started(const Gang& gang, const RollCall& roll, Time now) const;
   bool must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const;
   FencePosts plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const;
@@ -251,6 +260,7 @@ class Scheduler {
   Admission admission_{cluster_, planner_, books_.accounts()};
   Budgets budgets_;
   LedgerCopy saved_ledger_;
+  std::vector<KeptRoom> saved_room_;
   std::unordered_map<std::string, Pod> pods_;
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
@@ -275,6 +285,8 @@ class Scheduler {
   Time plan_from_ = kNever;
   std::set<std::string> inherited_;  // Pods for which the last run may have sent a Binding.
   std::map<std::uint64_t, Gang*> preempting_;  // By arrival.
+  // Gangs that are evicted in part, each with the pod whose claim says that the rest has to go.
+  std::map<const Gang*, std::string> remnants_;
   std::optional<Reservation> reservation_;
   bool is_behind_head_ = false;  // In this round, the first in line has had its turn.
   Fence fence_{cluster_};

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "base/duration.h"
 #include "placement/scheduler.h"
 
 namespace weft {
 namespace {
+
+using Resolve = PodWriter::Resolve;
 
 // How long a budget's status may take to show an eviction.
 constexpr Duration kStatusLag = 10s;
@@ -18,7 +22,7 @@ bool is_remnant(const Gang& gang) {
   for (const Pod* pod : gang.members) {
     minimum = std::max(minimum, pod->membership().minimum);
     const bool is_gone =
-        pod->spec.terminating || pod->eviction.is_done || pod->writer.is_evicting();
+        pod->spec.terminating || pod->eviction.is_done || pod->writer.is_eviction_sent();
     left += pod->stage >= Stage::bound && !is_gone ? 1 : 0;
   }
   return left < minimum;
@@ -65,30 +69,79 @@ void Scheduler::evict_next(Preemption& preemption, Time now) {
     if (victim->writer.is_evicting()) return;
     preemption.until = std::max(preemption.until, now + victim->spec.grace + kPatience);
     preemption.stalls_at = now + kStall;
-    victim->writer.evict(/*insists=*/false);
+    preemption.doubt = {};
+    victim->writer.evict(Resolve::until_refused);
     attend(*victim, now);
     return;
   }
   cluster_.note_gain();  // It is the next preemption's turn.
 }
 
-// Those still to go stay, unless their gang is already broken.
+// Those still to go stay, unless weft has already broken their gang. Gangs go one after another, so
+// that can only be the first.
 void Scheduler::spare_victims(Preemption& preemption, Time now, bool even_remnants) {
-  std::map<const Gang*, bool> remnants;
-  if (!preemption.victims.empty()) cluster_.note_gain();
-  for (const std::string& uid : std::exchange(preemption.victims, {})) {
-    Pod* victim = find(uid);
-    if (!is_still_to_go(victim) || victim->writer.is_evicting()) continue;
-    const Gang* its_gang = victim->gang;
-    const auto [remnant, fresh] = remnants.try_emplace(its_gang, false);
-    if (fresh) remnant->second = !even_remnants && its_gang != nullptr && is_remnant(*its_gang);
-    if (remnant->second) {
-      victim->writer.evict(/*insists=*/true);
+  std::vector<Pod*> victims;
+  for (const std::string& uid : preemption.victims) {
+    if (Pod* victim = find(uid)) victims.push_back(victim);
+  }
+  if (!std::exchange(preemption.victims, {}).empty()) cluster_.note_gain();
+  if (victims.empty()) return;
+  const Pod& first = *victims.front();
+  const bool has_begun = preemption.has_evicted || first.writer.is_eviction_sent();
+  const bool is_broken = has_begun && first.gang != nullptr && is_remnant(*first.gang);
+  const Gang* remnant = is_broken && !even_remnants ? first.gang : nullptr;
+  if (remnant != nullptr) remnants_[remnant] = preemption.lead;
+  for (Pod* victim : victims) {
+    if (!is_still_to_go(victim)) continue;
+    const bool must_go = remnant != nullptr && victim->gang == remnant;
+    if (must_go || victim->writer.is_eviction_sent()) {
+      victim->writer.evict(must_go ? Resolve::insists : Resolve::this_try);
       attend(*victim, now);
     } else {
       spare(*victim, now);
     }
   }
+}
+
+// After a restart, for a preemptor that is bound and still has its claim.
+void Scheduler::finish_off_remnant(Pod& lead, Time now) {
+  const std::vector<std::string>& victims = lead.spec.room_claim->victims;
+  const auto next = std::ranges::find_if(
+      victims, [this](const std::string& uid) { return is_still_to_go(find(uid)); });
+  if (next == victims.begin() || next == victims.end() || find(*next)->evicted) return;
+  Gang* gang = find(*next)->gang;
+  if (gang == nullptr || !is_remnant(*gang) || !cluster_.settings().evictions) return;
+  remnants_[gang] = lead.uid();
+  lead.writer.claim(lead.spec.room_claim);
+  for (Pod* pod : gang->members) {
+    if (!is_still_to_go(pod) || std::ranges::count(victims, pod->uid()) == 0) continue;
+    pod->eviction = {
+        .reason = pod->spec.terms.queue == lead.spec.terms.queue ? "Preempted" : "Reclaimed",
+        .text = fmt::format("Evicted with the rest of its gang, to make room for pod {}.",
+                            lead.spec.ref.path())};
+    evict_regardless(*pod, now);
+  }
+}
+
+void Scheduler::review_remnant(const Gang& gang, Time now) {
+  const auto is_going = [](const Pod* pod) { return pod->writer.is_evicting(); };
+  if (!remnants_.contains(&gang) || std::ranges::any_of(gang.members, is_going)) return;
+  release_claim(remnants_.extract(&gang).mapped(), now);
+}
+
+void Scheduler::release_claim(const std::string& lead, Time now) {
+  Pod* pod = find(lead);
+  if (pod == nullptr || std::ranges::count(std::views::values(remnants_), lead) > 0) return;
+  if (pod->gang != nullptr && pod->gang->preemption && pod->gang->preemption->lead == lead) return;
+  pod->writer.claim(std::nullopt);
+  attend(*pod, now);
+}
+
+void Scheduler::evict_regardless(Pod& pod, Time now) {
+  pod.evicted = true;
+  books_.enter(pod);
+  pod.writer.evict(Resolve::insists);
+  attend(pod, now);
 }
 
 void Scheduler::spare(Pod& victim, Time now) {
@@ -167,7 +220,7 @@ Time Scheduler::enforce_runtime(Pod& pod, Time now) {
   if (pod.spec.terminating) return kNever;
   pod.eviction = {.reason = "RuntimeExceeded",
                   .text = fmt::format("Evicted, because its runtime limit of {} is up.", limit)};
-  pod.writer.evict(/*insists=*/true);
+  pod.writer.evict(Resolve::insists);
   return kNever;
 }
 

@@ -29,15 +29,21 @@ void sort_as_they_came(std::vector<PodSpec>& pods, const std::vector<std::string
 
 }  // namespace
 
+std::vector<KeptRoom> Scheduler::kept_room() const {
+  std::vector<KeptRoom> kept;
+  for (const auto& [turn, gang] : keeping_room_) {
+    for (const Vacancy& vacancy : gang->vacancies) {
+      kept.push_back({gang->key, gang->queue_name, gang->controller,
+                      cluster_[vacancy.claim.node].spec.name, vacancy});
+    }
+  }
+  return kept;
+}
+
 Memory Scheduler::memory() const {
   Memory memory{planner_.mix().counts(), books_.accounts().recent_use()};
   for (const Pod* pod : by_arrival(pods_)) memory.arrivals.push_back(pod->uid());
-  for (const auto& [turn, gang] : keeping_room_) {
-    for (const Vacancy& vacancy : gang->vacancies) {
-      memory.kept_room.push_back({gang->key, gang->queue_name, gang->controller,
-                                  cluster_[vacancy.claim.node].spec.name, vacancy});
-    }
-  }
+  memory.kept_room = kept_room();
   for (const auto& [turn, gang] : waiting_) {
     if (gang->lapsed_until > books_.now()) memory.lapsed_until[gang->key] = gang->lapsed_until;
   }
@@ -85,7 +91,7 @@ Scheduler::Scheduler(Facts facts) {
 
   if (memory.mix) planner_.restore(*std::move(memory.mix));
   saved_ledger_ = {.as_of = facts.as_of, .recent = memory.recent_use.value_or(RecentUse())};
-  for (KeptRoom& room : memory.kept_room) restore_room(std::move(room));
+  saved_room_ = std::move(memory.kept_room);
   for (const auto& [key, until] : memory.lapsed_until) {
     if (gangs_.contains(key)) gangs_.at(key).lapsed_until = until;
   }
@@ -93,7 +99,7 @@ Scheduler::Scheduler(Facts facts) {
   advance(facts.as_of);
 }
 
-void Scheduler::restore_room(KeptRoom room) {
+void Scheduler::keep_again(KeptRoom room, Time now) {
   const std::optional<NodeId> node = cluster_.find(room.node);
   if (!node || !is_still_free(cluster_[*node], room.vacancy.claim)) return;
   const auto [entry, fresh] = gangs_.try_emplace(room.gang);
@@ -107,6 +113,10 @@ void Scheduler::restore_room(KeptRoom room) {
     assign_queue(gang);
   }
   room.vacancy.claim.node = *node;
+  // The run that saved it may have had a clock that was ahead.
+  if (Time& until = room.vacancy.until; until != kNever) {
+    until = std::min(until, now + cluster_.settings().restart_hold);
+  }
   cluster_.claim(gang.vacancies.emplace_back(std::move(room.vacancy)).claim);
   books_.enter(gang);
   mark_changed(&gang);

@@ -26,6 +26,7 @@ void Scheduler::file_away(Gang& gang, const RollCall& roll, Time retell_at, Time
   keeping_room_.erase(gang.turn);
   if (gang.members.empty() && gang.vacancies.empty()) {
     changed_.erase(gang.turn);
+    review_remnant(gang, now);
     gangs_.erase(std::string(gang.key));
     return;
   }

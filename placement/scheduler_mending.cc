@@ -60,10 +60,7 @@ void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_
            fmt::format("Evicted, because the start of gang {} broke off and cannot be completed.",
                        printable(gang.name)),
            Notice::Tells::of_its_eviction);
-    pod->evicted = true;
-    books_.enter(*pod);
-    pod->writer.evict(/*insists=*/true);
-    attend(*pod, now);
+    evict_regardless(*pod, now);
   }
 }
 

@@ -139,6 +139,7 @@ void Scheduler::plan(Time now) {
 
 void Scheduler::plan_gang(Gang& gang, Time now) {
   const RollCall roll(gang);
+  review_remnant(gang, now);
   review_vacancies(gang, roll, now);
   gang.needed = roll.needed();
   gang.is_fenced = is_behind_head_ && must_respect_reservation(gang, roll, now);

@@ -173,7 +173,7 @@ void Scheduler::finish_write(WriteResult result, Time now) {
   if (eviction_refused && !pod->eviction.is_done) {
     note_refused_eviction(*pod, *eviction_refused, now);
   }
-  if (claim_stored) mark_changed(pod->gang);
+  if (claim_stored || pod->writer.has_heard_echo()) mark_changed(pod->gang);
   if (shows_bound && pod->stage < Stage::bound) {
     result.pod->membership = pod->membership();  // A reply comes without its owners.
     upsert_pod(*std::move(result.pod), now);

@@ -35,6 +35,14 @@ Outcome outcome_of(const kube::Reply& reply) {
   return refused ? Outcome::refused : Outcome::unclear;
 }
 
+// A refusal ends a preemption, perhaps halfway through a gang, so it must be one that will last.
+Outcome outcome_of_eviction(const kube::Reply& reply) {
+  if (reply.is_throttled()) return Outcome::unclear;
+  const bool has_two_budgets =
+      reply.status == 500 && reply.body.find("PodDisruptionBudget") != std::string::npos;
+  return has_two_budgets ? Outcome::refused : outcome_of(reply);
+}
+
 }  // namespace
 
 ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name)
@@ -79,10 +87,9 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
   };
   const auto evict = [&](const PodWrite::Evict&) {
-    kube::Call call = kube::Call::post(path + "/eviction", encode_eviction(pod));
-    call.waits_out_throttling = false;  // Here a 429 is a disruption budget's no.
+    const auto call = kube::Call::post(path + "/eviction", encode_eviction(pod));
     const kube::Reply reply = send("eviction", call, stop);
-    return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
+    return WriteResult{pod.uid, outcome_of_eviction(reply), reply.ok() ? "" : reply.error()};
   };
   const auto claim = [&](const PodWrite::ClaimRoom& action) {
     const auto call =

@@ -24,7 +24,8 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Me
             for (Notice& notice : outcome.notices) writer.publish(std::move(notice));
             mark_listed(kSettings);
           }),
-      ledger_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kLedger); }) {}
+      ledger_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kLedger); }),
+      room_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kRoom); }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
 kube::Listener ClusterFeed::node_listener(Metrics& metrics) {

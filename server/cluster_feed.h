@@ -1,5 +1,5 @@
-// Feeds the loop with nodes, pods, budgets, settings and the ledger, and starts the scheduler once
-// it has seen them all.
+// Feeds the loop with nodes, pods, budgets, settings and what the last run saved, and starts the
+// scheduler once it has seen them all.
 #pragma once
 
 #include <atomic>
@@ -12,6 +12,7 @@
 #include "server/ledger_keeper.h"
 #include "server/loop.h"
 #include "server/pod_feed.h"
+#include "server/room_keeper.h"
 #include "server/settings_keeper.h"
 
 namespace weft {
@@ -29,7 +30,8 @@ class ClusterFeed {
     kBudgets = 8,
     kLedger = 16,
     kSlices = 32,
-    kAll = 63
+    kRoom = 64,
+    kAll = 127
   };
 
   kube::Listener node_listener(Metrics& metrics);
@@ -47,6 +49,7 @@ class ClusterFeed {
   PodFeed pods_;
   SettingsKeeper settings_;
   LedgerKeeper ledger_;
+  RoomKeeper room_;
 };
 
 }  // namespace weft

@@ -21,7 +21,10 @@ Leader::Leader(Options options, Metrics& metrics)
     : options_(std::move(options)),
       client_(options_.cluster, options_.is_in_office),
       journal_(metrics),
-      loop_(metrics, [this](Effect effect) { perform(std::move(effect)); }),
+      // Deletions and Bindings carry times that other replicas and the API server wrote.
+      loop_(
+          metrics, [this] { return client_.server_now(); },
+          [this](Effect effect) { perform(std::move(effect)); }),
       writer_(client_, metrics, options_.scheduler_name),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
       desk_(

@@ -4,8 +4,9 @@
 
 namespace weft {
 
-Loop::Loop(Metrics& metrics, std::function<void(Effect)> perform)
+Loop::Loop(Metrics& metrics, std::function<Time()> clock, std::function<void(Effect)> perform)
     : metrics_(metrics),
+      clock_(std::move(clock)),
       perform_(std::move(perform)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -20,13 +21,13 @@ void Loop::run(const std::stop_token& stop) {
     std::vector<Message> batch;
     {
       std::unique_lock lock(mutex_);
-      const Duration patience = std::min<Duration>(scheduler_.next_deadline() - steady_now(), 1h);
+      const Duration patience = std::min<Duration>(scheduler_.next_deadline() - clock_(), 1h);
       has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
       batch.swap(inbox_);
     }
     const Stopwatch stopwatch;
     const std::uint64_t rounds = scheduler_.rounds();
-    const Time now = steady_now();
+    const Time now = clock_();
     for (const Message& message : batch) message(scheduler_, now);
     scheduler_.advance(now);
     for (Effect& effect : scheduler_.take_effects()) perform_(std::move(effect));

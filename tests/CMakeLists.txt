@@ -1,11 +1,16 @@
 find_package(GTest REQUIRED)
 
-# Tests are built unoptimized: they spend their time in the rooms, and compile twice as fast.
-add_compile_options(-O0)
+# Tests are built unoptimized: they spend their time in the rooms, and compile twice as fast. The
+# models and the auditor are the exception.
+add_compile_options($<IF:$<BOOL:$<TARGET_PROPERTY:WEFT_HOT>>,-O1,-O0>)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC weft_placement GTest::gtest)
+
+# It links nothing of weft's.
+add_library(auditor STATIC audit/auditor.cc)
+target_include_directories(auditor PUBLIC ${PROJECT_SOURCE_DIR})
 
 # One program for each folder.
 function(weft_tests folder)
@@ -20,6 +25,7 @@ weft_tests(base)
 weft_tests(topology)
 weft_tests(quota)
 weft_tests(placement)
+weft_tests(faults auditor)
 weft_tests(codec weft_sim)
 weft_tests(sim weft_sim)
 weft_tests(inquiry weft_inquiry weft_sim)
@@ -28,7 +34,10 @@ weft_tests(server weft_server weft_sim)
 weft_tests(agent weft_agent)
 weft_tests(cli)
 weft_tests(e2e weft_sim PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
+weft_tests(soak weft_sim auditor)
 
+add_dependencies(soak_tests weft)
+set_target_properties(test_support auditor faults_tests PROPERTIES WEFT_HOT ON)
 add_dependencies(cli_tests weft)
 add_dependencies(e2e_tests weft)
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Puts etcd, Kubernetes' control plane and Helm on PATH. Needs common.sh.
 
-readonly KUBERNETES_VERSION=1.34.3
+readonly KUBERNETES_VERSION=${WEFT_KUBERNETES:-1.34.3}
 readonly KUBERNETES_PROGRAMS=(kube-apiserver kube-scheduler kube-controller-manager kubectl kubelet)
 readonly KUBERNETES_HOME=$WEFT_CACHE/kubernetes-$KUBERNETES_VERSION
 readonly HELM_VERSION=4.2.0
@@ -9,7 +9,7 @@ readonly HELM_VERSION=4.2.0
 have_kubernetes() {
   local program
   for program in "${KUBERNETES_PROGRAMS[@]}"; do
-    command -v "$program" >/dev/null || return 1
+    command -v "${WEFT_KUBERNETES:+$KUBERNETES_HOME/bin/}$program" >/dev/null || return 1
   done
 }
 
@@ -55,6 +55,8 @@ fetch_from_release() {
 
 need_control_plane() {
   export PATH=$PATH:$WEFT_CACHE/etcd:$KUBERNETES_HOME/bin
+  # A version that was asked for goes before any that PATH has.
+  [[ -z ${WEFT_KUBERNETES:-} ]] || PATH=$KUBERNETES_HOME/bin:$PATH
   command -v openssl >/dev/null || need_packages openssl || return 1
   command -v etcd >/dev/null || fetch_etcd || return 1
   have_kubernetes || fetch_from_conda_forge || fetch_from_release || return 1

@@ -81,6 +81,47 @@ TEST_F(Gangs, AReplacementGetsItsGpuBackAheadOfALonePod) {
   EXPECT_EQ(status("lone").node, "");
 }
 
+TEST_F(Gangs, RoomKeptForALostMemberSurvivesAKill) {
+  start();
+  create_nodes(1, 2);
+  for (const int rank : {0, 1}) create(member("g", rank, 1, 2));
+  nodes_of("g-", 2);
+  remove(pod_path("g-1"));
+  await([](auto&) {
+    const auto saved =
+        kube::Call::get(kube::object_path("default", "configmaps", "weft-kept-room"));
+    return static_cast<bool>(mentions(plane().client().send(saved).body, "default/g"));
+  });
+  plane().kill("weft");
+  create(Manifest::pod("lone", 1));
+  start_weft();
+  waits("lone", "NoRoom");
+  create(member("g", 1, 1, 2));
+  EXPECT_EQ(placed("g-1"), "n1:1");
+}
+
+// A fresh list shows the new pod first, and then that the old one is missing.
+TEST_F(Gangs, ALateDeletionRemovesOnlyTheOldPodOfThatName) {
+  proxy();
+  start();
+  create_nodes(1, 4);
+  fill("n1", 4);
+  for (const int rank : {0, 1}) create(member("g", rank, 2, 2));
+  waits("g-1", "NoRoom");
+  proxy().set_fault([](auto&) { return 410; });
+  proxy().cut_watches();
+  await([](auto&) {
+    return static_cast<bool>(
+        mentions(plane().log("weft"), R"(cannot list","collection":"/api/v1/pods")"));
+  });
+  remove(pod_path("g-1"));
+  create(member("g", 1, 2, 2));
+  proxy().set_fault({});
+  waits("g-1", "NoRoom");
+  finish("on-n1");
+  EXPECT_EQ(nodes_of("g-", 2), "n1 n1");
+}
+
 TEST_F(Gangs, AJobsLastPodRunsAlone) {
   start();
   plane().start_controller_manager();
@@ -148,6 +189,9 @@ TEST_F(Gangs, ALateMemberCompletesTheGang) {
   for (int rank = 0; rank < 4; ++rank) create(member("g", rank, 1, 5));
   EXPECT_TRUE(mentions(waits("g-3", "GangIncomplete"), "needs 5 members to start, and has 4"));
   EXPECT_EQ(metric("weft_free_gpus"), 8);
+  await([](auto&) {
+    return metric(R"(weft_extender_calls_total{result="refused",verb="filter"})") >= 4;
+  });
   create(member("g", 4, 1, 5));
   EXPECT_EQ(nodes_of("g-", 5), "n1 n1 n1 n1 n2");
   EXPECT_EQ(metric(R"(weft_extender_calls_total{result="failed",verb="bind"})"), 0);

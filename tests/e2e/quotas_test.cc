@@ -163,6 +163,21 @@ TEST_F(Quotas, HalfAGang) {
   nodes_of("low", 0);
 }
 
+TEST_F(Quotas, AGangIsEvictedWholeThroughThrottlingAndServerErrors) {
+  add_nodes(1, 3);
+  for (int i = 0; i < 3; ++i) create(Manifest::pod(fmt::format("low-{}", i), 1).in_gang("low", 3));
+  proxy().set_fault([tries = std::make_shared<std::atomic<int>>()](const kube::Call& call) {
+    constexpr std::array<std::optional<int>, 5> kAnswers = {std::nullopt, 429, 500, std::nullopt,
+                                                            429};
+    const auto index = static_cast<std::size_t>(call.path.ends_with("/eviction") ? (*tries)++ : 0);
+    return index < kAnswers.size() ? kAnswers.at(index) : std::nullopt;
+  });
+  start();
+  nodes_of("low", 3);
+  create(high("high", 3));
+  EXPECT_EQ(placed("high"), "n1:0,1,2");
+}
+
 TEST_F(Quotas, ADisruptionBudgetIsNotSpentTwice) {
   add_nodes(3, 4);
   create(on(Manifest::pod("bare", 4), "n3"));
@@ -180,6 +195,7 @@ TEST_F(Quotas, ADisruptionBudgetIsNotSpentTwice) {
     const JsonDocument object = get(budget.path());
     return object.root()["status"]["disruptionsAllowed"].integer() == 1;
   });
+  plane().kill("kube-controller-manager");  // So that the budget's status is not worked out anew.
   for (const std::string name : {"high-1", "high-2", "high-3"}) create(high(name, 4));
   nodes_of("high", 2);
   EXPECT_TRUE(mentions(waits("high-3", "DisruptionBudget"), "default/b allows 0 disruptions"));

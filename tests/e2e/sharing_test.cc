@@ -82,6 +82,8 @@ TEST_F(Sharing, InitContainersAreChargedThePeak) {
   EXPECT_EQ(placed("p") + placed("rest"), "n1:0n1:0");
   EXPECT_TRUE(mentions(waits("too-much", "Invalid"), "gpu-percent: a share lies on one card"));
   EXPECT_TRUE(mentions(waits("mixed", "Invalid"), "must ask for both"));
+  create(part("one-more", kGpuMemoryGib, 1));
+  waits("one-more", "NoRoom");
 }
 
 TEST_F(Sharing, TwoInstancesOfOneCardLeaveFive) {

@@ -1,9 +1,6 @@
 // Writes that fail, and a scheduler that dies. The world itself checks that no GPU is given twice.
-#include "placement/census.h"
-#include "tests/support/builders.h"
+#include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
-#include "tests/support/topologies.h"
-#include "tests/support/world.h"
 
 namespace weft {
 namespace {
@@ -79,51 +76,119 @@ TEST_F(Faults, TheLastRunsBindingCannotLandOnGpusGivenSince) {
   EXPECT_EQ(pod("older").node, "");
 }
 
-void play_random_history(unsigned seed) {
-  Random random(seed);
-  World world;
-  for (const std::string name : {"n1", "n2", "n3"}) world.add(MakeNode(name, 4));
-  // Nominations are never refused for good here: a restart relies on them.
-  world.fate = [&](const PodWrite& write) {
-    const bool fails = pick(random, 0, 2) == 0 && !is<PodWrite::Nominate>(write);
-    return fails ? static_cast<Fate>(pick(random, 1, 4)) : Fate::served;
-  };
-  world.watch_flows = [&] { return pick(random, 0, 3) > 0; };
-  for (int step = 0; step < 150; ++step) {
-    const int action = pick(random, 0, 19);
-    const auto some =
-        std::next(world.pods().begin(), pick(random, 0, static_cast<int>(world.pods().size())));
-    if (action < 5) {
-      world.add(
-          MakePod(std::to_string(step), pick(random, 1, 4)).with_priority(pick(random, 0, 2)));
-    }
-    if (action >= 5 && action < 10 && some != world.pods().end()) {
-      world.remove(std::string(some->first));
-    }
-    if (action == 10) world.restart();
-    if (action == 11) world.land_stragglers();
-    world.run(50ms * pick(random, 1, 3));
-  }
-
-  world.fate = [](auto&) { return Fate::served; };
-  world.watch_flows = [] { return true; };
-  for (int seconds = 0; !world.pods().empty(); ++seconds) {
-    ASSERT_LT(seconds, 600) << world.pods().begin()->first << " never started";
-    world.land_stragglers();
-    world.run();
-    for (const auto& [uid, pod] : std::map(world.pods())) {
-      if (!pod.node.empty()) world.remove(uid);
-    }
-  }
-  world.run();
-  EXPECT_EQ(take_census(world.scheduler()).free_gpus, 12);
+TEST_F(Faults, TheLastRunsBindingCountsTowardTheLimitUntilItIsSettled) {
+  configure(with_queues({MakeQueue("default").limited(4)}));
+  add(MakeNode("n2", 4));
+  doom(Fate::straggles);
+  while (writes() < 2) run(50ms);
+  doom(Fate::lost, Fate::lost);
+  restart();
+  run(10s);
+  land_stragglers();
+  EXPECT_EQ(where("older") + ' ' + where("younger"), "n1:0,1,2,3 OverQuota");
 }
 
-TEST(RandomFaults, GiveNoGpuTwiceAndLeakNone) {
-  for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
-    SCOPED_TRACE("seed " + std::to_string(seed));
-    play_random_history(seed);
+// A gang of three runs, and an urgent pod needs its node.
+struct FaultsAmidAPreemption : testing::Test, BusyWorld {
+  FaultsAmidAPreemption() {
+    add_nodes(1, 3);
+    start(3, MakePod("low", 1).in_gang("low", 3));
+    stops_in = [](auto&) { return 2s; };
+    add(MakePod("urgent", 3).with_priority(1));
+    add(MakePod("next", 1).polite());
   }
+
+  void run_to_the_first_eviction() {
+    while (evicted().empty()) run(kStep);
+  }
+
+  void expect_success() {
+    pass(2min);
+    EXPECT_EQ(where("urgent"), "n1:0,1,2");
+    EXPECT_FALSE(pod("urgent").room_claim);
+  }
+};
+
+TEST_F(FaultsAmidAPreemption, ItOutlastsAnOutageOfTheApiServer) {
+  run_to_the_first_eviction();
+  fate = [](auto&) { return Fate::lost; };
+  watch_flows = [] { return false; };
+  run(4min);
+  fate = [](auto&) { return Fate::served; };
+  watch_flows = [] { return true; };
+  expect_success();
+}
+
+TEST_F(FaultsAmidAPreemption, ItOutlastsAWatchThatStandsStill) {
+  run_to_the_first_eviction();
+  watch_flows = [] { return false; };
+  run(4min);
+  watch_flows = [] { return true; };
+  expect_success();
+}
+
+TEST_F(FaultsAmidAPreemption, ItOutlastsAFrozenProcess) {
+  run_to_the_first_eviction();
+  jump(10min);
+  expect_success();
+}
+
+TEST_F(FaultsAmidAPreemption, AClockThatIsAheadDoesNotTakeTheVictimsForStuck) {
+  skew = 10min;
+  restart();
+  expect_success();
+}
+
+TEST_F(FaultsAmidAPreemption, VictimsThatAreReallyStuckAreGivenUp) {
+  stops_in = [](auto&) { return 1h; };
+  pass(5min);
+  EXPECT_FALSE(pod("urgent").room_claim);
+}
+
+TEST_F(FaultsAmidAPreemption, AGangThatWasShortAlreadyIsNoRemnantOfIt) {
+  remove("low2");
+  fate = [](auto&) { return Fate::lost; };
+  run();
+  ASSERT_EQ(where("urgent"), "Preempting");
+  remove("urgent");
+  fate = [](auto&) { return Fate::served; };
+  run();
+  EXPECT_EQ(evicted(), "");
+}
+
+TEST_F(FaultsAmidAPreemption, ARemnantGoesEvenIfThePreemptorStartsElsewhereAndWeftCrashes) {
+  run_to_the_first_eviction();
+  fate = [](const PodWrite& write) {
+    return is<PodWrite::Evict>(write) ? Fate::lost : Fate::served;
+  };
+  add(MakeNode("n2", 3));
+  run(3s);
+  ASSERT_EQ(where("urgent"), "n2:0,1,2");
+  fate = [](auto&) { return Fate::served; };
+  restart();
+  run(5s);
+  EXPECT_EQ(count_bound("low"), 0);
+  EXPECT_FALSE(pod("urgent").room_claim);
+}
+
+TEST_F(FaultsAmidAPreemption, AClaimThatLandsAfterItsEndIsRemoved) {
+  expect_success();
+  edit("urgent", [](PodSpec& pod) { pod.room_claim = RoomClaim{.victims = {"low0"}}; });
+  run();
+  EXPECT_FALSE(pod("urgent").room_claim);
+}
+
+TEST(Restarts, KeepTheRoomOfALostMember) {
+  BusyWorld world;
+  world.add_nodes(1, 2);
+  world.start(2, MakePod("member", 1).in_gang("g", 2).controlled());
+  world.remove("member1");
+  world.start(1, MakePod("lone", 1));
+  world.restart();
+  world.pass(100s);
+  EXPECT_EQ(world.where("lone0"), "NoRoom");
+  world.pass(30s);
+  EXPECT_EQ(world.where("lone0"), "n1:1");
 }
 
 }  // namespace

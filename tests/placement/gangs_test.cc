@@ -340,7 +340,7 @@ TEST_F(Gangs, AStartThatACrashBrokeOffIsCompleted) {
   run_until_bound(2);
   add(MakePod("urgent", 1).with_priority(9).polite());
   restart();
-  run();
+  run(2s);
   EXPECT_EQ(bound(), 3);
 }
 

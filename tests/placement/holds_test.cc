@@ -68,6 +68,7 @@ TEST_F(Holds, ComeBackToARejectedNodeOnceItIsOffered) {
   EXPECT_TRUE(mentions(why("a"), "1 node with room, but refused by kube-scheduler"));
   run(1min);
   feasible = [](auto&, auto&) { return true; };
+  add(MakeNode("small", 1));  // Any change wakes kube-scheduler.
   run();
   EXPECT_EQ(where("a"), "large:0,1");
 }

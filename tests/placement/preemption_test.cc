@@ -172,6 +172,15 @@ TEST_F(Preempting, NeedsTheBudgetToCoverTheWholeSet) {
       mentions(why("urgent0"), "default/b allows 1 disruption, and making room would take 2"));
 }
 
+TEST_F(Preempting, AsksNoBudgetAboutAPodThatHasNotStarted) {
+  add_nodes(1, 4);
+  start(1, MakePod("stuck", 4).label("guarded"));
+  add(budget(0));
+  edit("stuck0", [](PodSpec& pod) { pod.is_starting = true; });
+  start(1, urgent(4));
+  EXPECT_EQ(evicted(), "stuck0");
+}
+
 TEST_F(Preempting, DoesNotSpendABudgetTwice) {
   add_nodes(3, 4);
   add(budget(1));

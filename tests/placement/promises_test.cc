@@ -7,6 +7,7 @@
 #include "placement/census.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
+#include "tests/support/seeds.h"
 #include "tests/support/topologies.h"
 
 namespace weft {
@@ -283,16 +284,12 @@ class History : BusyWorld {
   std::optional<std::set<std::pair<std::string, std::string>>> reclaims_;  // Once left alone.
 };
 
-int seeds(int usual) {
-  const char* stated = std::getenv("WEFT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  return stated == nullptr ? usual : std::stoi(stated);
-}
-
 TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
   Tally tally;
-  for (int seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
+  for (const unsigned seed : Seeds(40)) {
+    if (HasFailure()) return;
     SCOPED_TRACE("seed " + std::to_string(seed));
-    History(static_cast<unsigned>(seed), tally).play();
+    History(seed, tally).play();
   }
   RecordProperty("evictions", tally.evictions);
   RecordProperty("victims_examined", tally.victims_examined);
@@ -335,9 +332,10 @@ void play_backfill(unsigned seed, Tally& tally) {
 
 TEST(RandomHistories, NeverDelayTheFirstInLine) {
   Tally tally;
-  for (int seed = 0; seed < seeds(30) && !HasFailure(); ++seed) {
+  for (const unsigned seed : Seeds(30)) {
+    if (HasFailure()) return;
     SCOPED_TRACE("seed " + std::to_string(seed));
-    play_backfill(static_cast<unsigned>(seed), tally);
+    play_backfill(seed, tally);
   }
   RecordProperty("starts_examined", tally.starts_examined);
   EXPECT_GT(tally.starts_examined, 100);

@@ -4,13 +4,19 @@
 #include <filesystem>
 #include <string>
 
+#include "base/process.h"
+
 namespace weft {
 
 inline std::filesystem::path build_directory() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
-inline std::string weft_program() { return build_directory() / "weft"; }
+// $WEFT_PROGRAM puts another build of it under test.
+inline std::string weft_program() {
+  const std::string stated = environment("WEFT_PROGRAM");
+  return stated.empty() ? (build_directory() / "weft").native() : stated;
+}
 
 inline std::filesystem::path source_directory() {
   std::filesystem::path folder = build_directory();

@@ -5,253 +5,137 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
-#include "base/text.h"
 
 namespace weft {
+namespace {
 
 using Outcome = WriteResult::Outcome;
 
-void World::add(const NodeSpec& node) {
-  nodes_[node.name] = node;
-  watch_.emplace_back([node](Scheduler& scheduler) { scheduler.upsert_node(node); });
-}
+constexpr Duration kRequestTimeout = 60s;  // The API server's.
 
-void World::remove_node(const std::string& name) {
-  watch_.emplace_back([name, uid = nodes_.at(name).uid](Scheduler& scheduler) {
-    scheduler.remove_node(name, uid);
-  });
-  nodes_.erase(name);
-}
-
-void World::add(PodSpec pod) {
-  pod.created = now_ + Duration(pods_.size());
-  const std::string uid = pod.ref.uid;
-  publish(pods_[uid] = std::move(pod));
-}
-
-void World::edit(const std::string& uid, const std::function<void(PodSpec&)>& change) {
-  change(pods_.at(uid));
-  publish(pods_.at(uid));
-}
-
-void World::finish(const std::string& uid) {
-  edit(uid, [](PodSpec& pod) { pod.finished = pod.succeeded = true; });
-}
-
-void World::remove(const std::string& uid) {
-  pods_.erase(uid);
-  watch_.emplace_back([this, uid](Scheduler& scheduler) { scheduler.remove_pod(uid, now_); });
-}
+}  // namespace
 
 void World::configure(Settings changed) {
   settings = std::move(changed);
-  scheduler_->configure(settings, now_);
+  scheduler_->configure(settings, its_time());
 }
 
-void World::add(const BudgetSpec& budget) {
-  budgets_.push_back(budget);
-  watch_.emplace_back([budget](Scheduler& scheduler) { scheduler.upsert_budget(budget); });
-}
-
-WriteResult World::evict(PodSpec& pod) {
-  const std::string uid = pod.ref.uid;
-  for (BudgetSpec& budget : budgets_) {
-    if (pod.terminating || !budget.selector->front().matches(pod.membership.labels)) continue;
-    if (budget.disruptions_allowed == 0) {
-      return {uid, Outcome::refused, "it would violate the pod's disruption budget"};
-    }
-    --budget.disruptions_allowed;
-    budget.disrupted_pods.insert(pod.ref.name);
-    watch_.emplace_back([budget](Scheduler& scheduler) { scheduler.upsert_budget(budget); });
-  }
-  if (pod.terminating) return {uid};
-  evicted_.push_back(uid);
-  if (const Duration time = stops_in(pod); time > 0s) {
-    stopping_.emplace(now_ + time, uid);
-    pod.terminating = true;
-    pod.gone_by = now_ + pod.grace;
-    publish(pod);
-  } else {
-    remove(uid);
-  }
-  return {uid};
-}
-
-std::string World::evicted() const { return join(evicted_, " "); }
-
-void World::mark(const NodeMark& mark) {
-  if (!nodes_.contains(mark.node)) return;
-  marked_.insert(mark.node);
-  if (!mark.keeps) marked_.erase(mark.node);
-  NodeSpec node = nodes_[mark.node];
-  node.mark = mark.keeps ? ScaleDownMark::ours : ScaleDownMark::none;
-  add(node);
-}
-
-void World::publish(PodSpec& pod) {
-  pod.version = std::to_string(++counter_);
-  watch_.emplace_back([this, pod](Scheduler& scheduler) { scheduler.upsert_pod(pod, now_); });
-}
-
-void World::restart() {
-  stragglers_.insert(stragglers_.end(), in_flight_.begin(), in_flight_.end());
-  in_flight_.clear();
-  bind_calls_.clear();
-  watch_.clear();
+void World::restart(Duration downtime) {
+  std::ranges::move(std::exchange(in_flight_, {}), std::back_inserter(stragglers_));
+  replies_.clear();
+  kube_scheduler_.lose_calls();
+  std::vector<KeptRoom> kept = scheduler_ ? scheduler_->kept_room() : std::vector<KeptRoom>();
+  jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
-  scheduler_->configure(settings, now_);
-  for (const BudgetSpec& budget : budgets_) scheduler_->upsert_budget(budget);
-  for (const auto& [uid, pod] : pods_) scheduler_->upsert_pod(pod, now_);
-  for (const auto& [name, node] : nodes_) scheduler_->upsert_node(node);
-  scheduler_->restore_ledger(ledger);
-  scheduler_->start(now_);
-}
-
-void World::hang_up() {
-  for (const auto& [ticket, call] : std::exchange(bind_calls_, {})) {
-    scheduler_->hang_up(ticket, call.uid, now_);
+  scheduler_->configure(settings, its_time());
+  // Pods before their nodes, which is the harder order.
+  for (ModelWatch* watch : {watches()[1], watches()[2], watches()[0]}) {
+    watch->list(*scheduler_, its_time());
   }
+  scheduler_->restore_ledger(ledger);
+  scheduler_->restore_room(std::move(kept));
+  scheduler_->start(its_time());
 }
 
-void World::land_stragglers() {
-  for (const PodWrite& write : std::exchange(stragglers_, {})) apply(write);
+void World::land_stragglers(const std::function<bool()>& lands) {
+  for (Write& each : std::exchange(stragglers_, {})) {
+    if (now() >= each.sent_at + kRequestTimeout) continue;
+    if (lands()) {
+      apply(each.write);
+    } else {
+      stragglers_.push_back(std::move(each));
+    }
+  }
 }
 
 void World::run(Duration duration) {
-  for (const Time end = now_ + duration; now_ < end; now_ += 50ms) step();
+  for (const Time end = now() + duration; now() < end; move_clock_to(now() + kStep)) step();
 }
 
 void World::pass(Duration duration) {
-  for (const Time end = now_ + duration; now_ < end; now_ += 50ms) {
+  for (const Time end = now() + duration; now() < end; move_clock_to(now() + kStep)) {
     const int writes_before = writes_sent_;
     step();
-    if (writes_sent_ != writes_before || !in_flight_.empty() || !watch_.empty()) continue;
-    const Time next_stop = stopping_.empty() ? kNever : stopping_.begin()->first;
-    now_ = std::max(now_, std::min({end, next_stop, scheduler_->next_deadline()}) - 50ms);
+    if (writes_sent_ != writes_before || !in_flight_.empty() || !replies_.empty() ||
+        behind_since() != kNever) {
+      continue;
+    }
+    const Time deadline = scheduler_->next_deadline();
+    const Time next = std::min({end, next_stop(), deadline == kNever ? kNever : deadline - skew,
+                                kube_scheduler_runs ? kube_scheduler_.next_retry() : kNever});
+    move_clock_to(std::max(now(), next - kStep));
   }
 }
 
-void World::step() {
-  while (!stopping_.empty() && stopping_.begin()->first <= now_) {
-    remove(stopping_.extract(stopping_.begin()).mapped());
+void World::jump(Duration duration) {
+  const Time end = now() + duration;
+  while (next_stop() < end) {
+    move_clock_to(std::max(now(), next_stop()));
+    remove_the_stopped();
   }
-  for (const PodWrite& write : std::exchange(in_flight_, {})) perform(write);
-  for (; !watch_.empty() && watch_flows(); watch_.pop_front()) watch_.front()(*scheduler_);
-  scheduler_->advance(now_);
-  for (const auto& [uid, pod] : pods_) {
-    if (kube_scheduler_runs) attempt(pod);
-  }
-  scheduler_->advance(now_);
-  EXPECT_GT(scheduler_->next_deadline(), now_) << "the loop would spin";
+  move_clock_to(end);
+}
 
-  const auto answer = [this](const BindAnswer& each) {
-    answers_.push_back(each);
-    const auto call = bind_calls_.extract(each.ticket);
-    if (call.empty() || !pods_.contains(call.mapped().uid)) return;
-    const auto& [uid, node] = call.mapped();
-    if (each.error.empty()) {
-      EXPECT_EQ(pods_[uid].node, node) << uid << " was reported bound";
+void World::step() {
+  remove_the_stopped();
+  carry_writes();
+  for (ModelWatch* watch : watches()) watch->deliver(*scheduler_, its_time(), watch_flows);
+  scheduler_->advance(its_time());
+  if (kube_scheduler_runs) kube_scheduler_.schedule(*scheduler_, its_time());
+  scheduler_->advance(its_time());
+  EXPECT_GT(scheduler_->next_deadline(), its_time()) << "the loop would spin";
+  carry_out_effects();
+}
+
+void World::carry_writes() {
+  for (Write& each : std::exchange(in_flight_, {})) {
+    if (write_flows()) {
+      replies_.push_back(perform(each));
+    } else {
+      in_flight_.push_back(std::move(each));
     }
-    backs_off_until_[uid] = now_ + 1s;
+  }
+  for (WriteResult& reply : std::exchange(replies_, {})) {
+    if (write_flows()) {
+      scheduler_->finish_write(std::move(reply), its_time());
+    } else {
+      replies_.push_back(std::move(reply));
+    }
+  }
+}
+
+void World::carry_out_effects() {
+  const auto send = [this](const PodWrite& write) {
+    sent(write);
+    in_flight_.push_back({write, now()});
+  };
+  const auto answer = [this](const BindAnswer& each) {
+    kube_scheduler_.receive(answers_.emplace_back(each));
   };
   for (const Effect& effect : scheduler_->take_effects()) {
-    std::visit(Overloaded{[this](const PodWrite& write) { in_flight_.push_back(write); },
-                          [this](const Notice& notice) { notices_.push_back(notice); },
+    std::visit(Overloaded{send, answer, [this](const Notice& each) { notices_.push_back(each); },
                           [this](const NodeMark& each) { mark(each); },
-                          [this](const NodeRecut& each) { recuts.push_back(each); }, answer},
+                          [this](const NodeRecut& each) { recuts.push_back(each); }},
                effect);
   }
 }
 
-// One cycle of kube-scheduler: the nominated node alone, then all that its own filters pass.
-void World::attempt(const PodSpec& pod) {
-  const std::string& uid = pod.ref.uid;
-  const bool in_bind =
-      std::ranges::any_of(bind_calls_, [&](const auto& call) { return call.second.uid == uid; });
-  if (!pod.ours || !pod.node.empty() || pod.gated || pod.terminating || in_bind ||
-      now_ < backs_off_until_[uid]) {
-    return;
-  }
-  std::vector<std::string> all;
-  for (const auto& [name, node] : nodes_) {
-    if (feasible(pod, name)) all.push_back(name);
-  }
-  const auto ask = [&](const std::vector<std::string>& offered) {
-    return scheduler_->filter({uid, pod.nominated_node, offered}, now_).value_or(Verdict()).node;
-  };
-  std::string node =
-      std::ranges::count(all, pod.nominated_node) > 0 ? ask({pod.nominated_node}) : "";
-  if (node.empty() && !all.empty()) node = ask(all);
-  if (!node.empty()) {
-    const auto ticket = static_cast<Ticket>(++counter_);
-    bind_calls_[ticket] = {uid, node};
-    scheduler_->bind(ticket, uid, node, now_);
-  } else if (const Parked parked = all.empty() ? Parked::in_tree : Parked::by_weft;
-             parked != pod.parked) {
-    edit(uid, [&](PodSpec& each) { each.parked = parked; });
-  }
-}
-
-void World::perform(const PodWrite& write) {
+WriteResult World::perform(const Write& on_its_way) {
+  const PodWrite& write = on_its_way.write;
+  const std::string& uid = write.pod.uid;
   ++writes_sent_;
-  WriteResult result{write.pod.uid, Outcome::unclear, "timed out"};
   switch (fate(write)) {
-    case Fate::served: result = apply(write); break;
-    case Fate::refused: result = {write.pod.uid, Outcome::refused, "forbidden"}; break;
+    case Fate::served: return apply(write);
+    case Fate::refused:
+      if (std::holds_alternative<PodWrite::Touch>(write.action) && pods().contains(uid)) {
+        return {.uid = uid, .pod = pod(uid)};
+      }
+      return {uid, Outcome::refused, "forbidden"};
     case Fate::lost: break;
     case Fate::reply_lost: apply(write); break;
-    case Fate::straggles: stragglers_.push_back(write); break;
+    case Fate::straggles: stragglers_.push_back(on_its_way); break;
   }
-  if (result.outcome == Outcome::refused && std::holds_alternative<PodWrite::Touch>(write.action) &&
-      pods_.contains(write.pod.uid)) {
-    result = {.uid = write.pod.uid, .pod = pods_[write.pod.uid]};
-  }
-  scheduler_->finish_write(std::move(result), now_);
-}
-
-WriteResult World::apply(const PodWrite& write) {
-  const std::string& uid = write.pod.uid;
-  if (!pods_.contains(uid)) return {uid, Outcome::gone};
-  PodSpec& pod = pods_[uid];
-  if (std::holds_alternative<PodWrite::Evict>(write.action)) return evict(pod);
-  if (const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action)) {
-    pod.room_claim = claim->claim;
-  }
-  if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
-    if (bind->version != pod.version || !pod.node.empty() || pod.terminating) {
-      return {uid, Outcome::unclear, "conflict"};
-    }
-    pod.node = bind->decision.node;
-    pod.gpus = bind->decision.gpus;
-    pod.start_id = bind->decision.start_id;
-    pod.terms = bind->decision.terms;
-    pod.slices = Holding::parse("", bind->decision.slices).slices;
-    publish(pod);
-    audit();
-    return {uid};
-  }
-  const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action);
-  if (nominate == nullptr || std::exchange(pod.nominated_node, nominate->node) != nominate->node) {
-    publish(pod);
-  }
-  return {.uid = uid, .pod = pod};
-}
-
-void World::audit() const {
-  std::map<std::string, std::pair<GpuSet, Resources>> used;
-  std::map<std::string, GpuSet> in_parts;
-  for (const auto& [uid, pod] : pods_) {
-    if (pod.node.empty() || pod.finished || !nodes_.contains(pod.node)) continue;
-    auto& [gpus, resources] = used[pod.node];
-    const bool is_whole = pod.slices.empty() && pod.request.resources.gpus > 0;
-    GpuSet& shared = in_parts[pod.node];
-    EXPECT_TRUE(((is_whole ? gpus | shared : gpus) & pod.gpus).empty())
-        << uid << " shares a GPU on " << pod.node;
-    (is_whole ? gpus : shared) = (is_whole ? gpus : shared) | pod.gpus;
-    resources += pod.request.resources;
-    EXPECT_LE(resources.gpus, nodes_.at(pod.node).gpu_capacity) << pod.node;
-    EXPECT_LE(resources.cpu_milli, nodes_.at(pod.node).allocatable.cpu_milli) << pod.node;
-  }
+  return {uid, Outcome::unclear, "timed out"};
 }
 
 const Notice* World::latest_notice(const std::string& uid) const {

@@ -1,0 +1,106 @@
+// One seeded history of a busy cluster: a minute or so of faults, a calm in which all that fits has
+// to start, and then the end of every job, after which nothing may be left.
+#pragma once
+
+#include <array>
+#include <bitset>
+
+#include "tests/faults/workload.h"
+
+namespace weft {
+
+class Storm : World {
+ public:
+  // Each seed draws its own subset, since faults that always come together hide each other's bugs.
+  enum Fault : std::uint8_t {
+    late_events,
+    repeated_events,
+    lost_events,     // A 410, and a fresh list.
+    slow_writes,     // 429s that the client waits out, too.
+    failed_writes,   // A 500 or a time-out, before or after the write took effect.
+    late_writes,     // They time out, and land up to a minute later.
+    refused_writes,  // A 403, or a disruption budget's 429.
+    rival_writes,    // Others change a pod, which gives a Binding its 409.
+    crashes,         // With any of the writes on their way landing later, or never.
+    leader_changes,  // To a replica whose clock is up to ten minutes off.
+    clock_jumps,     // The process is frozen.
+    lost_nodes,
+    lost_pods,
+    kube_scheduler_deaths,
+    kFaults
+  };
+
+  struct Tally {
+    audit::Auditor::Counts audited;
+    std::array<int, kFaults> faults{};
+    int reservations_examined = 0;
+    int waits_examined = 0;
+  };
+
+  Storm(unsigned seed, Tally& tally);
+
+  // The promises that were broken.
+  std::vector<std::string> play();
+  // Every change to a pod, and every fault.
+  const std::string& log() const { return log_; }
+  void keep_log() { keeps_log_ = true; }
+
+ private:
+  void set_up_cluster();
+  void plant_faults();
+  bool strikes(Fault fault, int once_in);
+  void rage();
+  void upset_weft();
+  Duration draw_outage();
+  void upset_cluster();
+  void mend_nodes();
+  void calm_down();
+  void drain();
+  void live(Duration duration);
+
+  void add_node(int rack);
+  bool passes_own_filters(const PodSpec& pod, const std::string& node);
+  void record(const std::string& uid, const PodSpec* pod);
+  void note(const std::string& line);
+
+  void note_who_has_gathered();
+  void examine_gate(const PodWrite& write);
+  void examine_reservation();
+  void examine_waiting_job(const std::string& name, const Job& job);
+  void examine_replay();
+  void examine_leftovers();
+  int count_that_fit(const Job& job) const;
+  void find(const std::string& what);
+
+  template <typename Map>
+  std::string any_of(const Map& map) {
+    return std::next(map.begin(), pick(random_, 0, static_cast<int>(map.size()) - 1))->first;
+  }
+
+  Random random_;
+  Tally& tally_;
+  std::bitset<kFaults> faults_;
+  // One queue and one priority, so that the order of the line is that of age.
+  const bool is_plain_line_;
+  const std::map<std::string, audit::Quota> quotas_;
+  audit::Auditor auditor_{quotas_};
+  Workload workload_{*this, random_};
+
+  int nodes_made_ = 0;
+  std::vector<int> racks_short_of_a_node_;
+  int events_seen_ = 0;
+  Time watch_stalls_until_;
+  Time api_down_until_;
+  Time kube_scheduler_down_until_;
+  std::set<std::string> gathered_;  // Jobs whose minimum has been in bind at one time.
+  std::set<std::string> placed_;    // These two as they were after the last step.
+  std::vector<Claim> reserved_;
+
+  std::vector<std::string> findings_;
+  std::string log_;
+  std::map<std::string, std::string> last_lines_;  // So that the log has only changes.
+  bool keeps_log_ = false;
+  std::size_t notices_logged_ = 0;
+};
+
+}  // namespace weft

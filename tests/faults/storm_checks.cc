@@ -1,0 +1,145 @@
+// The promises that take more than the API server's objects to judge.
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "placement/census.h"
+#include "placement/holdings.h"
+#include "tests/faults/storm.h"
+
+namespace weft {
+namespace {
+
+std::string first_decisions(Facts facts) {
+  Scheduler replica(std::move(facts));
+  std::map<std::string, std::string> claims;
+  for (const auto& [uid, pod] : replica.pods()) {
+    if (!pod.claim) continue;
+    claims[uid] = fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.claim->node].spec.name,
+                              holding_of(*pod.claim).cards.to_string(), pod.evicted);
+  }
+  std::string text;
+  for (const auto& [uid, claim] : claims) text += claim;
+  return text;
+}
+
+}  // namespace
+
+void Storm::note_who_has_gathered() {
+  std::map<std::string, int> in_bind;
+  for (const std::string& uid : kube_scheduler().pods_in_bind()) {
+    const auto pod = scheduler().pods().find(uid);
+    const int minimum = pod == scheduler().pods().end() ? 0 : pod->second.membership().minimum;
+    const std::string job = Workload::job_of(uid);
+    if (minimum > 0 && ++in_bind[job] >= minimum) gathered_.insert(job);
+  }
+}
+
+void Storm::examine_gate(const PodWrite& write) {
+  const auto* binding = std::get_if<PodWrite::Bind>(&write.action);
+  if (binding == nullptr || binding->decision.gang.empty()) return;
+  note_who_has_gathered();
+  if (!gathered_.contains(binding->decision.gang)) {
+    find(write.pod.uid + " is bound before its gang has come to the gate");
+  }
+}
+
+// What is given room behind the first in line, and outlasts its start, leaves it enough.
+void Storm::examine_reservation() {
+  if (!is_plain_line_) return;
+  const Scheduler& weft = scheduler();
+  std::set<std::string> placed;
+  for (const auto& [uid, pod] : weft.pods()) {
+    if (pod.claim) placed.insert(uid);
+  }
+  const std::set<std::string> before = std::exchange(placed_, placed);
+  const auto& reservation = weft.reservation();
+  const auto room = reservation ? reservation->room : std::vector<Claim>();
+  if (room != std::exchange(reserved_, room) || !reservation) return;
+
+  for (const std::string& uid : placed) {
+    const Pod& pod = weft.pods().at(uid);
+    if (before.contains(uid) || !pod.holds() || pod.gang->turn < reservation->gang->turn ||
+        pod.gang == reservation->gang || !reservation->is_on(pod.claim->node)) {
+      continue;
+    }
+    ++tally_.reservations_examined;
+    const auto& runtime = pod.spec.terms.runtime;
+    const bool ends_in_time =
+        runtime && reservation->start != kNever && its_time() + *runtime <= reservation->start;
+    const auto overlaps = [&](const Claim& claim) {
+      return claim.node == pod.claim->node && !(claim.gpus & holding_of(*pod.claim).cards).empty();
+    };
+    if (!ends_in_time && std::ranges::any_of(room, overlaps)) {
+      find(uid + " delays the first in line, " + reservation->gang->key);
+    }
+  }
+}
+
+// It says why, and it really does not fit; unless the room is reserved for the first in line.
+void Storm::examine_waiting_job(const std::string& name, const Job& job) {
+  std::vector<std::string> waiting;
+  int running = 0;
+  for (const std::string& uid : job.members) {
+    if (!pods().contains(uid)) continue;
+    if (pod(uid).node.empty()) waiting.push_back(uid);
+    running += pod(uid).node.empty() ? 0 : 1;
+  }
+  if (waiting.empty()) return;
+  ++tally_.waits_examined;
+  for (const std::string& uid : waiting) {
+    if (why(uid).empty()) find(uid + " does not say why it waits");
+    if (!pod(uid).nominated_node.empty()) find(uid + " is left nominated");
+  }
+  const int needed = running > 0 ? 1 : job.minimum;
+  const auto& reservation = scheduler().reservation();
+  const bool is_behind = reservation && !reservation->room.empty() &&
+                         Workload::job_of(reservation->gang->members.front()->uid()) != name;
+  if (!is_behind && std::ssize(waiting) >= needed && count_that_fit(job) >= needed) {
+    find(fmt::format("{} fits, and says: {}", name, why(waiting.front())));
+  }
+}
+
+int Storm::count_that_fit(const Job& job) const {
+  std::map<std::string, std::array<int, Workload::kGpusOnANode>> used;
+  int quota_left = quotas_.at(job.queue).limit;
+  std::string own_rack;
+  for (const auto& [uid, pod] : pods()) {
+    if (pod.node.empty() || pod.finished) continue;
+    const audit::Pod shown = Workload::show(pod);
+    for (const GpuIndex card : pod.gpus) used[pod.node].at(card) += shown.asks;
+    quota_left -= shown.queue == job.queue ? shown.asks : 0;
+    if (std::ranges::count(job.members, uid) > 0) own_rack = nodes().at(pod.node).labels.at("rack");
+  }
+  std::map<std::string, int> fit{{"", 0}};
+  for (const auto& [name, node] : nodes()) {
+    const std::string rack = job.in_one_rack ? node.labels.at("rack") : "";
+    if (job.in_one_rack && !own_rack.empty() && rack != own_rack) continue;
+    const auto cards = std::ranges::count_if(used[name], [&](int taken) {
+      return taken + std::min(job.percent, audit::kCard) <= audit::kCard;
+    });
+    fit[rack] += static_cast<int>(cards) / std::max(job.percent / audit::kCard, 1);
+  }
+  return std::min(std::ranges::max(std::views::values(fit)), quota_left / job.percent);
+}
+
+// Whatever the order in which a snapshot lists the pods.
+void Storm::examine_replay() {
+  Facts facts = scheduler().facts();
+  const std::string decisions = first_decisions(scheduler().facts());
+  std::ranges::shuffle(facts.pods, random_);
+  if (first_decisions(std::move(facts)) != decisions) find("one snapshot gives two plans");
+}
+
+void Storm::examine_leftovers() {
+  const Census census = take_census(scheduler());
+  if (census.free_gpus != census.gpus) find("GPUs are still taken in an empty cluster");
+  for (const QueueCensus& queue : census.queues) {
+    if (queue.resources.front().used != 0) find(queue.name + " is still charged");
+  }
+  if (!scheduler().pods().empty() || !scheduler().ended().empty()) find("pods are remembered");
+  if (!marked_nodes().empty()) find("nodes are still marked against scale-down");
+  if (scheduler().next_deadline() != kNever) find("the loop does not come to rest");
+}
+
+}  // namespace weft
