@@ -10,26 +10,35 @@
 
 #include "base/errors.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 namespace weft {
 
 std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   const auto unreadable = [&] {
-    return BadInput("{}: {}", path.string(), std::generic_category().message(errno));
+    return BadInput("{}: {}", printable(path.string()), std::generic_category().message(errno));
   };
   const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(
       path == "-" ? stdin : std::fopen(path.c_str(), "rbe"));
   if (!file) throw unreadable();
 
+  const auto require_within_limit = [&](std::uintmax_t size) {
+    if (size <= limit) return;
+    throw BadInput("{}: larger than the limit of {}", printable(path.string()),
+                   format_bytes(static_cast<std::int64_t>(limit)));
+  };
+  // A pipe has no size, so it is measured as it is read.
+  std::error_code no_size;
+  const std::uintmax_t size = path == "-" ? 0 : std::filesystem::file_size(path, no_size);
+  if (!no_size) require_within_limit(size);
+
   std::string content;
   std::array<char, 16384> buffer{};
   while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    content.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
-    if (content.size() > limit) {
-      throw BadInput("{}: larger than the limit of {}", path.string(),
-                     format_bytes(static_cast<std::int64_t>(limit)));
-    }
+    const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), file.get());
+    require_within_limit(content.size() + got);
+    content.append(buffer.data(), got);
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return content;

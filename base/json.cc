@@ -98,6 +98,9 @@ JsonDocument::JsonDocument(std::string_view text) {
   if (error == simdjson::SUCCESS) {
     error = parser.parse_into_document(*document, text.data(), text.size()).get(root);
   }
+  if (error == simdjson::DEPTH_ERROR) {
+    throw BadInput("not valid JSON: it is nested deeper than the limit of {}", kMaxDepth);
+  }
   if (error != simdjson::SUCCESS) {
     throw BadInput("not valid JSON: {}", simdjson::error_message(error));
   }

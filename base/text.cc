@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <numeric>
 #include <utility>
@@ -61,6 +62,44 @@ std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
   return out;
 }
 
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t bytes = 0;  // 0 where the text is not UTF-8.
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes < 2 || bytes > 4 || bytes > text.size()) return {};
+  std::uint32_t code = lead & (0x7FU >> bytes);
+  for (const char c : text.substr(1, bytes - 1)) {
+    if ((c & 0xC0) != 0x80) return {};
+    code = code << 6 | (static_cast<unsigned char>(c) & 0x3FU);
+  }
+  constexpr std::array<std::uint32_t, 5> kLeast = {0, 0, 0x80, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+  if (code < kLeast.at(bytes) || code > 0x10FFFF || is_surrogate) return {};
+  return {code, bytes};
+}
+
+// Those that steer a terminal, break a line, or reorder or hide the text around them. The joiners
+// U+200C and U+200D are part of ordinary spelling in some scripts.
+bool is_control(std::uint32_t code) {
+  static constexpr auto kRanges = std::to_array<std::pair<std::uint32_t, std::uint32_t>>({
+      {0x7F, 0x9F},
+      {0x061C, 0x061C},
+      {0x200B, 0x200B},
+      {0x200E, 0x200F},
+      {0x2028, 0x202E},
+      {0x2060, 0x2069},
+      {0xFEFF, 0xFEFF},
+  });
+  if (code < 0x7F) return code < 0x20;
+  return std::ranges::any_of(
+      kRanges, [&](const auto& range) { return code >= range.first && code <= range.second; });
+}
+
 std::string to_utf8(std::string_view bytes) {
   const bool has_two = bytes.size() >= 2;
   if (bytes.starts_with("\xFF\xFE") || (has_two && bytes[0] != 0 && bytes[1] == 0)) {
@@ -70,6 +109,18 @@ std::string to_utf8(std::string_view bytes) {
     return utf16_to_utf8(bytes, /*big_endian=*/true);
   }
   return std::string(bytes);
+}
+
+// Copied from a chat or a wiki with the lines of backticks around it. The lines keep their numbers.
+void drop_code_fence(std::string& text) {
+  constexpr std::string_view kFence = "```";
+  const std::string_view whole = trim(text);
+  const std::size_t first_end = whole.find('\n');
+  if (!whole.starts_with(kFence) || !whole.ends_with("\n```")) return;
+  if (whole.substr(0, first_end).find_first_of(" \t") != std::string_view::npos) return;
+  const auto start = static_cast<std::size_t>(whole.data() - text.data());
+  text.resize(start + whole.size() - kFence.size());
+  text.erase(start, first_end);
 }
 
 }  // namespace
@@ -125,9 +176,16 @@ std::string_view clip(std::string_view text, std::size_t limit) {
 
 std::string printable(std::string_view text) {
   std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    out += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  while (!text.empty()) {
+    const auto [code, bytes] = first_character(text);
+    if (bytes > 0 && !is_control(code)) {
+      out += text.substr(0, bytes);
+    } else if (bytes > 1) {
+      out += fmt::format("\\u{:04x}", code);
+    } else {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
   return out;
 }
@@ -177,12 +235,18 @@ std::string normalize_text(std::string_view bytes) {
   std::string out;
   out.reserve(utf8.size());
   for (std::string_view rest = utf8; !rest.empty();) {
+    const auto* special =
+        std::ranges::find_if(rest, [](char c) { return c == '\r' || (c & 0x80) != 0; });
+    out.append(rest.begin(), special);
+    rest = {special, rest.end()};
+    if (rest.empty()) break;
     const auto* match = std::ranges::find_if(
         kReplacements, [&](const Replacement& each) { return rest.starts_with(each.from); });
     const bool plain = match == kReplacements.end();
     out += plain ? rest.substr(0, 1) : match->to;
     rest.remove_prefix(plain ? 1 : match->from.size());
   }
+  drop_code_fence(out);
   return out;
 }
 

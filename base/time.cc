@@ -23,11 +23,16 @@ Time parse_time(std::string_view text) {
   // timegm would take February 30 for a day in March.
   const bool exists =
       (std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday).ok();
-  if (rest == nullptr || *rest != '\0' || !exists) {
+  if (rest == nullptr || rest != terminated.data() + terminated.size() || !exists) {
     throw BadInput("{} is not a time, such as 2027-01-31T09:00:00Z", quote(text));
   }
   const std::chrono::seconds offset(fields.tm_gmtoff);
-  return Time(std::chrono::seconds(timegm(&fields)) - offset + fraction);
+  const Time time(std::chrono::seconds(timegm(&fields)) - offset + fraction);
+  // An offset can carry it to where format_time would not write RFC 3339.
+  const std::chrono::year year =
+      std::chrono::year_month_day(std::chrono::floor<std::chrono::days>(time)).year();
+  if (year < 0y || year > 9999y) throw BadInput("{} is outside the years 0 to 9999", quote(text));
+  return time;
 }
 
 std::string format_time(Time time) {

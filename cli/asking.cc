@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/discovery.h"
 #include "cli/remote.h"
+#include "cli/terminal.h"
 #include "codec/snapshot.h"
 #include "inquiry/desk.h"
 #include "inquiry/rehearsal.h"
@@ -127,7 +128,7 @@ std::string to_json(const google::protobuf::Message& message, bool on_one_line) 
   if (const auto status = MessageToJsonString(message, &text, options); !status.ok()) {
     throw std::runtime_error(status.ToString());
   }
-  return text.ends_with('\n') ? text : text + '\n';
+  return printable_json(text.ends_with('\n') ? text : text + '\n');
 }
 
 }  // namespace weft::cli

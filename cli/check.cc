@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/input_files.h"
 #include "cli/subcommand.h"
+#include "cli/terminal.h"
 
 namespace weft::cli {
 namespace {
@@ -20,11 +21,11 @@ Exit run(const Flags& flags) {
     if (queue.key == queue.spec.name && queue.spec.origin.line > 0) queues.push_back(queue.key);
   }
   if (flags.output == "json") {
-    print(to_text({{"valid", errors.empty()},
-                   {"errors", errors},
-                   {"warnings", warnings},
-                   {"queues", queues}},
-                  2) +
+    print(printable_json(to_text({{"valid", errors.empty()},
+                                  {"errors", errors},
+                                  {"warnings", warnings},
+                                  {"queues", queues}},
+                                 2)) +
           '\n');
   } else {
     for (const std::string& warning : warnings) complain("warning: " + warning);

@@ -49,6 +49,9 @@ Exit run(int argc, char** argv) {
   }
   CLI::App app("weft places Kubernetes pods on the best-wired GPUs.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(36);
   std::vector<std::string_view> names;
@@ -78,8 +81,11 @@ Exit run(int argc, char** argv) {
 
 void complain(const std::string& text) {
   std::string shown;
-  for (const std::string_view line : split(text, '\n')) shown += printable(line) + '\n';
-  std::fprintf(stderr, "weft: %s", shown.c_str());
+  // Later lines are indented, so that no one's text can pass for a message of its own.
+  for (const std::string_view line : split(text, '\n')) {
+    shown += (shown.empty() ? "weft: " : "      ") + printable(line) + '\n';
+  }
+  std::fputs(shown.c_str(), stderr);
 }
 
 void print(std::string_view text) {

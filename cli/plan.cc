@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/asking.h"
+#include "cli/input_files.h"
 #include "cli/workloads.h"
 #include "codec/manifests.h"
 #include "codec/yaml_json.h"
@@ -18,7 +19,7 @@ Exit run(const Flags& flags) {
   for (const std::string& file : flags.files) {
     const std::string text = normalize_text(read_file(file, Manifests::kMaxBytes));
     // Here, where it is still known which file a line is in.
-    in_context(printable(file), [&] { read_manifest_objects(text); });
+    in_context(name_of_input(file), [&] { read_manifest_objects(text); });
     request.mutable_manifests()->append(request.manifests().empty() ? text : "\n---\n" + text);
   }
   if (request.manifests().size() > Manifests::kMaxBytes) {

@@ -7,6 +7,7 @@
 #include "cli/input_files.h"
 #include "cli/progress_bar.h"
 #include "cli/subcommand.h"
+#include "cli/terminal.h"
 #include "sim/digest.h"
 #include "sim/inputs.h"
 #include "sim/report.h"
@@ -41,9 +42,10 @@ void check_paths(const Flags& flags) {
     if (output.empty() || output == "-") continue;
     std::error_code missing;
     const auto is_it = [&](const auto& input) { return fs::equivalent(input, output, missing); };
-    if (std::ranges::any_of(inputs, is_it)) throw BadInput("{}: it is an input too", output);
+    if (std::ranges::any_of(inputs, is_it))
+      throw BadInput("{}: it is an input too", printable(output));
     if (!fs::is_directory(fs::absolute(output).parent_path())) {
-      throw BadInput("{}: its folder does not exist", output);
+      throw BadInput("{}: its folder does not exist", printable(output));
     }
   }
 }
@@ -126,7 +128,7 @@ Exit run(const Flags& flags) {
                  write_report(scenario, summaries, base(flags.jobs) + " on " + base(flags.nodes)));
   }
   if (flags.placements != "-" && flags.report != "-") {
-    print(flags.output == "json" ? encode_summaries(scenario, summaries)
+    print(flags.output == "json" ? printable_json(encode_summaries(scenario, summaries))
                                  : show(scenario, summaries));
   }
   return Exit::done;

@@ -41,6 +41,17 @@ std::string wrap(std::string_view text, std::size_t indent) {
   return out;
 }
 
+std::string printable_json(std::string_view json) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(json, '\n')) {
+    // DEL is the one that `printable` would not spell as JSON does.
+    std::vector<std::string> pieces;
+    for (const std::string_view piece : split(line, '\x7F')) pieces.push_back(printable(piece));
+    lines.push_back(join(pieces, "\\u007f"));
+  }
+  return join(lines, "\n");
+}
+
 std::string format_number(double number) {
   std::string text = fmt::format("{:.2f}", number);
   text.erase(text.find_last_not_of('0') + 1);

@@ -27,6 +27,8 @@ std::size_t screen_width();
 
 // Printable, and broken between words. Lines after the first are indented.
 std::string wrap(std::string_view text, std::size_t indent);
+// The same JSON, with escapes for the characters that a terminal would obey.
+std::string printable_json(std::string_view json);
 // "4", "0.43".
 std::string format_number(double number);
 // As kubectl gives an age: "45s", "12m", "3h5m", "2d4h".

@@ -4,7 +4,9 @@
 #include "base/process.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "cli/input_files.h"
 #include "cli/subcommand.h"
+#include "cli/terminal.h"
 #include "placement/devices.h"
 #include "topology/formats.h"
 
@@ -38,7 +40,7 @@ Topology look_at_this_machine() {
 
 Topology read_from(const std::string& file) {
   const std::string text = read_file(file, kMaxTopologyBytes);
-  return in_context(file == "-" ? "standard input" : file, [&] { return read_topology(text); });
+  return in_context(name_of_input(file), [&] { return read_topology(text); });
 }
 
 std::string draw_first_choices(const Topology& topology) {
@@ -59,7 +61,7 @@ std::string draw_first_choices(const Topology& topology) {
 
 Exit run(const Flags& flags) {
   const Topology topology = flags.file.empty() ? look_at_this_machine() : read_from(flags.file);
-  print(flags.output == "json" ? write_topology_json(topology) + '\n'
+  print(flags.output == "json" ? printable_json(write_topology_json(topology)) + '\n'
                                : draw_topology(topology) + '\n' + draw_first_choices(topology));
   return Exit::done;
 }

@@ -10,6 +10,14 @@ namespace {
 
 bool is_sidecar(Json init_container) { return init_container["restartPolicy"].text() == "Always"; }
 
+// Each container's amounts are capped, but thousands of containers could overflow their sum.
+void cap(Resources& sum) {
+  for (std::int64_t* amount : {&sum.gpus, &sum.cpu_milli, &sum.memory_bytes, &sum.pods}) {
+    *amount = std::min(*amount, kMaxAmount);
+  }
+  for (auto& [name, amount] : sum.others) amount = std::min(amount, kMaxAmount);
+}
+
 GpuVendor find_vendor(Json spec) {
   const auto asks_for = [&](std::string_view resource) {
     for (const std::string_view list : {"containers", "initContainers"}) {
@@ -96,7 +104,7 @@ class PodReader {
       resources.raise_to(decode_resources(status["resources"]["requests"], vendor_));
       resources.raise_to(decode_resources(status["allocatedResources"], vendor_));
     }
-    request.resources += resources;
+    cap(request.resources += resources);
 
     for (const Json port : container["ports"].items()) {
       HostPort host{.port = static_cast<int>(port["hostPort"].integer())};

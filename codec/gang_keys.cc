@@ -10,12 +10,25 @@
 #include "codec/keys.h"
 
 namespace weft {
+namespace {
+
+// Some are copied into the Binding, and all into messages.
+constexpr std::size_t kMaxValueBytes = 1024;
+
+GangKeys::Value checked(std::string_view text, const std::string& key) {
+  if (trim(text).size() > kMaxValueBytes) {
+    throw BadInput("{}: its value is over the limit of {} bytes", key, kMaxValueBytes);
+  }
+  return {std::string(trim(text)), key};
+}
+
+}  // namespace
 
 std::optional<GangKeys::Value> GangKeys::find(std::string_view word) const {
   const std::string own = fmt::format("{}{}", keys::kPrefix, word);
   for (const Labels* keys : sources_) {
     if (const auto found = keys->find(own); found != keys->end()) {
-      return Value{std::string(trim(found->second)), own};
+      return checked(found->second, own);
     }
     for (const Alias& alias : aliases()) {
       const auto found = alias.word == word ? keys->find(alias.key) : keys->end();
@@ -23,7 +36,7 @@ std::optional<GangKeys::Value> GangKeys::find(std::string_view word) const {
       const auto text = in_context(alias.key, [&] {
         return alias.read != nullptr ? alias.read(found->second, *keys) : found->second;
       });
-      if (text) return Value{std::string(trim(*text)), found->first};
+      if (text) return checked(*text, found->first);
     }
   }
   return std::nullopt;
@@ -85,9 +98,10 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
     const std::vector<std::string_view> sides = split(part, '=');
     const auto size = sides.size() == 2 ? parse_integer(trim(sides[1])) : std::nullopt;
     const std::string name = to_lower(trim(sides[0]));
-    if (!size || *size < 1 || *size > kMostGpus || name.empty()) {
+    if (!size || *size < 1 || name.empty()) {
       throw BadInput("{} is not like tp=8,dp=4,pp=2", quote(text));
     }
+    if (*size > kMostGpus) throw BadInput("{} is over the limit of {} GPUs", *size, kMostGpus);
     if (!seen.insert(name).second) throw BadInput("{} is given twice", quote(name));
     if (name == "ep") {
       experts = *size;
@@ -138,7 +152,7 @@ void refuse_misspelt_keys(const Labels& all) {
     const std::string_view name = std::string_view(key).substr(keys::kPrefix.size());
     const auto near = nearest_word(name, kKnown);
     if (near && *near != name) {
-      throw BadInput("{}: no such key; did you mean {}{}?", key, keys::kPrefix, *near);
+      throw BadInput("{}: no such key; did you mean {}{}?", printable(key), keys::kPrefix, *near);
     }
   }
 }

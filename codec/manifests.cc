@@ -59,6 +59,41 @@ void check_resources(Json resources) {
   }
 }
 
+void check_annotations(Json annotations) {
+  constexpr std::size_t kMaxBytes = 256U << 10;
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : annotations.members()) bytes += key.size() + value.text().size();
+  if (bytes > kMaxBytes) {
+    throw BadInput("a pod's annotations are over Kubernetes' limit of {} KiB", kMaxBytes >> 10);
+  }
+}
+
+std::size_t count_values(const std::vector<Requirement>& requirements) {
+  std::size_t count = 1;
+  for (const Requirement& each : requirements) count += 1 + each.values.size();
+  return count;
+}
+
+std::size_t count_rules(const Request& request) {
+  const NodeRules& rules = request.rules;
+  std::size_t count = request.resources.others.size() + request.ports.size() +
+                      rules.selector.size() + rules.tolerations.size();
+  const auto add = [&](const NodeTerm& term) {
+    count += count_values(term.labels) + count_values(term.name);
+  };
+  for (const NodeSelector& selector : rules.required) std::ranges::for_each(selector, add);
+  for (const Preference& preference : rules.preferred) add(preference.term);
+  return count;
+}
+
+// Each takes far more memory than the few bytes in which it is written.
+std::size_t count_labels_and_rules(const PodSpec& pod) {
+  std::size_t count = pod.membership.labels.size() + count_rules(pod.request);
+  for (const PeerRule& rule : pod.membership.peer_rules) count += count_values(rule.selector);
+  for (const Newcomers& later : pod.membership.later) count += 1 + count_rules(later.request);
+  return count;
+}
+
 struct Priority {
   std::int64_t value = 0;
   std::string policy;
@@ -130,6 +165,7 @@ class Reader {
     for (const std::string_view list : {"initContainers", "containers"}) {
       for (const Json container : spec[list].items()) check_resources(container["resources"]);
     }
+    check_annotations(from["metadata"]["annotations"]);
     JsonValue pod = {{"spec", JsonValue::parse(spec.dump())}};
     for (const std::string field : {"labels", "annotations"}) {
       for (const auto& [key, value] : from["metadata"][field].members()) {
@@ -170,13 +206,19 @@ class Reader {
       if (role.after_end_of >= 0) {
         notes_.insert("Roles that start after another has ended are left out.");
       }
-      if (role.after_end_of >= 0 || role.each == 0) continue;
+      const std::int64_t groups = is_split ? sets : role.groups;
+      if (role.after_end_of >= 0 || role.each == 0 || groups <= 0) continue;
       const Json leader = object["spec"]["leaderWorkerTemplate"]["leaderTemplate"];
-      for (std::int64_t group = 0; group < (is_split ? sets : role.groups); ++group) {
+      const JsonValue first = as_pod(leader ? leader : templates[i]);
+      const JsonValue other = leader && role.each > 1 ? as_pod(templates[i]) : first;
+      const auto pods = static_cast<std::size_t>(
+          std::min<std::int64_t>(groups, Manifests::kMaxPods + 1) * role.each);
+      require_room_for(pods, (pods - 1) * std::min(to_text(first).size(), to_text(other).size()));
+      for (std::int64_t group = 0; group < groups; ++group) {
         const std::string stem = name + (role.name.empty() ? "" : '-' + role.name) +
                                  (is_split || role.groups > 1 ? fmt::format("-{}", group) : "");
         for (int index = 0; index < role.each; ++index) {
-          JsonValue pod = as_pod(leader && index == 0 ? leader : templates[i]);
+          JsonValue pod = index == 0 ? first : other;
           label_as_member(pod, kind, name, role.name, std::to_string(group));
           add_pod(std::move(pod), namespace_of(object), fmt::format("{}-{}", stem, index));
         }
@@ -195,20 +237,30 @@ class Reader {
         {{"kind", kind.name}, {"name", owner}, {"controller", true}});
   }
 
+  void require_room_for(std::size_t pods, std::size_t bytes) const {
+    if (pods_.size() + pods > Manifests::kMaxPods || bytes_ + bytes > kMaxExpandedBytes) {
+      throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
+    }
+  }
+
   void add_pod(JsonValue pod, const std::string& ns, const std::string& name) {
     pod["metadata"].update({{"name", name},
                             {"namespace", ns},
                             {"uid", fmt::format("planned-{}", pods_.size())},
                             {"creationTimestamp", format_time(context_.now)}});
     const std::string text = to_text(pod);
+    require_room_for(1, text.size());
     bytes_ += text.size();
-    if (pods_.size() == Manifests::kMaxPods || bytes_ > kMaxExpandedBytes) {
-      throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
-    }
     const JsonDocument document(text);
     pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
+    labels_and_rules_ += count_labels_and_rules(pods_.back());
+    if (labels_and_rules_ > kMaxLabelsAndRules) {
+      throw BadInput("the limit is {} labels, tolerations and other rules over all pods",
+                     kMaxLabelsAndRules);
+    }
   }
 
+  static constexpr std::size_t kMaxLabelsAndRules = 100 * Manifests::kMaxPods;
   static constexpr std::size_t kMaxExpandedBytes = 128U << 20;
 
   const Manifests::Context& context_;
@@ -217,6 +269,7 @@ class Reader {
   bool knows_priorities_ = false;
   std::vector<PodSpec> pods_;
   std::size_t bytes_ = 0;
+  std::size_t labels_and_rules_ = 0;
   std::set<std::string> notes_;
 };
 

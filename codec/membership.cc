@@ -261,6 +261,11 @@ class Resolver {
     return role == owner_->roles.end() ? nullptr : &*role;
   }
 
+  [[noreturn]] static void refuse_size() {
+    throw BadInput("{}{}: its owner has more than the limit of {} pods", keys::kPrefix, word::kSize,
+                   kMaxGangSize);
+  }
+
   void read_size(std::optional<int> stated) {
     std::int64_t in_all = 0;
     if (owner_ != nullptr) {
@@ -271,10 +276,7 @@ class Resolver {
     // A group that states no minimum has its pods placed one by one.
     if (!stated && group_.lookup.owner != nullptr) stated = 1;
     if (!stated) await(group_ ? group_ : controller_, /*required=*/true);
-    if (!stated && in_all > kMaxGangSize) {
-      throw BadInput("{}{}: its owner has more than the limit of {} pods", keys::kPrefix,
-                     word::kSize, kMaxGangSize);
-    }
+    if (!stated && in_all > kMaxGangSize) refuse_size();
     out_.minimum = stated.value_or(owner_ != nullptr ? std::max(static_cast<int>(in_all), 1) : 0);
     if (out_.minimum == 0) return;
     if (order() == Staging::leader_first || order() == Staging::one_by_one) {
@@ -309,6 +311,7 @@ class Resolver {
     const Role* role = find_role();
     const bool per_job = role != nullptr && !controller_.kind->group_key.empty();
     const int followers = (per_job ? role->each : out_.minimum) - 1;
+    if (followers >= kMaxGangSize) refuse_size();
     const auto first_rank =
         owner_ != nullptr ? parse_integer(first_of(owner_->keys, "first rank")) : std::nullopt;
     out_.stage = out_.rank.index == first_rank.value_or(0) ? 0 : 1;

@@ -1,8 +1,9 @@
 #include "codec/owner.h"
 
 #include <algorithm>
-
 #include <functional>
+
+#include "base/errors.h"
 #include "base/text.h"
 #include "codec/fields.h"
 #include "codec/pod.h"
@@ -12,6 +13,9 @@ namespace weft {
 namespace {
 
 constexpr std::string_view kKeyPath = "key ";
+constexpr std::size_t kMaxRoles = 1024;
+// Over every limit on pods, so that such a count is refused, and yet a product of two is an int.
+constexpr int kMostCounted = 2 * kMaxGangSize;
 
 Json follow(Json from, std::string_view paths) {
   if (paths.empty()) return {};
@@ -32,15 +36,16 @@ std::string as_text(Json value) {
 
 int count_at(Json from, std::string_view path, int fallback) {
   return static_cast<int>(
-      std::clamp<std::int64_t>(follow(from, path).integer(fallback), 0, kMaxGangSize + 1));
+      std::clamp<std::int64_t>(follow(from, path).integer(fallback), 0, kMostCounted));
 }
 
 void add_role(std::vector<Role>& roles, std::string name, Json json, const Roles& where) {
-  Role role{.name = std::move(name),
-            .groups = count_at(json, where.groups, 1),
-            .each = std::min(count_at(json, where.each, 1),
-                             count_at(json, where.at_most, kMaxGangSize + 1)),
-            .request = decode_request(follow(json, where.pod))};
+  if (roles.size() == kMaxRoles) throw BadInput("the limit is {} roles", kMaxRoles);
+  Role role{
+      .name = std::move(name),
+      .groups = count_at(json, where.groups, 1),
+      .each = std::min(count_at(json, where.each, 1), count_at(json, where.at_most, kMostCounted)),
+      .request = decode_request(follow(json, where.pod))};
   for (const Json wait : follow(json, where.waits_for).items()) {
     const auto earlier = std::ranges::find(roles, wait["name"].text(), &Role::name);
     if (earlier == roles.end()) continue;

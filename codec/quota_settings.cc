@@ -151,14 +151,11 @@ bool read_unmatched(const Entry& entry) {
   return choice == "refuse";
 }
 
-std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document) {
-  std::vector<QueueSpec> queues;
-  for (const Entry& item : list.items(QueueTree::kMaxQueues)) {
-    QueueSpec& queue = queues.emplace_back(QueueSpec{.origin = {document, item.line}});
-    for (const Entry& entry : item.members(kQueueKeys)) read_queue_entry(entry, queue);
-    if (queue.name.empty()) item.refuse("a queue needs a name");
-  }
-  return queues;
+QueueSpec read_queue(const Entry& item, const std::string& document) {
+  QueueSpec queue{.origin = {document, item.line}};
+  for (const Entry& entry : item.members(kQueueKeys)) read_queue_entry(entry, queue);
+  if (queue.name.empty()) item.refuse("a queue needs a name");
+  return queue;
 }
 
 std::vector<PowerBudget> read_power(const Entry& list) {

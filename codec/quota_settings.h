@@ -9,7 +9,7 @@ namespace weft {
 // True for `refuse`.
 bool read_unmatched(const Entry& entry);
 
-std::vector<QueueSpec> read_queues(const Entry& list, const std::string& document);
+QueueSpec read_queue(const Entry& item, const std::string& document);
 std::vector<PowerBudget> read_power(const Entry& list);
 std::vector<Model> read_models(const Entry& list);
 

@@ -85,7 +85,7 @@ void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-void read_entry(const Entry& entry, const std::string& document, SettingsPart& part) {
+void read_entry(const Entry& entry, SettingsPart& part) {
   if (entry.key == "version") {
     if (entry.text() != kFormatVersion) {
       entry.refuse(fmt::format("this weft reads version {}", kFormatVersion));
@@ -102,8 +102,6 @@ void read_entry(const Entry& entry, const std::string& document, SettingsPart& p
     part.evictions = entry.flag();
   } else if (entry.key == "unmatched") {
     part.refuses_unmatched = read_unmatched(entry);
-  } else if (entry.key == "queues") {
-    append(part.queues, read_queues(entry, document));
   } else if (entry.key == "power") {
     append(part.power, read_power(entry));
   } else if (entry.key == "models") {
@@ -129,33 +127,59 @@ std::optional<SettingsSource> decode_settings_source(Json config_map) {
   }
   // Where kubectl puts a file that is not UTF-8.
   for (const auto& [key, base64] : config_map["binaryData"].members()) {
-    const std::vector<unsigned char> bytes = YAML::DecodeBase64(base64.string());
-    source.documents.emplace(key, normalize_text(std::string(bytes.begin(), bytes.end())));
+    source.documents.emplace(key, normalize_text(decode_base64(base64.string())));
   }
   return source;
 }
 
-void read_settings(const Entry& root, const std::string& document, SettingsPart& part,
-                   QuotaKeys quota_keys) {
-  in_context(document, [&] {
-    for (const Entry& entry : root.members(kTopKeys)) {
-      const bool is_of_quotas =
-          std::ranges::count(std::span(kTopKeys).subspan(kFirstQuotaKey), entry.key) > 0;
-      if (!is_of_quotas || quota_keys == QuotaKeys::read) read_entry(entry, document, part);
+void SettingsReader::attempt(const std::string& place, const std::function<void()>& step) {
+  if (errors.size() >= kMaxErrors) return;
+  try {
+    step();
+  } catch (const BadInput& error) {
+    errors.push_back(fmt::format("{}: {}", place, error.what()));
+  }
+}
+
+std::vector<Entry> SettingsReader::parse(std::string_view bytes, const std::string& place) {
+  std::vector<Entry> documents;
+  attempt(place, [&] { documents = parse_yaml(bytes, allowance_); });
+  return documents;
+}
+
+void SettingsReader::read(const Entry& root, const std::string& place, SettingsPart& part) {
+  const auto read_member = [&](const Entry& entry) {
+    entry.require_key_among(kTopKeys);
+    const bool is_of_quotas =
+        std::ranges::count(std::span(kTopKeys).subspan(kFirstQuotaKey), entry.key) > 0;
+    if (is_of_quotas && quota_keys_ == QuotaKeys::skip) return;
+    if (entry.key != "queues") {
+      read_entry(entry, part);
+      return;
     }
+    for (const Entry& item : entry.items(QueueTree::kMaxQueues)) {
+      attempt(place, [&] { part.queues.push_back(read_queue(item, place)); });
+    }
+  };
+  attempt(place, [&] {
+    for (const Entry& entry : root.members()) attempt(place, [&] { read_member(entry); });
   });
 }
 
-SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys) {
+SettingsPart SettingsReader::read(const SettingsSource& source) {
   SettingsPart part{.source = source.ref};
   for (const auto& [key, text] : source.documents) {
-    const std::string document =
-        fmt::format("ConfigMap {}: key {}{}", source.ref.name, quote(key),
-                    source.places.contains(key) ? source.places.at(key) : "");
-    for (const Entry& root : in_context(document, [&text = text] { return parse_yaml(text); })) {
-      read_settings(root, document, part, quota_keys);
-    }
+    const std::string place = fmt::format("ConfigMap {}: key {}{}", source.ref.name, quote(key),
+                                          source.places.contains(key) ? source.places.at(key) : "");
+    for (const Entry& root : parse(text, place)) read(root, place, part);
   }
+  return part;
+}
+
+SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys) {
+  SettingsReader reader(quota_keys);
+  SettingsPart part = reader.read(source);
+  if (!reader.errors.empty()) throw BadInput("{}", reader.errors.front());
   return part;
 }
 

@@ -2,6 +2,7 @@
 // then all are merged and checked together. Both steps throw BadInput, naming the place.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "codec/yaml_limits.h"
 #include "placement/settings.h"
 
 namespace weft {
@@ -47,11 +49,29 @@ struct SettingsPart {
 // Settings that were accepted before weft had quotas may hold anything under those keys.
 enum class QuotaKeys : std::uint8_t { read, skip };
 
-SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys = QuotaKeys::read);
+// Goes on after an error, so that one reading shows them all. A part that had any is not whole.
+class SettingsReader {
+ public:
+  static constexpr std::size_t kMaxErrors = 100;
 
-// Adds one YAML document to `part`. `document` says where it is from.
-void read_settings(const Entry& root, const std::string& document, SettingsPart& part,
-                   QuotaKeys quota_keys = QuotaKeys::read);
+  explicit SettingsReader(QuotaKeys quota_keys = QuotaKeys::read) : quota_keys_(quota_keys) {}
+
+  SettingsPart read(const SettingsSource& source);
+  // Adds one YAML document to `part`. `place` says where it is from.
+  void read(const Entry& root, const std::string& place, SettingsPart& part);
+  std::vector<Entry> parse(std::string_view bytes, const std::string& place);
+  // Runs `step`, and notes its refusal.
+  void attempt(const std::string& place, const std::function<void()>& step);
+
+  std::vector<std::string> errors;
+
+ private:
+  QuotaKeys quota_keys_;
+  YamlAllowance allowance_;
+};
+
+// Throws the first error.
+SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys = QuotaKeys::read);
 
 // Later parts win.
 Settings merge_settings(std::span<const SettingsPart* const> parts);

@@ -9,6 +9,7 @@ namespace weft {
 namespace {
 
 constexpr std::size_t kMaxItems = 4096;
+constexpr std::size_t kMaxNameBytes = 253;
 
 // A null value where there is none, however deep the path that led to it.
 Entry member(const Entry& map, std::string_view key) {
@@ -23,38 +24,26 @@ bool is_there(const Entry& entry) { return entry.line > 0; }
 }  // namespace
 
 void SettingsFiles::add(const std::string& name, std::string_view bytes) {
-  const auto noting_errors = [this](const auto& read) {
-    try {
-      read();
-    } catch (const BadInput& error) {
-      report_.errors.emplace_back(error.what());
-    }
-  };
-  noting_errors([&] {
-    for (const Entry& root : in_context(name, [&] { return parse_yaml(bytes); })) {
-      noting_errors([&] { add_document(name, root); });
-    }
-  });
+  for (const Entry& root : reader_.parse(bytes, name)) {
+    reader_.attempt(name, [&] { add_document(name, root); });
+  }
 }
 
 void SettingsFiles::add_document(const std::string& file, const Entry& root) {
-  const Entry kind = in_context(file, [&] { return member(root, "kind"); });
+  const Entry kind = member(root, "kind");
   if (!is_there(kind)) {
     SettingsPart part{.source = {.name = file}};
-    read_settings(root, file, part);
+    reader_.read(root, file, part);
     parts_.emplace(file, std::move(part));
     return;
   }
-  in_context(file, [&] {
-    const bool is_list = kind.text().ends_with("List");
-    for (const Entry& object :
-         is_list ? member(root, "items").items(kMaxItems) : std::vector{root}) {
-      const Entry its_kind = member(object, "kind");
-      if (is_there(its_kind) ? its_kind.text() == "ConfigMap" : kind.text() == "ConfigMapList") {
-        add_config_map(file, object);
-      }
+  const bool is_list = kind.text().ends_with("List");
+  for (const Entry& object : is_list ? member(root, "items").items(kMaxItems) : std::vector{root}) {
+    const Entry its_kind = member(object, "kind");
+    if (is_there(its_kind) ? its_kind.text() == "ConfigMap" : kind.text() == "ConfigMapList") {
+      reader_.attempt(file, [&] { add_config_map(file, object); });
     }
-  });
+  }
 }
 
 void SettingsFiles::add_config_map(const std::string& file, const Entry& object) {
@@ -62,6 +51,9 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
   const Entry name = member(metadata, "name");
   if (!is_there(name)) object.refuse("a ConfigMap needs metadata.name");
   SettingsSource source{{.name = printable(name.text())}};
+  if (source.ref.name.size() > kMaxNameBytes) {
+    name.refuse(fmt::format("the limit is {} bytes", kMaxNameBytes));
+  }
   for (const Entry& entry : member(object, "data").members()) {
     if (!entry.value.IsScalar()) {
       entry.refuse("expected text: write `|` after it, and indent the settings below");
@@ -70,32 +62,39 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
     source.places[entry.key] = fmt::format(" (at line {} of {})", entry.line, file);
   }
   for (const Entry& entry : member(object, "binaryData").members()) {
-    const std::vector<unsigned char> bytes = YAML::DecodeBase64(entry.text());
-    source.documents[entry.key].assign(bytes.begin(), bytes.end());
+    source.documents[entry.key] = entry.read_with(decode_base64);
   }
   if (source.documents.empty()) {
-    report_.warnings.push_back(fmt::format("{}: ConfigMap {} has no data", file, source.ref.name));
+    warnings_.push_back(fmt::format("{}: ConfigMap {} has no data", file, source.ref.name));
   }
   const bool is_labelled = is_there(member(member(metadata, "labels"), keys::kConfig));
-  try {
-    SettingsPart part = read_settings(source);
+  std::vector<std::string>& errors = reader_.errors;
+  const std::size_t earlier_errors = errors.size();
+  SettingsPart part = reader_.read(source);
+  if (errors.size() == earlier_errors) {
     // As when they are applied in turn, the last of one name stands.
     parts_.erase(source.ref.name);
     parts_.emplace(source.ref.name, std::move(part));
-  } catch (const BadInput& error) {
+  } else if (is_labelled) {
+    for (std::string& error : std::span(errors).subspan(earlier_errors)) {
+      error.insert(0, file + ": ");
+    }
+  } else {
     // Without the label it may well be some other program's.
-    if (is_labelled) throw;
-    report_.warnings.push_back(fmt::format("{}: passed over: {}", file, error.what()));
+    warnings_.push_back(fmt::format("{}: passed over: {}", file, errors[earlier_errors]));
+    errors.resize(earlier_errors);
   }
   if (!is_labelled) {
-    report_.warnings.push_back(
-        fmt::format("{}: ConfigMap {} lacks the label {}, so weft will not read it", file,
-                    source.ref.name, keys::kConfig));
+    warnings_.push_back(fmt::format("{}: ConfigMap {} lacks the label {}, so weft will not read it",
+                                    file, source.ref.name, keys::kConfig));
   }
 }
 
 SettingsFiles::Report SettingsFiles::check() const {
-  Report report = report_;
+  Report report{reader_.errors, warnings_};
+  if (report.errors.size() >= SettingsReader::kMaxErrors) {
+    report.errors.push_back(fmt::format("reading stops at {} errors", SettingsReader::kMaxErrors));
+  }
   std::vector<const SettingsPart*> parts;
   for (const auto& [name, part] : parts_) parts.push_back(&part);
   if (!report.errors.empty()) return report;

@@ -24,7 +24,8 @@ class SettingsFiles {
   void add_config_map(const std::string& file, const Entry& object);
 
   std::multimap<std::string, SettingsPart> parts_;  // By the ConfigMap's name, or the file's.
-  Report report_;
+  SettingsReader reader_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace weft

@@ -1,6 +1,9 @@
 #include "codec/terms.h"
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
+
 #include "base/duration.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
@@ -53,7 +56,8 @@ Duration parse_runtime(std::string_view text) {
 }
 
 std::string parse_cost_center(std::string_view text) {
-  if (text.size() > 63 || printable(text) != text) {
+  const auto is_control = [](char c) { return std::iscntrl(static_cast<unsigned char>(c)) != 0; };
+  if (text.size() > 63 || std::ranges::any_of(text, is_control)) {
     throw BadInput("{} is not printable text of at most 63 bytes", quote(text));
   }
   return std::string(text);

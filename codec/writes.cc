@@ -100,8 +100,8 @@ std::string encode_event(const Notice& notice, std::string_view instance, Time n
                   {"action", notice.about == Notice::About::pod ? "Scheduling" : "Reading"},
                   {"reason", notice.reason},
                   {"regarding", std::move(regarding)},
-                  // Short of the limit of 1,024, since a bad byte is written as three.
-                  {"note", clip(notice.text, 900)}});
+                  // kubectl shows it as it is, and the API server takes 1,024 bytes.
+                  {"note", clip(printable(notice.text), 900)}});
 }
 
 }  // namespace weft

@@ -1,16 +1,58 @@
 #include "codec/yaml_entry.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <set>
 
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace weft {
+namespace {
+
+// JSON escapes an emoji as two halves, "\ud83d\ude00", which YAML does not allow.
+std::string join_surrogate_pairs(std::string_view text) {
+  constexpr std::size_t kPairBytes = 12;
+  const auto is_half = [](std::string_view escape, std::string_view third_digits) {
+    return escape.starts_with("\\ud") && third_digits.find(escape[3]) != std::string_view::npos &&
+           std::isxdigit(static_cast<unsigned char>(escape[4])) != 0 &&
+           std::isxdigit(static_cast<unsigned char>(escape[5])) != 0;
+  };
+  std::string out;
+  for (std::size_t at = 0; (at = text.find('\\')) != std::string_view::npos;) {
+    const std::string_view pair = text.substr(at, kPairBytes);
+    const std::string lower = to_lower(pair);
+    if (pair.size() == kPairBytes && is_half(lower, "89ab") && is_half(lower.substr(6), "cdef")) {
+      const JsonDocument character('"' + lower + '"');
+      out.append(text.substr(0, at)).append(character.root().text());
+      text.remove_prefix(at + kPairBytes);
+    } else {
+      out += text.substr(0, at + 2);
+      text.remove_prefix(std::min(at + 2, text.size()));
+    }
+  }
+  return out.append(text);
+}
+
+std::vector<Entry> load(const std::string& text, YamlAllowance& allowance) {
+  allowance.spend_on(text);
+  std::vector<Entry> documents;
+  for (const YAML::Node& root : YAML::LoadAll(text)) {
+    documents.push_back({"", root.Mark().line + 1, root});
+  }
+  return documents;
+}
+
+}  // namespace
 
 void Entry::refuse(std::string_view why) const {
   throw BadInput("line {}: {}{}{}", line, printable(clip(key, 64)), key.empty() ? "" : ": ", why);
+}
+
+void Entry::require_key_among(std::span<const std::string_view> known) const {
+  if (std::ranges::count(known, key) == 0) refuse("unknown key; " + suggest(key, known));
 }
 
 std::string Entry::text() const {
@@ -46,7 +88,8 @@ std::vector<Entry> Entry::items(std::size_t most) const {
   if (!value.IsNull() && !value.IsSequence()) refuse("expected a list");
   if (value.size() > most) refuse(fmt::format("the limit is {} entries", most));
   std::vector<Entry> out;
-  for (const YAML::Node& item : value) out.push_back({key, item.Mark().line + 1, item});
+  const std::string name(clip(key, 64));
+  for (const YAML::Node& item : value) out.push_back({name, item.Mark().line + 1, item});
   return out;
 }
 
@@ -64,9 +107,7 @@ std::vector<Entry> Entry::members(std::span<const std::string_view> known, int d
     const Entry& entry =
         out.emplace_back(Entry{member.first.Scalar(), member.first.Mark().line + 1, member.second});
     if (!seen.insert(entry.key).second) entry.refuse("given twice");
-    if (!known.empty() && std::ranges::count(known, entry.key) == 0) {
-      entry.refuse("unknown key; " + suggest(entry.key, known));
-    }
+    if (!known.empty()) entry.require_key_among(known);
   }
   // YAML's merge key, from one map. Its own keys win.
   for (const Entry& base : merged) {
@@ -80,14 +121,25 @@ std::vector<Entry> Entry::members(std::span<const std::string_view> known, int d
   return out;
 }
 
-std::vector<Entry> parse_yaml(std::string_view bytes) {
+std::string decode_base64(const std::string& text) {
+  // yaml-cpp reads outside its table at a byte over 127, and gives nothing for other faults.
+  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+  const auto bytes = is_ascii ? YAML::DecodeBase64(text) : std::vector<unsigned char>();
+  if (bytes.empty() && !trim(text).empty()) throw BadInput("{} is not base64", quote(text));
+  return {bytes.begin(), bytes.end()};
+}
+
+std::vector<Entry> parse_yaml(std::string_view bytes, YamlAllowance& allowance) {
   const std::string text = normalize_text(bytes);
   try {
-    std::vector<Entry> documents;
-    for (const YAML::Node& root : YAML::LoadAll(text)) {
-      documents.push_back({"", root.Mark().line + 1, root});
+    const YamlAllowance before = allowance;
+    try {
+      return load(text, allowance);
+    } catch (const YAML::Exception& error) {
+      if (!error.msg.starts_with(YAML::ErrorMsg::INVALID_UNICODE)) throw;
     }
-    return documents;
+    allowance = before;
+    return load(join_surrogate_pairs(text), allowance);
   } catch (const YAML::Exception& error) {
     const std::vector<std::string_view> lines = split(text, '\n');
     const auto at = static_cast<std::size_t>(std::max(error.mark.line, 0));
@@ -99,7 +151,7 @@ std::vector<Entry> parse_yaml(std::string_view bytes) {
           "; a pasted matrix needs a first line that is indented no deeper than its rows, such as "
           "the command";
     }
-    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(error.msg), hint);
+    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(clip(error.msg, 200)), hint);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/time.h"
+#include "codec/yaml_limits.h"
 
 namespace weft {
 
@@ -19,6 +20,7 @@ struct Entry {
 
   [[noreturn]] void refuse(std::string_view why) const;
 
+  void require_key_among(std::span<const std::string_view> known) const;
   std::string text() const;
   bool flag() const;
   Duration duration() const;
@@ -39,7 +41,10 @@ struct Entry {
   std::vector<Entry> members(std::span<const std::string_view> known = {}, int depth = 0) const;
 };
 
+// As a ConfigMap's binaryData has it. Throws BadInput.
+std::string decode_base64(const std::string& text);
+
 // The documents of a file as it was saved.
-std::vector<Entry> parse_yaml(std::string_view bytes);
+std::vector<Entry> parse_yaml(std::string_view bytes, YamlAllowance& allowance);
 
 }  // namespace weft

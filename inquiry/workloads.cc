@@ -170,7 +170,10 @@ class Describer {
 
   void add_prospect(const Pod& waiting) {
     const Prospect prospect = scheduler_.foresee(gang_->key, now_);
-    const bool is_its_own = !out_.is_gang() && !note_on(waiting).empty();
+    // With no sound member, a gang has nothing to say but what is wrong with them.
+    const bool all_invalid = std::ranges::all_of(
+        members_, [](const Pod* pod) { return pod->waits() && !pod->spec.invalid.empty(); });
+    const bool is_its_own = (!out_.is_gang() || all_invalid) && !note_on(waiting).empty();
     if (!is_its_own) out_.set_reason(std::string(name_of(prospect.why.reason)));
     out_.set_message(is_its_own ? note_on(waiting) : prospect.why.detail);
     out_.set_place_in_line(prospect.place_in_line);

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view kDefault = "default";
 constexpr std::size_t kMaxRememberedNamespaces = 1U << 16;
+// Each becomes an Event, and queues that share their patterns would make a million.
+constexpr std::size_t kMaxOddities = 100;
 
 std::string remark(const Queue& queue, int line, std::string_view text) {
   const QueueSpec& spec = queue.spec;
@@ -210,8 +212,11 @@ std::vector<std::string> QueueTree::find_oddities() const {
   std::vector<std::string> found;
   std::map<std::string_view, QueueId> patterns;
   for (const auto& [name, id] : by_name_) {
+    if (found.size() == kMaxOddities) break;
     const Queue& queue = queues_[id];
-    const auto note = [&](const std::string& text) { found.push_back(remark(queue, 0, text)); };
+    const auto note = [&](const std::string& text) {
+      if (found.size() < kMaxOddities) found.push_back(remark(queue, 0, text));
+    };
     for (Dimension each = 0; each < dimensions(); ++each) {
       const std::int64_t promised = queue.guarantee[each].value_or(0);
       const auto capping = std::ranges::find_if(queue.path, [&](QueueId above) {

@@ -196,6 +196,13 @@ std::optional<Duration> Csv::seconds(Column column) const {
   return Duration(static_cast<std::int64_t>(std::ceil(value * 1000 - 0.01)));
 }
 
+void Csv::count_copies(std::size_t bytes) {
+  copied_bytes_ += bytes;
+  if (copied_bytes_ > kMaxBytes) {
+    refuse({}, "written out for each pod or node, the names are over the limit of 64 MiB");
+  }
+}
+
 void Csv::refuse(Column column, std::string_view complaint) const {
   if (!column) throw BadInput("line {}: {}", line_, complaint);
   const bool is_named = *column < header_.size() && !header_[*column].empty();

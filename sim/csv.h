@@ -43,6 +43,9 @@ class Csv {
   // Refuses an empty cell. Returns `column`.
   Column filled(Column column) const;
 
+  // Counts text that a row makes its reader copy, such as to each pod of a gang.
+  void count_copies(std::size_t bytes);
+
   [[noreturn]] void refuse(Column column, std::string_view complaint) const;
 
  private:
@@ -54,6 +57,7 @@ class Csv {
   std::string text_;
   std::span<const std::string_view> known_;
   char separator_ = ',';
+  std::size_t copied_bytes_ = 0;
   std::size_t at_ = 0;
   std::size_t line_ = 0;  // On which the current record starts.
   std::size_t next_line_ = 1;

@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "placement/slices.h"
 #include "sim/hardware.h"
+#include "sim/traces.h"
 
 namespace weft::sim {
 namespace {
 
-constexpr std::string_view kProduct = "nvidia.com/gpu.product";
 constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
 
 // The prices are made up. They, the limits and the budget hold no pod back: they fill the metrics.
@@ -54,7 +54,7 @@ struct Job {
     Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
                                 : Manifest::pod(name, 0).request(part, std::to_string(gpus));
     if (!locality.empty()) pod.key("require-locality", locality);
-    if (!product.empty()) pod.select(kProduct, product);
+    if (!product.empty()) pod.select(kProductLabel, product);
     if (runs_for) pod.runs_for(*runs_for);
     if (!queue.empty()) pod.key("queue", queue);
     if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
@@ -163,7 +163,7 @@ PodStatuses submit(Stage& stage, const std::vector<Job>& some) {
 void play_sharing(Stage& stage, const Print& print) {
   const std::string mig = "nvidia.com/mig-1g.18gb";
   stage.create(Manifest::node("shared-1", 3)
-                   .label(kProduct, "H200")
+                   .label(kProductLabel, "H200")
                    .label("nvidia.com/gpu.memory", "143771")
                    .offer(kGpuPercent, 300)
                    .offer(kGpuMemoryGib, 420)
@@ -182,7 +182,7 @@ void play_sharing(Stage& stage, const Print& print) {
 
 void play_quotas(Stage& stage, const Print& print) {
   stage.create(
-      Manifest::node("b200-1", 8).label(kProduct, "B200").key("topology", nvswitch_server()));
+      Manifest::node("b200-1", 8).label(kProductLabel, "B200").key("topology", nvswitch_server()));
   stage.create(Manifest::settings("teams", kSettings));
   const auto job = [](std::string name, int gpus, std::string max_runtime = "") {
     const std::string queue = name.substr(0, name.find('-'));
@@ -215,7 +215,7 @@ void play_placement(Stage& stage, const Print& print) {
   std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
   for (const Machine& machine : machines()) {
     stage.create(Manifest::node(machine.name, machine.gpus)
-                     .label(kProduct, machine.product)
+                     .label(kProductLabel, machine.product)
                      .label(kRack, machine.rack)
                      .key("topology", machine.topology));
     rows.push_back(

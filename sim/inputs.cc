@@ -21,7 +21,9 @@ Format format_of(std::string_view bytes) {
   const std::string head = '\n' + normalize_text(bytes.substr(0, 64U << 10));
   const auto has = [&](std::string_view text) { return head.find(text) != std::string::npos; };
   if (!trim(head).starts_with('{')) {
-    return has("\napiVersion:") || has("\nkind:") ? Format::manifests : Format::csv;
+    if (has("\napiVersion:") || has("\nkind:")) return Format::manifests;
+    // JSON may have a comment or a prompt above it, which its reader then refuses.
+    if (!has("\n{\n") && !has("\n{\"")) return Format::csv;
   }
   constexpr std::string_view kKind = "\"WeftSnapshot\"";
   const bool is_snapshot = has(kKind) || bytes.find(kKind) != std::string_view::npos;
@@ -57,13 +59,21 @@ void read_node_manifests(std::string_view bytes, Scenario& scenario) {
   }
 }
 
-void read_nodes(const Inputs& inputs, std::optional<Snapshot>& snapshot, Scenario& scenario) {
+// What the jobs may need of a snapshot that gave the nodes.
+struct NodesSource {
+  std::optional<Snapshot> snapshot;
+  std::optional<std::vector<PodSpec>> pods;  // If it gives the jobs too.
+};
+
+NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
+  NodesSource source;
   const std::string_view bytes = inputs.nodes.bytes;
   const Format format = format_of(bytes);
   if (format == Format::csv) read_node_list(bytes, scenario);
   if (format == Format::manifests) read_node_manifests(bytes, scenario);
   if (format == Format::snapshot) {
-    Facts facts = facts_of(snapshot.emplace(bytes), scenario);
+    Facts facts = facts_of(source.snapshot.emplace(bytes), scenario);
+    if (inputs.jobs.bytes == bytes) source.pods = facts.pods;
     scenario.epoch = facts.as_of;
     scenario.nodes = std::move(facts.nodes);
     scenario.residents = std::move(facts.pods);
@@ -82,6 +92,7 @@ void read_nodes(const Inputs& inputs, std::optional<Snapshot>& snapshot, Scenari
   std::erase_if(scenario.residents, [&](const PodSpec& pod) {
     return pod.finished || pod.terminating || !names.contains(pod.node);
   });
+  return source;
 }
 
 // As it was when it was created, with no controller to replace it.
@@ -124,8 +135,7 @@ void group_into_jobs(std::vector<PodSpec> pods, Scenario& scenario) {
   }
 }
 
-void read_snapshot_jobs(std::string_view bytes, Scenario& scenario) {
-  std::vector<PodSpec> pods = facts_of(Snapshot(bytes), scenario).pods;
+void read_snapshot_jobs(std::vector<PodSpec> pods, Scenario& scenario) {
   std::erase_if(pods,
                 [](const PodSpec& pod) { return !pod.ours || pod.finished || pod.terminating; });
   std::set<std::string_view> uids;
@@ -164,16 +174,18 @@ void drop_absent_levels(Scenario& scenario) {
 Scenario read_scenario(const Inputs& inputs) {
   Scenario scenario{.mode = inputs.mode.value_or(Mode::replay),
                     .settings = inputs.settings.value_or(Settings())};
-  std::optional<Snapshot> snapshot;
-  in_context(inputs.nodes.name, [&] { read_nodes(inputs, snapshot, scenario); });
+  NodesSource source = in_context(inputs.nodes.name, [&] { return read_nodes(inputs, scenario); });
   drop_absent_levels(scenario);
   in_context(inputs.jobs.name, [&] {
     const std::string_view bytes = inputs.jobs.bytes;
     const TraceOptions options{inputs.mode, format_of(inputs.nodes.bytes) == Format::csv};
     switch (format_of(bytes)) {
       case Format::csv: read_trace(bytes, options, scenario); break;
-      case Format::manifests: read_job_manifests(bytes, snapshot, scenario); break;
-      case Format::snapshot: read_snapshot_jobs(bytes, scenario); break;
+      case Format::manifests: read_job_manifests(bytes, source.snapshot, scenario); break;
+      case Format::snapshot:
+        if (!source.pods) source.pods = facts_of(Snapshot(bytes), scenario).pods;
+        read_snapshot_jobs(*std::move(source.pods), scenario);
+        break;
     }
   });
   for (PodSpec& pod : scenario.residents) {

@@ -102,7 +102,9 @@ void read_node_list(std::string_view bytes, Scenario& scenario) {
     node.labels.emplace(kHostnameLabel, node.name);
     if (!csv.text(model).empty()) node.labels.emplace(kProductLabel, csv.text(model));
     for (const auto& [column, label] : labels) {
-      if (!csv.text(column).empty()) node.labels.emplace(label, csv.text(column));
+      if (csv.text(column).empty()) continue;
+      csv.count_copies(label.size() + csv.text(column).size());
+      node.labels.emplace(label, csv.text(column));
     }
   }
   if (!levels.empty()) return;

@@ -19,6 +19,7 @@ constexpr auto kColumns = std::to_array<std::string_view>(
 constexpr std::int64_t kGpusPerMember = 8;
 constexpr std::int64_t kMaxGpusPerJob = kGpusPerMember * kMaxGangSize;
 constexpr std::int64_t kMaxPriority = 2'000'000'000;
+constexpr std::size_t kMaxModels = 32;
 
 // The columns that either kind of trace may have.
 class CommonColumns {
@@ -46,6 +47,9 @@ class CommonColumns {
     if (models.empty()) return pod;
     std::ranges::sort(models);
     models.erase(std::ranges::unique(models).begin(), models.end());
+    if (models.size() > kMaxModels) {
+      csv_.refuse(models_, fmt::format("the limit is {} models", kMaxModels));
+    }
     const Requirement among{std::string(kProductLabel), Requirement::Operator::in, models};
     pod.request.rules.required.push_back({NodeTerm{.labels = {among}}});
     return pod;
@@ -171,12 +175,22 @@ class ItpReader {
   Mode mode_;
 };
 
+std::size_t bytes_of_names(const PodSpec& pod) {
+  std::size_t bytes = pod.ref.path().size() + pod.membership.queue.name.size();
+  for (const NodeSelector& selector : pod.request.rules.required) {
+    for (const std::string& model : selector.front().labels.front().values) bytes += model.size();
+  }
+  return bytes;
+}
+
 template <typename Reader>
 void read_jobs(Csv& csv, const TraceOptions& options, Scenario& scenario) {
   const Reader reader(csv, options);
   scenario.mode = reader.mode();
   for (std::size_t pods = 0; csv.next();) {
-    pods += scenario.jobs.emplace_back(reader.read()).members.size();
+    const std::size_t members = scenario.jobs.emplace_back(reader.read()).members.size();
+    csv.count_copies(members * bytes_of_names(scenario.jobs.back().members.front().spec));
+    pods += members;
     if (pods > kMaxPods) csv.refuse({}, fmt::format("the limit is {} pods", kMaxPods));
   }
 }

@@ -35,6 +35,7 @@ weft_tests(agent weft_agent)
 weft_tests(cli)
 weft_tests(e2e weft_sim PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
 weft_tests(soak weft_sim auditor)
+add_subdirectory(fuzz)
 
 add_dependencies(soak_tests weft)
 set_target_properties(test_support auditor faults_tests PROPERTIES WEFT_HOT ON)

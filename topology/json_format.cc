@@ -51,13 +51,12 @@ Gpu read_gpu(Json json) {
   if (numa < -1 || numa > 4095) throw BadInput(R"("numa": {} is out of range)", numa);
   if (numa >= 0) gpu.numa = static_cast<int>(numa);
   if (json["healthy"]) gpu.healthy = json["healthy"].flag();
-  gpu.fault = printable(clip(json["fault"].text(), 200));
+  gpu.fault = clip(printable(json["fault"].text()), 200);
   for (const Json instance : json["mig"].items()) {
     const MigInstance& read =
         gpu.mig.emplace_back(MigInstance{instance["profile"].string(), instance["uuid"].string()});
-    if (!compute_slices_of(read.profile) || gpu.mig.size() > 64) {
-      throw BadInput(R"("mig": {} is not a profile, such as 1g.10gb, or is one too many)",
-                     quote(read.profile));
+    if (!compute_slices_of(read.profile)) {
+      throw BadInput(R"("mig": {} is not a profile, such as 1g.10gb)", quote(read.profile));
     }
   }
   const auto small = [](Json number) {

@@ -1,7 +1,7 @@
 // What vendors' tools print, other than nvidia-smi's matrix.
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -31,7 +31,13 @@ std::optional<int> small_number(std::string_view text, int below) {
   return number >= 0 && number < below ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
+// Well past the limit, so that a GPU too many is refused rather than passed over.
+constexpr int kMostNumbered = 4096;
+
 Gpu& gpu_at(std::vector<Gpu>& gpus, int index) {
+  if (std::cmp_greater_equal(index, kMaxGpusPerNode)) {
+    throw BadInput("it lists GPU {}; the limit for a node is {} GPUs", index, kMaxGpusPerNode);
+  }
   gpus.resize(std::max(gpus.size(), static_cast<std::size_t>(index) + 1));
   return gpus[static_cast<std::size_t>(index)];
 }
@@ -53,9 +59,11 @@ MigPlacement read_placement(std::string_view text, int line) {
 
 LinkMatrix read_link_types(std::span<const PastedLine> lines, const std::vector<Gpu>& known) {
   const std::size_t count = lines.empty() ? 0 : lines.front().words.size();
-  if (count == 0 || count > kMaxGpusPerNode || lines.size() <= count) {
-    throw BadInput("the table of link types is cut short, or has over {} GPUs", kMaxGpusPerNode);
+  if (count > kMaxGpusPerNode) {
+    throw BadInput("the table of link types has {} columns; the limit for a node is {} GPUs", count,
+                   kMaxGpusPerNode);
   }
+  if (count == 0 || lines.size() <= count) throw BadInput("the table of link types is cut short");
   const auto numa_of = [&](GpuIndex gpu) {
     return gpu < known.size() ? known[gpu].numa : std::nullopt;
   };
@@ -110,8 +118,8 @@ std::vector<Gpu> read_smi_lists(std::string_view text) {
   for (const PastedLine& line : read_pasted_lines(text)) {
     const std::string words = text_of(line);
     const std::string uuid(between(words, "(uuid:", ")"));
-    const auto of_placement = small_number(between(words, "gpu ", "profile id"), kMaxGpusPerNode);
-    const auto listed = small_number(between(words, "gpu ", ":"), kMaxGpusPerNode);
+    const auto of_placement = small_number(between(words, "gpu ", "profile id"), kMostNumbered);
+    const auto listed = small_number(between(words, "gpu ", ":"), kMostNumbered);
     if (of_placement) {
       gpu_at(gpus, *of_placement).mig_placements.push_back(read_placement(words, line.number));
     } else if (listed && !uuid.empty()) {

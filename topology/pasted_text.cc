@@ -1,6 +1,7 @@
 #include "topology/pasted_text.h"
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "base/text.h"
@@ -53,15 +54,40 @@ std::vector<PastedWord> read_words(std::string_view line) {
   return words;
 }
 
+// The character between the cells of a matrix that a spreadsheet saved.
+std::optional<char> find_cell_separator(std::string_view text) {
+  const std::size_t title = text.find("CPU Affinity");
+  if (title == std::string_view::npos || title < 2) return std::nullopt;
+  const bool is_quoted = text[title - 1] == '"';
+  const char before = text[title - (is_quoted ? 2 : 1)];
+  if (before == ',' || before == ';' || (before == '\t' && is_quoted)) return before;
+  return std::nullopt;
+}
+
+std::string with_tabs(std::string_view row, char separator) {
+  std::string out;
+  bool in_quotes = false;
+  for (const char c : row) {
+    if (c == '"') {
+      in_quotes = !in_quotes;
+    } else {
+      out += c == separator && !in_quotes ? '\t' : c;
+    }
+  }
+  return out;
+}
+
 }  // namespace
 
 std::vector<PastedLine> read_pasted_lines(std::string_view text) {
   std::vector<PastedLine> lines;
+  const std::optional<char> separator = find_cell_separator(text);
   int number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (line.find_first_not_of(" \t|-:+=>") == std::string_view::npos) continue;
-    if (auto words = read_words(line); !words.empty()) lines.push_back({number, std::move(words)});
+    auto words = separator ? read_words(with_tabs(line, *separator)) : read_words(line);
+    if (!words.empty()) lines.push_back({number, std::move(words)});
   }
   return lines;
 }

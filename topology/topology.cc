@@ -10,6 +10,8 @@
 namespace weft {
 namespace {
 
+constexpr std::size_t kMaxMigInstances = 64;
+
 void validate_shape(const LinkMatrix& matrix, std::string_view name, std::size_t rows,
                     std::size_t columns, std::string_view column_noun) {
   if (matrix.size() != rows) {
@@ -101,6 +103,9 @@ void Topology::validate() const {
   if (!nic_links.empty()) validate_shape(nic_links, "nicLinks", gpus.size(), nics.size(), "NIC");
 
   for (GpuIndex a = 0; a < gpus.size(); ++a) {
+    if (gpus[a].mig.size() > kMaxMigInstances) {
+      throw BadInput("GPU{}: the limit is {} MIG instances", a, kMaxMigInstances);
+    }
     for (GpuIndex b = 0; b < gpus.size(); ++b) {
       const Link link = links[a][b];
       if ((link.kind == Link::Kind::self) != (a == b)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -18,6 +19,16 @@ std::string_view attribute(pugi::xml_node node, const char* name) {
   return node.attribute(name).value();
 }
 
+// A bus's name is copied to all that lies below it.
+std::string bus_name(pugi::xml_node node, const char* name) {
+  constexpr std::size_t kMaxBytes = 64;
+  const std::string_view text = attribute(node, name);
+  if (text.size() > kMaxBytes) {
+    throw BadInput("{}: {} is over the limit of {} bytes", name, quote(text), kMaxBytes);
+  }
+  return std::string(text);
+}
+
 // By the first four digits of the PCI class. A server's own VGA chip is no GPU.
 bool is_gpu(std::string_view pci_class, std::string_view vendor) {
   const bool is_of_a_maker = vendor.empty() || vendor == "10de" || vendor == "1002";
@@ -31,12 +42,25 @@ struct Devices {
     pugi::xml_node element;
   };
 
-  // In the driver's order where the file gives it, and else by bus id, as nvidia-smi counts.
-  Topology wire() {
+  void add_gpu(Found gpu) {
+    gpus.push_back(std::move(gpu));
+    check_count();
+  }
+
+  void add_nic(PciNic nic) {
+    nics.push_back(std::move(nic));
+    check_count();
+  }
+
+  void check_count() const {
     if (gpus.size() > kMaxGpusPerNode || nics.size() > kMaxNicsPerNode) {
       throw BadInput("the limit for a node is {} GPUs and {} NICs", kMaxGpusPerNode,
                      kMaxNicsPerNode);
     }
+  }
+
+  // In the driver's order where the file gives it, and else by bus id, as nvidia-smi counts.
+  Topology wire() {
     std::ranges::sort(gpus, {},
                       [](const Found& each) { return std::tie(each.index, each.place.bus_id); });
     std::ranges::sort(nics, {},
@@ -64,20 +88,20 @@ void join_through_switches(Topology& topology, const std::vector<std::int64_t>& 
 
 void walk_nccl(pugi::xml_node pci, PciPlace place, Devices& devices, int depth) {
   check_depth(depth);
-  place.bus_id = to_lower(attribute(pci, "busid"));
+  place.bus_id = to_lower(bus_name(pci, "busid"));
   const auto hex = [&](const char* name) {
     const std::string text = to_lower(attribute(pci, name));
     return text.starts_with("0x") ? text.substr(2) : text;
   };
   if (const pugi::xml_node gpu = pci.child("gpu");
       !gpu.empty() || is_gpu(hex("class"), hex("vendor"))) {
-    devices.gpus.push_back({{place}, parse_integer(attribute(gpu, "dev")), gpu});
+    devices.add_gpu({{place}, parse_integer(attribute(gpu, "dev")), gpu});
   } else if (const pugi::xml_node nic = pci.child("nic");
              !nic.empty() || hex("class").starts_with("02")) {
     for (const pugi::xml_node net : nic.children("net")) {
-      devices.nics.push_back({place, std::string(attribute(net, "name"))});
+      devices.add_nic({place, std::string(attribute(net, "name"))});
     }
-    if (nic.child("net").empty()) devices.nics.push_back({place});
+    if (nic.child("net").empty()) devices.add_nic({place});
   }
   // The file has one element for a switch, and none for host bridges.
   if (depth == 0) place.bridges = {"host of " + place.bus_id};
@@ -122,6 +146,7 @@ class HwlocReader {
   Topology read() {
     walk(root_, {}, 0);
     Topology topology = devices_.wire();
+    index_gpus();
     for (const pugi::xml_node matrix : root_.children()) {
       const std::string_view name = attribute(matrix, "name");
       if (name == "NVLinkBandwidth" || name == "XGMIBandwidth") read_bandwidths(matrix, topology);
@@ -141,30 +166,30 @@ class HwlocReader {
         !numa.empty()) {
       place.numa = std::clamp(numa.attribute("os_index").as_int(), 0, 4095);
     }
-    if (type == "Bridge") place.bridges.emplace_back(attribute(object, "bridge_pci"));
+    if (type == "Bridge") place.bridges.push_back(bus_name(object, "bridge_pci"));
     if (type == "PCIDev") read_device(object, place);
     for (const pugi::xml_node child : object.children("object")) walk(child, place, depth + 1);
   }
 
   void read_device(pugi::xml_node device, PciPlace place) {
-    place.bus_id = attribute(device, "pci_busid");
+    place.bus_id = bus_name(device, "pci_busid");
     const std::string_view type = attribute(device, "pci_type");  // "0302 [10de:1db8] ..."
     if (attribute(device, "subtype") == "NVSwitch") {
-      switches_.emplace_back(attribute(device, "gp_index"));
+      switches_.emplace(attribute(device, "gp_index"));
     }
     Devices::Found found{{place}, std::nullopt, device};
     for (const pugi::xml_node child : device.children("object")) {
       const std::string_view name = attribute(child, "name");
       const int kind = child.attribute("osdev_type").as_int();
       if (has_type_bits_ ? (kind & 32) != 0 : kind == 3) {
-        devices_.nics.push_back({place, std::string(name)});
+        devices_.add_nic({place, std::string(name)});
       }
       if (!name.starts_with("nvml") && !name.starts_with("rsmi")) continue;
       found.index = parse_integer(name.substr(4));
       found.gpu = {.uuid = info(child, "NVIDIAUUID"), .model = info(child, "GPUModel")};
     }
     if (type.size() >= 10 && is_gpu(type, type.substr(6, 4))) {
-      devices_.gpus.push_back(std::move(found));
+      devices_.add_gpu(std::move(found));
     }
   }
 
@@ -184,15 +209,20 @@ class HwlocReader {
     return is_first_generation ? bandwidth / 20'000 : (bandwidth + 12'500) / 25'000;
   }
 
-  std::optional<GpuIndex> gpu_with(const std::string& gp_index) const {
+  // A matrix names a GPU by its PCI device, or by one of the drivers' devices within that.
+  void index_gpus() {
     for (GpuIndex gpu = 0; gpu < devices_.gpus.size(); ++gpu) {
       const pugi::xml_node device = devices_.gpus[gpu].element;
-      if (attribute(device, "gp_index") == gp_index ||
-          !device.find_child_by_attribute("gp_index", gp_index.c_str()).empty()) {
-        return gpu;
+      gpus_by_object_.emplace(attribute(device, "gp_index"), gpu);
+      for (const pugi::xml_node child : device.children()) {
+        gpus_by_object_.emplace(attribute(child, "gp_index"), gpu);
       }
     }
-    return std::nullopt;
+  }
+
+  std::optional<GpuIndex> gpu_with(const std::string& gp_index) const {
+    const auto found = gpus_by_object_.find(gp_index);
+    return found == gpus_by_object_.end() ? std::nullopt : std::optional(found->second);
   }
 
   void read_bandwidths(pugi::xml_node matrix, Topology& topology) const {
@@ -214,7 +244,7 @@ class HwlocReader {
           std::clamp<std::int64_t>(parse_integer(values[cell]).value_or(0), 0, 1 << 30);
       if (!from || from == to || bandwidth == 0) continue;
       if (!to) {
-        const bool is_switch = std::ranges::count(switches_, objects[cell % objects.size()]) > 0;
+        const bool is_switch = switches_.contains(objects[cell % objects.size()]);
         to_switches[*from] += is_switch ? lanes_for(bandwidth) : 0;
       } else if (name == "XGMIBandwidth") {
         topology.links[*from][*to] = topology.links[*to][*from] = {Link::Kind::xgmi};
@@ -228,7 +258,8 @@ class HwlocReader {
   pugi::xml_node root_;
   bool has_type_bits_;
   Devices devices_;
-  std::vector<std::string> switches_;
+  std::set<std::string> switches_;
+  std::map<std::string, GpuIndex> gpus_by_object_;
 };
 
 }  // namespace

@@ -76,6 +76,33 @@ TEST(Text, KeepsUsersTextHarmless) {
   EXPECT_EQ(format_table({{"A", "B"}, {"x\ty", "z"}}), "A        B\nx\\x09y   z\n");
 }
 
+TEST(Text, SpellsOutAllThatIsNotPlainToSee) {
+  for (const auto& [text, shown] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"é 燎 👨\u200D🎨", "é 燎 👨\u200D🎨"},
+           {"\u009B2J", "\\u009b2J"},
+           {"a\u200Fb\u2028", "a\\u200fb\\u2028"},
+           {"\xFF \xC3", "\\xff \\xc3"},
+           {"\xC0\x9B", "\\xc0\\x9b"},  // An escape, spelled too long.
+           {"\xED\xA0\xBD", "\\xed\\xa0\\xbd"}}) {
+    EXPECT_EQ(printable(text), shown);
+    EXPECT_EQ(printable(shown), shown);
+  }
+  EXPECT_EQ(format_table({{"é", "x"}, {"ab", "y"}}), "é    x\nab   y\n");
+}
+
+TEST(Csv, HoldsNoFormula) {
+  for (const auto& [cell, written] :
+       std::initializer_list<std::pair<std::string, std::string>>{{"=1", "'=1"},
+                                                                  {" +1", "' +1"},
+                                                                  {"\t-1", "\\x09-1"},
+                                                                  {"＝1", "'＝1"},
+                                                                  {"a;@b;c", "a;'@b;c"},
+                                                                  {"a;\"=b", "\"a;'\"\"=b\""},
+                                                                  {"a-1,=b", "\"a-1,=b\""}}) {
+    EXPECT_EQ(format_csv({{cell}}), written + '\n');
+  }
+}
+
 TEST(Json, MissingIsEmptyAndWrongTypesAreNamed) {
   const JsonDocument document(R"({"a": {"b": [1, "x"]}, "none": null})");
   const Json root = document.root();

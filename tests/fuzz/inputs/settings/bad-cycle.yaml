@@ -1,0 +1,1 @@
+queues: [{name: a, parent: b}, {name: b, parent: a}]
