@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "placement/node.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

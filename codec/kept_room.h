@@ -10,8 +10,6 @@
 
 namespace weft {
 
-inline std::string kept_room_name(const std::string& scheduler) { return scheduler + "-kept-room"; }
-
 // As much of it as a ConfigMap holds, from the front.
 std::string encode_kept_room(std::vector<KeptRoom> room, const std::string& name);
 // Throws BadInput.

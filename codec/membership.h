@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "codec/owner.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

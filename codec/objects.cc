@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "codec/budget.h"
 #include "codec/dra.h"
+#include "codec/kept_room.h"
 #include "codec/ledger.h"
 #include "codec/node.h"
 #include "codec/pod.h"
@@ -26,14 +27,16 @@ bool read_each(const ListObjects& list, std::string_view collection,
   });
 }
 
-void decode_settings(const ListObjects& list, const Installation& weft, Facts& facts,
-                     std::vector<std::string>& warnings) {
+void decode_config_maps(const ListObjects& list, const Installation& weft, Facts& facts,
+                        std::vector<std::string>& warnings) {
   SettingsBook book(weft.ns);
   LedgerCopy ledger;
+  std::vector<KeptRoom> kept_room;
   const LedgerFormat format(weft.ns, weft.scheduler);
   const bool listed = read_each(list, weft.config_maps(), warnings, [&](Json object) {
     const std::string_view name = object["metadata"]["name"].text();
     if (name == weft.accepted_settings()) book.restore(object);
+    if (name == weft.kept_room()) kept_room = decode_kept_room(object);
     if (auto source = decode_settings_source(object)) book.upsert(*std::move(source));
     if (!format.page_named(name)) format.decode(object, ledger);
   });
@@ -46,7 +49,9 @@ void decode_settings(const ListObjects& list, const Installation& weft, Facts& f
     warnings.push_back(fmt::format("ConfigMap {}: {}", notice.name, notice.text));
   }
   facts.settings = std::move(outcome.settings);
-  if (!facts.memory.recent_use) facts.memory.recent_use = std::move(ledger.recent);
+  if (facts.memory.recent_use) return;  // The service's own memory is newer than what it saved.
+  facts.memory.recent_use = std::move(ledger.recent);
+  facts.memory.kept_room = std::move(kept_room);
 }
 
 }  // namespace
@@ -87,7 +92,7 @@ PodSpec OwnerIndex::decode(Json pod, std::string_view scheduler_name) {
 Facts decode_facts(const ListObjects& list, const Installation& weft, Time now, Memory memory,
                    std::vector<std::string>& warnings) {
   Facts facts{.as_of = now, .memory = std::move(memory)};
-  decode_settings(list, weft, facts, warnings);
+  decode_config_maps(list, weft, facts, warnings);
 
   ResourceSlices slices;
   read_each(list, collections::kSlices, warnings, [&](Json slice) { slices.upsert(slice); });

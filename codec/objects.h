@@ -29,6 +29,7 @@ struct Installation {
 
   std::string config_maps() const { return "/api/v1/namespaces/" + ns + "/configmaps"; }
   std::string accepted_settings() const { return scheduler + "-accepted-settings"; }
+  std::string kept_room() const { return scheduler + "-kept-room"; }
 };
 
 // Shows each object of a collection. False if it is not served, or may not be listed.

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/json.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

@@ -22,9 +22,7 @@ void Rehearsal::settle() {
       if (write == nullptr) continue;
       PodSpec pod = scheduler_.pods().at(write->pod.uid).spec;
       pod.version += '+';
-      if (const auto* nomination = std::get_if<PodWrite::Nominate>(&write->action)) {
-        pod.nominated_node = nomination->node;
-      }
+      write->apply_to(pod);
       WriteResult result{.uid = write->pod.uid};
       if (!std::holds_alternative<PodWrite::Evict>(write->action)) result.pod = std::move(pod);
       scheduler_.finish_write(std::move(result), now_);

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

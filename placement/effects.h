@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 
@@ -54,6 +54,9 @@ struct PodWrite {
 
   PodRef pod;
   std::variant<Nominate, Touch, Bind, Evict, ClaimRoom> action;
+
+  // For rehearsals and simulations: what the API server makes of a nomination or a Binding.
+  void apply_to(PodSpec& spec) const;
 };
 
 struct WriteResult {

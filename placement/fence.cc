@@ -44,6 +44,16 @@ FencePosts plan_fence(const Cluster& cluster, const Books& books,
   return posts;
 }
 
+void Fence::raise(Purpose purpose, FencePosts posts) {
+  set(std::move(posts));
+  purpose_ = purpose;
+}
+
+void Fence::lower() {
+  set({});
+  mark_stale();
+}
+
 void Fence::set(FencePosts posts) {
   const auto is_in = [](const FencePosts& some, const Claim& post) {
     const auto found = some.find(post.node);

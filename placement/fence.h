@@ -26,10 +26,21 @@ class Fence {
  public:
   explicit Fence(Cluster& cluster) : cluster_(cluster) {}
 
-  // Changes only the nodes that differ. No trial may be open.
-  void set(FencePosts posts);
+  // Whose own room it leaves open, and whether it takes in what is reserved.
+  using Purpose = std::pair<const Gang*, bool>;
+
+  // These change only the nodes that differ. No trial may be open.
+  void raise(Purpose purpose, FencePosts posts);
+  void lower();
+
+  bool serves(Purpose purpose) const { return purpose_ == purpose; }
+  // A promise has changed.
+  void mark_stale() { purpose_.reset(); }
 
  private:
+  void set(FencePosts posts);
+
+  std::optional<Purpose> purpose_;
   Cluster& cluster_;
   FencePosts posts_;
 };

@@ -15,8 +15,8 @@
 #include "placement/loop_breaker.h"
 #include "placement/node.h"
 #include "placement/pod_writer.h"
+#include "placement/promised_room.h"
 #include "placement/reporter.h"
-#include "placement/room_kept.h"
 #include "quota/ledger.h"
 
 namespace weft {
@@ -29,6 +29,7 @@ enum class Stage : std::uint8_t { idle, waiting, held, passed, at_gate, binding,
 struct Pause {
   Time until;
   Refusal why;
+  bool ends_on_an_offer = false;  // It was set back for not turning up.
 };
 
 struct Pod {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "placement/node.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 

@@ -96,19 +96,19 @@ void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
     pod.spec = std::move(spec);
     return;
   }
-  const bool starts_over = pod.gang == nullptr || !same_wishes(spec, pod.spec);
   if (pod.stage == Stage::held && spec.parked != pod.spec.parked) {
     pod.plan_nomination(spec.parked, now);
   }
-  if (!starts_over && pod.waits() &&
-      (spec.is_hopeless != pod.spec.is_hopeless || pod.gang->awaits_verdict)) {
-    mark_changed(pod.gang);
+  if (pod.gang != nullptr && same_wishes(spec, pod.spec)) {
+    if (pod.waits() && (spec.is_hopeless != pod.spec.is_hopeless || pod.gang->awaits_verdict)) {
+      mark_changed(pod.gang);
+    }
+    pod.spec = std::move(spec);
+    return;
   }
-  if (starts_over) {
-    requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
-  }
+  // It gives up what it had as the pod that it was, and then lines up as the pod that it is.
+  requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
   pod.spec = std::move(spec);
-  if (!starts_over) return;
   pod.pause.reset();
   pod.reporter.forget_numbers();
   join_gang(pod, now);
@@ -146,7 +146,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
   const bool news = first_sight || spec.terminating != pod.spec.terminating ||
                     spec.membership.minimum != pod.membership().minimum ||
                     spec.membership.later != pod.membership().later;
-  set_claim(pod, std::nullopt);
+  set_claim(pod, std::nullopt);  // It stands in the books under its old spec.
   pod.spec = std::move(spec);
   set_claim(pod, claim);
   if (before != claim) {
@@ -229,6 +229,7 @@ void Scheduler::retire_controller(const std::string& uid) {
 void Scheduler::start(Time now) {
   started_at_ = now;
   books_.pass_time(now);
+  stop_awaiting_old_cuts(now);  // Nodes may have been shown before any time was.
   review_capacity();
   books_.start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster_.nodes()) report_topology(node);

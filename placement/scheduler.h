@@ -148,7 +148,11 @@ class Scheduler {
   void replace_claim(Pod& pod, const Claim& claim);
   void report_failed_cards(Pod& pod);
   void report_topology(const Node& node);
+
+  // Chores.
+  void review_marks(Time now);
   std::vector<Want> list_wants(Time now);
+  bool stop_awaiting_old_cuts(Time now);
   bool review_cuts(Time now);
 
   // Queues.
@@ -167,7 +171,7 @@ class Scheduler {
   void set_claim(Pod& pod, std::optional<Claim> claim);
   void keep_room(Pod& pod, Time now);
   void requeue(Pod& pod, const std::string& error, Time now);
-  void set_back(Pod& pod, Refusal why, Duration first_pause, Time now);
+  Pause& set_back(Pod& pod, Refusal why, Duration first_pause, Time now);
   void answer(Pod& pod, std::string error);
   void mark_changed(Gang* gang);
   void attend(Pod& pod, Time now);
@@ -227,12 +231,10 @@ class Scheduler {
   bool must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const;
   FencePosts plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const;
   void raise_fence(const Gang& gang, Time now);
-  void lower_fence();
   std::optional<Reservation> find_reservation(Gang& gang, const GangAsk& ask, Time now);
   bool reserve(Gang& gang, const GangAsk& ask, Time now);
   void lapse_if_idle(Gang& gang, Time now);
   void set_reservation(std::optional<Reservation> reservation);
-  void review_marks(Time now);
 
   // Reports.
   std::int64_t gpus_set_aside(const Gang& gang, const Request& request) const;
@@ -241,10 +243,10 @@ class Scheduler {
   Refusal explain_lack(Gang& gang, const GangAsk& ask, Stamp as_of);
   std::optional<Refusal> explain_fence(const Gang& gang, const GangAsk& ask);
   std::string describe_place_in_line(const Gang& gang) const;
-  void report(Gang& gang, Time now);
+  Time tell_members(Gang& gang, const RollCall& roll, Time now);
 
   // The line.
-  void file_away(Gang& gang, const RollCall& roll, Time retell_at, Time now);
+  void close_turn(Gang& gang, Time now);
   const Futility::Failure* find_failure(Futility::Search search, Gang& gang, Time now);
   bool can_only_wait(const Gang& gang, Time now);
   void schedule_review(Gang& gang, Time at, Time now);
@@ -290,9 +292,6 @@ class Scheduler {
   std::optional<Reservation> reservation_;
   bool is_behind_head_ = false;  // In this round, the first in line has had its turn.
   Fence fence_{cluster_};
-  // While it is up and current: whose own room it leaves open, and whether it takes in the
-  // reserved.
-  std::optional<std::pair<const Gang*, bool>> fenced_for_;
   Futility futility_;
   NodeMarks marks_;
   Time chores_due_at_ = kNever;  // The marks and the cuts.

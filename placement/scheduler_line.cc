@@ -19,7 +19,10 @@ bool mends_a_start(const Gang& gang, const RollCall& roll) {
 
 }  // namespace
 
-void Scheduler::file_away(Gang& gang, const RollCall& roll, Time retell_at, Time now) {
+// Files the gang where it now stands, or forgets it if nothing is left of it.
+void Scheduler::close_turn(Gang& gang, Time now) {
+  const RollCall roll(gang);
+  const Time retell_at = tell_members(gang, roll, now);
   reviews_.erase({gang.review_at, gang.turn.arrival});
   waiting_.erase(gang.turn);
   cohorts_.remove(gang);

@@ -1,19 +1,12 @@
-// The facts about nodes, what they mean for the pods on them, and recutting.
+// The facts about nodes, and what they mean for the pods on them.
 
 #include <fmt/core.h>
 
 #include "placement/holdings.h"
 #include "placement/recut.h"
 #include "placement/scheduler.h"
-#include "placement/shapes.h"
 
 namespace weft {
-namespace {
-
-// So that a burst of pods is seen whole before any card is cut for it.
-constexpr Duration kRecutPatience = 2s;
-
-}  // namespace
 
 void Scheduler::upsert_node(NodeSpec spec) {
   // The mark is nothing to the planner, so writing one sets off no round.
@@ -109,60 +102,6 @@ void Scheduler::report_topology(const Node& node) {
                                  .reason = "InvalidTopology",
                                  .text = node.topology_problem});
   }
-}
-
-// Only for gangs that lack nothing but the right cards.
-std::vector<Want> Scheduler::list_wants(Time now) {
-  std::vector<Want> wants;
-  std::deque<Charge> charges;
-  Supposing accounts(books_.accounts());
-  FairOrder order(books_.accounts(), waiting_);
-  while (Gang* gang = order.next()) {
-    const RollCall roll(*gang);
-    const auto ask = objection_to(*gang, roll) ? std::nullopt : roll.ask_for_next();
-    if (!ask || gang->preemption || now < gang->last_joined + kRecutPatience ||
-        !admission_.is_within_limits(demand_of(*ask), gang->payer())) {
-      continue;
-    }
-    const Reason reason = roll.available().front()->reason();
-    // Whether its affinity to other pods can be met is not known.
-    const bool needs_company =
-        gang->name.empty() &&
-        !std::ranges::all_of(roll.available().front()->membership().peer_rules, &PeerRule::repels);
-    if ((reason != Reason::no_room && reason != Reason::never_fits) || needs_company) continue;
-    accounts.with(
-        charges.emplace_back(Charge{gang->payer(), demand_of(*ask), /*is_reserved=*/true}));
-    for (const Shape& shape : sort_into_shapes(*ask)) {
-      wants.push_back({shape.request, shape.count()});
-    }
-  }
-  return wants;
-}
-
-// Returns whether there is more to watch for.
-bool Scheduler::review_cuts(Time now) {
-  std::erase_if(recuts_, [&](const auto& each) { return now >= each.second.at + kLongestCut; });
-  bool is_any_closed = false;
-  for (const Node& node : cluster_.nodes()) {
-    if (!node.spec.awaits_cut) continue;
-    is_any_closed = true;
-    if (now >= node.spec.recut_at + kLongestCut) update_node(node.spec);
-  }
-  if (cluster_.settings().recut.empty() || waiting_.empty()) return is_any_closed;
-  for (NodeRecut& recut : plan_recuts(cluster_, books_, list_wants(now), now)) {
-    recuts_[recut.node] = recut;
-    const NodeSpec spec = cluster_[cluster_.find_or_add(recut.node)].spec;
-    effects_.emplace_back(Notice{
-        .about = Notice::About::node,
-        .name = spec.name,
-        .uid = spec.uid,
-        .warning = false,
-        .reason = "Recutting",
-        .text = fmt::format("Its GPUs are idle, and pods wait for the layout {}.", recut.layout)});
-    update_node(spec);
-    effects_.emplace_back(std::move(recut));
-  }
-  return true;
 }
 
 }  // namespace weft

@@ -112,7 +112,7 @@ void Scheduler::resume_preemption(Pod& lead, Time now) {
 // Whether the gang will fit its room, which is planned anew if need be.
 bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
   std::vector<Claim>& room = gang.preemption->room;
-  lower_fence();
+  fence_.lower();
   const Outlook outlook(*this, gang, now);
   if (room.size() == ask.members.size()) {
     Trial trial(cluster_);
@@ -135,7 +135,7 @@ bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
 
 void Scheduler::review_preemption(Gang& gang, Time now) {
   Preemption& preemption = *gang.preemption;
-  fenced_for_.reset();
+  fence_.mark_stale();
   std::vector<Claim> taken_up;
   Pod* lead = find(preemption.lead);
   bool is_bound = lead != nullptr && lead->stage >= Stage::bound;
@@ -197,7 +197,7 @@ void Scheduler::end_preemption(Gang& gang, Time now) {
   preempting_.erase(gang.turn.arrival);
   spare_victims(preemption, now);
   release_claim(preemption.lead, now);
-  fenced_for_.reset();
+  fence_.mark_stale();
   books_.enter(gang);
   mark_changed(&gang);
   cluster_.note_gain();

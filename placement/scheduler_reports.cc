@@ -155,12 +155,11 @@ std::string Scheduler::describe_place_in_line(const Gang& gang) const {
               : fmt::format("it is expected to start by {}.", format_seconds(reservation_->start)));
 }
 
-// Tells the waiting members why, and decides when the gang is next looked at.
-void Scheduler::report(Gang& gang, Time now) {
+// Tells the waiting members why. Returns when their numbers are next worth a look.
+Time Scheduler::tell_members(Gang& gang, const RollCall& roll, Time now) {
   Time retell_at = kNever;
   gang.stands_until = kNever;
   gang.reported_at = now;
-  const RollCall roll(gang);
   const bool still_forming = roll.objection() &&
                              roll.objection()->reason == Reason::gang_incomplete &&
                              now < gang.last_joined + kBurst;
@@ -187,7 +186,7 @@ void Scheduler::report(Gang& gang, Time now) {
     }
     gang.reason.reset();
   }
-  file_away(gang, roll, retell_at, now);
+  return retell_at;
 }
 
 }  // namespace weft

@@ -98,19 +98,14 @@ FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time n
 
 // It stays up for the next gang, which mostly needs the same.
 void Scheduler::raise_fence(const Gang& gang, Time now) {
-  const std::pair wanted(gang.preemption ? &gang : nullptr, gang.is_fenced);
-  if (std::exchange(fenced_for_, wanted) == wanted) return;
-  fence_.set(plan_fence_for(gang, /*leavers_stay=*/true, now));
-}
-
-void Scheduler::lower_fence() {
-  fence_.set({});
-  fenced_for_.reset();
+  const Fence::Purpose purpose(gang.preemption ? &gang : nullptr, gang.is_fenced);
+  if (fence_.serves(purpose)) return;
+  fence_.raise(purpose, plan_fence_for(gang, /*leavers_stay=*/true, now));
 }
 
 std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk& ask, Time now) {
   if (!could_fit_if_empty(cluster_, ask)) return std::nullopt;
-  lower_fence();
+  fence_.lower();
   Trial trial(cluster_);
   for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.claim);
   for (const auto& [node, post] : plan_fence_for(gang, /*leavers_stay=*/false, now)) {
@@ -199,25 +194,7 @@ void Scheduler::set_reservation(std::optional<Reservation> reservation) {
   if (frees_room) cluster_.note_gain();
   reservation_ = std::move(reservation);
   news_at_ = books_.now();
-  fenced_for_.reset();
-}
-
-void Scheduler::review_marks(Time now) {
-  std::set<std::string> wanted;
-  const auto keep = [&](const Claim& claim) {
-    if (cluster_[claim.node].exists) wanted.insert(cluster_[claim.node].spec.name);
-  };
-  for (const auto& [arrival, pod] : holding_) keep(*pod->claim);
-  for (const auto& [turn, gang] : keeping_room_) {
-    for (const Vacancy& vacancy : gang->vacancies) keep(vacancy.claim);
-  }
-  for (const auto& [arrival, gang] : preempting_) {
-    std::ranges::for_each(gang->preemption->room, keep);
-  }
-  if (reservation_) std::ranges::for_each(reservation_->room, keep);
-  for (NodeMark& mark : marks_.review(std::move(wanted), now)) {
-    effects_.emplace_back(std::move(mark));
-  }
+  fence_.mark_stale();
 }
 
 }  // namespace weft

@@ -96,7 +96,7 @@ void Scheduler::plan(Time now) {
   is_behind_head_ = false;
   futility_.forget_the_old(now);
 
-  std::vector<Gang*> to_report;
+  std::vector<Gang*> had_turns;
   FairOrder order(books_.accounts(), round);
   while (Gang* gang = order.next()) {
     const std::int64_t tenants = books_.count_tenants();
@@ -108,7 +108,7 @@ void Scheduler::plan(Time now) {
     const bool is_changed = changed_.erase(gang->turn) > 0 || had_changed;
     if (is_changed || gang->preemption || gang->hindrance != hindrance || gang->awaits_verdict ||
         std::ranges::none_of(gang->members, &Pod::waits)) {
-      to_report.push_back(gang);
+      had_turns.push_back(gang);
     } else if (gang->retry_at < gang->review_at) {
       gang->stands_until = gang->retry_at;
       schedule_review(*gang, gang->retry_at, now);
@@ -124,16 +124,16 @@ void Scheduler::plan(Time now) {
     // If it gave room up, that is offered from the front of the line in a new round.
     if (cluster_.last_gain() > planned_at_) break;
     if (is_behind_head_ && !was_behind_head) {
-      lower_fence();
+      fence_.lower();
       order.drop_if([&](const Gang* each) {
         return !changed.contains(each->turn) && can_only_wait(*each, now);
       });
     }
   }
   changed_.merge(changed);
-  lower_fence();
+  fence_.lower();
   // After the round, so that the numbers are those that will stand.
-  for (Gang* gang : to_report) report(*gang, now);
+  for (Gang* gang : had_turns) close_turn(*gang, now);
   chores_due_at_ = std::min(chores_due_at_, now + NodeMarks::kReviewPeriod);
 }
 
@@ -241,9 +241,10 @@ bool Scheduler::secure_minimum(Gang& gang, const RollCall& roll, Time now) {
   // Without the nodes that kube-scheduler just offered, if it cannot be done with them.
   const auto hold = [&](const std::vector<Pod*>& some, std::size_t at_least) {
     if (hold_most(gang, roll, some, at_least, now)) return true;
-    const auto narrowed = std::ranges::count_if(
-        some, [](Pod* pod) { return std::exchange(pod->offered, std::nullopt).has_value(); });
-    return narrowed > 0 && hold_most(gang, roll, some, at_least, now);
+    const bool was_narrowed =
+        std::ranges::any_of(some, [](const Pod* pod) { return pod->offered.has_value(); });
+    for (Pod* pod : some) pod->offered.reset();
+    return was_narrowed && hold_most(gang, roll, some, at_least, now);
   };
 
   if (lacking == 0) {
@@ -323,7 +324,7 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
   }
   gang.vacancies = std::move(left);
   trial.keep();
-  if (!gang.is_fenced) fenced_for_.reset();
+  if (!gang.is_fenced) fence_.mark_stale();
 
   for (std::size_t i = 0; i < members.size(); ++i) {
     Pod& pod = *members[i];

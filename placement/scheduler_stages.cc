@@ -68,9 +68,10 @@ void Scheduler::requeue(Pod& pod, const std::string& error, Time now) {
   mark_changed(pod.gang);
 }
 
-void Scheduler::set_back(Pod& pod, Refusal why, Duration first_pause, Time now) {
+Pause& Scheduler::set_back(Pod& pod, Refusal why, Duration first_pause, Time now) {
   requeue(pod, why.detail, now);
-  pod.pause = {now + backoff(pod.setbacks++, first_pause, kLongestPause), std::move(why)};
+  return pod.pause.emplace(
+      Pause{now + backoff(pod.setbacks++, first_pause, kLongestPause), std::move(why)});
 }
 
 void Scheduler::answer(Pod& pod, std::string error) {
@@ -134,7 +135,7 @@ void Scheduler::expire(Pod& pod, Time now) {
                       "weft has room for it, but kube-scheduler did not send it there. "
                       "kube-scheduler's own Event says why; if there is none, check that it runs."};
     for (Pod* each : find_latecomers(pod)) {
-      set_back(*each, why, kHold, now);
+      set_back(*each, why, kHold, now).ends_on_an_offer = true;
       if (each != &pod) attend(*each, now);
     }
     if (pod.holds()) requeue(pod, "the rest of its gang did not come in time", now);

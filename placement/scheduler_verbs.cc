@@ -19,8 +19,7 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
   if (pod == nullptr) return std::nullopt;
   // Its last call to bind has ended, whether or not we heard it hang up.
   if (pod->stage == Stage::at_gate && pod->call) hang_up(*pod->call, call.uid, now);
-  // A pod that was set back for not turning up has now turned up.
-  if (pod->pause && pod->pause->why.reason == Reason::no_room) {
+  if (pod->pause && pod->pause->ends_on_an_offer) {
     pod->pause.reset();
     mark_changed(pod->gang);
   }
@@ -62,7 +61,7 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
 void Scheduler::note_rejection(Pod& pod, const std::vector<std::string>& offered, Time now) {
   pod.rejected.push_back(pod.claim->node);
   pod.rejected_until = now + backoff(pod.rejections_outlived, 2s, 1min);
-  pod.offered.emplace();
+  pod.offered.emplace();  // For the round below alone.
   for (const std::string& name : offered) {
     if (const auto id = cluster_.find(name)) pod.offered->push_back(*id);
   }

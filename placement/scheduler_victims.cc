@@ -113,7 +113,7 @@ GangAsk Scheduler::keep_apart(GangAsk ask, const RollCall& roll,
 std::optional<Scheduler::Choice> Scheduler::choose_victims(Gang& gang, const GangAsk& ask,
                                                            std::span<const Payer> payers,
                                                            Time now) {
-  lower_fence();
+  fence_.lower();
   const Outlook outlook(*this, gang, now);
 
   const std::optional<Refusal> earlier = std::exchange(gang.hindrance, std::nullopt);

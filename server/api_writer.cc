@@ -114,12 +114,7 @@ WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& repl
 void ApiWriter::patch_node(const std::string& name, std::string patch) {
   const auto call =
       kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(name), std::move(patch));
-  node_writers_.submit([this, call](const std::stop_token& stop) {
-    for (int tries = 0; tries < 3 && outcome_of(send("node", call, stop)) == Outcome::unclear;
-         ++tries) {
-      if (!sleep_for(1s, stop)) return;
-    }
-  });
+  node_writers_.submit([this, call](const std::stop_token& stop) { insist("node", call, stop); });
 }
 
 void ApiWriter::publish(Notice notice) {
@@ -135,10 +130,7 @@ void ApiWriter::publish(Notice notice) {
     const auto call = kube::Call::post(fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events",
                                                    kube::escape(event_namespace(notice))),
                                        encode_event(notice, instance_, now));
-    for (int tries = 0; tries < 3 && outcome_of(send("event", call, stop)) == Outcome::unclear;
-         ++tries) {
-      if (!sleep_for(1s, stop)) return;
-    }
+    insist("event", call, stop);
   });
 }
 
@@ -153,6 +145,13 @@ std::string ApiWriter::bind_plainly(const BindArgs& args) {
       "binding",
       kube::Call::post(path_of(args.pod) + "/binding", encode_binding(args.pod, decision, "")), {});
   return reply.ok() ? "" : reply.error();
+}
+
+void ApiWriter::insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop) {
+  for (int tries = 0; tries < 3 && outcome_of(send(kind, call, stop)) == Outcome::unclear;
+       ++tries) {
+    if (!sleep_for(1s, stop)) return;
+  }
 }
 
 kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,

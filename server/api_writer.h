@@ -31,6 +31,7 @@ class ApiWriter {
 
  private:
   WriteResult perform(const PodWrite& write, const std::stop_token& stop);
+  void insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
   kube::Reply send(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
   WriteResult read_pod_reply(const PodRef& pod, const kube::Reply& reply) const;
 

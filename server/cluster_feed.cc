@@ -7,25 +7,25 @@
 
 namespace weft {
 
-ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
-                         const Installation& names)
+ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics,
+                         const Installation& names, const std::function<void(Notice)>& publish)
     : loop_(loop),
       nodes_(client, collections::kNodes, node_listener(metrics)),
       budgets_(client, collections::kBudgets, budget_listener(metrics)),
       slices_(client, collections::kSlices, slice_listener(metrics)),
       pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(
-          client, names.ns, names.scheduler,
-          [this, &writer, &metrics](SettingsBook::Outcome outcome) {
+          client, metrics, names,
+          [this, publish, &metrics](SettingsBook::Outcome outcome) {
             loop_.post([settings = std::move(outcome.settings)](Scheduler& scheduler, Time now) {
               scheduler.configure(settings, now);
             });
             metrics.set_settings_valid(outcome.all_valid);
-            for (Notice& notice : outcome.notices) writer.publish(std::move(notice));
+            for (Notice& notice : outcome.notices) publish(std::move(notice));
             mark_listed(kSettings);
           }),
-      ledger_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kLedger); }),
-      room_(client, loop, metrics, names.ns, names.scheduler, [this] { mark_listed(kRoom); }) {}
+      ledger_(client, loop, metrics, names, [this] { mark_listed(kLedger); }),
+      room_(client, loop, metrics, names, [this] { mark_listed(kRoom); }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
 kube::Listener ClusterFeed::node_listener(Metrics& metrics) {

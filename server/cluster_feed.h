@@ -8,7 +8,6 @@
 #include "codec/dra.h"
 #include "codec/objects.h"
 #include "kube/watcher.h"
-#include "server/api_writer.h"
 #include "server/ledger_keeper.h"
 #include "server/loop.h"
 #include "server/pod_feed.h"
@@ -19,8 +18,8 @@ namespace weft {
 
 class ClusterFeed {
  public:
-  ClusterFeed(kube::Client& client, Loop& loop, ApiWriter& writer, Metrics& metrics,
-              const Installation& names);
+  ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
+              const std::function<void(Notice)>& publish);
 
  private:
   enum Source : std::uint8_t {

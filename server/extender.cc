@@ -15,11 +15,24 @@ constexpr Duration kHangUpCheck = 100ms;
 
 }  // namespace
 
+const std::map<std::string, Extender::Verb>& Extender::table() {
+  static const std::map<std::string, Verb> verbs = {{"filter", &Extender::filter},
+                                                    {"prioritize", &Extender::prioritize},
+                                                    {"bind", &Extender::bind},
+                                                    {"preempt", &Extender::preempt}};
+  return verbs;
+}
+
+std::vector<std::string_view> Extender::verbs() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, verb] : table()) names.emplace_back(name);
+  return names;
+}
+
 std::map<std::string, HttpServer::Handler> Extender::routes() {
-  return {{"filter", serve("filter", &Extender::filter)},
-          {"prioritize", serve("prioritize", &Extender::prioritize)},
-          {"bind", serve("bind", &Extender::bind)},
-          {"preempt", serve("preempt", &Extender::preempt)}};
+  std::map<std::string, HttpServer::Handler> handlers;
+  for (const auto& [name, verb] : table()) handlers[name] = serve(name, verb);
+  return handlers;
 }
 
 HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {

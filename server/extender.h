@@ -21,6 +21,7 @@ class Extender {
         metrics_(metrics),
         scheduler_name_(std::move(scheduler_name)) {}
 
+  static std::vector<std::string_view> verbs();
   std::map<std::string, HttpServer::Handler> routes();
 
  private:
@@ -31,6 +32,7 @@ class Extender {
   };
   using Verb = Answer (Extender::*)(Json body);
 
+  static const std::map<std::string, Verb>& table();
   HttpServer::Handler serve(std::string_view name, Verb verb);
   Answer filter(Json body);
   Answer prioritize(Json body);

@@ -1,8 +1,5 @@
 #include "server/leader.h"
 
-#include <fmt/core.h>
-
-#include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/overloaded.h"
@@ -12,8 +9,6 @@ namespace weft {
 namespace {
 
 constexpr Duration kShutdownGrace = 2s;
-constexpr Duration kEndpointCheck = 5s;
-constexpr Duration kEndpointRefresh = 5min;  // In case someone has deleted it.
 
 }  // namespace
 
@@ -24,11 +19,11 @@ Leader::Leader(Options options, Metrics& metrics)
       // Deletions and Bindings carry times that other replicas and the API server wrote.
       loop_(
           metrics, [this] { return client_.server_now(); },
-          [this](Effect effect) { perform(std::move(effect)); }),
+          [this](Effect& effect) { perform(effect); }),
       writer_(client_, metrics, options_.scheduler_name),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
       desk_(
-          {options_.cluster.ns, options_.scheduler_name},
+          names_,
           [this](const auto& visit) {
             loop_.ask([&](Scheduler& scheduler, Time now) {
               scheduler.advance(now);
@@ -36,9 +31,9 @@ Leader::Leader(Options options, Metrics& metrics)
             });
           },
           list_from(client_)),
-      feed_(std::in_place, client_, loop_, writer_, metrics,
-            Installation{options_.cluster.ns, options_.scheduler_name}),
-      publisher_([this](const std::stop_token& stop) { publish_endpoint(stop); }) {}
+      feed_(std::in_place, client_, loop_, metrics, names_,
+            [this](Notice notice) { publish(std::move(notice)); }),
+      endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
 
 Leader::~Leader() {
   feed_.reset();
@@ -47,7 +42,7 @@ Leader::~Leader() {
 
 // The API server holds all state. The grace only spares pods a retry, and the ledger a gap.
 void Leader::retire() {
-  publisher_ = {};
+  endpoint_.reset();
   feed_.reset();
   writer_.drain(is_in_office() ? kShutdownGrace : 0s);
   loop_.ask([](Scheduler&, Time) {});  // Lets the answers to those writes out.
@@ -85,7 +80,7 @@ Census Leader::census() {
   });
 }
 
-void Leader::perform(Effect effect) {
+void Leader::perform(Effect& effect) {
   const auto write_pod = [this](PodWrite& write) {
     writer_.write(write, [this, write](WriteResult result) {
       const auto* bind = std::get_if<PodWrite::Bind>(&write.action);
@@ -97,38 +92,19 @@ void Leader::perform(Effect effect) {
       });
     });
   };
-  const auto publish = [this](Notice& notice) {
-    if (!is_in_office()) return;
-    journal_.record(notice);
-    writer_.publish(std::move(notice));
-  };
   std::visit(
       Overloaded{
-          write_pod, publish,
+          write_pod, [&](Notice& notice) { publish(std::move(notice)); },
           [&](NodeMark& mark) { writer_.patch_node(mark.node, encode_node_mark(mark.keeps)); },
           [&](NodeRecut& recut) { writer_.patch_node(recut.node, encode_recut(recut)); },
           [&](BindAnswer& answer) { calls_.answer(answer); }},
       effect);
 }
 
-void Leader::publish_endpoint(const std::stop_token& stop) {
-  const std::string name = Endpoint::name_for(options_.scheduler_name);
-  std::string published;
-  Time due_at;
-  int failures = 0;
-  do {
-    std::string wanted = encode_endpoint(options_.endpoint(), name);
-    if (wanted == published && steady_now() < due_at) continue;
-    const kube::Reply reply = client_.send(
-        kube::Call::apply(kube::object_path(options_.cluster.ns, "configmaps", name), wanted),
-        stop);
-    published = std::move(wanted);
-    due_at =
-        steady_now() + (reply.ok() ? kEndpointRefresh : backoff(failures++, 1s, kEndpointRefresh));
-    if (!reply.ok() && !stop.stop_requested()) {
-      log::warn("cannot publish where gRPC is", {{"configMap", name}, {"error", reply.error()}});
-    }
-  } while (sleep_for(kEndpointCheck, stop));
+void Leader::publish(Notice notice) {
+  if (!is_in_office()) return;
+  journal_.record(notice);
+  writer_.publish(std::move(notice));
 }
 
 }  // namespace weft

@@ -10,6 +10,7 @@
 #include "inquiry/desk.h"
 #include "placement/census.h"
 #include "server/cluster_feed.h"
+#include "server/endpoint_keeper.h"
 #include "server/extender.h"
 #include "server/journal.h"
 
@@ -24,8 +25,6 @@ class Leader {
     std::function<Endpoint()> endpoint;
   };
 
-  static constexpr std::array<std::string_view, 4> kVerbs = {"filter", "prioritize", "bind",
-                                                             "preempt"};
   static constexpr std::string_view kWatchDecisions = "WatchDecisions";
 
   Leader(Options options, Metrics& metrics);
@@ -43,10 +42,11 @@ class Leader {
   void retire();
 
  private:
-  void perform(Effect effect);
-  void publish_endpoint(const std::stop_token& stop);
+  void perform(Effect& effect);
+  void publish(Notice notice);
 
   const Options options_;
+  const Installation names_{options_.cluster.ns, options_.scheduler_name};
   kube::Client client_;
   WaitingCalls calls_;
   Journal journal_;
@@ -56,7 +56,7 @@ class Leader {
   const std::map<std::string, HttpServer::Handler> verbs_ = extender_.routes();
   Desk desk_;
   std::optional<ClusterFeed> feed_;
-  std::jthread publisher_;
+  std::optional<EndpointKeeper> endpoint_;
 };
 
 }  // namespace weft

@@ -6,7 +6,8 @@
 #include <thread>
 
 #include "codec/ledger.h"
-#include "kube/watcher.h"
+#include "codec/objects.h"
+#include "server/config_map_store.h"
 #include "server/loop.h"
 
 namespace weft {
@@ -17,8 +18,8 @@ class LedgerKeeper {
   static constexpr std::chrono::days kKeptFor{400};
 
   // `restored` is called once the scheduler has been sent what was saved.
-  LedgerKeeper(kube::Client& client, Loop& loop, Metrics& metrics, const std::string& ns,
-               const std::string& scheduler_name, std::function<void()> restored);
+  LedgerKeeper(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
+               std::function<void()> restored);
 
  private:
   void run(const std::stop_token& stop);
@@ -26,10 +27,8 @@ class LedgerKeeper {
   void save(const std::stop_token& stop, Duration timeout);
   void remove_old_pages(const std::stop_token& stop);
 
-  kube::Client& client_;
+  const ConfigMapStore store_;
   Loop& loop_;
-  Metrics& metrics_;
-  const std::string ns_;
   const LedgerFormat format_;
   const std::function<void()> restored_;
   std::map<std::string, std::string> unsaved_;  // By name.

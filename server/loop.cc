@@ -4,7 +4,7 @@
 
 namespace weft {
 
-Loop::Loop(Metrics& metrics, std::function<Time()> clock, std::function<void(Effect)> perform)
+Loop::Loop(Metrics& metrics, std::function<Time()> clock, std::function<void(Effect&)> perform)
     : metrics_(metrics),
       clock_(std::move(clock)),
       perform_(std::move(perform)),
@@ -30,7 +30,7 @@ void Loop::run(const std::stop_token& stop) {
     const Time now = clock_();
     for (const Message& message : batch) message(scheduler_, now);
     scheduler_.advance(now);
-    for (Effect& effect : scheduler_.take_effects()) perform_(std::move(effect));
+    for (Effect& effect : scheduler_.take_effects()) perform_(effect);
     metrics_.record_round(stopwatch.seconds(), scheduler_.rounds() != rounds);
   }
 }

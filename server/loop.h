@@ -18,7 +18,7 @@ class Loop {
   using Message = std::function<void(Scheduler&, Time now)>;
 
   // `perform` runs on the loop's thread, and must not block.
-  Loop(Metrics& metrics, std::function<Time()> clock, std::function<void(Effect)> perform);
+  Loop(Metrics& metrics, std::function<Time()> clock, std::function<void(Effect&)> perform);
 
   // After `stop`, messages are dropped.
   void post(Message message);
@@ -40,7 +40,7 @@ class Loop {
 
   Metrics& metrics_;
   const std::function<Time()> clock_;
-  const std::function<void(Effect)> perform_;
+  const std::function<void(Effect&)> perform_;
   Scheduler scheduler_;
   std::mutex mutex_;  // Guards inbox_.
   std::condition_variable_any has_mail_;

@@ -3,7 +3,8 @@
 
 #include <thread>
 
-#include "kube/client.h"
+#include "codec/objects.h"
+#include "server/config_map_store.h"
 #include "server/loop.h"
 
 namespace weft {
@@ -11,18 +12,16 @@ namespace weft {
 class RoomKeeper {
  public:
   // `restored` is called once the scheduler has been sent what was saved.
-  RoomKeeper(kube::Client& client, Loop& loop, Metrics& metrics, std::string ns,
-             const std::string& scheduler_name, std::function<void()> restored);
+  RoomKeeper(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
+             std::function<void()> restored);
 
  private:
   void run(const std::stop_token& stop);
   bool restore(const std::stop_token& stop);
   bool save(const std::stop_token& stop, Duration timeout);
 
-  kube::Client& client_;
+  const ConfigMapStore store_;
   Loop& loop_;
-  Metrics& metrics_;
-  const std::string ns_;
   const std::string name_;
   const std::function<void()> restored_;
   std::string saved_;

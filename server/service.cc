@@ -113,9 +113,9 @@ class Service {
         return office_.answer(name, body, /*may_forward=*/prefix != Office::kForwarded);
       };
     };
-    for (const std::string_view verb : Leader::kVerbs) add("/", verb);
+    for (const std::string_view verb : Extender::verbs()) add("/", verb);
     if (!options_.leader_elect) return routes;
-    for (const std::string_view verb : Leader::kVerbs) add(Office::kForwarded, verb);
+    for (const std::string_view verb : Extender::verbs()) add(Office::kForwarded, verb);
     for (const std::string_view method : Desk::kMethods) add(Office::kForwarded, method);
     add(Office::kForwarded, Leader::kWatchDecisions);
     return routes;

@@ -7,15 +7,17 @@
 #include <string>
 
 #include "base/worker_pool.h"
+#include "codec/objects.h"
 #include "codec/settings_book.h"
 #include "kube/watcher.h"
+#include "server/config_map_store.h"
 
 namespace weft {
 
 class SettingsKeeper {
  public:
   // `apply` is called on the keeper's thread: once when all have been listed, then on each change.
-  SettingsKeeper(kube::Client& client, const std::string& ns, const std::string& scheduler_name,
+  SettingsKeeper(kube::Client& client, Metrics& metrics, const Installation& names,
                  std::function<void(SettingsBook::Outcome)> apply);
 
  private:
@@ -24,9 +26,8 @@ class SettingsKeeper {
   void settle();
   void save();
 
-  kube::Client& client_;
+  const ConfigMapStore store_;
   const std::string copy_name_;
-  const std::string copy_path_;
   const std::function<void(SettingsBook::Outcome)> apply_;
   SettingsBook book_;
   std::string saved_;

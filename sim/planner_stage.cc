@@ -86,17 +86,12 @@ void PlannerStage::perform(const PodWrite& write) {
   }
   Pod& pod = pods_.at(write.pod.uid);
   pod.spec.version = std::to_string(++counter_);
-  if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
-    pod.spec.nominated_node = nominate->node;
-  }
+  write.apply_to(pod.spec);
   if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
     const JsonDocument binding(encode_binding(write.pod, bind->decision, bind->version));
     PodStatus& status = statuses_[write.pod.name] = PodStatus::of(binding.root());
     status.phase = "Running";
-    status.node = pod.spec.node = bind->decision.node;
-    pod.spec.gpus = bind->decision.gpus;
-    pod.spec.start_id = bind->decision.start_id;
-    pod.spec.terms = bind->decision.terms;
+    status.node = pod.spec.node;
     if (pod.runs_for) pod.ends_at = now_ + *pod.runs_for;
   }
   scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);

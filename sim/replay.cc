@@ -195,9 +195,7 @@ class Replay {
       return;
     }
     pod.spec.version = std::to_string(++serial_);
-    if (const auto* nomination = std::get_if<PodWrite::Nominate>(&write.action)) {
-      pod.spec.nominated_node = nomination->node;
-    }
+    write.apply_to(pod.spec);
     if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
       start(id, pod, bind->decision);
     }
@@ -205,12 +203,7 @@ class Replay {
   }
 
   void start(PodId id, LivePod& pod, const Decision& decision) {
-    PodSpec& spec = pod.spec;
-    spec.node = decision.node;
-    spec.gpus = decision.gpus;
-    spec.slices = Holding::parse("", decision.slices).slices;
-    spec.start_id = decision.start_id;
-    spec.terms = decision.terms;
+    const PodSpec& spec = pod.spec;
     changed_at_ = now_;
 
     const Cluster& cluster = scheduler_.cluster();

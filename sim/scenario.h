@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "placement/cluster.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft::sim {
 

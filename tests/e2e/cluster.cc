@@ -61,7 +61,8 @@ void RealCluster::TearDown() {
     std::ignore = plane().client().send({"DELETE", path + "?propagationPolicy=Background"});
   }
   // The garbage collector is gone too, and the next test's controllers would revive what it missed.
-  for (const std::string kind : {"deployments", "replicasets", "statefulsets", "controllerrevisions"}) {
+  for (const std::string kind :
+       {"deployments", "replicasets", "statefulsets", "controllerrevisions"}) {
     remove("/apis/apps/v1/namespaces/default/" + kind);
   }
   stage_.must({"DELETE", "/apis/batch/v1/namespaces/default/jobs",

@@ -94,6 +94,7 @@ TEST_F(Gangs, RoomKeptForALostMemberSurvivesAKill) {
   });
   plane().kill("weft");
   create(Manifest::pod("lone", 1));
+  EXPECT_TRUE(mentions(ask({"explain", "lone", "--direct"}).output, "NoRoom"));
   start_weft();
   waits("lone", "NoRoom");
   create(member("g", 1, 1, 2));

@@ -95,8 +95,8 @@ TEST(Plan, RefusesBadManifestsByTheirLine) {
       {deployment("16000") + "---\n" + deployment("16000"), "the limit is 20000 pods"},
       {replaced(deployment("1"), "name: web", "name: web, namespace: other"),
        R"(in namespace "other")"},
-      {"a: &a [*a]", "nested more than 64 deep"},
-      {bomb, "with its aliases written out"}};
+      {"a: &a [*a]", "an alias contains itself"},
+      {bomb, "with any aliases written out"}};
   const FrontDesk desk = {Manifest::node("n1", 8)};
   for (const auto& [text, complaint] : cases) {
     EXPECT_TRUE(mentions(refusal_of([&, &text = text] { desk.plan(text); }), complaint));

@@ -217,6 +217,17 @@ TEST_F(Shared, ANodeStaysClosedWhileItOffersPartOfItsOldLayout) {
   EXPECT_TRUE(mentions(why("other0"), "a MIG layout that is being changed"));
 }
 
+TEST(Recutting, IsNotPresumedOfANodeThatWasListedFirst) {
+  const Time now = Time() + 24h;
+  Scheduler scheduler;
+  scheduler.upsert_node(
+      cut("n1", kSmall, 2).offers(kLarge, 1).label("nvidia.com/mig.config", "all-balanced"));
+  scheduler.upsert_pod(part("small", kSmall, 1), now);
+  scheduler.start(now);
+  scheduler.advance(now);
+  EXPECT_EQ(scheduler.pods().begin()->second.stage, Stage::held);
+}
+
 TEST_F(Shared, IdleNodesAreRecutNoMoreThanNeededAndNotBackAtOnce) {
   configure({.recut = {{{{"pool", "mig"}}}}});
   for (const std::string name : {"n1", "n2", "n3"}) add(cut(name, kLarge, 1).label("pool", "mig"));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "placement/node.h"
-#include "placement/pod.h"
+#include "placement/pod_spec.h"
 
 namespace weft {
 
