@@ -180,7 +180,7 @@ void fuzz_extender(std::string_view bytes) {
 
 void fuzz_trace(std::string_view bytes) {
   sim::Scenario scenario;
-  const bool is_of_nodes = to_lower(replaced(std::string(bytes), {"\0", 1}, "")).find("sn") != std::string::npos;
+  const bool is_of_nodes = to_lower(normalize_text(bytes)).find("sn") != std::string::npos;
   if (is_of_nodes) {
     sim::read_node_list(bytes, scenario);
   } else {

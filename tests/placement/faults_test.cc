@@ -85,6 +85,7 @@ TEST_F(Faults, TheLastRunsBindingCountsTowardTheLimitUntilItIsSettled) {
   restart();
   run(10s);
   land_stragglers();
+  doom(Fate::served);
   run(1min);
   EXPECT_EQ(where("older") + ' ' + where("younger"), "n1:0,1,2,3 OverQuota");
 }
