@@ -153,11 +153,17 @@ PodStatuses submit(Stage& stage, const std::vector<Job>& some) {
     stage.create(job.pod());
     statuses = stage.await([&](const PodStatuses& pods) {
       const PodStatus& pod = pods.at(job.name);
-      const bool waits = pod.node.empty() && !pod.reason.empty() && pod.reason != "Preempting";
-      return pod.phase != "Pending" || waits;
+      return pod.phase != "Pending" || (pod.node.empty() && !pod.reason.empty());
     });
   }
   return statuses;
+}
+
+PodStatuses await_running(Stage& stage, const std::vector<std::string>& names) {
+  return stage.await([&](const PodStatuses& pods) {
+    return std::ranges::all_of(names,
+                               [&](const auto& name) { return pods.at(name).phase == "Running"; });
+  });
 }
 
 void play_sharing(Stage& stage, const Print& print) {
@@ -197,13 +203,12 @@ void play_quotas(Stage& stage, const Print& print) {
   print(
       "\nTwo teams are each guaranteed 4 of 8 B200s. While speech is idle, vision borrows its "
       "half\n" +
-      show_placed(shown, stage.await([](const PodStatuses& pods) {
-        return pods.at("vision-1").phase == "Running" && pods.at("vision-2").phase == "Running";
-      })));
+      show_placed(shown, await_running(stage, {"vision-1", "vision-2"})));
 
   shown.push_back(job("speech-1", 2, "1h"));
+  stage.create(shown.back().pod());
   print("\nspeech reclaims: one of vision's pods is evicted, and no more\n" +
-        show_placed(shown, submit(stage, {shown.back()})));
+        show_placed(shown, await_running(stage, {"speech-1"})));
 
   shown = {job("speech-big", 8), job("speech-long", 2, "3h"), job("speech-short", 2, "30m")};
   const PodStatuses statuses = submit(stage, shown);
@@ -228,9 +233,7 @@ void play_placement(Stage& stage, const Print& print) {
   print("\nWhere each pod went\n" + show_placed(all, statuses));
   print("\nWhy the others wait\n" + show_waiting(all, statuses));
 
-  statuses = stage.await([](const PodStatuses& pods) {
-    return pods.at("llm-0").phase == "Running" && pods.at("llm-1").phase == "Running";
-  });
+  statuses = await_running(stage, {"llm-0", "llm-1"});
   std::vector<Job> changed = all;
   std::erase_if(changed, [](const Job& job) { return !job.runs_for && !job.in_gang; });
   print("\npretrain finishes, and the gang starts whole in rack r1\n" +

@@ -77,6 +77,7 @@ void RealCluster::TearDown() {
   for (const std::string kind : {"pods", "configmaps", "events"}) {
     remove("/api/v1/namespaces/default/" + kind);
   }
+  remove("/api/v1/namespaces/weft-system/configmaps");  // Where commands look for weft first.
   remove("/api/v1/nodes");
   remove("/apis/coordination.k8s.io/v1/namespaces/default/leases");
 }
