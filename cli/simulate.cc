@@ -42,8 +42,9 @@ void check_paths(const Flags& flags) {
     if (output.empty() || output == "-") continue;
     std::error_code missing;
     const auto is_it = [&](const auto& input) { return fs::equivalent(input, output, missing); };
-    if (std::ranges::any_of(inputs, is_it))
+    if (std::ranges::any_of(inputs, is_it)) {
       throw BadInput("{}: it is an input too", printable(output));
+    }
     if (!fs::is_directory(fs::absolute(output).parent_path())) {
       throw BadInput("{}: its folder does not exist", printable(output));
     }

@@ -49,8 +49,9 @@ Reply Client::exchange(const Call& call, const Credentials& credentials,
   }
   const Time sent_at = steady_now();
   Reply reply = connection->exchange(guarded, credentials, stop);
-  if (reply.date)
+  if (reply.date) {
     std::call_once(clocks_compared_, &Client::compare_clocks, this, sent_at, *reply.date);
+  }
   lock.lock();
   idle_.push_back(std::move(connection));
   return reply;

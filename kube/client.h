@@ -37,7 +37,7 @@ class Client {
   const std::function<bool()> may_write_;
   CredentialSource credentials_{config_};
   std::once_flag clocks_compared_;
-  std::atomic<Duration> server_lead_{};
+  std::atomic<Duration> server_lead_;
   std::mutex mutex_;  // Guards idle_.
   std::vector<std::unique_ptr<Connection>> idle_;
 };

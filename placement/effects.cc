@@ -5,8 +5,9 @@
 namespace weft {
 
 void PodWrite::apply_to(PodSpec& spec) const {
-  if (const auto* nomination = std::get_if<Nominate>(&action))
+  if (const auto* nomination = std::get_if<Nominate>(&action)) {
     spec.nominated_node = nomination->node;
+  }
   if (const auto* binding = std::get_if<Bind>(&action)) {
     const Decision& decision = binding->decision;
     spec.node = decision.node;

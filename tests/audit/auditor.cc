@@ -34,8 +34,9 @@ void Auditor::see(const Pod& pod) {
   if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
   recount(pod);
   // A member that is lost just as the last is bound was lost to a whole gang.
-  if (before.node.empty() && !pod.node.empty() && ++job.bindings >= pod.minimum)
+  if (before.node.empty() && !pod.node.empty() && ++job.bindings >= pod.minimum) {
     job.is_whole = true;
+  }
 }
 
 void Auditor::see_gone(const std::string& uid) {

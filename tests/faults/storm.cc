@@ -46,6 +46,7 @@ std::vector<std::string> Storm::play() {
 
 void Storm::set_up_cluster() {
   std::vector<QueueSpec> queues;
+  queues.reserve(quotas_.size());
   for (const auto& [name, quota] : quotas_) {
     queues.push_back(MakeQueue(name)
                          .promised(quota.guarantee / audit::kCard)

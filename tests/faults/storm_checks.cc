@@ -11,7 +11,7 @@ namespace weft {
 namespace {
 
 std::string first_decisions(Facts facts) {
-  Scheduler replica(std::move(facts));
+  const Scheduler replica(std::move(facts));
   std::map<std::string, std::string> claims;
   for (const auto& [uid, pod] : replica.pods()) {
     if (!pod.claim) continue;

@@ -1,6 +1,6 @@
 # The same targets are replayed by an ordinary test, and driven by libFuzzer in scripts/fuzz.
 if(NOT WEFT_FUZZ)
-  add_executable(fuzz_tests targets.cc replay_test.cc)
+  add_executable(fuzz_tests targets.cc fuzzer.cc replay_test.cc)
   target_link_libraries(fuzz_tests PRIVATE weft_sim GTest::gtest_main)
   set_target_properties(fuzz_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1)
