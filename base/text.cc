@@ -201,12 +201,15 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> known) {
+  constexpr std::size_t kMostSlips = 2;
   const auto distance = [&](std::string_view other) {
-    return edit_distance(clip(word, 64), other);
+    const std::size_t at_least =
+        std::max(word.size(), other.size()) - std::min(word.size(), other.size());
+    return at_least > kMostSlips ? at_least : edit_distance(clip(word, 64), other);
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);
   const bool near =
-      nearest != known.end() && distance(*nearest) <= std::min<std::size_t>(2, word.size() / 3);
+      nearest != known.end() && distance(*nearest) <= std::min(kMostSlips, word.size() / 3);
   return near ? std::optional(*nearest) : std::nullopt;
 }
 

@@ -61,6 +61,7 @@ Exit play(const std::function<void(const Interruption&)>& keep_up) {
       fmt::format("\nThe cluster is still up, and its logs are beside its kubeconfig.\n"
                   "  export KUBECONFIG={}\n  {} get pods -o wide\n  curl {}/metrics\n"
                   "  {} top    # or queues, usage, explain sweep\n"
+                  "Its settings and its ledger are in the namespace default, not in weft-system.\n"
                   "Stop it and remove its files with: kill {}\n",
                   cluster->kubeconfig(), find_program("kubectl").value_or("kubectl"),
                   cluster->weft_metrics_url(),

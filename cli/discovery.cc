@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 #include "codec/keys.h"
 #include "kube/list.h"
 #include "server/http_server.h"
@@ -61,7 +62,13 @@ Endpoint find_endpoint(kube::Client& client, const AskingFlags& flags, std::stri
 }
 
 std::string find_settings_namespace(kube::Client& client, const AskingFlags& flags) {
-  if (!flags.weft_namespace.empty()) return flags.weft_namespace;
+  if (const std::string& given = flags.weft_namespace; !given.empty()) {
+    if (client.send(kube::Call::get("/api/v1/namespaces/" + kube::escape(given))).status == 404) {
+      complain(fmt::format("warning: there is no namespace {}, and so no settings and no ledger",
+                           quote(given)));
+    }
+    return given;
+  }
   for (const std::string& query : {by_name(Endpoint::name_for(flags.scheduler_name)),
                                    "labelSelector=" + kube::escape(keys::kConfig)}) {
     std::set<std::string> found;

@@ -1,7 +1,6 @@
 #include "codec/gang_keys.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/errors.h"
@@ -123,38 +122,6 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
     groups.push_back(product);
   }
   return groups;
-}
-
-void refuse_misspelt_keys(const Labels& all) {
-  using namespace word;
-  constexpr auto kKnown = std::to_array<std::string_view>({kGang,
-                                                           kSize,
-                                                           kQueue,
-                                                           kRank,
-                                                           kRequire,
-                                                           kPrefer,
-                                                           kSegmentSize,
-                                                           kSegmentLevel,
-                                                           kParallelism,
-                                                           kClass,
-                                                           kSpot,
-                                                           kPreemptible,
-                                                           "require-locality",
-                                                           kIsolation,
-                                                           kMaxRuntime,
-                                                           kCostCenter,
-                                                           "gpus",
-                                                           "nics",
-                                                           "numa",
-                                                           "start"});
-  for (const auto& [key, value] : all) {
-    if (!key.starts_with(keys::kPrefix)) continue;
-    const std::string_view name = std::string_view(key).substr(keys::kPrefix.size());
-    const auto near = nearest_word(name, kKnown);
-    if (near && *near != name) {
-      throw BadInput("{}: no such key; did you mean {}{}?", printable(key), keys::kPrefix, *near);
-    }
-  }
 }
 
 }  // namespace weft

@@ -40,7 +40,4 @@ class GangKeys {
 // "tp=8,dp=4,pp=2" gives 8, 32, 64.
 std::vector<std::int64_t> parse_parallelism(std::string_view text);
 
-// A key that is a slip away from one of weft's would otherwise be ignored in silence.
-void refuse_misspelt_keys(const Labels& all);
-
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "codec/gang_keys.h"
 #include "codec/keys.h"
+#include "codec/slips.h"
 #include "codec/terms.h"
 
 namespace weft {
@@ -67,7 +68,7 @@ class Resolver {
     own_request_ = pod_.request;
     add_volumes();
     if (pod_.node.empty()) {
-      refuse_misspelt_keys(hints_.keys);
+      refuse_slips(hints_.keys, pod_.request.resources);
       read_terms();
       if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
       await(controller_, /*required=*/false);

@@ -21,6 +21,17 @@ Entry member(const Entry& map, std::string_view key) {
 
 bool is_there(const Entry& entry) { return entry.line > 0; }
 
+bool has_config_label(const Entry& metadata) {
+  const Entry labels = member(metadata, "labels");
+  if (is_there(member(labels, keys::kConfig))) return true;
+  for (const Entry& label : labels.value.IsMap() ? labels.members() : std::vector<Entry>()) {
+    if (nearest_word(label.key, {&keys::kConfig, 1})) {
+      label.refuse(fmt::format("weft will not read this; did you mean {}?", keys::kConfig));
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void SettingsFiles::add(const std::string& name, std::string_view bytes) {
@@ -67,7 +78,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
   if (source.documents.empty()) {
     warnings_.push_back(fmt::format("{}: ConfigMap {} has no data", file, source.ref.name));
   }
-  const bool is_labelled = is_there(member(member(metadata, "labels"), keys::kConfig));
+  const bool is_labelled = has_config_label(metadata);
   std::vector<std::string>& errors = reader_.errors;
   const std::size_t earlier_errors = errors.size();
   SettingsPart part = reader_.read(source);

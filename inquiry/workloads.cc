@@ -127,7 +127,10 @@ class Describer {
     const auto count = [&](v1::State state) {
       return static_cast<int>(std::ranges::count(out_.members(), state, &v1::Member::state));
     };
-    std::map<int, int> minimums = {{0, 1}};
+    const bool is_unknown = out_.is_gang() && std::ranges::all_of(members_, [](const Pod* pod) {
+                              return pod->membership().minimum == 0;
+                            });
+    std::map<int, int> minimums = {{0, is_unknown ? 0 : 1}};
     for (const Pod* pod : members_) {
       int& minimum = minimums[pod->membership().stage];
       minimum = std::max(minimum, pod->membership().minimum);

@@ -156,7 +156,9 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   const auto order = count_domains(network, own) <=> count_domains(network, others);
   std::string_view verdict = "is no tighter";
   if (order != 0) verdict = order < 0 ? "is wider" : "is tighter, and has come free since";
-  rationale.why_not = fmt::format("That is {}, which {}.", describe_span(network, others), verdict);
+  rationale.why_not = others.size() == 1 ? fmt::format("That {}.", verdict)
+                                         : fmt::format("That is {}, which {}.",
+                                                       describe_span(network, others), verdict);
   return rationale;
 }
 

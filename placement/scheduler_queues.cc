@@ -62,7 +62,8 @@ void Scheduler::assign_queue(Gang& gang) {
         recorded ? *recorded : tree.resolve(speaker->spec.ref.ns, speaker->membership().queue);
   } catch (const BadInput& error) {
     gang.queue = tree.default_queue();
-    gang.queue_problem = fmt::format("weft.scheduler/queue: {}.", error.what());
+    gang.queue_problem = fmt::format("weft.scheduler/queue: {}", error.what());
+    if (!gang.queue_problem.ends_with('?')) gang.queue_problem += '.';
   }
   gang.queue_name = tree[gang.queue].spec.name;
   gang.is_firm = std::ranges::any_of(gang.members, [](const Pod* pod) {

@@ -177,8 +177,27 @@ TEST(Conventions, BadValuesNameTheKeyAsItWasWritten) {
       {"weft.scheduler/parallelism=8x4", "weft.scheduler/parallelism: \"8x4\" is not like"},
       {"weft.scheduler/class=inferense", R"(did you mean "inference"?)"},
       {"weft.scheduler/require-localty=nvlink", "did you mean weft.scheduler/require-locality?"},
+      {"weft.sheduler/queue=vision", "did you mean weft.scheduler/queue?"},
+      {"weft-scheduler/gang-sise=2", "did you mean weft.scheduler/gang-size?"},
       {"yunikorn.apache.org/task-groups=[", "yunikorn.apache.org/task-groups: not valid JSON"},
       {"scheduling.k8s.io/group-name=x", "does not serve /apis/scheduling.volcano.sh"}};
+  for (const auto& [keys, message] : cases) EXPECT_TRUE(mentions(resolve({keys}), message));
+}
+
+TEST(Conventions, AShareThatWouldGetNoGpuIsRefused) {
+  const auto limits = [](std::string_view entries) {
+    return fmt::format(
+        R"(patch={{"spec":{{"containers":[{{"name":"main","resources":{{"limits":{{{}}}}}}}]}}}})",
+        entries);
+  };
+  const std::map<std::string, std::string> cases = {
+      {limits("") + " weft.scheduler/gpu-percent=30", "under a container's resources.limits"},
+      {limits("") + " weft.scheduler/gpu-memory-gb=8", "under a container's resources.limits"},
+      {limits("") + " gpu-fraction=0.5", "gpu-fraction: as an annotation or label"},
+      {limits(R"("weft.scheduler/gpu-precent":30)"), "did you mean weft.scheduler/gpu-percent?"},
+      {limits(R"("weft.scheduler/gpu-memory-gib":"24Gi")"), "not 24Gi"},
+      {limits(R"("weft.scheduler/gpu-percent":50)") + " gpu-fraction=0.5", "alone"},
+      {"gpu-memory=high other.scheduler/queue=q", "alone"}};
   for (const auto& [keys, message] : cases) EXPECT_TRUE(mentions(resolve({keys}), message));
 }
 

@@ -191,6 +191,16 @@ items:
       mentions(report.warnings.at(2), R"(guaranteed 2 GPUs, and the limit of "top" is lower)"));
 }
 
+TEST(SettingsFiles, RefuseAMisspeltLabel) {
+  SettingsFiles files;
+  files.add("team.yaml", R"(kind: ConfigMap
+metadata: {name: team, labels: {weft.scheduler/confg: ""}}
+data: {q: "queues: [{name: team}]"}
+)");
+  EXPECT_TRUE(mentions(files.check().errors.at(0),
+                       "line 2: weft.scheduler/confg: weft will not read this; did you mean"));
+}
+
 TEST(SettingsBook, MergesInOrderOfName) {
   SettingsBook book("ns");
   book.upsert(source("b", "nodeSelector: {x: b}"));

@@ -49,8 +49,8 @@ class Installed : public RealCluster {
         Words{"install", release_, in_source("helm/weft"), "--create-namespace"} + flags));
   }
   void upgrade(const Words& flags) const {
-    output_of(
-        helm_command(Words{"upgrade", release_, in_source("helm/weft"), "--reuse-values"} + flags));
+    output_of(helm_command(
+        Words{"upgrade", release_, in_source("helm/weft"), "--reset-then-reuse-values"} + flags));
   }
   static std::string kubectl(const Words& arguments) {
     return output_of({Words{"kubectl", "--kubeconfig", plane().kubeconfig(), "--cache-dir",

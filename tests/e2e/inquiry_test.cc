@@ -37,6 +37,15 @@ TEST_F(Inquiry, BothMembersSayThatTheGangIsTheObstacle) {
   }
 }
 
+TEST_F(Inquiry, WhatIsUnknownIsNotPassedOffAsAnAnswer) {
+  start();
+  EXPECT_TRUE(mentions(ask({"queues", "--direct", "--weft-namespace=weft-sytem"}).errors,
+                       R"(there is no namespace "weft-sytem")"));
+  create(Manifest::pod("p", 1).annotate("scheduling.k8s.io/group-name", "missing"));
+  expect_explained("p", {"GangIncomplete"});
+  EXPECT_FALSE(mentions(ask({"explain", "p"}).output, "1 needed"));
+}
+
 TEST_F(Inquiry, AGangThatLostAMemberClaimsNoLackOfResources) {
   create(Manifest::node("n1", 4));
   start();
