@@ -13,11 +13,13 @@ constexpr std::size_t kMaxBytes = 1'000'000;
 
 }  // namespace
 
-std::string encode_kept_room(std::vector<KeptRoom> room, const std::string& name) {
-  Memory memory{.kept_room = std::move(room)};
+std::string encode_kept_room(Mending mending, const std::string& name) {
+  Memory memory{.mending = std::move(mending)};
   std::string text;
   while ((text = encode_memory(memory)).size() > kMaxBytes) {
-    memory.kept_room.resize(memory.kept_room.size() * kMaxBytes / text.size());
+    const auto shorten = [&](auto& list) { list.resize(list.size() * kMaxBytes / text.size()); };
+    shorten(memory.mending.room);
+    shorten(memory.mending.broken_starts);
   }
   return to_text({{"apiVersion", "v1"},
                   {"kind", "ConfigMap"},
@@ -25,14 +27,14 @@ std::string encode_kept_room(std::vector<KeptRoom> room, const std::string& name
                   {"data", {{"version", kVersion}, {"room.json", text}}}});
 }
 
-std::vector<KeptRoom> decode_kept_room(Json config_map) {
+Mending decode_kept_room(Json config_map) {
   const Json data = config_map["data"];
   if (data["version"].text() != kVersion) {
     throw BadInput("it has version {}, and this weft reads version {}",
                    quote(data["version"].text()), kVersion);
   }
   const JsonDocument memory(data["room.json"].text());
-  return decode_memory(memory.root()).kept_room;
+  return decode_memory(memory.root()).mending;
 }
 
 }  // namespace weft

@@ -118,7 +118,9 @@ std::string encode_memory(const Memory& memory) {
                   {"unpublished", memory.mix->unpublished}};
   }
   if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
-  for (const KeptRoom& room : memory.kept_room) out["keptRoom"].push_back(encode_room(room));
+  for (const KeptRoom& room : memory.mending.room) out["keptRoom"].push_back(encode_room(room));
+  for (const std::string& start : memory.mending.broken_starts)
+    out["brokenStarts"].push_back(start);
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
   }
@@ -137,7 +139,8 @@ Memory decode_memory(Json memory) {
       out.recent_use->emplace(queue, std::max(hours.number(), 0.0));
     }
   }
-  for (const Json room : memory["keptRoom"].items()) out.kept_room.push_back(decode_room(room));
+  for (const Json room : memory["keptRoom"].items()) out.mending.room.push_back(decode_room(room));
+  out.mending.broken_starts = memory["brokenStarts"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));
   }

@@ -31,12 +31,12 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, Facts
                         std::vector<std::string>& warnings) {
   SettingsBook book(weft.ns);
   LedgerCopy ledger;
-  std::vector<KeptRoom> kept_room;
+  Mending mending;
   const LedgerFormat format(weft.ns, weft.scheduler);
   const bool listed = read_each(list, weft.config_maps(), warnings, [&](Json object) {
     const std::string_view name = object["metadata"]["name"].text();
     if (name == weft.accepted_settings()) book.restore(object);
-    if (name == weft.kept_room()) kept_room = decode_kept_room(object);
+    if (name == weft.kept_room()) mending = decode_kept_room(object);
     if (auto source = decode_settings_source(object)) book.upsert(*std::move(source));
     if (!format.page_named(name)) format.decode(object, ledger);
   });
@@ -51,7 +51,7 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, Facts
   facts.settings = std::move(outcome.settings);
   if (facts.memory.recent_use) return;  // The service's own memory is newer than what it saved.
   facts.memory.recent_use = std::move(ledger.recent);
-  facts.memory.kept_room = std::move(kept_room);
+  facts.memory.mending = std::move(mending);
 }
 
 }  // namespace

@@ -21,12 +21,19 @@ struct KeptRoom {
   Vacancy vacancy;
 };
 
+// What gangs that are not whole need of the next run.
+struct Mending {
+  std::vector<KeptRoom> room;
+  // Once the member that names a start is deleted, nothing else shows that it was never bound.
+  std::vector<std::string> broken_starts;
+};
+
 // What a scheduler has learned, and the API server does not hold.
 struct Memory {
   std::optional<RequestMix::Counts> mix;  // With none, it is learned from the pods.
   std::optional<RecentUse> recent_use;
   std::vector<std::string> arrivals;  // The pods' UIDs, in the order that breaks ties.
-  std::vector<KeptRoom> kept_room;
+  Mending mending;
   std::map<std::string, Time> lapsed_until;  // Reservations, by the gang's key.
 };
 

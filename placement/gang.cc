@@ -73,6 +73,14 @@ std::string describe(const Gang& gang, const Pod& member) {
   return gang.name.empty() ? "pod " + ref.path() : "gang " + ref.ns + '/' + printable(gang.name);
 }
 
+Time Gang::oldest() const {
+  Time oldest = kNever;
+  for (const Pod* pod : members) {
+    if (pod->stage != Stage::succeeded) oldest = std::min(oldest, pod->spec.created);
+  }
+  return oldest;
+}
+
 Time Gang::owner_expected_until() const {
   Time until;
   for (const Pod* pod : members) {

@@ -173,6 +173,9 @@ struct Gang {
   Payer payer() const { return {queue, is_firm}; }
   std::int32_t priority() const { return static_cast<std::int32_t>(-turn.minus_priority); }
 
+  // When its oldest member was made. Those that succeeded long ago give it no seniority.
+  Time oldest() const;
+
   // Until when it is left alone, in case the watch is about to show its owner.
   Time owner_expected_until() const;
 };

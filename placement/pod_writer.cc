@@ -9,6 +9,8 @@ namespace {
 using Outcome = WriteResult::Outcome;
 
 constexpr int kMaxBindings = 4;
+constexpr int kMaxNominations = 15;  // Four minutes' worth.
+constexpr int kRefusalsThatAreARule = 3;
 constexpr int kMaxEvictions = 12;  // Six minutes' worth.
 
 // The API server abandons a request after 60 s, so time too is proof, for a pod that refuses
@@ -23,6 +25,7 @@ constexpr Duration kLongestLead = 5s;
 void PodWriter::observe(const PodSpec& pod, Time now) {
   if (in_flight_ != Kind::none) watched_in_flight_.push_back(pod.version);
   if (echo_ == Echo::answered && pod.version == echo_version_) echo_ = Echo::heard;
+  is_claim_shown_ = pod.room_claim.has_value();
   if (now < ahead_until_ && pod.version != view_.version) return;
   view_ = {pod.version, pod.nominated_node};
   ahead_until_ = {};
@@ -66,12 +69,13 @@ void PodWriter::evict(Resolve resolve) {
 }
 
 PodWriter::Kind PodWriter::due() const {
-  const Kind at_leisure = wanted_claim_ != stored_claim_ ? Kind::claim : Kind::none;
+  const bool is_claim_wrong = wanted_claim_ != stored_claim_ || (!wanted_claim_ && is_claim_shown_);
+  const Kind at_leisure = is_claim_wrong ? Kind::claim : Kind::none;
   if (settled_) return is_evicting() ? Kind::evict : at_leisure;
   if (doubt_) return Kind::touch;
-  // A nomination is only a hint, so a pod that cannot be nominated is still bound.
+  // Where nominations are forbidden pods are still bound. One that merely failed is tried again.
   const bool nominated = view_.nomination == wanted_nomination_;
-  if (decision_ && (nominated || failures_ > 0)) return Kind::bind;
+  if (decision_ && (nominated || refused_nominations_ >= kRefusalsThatAreARule)) return Kind::bind;
   if (!nominated) return Kind::nominate;
   return wake_ || echo_ == Echo::due ? Kind::touch : at_leisure;
 }
@@ -84,6 +88,7 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
   if (in_flight_ == Kind::none) return std::nullopt;
   if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
   if (in_flight_ == Kind::claim) {
+    is_claim_shown_ = false;
     return PodWrite{pod, PodWrite::ClaimRoom{sent_claim_ = wanted_claim_}};
   }
   if (in_flight_ == Kind::bind && decision_) {
@@ -114,11 +119,9 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
     return {};
   }
   if (!result.pod) {
-    const bool binds_anyway = decision_ && !doubt_;
-    retry_at_ = now + (binds_anyway ? 0ms : backoff(failures_, 200ms, 30s));
-    ++failures_;
     wake_ = !wanted_nomination_.empty();
-    return {};
+    return note_failure(kind == Kind::nominate && result.outcome == Outcome::refused, result.error,
+                        now);
   }
   adopt_reply(*result.pod, now);
   if (doubt_) return resolve_doubt(*result.pod, now);
@@ -126,9 +129,20 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   const bool dropped = kind == Kind::nominate &&
                        result.pod->version == watched_in_flight_.front() &&
                        view_.nomination != wanted_nomination_;
-  if (dropped && !decision_) retry_at_ = now + backoff(failures_, 200ms, 30s);
-  failures_ = dropped ? failures_ + 1 : 0;
+  if (dropped) return note_failure(/*is_refused_nomination=*/true, "", now);
+  failures_ = 0;
+  if (kind == Kind::nominate) refused_nominations_ = 0;
   return {};
+}
+
+PodWriter::Progress PodWriter::note_failure(bool is_refused_nomination, const std::string& error,
+                                            Time now) {
+  refused_nominations_ += is_refused_nomination ? 1 : 0;
+  const bool delays_a_binding = decision_ && !doubt_;
+  retry_at_ =
+      now + (delays_a_binding && is_refused_nomination ? 0ms : backoff(failures_, 200ms, 30s));
+  if (++failures_ < kMaxNominations || !delays_a_binding) return {};
+  return fail("its nomination cannot be written: " + error);
 }
 
 PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
@@ -146,11 +160,12 @@ PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time n
 PodWriter::Progress PodWriter::finish_claim(const WriteResult& result, Time now) {
   if (result.outcome == Outcome::gone) {
     wanted_claim_ = stored_claim_ = std::nullopt;
+    is_claim_shown_ = false;
     return {};
   }
   if (result.outcome != Outcome::done) {
-    // It may have landed, so it will have to be removed.
-    if (result.outcome == Outcome::unclear) stored_claim_ = RoomClaim();
+    // One may have landed or stayed, so it will have to be removed.
+    if (result.outcome == Outcome::unclear || !sent_claim_) stored_claim_ = RoomClaim();
     retry_at_ = now + backoff(failures_++, 200ms, 30s);
     return {};
   }

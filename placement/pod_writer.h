@@ -86,6 +86,7 @@ class PodWriter {
   void note_echo(const WriteResult& result);
   void adopt_reply(const PodSpec& pod, Time now);
   Progress resolve_doubt(const PodSpec& pod, Time now);
+  Progress note_failure(bool is_refused_nomination, const std::string& error, Time now);
   Progress fail(std::string error);
   Progress finish_eviction(const WriteResult& result, Time now);
   Progress finish_claim(const WriteResult& result, Time now);
@@ -97,6 +98,7 @@ class PodWriter {
   std::vector<std::string> watched_in_flight_;
 
   std::string wanted_nomination_;
+  int refused_nominations_ = 0;  // In a row.
   bool wake_ = false;
   bool settled_ = false;
   Resolve resolve_ = Resolve::none;
@@ -105,6 +107,7 @@ class PodWriter {
   std::optional<RoomClaim> wanted_claim_;
   std::optional<RoomClaim> stored_claim_;
   std::optional<RoomClaim> sent_claim_;
+  bool is_claim_shown_ = false;  // By the watch, since the last was sent. It may be a late one.
   std::optional<Decision> decision_;
   std::optional<Doubt> doubt_;
   std::string bound_against_;

@@ -25,6 +25,7 @@ struct Preemption {
   std::uint64_t roster = 0;  // Of the gang, when it began.
   bool has_evicted = false;
   bool is_taken_up = false;  // Members hold the room.
+  bool has_bound = false;    // A member, since it began.
 
   // While it seems to have failed.
   struct Doubt {

@@ -179,6 +179,7 @@ void Scheduler::end(Pod& pod, bool succeeded, Time now) {
   if (!succeeded && pod.writer.is_evicting()) confirm_eviction(pod, now);
   if (pod.evicted && !pod.eviction.is_done) budgets_.settle(pod.spec.ref, now);
   if (!succeeded && pod.is_to_be_replaced()) keep_room(pod, now);
+  if (!succeeded) note_lost_start(pod);
   pod.writer.spare();
   requeue(pod, "the pod is gone", now);
   pod.writer.settle();
@@ -233,7 +234,7 @@ void Scheduler::start(Time now) {
   review_capacity();
   books_.start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster_.nodes()) report_topology(node);
-  for (KeptRoom& room : std::exchange(saved_room_, {})) keep_again(std::move(room), now);
+  resume_mending(std::exchange(saved_mending_, {}), now);
   for (const auto& [turn, gang] : Line(changed_)) {
     assign_queue(*gang);
     for (Pod* pod : gang->members) {
@@ -247,6 +248,7 @@ void Scheduler::start(Time now) {
   }
   for (const auto& [turn, gang] : std::exchange(changed_, {})) {
     gang->turn.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
+    if (std::ranges::any_of(gang->members, &Pod::waits)) gang->turn.created = gang->oldest();
     mark_changed(gang);
     for (Pod* pod : gang->members) {
       if (pod->waits() && !pod->spec.nominated_node.empty()) inherit_binding(*pod, now);

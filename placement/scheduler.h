@@ -72,7 +72,7 @@ class Scheduler {
   void set_budgets_known(bool known);
   // What an earlier run saved. Before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
-  void restore_room(std::vector<KeptRoom> room) { saved_room_ = std::move(room); }
+  void restore_mending(Mending mending) { saved_mending_ = std::move(mending); }
   // Everything that exists has been shown. Nothing is placed before this.
   void start(Time now);
 
@@ -91,7 +91,7 @@ class Scheduler {
 
   // What to save for the next run.
   std::optional<LedgerCopy> take_ledger_changes(Time now);
-  std::vector<KeptRoom> kept_room() const;
+  Mending mending() const;
 
   bool started() const { return started_at_.has_value(); }
   bool schedules(const std::string& uid) const;
@@ -138,6 +138,7 @@ class Scheduler {
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
+  void resume_mending(Mending mending, Time now);
   void keep_again(KeptRoom room, Time now);
   void inherit_binding(Pod& pod, Time now);
 
@@ -195,6 +196,7 @@ class Scheduler {
   // Mending.
   void review_vacancies(Gang& gang, const RollCall& roll, Time now);
   void drop_vacancies(Gang& gang);
+  static void note_lost_start(const Pod& leaving);
   void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
 
   // Victims.
@@ -262,7 +264,7 @@ class Scheduler {
   Admission admission_{cluster_, planner_, books_.accounts()};
   Budgets budgets_;
   LedgerCopy saved_ledger_;
-  std::vector<KeptRoom> saved_room_;
+  Mending saved_mending_;
   std::unordered_map<std::string, Pod> pods_;
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
@@ -271,6 +273,7 @@ class Scheduler {
   Line waiting_;                           // Gangs with members that wait.
   Cohorts cohorts_;                        // The same.
   Line keeping_room_;                      // Gangs with vacancies.
+  Line broken_;                            // Gangs with a start that broke off.
   Line changed_;                           // Gangs to look at in the next round.
   std::map<std::uint64_t, Pod*> holding_;  // By arrival.
   std::map<std::string, std::map<std::uint64_t, const Pod*>> replicas_;  // With claims, by service.

@@ -1,5 +1,6 @@
 // The state as facts, and back.
 #include <algorithm>
+#include <set>
 
 #include "placement/holdings.h"
 #include "placement/scheduler.h"
@@ -29,12 +30,13 @@ void sort_as_they_came(std::vector<PodSpec>& pods, const std::vector<std::string
 
 }  // namespace
 
-std::vector<KeptRoom> Scheduler::kept_room() const {
-  std::vector<KeptRoom> kept;
+Mending Scheduler::mending() const {
+  Mending kept;
+  for (const auto& [turn, gang] : broken_) kept.broken_starts.push_back(gang->broken_start);
   for (const auto& [turn, gang] : keeping_room_) {
     for (const Vacancy& vacancy : gang->vacancies) {
-      kept.push_back({gang->key, gang->queue_name, gang->controller,
-                      cluster_[vacancy.claim.node].spec.name, vacancy});
+      kept.room.push_back({gang->key, gang->queue_name, gang->controller,
+                           cluster_[vacancy.claim.node].spec.name, vacancy});
     }
   }
   return kept;
@@ -43,7 +45,7 @@ std::vector<KeptRoom> Scheduler::kept_room() const {
 Memory Scheduler::memory() const {
   Memory memory{planner_.mix().counts(), books_.accounts().recent_use()};
   for (const Pod* pod : by_arrival(pods_)) memory.arrivals.push_back(pod->uid());
-  memory.kept_room = kept_room();
+  memory.mending = mending();
   for (const auto& [turn, gang] : waiting_) {
     if (gang->lapsed_until > books_.now()) memory.lapsed_until[gang->key] = gang->lapsed_until;
   }
@@ -91,12 +93,24 @@ Scheduler::Scheduler(Facts facts) {
 
   if (memory.mix) planner_.restore(*std::move(memory.mix));
   saved_ledger_ = {.as_of = facts.as_of, .recent = memory.recent_use.value_or(RecentUse())};
-  saved_room_ = std::move(memory.kept_room);
+  saved_mending_ = std::move(memory.mending);
   for (const auto& [key, until] : memory.lapsed_until) {
     if (gangs_.contains(key)) gangs_.at(key).lapsed_until = until;
   }
   start(facts.as_of);
   advance(facts.as_of);
+}
+
+void Scheduler::resume_mending(Mending mending, Time now) {
+  for (KeptRoom& room : mending.room) keep_again(std::move(room), now);
+  const std::set<std::string> broken(mending.broken_starts.begin(), mending.broken_starts.end());
+  for (const auto& [uid, pod] : pods_) {
+    const std::string& start = pod.spec.start_id;
+    // If that member is still there, it tells how the start ended.
+    if (pod.gang != nullptr && pod.runs() && broken.contains(start) && !pods_.contains(start)) {
+      pod.gang->broken_start = start;
+    }
+  }
 }
 
 void Scheduler::keep_again(KeptRoom room, Time now) {

@@ -27,6 +27,7 @@ void Scheduler::close_turn(Gang& gang, Time now) {
   waiting_.erase(gang.turn);
   cohorts_.remove(gang);
   keeping_room_.erase(gang.turn);
+  broken_.erase(gang.turn);
   if (gang.members.empty() && gang.vacancies.empty()) {
     changed_.erase(gang.turn);
     review_remnant(gang, now);
@@ -38,17 +39,13 @@ void Scheduler::close_turn(Gang& gang, Time now) {
   if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
       member != gang.members.end()) {
     gang.turn.minus_priority = -std::int64_t{(*member)->spec.priority};
-    // Pods that succeeded long ago give a gang no seniority.
-    if (gang.turn.is_new) {
-      gang.turn.created = std::ranges::min(gang.members, {}, [](const Pod* pod) {
-                            return pod->stage == Stage::succeeded ? kNever : pod->spec.created;
-                          })->spec.created;
-    }
+    if (gang.turn.is_new) gang.turn.created = gang.oldest();
     waiting_[gang.turn] = &gang;
     const Time end = end_if_started(gang, roll, now);
     cohorts_.add(gang, roll, end == kNever ? Duration::max() : end - now, now);
   }
   if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;
+  if (!gang.broken_start.empty()) broken_[gang.turn] = &gang;
   if (changed_.erase(before) > 0) mark_changed(&gang);
 
   Time& due = gang.stands_until;

@@ -38,12 +38,27 @@ void Scheduler::review_vacancies(Gang& gang, const RollCall& roll, Time now) {
   }
 }
 
+// The start that it was to end, perhaps an earlier run's, can no longer be told by its waiting.
+void Scheduler::note_lost_start(const Pod& leaving) {
+  if (leaving.gang == nullptr || leaving.stage >= Stage::bound) return;
+  const auto awaits_it = [&](const Pod* pod) {
+    return pod->stage == Stage::bound && pod->spec.start_id == leaving.uid();
+  };
+  if (std::ranges::any_of(leaving.gang->members, awaits_it))
+    leaving.gang->broken_start = leaving.uid();
+}
+
 // A start that broke off is completed if the rest still fit, and otherwise undone.
 void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit,
                                     Time now) {
   if (std::ranges::count(gang.members, Stage::binding, &Pod::stage) > 0) return;
   if (roll.stranded().empty()) {
     gang.undo_at = kNever;
+    // One that is to be evicted may yet be spared, or outlive this run.
+    const auto is_still_there = [&](const Pod* pod) {
+      return pod->evicted && !pod->spec.terminating && pod->spec.start_id == gang.broken_start;
+    };
+    if (std::ranges::any_of(gang.members, is_still_there)) return;
     // Nothing was bound, or all was; either way no room is owed.
     if (!std::exchange(gang.broken_start, "").empty() && !roll.is_running()) drop_vacancies(gang);
     return;

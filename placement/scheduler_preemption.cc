@@ -138,10 +138,9 @@ void Scheduler::review_preemption(Gang& gang, Time now) {
   fence_.mark_stale();
   std::vector<Claim> taken_up;
   Pod* lead = find(preemption.lead);
-  bool is_bound = lead != nullptr && lead->stage >= Stage::bound;
+  const bool is_bound = preemption.has_bound || (lead != nullptr && lead->stage >= Stage::bound);
   for (const Pod* pod : gang.members) {
     if (pod->holds() || pod->is_being_bound()) taken_up.push_back(*pod->claim);
-    is_bound |= pod->stage >= Stage::bound && pod->spec.terms.bound_at >= preemption.began;
   }
   if (is_bound && !gang.gate.is_open()) {
     gang.setbacks = 0;

@@ -152,6 +152,7 @@ std::string Scheduler::name_span_of(const Gang& gang) const {
 // The gate is worked in the next round, which has counted the gang afresh.
 void Scheduler::mark_bound(Pod& pod) {
   if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = pod.granted;
+  if (pod.is_being_bound() && pod.gang->preemption) pod.gang->preemption->has_bound = true;
   move_to(pod, Stage::bound);
   books_.enter(pod);
   pod.writer.settle();

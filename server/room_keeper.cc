@@ -28,19 +28,19 @@ void RoomKeeper::run(const std::stop_token& stop) {
 }
 
 bool RoomKeeper::restore(const std::stop_token& stop) {
-  std::vector<KeptRoom> room;
+  Mending room;
   const auto read = [&](Json object) { room = decode_kept_room(object); };
   if (!store_.read(name_, read, stop)) return false;
   saved_ = encode_kept_room(room, name_);
   loop_.post([room = std::move(room)](Scheduler& scheduler, Time) mutable {
-    scheduler.restore_room(std::move(room));
+    scheduler.restore_mending(std::move(room));
   });
   return true;
 }
 
 bool RoomKeeper::save(const std::stop_token& stop, Duration timeout) {
   auto room = loop_.ask([](Scheduler& scheduler, Time) {
-    return scheduler.rounds() > 0 ? std::optional(scheduler.kept_room()) : std::nullopt;
+    return scheduler.rounds() > 0 ? std::optional(scheduler.mending()) : std::nullopt;
   });
   if (!room) return true;
   const std::string object = encode_kept_room(*std::move(room), name_);

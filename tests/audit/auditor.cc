@@ -32,6 +32,12 @@ void Auditor::see(const Pod& pod) {
   job.ever_created += fresh ? 1 : 0;
   if (before.node.empty() && !pod.node.empty()) examine_binding(pod);
   if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
+  if (before.claim && !pod.claim) {
+    // From here on, such a pod is evicted because its time is up.
+    for (const std::string& uid : before.claim->victims) {
+      if (recall(uid) != nullptr && recall(uid)->has_runtime) sentences_.erase(uid);
+    }
+  }
   recount(pod);
   // A member that is lost just as the last is bound was lost to a whole gang.
   if (before.node.empty() && !pod.node.empty() && ++job.bindings >= pod.minimum) {
@@ -65,7 +71,7 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
                        !is_recent(claimant.excused_at) && !is_recent(excused_at_);
   } else if (!pod.has_runtime && knows_the_cause) {
     ++counts_.undone;
-    const bool is_of_no_use = !job.is_whole || is_recent(job.short_at) || job.was_cut;
+    const bool is_of_no_use = !job.has_run_whole || is_recent(job.short_at) || job.was_cut;
     if (pod.minimum == 1 || !is_of_no_use) find(uid + " was evicted for no one");
   }
   job.bindings = 0;
@@ -86,7 +92,7 @@ void Auditor::expect_settled() {
     if (job.is_owed) find("pods were evicted for " + name + ", and it did not start");
     const int running = count_running(job);
     if (running == 0 || running >= pods_.at(*job.pods.begin()).minimum) continue;
-    if (!job.is_whole) find(name + " is left started in part");
+    if (!job.is_whole && !job.is_start_excused) find(name + " is left started in part");
     if (job.is_whole && job.was_cut && !job.is_spared) find(name + " is left evicted in part");
   }
   for (const auto& [uid, pod] : pods_) {
@@ -142,6 +148,7 @@ void Auditor::examine_claim(const Pod& claimant, const Claim& claim) {
       find(uid + " is to go for " + claimant.job + ", which is past its queue's guarantee");
     }
   }
+  if (jobs_[claimant.job].clears_for_two) return;
   for (const std::string& job : victim_jobs) {
     if (is_needless(job, claimant, claim)) find(job + " is a needless victim of " + claimant.job);
   }
@@ -182,11 +189,11 @@ Auditor::Standing Auditor::standing_of(const std::string& job) const {
 void Auditor::recount(const Pod& member) {
   Job& job = jobs_[member.job];
   const int running = count_running(job);
-  if (running == 0) job.is_whole = job.was_cut = false;
+  if (running == 0) job.is_whole = job.has_run_whole = job.was_cut = false;
   if (running > 0 && !job.is_whole && member.minimum > 1) job.short_at = now_;
   if (running < member.minimum) return;
   counts_.whole_gangs += !job.is_whole && member.minimum > 1 ? 1 : 0;
-  job.is_whole = true;
+  job.is_whole = job.has_run_whole = true;
   job.was_cut = false;
 }
 

@@ -60,6 +60,12 @@ class Auditor {
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
   // A fault that may rightly make weft give up the preemptions that are under way.
   void excuse_preemptions();
+  // An eviction that timed out may land after weft has changed its mind.
+  void excuse_remnant(const std::string& job) { jobs_[job].is_spared = true; }
+  // It has to clear what is reserved for the first in line on its nodes, too.
+  void excuse_victims(const std::string& job) { jobs_[job].clears_for_two = true; }
+  // weft died before it could learn that a member was deleted unbound.
+  void excuse_start(const std::string& job) { jobs_[job].is_start_excused = true; }
 
   // Once there has been no fault for longer than any back-off.
   void expect_settled();
@@ -88,10 +94,13 @@ class Auditor {
   struct Job {
     std::set<std::string> pods;  // Those that exist.
     int ever_created = 0;
-    int bindings = 0;        // Since weft last evicted from it.
-    bool is_whole = false;   // Since it last had no member running, it has reached its minimum.
-    bool was_cut = false;    // Since it was last at its minimum, weft has evicted from it.
-    bool is_spared = false;  // A fault may have kept it from evicting the rest.
+    int bindings = 0;            // Since weft last evicted from it.
+    bool is_whole = false;       // Since it last had no member running, it has reached its minimum.
+    bool has_run_whole = false;  // With all of that minimum there at once.
+    bool was_cut = false;        // Since it was last at its minimum, weft has evicted from it.
+    bool is_spared = false;      // A fault may have kept it from evicting the rest.
+    bool is_start_excused = false;
+    bool clears_for_two = false;
     std::string cut_for;
     bool is_owed = false;               // Pods were evicted for it, and it has yet to start.
     std::optional<Seconds> short_at;    // When it was last seen with a start that was not whole.

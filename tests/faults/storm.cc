@@ -64,6 +64,7 @@ void Storm::set_up_cluster() {
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
   sent = [this](const PodWrite& write) {
     examine_gate(write);
+    note_claim_beside_reservation(write);
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return;
     note("weft asks to evict " + write.pod.uid);
     auditor_.set_time(now().time_since_epoch());
@@ -91,9 +92,9 @@ void Storm::plant_faults() {
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                      kFates.at(static_cast<std::size_t>(drawn))));
-    if (drawn == Fate::refused && std::holds_alternative<PodWrite::Evict>(write.action)) {
-      auditor_.excuse_preemptions();
-    }
+    if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
+    if (drawn == Fate::refused) auditor_.excuse_preemptions();
+    if (drawn == Fate::straggles) auditor_.excuse_remnant(Workload::job_of(write.pod.uid));
     return drawn;
   };
 }
@@ -110,6 +111,7 @@ void Storm::rage() {
     upset_cluster();
     for (Duration time = 0s; time < kBeat; time += kStep) {
       upset_weft();
+      note_who_is_mending();
       run(kStep);
       note_who_has_gathered();
       examine_reservation();
@@ -135,19 +137,27 @@ void Storm::upset_weft() {
   }
   if (strikes(crashes, 150)) {
     note("weft crashes");
-    restart(100ms * pick(random_, 0, 20));
+    crash(100ms * pick(random_, 0, 20));
   }
   if (strikes(leader_changes, 600)) {
     skew = 1s * pick(random_, -600, 600);
     note(fmt::format("a leader takes over whose clock is {} s ahead", skew / 1s));
     // Pods that were terminating when it came seem stuck to it.
     if (skew > 30s) auditor_.excuse_preemptions();
-    restart(15s);
+    crash(15s);
   }
   if (strikes(clock_jumps, 600)) {
     note("weft is frozen");
     jump(draw_outage());
   }
+}
+
+void Storm::crash(Duration downtime) {
+  for (const auto& [uid, pod] : scheduler().pods()) {
+    if (pod.stage < Stage::bound && !pods().contains(uid))
+      auditor_.excuse_start(Workload::job_of(uid));
+  }
+  restart(downtime);
 }
 
 // Mostly a blip, and now and then longer than all of weft's time-outs.

@@ -51,6 +51,7 @@ class Storm : World {
   bool strikes(Fault fault, int once_in);
   void rage();
   void upset_weft();
+  void crash(Duration downtime);
   Duration draw_outage();
   void upset_cluster();
   void mend_nodes();
@@ -65,6 +66,8 @@ class Storm : World {
 
   void note_who_has_gathered();
   void examine_gate(const PodWrite& write);
+  void note_claim_beside_reservation(const PodWrite& write);
+  void note_who_is_mending();
   void examine_reservation();
   void examine_waiting_job(const std::string& name, const Job& job);
   void examine_replay();
@@ -93,6 +96,7 @@ class Storm : World {
   Time api_down_until_;
   Time kube_scheduler_down_until_;
   std::set<std::string> gathered_;  // Jobs whose minimum has been in bind at one time.
+  std::set<std::string> mending_;   // Gangs, by key.
   std::set<std::string> placed_;    // These two as they were after the last step.
   std::vector<Claim> reserved_;
 

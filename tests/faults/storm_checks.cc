@@ -44,6 +44,26 @@ void Storm::examine_gate(const PodWrite& write) {
   }
 }
 
+void Storm::note_claim_beside_reservation(const PodWrite& write) {
+  const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
+  const auto& reservation = scheduler().reservation();
+  if (claim == nullptr || !claim->claim || !reservation) return;
+  const auto lead = scheduler().pods().find(write.pod.uid);
+  const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
+  if (gang == nullptr || !gang->is_fenced || !gang->preemption) return;
+  const auto is_reserved = [&](const Claim& each) { return reservation->is_on(each.node); };
+  if (std::ranges::any_of(gang->preemption->room, is_reserved)) {
+    auditor_.excuse_victims(Workload::job_of(write.pod.uid));
+  }
+}
+
+// A gang that is made again keeps its place ahead of the line, which it leaves once it has room.
+void Storm::note_who_is_mending() {
+  if (!is_plain_line_) return;
+  mending_.clear();
+  for (const KeptRoom& room : scheduler().mending().room) mending_.insert(room.gang);
+}
+
 // What is given room behind the first in line, and outlasts its start, leaves it enough.
 void Storm::examine_reservation() {
   if (!is_plain_line_) return;
@@ -60,7 +80,8 @@ void Storm::examine_reservation() {
   for (const std::string& uid : placed) {
     const Pod& pod = weft.pods().at(uid);
     if (before.contains(uid) || !pod.holds() || pod.gang->turn < reservation->gang->turn ||
-        pod.gang == reservation->gang || !reservation->is_on(pod.claim->node)) {
+        pod.gang == reservation->gang || mending_.contains(pod.gang->key) ||
+        !reservation->is_on(pod.claim->node)) {
       continue;
     }
     ++tally_.reservations_examined;
@@ -80,10 +101,12 @@ void Storm::examine_reservation() {
 void Storm::examine_waiting_job(const std::string& name, const Job& job) {
   std::vector<std::string> waiting;
   int running = 0;
+  bool shows_a_start = false;  // If only replacements are left, a restart cannot know of one.
   for (const std::string& uid : job.members) {
     if (!pods().contains(uid)) continue;
     if (pod(uid).node.empty()) waiting.push_back(uid);
     running += pod(uid).node.empty() ? 0 : 1;
+    shows_a_start |= !pod(uid).start_id.empty();
   }
   if (waiting.empty()) return;
   ++tally_.waits_examined;
@@ -91,7 +114,7 @@ void Storm::examine_waiting_job(const std::string& name, const Job& job) {
     if (why(uid).empty()) find(uid + " does not say why it waits");
     if (!pod(uid).nominated_node.empty()) find(uid + " is left nominated");
   }
-  const int needed = running > 0 ? 1 : job.minimum;
+  const int needed = shows_a_start ? 1 : std::max(job.minimum - running, 1);
   const auto& reservation = scheduler().reservation();
   const bool is_behind = reservation && !reservation->room.empty() &&
                          Workload::job_of(reservation->gang->members.front()->uid()) != name;

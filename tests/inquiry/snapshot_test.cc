@@ -93,7 +93,7 @@ TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
     facts.as_of = history.world.now();
     const JsonDocument memory(encode_memory(facts.memory));
     facts.memory = decode_memory(memory.root());
-    with_kept_room += facts.memory.kept_room.empty() ? 0 : 1;
+    with_kept_room += facts.memory.mending.room.empty() ? 0 : 1;
 
     const PodSpec pod = history.make_pod();
     const v1::Workload plan = try_out(std::move(facts), {{pod}}).workloads(0);

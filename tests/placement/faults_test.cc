@@ -65,6 +65,32 @@ TEST_F(Faults, APodThatCannotBeNominatedIsStillBound) {
   EXPECT_EQ(where("older"), "n1:0,1,2,3");
 }
 
+TEST_F(Faults, NoBindingGoesOutBehindANominationThatMerelyFailed) {
+  doom(Fate::served, Fate::lost);
+  run(1min);
+  EXPECT_EQ(pod("older").node, "");
+  for (int i = 0; i < 300 && where("older") != "BindFailed"; ++i) run();
+  EXPECT_TRUE(mentions(why("older"), "its nomination cannot be written"));
+  run();
+  EXPECT_EQ(where("younger"), "n1:0,1,2,3");
+}
+
+TEST_F(Faults, AClaimThatLandsWhileAnotherIsBeingRemovedIsRemovedToo) {
+  run();
+  const auto claim = [this] { edit("older", [](PodSpec& pod) { pod.room_claim = RoomClaim(); }); };
+  claim();
+  // The removal lands, and its reply is held up.
+  write_flows = [this] { return pod("older").room_claim.has_value(); };
+  run();
+  ASSERT_FALSE(pod("older").room_claim);
+  write_flows = [] { return false; };
+  claim();
+  run();
+  write_flows = [] { return true; };
+  run();
+  EXPECT_FALSE(pod("older").room_claim);
+}
+
 TEST_F(Faults, TheLastRunsBindingCannotLandOnGpusGivenSince) {
   doom(Fate::straggles);
   while (writes() < 2) run(50ms);  // The nomination, then the Binding.

@@ -355,6 +355,50 @@ TEST_F(Gangs, OrUndoneIfTheRestNoLongerFit) {
   EXPECT_TRUE(mentions(why("g0"), "broke off"));
 }
 
+TEST_F(Gangs, OrIfItsLastMemberIsDeletedAroundACrash) {
+  add(MakeNode("n1", 3));
+  add_gang(3, 1);
+  run_until_bound(2);
+  restart();
+  fate = [](auto&) { return Fate::lost; };
+  run(200ms);
+  remove("g2");
+  run(5s);
+  restart();
+  fate = [](auto&) { return Fate::served; };
+  pass(2min);
+  EXPECT_EQ(bound(), 0);
+}
+
+TEST_F(Gangs, KeepTheirPlaceInLineWhicheverMemberARestartListsFirst) {
+  add(MakeNode("n1", 2));
+  add(MakePod("first", 2));
+  run();
+  add(member(1, 1, 2));
+  add(MakePod("lone", 2));
+  add(member(0, 1, 2));
+  remove("first");
+  restart();
+  run();
+  EXPECT_EQ(bound(), 2);
+}
+
+TEST_F(Gangs, AMemberThatALeaderWithAFastClockBoundEndsNoPreemption) {
+  add(MakeNode("n1", 2));
+  skew = 10min;
+  restart();
+  add(member(0, 1, 1).with_priority(1));
+  run();
+  skew = 0s;
+  restart();
+  add(MakePod("low", 1));
+  run();
+  add(member(1, 1, 1).with_priority(1));
+  run(10s);
+  EXPECT_EQ(evicted(), "low");
+  EXPECT_EQ(bound(), 2);
+}
+
 TEST_F(Gangs, AWholeStartIsNeverUndone) {
   add(MakeNode("n1", 3));
   add_gang(3, 1);

@@ -24,7 +24,7 @@ void World::restart(Duration downtime) {
   std::ranges::move(std::exchange(in_flight_, {}), std::back_inserter(stragglers_));
   replies_.clear();
   kube_scheduler_.lose_calls();
-  std::vector<KeptRoom> kept = scheduler_ ? scheduler_->kept_room() : std::vector<KeptRoom>();
+  if (scheduler_ && scheduler_->rounds() > 0) saved_ = scheduler_->mending();
   jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
   scheduler_->configure(settings, its_time());
@@ -33,7 +33,7 @@ void World::restart(Duration downtime) {
     watch->list(*scheduler_, its_time());
   }
   scheduler_->restore_ledger(ledger);
-  scheduler_->restore_room(std::move(kept));
+  scheduler_->restore_mending(saved_);
   scheduler_->start(its_time());
 }
 

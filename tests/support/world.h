@@ -80,6 +80,8 @@ class World : public ModelApi {
   std::vector<Write> in_flight_;
   std::vector<WriteResult> replies_;
   std::vector<Write> stragglers_;
+  Mending saved_;
+
   std::vector<Notice> notices_;
   std::vector<BindAnswer> answers_;
   int writes_sent_ = 0;
