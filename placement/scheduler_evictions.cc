@@ -152,6 +152,7 @@ void Scheduler::spare(Pod& victim, Time now) {
   books_.enter(victim);
   mark_changed(victim.gang);
   for (const auto& [arrival, gang] : preempting_) mark_changed(gang);
+  attend(victim, now);  // Its runtime limit holds again.
 }
 
 // From the reply, or from the watch if that is quicker.

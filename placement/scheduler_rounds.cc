@@ -148,8 +148,10 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
   const bool may_plan = !gang.gate.is_open() && now >= gang.owner_expected_until();
   const bool objected = may_plan && objection_to(gang, roll);
   {
-    // The first in line's quota is reserved along with its room.
-    const Charge reserved = gang.is_fenced ? reservation_->charge : Charge();
+    // The first in line's quota is reserved along with its room, less what it is charged already.
+    Charge reserved = gang.is_fenced ? reservation_->charge : Charge();
+    if (gang.is_fenced)
+      reserved.amounts = reserved.amounts.beyond(reservation_->gang->kept.amounts);
     Supposing accounts(books_.accounts());
     accounts.with(reserved);
     if (may_plan) {

@@ -15,6 +15,14 @@ Amounts::Amounts(std::int64_t gpu_parts, std::int64_t cpu_milli, std::int64_t me
   }
 }
 
+Amounts Amounts::beyond(const Amounts& other) const {
+  Amounts rest = *this;
+  for (Dimension each = 0; each < size(); ++each) {
+    rest.values_[each] = std::max<std::int64_t>(values_[each] - other[each], 0);
+  }
+  return rest;
+}
+
 Amounts& Amounts::add(const Amounts& other, std::int64_t times) {
   values_.resize(std::max(size(), other.size()));
   for (Dimension each = 0; each < other.size(); ++each) values_[each] += times * other[each];

@@ -47,6 +47,8 @@ class Amounts {
   Amounts& operator+=(const Amounts& more) { return add(more, 1); }
   Amounts& operator-=(const Amounts& less) { return add(less, -1); }
   Amounts& add(const Amounts& other, std::int64_t times);
+  // What `other` does not cover.
+  Amounts beyond(const Amounts& other) const;
 
  private:
   std::vector<std::int64_t> values_;

@@ -32,12 +32,7 @@ void Auditor::see(const Pod& pod) {
   job.ever_created += fresh ? 1 : 0;
   if (before.node.empty() && !pod.node.empty()) examine_binding(pod);
   if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
-  if (before.claim && !pod.claim) {
-    // From here on, such a pod is evicted because its time is up.
-    for (const std::string& uid : before.claim->victims) {
-      if (recall(uid) != nullptr && recall(uid)->has_runtime) sentences_.erase(uid);
-    }
-  }
+  if (before.claim && !pod.claim) withdraw(*before.claim);
   recount(pod);
   // A member that is lost just as the last is bound was lost to a whole gang.
   if (before.node.empty() && !pod.node.empty() && ++job.bindings >= pod.minimum) {
@@ -51,6 +46,7 @@ void Auditor::see_gone(const std::string& uid) {
   const Pod& pod = gone_.insert(std::move(entry)).position->second;
   Job& job = jobs_[pod.job];
   job.pods.erase(uid);
+  if (pod.claim) withdraw(*pod.claim);
   job.is_owed = false;
   job.excused_at = now_;
   // The claim is the only record of whom weft was evicting, should it crash now.
@@ -151,6 +147,13 @@ void Auditor::examine_claim(const Pod& claimant, const Claim& claim) {
   if (jobs_[claimant.job].clears_for_two) return;
   for (const std::string& job : victim_jobs) {
     if (is_needless(job, claimant, claim)) find(job + " is a needless victim of " + claimant.job);
+  }
+}
+
+// From here on, a victim that has a runtime is evicted because that is up.
+void Auditor::withdraw(const Claim& claim) {
+  for (const std::string& uid : claim.victims) {
+    if (recall(uid) != nullptr && recall(uid)->has_runtime) sentences_.erase(uid);
   }
 }
 

@@ -60,7 +60,7 @@ class Auditor {
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
   // A fault that may rightly make weft give up the preemptions that are under way.
   void excuse_preemptions();
-  // An eviction that timed out may land after weft has changed its mind.
+  // weft may change its mind while it does not know the fate of an eviction.
   void excuse_remnant(const std::string& job) { jobs_[job].is_spared = true; }
   // It has to clear what is reserved for the first in line on its nodes, too.
   void excuse_victims(const std::string& job) { jobs_[job].clears_for_two = true; }
@@ -114,6 +114,7 @@ class Auditor {
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
   void examine_claim(const Pod& claimant, const Claim& claim);
+  void withdraw(const Claim& claim);
   bool is_needless(const std::string& job, const Pod& claimant, const Claim& claim) const;
   const Pod* recall(const std::string& uid) const;
   void recount(const Pod& member);

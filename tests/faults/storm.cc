@@ -82,11 +82,11 @@ void Storm::plant_faults() {
   watch_flows = [this] { return now() >= watch_stalls_until_ && !strikes(late_events, 4); };
   write_flows = [this] { return !strikes(slow_writes, 2); };
   fate = [this](const PodWrite& write) {
-    if (now() < api_down_until_) return Fate::lost;
     Fate drawn = Fate::served;
     if (strikes(failed_writes, 6)) drawn = pick(random_, 0, 1) == 0 ? Fate::lost : Fate::reply_lost;
     if (strikes(late_writes, 10)) drawn = Fate::straggles;
     if (strikes(refused_writes, 20)) drawn = Fate::refused;
+    if (now() < api_down_until_) drawn = Fate::lost;
     if (drawn == Fate::served) return drawn;
     constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "claim"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
@@ -94,7 +94,7 @@ void Storm::plant_faults() {
                      kFates.at(static_cast<std::size_t>(drawn))));
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
     if (drawn == Fate::refused) auditor_.excuse_preemptions();
-    if (drawn == Fate::straggles) auditor_.excuse_remnant(Workload::job_of(write.pod.uid));
+    auditor_.excuse_remnant(Workload::job_of(write.pod.uid));
     return drawn;
   };
 }
@@ -154,6 +154,7 @@ void Storm::upset_weft() {
 
 void Storm::crash(Duration downtime) {
   for (const auto& [uid, pod] : scheduler().pods()) {
+    if (pod.writer.is_eviction_sent()) auditor_.excuse_remnant(Workload::job_of(uid));
     if (pod.stage < Stage::bound && !pods().contains(uid))
       auditor_.excuse_start(Workload::job_of(uid));
   }
@@ -210,6 +211,7 @@ void Storm::calm_down() {
   }
   auditor_.set_time(now().time_since_epoch());
   auditor_.expect_settled();
+  examine_runtimes();
   for (const auto& [name, job] : workload_.jobs()) examine_waiting_job(name, job);
 }
 

@@ -69,6 +69,7 @@ class Storm : World {
   void note_claim_beside_reservation(const PodWrite& write);
   void note_who_is_mending();
   void examine_reservation();
+  void examine_runtimes();
   void examine_waiting_job(const std::string& name, const Job& job);
   void examine_replay();
   void examine_leftovers();

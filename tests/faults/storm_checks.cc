@@ -97,6 +97,14 @@ void Storm::examine_reservation() {
   }
 }
 
+void Storm::examine_runtimes() {
+  for (const auto& [uid, pod] : pods()) {
+    if (pod.node.empty() || pod.finished || !pod.terms.runtime) continue;
+    if (its_time() > pod.terms.bound_at + *pod.terms.runtime + 1min)
+      find(uid + " outruns its time");
+  }
+}
+
 // It says why, and it really does not fit; unless the room is reserved for the first in line.
 void Storm::examine_waiting_job(const std::string& name, const Job& job) {
   std::vector<std::string> waiting;

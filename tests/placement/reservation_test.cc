@@ -71,6 +71,34 @@ TEST_F(Reserving, KeepsItsQuotaToo) {
   EXPECT_EQ(count_bound("head"), 1);
 }
 
+TEST_F(Reserving, DoesNotCountQuotaThatIsKeptForItTwice) {
+  configure(with_queues({MakeQueue("default").limited(9)}));
+  add_nodes(2, 4);
+  start(2, MakePod("g", 4).in_gang("g", 2).controlled());
+  add(MakeNode("third", 4));
+  add(MakePod("foreign", 4).foreign().on("third"));
+  add(MakeNode("small", 1));
+  remove_node(std::string(pod("g1").node));
+  remove("g1");
+  add(MakePod("again", 4).in_gang("g", 2).controlled());
+  run();
+  ASSERT_TRUE(scheduler().reservation());
+  start(1, MakePod("p", 1));
+  EXPECT_EQ(where("p0"), "small:0");
+}
+
+TEST_F(Reserving, TheRuntimeOfAVictimThatWasSparedIsStillEnforced) {
+  add_nodes(1, 2);
+  start(2, MakePod("g", 1).in_gang("g", 2).for_at_most(1min));
+  fate = [](auto&) { return Fate::lost; };
+  start(1, MakePod("urgent", 2).with_priority(1));
+  pass(40s);  // Its warning comes due meanwhile.
+  remove("urgent0");
+  fate = [](auto&) { return Fate::served; };
+  pass(1min);
+  EXPECT_EQ(count_bound("g"), 0);
+}
+
 TEST_F(Reserving, IsNotForWhatCouldNotStartAnyway) {
   configure(with_queues({MakeQueue("tight").limited(4)}));
   add_nodes(2, 8, 1);
