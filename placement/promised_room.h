@@ -22,7 +22,8 @@ struct Preemption {
   Time began;
   Time until;
   Time stalls_at;  // Unless another victim is evicted by then, others stop waiting for it.
-  std::uint64_t roster = 0;  // Of the gang, when it began.
+  std::uint64_t roster = 0;    // Of the gang, when it began.
+  bool is_room_rough = false;  // After a restart: only so many GPUs on those nodes.
   bool has_evicted = false;
   bool is_taken_up = false;  // Members hold the room.
   bool has_bound = false;    // A member, since it began.

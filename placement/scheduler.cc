@@ -241,6 +241,7 @@ void Scheduler::start(Time now) {
       if (pod->waits() && pod->spec.room_claim) resume_preemption(*pod, now);
     }
   }
+  replan_preemptions(now);
   for (Pod* pod : books_.all_tenants()) {
     if (pod->spec.room_claim) finish_off_remnant(*pod, now);
     attend(*pod, now);

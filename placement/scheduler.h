@@ -209,6 +209,7 @@ class Scheduler {
   bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
   Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
   void resume_preemption(Pod& lead, Time now);
+  void replan_preemptions(Time now);
   bool confirm_room(Gang& gang, GangAsk ask, Time now);
   void review_preemption(Gang& gang, Time now);
   bool is_failure_certain(Gang& gang, Pod& lead, Time now);

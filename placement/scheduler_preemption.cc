@@ -89,7 +89,7 @@ Preemption& Scheduler::begin_preemption(Gang& gang, const Pod& lead, std::vector
                                             .roster = gang.roster});
 }
 
-// After a restart. The room is planned anew on the same nodes, before anyone else has a turn.
+// After a restart.
 void Scheduler::resume_preemption(Pod& lead, Time now) {
   const RoomClaim& claim = *lead.spec.room_claim;
   Gang& gang = *lead.gang;
@@ -97,9 +97,10 @@ void Scheduler::resume_preemption(Pod& lead, Time now) {
   std::vector<Claim> room;
   for (const auto& [name, parts] : claim.parts_by_node) {
     const auto node = cluster_.find(name);
-    if (node) room.push_back({*node, {.gpus = parts / kWholeGpu}});
+    if (node) room.push_back({*node, {.gpus = (parts + kWholeGpu - 1) / kWholeGpu}});
   }
   Preemption& preemption = begin_preemption(gang, lead, std::move(room), now);
+  preemption.is_room_rough = true;
   for (const std::string& uid : claim.victims) {
     Pod* victim = find(uid);
     const bool is_there = victim != nullptr && victim->stage == Stage::bound && victim->spec.ours;
@@ -109,12 +110,19 @@ void Scheduler::resume_preemption(Pod& lead, Time now) {
   lead.writer.claim(claim);
 }
 
+// Before anyone has a turn, since a count does not say which cards are whose.
+void Scheduler::replan_preemptions(Time now) {
+  for (const auto& [arrival, gang] : preempting_) {
+    if (const auto ask = RollCall(*gang).ask_for_next()) confirm_room(*gang, *ask, now);
+  }
+}
+
 // Whether the gang will fit its room, which is planned anew if need be.
 bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
   std::vector<Claim>& room = gang.preemption->room;
   fence_.lower();
   const Outlook outlook(*this, gang, now);
-  if (room.size() == ask.members.size()) {
+  if (!gang.preemption->is_room_rough && room.size() == ask.members.size()) {
     Trial trial(cluster_);
     std::size_t fitting = 0;
     while (fitting < room.size() &&
@@ -130,6 +138,7 @@ bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
   auto anew = admission_.place(std::move(ask), gang.payer());
   if (!anew) return false;
   room = *std::move(anew);
+  gang.preemption->is_room_rough = false;
   return true;
 }
 

@@ -50,7 +50,7 @@ void Storm::note_claim_beside_reservation(const PodWrite& write) {
   if (claim == nullptr || !claim->claim || !reservation) return;
   const auto lead = scheduler().pods().find(write.pod.uid);
   const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
-  if (gang == nullptr || !gang->is_fenced || !gang->preemption) return;
+  if (gang == nullptr || gang == reservation->gang || !gang->preemption) return;
   const auto is_reserved = [&](const Claim& each) { return reservation->is_on(each.node); };
   if (std::ranges::any_of(gang->preemption->room, is_reserved)) {
     auditor_.excuse_victims(Workload::job_of(write.pod.uid));

@@ -11,7 +11,7 @@ endif()
 set(readers
   codec/conventions codec/dra codec/effective_request codec/extender codec/fields codec/gang_keys
   codec/membership codec/owner codec/pod codec/quota_settings codec/settings codec/settings_files
-  codec/terms codec/yaml_entry codec/yaml_json codec/yaml_limits
+  codec/slips codec/terms codec/yaml_entry codec/yaml_json codec/yaml_limits
   placement/resources placement/rules placement/slices
   sim/csv sim/node_list sim/traces)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cc")

@@ -64,6 +64,18 @@ TEST_F(Preempting, NeverTouchesWhatIsProtected) {
   }
 }
 
+TEST_F(Preempting, KeepsTheRoomOfAShareAcrossARestart) {
+  add(MakeNode("n1", 2).offers(kGpuPercent, 200));
+  start(1, MakePod("low", 0).asks(kGpuPercent, 50));
+  start(2, MakePod("g", 1).in_gang("g", 1).with_priority(9).polite());
+  stops_in = [](auto&) { return 5s; };
+  start(1, urgent(0).asks(kGpuPercent, 75));
+  ASSERT_EQ(evicted(), "low0");
+  restart(10s);
+  run(5s);
+  EXPECT_EQ(count_bound("urgent"), 1);
+}
+
 TEST_F(Preempting, WaitsOutTheMinRuntime) {
   configure(with_queues({MakeQueue("default").safe_for(10min)}));
   add_nodes(1, 4);
