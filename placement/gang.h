@@ -143,8 +143,8 @@ struct Gang {
   Time last_passed;
 
   Gate gate;
-  int needed = 0;            // By the gate.
-  std::string broken_start;  // The id of a start that was seen to break off.
+  int needed = 0;                       // By the gate.
+  std::set<std::string> broken_starts;  // By id. One that was to mend another can break too.
   Time undo_at = kNever;
   std::vector<Vacancy> vacancies;
 

@@ -86,7 +86,7 @@ void RollCall::count_members() {
     const std::string& start = pod->spec.start_id;
     const bool in_stage = pod->membership().stage == stage_;
     const bool marked_whole =
-        !start.empty() && !unbound.contains(start) && start != gang_.broken_start;
+        !start.empty() && !unbound.contains(start) && !gang_.broken_starts.contains(start);
     pod->in_whole_start = pod->in_whole_start || marked_whole ||
                           (in_stage && minimum_ > 0 && present_ - binding >= minimum_);
     if (!pod->in_whole_start && !start.empty()) stranded_.push_back(pod);

@@ -32,7 +32,9 @@ void sort_as_they_came(std::vector<PodSpec>& pods, const std::vector<std::string
 
 Mending Scheduler::mending() const {
   Mending kept;
-  for (const auto& [turn, gang] : broken_) kept.broken_starts.push_back(gang->broken_start);
+  for (const auto& [turn, gang] : broken_) {
+    std::ranges::copy(gang->broken_starts, std::back_inserter(kept.broken_starts));
+  }
   for (const auto& [turn, gang] : keeping_room_) {
     for (const Vacancy& vacancy : gang->vacancies) {
       kept.room.push_back({gang->key, gang->queue_name, gang->controller,
@@ -108,7 +110,7 @@ void Scheduler::resume_mending(Mending mending, Time now) {
     const std::string& start = pod.spec.start_id;
     // If that member is still there, it tells how the start ended.
     if (pod.gang != nullptr && pod.runs() && broken.contains(start) && !pods_.contains(start)) {
-      pod.gang->broken_start = start;
+      pod.gang->broken_starts.insert(start);
     }
   }
 }

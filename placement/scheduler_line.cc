@@ -45,7 +45,7 @@ void Scheduler::close_turn(Gang& gang, Time now) {
     cohorts_.add(gang, roll, end == kNever ? Duration::max() : end - now, now);
   }
   if (!gang.vacancies.empty()) keeping_room_[gang.turn] = &gang;
-  if (!gang.broken_start.empty()) broken_[gang.turn] = &gang;
+  if (!gang.broken_starts.empty()) broken_[gang.turn] = &gang;
   if (changed_.erase(before) > 0) mark_changed(&gang);
 
   Time& due = gang.stands_until;

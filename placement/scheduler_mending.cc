@@ -45,7 +45,7 @@ void Scheduler::note_lost_start(const Pod& leaving) {
     return pod->stage == Stage::bound && pod->spec.start_id == leaving.uid();
   };
   if (std::ranges::any_of(leaving.gang->members, awaits_it))
-    leaving.gang->broken_start = leaving.uid();
+    leaving.gang->broken_starts.insert(leaving.uid());
 }
 
 // A start that broke off is completed if the rest still fit, and otherwise undone.
@@ -56,15 +56,16 @@ void Scheduler::review_broken_start(Gang& gang, const RollCall& roll, bool rest_
     gang.undo_at = kNever;
     // One that is to be evicted may yet be spared, or outlive this run.
     const auto is_still_there = [&](const Pod* pod) {
-      return pod->evicted && !pod->spec.terminating && pod->spec.start_id == gang.broken_start;
+      return pod->evicted && !pod->spec.terminating &&
+             gang.broken_starts.contains(pod->spec.start_id);
     };
     if (std::ranges::any_of(gang.members, is_still_there)) return;
     // Nothing was bound, or all was; either way no room is owed.
-    if (!std::exchange(gang.broken_start, "").empty() && !roll.is_running()) drop_vacancies(gang);
+    if (!std::exchange(gang.broken_starts, {}).empty() && !roll.is_running()) drop_vacancies(gang);
     return;
   }
-  gang.broken_start = roll.stranded().front()->spec.start_id;
-  gang.gate.resume(gang.broken_start);
+  for (const Pod* pod : roll.stranded()) gang.broken_starts.insert(pod->spec.start_id);
+  gang.gate.resume(roll.stranded().front()->spec.start_id);
   gang.undo_at = std::min(gang.undo_at, now + kHold);
   const bool under_way = std::ranges::any_of(gang.members, &Pod::holds);
   if (!rest_cannot_fit && (now < gang.undo_at || under_way)) return;

@@ -114,6 +114,7 @@ void Scheduler::resume_preemption(Pod& lead, Time now) {
 void Scheduler::replan_preemptions(Time now) {
   for (const auto& [arrival, gang] : preempting_) {
     if (const auto ask = RollCall(*gang).ask_for_next()) confirm_room(*gang, *ask, now);
+    books_.enter(*gang);
   }
 }
 

@@ -54,9 +54,9 @@ void Scheduler::keep_room(Pod& pod, Time now) {
 void Scheduler::requeue(Pod& pod, const std::string& error, Time now) {
   if (Gang* gang = pod.gang;
       gang != nullptr && pod.stage >= Stage::held && pod.stage <= Stage::binding) {
-    if (gang->gate.leave(pod.uid())) gang->broken_start = gang->gate.start_id();
+    if (gang->gate.leave(pod.uid())) gang->broken_starts.insert(gang->gate.start_id());
     // The room is what lets a start that broke off be completed.
-    if (!gang->broken_start.empty() && !gang->name.empty() && !inherited_.contains(pod.uid())) {
+    if (!gang->broken_starts.empty() && !gang->name.empty() && !inherited_.contains(pod.uid())) {
       keep_room(pod, now);
     }
   }

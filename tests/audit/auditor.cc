@@ -63,7 +63,9 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
     counts_.reclaimed += sentence->second.is_reclaim ? 1 : 0;
     Job& claimant = jobs_[job.cut_for = sentence->second.claimant];
     const auto waits = [&](const std::string& member) { return pods_.at(member).node.empty(); };
-    claimant.is_owed = !claimant.pods.empty() && std::ranges::all_of(claimant.pods, waits) &&
+    // One that has a runtime may be going because that is up.
+    claimant.is_owed = (claimant.is_owed || !pod.has_runtime) && !claimant.pods.empty() &&
+                       std::ranges::all_of(claimant.pods, waits) &&
                        !is_recent(claimant.excused_at) && !is_recent(excused_at_);
   } else if (!pod.has_runtime && knows_the_cause) {
     ++counts_.undone;

@@ -370,6 +370,19 @@ TEST_F(Gangs, OrIfItsLastMemberIsDeletedAroundACrash) {
   EXPECT_EQ(bound(), 0);
 }
 
+TEST_F(Gangs, OrIfTheStartThatWasToMendItBreaksToo) {
+  add(MakeNode("n1", 4));
+  fate = [](const PodWrite& write) { return write.pod.uid == "g1" ? Fate::lost : Fate::served; };
+  add_gang(3, 1);
+  run_until_bound(1);
+  remove("g2");
+  add(member(2, 1, 3, "-again"));
+  run();
+  remove("g1");
+  pass(2min);
+  EXPECT_EQ(bound(), 0);
+}
+
 TEST_F(Gangs, KeepTheirPlaceInLineWhicheverMemberARestartListsFirst) {
   add(MakeNode("n1", 2));
   add(MakePod("first", 2));
