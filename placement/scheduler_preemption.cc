@@ -168,7 +168,9 @@ void Scheduler::review_preemption(Gang& gang, Time now) {
   preemption.is_taken_up = false;
 
   const RollCall roll(gang);
-  if (lead == nullptr || lead->gang != &gang || objection_to(gang, roll)) {
+  // A member whose last Binding is in doubt is not on the roll, and yet not missing.
+  const bool is_in_doubt = std::ranges::count(gang.members, Stage::binding, &Pod::stage) > 0;
+  if (lead == nullptr || lead->gang != &gang || (!is_in_doubt && objection_to(gang, roll))) {
     abandon_preemption(gang, now);
     return;
   }

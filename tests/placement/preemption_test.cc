@@ -76,6 +76,24 @@ TEST_F(Preempting, KeepsTheRoomOfAShareAcrossARestart) {
   EXPECT_EQ(count_bound("urgent"), 1);
 }
 
+TEST_F(Preempting, OutlastsAMemberWhoseLastBindingIsLongInDoubt) {
+  add_nodes(2, 2);
+  start(2, MakePod("low", 2));
+  kube_scheduler_runs = false;
+  start(2, urgent(2).in_gang("urgent", 2));
+  run(3s);
+  ASSERT_NE(pod("urgent1").nominated_node, "");
+  add(MakePod("next", 2));
+  fate = [](auto& write) { return write.pod.uid == "urgent1" ? Fate::lost : Fate::served; };
+  kube_scheduler_runs = true;
+  restart();
+  run(4s);
+  fate = [](auto&) { return Fate::served; };
+  run(20s);
+  EXPECT_EQ(count_bound("urgent"), 2);
+  EXPECT_EQ(evicted(), "low0 low1");
+}
+
 TEST_F(Preempting, WaitsOutTheMinRuntime) {
   configure(with_queues({MakeQueue("default").safe_for(10min)}));
   add_nodes(1, 4);
