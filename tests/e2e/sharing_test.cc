@@ -126,6 +126,7 @@ TEST_F(Sharing, ACardIsRecutOnlyWhenIdleAndAllowed) {
 }
 
 TEST_F(Sharing, GpusHeldThroughClaimsAreTakenAndCharged) {
+  if (mentions(plane().version(), "1.33.")) GTEST_SKIP() << "resource.k8s.io/v1 came with 1.34";
   const std::string api = R"("apiVersion":"resource.k8s.io/v1")";
   create_for_this_test(Manifest(
       '{' + api + R"(,"kind":"DeviceClass","metadata":{"name":"gpu.nvidia.com"},"spec":{}})"));
