@@ -119,8 +119,9 @@ std::string encode_memory(const Memory& memory) {
   }
   if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
   for (const KeptRoom& room : memory.mending.room) out["keptRoom"].push_back(encode_room(room));
-  for (const std::string& start : memory.mending.broken_starts)
+  for (const std::string& start : memory.mending.broken_starts) {
     out["brokenStarts"].push_back(start);
+  }
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
   }

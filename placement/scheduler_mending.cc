@@ -44,8 +44,9 @@ void Scheduler::note_lost_start(const Pod& leaving) {
   const auto awaits_it = [&](const Pod* pod) {
     return pod->stage == Stage::bound && pod->spec.start_id == leaving.uid();
   };
-  if (std::ranges::any_of(leaving.gang->members, awaits_it))
+  if (std::ranges::any_of(leaving.gang->members, awaits_it)) {
     leaving.gang->broken_starts.insert(leaving.uid());
+  }
 }
 
 // A start that broke off is completed if the rest still fit, and otherwise undone.

@@ -150,8 +150,9 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
   {
     // The first in line's quota is reserved along with its room, less what it is charged already.
     Charge reserved = gang.is_fenced ? reservation_->charge : Charge();
-    if (gang.is_fenced)
+    if (gang.is_fenced) {
       reserved.amounts = reserved.amounts.beyond(reservation_->gang->kept.amounts);
+    }
     Supposing accounts(books_.accounts());
     accounts.with(reserved);
     if (may_plan) {

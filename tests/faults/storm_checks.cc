@@ -100,8 +100,9 @@ void Storm::examine_reservation() {
 void Storm::examine_runtimes() {
   for (const auto& [uid, pod] : pods()) {
     if (pod.node.empty() || pod.finished || !pod.terms.runtime) continue;
-    if (its_time() > pod.terms.bound_at + *pod.terms.runtime + 1min)
+    if (its_time() > pod.terms.bound_at + *pod.terms.runtime + 1min) {
       find(uid + " outruns its time");
+    }
   }
 }
 
