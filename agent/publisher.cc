@@ -54,7 +54,7 @@ void Publisher::publish_topology(const Inventory& inventory) {
   api_.patch_node(to_text({{"metadata", std::move(metadata)}}));
   topology_ = std::move(text);
   log::info("published the topology", {{"gpus", std::to_string(topology.gpus.size())},
-                                       {"healthy", topology.healthy().to_string()}});
+                                       {"healthy", std::to_string(topology.healthy().size())}});
 }
 
 void Publisher::publish_holdings(const Inventory& inventory) {
