@@ -34,8 +34,11 @@ void Auditor::see(const Pod& pod) {
   if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
   if (before.claim && !pod.claim) withdraw(*before.claim);
   recount(pod);
+  if (!before.node.empty() || pod.node.empty()) return;
   // A member that is lost just as the last is bound was lost to a whole gang.
-  if (before.node.empty() && !pod.node.empty() && ++job.bindings >= pod.minimum) {
+  const auto is_bound = [&](const std::string& uid) { return !pods_.at(uid).node.empty(); };
+  if (++job.bindings >= pod.minimum ||
+      (job.may_be_cut_late && std::ranges::count_if(job.pods, is_bound) >= pod.minimum)) {
     job.is_whole = true;
   }
 }

@@ -66,6 +66,10 @@ class Auditor {
   void excuse_victims(const std::string& job) { jobs_[job].clears_for_two = true; }
   // weft died before it could learn that a member was deleted unbound.
   void excuse_start(const std::string& job) { jobs_[job].is_start_excused = true; }
+  // weft died with an eviction on its way, which may land as the next run completes the start.
+  void excuse_late_eviction(const std::string& job) {
+    jobs_[job].is_spared = jobs_[job].may_be_cut_late = true;
+  }
 
   // Once there has been no fault for longer than any back-off.
   void expect_settled();
@@ -100,6 +104,7 @@ class Auditor {
     bool was_cut = false;        // Since it was last at its minimum, weft has evicted from it.
     bool is_spared = false;      // A fault may have kept it from evicting the rest.
     bool is_start_excused = false;
+    bool may_be_cut_late = false;
     bool clears_for_two = false;
     std::string cut_for;
     bool is_owed = false;               // Pods were evicted for it, and it has yet to start.

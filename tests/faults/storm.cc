@@ -154,7 +154,7 @@ void Storm::upset_weft() {
 
 void Storm::crash(Duration downtime) {
   for (const auto& [uid, pod] : scheduler().pods()) {
-    if (pod.writer.is_eviction_sent()) auditor_.excuse_remnant(Workload::job_of(uid));
+    if (pod.writer.is_eviction_sent()) auditor_.excuse_late_eviction(Workload::job_of(uid));
     if (pod.stage < Stage::bound && !pods().contains(uid)) {
       auditor_.excuse_start(Workload::job_of(uid));
     }

@@ -383,6 +383,34 @@ TEST_F(Gangs, OrIfTheStartThatWasToMendItBreaksToo) {
   EXPECT_EQ(bound(), 0);
 }
 
+TEST_F(Gangs, KeepRoomForAMemberThatTheLastRunsUndoingTakesLate) {
+  add(MakeNode("n1", 3));
+  add_gang(3, 1);
+  run_until_bound(2);
+  add(MakePod("other", 1).foreign().on("n1"));
+  restart();
+  fate = [](const PodWrite& write) {
+    if (!std::holds_alternative<PodWrite::Evict>(write.action)) return Fate::served;
+    return write.pod.uid == "g0" ? Fate::straggles : Fate::lost;
+  };
+  run();
+  ASSERT_TRUE(mentions(why("g0"), "broke off"));
+  remove("other");
+  restart();
+  fate = [](auto&) { return Fate::served; };
+  run(2s);
+  ASSERT_EQ(bound(), 3);
+
+  add(MakePod("lone", 1));
+  land_stragglers();
+  run(10s);
+  EXPECT_EQ(evicted(), "g0");
+  EXPECT_EQ(pod("lone").node, "");
+  add(member(0, 1, 3, "-again"));
+  run();
+  EXPECT_EQ(bound(), 3);
+}
+
 TEST_F(Gangs, KeepTheirPlaceInLineWhicheverMemberARestartListsFirst) {
   add(MakeNode("n1", 2));
   add(MakePod("first", 2));
