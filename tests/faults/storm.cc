@@ -160,6 +160,8 @@ void Storm::crash(Duration downtime) {
     }
   }
   restart(downtime);
+  examine_inherited_bindings();
+  examine_inherited_room();
 }
 
 // Mostly a blip, and now and then longer than all of weft's time-outs.

@@ -69,6 +69,8 @@ class Storm : World {
   void note_claim_beside_reservation(const PodWrite& write);
   void note_who_is_mending();
   void examine_reservation();
+  void examine_inherited_bindings();
+  void examine_inherited_room();
   void examine_runtimes();
   void examine_waiting_job(const std::string& name, const Job& job);
   void examine_replay();

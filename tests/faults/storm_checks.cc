@@ -97,6 +97,31 @@ void Storm::examine_reservation() {
   }
 }
 
+// What a successor forgets is seldom given away in time to do harm, so its books are read at once.
+void Storm::examine_inherited_bindings() {
+  for (const PodWrite& write : writes_that_may_land()) {
+    const auto* binding = std::get_if<PodWrite::Bind>(&write.action);
+    const std::string& uid = write.pod.uid;
+    if (binding == nullptr || !pods().contains(uid) || pod(uid).version != binding->version) {
+      continue;
+    }
+    const std::optional<Claim>& claim = scheduler().pods().at(uid).claim;
+    if (!claim || claim->node != scheduler().cluster().find(binding->decision.node)) {
+      find("a restart keeps no room for the Binding of " + uid + ", which can still land");
+    }
+  }
+}
+
+void Storm::examine_inherited_room() {
+  for (const auto& [uid, pod] : pods()) {
+    if (!pod.room_claim || !pod.node.empty() || pod.terminating || pod.finished) continue;
+    const auto exists = [&](const auto& part) { return nodes().contains(part.first); };
+    if (std::ranges::none_of(pod.room_claim->parts_by_node, exists)) continue;
+    const auto& preemption = scheduler().pods().at(uid).gang->preemption;
+    if (!preemption || preemption->room.empty()) find("a restart loses the room claimed by " + uid);
+  }
+}
+
 void Storm::examine_runtimes() {
   for (const auto& [uid, pod] : pods()) {
     if (pod.node.empty() || pod.finished || !pod.terms.runtime) continue;

@@ -48,6 +48,14 @@ void World::land_stragglers(const std::function<bool()>& lands) {
   }
 }
 
+std::vector<PodWrite> World::writes_that_may_land() const {
+  std::vector<PodWrite> writes;
+  for (const Write& each : stragglers_) {
+    if (now() < each.sent_at + kRequestTimeout) writes.push_back(each.write);
+  }
+  return writes;
+}
+
 void World::run(Duration duration) {
   for (const Time end = now() + duration; now() < end; move_clock_to(now() + kStep)) step();
 }

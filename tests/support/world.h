@@ -28,6 +28,7 @@ class World : public ModelApi {
   void restart(Duration downtime = 0s);
   // The others stay on their way, unless the API server has given them up by now.
   void land_stragglers(const std::function<bool()>& lands = [] { return true; });
+  std::vector<PodWrite> writes_that_may_land() const;
   // kube-scheduler drops its calls to bind.
   void hang_up() { kube_scheduler_.hang_up(*scheduler_, its_time()); }
   void run(Duration duration = 1s);
