@@ -30,11 +30,12 @@ void Auditor::see(const Pod& pod) {
   Job& job = jobs_[pod.job];
   job.pods.insert(pod.uid);
   job.ever_created += fresh ? 1 : 0;
-  if (before.node.empty() && !pod.node.empty()) examine_binding(pod);
+  const bool is_newly_bound = before.node.empty() && !pod.node.empty();
+  if (is_newly_bound) examine_binding(pod);
   if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
   if (before.claim && !pod.claim) withdraw(*before.claim);
   recount(pod);
-  if (!before.node.empty() || pod.node.empty()) return;
+  if (!is_newly_bound) return;
   // A member that is lost just as the last is bound was lost to a whole gang.
   const auto is_bound = [&](const std::string& uid) { return !pods_.at(uid).node.empty(); };
   if (++job.bindings >= pod.minimum ||

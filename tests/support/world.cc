@@ -37,9 +37,11 @@ void World::restart(Duration downtime) {
   scheduler_->start(its_time());
 }
 
+bool World::Write::may_land(Time moment) const { return moment < sent_at + kRequestTimeout; }
+
 void World::land_stragglers(const std::function<bool()>& lands) {
   for (Write& each : std::exchange(stragglers_, {})) {
-    if (now() >= each.sent_at + kRequestTimeout) continue;
+    if (!each.may_land(now())) continue;
     if (lands()) {
       apply(each.write);
     } else {
@@ -51,7 +53,7 @@ void World::land_stragglers(const std::function<bool()>& lands) {
 std::vector<PodWrite> World::writes_that_may_land() const {
   std::vector<PodWrite> writes;
   for (const Write& each : stragglers_) {
-    if (now() < each.sent_at + kRequestTimeout) writes.push_back(each.write);
+    if (each.may_land(now())) writes.push_back(each.write);
   }
   return writes;
 }

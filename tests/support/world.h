@@ -68,6 +68,8 @@ class World : public ModelApi {
   struct Write {
     PodWrite write;
     Time sent_at;
+
+    bool may_land(Time moment) const;
   };
 
   void step();
