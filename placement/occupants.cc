@@ -112,8 +112,12 @@ class VictimLister {
   }
 
   void set_payer(Occupant& occupant, const Payer& payer, std::int32_t priority) const {
+    const bool is_own = payer.queue == claimant_.payer.queue;
     occupant.charge.payer = payer;
-    occupant.price.rank[0] = payer.queue == claimant_.payer.queue ? 1 : 0;
+    // Unless the queue may shrink, evicting its own pods must not earn it the right to reclaim.
+    occupant.charge.limits_only =
+        is_own && claimant_.payer.within != kNoQueue && !claimant_.payer.may_shrink;
+    occupant.price.rank[0] = is_own ? 1 : 0;
     occupant.price.rank[2] = priority;
   }
 

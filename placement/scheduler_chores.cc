@@ -54,7 +54,7 @@ std::vector<Want> Scheduler::list_wants(Time now) {
         !std::ranges::all_of(roll.available().front()->membership().peer_rules, &PeerRule::repels);
     if ((reason != Reason::no_room && reason != Reason::never_fits) || needs_company) continue;
     accounts.with(
-        charges.emplace_back(Charge{gang->payer(), demand_of(*ask), /*is_reserved=*/true}));
+        charges.emplace_back(Charge{gang->payer(), demand_of(*ask), /*limits_only=*/true}));
     for (const Shape& shape : sort_into_shapes(*ask)) {
       wants.push_back({shape.request, shape.count()});
     }

@@ -132,7 +132,7 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
                     .awaited_gpus = clearing->price.loss,
                     .start = std::max(Time(Duration(clearing->price.rank[0])), now),
                     .gained_at = now};
-  found.charge = {gang.payer(), amounts_of(cluster_, found.room), /*is_reserved=*/true};
+  found.charge = {gang.payer(), amounts_of(cluster_, found.room), /*limits_only=*/true};
   for (const std::size_t index : clearing->occupants) {
     found.awaited.insert(occupants[index].pods.front()->arrival);
   }

@@ -73,14 +73,16 @@ std::vector<Payer> Scheduler::list_payers(const Gang& gang, const Amounts& deman
   if (own_victims) after_its_own.push_back(gang.payer());
   for (const QueueId within : books_.tree()[gang.queue].path) {
     if (!books_.accounts().is_promised(within, demand)) continue;
-    const Payer payer{gang.queue, gang.is_firm, within, demand[kGpu] > 0};
-    if (books_.accounts().stays_within_guarantee(payer, demand)) {
-      at_once.push_back(payer);
-    } else if (own_victims) {
-      Supposing at_best(books_.accounts());
-      at_best.without(*own_victims);
-      if (books_.accounts().stays_within_guarantee(payer, demand)) after_its_own.push_back(payer);
-    }
+    Payer payer{gang.queue, gang.is_firm, within, demand[kGpu] > 0};
+    const bool is_within = books_.accounts().stays_within_guarantee(payer, demand);
+    if (is_within) at_once.push_back(payer);
+    // A demand names no GPU model yet, so it may still exceed the guarantee of the one it gets.
+    const bool may_exceed = !is_within || books_.accounts().exceeds_some_model(within, demand);
+    if (!own_victims || !may_exceed) continue;
+    Supposing at_best(books_.accounts());
+    at_best.without(*own_victims);
+    payer.may_shrink = true;
+    if (books_.accounts().stays_within_guarantee(payer, demand)) after_its_own.push_back(payer);
   }
   at_once.insert(at_once.end(), after_its_own.begin(), after_its_own.end());
   return at_once;

@@ -100,7 +100,7 @@ void Accounts::pass_time(Time now) {
 void Accounts::post(const Charge& charge, std::int64_t sign) {
   if (charge.payer.queue == kNoQueue) return;
   for (const QueueId id : (*tree_)[charge.payer.queue].path) {
-    (charge.is_reserved ? accounts_[id].reserved : accounts_[id].use).add(charge.amounts, sign);
+    (charge.limits_only ? accounts_[id].limits_only : accounts_[id].use).add(charge.amounts, sign);
   }
   if (charge.payer.firm) accounts_[charge.payer.queue].firm_use.add(charge.amounts, sign);
 }
@@ -137,7 +137,7 @@ Headroom Accounts::headroom(const Payer& payer) const {
     for (Dimension each = 0; each < tree_->dimensions(); ++each) {
       const std::optional<std::int64_t> most = limit(id, each);
       if (!most) continue;
-      tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].reserved[each], id});
+      tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].limits_only[each], id});
     }
   }
   if (payer.firm && tree_->has_guarantees()) {
@@ -159,6 +159,14 @@ bool Accounts::stays_within_guarantee(const Payer& payer, const Amounts& work) c
   Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
   bound_by_guarantee(headroom, payer.within, use(payer.within), payer.by_gpus);
   return !headroom.find_excess(work);
+}
+
+bool Accounts::exceeds_some_model(QueueId queue, const Amounts& work) const {
+  const Bounds& promised = guarantee(queue);
+  for (Dimension model = kFirstModel; model < promised.size(); ++model) {
+    if (promised[model] && use(queue)[model] + work[kGpu] > promised[model]) return true;
+  }
+  return false;
 }
 
 // Work with GPUs is judged by its GPUs alone, or a generous guarantee of CPU would protect any

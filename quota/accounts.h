@@ -14,12 +14,13 @@ struct Payer {
   bool firm = false;          // It cannot be evicted, so it must lie within the guarantee.
   QueueId within = kNoQueue;  // For a reclaim: the queue whose guarantee it must stay within.
   bool by_gpus = true;        // Likewise: work with GPUs is judged by its GPUs alone.
+  bool may_shrink = false;    // Likewise: it may evict its own pods to get within that guarantee.
 };
 
 struct Charge {
   Payer payer;
   Amounts amounts;
-  bool is_reserved = false;  // It counts toward the limits, and is no use yet.
+  bool limits_only = false;  // It counts toward the limits, but not toward the guarantees.
 };
 
 // How much more one payer may have.
@@ -71,6 +72,8 @@ class Accounts {
   // Whether the queue's guarantee speaks of such work at all.
   bool is_promised(QueueId queue, const Amounts& work) const;
   bool stays_within_guarantee(const Payer& payer, const Amounts& work) const;
+  // Whether `work` would exceed the queue's guarantee of some GPU model if it got that model alone.
+  bool exceeds_some_model(QueueId queue, const Amounts& work) const;
   // Whether `victim` is borrowed, as `claimant` sees it: no queue that it is in and the claimant is
   // not would fall below its guarantee.
   bool can_spare(const Charge& victim, const Payer& claimant) const;
@@ -84,7 +87,7 @@ class Accounts {
   struct Account {
     Amounts use;
     Amounts firm_use;
-    Amounts reserved;
+    Amounts limits_only;
     Bounds guarantee;
     double recent = 0;
   };
