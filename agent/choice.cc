@@ -5,7 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "placement/sharing.h"
+#include "placement/cluster/sharing.h"
 #include "quota/amounts.h"
 
 namespace weft {

@@ -4,8 +4,8 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "codec/keys.h"
-#include "placement/slices.h"
+#include "codec/k8s/keys.h"
+#include "placement/model/slices.h"
 
 namespace weft {
 namespace {

@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "agent/nvml.h"
-#include "placement/resources.h"
+#include "placement/model/resources.h"
 
 namespace weft {
 

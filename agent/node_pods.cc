@@ -1,8 +1,8 @@
 #include "agent/node_pods.h"
 
-#include "codec/effective_request.h"
-#include "codec/fields.h"
-#include "codec/keys.h"
+#include "codec/k8s/effective_request.h"
+#include "codec/k8s/fields.h"
+#include "codec/k8s/keys.h"
 
 namespace weft {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/json.h"
-#include "placement/resources.h"
-#include "placement/slices.h"
+#include "placement/model/resources.h"
+#include "placement/model/slices.h"
 
 namespace weft {
 

@@ -4,8 +4,8 @@
 
 #include "agent/kubelet.h"
 #include "base/json_writer.h"
-#include "codec/keys.h"
-#include "codec/node.h"
+#include "codec/k8s/keys.h"
+#include "codec/k8s/node.h"
 #include "topology/formats.h"
 
 namespace weft {

@@ -3,8 +3,8 @@
 #include <benchmark/benchmark.h>
 
 #include "base/clock.h"
-#include "sim/control_plane.h"
-#include "sim/live_stage.h"
+#include "demo/control_plane.h"
+#include "demo/live_cluster.h"
 #include "tests/support/stand_in_gpus.h"
 
 namespace weft {
@@ -13,7 +13,7 @@ namespace {
 // With 8 stand-in GPUs and no kubelet. The baseline finds no driver, and so is the program alone.
 void idle_agent(benchmark::State& state, bool has_gpus) {
   sim::ControlPlane plane;
-  sim::LiveStage(plane.client()).create(sim::Manifest::node("n1", 8));
+  sim::LiveCluster(plane.client()).create(sim::Manifest::node("n1", 8));
   const StandInGpus gpus;
   if (has_gpus) gpus.install(std::vector<std::string>(8, "switched"));
   for ([[maybe_unused]] const auto each : state) {

@@ -13,7 +13,7 @@ constexpr int kPods = 1024;
 // From the start of weft, with all pods waiting, to the last Binding.
 void bind_1024_pods(benchmark::State& state, bool as_a_gang) {
   sim::ControlPlane plane;
-  sim::LiveStage stage(plane.client());
+  sim::LiveCluster stage(plane.client());
   for (int i = 0; i < kPods; ++i) {
     stage.create(sim::Manifest::node(fmt::format("n{}", i), 8)
                      .label("network.topology.nvidia.com/leaf", std::to_string(i / 32)));

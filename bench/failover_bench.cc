@@ -17,7 +17,7 @@ constexpr auto kFollower = sim::ControlPlane::Replica::second;
 // The time reported is the longest between two Bindings. Signal 0 does nothing.
 void leader_goes(benchmark::State& state, int signal) {
   sim::ControlPlane plane;
-  sim::LiveStage stage(plane.client());
+  sim::LiveCluster stage(plane.client());
   for (int i = 0; i < kNodes; ++i) stage.create(sim::Manifest::node(fmt::format("n{}", i), 8));
   for (const auto replica : {sim::ControlPlane::Replica::first, kFollower}) {
     plane.start_weft(weft_program(), plane.kubeconfig(), {"--leader-elect"}, replica);

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/clock.h"
-#include "placement/planner.h"
-#include "sim/hardware.h"
+#include "demo/hardware.h"
+#include "placement/search/planner.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -28,7 +28,7 @@ void half_fill(Cluster& cluster) {
          .allocatable = {8, 128'000, 1LL << 40, 110},
          .gpu_capacity = 8,
          .topology = topology});
-    if (random() % 2 == 0) cluster.claim({id, {.gpus = 8}, GpuSet::first(8)});
+    if (random() % 2 == 0) cluster.allocation({id, {.gpus = 8}, GpuSet::first(8)});
   }
 }
 
@@ -46,13 +46,13 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
   }
 
   std::vector<double> seconds;
-  std::vector<Claim> claims;
+  std::vector<Allocation> allocations;
   for ([[maybe_unused]] const auto each : state) {
     const Trial undone(cluster);
     const Stopwatch stopwatch;
-    claims = segment_size ? planner.place(gang).value() : std::vector<Claim>();
-    while (claims.size() < kMembers) {
-      claims.push_back(planner.place({{{&request}}}).value().front());
+    allocations = segment_size ? planner.place(gang).value() : std::vector<Allocation>();
+    while (allocations.size() < kMembers) {
+      allocations.push_back(planner.place({{{&request}}}).value().front());
     }
     state.SetIterationTime(seconds.emplace_back(stopwatch.seconds()));
   }
@@ -60,7 +60,8 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
   state.counters["median_ms"] = seconds[seconds.size() / 2] * 1e3;
   for (const std::string level : {"spine", "rack"}) {
     std::set<std::string> used;
-    for (const Claim& claim : claims) used.insert(cluster[claim.node].spec.labels.at(level));
+    for (const Allocation& allocation : allocations)
+      used.insert(cluster[allocation.node].spec.labels.at(level));
     state.counters[level + 's'] = static_cast<double>(used.size());
   }
 }

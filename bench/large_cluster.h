@@ -7,8 +7,8 @@
 #include <array>
 #include <random>
 
-#include "sim/hardware.h"
-#include "sim/manifest.h"
+#include "demo/hardware.h"
+#include "demo/manifest.h"
 
 namespace weft::large_cluster {
 

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "demo/control_plane.h"
+#include "demo/live_cluster.h"
 #include "kube/watcher.h"
-#include "sim/control_plane.h"
-#include "sim/live_stage.h"
 
 namespace weft {
 
@@ -22,7 +22,7 @@ inline void create_many(sim::ControlPlane& plane, int count,
   std::vector<std::jthread> clients(8);
   for (std::jthread& client : clients) {
     client = std::jthread([&] {
-      sim::LiveStage stage(plane.client());
+      sim::LiveCluster stage(plane.client());
       for (int i = next++; i < count; i = next++) stage.create(make(i));
     });
   }

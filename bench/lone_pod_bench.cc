@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "bench/figures.h"
-#include "placement/planner.h"
-#include "sim/hardware.h"
+#include "demo/hardware.h"
+#include "placement/search/planner.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -70,8 +70,8 @@ class BusyCluster {
   }
 
   void place(const Ask& ask) {
-    if (const auto claims = planner_.place({{ask}})) {
-      used_ += running_.emplace_back(claims->front()).resources.gpus;
+    if (const auto allocations = planner_.place({{ask}})) {
+      used_ += running_.emplace_back(allocations->front()).resources.gpus;
     }
   }
 
@@ -86,7 +86,7 @@ class BusyCluster {
   Cluster cluster_;
   Planner planner_{cluster_};
   std::vector<NodeId> all_;
-  std::vector<Claim> running_;
+  std::vector<Allocation> running_;
   std::int64_t capacity_;
   std::int64_t used_ = 0;
   std::int64_t requests_ = 0;

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "base/clock.h"
+#include "demo/hardware.h"
 #include "placement/scheduler.h"
-#include "sim/hardware.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -77,9 +77,9 @@ void victims_for_256_nodes(benchmark::State& state, Means means, const std::stri
     state.SetIterationTime(seconds.emplace_back(stopwatch.seconds()));
     for (const Effect& effect : scheduler.take_effects()) {
       const auto* write = std::get_if<PodWrite>(&effect);
-      const auto* claim =
-          write != nullptr ? std::get_if<PodWrite::ClaimRoom>(&write->action) : nullptr;
-      if (claim != nullptr) victims = claim->claim.value().victims.size();
+      const auto* allocation =
+          write != nullptr ? std::get_if<PodWrite::RecordPreemption>(&write->action) : nullptr;
+      if (allocation != nullptr) victims = allocation->record.value().victims.size();
     }
   }
   std::ranges::sort(seconds);

@@ -3,10 +3,10 @@
 #include "base/json.h"
 #include "bench/figures.h"
 #include "bench/large_cluster.h"
-#include "codec/membership.h"
-#include "codec/node.h"
-#include "codec/pod.h"
-#include "codec/settings.h"
+#include "codec/k8s/node.h"
+#include "codec/k8s/pod.h"
+#include "codec/settings/settings.h"
+#include "codec/workloads/membership.h"
 #include "placement/scheduler.h"
 
 namespace weft {
@@ -78,8 +78,8 @@ class FullCluster {
     const Pod& pod = scheduler_.pods().at(uid);
     if (!pod.holds()) return;
     PodSpec bound = pod.spec;
-    bound.node = scheduler_.cluster()[pod.claim->node].spec.name;
-    bound.gpus = pod.claim->gpus;
+    bound.node = scheduler_.cluster()[pod.allocation->node].spec.name;
+    bound.gpus = pod.allocation->gpus;
     bound.terms.bound_at = now_;
     scheduler_.upsert_pod(std::move(bound), now_);
     ++started_;

@@ -65,7 +65,7 @@ void service(benchmark::State& state) {
   const auto part = [&](int count) { return count * static_cast<int>(state.range(0)) / 100; };
   const int nodes = part(large_cluster::kNodes);
   sim::ControlPlane plane;
-  sim::LiveStage(plane.client()).create(large_cluster::settings());
+  sim::LiveCluster(plane.client()).create(large_cluster::settings());
   create_many(plane, nodes, large_cluster::node);
   create_many(plane, 10 * nodes, [&, now = wall_now()](int i) {
     return large_cluster::running_pod(i / nodes * large_cluster::kNodes + i % nodes, now);

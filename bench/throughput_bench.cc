@@ -25,7 +25,7 @@ void set_up(sim::ControlPlane& plane, Bindings& bindings, Path path) {
   } else {
     plane.start_bare_scheduler(path == Path::bare_every_node ? 100 : 0);
   }
-  sim::LiveStage(plane.client()).create(sim::Manifest::pod("first", 1));
+  sim::LiveCluster(plane.client()).create(sim::Manifest::pod("first", 1));
   bindings.await(1);
 }
 
@@ -89,7 +89,7 @@ void fresh_pod_behind(benchmark::State& state) {
     for (std::size_t i = 0; i < 9; ++i) {
       sleep_for(2s);
       const Time start = steady_now();
-      sim::LiveStage(plane.client()).create(sim::Manifest::pod(fmt::format("p{}", i), 1));
+      sim::LiveCluster(plane.client()).create(sim::Manifest::pod(fmt::format("p{}", i), 1));
       seconds.push_back(in_seconds(bindings.await(2 + i).value_or(steady_now()) - start));
     }
     state.SetIterationTime(percentile(seconds, 50));

@@ -13,7 +13,7 @@
 namespace weft::cli {
 namespace {
 
-struct Flags : ServiceFlags {
+struct AgentFlags : ServiceFlags {
   AgentOptions options;
   std::string mode = "discover";
 };
@@ -25,7 +25,7 @@ std::string default_node_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? to_lower(name.data()) : "";
 }
 
-Exit run(const Flags& flags) {
+Exit run(const AgentFlags& flags) {
   const Interruption interruption;
   flags.set_log_threshold();
   AgentOptions options = flags.options;
@@ -44,7 +44,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand agent_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<AgentFlags>();
   AgentOptions& options = flags->options;
   return {
       .name = "agent",

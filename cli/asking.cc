@@ -10,9 +10,9 @@
 #include "cli/discovery.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
-#include "codec/snapshot.h"
-#include "inquiry/desk.h"
-#include "inquiry/rehearsal.h"
+#include "codec/stored/snapshot.h"
+#include "query/dry_run.h"
+#include "query/query_service.h"
 
 namespace weft::cli {
 namespace {
@@ -32,10 +32,8 @@ class Offline : public Answerer {
                 wall_now(), {}) {}
 
   void ask(std::string_view method, const std::string& question, const Take& take) override {
-    const auto visit = [this](const auto& look) {
-      look(rehearsal_->scheduler(), rehearsal_->now());
-    };
-    const std::string answer = Desk(weft_, visit, list_).answer(method, question);
+    const auto visit = [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); };
+    const std::string answer = QueryService(weft_, visit, list_).answer(method, question);
     if (method != "TakeSnapshot") {
       take(answer);
       return;
@@ -49,13 +47,13 @@ class Offline : public Answerer {
   Offline(Installation weft, ListObjects list, Time now, Memory memory)
       : weft_(std::move(weft)), list_(std::move(list)) {
     std::vector<std::string> warnings;
-    rehearsal_.emplace(decode_facts(list_, weft_, now, std::move(memory), warnings));
+    dry_run_.emplace(decode_state(list_, weft_, now, std::move(memory), warnings));
     for (const std::string& warning : warnings) complain("warning: " + warning);
   }
 
   Installation weft_;
   ListObjects list_;
-  std::optional<Rehearsal> rehearsal_;
+  std::optional<DryRun> dry_run_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "cli/subcommand.h"
-#include "inquiry/messages.h"
 #include "kube/config.h"
+#include "query/messages.h"
 
 namespace weft::cli {
 

@@ -9,12 +9,12 @@
 namespace weft::cli {
 namespace {
 
-struct Flags {
+struct CheckFlags {
   std::vector<std::string> files;
   std::string output = "text";
 };
 
-Exit run(const Flags& flags) {
+Exit run(const CheckFlags& flags) {
   const auto [errors, warnings, settings] = check_settings_files(flags.files);
   std::vector<std::string> queues;
   for (const Queue& queue : settings ? settings->queues->queues() : std::span<const Queue>()) {
@@ -40,7 +40,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand check_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CheckFlags>();
   return {
       .name = "check",
       .summary = "Validate settings offline, as the service would",

@@ -1,4 +1,4 @@
-#include "sim/demo.h"
+#include "demo/demo.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,22 +12,22 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "cli/subcommand.h"
-#include "sim/control_plane.h"
-#include "sim/fake_kubelets.h"
-#include "sim/live_stage.h"
-#include "sim/planner_stage.h"
+#include "demo/control_plane.h"
+#include "demo/fake_kubelets.h"
+#include "demo/in_memory_cluster.h"
+#include "demo/live_cluster.h"
 
 namespace weft::cli {
 namespace {
 
-struct Flags {
+struct DemoFlags {
   bool keep = false;
   bool planner_only = false;
 };
 
 Exit play_on_planner(std::string_view why) {
   print(fmt::format("Running on weft's planner alone, without kube-scheduler: {}\n", why));
-  sim::PlannerStage stage;
+  sim::InMemoryCluster stage;
   sim::play_demo(stage, print);
   print("\nThis ran on the planner alone, in simulated time. kube-scheduler did not run.\n");
   return Exit::done;
@@ -49,7 +49,7 @@ Exit play(const std::function<void(const Interruption&)>& keep_up) {
   cluster->start_controller_manager();
   cluster->wait_for_weft();
   const sim::FakeKubelets kubelets(cluster->client());
-  sim::LiveStage stage(cluster->client(), interruption.token());
+  sim::LiveCluster stage(cluster->client(), interruption.token());
   sim::play_demo(stage, print);
   print(fmt::format(
       "\nThis ran an unmodified kube-scheduler, calling `weft serve`, on Kubernetes {}.\n"
@@ -95,7 +95,7 @@ Exit play_and_keep() {
 }  // namespace
 
 Subcommand demo_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DemoFlags>();
   return {
       .name = "demo",
       .summary = "Run a mixed workload on simulated GPU nodes, under a local control plane",

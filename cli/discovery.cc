@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "codec/keys.h"
+#include "codec/k8s/keys.h"
 #include "kube/list.h"
-#include "server/http_server.h"
+#include "server/http/http_server.h"
 
 namespace weft::cli {
 namespace {

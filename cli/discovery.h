@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "cli/asking.h"
-#include "codec/endpoint.h"
+#include "codec/stored/endpoint.h"
 #include "kube/client.h"
 
 namespace weft::cli {

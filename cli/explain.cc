@@ -4,11 +4,11 @@
 namespace weft::cli {
 namespace {
 
-struct Flags : AskingFlags {
+struct ExplainFlags : AskingFlags {
   std::vector<std::string> words;
 };
 
-Exit run(const Flags& flags) {
+Exit run(const ExplainFlags& flags) {
   if (flags.words.size() > 2) throw BadInput("give one POD, or one KIND/NAME");
   v1::ExplainRequest request;
   request.set_namespace_(flags.own_namespace());
@@ -23,7 +23,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand explain_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExplainFlags>();
   return {
       .name = "explain",
       .summary = "Say why a pod or a job waits, or why it is where it is",

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "codec/settings_files.h"
+#include "codec/settings/settings_files.h"
 
 namespace weft::cli {
 

@@ -3,17 +3,17 @@
 #include "cli/asking.h"
 #include "cli/input_files.h"
 #include "cli/workloads.h"
-#include "codec/manifests.h"
-#include "codec/yaml_json.h"
+#include "codec/offline/manifests.h"
+#include "codec/yaml/to_json.h"
 
 namespace weft::cli {
 namespace {
 
-struct Flags : AskingFlags {
+struct PlanFlags : AskingFlags {
   std::vector<std::string> files;
 };
 
-Exit run(const Flags& flags) {
+Exit run(const PlanFlags& flags) {
   v1::PlanRequest request;
   request.set_default_namespace(flags.own_namespace());
   for (const std::string& file : flags.files) {
@@ -39,7 +39,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand plan_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<PlanFlags>();
   return {
       .name = "plan",
       .summary = "Say whether manifests would start now, where, and at whose cost",

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "cli/discovery.h"
-#include "server/http_server.h"
+#include "server/http/http_server.h"
 
 namespace weft::cli {
 namespace {

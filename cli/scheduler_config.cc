@@ -1,4 +1,4 @@
-#include "codec/scheduler_config.h"
+#include "codec/k8s/scheduler_config.h"
 
 #include "cli/subcommand.h"
 

@@ -12,7 +12,7 @@
 namespace weft::cli {
 namespace {
 
-struct Flags : ServiceFlags {
+struct ServeFlags : ServiceFlags {
   std::string ns;
   std::string scheduler_name = "weft";
   std::string listen = "127.0.0.1:8888";
@@ -24,7 +24,7 @@ struct Flags : ServiceFlags {
   TlsFiles tls;
 };
 
-Exit run(const Flags& flags) {
+Exit run(const ServeFlags& flags) {
   const Interruption interruption;
   flags.set_log_threshold();
   const TlsFiles& tls = flags.tls;
@@ -60,7 +60,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand serve_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ServeFlags>();
   return {
       .name = "serve",
       .summary = "Run the scheduler extender",

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view kFcfsInFull = "first-come-first-served";
 
-struct Flags {
+struct SimulateFlags {
   std::string nodes;
   std::string jobs;
   std::vector<std::string> settings;
@@ -29,7 +29,7 @@ struct Flags {
 };
 
 // Before the run, which may be long.
-void check_paths(const Flags& flags) {
+void check_paths(const SimulateFlags& flags) {
   namespace fs = std::filesystem;
   std::vector<std::string> inputs = flags.settings;
   inputs.push_back(flags.nodes);
@@ -59,7 +59,7 @@ std::optional<Settings> read_settings_files(const std::vector<std::string>& path
   return report.settings;
 }
 
-sim::Scenario read_inputs(const Flags& flags) {
+sim::Scenario read_inputs(const SimulateFlags& flags) {
   const std::string nodes = read_file(flags.nodes, sim::Inputs::kMaxBytes);
   const bool is_one_file = flags.jobs == flags.nodes;
   const std::string jobs = is_one_file ? "" : read_file(flags.jobs, sim::Inputs::kMaxBytes);
@@ -71,7 +71,7 @@ sim::Scenario read_inputs(const Flags& flags) {
 }
 
 // The chosen one, and for a report the others after it.
-std::vector<sim::Policy> list_policies(const Flags& flags) {
+std::vector<sim::Policy> list_policies(const SimulateFlags& flags) {
   std::vector<sim::Policy> policies;
   for (std::size_t i = 0; i < sim::kPolicyNames.size(); ++i) {
     const auto policy = static_cast<sim::Policy>(i);
@@ -109,7 +109,7 @@ std::string show(const sim::Scenario& scenario, std::span<const sim::Summary> su
          fmt::format("  and {} more; -o json lists them all\n", unplaced.size() - kMostNamed);
 }
 
-Exit run(const Flags& flags) {
+Exit run(const SimulateFlags& flags) {
   check_paths(flags);
   const sim::Scenario scenario = read_inputs(flags);
   for (const std::string& note : scenario.notes) complain("note: " + note);
@@ -138,7 +138,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand simulate_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SimulateFlags>();
   std::vector<std::string> policies(sim::kPolicyNames.begin(), sim::kPolicyNames.end());
   policies.emplace_back(kFcfsInFull);
   return {

@@ -13,7 +13,7 @@ using Map = v1::ClusterMap;
 // Past this many nodes, each is one character rather than a row of GPUs.
 constexpr int kMostNodesInFull = 256;
 
-struct Flags : AskingFlags {
+struct TopFlags : AskingFlags {
   std::string by = "auto";
 };
 
@@ -121,7 +121,7 @@ class Drawing {
   std::string out_;
 };
 
-Exit run(const Flags& flags) {
+Exit run(const TopFlags& flags) {
   const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
   const bool in_full =
       flags.by == "gpu" || (flags.by == "auto" && map.nodes_size() <= kMostNodesInFull);
@@ -132,7 +132,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand top_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TopFlags>();
   return {
       .name = "top",
       .summary = "Draw the racks, nodes and GPUs as a heat map",

@@ -7,13 +7,13 @@
 #include "cli/input_files.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
-#include "placement/devices.h"
+#include "placement/cluster/devices.h"
 #include "topology/formats.h"
 
 namespace weft::cli {
 namespace {
 
-struct Flags {
+struct TopologyFlags {
   std::string file;
   std::string output = "text";
 };
@@ -59,7 +59,7 @@ std::string draw_first_choices(const Topology& topology) {
          format_table(rows, 2);
 }
 
-Exit run(const Flags& flags) {
+Exit run(const TopologyFlags& flags) {
   const Topology topology = flags.file.empty() ? look_at_this_machine() : read_from(flags.file);
   print(flags.output == "json" ? printable_json(write_topology_json(topology)) + '\n'
                                : draw_topology(topology) + '\n' + draw_first_choices(topology));
@@ -69,7 +69,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand topology_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TopologyFlags>();
   return {
       .name = "topology",
       .summary = "Show how a node's GPUs are wired",

@@ -6,7 +6,7 @@
 namespace weft::cli {
 namespace {
 
-struct Flags : AskingFlags {
+struct UsageFlags : AskingFlags {
   std::string from;
   std::string to;
   std::vector<std::string> by;
@@ -43,7 +43,7 @@ std::string show_usage(const v1::Usage& usage, bool for_people) {
   return fmt::format("From {} to {}, in UTC\n{}", usage.from(), usage.to(), format_table(rows));
 }
 
-Exit run(const Flags& flags) {
+Exit run(const UsageFlags& flags) {
   v1::GetUsageRequest request;
   request.set_from(flags.from);
   request.set_to(flags.to);
@@ -59,7 +59,7 @@ Exit run(const Flags& flags) {
 }  // namespace
 
 Subcommand usage_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<UsageFlags>();
   return {
       .name = "usage",
       .summary = "Sum up GPU-hours, cost and energy from the ledger",

@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "inquiry/messages.h"
+#include "query/messages.h"
 
 namespace weft::cli {
 namespace {

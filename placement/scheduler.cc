@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include "placement/holdings.h"
+#include "placement/cluster/holdings.h"
 
 namespace weft {
 namespace {
@@ -29,24 +29,25 @@ bool same_wishes(const PodSpec& a, const PodSpec& b) {
 
 }  // namespace
 
-void Scheduler::upsert_budget(BudgetSpec budget) {
+void Scheduler::upsert_pdb(PdbSpec budget) {
   budgets_.upsert(std::move(budget));
   retry_the_hindered();
 }
 
-void Scheduler::remove_budget(const std::string& ns, const std::string& uid) {
+void Scheduler::remove_pdb(const std::string& ns, const std::string& uid) {
   budgets_.remove(ns, uid);
   retry_the_hindered();
 }
 
-void Scheduler::set_budgets_known(bool known) {
+void Scheduler::set_pdbs_known(bool known) {
   budgets_.are_known = known;
   retry_the_hindered();
 }
 
 void Scheduler::retry_the_hindered() {
-  for (const auto& [turn, gang] : waiting_) {
-    if (gang->hindrance && gang->hindrance->reason == Reason::disruption_budget) mark_changed(gang);
+  for (const auto& [sort_key, gang] : waiting_) {
+    if (gang->preemption_blocker && gang->preemption_blocker->reason == Reason::disruption_budget)
+      mark_changed(gang);
   }
 }
 
@@ -56,7 +57,7 @@ Pod* Scheduler::find(const std::string& uid) {
 }
 
 void Scheduler::upsert_pod(PodSpec spec, Time now) {
-  books_.pass_time(now);
+  accounting_.pass_time(now);
   // A member that succeeded still counts toward its gang's minimum.
   if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
     remove_pod(spec.ref.uid, now);
@@ -74,7 +75,7 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
     pod.seen_at = now;
     if (spec.ours) planner_.observe(spec.request);
   }
-  if (pod.stage == Stage::succeeded) return;
+  if (pod.phase == Phase::succeeded) return;
   pod.writer.observe(spec, now);
   if (spec.finished) {
     end(pod, /*succeeded=*/true, now);
@@ -82,21 +83,21 @@ void Scheduler::upsert_pod(PodSpec spec, Time now) {
     join_gang(pod, now);
   } else if (!spec.node.empty()) {
     update_bound(pod, std::move(spec), now);
-  } else if (pod.stage != Stage::bound) {  // Else the watch is merely behind our own Binding.
+  } else if (pod.phase != Phase::bound) {  // Else the watch is merely behind our own Binding.
     update_pending(pod, std::move(spec), now);
   }
   attend(pod, now);
 }
 
 void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
-  if (pod.writer.has_heard_echo()) mark_changed(pod.gang);
-  if (pod.stage == Stage::binding) {
+  if (pod.writer.has_seen_watch_probe()) mark_changed(pod.gang);
+  if (pod.phase == Phase::binding) {
     spec.membership = pod.membership();  // Too late to change gangs.
     spec.start_id = pod.spec.start_id;
     pod.spec = std::move(spec);
     return;
   }
-  if (pod.stage == Stage::held && spec.parked != pod.spec.parked) {
+  if (pod.phase == Phase::held && spec.parked != pod.spec.parked) {
     pod.plan_nomination(spec.parked, now);
   }
   if (pod.gang != nullptr && same_wishes(spec, pod.spec)) {
@@ -136,25 +137,25 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
     if (spec.terminating) spec.gone_by = pod.spec.gone_by.value_or(now + spec.grace);
   }
   const NodeId node = cluster_.find_or_add(spec.node);
-  const Claim claim = claim_of(spec, node, cluster_[node]);
+  const Allocation allocation = allocation_of(spec, node, cluster_[node]);
   if (pod.call) {
-    const bool as_planned = pod.claim && pod.claim->node == claim.node;
+    const bool as_planned = pod.allocation && pod.allocation->node == allocation.node;
     answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
   }
   if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
-  const std::optional<Claim> before = pod.claim;
+  const std::optional<Allocation> before = pod.allocation;
   const bool news = first_sight || spec.terminating != pod.spec.terminating ||
                     spec.membership.minimum != pod.membership().minimum ||
                     spec.membership.later != pod.membership().later;
   set_claim(pod, std::nullopt);  // It stands in the books under its old spec.
   pod.spec = std::move(spec);
-  set_claim(pod, claim);
-  if (before != claim) {
-    cluster_.claim(claim);
+  set_claim(pod, allocation);
+  if (before != allocation) {
+    cluster_.allocate(allocation);
     if (before) cluster_.release(*before);
-    disturbed_.insert(claim.node);
+    disturbed_.insert(allocation.node);
   }
-  if (pod.stage != Stage::bound) mark_bound(pod);
+  if (pod.phase != Phase::bound) mark_bound(pod);
   if (!news) return;
   if (pod.spec.ours && !pod.membership().gang.empty()) {
     join_gang(pod, now);
@@ -164,7 +165,7 @@ void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
 }
 
 void Scheduler::remove_pod(const std::string& uid, Time now) {
-  books_.pass_time(now);
+  accounting_.pass_time(now);
   ended_.erase(uid);
   Pod* pod = find(uid);
   if (pod == nullptr) return;
@@ -175,7 +176,7 @@ void Scheduler::remove_pod(const std::string& uid, Time now) {
 }
 
 void Scheduler::end(Pod& pod, bool succeeded, Time now) {
-  if (succeeded && pod.stage == Stage::binding) mark_bound(pod);
+  if (succeeded && pod.phase == Phase::binding) mark_bound(pod);
   if (!succeeded && pod.writer.is_evicting()) confirm_eviction(pod, now);
   if (pod.evicted && !pod.eviction.is_done) budgets_.settle(pod.spec.ref, now);
   if (!succeeded && pod.is_to_be_replaced()) keep_room(pod, now);
@@ -183,7 +184,7 @@ void Scheduler::end(Pod& pod, bool succeeded, Time now) {
   pod.writer.spare();
   requeue(pod, "the pod is gone", now);
   pod.writer.settle();
-  move_to(pod, succeeded ? Stage::succeeded : Stage::idle);
+  move_to(pod, succeeded ? Phase::succeeded : Phase::idle);
 }
 
 void Scheduler::join_gang(Pod& pod, Time now) {
@@ -229,27 +230,27 @@ void Scheduler::retire_controller(const std::string& uid) {
 
 void Scheduler::start(Time now) {
   started_at_ = now;
-  books_.pass_time(now);
+  accounting_.pass_time(now);
   stop_awaiting_old_cuts(now);  // Nodes may have been shown before any time was.
   review_capacity();
-  books_.start_metering(std::exchange(saved_ledger_, {}));
+  accounting_.start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster_.nodes()) report_topology(node);
   resume_mending(std::exchange(saved_mending_, {}), now);
-  for (const auto& [turn, gang] : Line(changed_)) {
+  for (const auto& [sort_key, gang] : GangsInOrder(changed_)) {
     assign_queue(*gang);
     for (Pod* pod : gang->members) {
-      if (pod->waits() && pod->spec.room_claim) resume_preemption(*pod, now);
+      if (pod->waits() && pod->spec.preemption_record) resume_preemption(*pod, now);
     }
   }
   replan_preemptions(now);
-  for (Pod* pod : books_.all_tenants()) {
-    if (pod->spec.room_claim) finish_off_remnant(*pod, now);
+  for (Pod* pod : accounting_.all_pods()) {
+    if (pod->spec.preemption_record) finish_off_remnant(*pod, now);
     attend(*pod, now);
     report_failed_cards(*pod);
   }
-  for (const auto& [turn, gang] : std::exchange(changed_, {})) {
-    gang->turn.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
-    if (std::ranges::any_of(gang->members, &Pod::waits)) gang->turn.created = gang->oldest();
+  for (const auto& [sort_key, gang] : std::exchange(changed_, {})) {
+    gang->sort_key.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
+    if (std::ranges::any_of(gang->members, &Pod::waits)) gang->sort_key.created = gang->oldest();
     mark_changed(gang);
     for (Pod* pod : gang->members) {
       if (pod->waits() && !pod->spec.nominated_node.empty()) inherit_binding(*pod, now);
@@ -263,9 +264,9 @@ void Scheduler::start(Time now) {
 void Scheduler::inherit_binding(Pod& pod, Time now) {
   Resources at_most = pod.spec.request.resources;
   at_most.pods = kClosesANode;
-  set_claim(pod, Claim{cluster_.find_or_add(pod.spec.nominated_node), at_most});
-  cluster_.claim(*pod.claim);
-  move_to(pod, Stage::binding);
+  set_claim(pod, Allocation{cluster_.find_or_add(pod.spec.nominated_node), at_most});
+  cluster_.allocate(*pod.allocation);
+  move_to(pod, Phase::binding);
   inherited_.insert(pod.uid());
   pod.writer.doubt(now);
   attend(pod, now);

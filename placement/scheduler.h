@@ -1,5 +1,6 @@
 // Follows each pod from the watch to its Binding. Facts, calls and time go in; effects come out.
-// placement/gang.h has the stages that a pod goes through. Not thread-safe: one thread owns it.
+// placement/state/gang.h has the stages that a pod goes through. Not thread-safe: one thread owns
+// it.
 //
 // Each group of private members below has a source file of its own, placement/scheduler_*.cc.
 #pragma once
@@ -13,22 +14,22 @@
 #include <utility>
 #include <vector>
 
-#include "placement/admission.h"
-#include "placement/books.h"
-#include "placement/budgets.h"
-#include "placement/cohorts.h"
-#include "placement/effects.h"
-#include "placement/facts.h"
-#include "placement/fair_order.h"
-#include "placement/fence.h"
-#include "placement/futility.h"
-#include "placement/gang.h"
-#include "placement/node_marks.h"
-#include "placement/planner.h"
-#include "placement/prospect.h"
-#include "placement/rationale.h"
-#include "placement/recut.h"
-#include "placement/roll_call.h"
+#include "placement/actions/mig_plan.h"
+#include "placement/actions/node_marks.h"
+#include "placement/explain/forecast.h"
+#include "placement/explain/rationale.h"
+#include "placement/model/effects.h"
+#include "placement/queue/equivalence_classes.h"
+#include "placement/queue/failed_search_cache.h"
+#include "placement/queue/fair_order.h"
+#include "placement/search/admission.h"
+#include "placement/search/planner.h"
+#include "placement/state/accounting.h"
+#include "placement/state/fence.h"
+#include "placement/state/gang.h"
+#include "placement/state/gang_status.h"
+#include "placement/state/pdb_tracker.h"
+#include "placement/state/snapshot.h"
 
 namespace weft {
 
@@ -55,24 +56,24 @@ class Scheduler {
 
   Scheduler() = default;
   // Started, and through its first round.
-  explicit Scheduler(Facts facts);
+  explicit Scheduler(StateSnapshot snapshot);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
   void configure(Settings settings, Time now);
   void upsert_node(NodeSpec spec);
   void remove_node(const std::string& name, const std::string& uid);
-  void set_claimable(const std::string& node, Claimable devices);
+  void set_dra_devices(const std::string& node, DraDevices devices);
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
   // That controller is deleted, finished or suspended, and will replace no pod.
   void retire_controller(const std::string& uid);
-  void upsert_budget(BudgetSpec budget);
-  void remove_budget(const std::string& ns, const std::string& uid);
-  void set_budgets_known(bool known);
+  void upsert_pdb(PdbSpec budget);
+  void remove_pdb(const std::string& ns, const std::string& uid);
+  void set_pdbs_known(bool known);
   // What an earlier run saved. Before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
-  void restore_mending(Mending mending) { saved_mending_ = std::move(mending); }
+  void restore_recovery(GangRecovery recovery) { saved_mending_ = std::move(recovery); }
   // Everything that exists has been shown. Nothing is placed before this.
   void start(Time now);
 
@@ -91,7 +92,7 @@ class Scheduler {
 
   // What to save for the next run.
   std::optional<LedgerCopy> take_ledger_changes(Time now);
-  Mending mending() const;
+  GangRecovery recovery() const;
 
   bool started() const { return started_at_.has_value(); }
   bool schedules(const std::string& uid) const;
@@ -101,16 +102,16 @@ class Scheduler {
   const Cluster& cluster() const { return cluster_; }
   const Network& network() const { return planner_.networks().for_layout({}); }
   const RequestMix& mix() const { return planner_.mix(); }
-  const Books& books() const { return books_; }
+  const Accounting& accounting() const { return accounting_; }
   const std::unordered_map<std::string, Pod>& pods() const { return pods_; }
   // Its own pods that have finished and still exist, but for members that succeeded.
   const std::unordered_map<std::string, EndedPod>& ended() const { return ended_; }
   const std::optional<Reservation>& reservation() const { return reservation_; }
   bool guarantees_are_shrunk() const { return guarantees_are_shrunk_; }
-  Prospect foresee(const std::string& key, Time now);
+  Forecast forecast(const std::string& key, Time now);
   Rationale justify(std::span<const Pod* const> members);
   Memory memory() const;
-  Facts facts() const;
+  StateSnapshot snapshot() const;
 
  private:
   // How long a victim's room may take to come, beyond its grace period.
@@ -125,7 +126,7 @@ class Scheduler {
   };
 
   struct Choice {
-    std::vector<Claim> room;
+    std::vector<Allocation> room;
     std::vector<Pod*> victims;
     std::vector<Gang*> wholes;  // The gangs that end with them.
   };
@@ -138,15 +139,15 @@ class Scheduler {
   void end(Pod& pod, bool succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void leave_gang(Pod& pod);
-  void resume_mending(Mending mending, Time now);
-  void keep_again(KeptRoom room, Time now);
+  void resume_mending(GangRecovery recovery, Time now);
+  void keep_again(SavedReservation room, Time now);
   void inherit_binding(Pod& pod, Time now);
 
   // Nodes.
   void update_node(NodeSpec spec);
   void disturb(NodeId node);
   void review_tenants(NodeId id);
-  void replace_claim(Pod& pod, const Claim& claim);
+  void replace_claim(Pod& pod, const Allocation& allocation);
   void report_failed_cards(Pod& pod);
   void report_topology(const Node& node);
 
@@ -168,8 +169,8 @@ class Scheduler {
   void mark_bound(Pod& pod);
 
   // Stages.
-  void move_to(Pod& pod, Stage stage);
-  void set_claim(Pod& pod, std::optional<Claim> claim);
+  void move_to(Pod& pod, Phase stage);
+  void set_claim(Pod& pod, std::optional<Allocation> allocation);
   void keep_room(Pod& pod, Time now);
   void requeue(Pod& pod, const std::string& error, Time now);
   Pause& set_back(Pod& pod, Refusal why, Duration first_pause, Time now);
@@ -179,35 +180,36 @@ class Scheduler {
   std::vector<Pod*> find_latecomers(Pod& pod);
   void expire(Pod& pod, Time now);
   void notify(const Pod& pod, std::string_view reason, std::string text,
-              Notice::Tells tells = Notice::Tells::news);
+              Event::Tells tells = Event::Tells::news);
 
   // Rounds.
   void recheck_holds(Time now);
   void plan(Time now);
   void plan_gang(Gang& gang, Time now);
-  bool seek_room(Gang& gang, const RollCall& roll, Time now);
+  bool seek_room(Gang& gang, const GangStatus& status, Time now);
   void make_room(Gang& gang, Time now);
-  bool secure_minimum(Gang& gang, const RollCall& roll, Time now);
-  bool hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> members, std::size_t at_least,
-                 Time now);
+  bool secure_minimum(Gang& gang, const GangStatus& status, Time now);
+  bool hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
+                 std::size_t at_least, Time now);
   std::vector<NodeId> rivals_of(const Pod& pod) const;
-  std::optional<Refusal> objection_to(const Gang& gang, const RollCall& roll);
+  std::optional<Refusal> objection_to(const Gang& gang, const GangStatus& status);
 
   // Mending.
-  void review_vacancies(Gang& gang, const RollCall& roll, Time now);
+  void review_vacancies(Gang& gang, const GangStatus& status, Time now);
   void drop_vacancies(Gang& gang);
   static void note_lost_start(const Pod& leaving);
-  void review_broken_start(Gang& gang, const RollCall& roll, bool rest_cannot_fit, Time now);
+  void review_broken_start(Gang& gang, const GangStatus& status, bool rest_cannot_fit, Time now);
 
   // Victims.
-  GangAsk keep_apart(GangAsk ask, const RollCall& roll, std::vector<std::vector<NodeId>>& repelled);
-  std::vector<Payer> list_payers(const Gang& gang, const Amounts& demand, Time now);
+  GangAsk keep_apart(GangAsk ask, const GangStatus& status,
+                     std::vector<std::vector<NodeId>>& repelled);
+  std::vector<QuotaScope> list_payers(const Gang& gang, const Amounts& demand, Time now);
   std::optional<Choice> choose_victims(Gang& gang, const GangAsk& ask,
-                                       std::span<const Payer> payers, Time now);
+                                       std::span<const QuotaScope> scopes, Time now);
 
   // Preemption.
-  bool preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now);
-  Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room, Time now);
+  bool preempt(Gang& gang, const GangStatus& status, const GangAsk& ask, Time now);
+  Preemption& begin_preemption(Gang& gang, const Pod& lead, std::vector<Allocation> room, Time now);
   void resume_preemption(Pod& lead, Time now);
   void replan_preemptions(Time now);
   bool confirm_room(Gang& gang, GangAsk ask, Time now);
@@ -230,8 +232,8 @@ class Scheduler {
   Time enforce_runtime(Pod& pod, Time now);  // Returns when to look again.
 
   // Reservation.
-  Time end_if_started(const Gang& gang, const RollCall& roll, Time now) const;
-  bool must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const;
+  Time end_if_started(const Gang& gang, const GangStatus& status, Time now) const;
+  bool must_respect_reservation(const Gang& gang, const GangStatus& status, Time now) const;
   FencePosts plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const;
   void raise_fence(const Gang& gang, Time now);
   std::optional<Reservation> find_reservation(Gang& gang, const GangAsk& ask, Time now);
@@ -242,40 +244,41 @@ class Scheduler {
   // Reports.
   std::int64_t gpus_set_aside(const Gang& gang, const Request& request) const;
   Stamp recent_stamp(Time now);
-  Refusal explain(Gang& gang, const RollCall& roll, Stamp as_of);
+  Refusal explain(Gang& gang, const GangStatus& status, Stamp as_of);
   Refusal explain_lack(Gang& gang, const GangAsk& ask, Stamp as_of);
   std::optional<Refusal> explain_fence(const Gang& gang, const GangAsk& ask);
   std::string describe_place_in_line(const Gang& gang) const;
-  Time tell_members(Gang& gang, const RollCall& roll, Time now);
+  Time tell_members(Gang& gang, const GangStatus& status, Time now);
 
   // The line.
   void close_turn(Gang& gang, Time now);
-  const Futility::Failure* find_failure(Futility::Search search, Gang& gang, Time now);
+  const FailedSearchCache::Failure* find_failure(FailedSearchCache::Search search, Gang& gang,
+                                                 Time now);
   bool can_only_wait(const Gang& gang, Time now);
   void schedule_review(Gang& gang, Time at, Time now);
   void open_reviews(Time now);
 
   // Prospects.
   static bool is_in_line(const Gang& gang);
-  void foresee_preemption(const Gang& gang, Prospect& prospect, Time now) const;
+  void foresee_preemption(const Gang& gang, Forecast& forecast, Time now) const;
 
   Cluster cluster_;
   Planner planner_{cluster_};
-  Books books_{cluster_};
-  Admission admission_{cluster_, planner_, books_.accounts()};
-  Budgets budgets_;
+  Accounting accounting_{cluster_};
+  Admission admission_{cluster_, planner_, accounting_.accounts()};
+  PdbTracker budgets_;
   LedgerCopy saved_ledger_;
-  Mending saved_mending_;
+  GangRecovery saved_mending_;
   std::unordered_map<std::string, Pod> pods_;
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
 
-  Line waiting_;                           // Gangs with members that wait.
-  Cohorts cohorts_;                        // The same.
-  Line keeping_room_;                      // Gangs with vacancies.
-  Line broken_;                            // Gangs with a start that broke off.
-  Line changed_;                           // Gangs to look at in the next round.
+  GangsInOrder waiting_;                   // Gangs with members that wait.
+  EquivalenceClasses cohorts_;             // The same.
+  GangsInOrder keeping_room_;              // Gangs with vacancies.
+  GangsInOrder broken_;                    // Gangs with a start that broke off.
+  GangsInOrder changed_;                   // Gangs to look at in the next round.
   std::map<std::uint64_t, Pod*> holding_;  // By arrival.
   std::map<std::string, std::map<std::uint64_t, const Pod*>> replicas_;  // With claims, by service.
   std::map<std::pair<Time, std::uint64_t>, Pod*> agenda_;
@@ -296,11 +299,11 @@ class Scheduler {
   std::optional<Reservation> reservation_;
   bool is_behind_head_ = false;  // In this round, the first in line has had its turn.
   Fence fence_{cluster_};
-  Futility futility_;
+  FailedSearchCache futility_;
   NodeMarks marks_;
   Time chores_due_at_ = kNever;  // The marks and the cuts.
-  std::map<std::string, NodeRecut> recuts_;
-  std::map<std::string, Claimable> claimable_;
+  std::map<std::string, MigReconfigure> recuts_;
+  std::map<std::string, DraDevices> claimable_;
 
   bool capacity_changed_ = true;
   bool guarantees_are_shrunk_ = false;

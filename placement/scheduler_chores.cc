@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "placement/recut.h"
+#include "placement/actions/mig_plan.h"
 #include "placement/scheduler.h"
-#include "placement/shapes.h"
+#include "placement/search/shapes.h"
 
 namespace weft {
 namespace {
@@ -18,12 +18,12 @@ constexpr Duration kRecutPatience = 2s;
 
 void Scheduler::review_marks(Time now) {
   std::set<std::string> wanted;
-  const auto keep = [&](const Claim& claim) {
-    if (cluster_[claim.node].exists) wanted.insert(cluster_[claim.node].spec.name);
+  const auto keep = [&](const Allocation& allocation) {
+    if (cluster_[allocation.node].exists) wanted.insert(cluster_[allocation.node].spec.name);
   };
-  for (const auto& [arrival, pod] : holding_) keep(*pod->claim);
-  for (const auto& [turn, gang] : keeping_room_) {
-    for (const Vacancy& vacancy : gang->vacancies) keep(vacancy.claim);
+  for (const auto& [arrival, pod] : holding_) keep(*pod->allocation);
+  for (const auto& [sort_key, gang] : keeping_room_) {
+    for (const Vacancy& vacancy : gang->vacancies) keep(vacancy.allocation);
   }
   for (const auto& [arrival, gang] : preempting_) {
     std::ranges::for_each(gang->preemption->room, keep);
@@ -38,23 +38,24 @@ void Scheduler::review_marks(Time now) {
 std::vector<Want> Scheduler::list_wants(Time now) {
   std::vector<Want> wants;
   std::deque<Charge> charges;
-  Supposing accounts(books_.accounts());
-  FairOrder order(books_.accounts(), waiting_);
+  Supposing accounts(accounting_.accounts());
+  FairOrder order(accounting_.accounts(), waiting_);
   while (Gang* gang = order.next()) {
-    const RollCall roll(*gang);
-    const auto ask = objection_to(*gang, roll) ? std::nullopt : roll.ask_for_next();
+    const GangStatus status(*gang);
+    const auto ask = objection_to(*gang, status) ? std::nullopt : status.ask_for_next();
     if (!ask || gang->preemption || now < gang->last_joined + kRecutPatience ||
-        !admission_.is_within_limits(demand_of(*ask), gang->payer())) {
+        !admission_.is_within_limits(demand_of(*ask), gang->scope())) {
       continue;
     }
-    const Reason reason = roll.available().front()->reason();
+    const Reason reason = status.available().front()->reason();
     // Whether its affinity to other pods can be met is not known.
     const bool needs_company =
         gang->name.empty() &&
-        !std::ranges::all_of(roll.available().front()->membership().peer_rules, &PeerRule::repels);
+        !std::ranges::all_of(status.available().front()->membership().peer_rules,
+                             &PeerRule::repels);
     if ((reason != Reason::no_room && reason != Reason::never_fits) || needs_company) continue;
     accounts.with(
-        charges.emplace_back(Charge{gang->payer(), demand_of(*ask), /*limits_only=*/true}));
+        charges.emplace_back(Charge{gang->scope(), demand_of(*ask), /*limits_only=*/true}));
     for (const Shape& shape : sort_into_shapes(*ask)) {
       wants.push_back({shape.request, shape.count()});
     }
@@ -64,12 +65,13 @@ std::vector<Want> Scheduler::list_wants(Time now) {
 
 // Returns whether any node may still be waiting for its cut.
 bool Scheduler::stop_awaiting_old_cuts(Time now) {
-  std::erase_if(recuts_, [&](const auto& each) { return now >= each.second.at + kLongestCut; });
+  std::erase_if(recuts_,
+                [&](const auto& each) { return now >= each.second.at + kReconfigureTimeout; });
   bool is_any_closed = false;
   for (const Node& node : cluster_.nodes()) {
-    if (!node.exists || !node.spec.awaits_cut) continue;
-    if (now >= node.spec.recut_at + kLongestCut) update_node(node.spec);
-    is_any_closed = is_any_closed || node.spec.awaits_cut;
+    if (!node.exists || !node.spec.awaits_mig_layout) continue;
+    if (now >= node.spec.reconfigured_at + kReconfigureTimeout) update_node(node.spec);
+    is_any_closed = is_any_closed || node.spec.awaits_mig_layout;
   }
   return is_any_closed;
 }
@@ -77,19 +79,20 @@ bool Scheduler::stop_awaiting_old_cuts(Time now) {
 // Returns whether there is more to watch for.
 bool Scheduler::review_cuts(Time now) {
   const bool is_any_closed = stop_awaiting_old_cuts(now);
-  if (cluster_.settings().recut.empty() || waiting_.empty()) return is_any_closed;
-  for (NodeRecut& recut : plan_recuts(cluster_, books_, list_wants(now), now)) {
-    recuts_[recut.node] = recut;
-    const NodeSpec spec = cluster_[cluster_.find_or_add(recut.node)].spec;
-    effects_.emplace_back(Notice{
-        .about = Notice::About::node,
+  if (cluster_.settings().mig_pools.empty() || waiting_.empty()) return is_any_closed;
+  for (MigReconfigure& mig_pools : plan_mig_layouts(cluster_, accounting_, list_wants(now), now)) {
+    recuts_[mig_pools.node] = mig_pools;
+    const NodeSpec spec = cluster_[cluster_.find_or_add(mig_pools.node)].spec;
+    effects_.emplace_back(Event{
+        .about = Event::About::node,
         .name = spec.name,
         .uid = spec.uid,
         .warning = false,
         .reason = "Recutting",
-        .text = fmt::format("Its GPUs are idle, and pods wait for the layout {}.", recut.layout)});
+        .text =
+            fmt::format("Its GPUs are idle, and pods wait for the layout {}.", mig_pools.layout)});
     update_node(spec);
-    effects_.emplace_back(std::move(recut));
+    effects_.emplace_back(std::move(mig_pools));
   }
   return true;
 }

@@ -23,13 +23,13 @@ bool is_remnant(const Gang& gang) {
     minimum = std::max(minimum, pod->membership().minimum);
     const bool is_gone =
         pod->spec.terminating || pod->eviction.is_done || pod->writer.is_eviction_sent();
-    left += pod->stage >= Stage::bound && !is_gone ? 1 : 0;
+    left += pod->phase >= Phase::bound && !is_gone ? 1 : 0;
   }
   return left < minimum;
 }
 
 bool is_still_to_go(const Pod* victim) {
-  return victim != nullptr && victim->stage == Stage::bound && !victim->spec.terminating &&
+  return victim != nullptr && victim->phase == Phase::bound && !victim->spec.terminating &&
          !victim->eviction.is_done;
 }
 
@@ -37,9 +37,9 @@ bool is_still_to_go(const Pod* victim) {
 
 void Scheduler::doom(Pod& victim, Gang& gang, Time now) {
   Preemption& preemption = *gang.preemption;
-  const QueueId queue = victim.entry.charge.payer.queue;
+  const QueueId queue = victim.entry.charge.scope.queue;
   const std::string whom = describe(gang, pods_.at(preemption.lead));
-  const auto& name = books_.tree()[gang.queue].spec.name;
+  const auto& name = accounting_.tree()[gang.queue].spec.name;
   victim.evicted = true;
   victim.eviction = {
       .for_gang = gang.key,
@@ -50,9 +50,9 @@ void Scheduler::doom(Pod& victim, Gang& gang, Time now) {
                                 whom, gang.priority(), name, victim.spec.priority)
                   : fmt::format("Evicted to make room for {}: queue {} takes back what it is "
                                 "guaranteed, and queue {} had borrowed.",
-                                whom, name, books_.tree()[queue].spec.name)};
+                                whom, name, accounting_.tree()[queue].spec.name)};
   if (!victim.spec.terminating) budgets_.spend(victim.spec);
-  books_.enter(victim);
+  accounting_.enter(victim);
   mark_changed(victim.gang);
   preemption.victims.push_back(victim.uid());
   ++preemption.victims_in_all;
@@ -105,14 +105,14 @@ void Scheduler::spare_victims(Preemption& preemption, Time now, bool even_remnan
 
 // After a restart, for a preemptor that is bound and still has its claim.
 void Scheduler::finish_off_remnant(Pod& lead, Time now) {
-  const std::vector<std::string>& victims = lead.spec.room_claim->victims;
+  const std::vector<std::string>& victims = lead.spec.preemption_record->victims;
   const auto next = std::ranges::find_if(
       victims, [this](const std::string& uid) { return is_still_to_go(find(uid)); });
   if (next == victims.begin() || next == victims.end() || find(*next)->evicted) return;
   Gang* gang = find(*next)->gang;
   if (gang == nullptr || !is_remnant(*gang) || !cluster_.settings().evictions) return;
   remnants_[gang] = lead.uid();
-  lead.writer.claim(lead.spec.room_claim);
+  lead.writer.record(lead.spec.preemption_record);
   for (Pod* pod : gang->members) {
     if (!is_still_to_go(pod) || std::ranges::count(victims, pod->uid()) == 0) continue;
     pod->eviction = {
@@ -133,13 +133,13 @@ void Scheduler::release_claim(const std::string& lead, Time now) {
   Pod* pod = find(lead);
   if (pod == nullptr || std::ranges::count(std::views::values(remnants_), lead) > 0) return;
   if (pod->gang != nullptr && pod->gang->preemption && pod->gang->preemption->lead == lead) return;
-  pod->writer.claim(std::nullopt);
+  pod->writer.record(std::nullopt);
   attend(*pod, now);
 }
 
 void Scheduler::evict_regardless(Pod& pod, Time now) {
   pod.evicted = true;
-  books_.enter(pod);
+  accounting_.enter(pod);
   pod.writer.evict(Resolve::insists);
   attend(pod, now);
 }
@@ -149,7 +149,7 @@ void Scheduler::spare(Pod& victim, Time now) {
   victim.eviction = {};
   victim.writer.spare();
   budgets_.settle(victim.spec.ref, now);
-  books_.enter(victim);
+  accounting_.enter(victim);
   mark_changed(victim.gang);
   for (const auto& [arrival, gang] : preempting_) mark_changed(gang);
   attend(victim, now);  // Its runtime limit holds again.
@@ -162,7 +162,7 @@ void Scheduler::confirm_eviction(Pod& victim, Time now) {
   eviction.at = now;
   budgets_.settle(victim.spec.ref, now + kStatusLag);
   if (!eviction.reason.empty()) {
-    notify(victim, eviction.reason, eviction.text, Notice::Tells::of_its_eviction);
+    notify(victim, eviction.reason, eviction.text, Event::Tells::of_its_eviction);
   }
   const auto gang = gangs_.find(eviction.for_gang);
   if (gang == gangs_.end() || !gang->second.preemption) return;
@@ -189,7 +189,7 @@ void Scheduler::note_refused_eviction(Pod& victim, const std::string& error, Tim
   const bool by_a_budget = error.find("isruption") != std::string::npos;
   const bool is_of_its_namespace =
       !gang.members.empty() && gang.members.front()->spec.ref.ns == victim.spec.ref.ns;
-  gang.hindrance = {
+  gang.preemption_blocker = {
       by_a_budget ? Reason::disruption_budget : Reason::no_room,
       is_of_its_namespace
           ? fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)
@@ -216,7 +216,7 @@ Time Scheduler::enforce_runtime(Pod& pod, Time now) {
     return end;
   }
   pod.evicted = true;
-  books_.enter(pod);
+  accounting_.enter(pod);
   mark_changed(pod.gang);
   if (pod.spec.terminating) return kNever;
   pod.eviction = {.reason = "RuntimeExceeded",

@@ -10,17 +10,17 @@ constexpr Duration kVerdictWait = 1s;
 
 }  // namespace
 
-bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Time now) {
-  Pod& lead = *roll.available().front();
+bool Scheduler::preempt(Gang& gang, const GangStatus& status, const GangAsk& ask, Time now) {
+  Pod& lead = *status.available().front();
   const auto may_preempt = [](const Pod* pod) { return pod->spec.may_preempt; };
-  if (!cluster_.settings().evictions || !std::ranges::all_of(roll.available(), may_preempt) ||
+  if (!cluster_.settings().evictions || !std::ranges::all_of(status.available(), may_preempt) ||
       gang.evicted_in_vain_at == gang.roster) {
-    if (gang.evicted_in_vain_at != gang.roster) gang.hindrance.reset();
+    if (gang.evicted_in_vain_at != gang.roster) gang.preemption_blocker.reset();
     return false;
   }
-  const std::vector<Payer> payers = list_payers(gang, demand_of(ask), now);
-  if (payers.empty()) {
-    gang.hindrance.reset();
+  const std::vector<QuotaScope> scopes = list_payers(gang, demand_of(ask), now);
+  if (scopes.empty()) {
+    gang.preemption_blocker.reset();
     gang.awaits_verdict = false;
     return false;
   }
@@ -37,49 +37,52 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
     return false;
   }
   const bool reclaims =
-      std::ranges::any_of(payers, [](const Payer& each) { return each.within != kNoQueue; });
-  const auto search = reclaims ? Futility::Search::reclaim : Futility::Search::preemption;
+      std::ranges::any_of(scopes, [](const QuotaScope& each) { return each.within != kNoQueue; });
+  const auto search =
+      reclaims ? FailedSearchCache::Search::reclaim : FailedSearchCache::Search::preemption;
   if (const auto* failure = find_failure(search, gang, now)) {
-    gang.hindrance = failure->hindrance;
+    gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
 
   std::vector<std::vector<NodeId>> repelled;
-  std::optional<Choice> choice = choose_victims(gang, keep_apart(ask, roll, repelled), payers, now);
+  std::optional<Choice> choice =
+      choose_victims(gang, keep_apart(ask, status, repelled), scopes, now);
   if (!choice) {
-    const std::int64_t pods = reclaims ? books_.count_tenants()
-                                       : std::ssize(books_.list_lower(gang.queue, gang.priority()));
+    const std::int64_t pods = reclaims
+                                  ? accounting_.count_pods()
+                                  : std::ssize(accounting_.list_lower(gang.queue, gang.priority()));
     futility_.note(search, gang,
-                   {now, rest_after(pods + std::ssize(cluster_.nodes())), gang.hindrance});
+                   {now, rest_after(pods + std::ssize(cluster_.nodes())), gang.preemption_blocker});
     return false;
   }
-  gang.hindrance.reset();
+  gang.preemption_blocker.reset();
   Preemption& preemption = begin_preemption(gang, lead, std::move(choice->room), now);
   for (Gang* whole : choice->wholes) {
     drop_vacancies(*whole);
-    books_.enter(*whole);
+    accounting_.enter(*whole);
     mark_changed(whole);
   }
   for (Pod* victim : choice->victims) doom(*victim, gang, now);
-  RoomClaim claim{.victims = {preemption.victims.begin(), preemption.victims.end()}};
-  for (const Claim& each : preemption.room) {
+  PreemptionRecord allocation{.victims = {preemption.victims.begin(), preemption.victims.end()}};
+  for (const Allocation& each : preemption.room) {
     const Node& node = cluster_[each.node];
-    claim.parts_by_node[node.spec.name] += node.parts_of(each.resources);
+    allocation.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
-  lead.writer.claim(std::move(claim));
+  lead.writer.record(std::move(allocation));
   attend(lead, now);
   return true;
 }
 
-Preemption& Scheduler::begin_preemption(Gang& gang, const Pod& lead, std::vector<Claim> room,
+Preemption& Scheduler::begin_preemption(Gang& gang, const Pod& lead, std::vector<Allocation> room,
                                         Time now) {
   Time until = now;
-  for (const Claim& claim : room) {
-    for (const Pod* tenant : books_.tenants(claim.node)) {
-      if (tenant->is_leaving(now)) until = std::max(until, tenant->ends_by(now));
+  for (const Allocation& allocation : room) {
+    for (const Pod* pod_there : accounting_.pods_on_node(allocation.node)) {
+      if (pod_there->is_leaving(now)) until = std::max(until, pod_there->ends_by(now));
     }
   }
-  preempting_[gang.turn.arrival] = &gang;
+  preempting_[gang.sort_key.arrival] = &gang;
   if (reservation_) reservation_->is_stale = true;
   return gang.preemption.emplace(Preemption{.lead = lead.uid(),
                                             .room = std::move(room),
@@ -91,52 +94,53 @@ Preemption& Scheduler::begin_preemption(Gang& gang, const Pod& lead, std::vector
 
 // After a restart.
 void Scheduler::resume_preemption(Pod& lead, Time now) {
-  const RoomClaim& claim = *lead.spec.room_claim;
+  const PreemptionRecord& allocation = *lead.spec.preemption_record;
   Gang& gang = *lead.gang;
   if (gang.preemption) return;
-  std::vector<Claim> room;
-  for (const auto& [name, parts] : claim.parts_by_node) {
+  std::vector<Allocation> room;
+  for (const auto& [name, parts] : allocation.parts_by_node) {
     const auto node = cluster_.find(name);
     if (node) room.push_back({*node, {.gpus = (parts + kWholeGpu - 1) / kWholeGpu}});
   }
   Preemption& preemption = begin_preemption(gang, lead, std::move(room), now);
   preemption.is_room_rough = true;
-  for (const std::string& uid : claim.victims) {
+  for (const std::string& uid : allocation.victims) {
     Pod* victim = find(uid);
-    const bool is_there = victim != nullptr && victim->stage == Stage::bound && victim->spec.ours;
+    const bool is_there = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
     if (is_there && !victim->evicted) doom(*victim, gang, now);
     preemption.has_evicted |= !is_there || victim->spec.terminating;
   }
-  lead.writer.claim(claim);
+  lead.writer.record(allocation);
 }
 
 // Before anyone has a turn, since a count does not say which cards are whose.
 void Scheduler::replan_preemptions(Time now) {
   for (const auto& [arrival, gang] : preempting_) {
-    if (const auto ask = RollCall(*gang).ask_for_next()) confirm_room(*gang, *ask, now);
-    books_.enter(*gang);
+    if (const auto ask = GangStatus(*gang).ask_for_next()) confirm_room(*gang, *ask, now);
+    accounting_.enter(*gang);
   }
 }
 
 // Whether the gang will fit its room, which is planned anew if need be.
 bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
-  std::vector<Claim>& room = gang.preemption->room;
+  std::vector<Allocation>& room = gang.preemption->room;
   fence_.lower();
   const Outlook outlook(*this, gang, now);
   if (!gang.preemption->is_room_rough && room.size() == ask.members.size()) {
     Trial trial(cluster_);
     std::size_t fitting = 0;
-    while (fitting < room.size() &&
-           can_claim(cluster_[room[fitting].node], *ask.members[fitting].request, room[fitting])) {
-      trial.claim(room[fitting++]);
+    while (fitting < room.size() && can_allocate(cluster_[room[fitting].node],
+                                                 *ask.members[fitting].request, room[fitting])) {
+      trial.allocate(room[fitting++]);
     }
-    if (fitting == room.size() && !admission_.find_breach(room, gang.payer())) return true;
+    if (fitting == room.size() && !admission_.find_breach(room, gang.scope())) return true;
   }
   ask.allowance.assign(cluster_.nodes().size(), 0);
-  for (const Claim& each : room) ask.allowance[static_cast<std::size_t>(each.node)] = kMaxAmount;
+  for (const Allocation& each : room)
+    ask.allowance[static_cast<std::size_t>(each.node)] = kMaxAmount;
   // kube-scheduler may have rejected a node only because it had not yet seen a victim go.
   for (Ask& member : ask.members) member.rejected = {};
-  auto anew = admission_.place(std::move(ask), gang.payer());
+  auto anew = admission_.place(std::move(ask), gang.scope());
   if (!anew) return false;
   room = *std::move(anew);
   gang.preemption->is_room_rough = false;
@@ -146,11 +150,11 @@ bool Scheduler::confirm_room(Gang& gang, GangAsk ask, Time now) {
 void Scheduler::review_preemption(Gang& gang, Time now) {
   Preemption& preemption = *gang.preemption;
   fence_.mark_stale();
-  std::vector<Claim> taken_up;
+  std::vector<Allocation> taken_up;
   Pod* lead = find(preemption.lead);
-  const bool is_bound = preemption.has_bound || (lead != nullptr && lead->stage >= Stage::bound);
+  const bool is_bound = preemption.has_bound || (lead != nullptr && lead->phase >= Phase::bound);
   for (const Pod* pod : gang.members) {
-    if (pod->holds() || pod->is_being_bound()) taken_up.push_back(*pod->claim);
+    if (pod->holds() || pod->is_being_bound()) taken_up.push_back(*pod->allocation);
   }
   if (is_bound && !gang.gate.is_open()) {
     gang.setbacks = 0;
@@ -167,17 +171,17 @@ void Scheduler::review_preemption(Gang& gang, Time now) {
   }
   preemption.is_taken_up = false;
 
-  const RollCall roll(gang);
+  const GangStatus status(gang);
   // A member whose last Binding is in doubt is not on the roll, and yet not missing.
-  const bool is_in_doubt = std::ranges::count(gang.members, Stage::binding, &Pod::stage) > 0;
-  if (lead == nullptr || lead->gang != &gang || (!is_in_doubt && objection_to(gang, roll))) {
+  const bool is_in_doubt = std::ranges::count(gang.members, Phase::binding, &Pod::phase) > 0;
+  if (lead == nullptr || lead->gang != &gang || (!is_in_doubt && objection_to(gang, status))) {
     abandon_preemption(gang, now);
     return;
   }
   // With no ask, members are backing off, or their last Bindings are still in doubt.
-  const std::optional<GangAsk> ask = roll.ask_for_next();
+  const std::optional<GangAsk> ask = status.ask_for_next();
   const bool fits = !ask || confirm_room(gang, *ask, now);
-  const bool may_evict = ask && lead->writer.has_stored_claim();
+  const bool may_evict = ask && lead->writer.has_stored_record();
   if (fits && may_evict) evict_next(preemption, now);
   const bool is_evicting = may_evict && !preemption.victims.empty();
   if (fits && (now < preemption.until || is_evicting)) {
@@ -195,21 +199,21 @@ bool Scheduler::is_failure_certain(Gang& gang, Pod& lead, Time now) {
   Preemption::Doubt& doubt = gang.preemption->doubt;
   if (now >= doubt.echo_sent_at + kStall) {
     doubt = {.echo_sent_at = now, .was_last_heard = doubt.is_heard};
-    lead.writer.send_echo();
+    lead.writer.send_watch_probe();
     attend(lead, now);
   }
-  doubt.is_heard = lead.writer.has_heard_echo();
+  doubt.is_heard = lead.writer.has_seen_watch_probe();
   gang.retry_at = std::min(gang.retry_at, doubt.echo_sent_at + kStall);
   return doubt.is_heard && doubt.was_last_heard;
 }
 
 void Scheduler::end_preemption(Gang& gang, Time now) {
   Preemption preemption = *std::exchange(gang.preemption, std::nullopt);
-  preempting_.erase(gang.turn.arrival);
+  preempting_.erase(gang.sort_key.arrival);
   spare_victims(preemption, now);
   release_claim(preemption.lead, now);
   fence_.mark_stale();
-  books_.enter(gang);
+  accounting_.enter(gang);
   mark_changed(&gang);
   cluster_.note_gain();
 }
@@ -219,7 +223,7 @@ void Scheduler::abandon_preemption(Gang& gang, Time now) {
   const bool in_vain = preemption.has_evicted && preemption.roster == gang.roster;
   if (in_vain) {
     gang.evicted_in_vain_at = gang.roster;
-    gang.hindrance = gang.hindrance.value_or(Refusal{
+    gang.preemption_blocker = gang.preemption_blocker.value_or(Refusal{
         Reason::no_room,
         "Pods were evicted for it and it still did not start, so it evicts no more until its "
         "members change."});

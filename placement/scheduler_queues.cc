@@ -8,10 +8,10 @@
 namespace weft {
 
 void Scheduler::configure(Settings settings, Time now) {
-  books_.pass_time(now);
-  for (auto& [key, gang] : gangs_) books_.strike(gang);
+  accounting_.pass_time(now);
+  for (auto& [key, gang] : gangs_) accounting_.strike(gang);
   cluster_.configure(std::move(settings));
-  books_.reopen();
+  accounting_.reopen();
   for (const Node& node : cluster_.nodes()) {
     disturbed_.insert(cluster_.id_of(node));
     report_topology(node);
@@ -20,9 +20,9 @@ void Scheduler::configure(Settings settings, Time now) {
     assign_queue(gang);
     mark_changed(&gang);
   }
-  const std::vector<Pod*> tenants = books_.all_tenants();
+  const std::vector<Pod*> pods_on_node = accounting_.all_pods();
   for (const Node& node : cluster_.nodes()) review_tenants(cluster_.id_of(node));
-  for (auto& [key, gang] : gangs_) books_.enter(gang);
+  for (auto& [key, gang] : gangs_) accounting_.enter(gang);
   set_reservation(std::nullopt);
   futility_ = {};
   capacity_changed_ = true;
@@ -36,15 +36,15 @@ void Scheduler::configure(Settings settings, Time now) {
       end_preemption(*gang, now);
     }
   }
-  for (Pod* pod : tenants) {
+  for (Pod* pod : pods_on_node) {
     if (!evictions && pod->writer.is_evicting()) spare(*pod, now);
-    if (pod->stage == Stage::bound) attend(*pod, now);
+    if (pod->phase == Phase::bound) attend(*pod, now);
   }
 }
 
 // A member that names no queue goes along with those that do, and a newcomer with those that run.
 void Scheduler::assign_queue(Gang& gang) {
-  const QueueTree& tree = books_.tree();
+  const QueueTree& tree = accounting_.tree();
   gang.queue_problem.clear();
   if (gang.members.empty()) {
     gang.queue = tree.find(gang.queue_name).value_or(tree.default_queue());
@@ -66,8 +66,8 @@ void Scheduler::assign_queue(Gang& gang) {
     if (!gang.queue_problem.ends_with('?')) gang.queue_problem += '.';
   }
   gang.queue_name = tree[gang.queue].spec.name;
-  gang.is_firm = std::ranges::any_of(gang.members, [](const Pod* pod) {
-    return !pod->spec.terms.preemptible && pod->stage != Stage::succeeded;
+  gang.non_preemptible = std::ranges::any_of(gang.members, [](const Pod* pod) {
+    return !pod->spec.terms.preemptible && pod->phase != Phase::succeeded;
   });
 }
 
@@ -77,18 +77,19 @@ void Scheduler::review_capacity() {
   std::set<std::pair<std::string, std::string>> warnings;
   const auto warn = [&](const ObjectRef& source, const std::string& reason, std::string text) {
     if (text.empty() || warned_.contains(*warnings.emplace(reason, text).first)) return;
-    effects_.emplace_back(Notice{Notice::About::config_map, source.ns, source.name, source.uid,
-                                 true, reason, std::move(text)});
+    effects_.emplace_back(Event{Event::About::config_map, source.ns, source.name, source.uid, true,
+                                reason, std::move(text)});
   };
-  const std::string shrunk = books_.measure_capacity();
+  const std::string shrunk = accounting_.measure_capacity();
   guarantees_are_shrunk_ = !shrunk.empty();
   warn(settings.queues_source, "GuaranteesShrunk", shrunk);
   Dimensions models = 0;
   for (const Node& node : cluster_.nodes()) models |= node.models;
-  for (Dimension each = kFirstModel; each < books_.tree().dimensions(); ++each) {
+  for (Dimension each = kFirstModel; each < accounting_.tree().dimensions(); ++each) {
     if (has(models, each)) continue;
     warn(settings.queues_source, "IgnoredSettings",
-         fmt::format("gpu/{}: no node's product label has that word.", books_.tree().model(each)));
+         fmt::format("gpu/{}: no node's product label has that word.",
+                     accounting_.tree().model(each)));
   }
   for (const std::string& problem : admission_.grid().problems()) {
     warn(settings.power_source, "IgnoredSettings", problem);
@@ -108,8 +109,8 @@ void Scheduler::review_queue(Gang& gang, Time now) {
 }
 
 std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {
-  books_.pass_time(now);
-  return books_.take_ledger_changes();
+  accounting_.pass_time(now);
+  return accounting_.take_ledger_changes();
 }
 
 }  // namespace weft

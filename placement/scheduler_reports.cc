@@ -25,15 +25,15 @@ std::string describe_to(const Gang& reader, const Gang& gang) {
 // Those on the nodes that could hold `request`, for other gangs.
 std::int64_t Scheduler::gpus_set_aside(const Gang& gang, const Request& request) const {
   std::int64_t gpus = 0;
-  const auto count = [&](const Claim& claim) {
-    gpus += could_ever_hold(cluster_[claim.node], request) ? claim.resources.gpus : 0;
+  const auto count = [&](const Allocation& allocation) {
+    gpus += could_ever_hold(cluster_[allocation.node], request) ? allocation.resources.gpus : 0;
   };
   for (const auto& [arrival, pod] : holding_) {
-    if (pod->gang != &gang) count(*pod->claim);
+    if (pod->gang != &gang) count(*pod->allocation);
   }
-  for (const auto& [turn, other] : keeping_room_) {
+  for (const auto& [sort_key, other] : keeping_room_) {
     for (const Vacancy& vacancy : other->vacancies) {
-      if (other != &gang) count(vacancy.claim);
+      if (other != &gang) count(vacancy.allocation);
     }
   }
   return gpus;
@@ -44,14 +44,14 @@ std::int64_t Scheduler::gpus_set_aside(const Gang& gang, const Request& request)
 Stamp Scheduler::recent_stamp(Time now) {
   if (now >= recent_until_) {
     recent_stamp_ = cluster_.stamp();
-    recent_until_ = now + rest_after(books_.count_tenants());
+    recent_until_ = now + rest_after(accounting_.count_pods());
   }
   return recent_stamp_;
 }
 
-Refusal Scheduler::explain(Gang& gang, const RollCall& roll, Stamp as_of) {
-  if (auto objection = objection_to(gang, roll)) return *std::move(objection);
-  const std::optional<GangAsk> ask = roll.ask_for_next();
+Refusal Scheduler::explain(Gang& gang, const GangStatus& status, Stamp as_of) {
+  if (auto not_ready_reason = objection_to(gang, status)) return *std::move(not_ready_reason);
+  const std::optional<GangAsk> ask = status.ask_for_next();
   if (!ask) {
     const auto paused = std::ranges::find_if(
         gang.members, [](const Pod* pod) { return pod->waits() && pod->pause; });
@@ -66,7 +66,7 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll, Stamp as_of) {
   }
   if (const auto& preemption = gang.preemption; preemption && !preemption->is_taken_up) {
     std::set<NodeId> nodes;
-    for (const Claim& claim : preemption->room) nodes.insert(claim.node);
+    for (const Allocation& allocation : preemption->room) nodes.insert(allocation.node);
     const auto victims = static_cast<std::int64_t>(preemption->victims_in_all);
     return {
         Reason::preempting,
@@ -76,15 +76,15 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll, Stamp as_of) {
                     count_of(victims, "pod") + (victims == 1 ? " is" : " are"))};
   }
   Refusal refusal = explain_lack(gang, *ask, as_of);
-  if (gang.hindrance && refusal.reason != Reason::never_fits) {
-    if (gang.hindrance->reason == Reason::disruption_budget) {
-      refusal.reason = gang.hindrance->reason;
+  if (gang.preemption_blocker && refusal.reason != Reason::never_fits) {
+    if (gang.preemption_blocker->reason == Reason::disruption_budget) {
+      refusal.reason = gang.preemption_blocker->reason;
     }
-    refusal.detail += ' ' + gang.hindrance->detail;
+    refusal.detail += ' ' + gang.preemption_blocker->detail;
   }
-  const auto is_being_cut = [](const Node& node) { return node.sharing.is_being_cut; };
+  const auto is_reconfiguring = [](const Node& node) { return node.sharing.is_reconfiguring; };
   if (refusal.reason == Reason::never_fits && !recuts_.empty() &&
-      std::ranges::any_of(cluster_.nodes(), is_being_cut)) {
+      std::ranges::any_of(cluster_.nodes(), is_reconfiguring)) {
     refusal.detail += " Nodes are being recut, which may change that.";
   }
   refusal.detail += describe_place_in_line(gang);
@@ -93,13 +93,13 @@ Refusal Scheduler::explain(Gang& gang, const RollCall& roll, Stamp as_of) {
 
 Refusal Scheduler::explain_lack(Gang& gang, const GangAsk& ask, Stamp as_of) {
   Trial with_its_own_room(cluster_);
-  for (const Vacancy& vacancy : gang.vacancies) with_its_own_room.release(vacancy.claim);
-  Supposing accounts(books_.accounts());
+  for (const Vacancy& vacancy : gang.vacancies) with_its_own_room.release(vacancy.allocation);
+  Supposing accounts(accounting_.accounts());
   accounts.without(gang.kept);
   Refusal refusal = planner_.explain(ask, as_of);
   if (refusal.reason == Reason::never_fits) return refusal;
   if (auto kept_for_another = explain_fence(gang, ask)) return *std::move(kept_for_another);
-  if (auto breach = admission_.explain(ask, gang.payer())) return *std::move(breach);
+  if (auto breach = admission_.explain(ask, gang.scope())) return *std::move(breach);
   if (refusal.reason != Reason::no_room) return refusal;
   if (const std::int64_t gpus = gpus_set_aside(gang, *ask.members.front().request); gpus > 0) {
     refusal.detail += fmt::format(
@@ -115,12 +115,12 @@ std::optional<Refusal> Scheduler::explain_fence(const Gang& gang, const GangAsk&
       gang.is_fenced && reservation_ && !reservation_->gang->members.empty();
   if (!by_reservation && preempting_.empty()) return std::nullopt;
   const Trial trial(cluster_);
-  const auto room = admission_.place(ask, gang.payer());
+  const auto room = admission_.place(ask, gang.scope());
   if (!room) return std::nullopt;
-  const std::string asked = books_.tree().describe(kGpu, amounts_of(cluster_, *room)[kGpu]);
+  const std::string asked = accounting_.tree().describe(kGpu, amounts_of(cluster_, *room)[kGpu]);
   for (const auto& [arrival, other] : preempting_) {
     const bool is_there =
-        std::ranges::count(other->preemption->room, room->front().node, &Claim::node) > 0;
+        std::ranges::count(other->preemption->room, room->front().node, &Allocation::node) > 0;
     if (other->members.empty() || (by_reservation && !is_there)) continue;
     return Refusal{
         Reason::reserved,
@@ -156,12 +156,12 @@ std::string Scheduler::describe_place_in_line(const Gang& gang) const {
 }
 
 // Tells the waiting members why. Returns when their numbers are next worth a look.
-Time Scheduler::tell_members(Gang& gang, const RollCall& roll, Time now) {
+Time Scheduler::tell_members(Gang& gang, const GangStatus& status, Time now) {
   Time retell_at = kNever;
   gang.stands_until = kNever;
   gang.reported_at = now;
-  const bool still_forming = roll.objection() &&
-                             roll.objection()->reason == Reason::gang_incomplete &&
+  const bool still_forming = status.not_ready_reason() &&
+                             status.not_ready_reason()->reason == Reason::gang_incomplete &&
                              now < gang.last_joined + kBurst;
   if (const Time quiet_until =
           std::max(gang.owner_expected_until(), still_forming ? gang.last_joined + kBurst : Time());
@@ -175,11 +175,11 @@ Time Scheduler::tell_members(Gang& gang, const RollCall& roll, Time now) {
       Refusal refusal{Reason::invalid, pod->spec.invalid};
       if (pod->spec.invalid.empty() && pod->pause) refusal = pod->pause->why;
       if (refusal.detail.empty()) {
-        refusal = shared ? *shared : shared.emplace(explain(gang, roll, recent_stamp(now)));
+        refusal = shared ? *shared : shared.emplace(explain(gang, status, recent_stamp(now)));
       }
       if (pod->reporter.update(refusal, now)) {
         notify(*pod, name_of(refusal.reason), std::move(refusal.detail),
-               Notice::Tells::why_it_waits);
+               Event::Tells::why_it_waits);
       }
       retell_at = std::min(retell_at, pod->reporter.review_at());
       gang.stands_until = std::min(gang.stands_until, pod->reporter.due_at());

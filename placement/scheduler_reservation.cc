@@ -1,16 +1,16 @@
 // The first in line's reservation, the fence around all promised room, and the nodes' marks.
 
-#include "placement/occupants.h"
+#include "placement/actions/candidates.h"
+#include "placement/actions/shortlist.h"
 #include "placement/scheduler.h"
-#include "placement/shortlist.h"
 
 namespace weft {
 namespace {
 
-std::vector<const Claim*> pointers_to(const std::vector<Claim>& room) {
-  std::vector<const Claim*> pointers;
+std::vector<const Allocation*> pointers_to(const std::vector<Allocation>& room) {
+  std::vector<const Allocation*> pointers;
   pointers.reserve(room.size());
-  for (const Claim& claim : room) pointers.push_back(&claim);
+  for (const Allocation& allocation : room) pointers.push_back(&allocation);
   return pointers;
 }
 
@@ -23,29 +23,31 @@ bool counts_on(const Reservation& reservation, const Pod& pod, Time now) {
 // Moves the room off GPUs that are free now and onto those that will be, where they are wired as
 // well, so that the free ones need not idle.
 void spare_idle_gpus(Reservation& reservation, const GangAsk& ask, const Cluster& cluster,
-                     const Books& books) {
+                     const Accounting& accounting) {
   std::map<NodeId, GpuSet> coming;
-  for (const Claim& claim : reservation.room) {
-    for (const Pod* pod : books.tenants(claim.node)) {
-      if (!counts_on(reservation, *pod, books.now())) continue;
-      coming[claim.node] = coming[claim.node] | (pod->claim->gpus & cluster[claim.node].healthy);
+  for (const Allocation& allocation : reservation.room) {
+    for (const Pod* pod : accounting.pods_on_node(allocation.node)) {
+      if (!counts_on(reservation, *pod, accounting.now())) continue;
+      coming[allocation.node] =
+          coming[allocation.node] | (pod->allocation->gpus & cluster[allocation.node].healthy);
     }
   }
-  for (const Claim& claim : reservation.room) coming[claim.node] = coming[claim.node] - claim.gpus;
+  for (const Allocation& allocation : reservation.room)
+    coming[allocation.node] = coming[allocation.node] - allocation.gpus;
 
   for (std::size_t i = 0; i < reservation.room.size(); ++i) {
-    Claim& claim = reservation.room[i];
-    const Node& node = cluster[claim.node];
+    Allocation& allocation = reservation.room[i];
+    const Node& node = cluster[allocation.node];
     const auto wiring_of = [&](GpuSet gpus) {
       const auto choice = node.devices->choose(gpus, gpus.size(), ask.members[i].request->locality);
       return choice ? std::optional(choice->wiring) : std::nullopt;
     };
-    GpuSet& others = coming[claim.node];
-    for (const GpuIndex idle : claim.gpus & node.free_gpus()) {
+    GpuSet& others = coming[allocation.node];
+    for (const GpuIndex idle : allocation.gpus & node.free_gpus()) {
       for (const GpuIndex busy : GpuSet(others)) {
-        const GpuSet swapped = (claim.gpus - GpuSet{idle}) | GpuSet{busy};
-        if (wiring_of(swapped) != wiring_of(claim.gpus)) continue;
-        claim.gpus = swapped;
+        const GpuSet swapped = (allocation.gpus - GpuSet{idle}) | GpuSet{busy};
+        if (wiring_of(swapped) != wiring_of(allocation.gpus)) continue;
+        allocation.gpus = swapped;
         others = others - GpuSet{busy};
         break;
       }
@@ -57,10 +59,10 @@ void spare_idle_gpus(Reservation& reservation, const GangAsk& ask, const Cluster
 
 // When the members that wait would be gone, if they started now. A disruption budget can keep one
 // past its time.
-Time Scheduler::end_if_started(const Gang& gang, const RollCall& roll, Time now) const {
+Time Scheduler::end_if_started(const Gang& gang, const GangStatus& status, Time now) const {
   Time end = now;
-  for (const Pod* pod : roll.available()) {
-    const auto runtime = pod->runtime_in(books_.tree()[gang.queue].spec);
+  for (const Pod* pod : status.available()) {
+    const auto runtime = pod->runtime_in(accounting_.tree()[gang.queue].spec);
     end = std::max(end, runtime && budgets_.covering(pod->spec).empty()
                             ? now + *runtime + pod->spec.grace
                             : kNever);
@@ -69,9 +71,10 @@ Time Scheduler::end_if_started(const Gang& gang, const RollCall& roll, Time now)
 }
 
 // For a gang behind the first in line.
-bool Scheduler::must_respect_reservation(const Gang& gang, const RollCall& roll, Time now) const {
+bool Scheduler::must_respect_reservation(const Gang& gang, const GangStatus& status,
+                                         Time now) const {
   return !reservation_->room.empty() &&
-         (reservation_->start == kNever || end_if_started(gang, roll, now) > reservation_->start);
+         (reservation_->start == kNever || end_if_started(gang, status, now) > reservation_->start);
 }
 
 FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time now) const {
@@ -93,7 +96,7 @@ FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time n
     return (leavers_stay || !pod.is_leaving(now)) && counts_on(*reservation_, pod, now);
   };
   if (gang.is_fenced) promises.push_back({pointers_to(reservation_->room), ends_in_time});
-  return plan_fence(cluster_, books_, promises);
+  return plan_fence(cluster_, accounting_, promises);
 }
 
 // It stays up for the next gang, which mostly needs the same.
@@ -107,52 +110,52 @@ std::optional<Reservation> Scheduler::find_reservation(Gang& gang, const GangAsk
   if (!could_fit_if_empty(cluster_, ask)) return std::nullopt;
   fence_.lower();
   Trial trial(cluster_);
-  for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.claim);
+  for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.allocation);
   for (const auto& [node, post] : plan_fence_for(gang, /*leavers_stay=*/false, now)) {
-    trial.claim(post);
+    trial.allocate(post);
   }
-  std::vector<Occupant> occupants;
-  const auto wait_for = [&](std::span<Pod* const> tenants) {
-    occupants = list_by_end(tenants, cluster_, gang, now);
-    return find_clearing(admission_, {ask, gang.payer(), occupants});
+  std::vector<Candidate> candidates;
+  const auto wait_for = [&](std::span<Pod* const> pods_on_node) {
+    candidates = list_by_end(pods_on_node, cluster_, gang, now);
+    return find_victims(admission_, {ask, gang.scope(), candidates});
   };
-  std::optional<Clearing> clearing;
+  std::optional<VictimSet> victims;
   if (const auto nodes =
-          shortlist_nodes(cluster_, planner_.networks().for_layout(ask.layout), books_, ask)) {
-    std::vector<Pod*> tenants;
+          shortlist_nodes(cluster_, planner_.networks().for_layout(ask.layout), accounting_, ask)) {
+    std::vector<Pod*> pods_on_node;
     for (const NodeId node : *nodes) {
-      std::ranges::copy(books_.tenants(node), std::back_inserter(tenants));
+      std::ranges::copy(accounting_.pods_on_node(node), std::back_inserter(pods_on_node));
     }
-    clearing = wait_for(tenants);
+    victims = wait_for(pods_on_node);
   }
-  if (!clearing) clearing = wait_for(books_.all_tenants());
-  if (!clearing) return std::nullopt;
+  if (!victims) victims = wait_for(accounting_.all_pods());
+  if (!victims) return std::nullopt;
   Reservation found{.gang = &gang,
-                    .room = std::move(clearing->room),
-                    .awaited_gpus = clearing->price.loss,
-                    .start = std::max(Time(Duration(clearing->price.rank[0])), now),
+                    .room = std::move(victims->room),
+                    .awaited_gpus = victims->price.loss,
+                    .start = std::max(Time(Duration(victims->price.rank[0])), now),
                     .gained_at = now};
-  found.charge = {gang.payer(), amounts_of(cluster_, found.room), /*limits_only=*/true};
-  for (const std::size_t index : clearing->occupants) {
-    found.awaited.insert(occupants[index].pods.front()->arrival);
+  found.charge = {gang.scope(), amounts_of(cluster_, found.room), /*limits_only=*/true};
+  for (const std::size_t index : victims->candidates) {
+    found.awaited.insert(candidates[index].pods.front()->arrival);
   }
-  spare_idle_gpus(found, ask, cluster_, books_);
+  spare_idle_gpus(found, ask, cluster_, accounting_);
   return found;
 }
 
 // Whether the gang is the first in line from here on.
 bool Scheduler::reserve(Gang& gang, const GangAsk& ask, Time now) {
-  if (!admission_.is_within_limits(demand_of(ask), gang.payer())) return false;
+  if (!admission_.is_within_limits(demand_of(ask), gang.scope())) return false;
   const bool has_lapsed = now < gang.lapsed_until || cluster_.settings().reservation_timeout == 0s;
   const bool has_one = reservation_ && reservation_->gang == &gang;
   const bool is_sound = has_one && !reservation_->is_stale && reservation_->start >= now &&
                         (!reservation_->room.empty() || has_lapsed);
   if (!is_sound || now >= reservation_->review_at) {
-    if (find_failure(Futility::Search::reservation, gang, now) != nullptr) return false;
+    if (find_failure(FailedSearchCache::Search::reservation, gang, now) != nullptr) return false;
     std::optional<Reservation> found = find_reservation(gang, ask, now);
     if (!found && !is_sound) {
-      futility_.note(Futility::Search::reservation, gang,
-                     {now, rest_after(books_.count_tenants())});
+      futility_.note(FailedSearchCache::Search::reservation, gang,
+                     {now, rest_after(accounting_.count_pods())});
       return false;
     }
     const auto outlook = [](const Reservation& each) {
@@ -164,7 +167,7 @@ bool Scheduler::reserve(Gang& gang, const GangAsk& ask, Time now) {
       if (found->start == kNever && has_lapsed) found->room.clear();
       set_reservation(std::move(found));
     }
-    reservation_->review_at = now + rest_after(books_.count_tenants());
+    reservation_->review_at = now + rest_after(accounting_.count_pods());
   }
   lapse_if_idle(gang, now);
   return true;
@@ -193,7 +196,7 @@ void Scheduler::set_reservation(std::optional<Reservation> reservation) {
        reservation->room != reservation_->room || reservation->start > reservation_->start);
   if (frees_room) cluster_.note_gain();
   reservation_ = std::move(reservation);
-  news_at_ = books_.now();
+  news_at_ = accounting_.now();
   fence_.mark_stale();
 }
 

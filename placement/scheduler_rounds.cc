@@ -16,9 +16,9 @@ std::vector<Vacancy> keep_unfilled(Gang& gang, int stage, std::ptrdiff_t members
   auto unfilled = std::ranges::count(gang.vacancies, stage, &Vacancy::stage) - members;
   for (Vacancy& vacancy : gang.vacancies) {
     const bool renewed = std::ranges::count(renewed_stages, vacancy.stage) > 0;
-    if (renewed || !is_still_free(cluster[vacancy.claim.node], vacancy.claim)) continue;
+    if (renewed || !is_still_free(cluster[vacancy.allocation.node], vacancy.allocation)) continue;
     if (vacancy.stage == stage && unfilled-- <= 0) continue;
-    trial.claim(left.emplace_back(std::move(vacancy)).claim);
+    trial.allocate(left.emplace_back(std::move(vacancy)).allocation);
   }
   return left;
 }
@@ -27,7 +27,7 @@ std::vector<Vacancy> keep_unfilled(Gang& gang, int stage, std::ptrdiff_t members
 
 void Scheduler::advance(Time now) {
   if (!started()) return;
-  books_.pass_time(now);
+  accounting_.pass_time(now);
   review_capacity();
   while (!agenda_.empty() && agenda_.begin()->first.first <= now) {
     attend(*agenda_.begin()->second, now);
@@ -61,16 +61,19 @@ void Scheduler::recheck_holds(Time now) {
   // The last to come gives way on a node that is overfilled.
   for (const auto& [arrival, pod] :
        std::vector<std::pair<std::uint64_t, Pod*>>(holding_.rbegin(), holding_.rend())) {
-    if (!pod->holds() || !disturbed_.contains(pod->claim->node)) continue;
+    if (!pod->holds() || !disturbed_.contains(pod->allocation->node)) continue;
     Trial trial(cluster_);
-    trial.release(*pod->claim);
-    const bool fits = can_claim(cluster_[pod->claim->node], pod->spec.request, *pod->claim);
+    trial.release(*pod->allocation);
+    const bool fits =
+        can_allocate(cluster_[pod->allocation->node], pod->spec.request, *pod->allocation);
     trial.roll_back();
     if (fits) continue;
     requeue(*pod, "it no longer fits its node", now);
     attend(*pod, now);
   }
-  const auto is_disturbed = [this](const Claim& claim) { return disturbed_.contains(claim.node); };
+  const auto is_disturbed = [this](const Allocation& allocation) {
+    return disturbed_.contains(allocation.node);
+  };
   for (const auto& [arrival, gang] : preempting_) {
     if (std::ranges::any_of(gang->preemption->room, is_disturbed)) mark_changed(gang);
   }
@@ -82,51 +85,51 @@ void Scheduler::recheck_holds(Time now) {
 }
 
 void Scheduler::plan(Time now) {
-  for (const auto& [turn, gang] : Line(changed_)) review_queue(*gang, now);
-  Line changed = std::exchange(changed_, {});
-  Line round = changed;
+  for (const auto& [sort_key, gang] : GangsInOrder(changed_)) review_queue(*gang, now);
+  GangsInOrder changed = std::exchange(changed_, {});
+  GangsInOrder round = changed;
   if (cluster_.last_gain() > planned_at_) {
     cohorts_.add_firsts_to(round);
     news_at_ = now;
   }
   // The first in line is in every round, so that each of the others is ahead of it or behind.
-  if (reservation_) round.emplace(reservation_->gang->turn, reservation_->gang);
+  if (reservation_) round.emplace(reservation_->gang->sort_key, reservation_->gang);
   planned_at_ = cluster_.stamp();
   ++rounds_;
   is_behind_head_ = false;
   futility_.forget_the_old(now);
 
   std::vector<Gang*> had_turns;
-  FairOrder order(books_.accounts(), round);
+  FairOrder order(accounting_.accounts(), round);
   while (Gang* gang = order.next()) {
-    const std::int64_t tenants = books_.count_tenants();
-    const bool had_changed = changed.erase(gang->turn) > 0;
-    const std::optional<Refusal> hindrance = gang->hindrance;
+    const std::int64_t pods_on_node = accounting_.count_pods();
+    const bool had_changed = changed.erase(gang->sort_key) > 0;
+    const std::optional<Refusal> preemption_blocker = gang->preemption_blocker;
     const bool was_behind_head = is_behind_head_;
     plan_gang(*gang, now);
     // It has seen its own changes.
-    const bool is_changed = changed_.erase(gang->turn) > 0 || had_changed;
-    if (is_changed || gang->preemption || gang->hindrance != hindrance || gang->awaits_verdict ||
-        std::ranges::none_of(gang->members, &Pod::waits)) {
+    const bool is_changed = changed_.erase(gang->sort_key) > 0 || had_changed;
+    if (is_changed || gang->preemption || gang->preemption_blocker != preemption_blocker ||
+        gang->awaits_verdict || std::ranges::none_of(gang->members, &Pod::waits)) {
       had_turns.push_back(gang);
     } else if (gang->retry_at < gang->review_at) {
       gang->stands_until = gang->retry_at;
       schedule_review(*gang, gang->retry_at, now);
     }
-    const bool has_moved = books_.count_tenants() != tenants || gang->preemption;
+    const bool has_moved = accounting_.count_pods() != pods_on_node || gang->preemption;
     if (has_moved) {
       order.reconsider();
       news_at_ = now;
     }
     // Only a failure of one that is as it was filed speaks for the rest of its cohort.
     Gang* next = has_moved || is_changed ? cohorts_.behind(*gang) : nullptr;
-    if (next != nullptr && round.emplace(next->turn, next).second) order.add(next);
+    if (next != nullptr && round.emplace(next->sort_key, next).second) order.add(next);
     // If it gave room up, that is offered from the front of the line in a new round.
     if (cluster_.last_gain() > planned_at_) break;
     if (is_behind_head_ && !was_behind_head) {
       fence_.lower();
       order.drop_if([&](const Gang* each) {
-        return !changed.contains(each->turn) && can_only_wait(*each, now);
+        return !changed.contains(each->sort_key) && can_only_wait(*each, now);
       });
     }
   }
@@ -138,36 +141,37 @@ void Scheduler::plan(Time now) {
 }
 
 void Scheduler::plan_gang(Gang& gang, Time now) {
-  const RollCall roll(gang);
+  const GangStatus status(gang);
   review_remnant(gang, now);
-  review_vacancies(gang, roll, now);
-  gang.needed = roll.needed();
-  gang.is_fenced = is_behind_head_ && must_respect_reservation(gang, roll, now);
+  review_vacancies(gang, status, now);
+  gang.needed = status.needed();
+  gang.is_fenced = is_behind_head_ && must_respect_reservation(gang, status, now);
   gang.retry_at = kNever;
-  books_.strike(gang);  // What is kept for it is its own to use.
+  accounting_.strike(gang);  // What is kept for it is its own to use.
   const bool may_plan = !gang.gate.is_open() && now >= gang.owner_expected_until();
-  const bool objected = may_plan && objection_to(gang, roll);
+  const bool objected = may_plan && objection_to(gang, status);
   {
     // The first in line's quota is reserved along with its room, less what it is charged already.
     Charge reserved = gang.is_fenced ? reservation_->charge : Charge();
     if (gang.is_fenced) {
       reserved.amounts = reserved.amounts.beyond(reservation_->gang->kept.amounts);
     }
-    Supposing accounts(books_.accounts());
+    Supposing accounts(accounting_.accounts());
     accounts.with(reserved);
     if (may_plan) {
-      const bool secured = !objected && seek_room(gang, roll, now);
+      const bool secured = !objected && seek_room(gang, status, now);
       if (!secured) {
         for (Pod* pod : gang.members) {
-          if (!pod->holds() || pod->membership().stage != roll.stage()) continue;
+          if (!pod->holds() || pod->membership().stage != status.stage()) continue;
           requeue(*pod, "its gang cannot start whole", now);
           attend(*pod, now);
         }
-        review_vacancies(gang, roll, now);  // Room for later stages goes with the first's.
+        review_vacancies(gang, status, now);  // Room for later stages goes with the first's.
       }
       const bool all_are_here =
-          !objected && std::ssize(roll.available()) + std::ssize(roll.holders()) >= roll.needed();
-      review_broken_start(gang, roll, all_are_here && !secured, now);
+          !objected &&
+          std::ssize(status.available()) + std::ssize(status.holders()) >= status.needed();
+      review_broken_start(gang, status, all_are_here && !secured, now);
     }
     if (gang.preemption) {
       review_preemption(gang, now);
@@ -178,38 +182,40 @@ void Scheduler::plan_gang(Gang& gang, Time now) {
   if (reservation_ && reservation_->gang == &gang && !is_behind_head_) {
     set_reservation(std::nullopt);
   }
-  books_.enter(gang);
+  accounting_.enter(gang);
   work_gate(gang, now);
 }
 
-std::optional<Refusal> Scheduler::objection_to(const Gang& gang, const RollCall& roll) {
-  if (auto complaint = planner_.check(roll.layout())) {
+std::optional<Refusal> Scheduler::objection_to(const Gang& gang, const GangStatus& status) {
+  if (auto complaint = planner_.check(status.layout())) {
     return Refusal{Reason::invalid, *std::move(complaint)};
   }
-  const bool is_invalid = roll.objection() && roll.objection()->reason == Reason::invalid;
+  const bool is_invalid =
+      status.not_ready_reason() && status.not_ready_reason()->reason == Reason::invalid;
   if (!gang.queue_problem.empty() && !is_invalid) {
     return Refusal{Reason::invalid, gang.queue_problem};
   }
-  return roll.objection();
+  return status.not_ready_reason();
 }
 
-bool Scheduler::seek_room(Gang& gang, const RollCall& roll, Time now) {
-  if (roll.available().empty()) return secure_minimum(gang, roll, now);
+bool Scheduler::seek_room(Gang& gang, const GangStatus& status, Time now) {
+  if (status.available().empty()) return secure_minimum(gang, status, now);
   // Behind a reservation, each try may move the fence, so like pods share one failure.
   const bool shares_failure = is_behind_head_ && gang.name.empty();
-  if (shares_failure && futility_.find(Futility::Search::placement, gang, now) != nullptr) {
+  if (shares_failure &&
+      futility_.find(FailedSearchCache::Search::placement, gang, now) != nullptr) {
     return false;
   }
   raise_fence(gang, now);
-  const bool secured = secure_minimum(gang, roll, now);
-  if (!secured && shares_failure) futility_.note(Futility::Search::placement, gang, {now});
+  const bool secured = secure_minimum(gang, status, now);
+  if (!secured && shares_failure) futility_.note(FailedSearchCache::Search::placement, gang, {now});
   return secured;
 }
 
 // For a gang that found none free: by eviction, or else by waiting for it as the first in line.
 void Scheduler::make_room(Gang& gang, Time now) {
   const auto is_starting = [](const Pod* pod) {
-    return pod->holds() || pod->stage == Stage::binding;
+    return pod->holds() || pod->phase == Phase::binding;
   };
   if (std::ranges::none_of(gang.members, &Pod::waits) ||
       std::ranges::any_of(gang.members, is_starting)) {
@@ -219,35 +225,36 @@ void Scheduler::make_room(Gang& gang, Time now) {
     gang.retry_at = gang.backs_off_until;
     return;
   }
-  const RollCall roll(gang);
-  const std::optional<GangAsk> ask = roll.ask_for_next();
+  const GangStatus status(gang);
+  const std::optional<GangAsk> ask = status.ask_for_next();
   const auto is_hopeless = [](const Pod* pod) { return pod->spec.is_hopeless; };
-  if (std::ranges::any_of(roll.available(), is_hopeless)) {
-    gang.hindrance = {Reason::no_room,
-                      "No room is made for it while kube-scheduler refuses it for another reason, "
-                      "which its own Event gives."};
+  if (std::ranges::any_of(status.available(), is_hopeless)) {
+    gang.preemption_blocker = {
+        Reason::no_room,
+        "No room is made for it while kube-scheduler refuses it for another reason, "
+        "which its own Event gives."};
     return;
   }
-  if (!ask || preempt(gang, roll, *ask, now)) return;
+  if (!ask || preempt(gang, status, *ask, now)) return;
   // Members past the minimum are not worth idling GPUs for.
-  if (!is_behind_head_ && roll.shortfall(roll.stage()) > 0) {
+  if (!is_behind_head_ && status.shortfall(status.stage()) > 0) {
     is_behind_head_ = reserve(gang, *ask, now);
   }
 }
 
 // Holds room for the members that the gate needs, and for as many more as fit.
-bool Scheduler::secure_minimum(Gang& gang, const RollCall& roll, Time now) {
+bool Scheduler::secure_minimum(Gang& gang, const GangStatus& status, Time now) {
   const auto lacking = static_cast<std::size_t>(
-      std::max(roll.needed() - static_cast<int>(roll.holders().size()), 0));
-  std::vector<Pod*> members = roll.available();
+      std::max(status.needed() - static_cast<int>(status.holders().size()), 0));
+  std::vector<Pod*> members = status.available();
   if (members.size() < lacking) return false;
   // Without the nodes that kube-scheduler just offered, if it cannot be done with them.
   const auto hold = [&](const std::vector<Pod*>& some, std::size_t at_least) {
-    if (hold_most(gang, roll, some, at_least, now)) return true;
+    if (hold_most(gang, status, some, at_least, now)) return true;
     const bool was_narrowed =
         std::ranges::any_of(some, [](const Pod* pod) { return pod->offered.has_value(); });
     for (Pod* pod : some) pod->offered.reset();
-    return was_narrowed && hold_most(gang, roll, some, at_least, now);
+    return was_narrowed && hold_most(gang, status, some, at_least, now);
   };
 
   if (lacking == 0) {
@@ -274,33 +281,33 @@ bool Scheduler::secure_minimum(Gang& gang, const RollCall& roll, Time now) {
 
   // The members at the gate are pinned, but those on their way to it can still move.
   bool moved = false;
-  for (Pod* pod : roll.holders()) {
-    if (pod->stage == Stage::at_gate) continue;
+  for (Pod* pod : status.holders()) {
+    if (pod->phase == Phase::at_gate) continue;
     requeue(*pod, "", now);
     attend(*pod, now);
     moved = true;
   }
-  return moved && secure_minimum(gang, RollCall(gang), now);
+  return moved && secure_minimum(gang, GangStatus(gang), now);
 }
 
 // The longest run of `members`, from the first, that fits. The gang's vacancies are theirs to use.
-bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> members,
+bool Scheduler::hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
                           std::size_t at_least, Time now) {
   Trial trial(cluster_);
-  for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.claim);
+  for (const Vacancy& vacancy : gang.vacancies) trial.release(vacancy.allocation);
   std::vector<int> later_stages;
   const auto place = [&](std::size_t count) {
-    GangAsk ask = roll.ask_for(std::span(members).first(count), &later_stages);
+    GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
     ask.rivals = rivals_of(*members.front());
-    return admission_.place(std::move(ask), gang.payer());
+    return admission_.place(std::move(ask), gang.scope());
   };
   const auto fits = [&](std::size_t count) {
     const Trial probe(cluster_);
     return place(count).has_value();
   };
 
-  auto claims = place(members.size());
-  if (!claims) {
+  auto allocations = place(members.size());
+  if (!allocations) {
     if (at_least == members.size() || !fits(at_least)) return false;
     std::size_t most = at_least;
     for (std::size_t too_many = members.size(); too_many - most > 1;) {
@@ -308,22 +315,22 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
       (fits(middle) ? most : too_many) = middle;
     }
     // Part of a segment is of no use, unless the minimum needs it.
-    const std::vector<Ask> asks = roll.ask_for(members).members;
-    const auto size = static_cast<std::size_t>(roll.layout().segment_size);
-    const std::size_t floor = roll.needed() > std::ssize(roll.holders()) ? at_least : 0;
+    const std::vector<Ask> asks = status.ask_for(members).members;
+    const auto size = static_cast<std::size_t>(status.layout().segment_size);
+    const std::size_t floor = status.needed() > std::ssize(status.holders()) ? at_least : 0;
     while (size > 0 && most > floor && asks[most].ordinal / size == asks[most - 1].ordinal / size) {
       --most;
     }
     if (most == 0) return false;
     members.resize(most);
-    claims = place(most);
-    if (!claims) return false;
+    allocations = place(most);
+    if (!allocations) return false;
   }
 
   std::vector<Vacancy> left =
-      keep_unfilled(gang, roll.stage(), std::ssize(members), later_stages, cluster_, trial);
+      keep_unfilled(gang, status.stage(), std::ssize(members), later_stages, cluster_, trial);
   for (std::size_t i = 0; i < later_stages.size(); ++i) {
-    left.push_back({(*claims)[members.size() + i], later_stages[i], std::nullopt, kNever});
+    left.push_back({(*allocations)[members.size() + i], later_stages[i], std::nullopt, kNever});
   }
   gang.vacancies = std::move(left);
   trial.keep();
@@ -331,14 +338,14 @@ bool Scheduler::hold_most(Gang& gang, const RollCall& roll, std::vector<Pod*> me
 
   for (std::size_t i = 0; i < members.size(); ++i) {
     Pod& pod = *members[i];
-    if (reservation_ && !is_behind_head_ && reservation_->is_on((*claims)[i].node)) {
+    if (reservation_ && !is_behind_head_ && reservation_->is_on((*allocations)[i].node)) {
       reservation_->is_stale = true;
     }
-    set_claim(pod, std::move((*claims)[i]));
+    set_claim(pod, std::move((*allocations)[i]));
     pod.admitted_to = gang.queue_name;
     pod.since = now;
     pod.plan_nomination(pod.spec.parked, now);
-    move_to(pod, Stage::held);
+    move_to(pod, Phase::held);
     attend(pod, now);
   }
   return true;
@@ -349,7 +356,8 @@ std::vector<NodeId> Scheduler::rivals_of(const Pod& pod) const {
   const auto replicas = replicas_.find(pod.membership().service);
   if (replicas == replicas_.end()) return nodes;
   for (const auto& [arrival, other] : replicas->second) {
-    if (other->gang != pod.gang && !other->spec.terminating) nodes.push_back(other->claim->node);
+    if (other->gang != pod.gang && !other->spec.terminating)
+      nodes.push_back(other->allocation->node);
   }
   return nodes;
 }

@@ -11,8 +11,8 @@ constexpr Duration kLongestPause = 5min;
 
 Time hold_ends(const Pod& pod) {
   const Gang& gang = *pod.gang;
-  if (pod.stage == Stage::at_gate && gang.gate.is_open()) return kNever;
-  if (pod.stage != Stage::held) return pod.since + Scheduler::kHold;
+  if (pod.phase == Phase::at_gate && gang.gate.is_open()) return kNever;
+  if (pod.phase != Phase::held) return pod.since + Scheduler::kHold;
   // While kube-scheduler works through a large gang, those it has not reached are not to blame.
   return std::max(pod.since, gang.last_passed) +
          (pod.nominate_at == kNever ? Scheduler::kShortHold : Scheduler::kHold);
@@ -20,8 +20,8 @@ Time hold_ends(const Pod& pod) {
 
 }  // namespace
 
-void Scheduler::move_to(Pod& pod, Stage stage) {
-  pod.stage = stage;
+void Scheduler::move_to(Pod& pod, Phase phase) {
+  pod.phase = phase;
   if (pod.holds()) {
     holding_[pod.arrival] = &pod;
   } else {
@@ -31,40 +31,40 @@ void Scheduler::move_to(Pod& pod, Stage stage) {
 }
 
 // Only records it: the cluster is the caller's to change.
-void Scheduler::set_claim(Pod& pod, std::optional<Claim> claim) {
-  pod.claim = std::move(claim);
-  books_.enter(pod);
+void Scheduler::set_claim(Pod& pod, std::optional<Allocation> allocation) {
+  pod.allocation = std::move(allocation);
+  accounting_.enter(pod);
   const std::string& service = pod.membership().service;
   if (service.empty()) return;
   auto& replicas = replicas_[service];
   replicas[pod.arrival] = &pod;
-  if (!pod.claim) replicas.erase(pod.arrival);
+  if (!pod.allocation) replicas.erase(pod.arrival);
   if (replicas.empty()) replicas_.erase(service);
 }
 
 // Turns the pod's claim into a vacancy of its gang.
 void Scheduler::keep_room(Pod& pod, Time now) {
-  if (!pod.claim || pod.gang == nullptr) return;
-  pod.gang->vacancies.push_back({*pod.claim, pod.membership().stage, pod.membership().rank,
+  if (!pod.allocation || pod.gang == nullptr) return;
+  pod.gang->vacancies.push_back({*pod.allocation, pod.membership().stage, pod.membership().rank,
                                  now + cluster_.settings().restart_hold});
   set_claim(pod, std::nullopt);
-  books_.enter(*pod.gang);
+  accounting_.enter(*pod.gang);
 }
 
 void Scheduler::requeue(Pod& pod, const std::string& error, Time now) {
   if (Gang* gang = pod.gang;
-      gang != nullptr && pod.stage >= Stage::held && pod.stage <= Stage::binding) {
-    if (gang->gate.leave(pod.uid())) gang->broken_starts.insert(gang->gate.start_id());
+      gang != nullptr && pod.phase >= Phase::held && pod.phase <= Phase::binding) {
+    if (gang->gate.leave(pod.uid())) gang->partial_binds.insert(gang->gate.start_id());
     // The room is what lets a start that broke off be completed.
-    if (!gang->broken_starts.empty() && !gang->name.empty() && !inherited_.contains(pod.uid())) {
+    if (!gang->partial_binds.empty() && !gang->name.empty() && !inherited_.contains(pod.uid())) {
       keep_room(pod, now);
     }
   }
   answer(pod, error);
-  if (pod.claim) cluster_.release(*pod.claim);
+  if (pod.allocation) cluster_.release(*pod.allocation);
   set_claim(pod, std::nullopt);
   pod.writer.nominate("");
-  move_to(pod, pod.spec.gated || pod.spec.terminating ? Stage::idle : Stage::waiting);
+  move_to(pod, pod.spec.gated || pod.spec.terminating ? Phase::idle : Phase::waiting);
   mark_changed(pod.gang);
 }
 
@@ -80,7 +80,7 @@ void Scheduler::answer(Pod& pod, std::string error) {
 }
 
 void Scheduler::mark_changed(Gang* gang) {
-  if (gang != nullptr) changed_[gang->turn] = gang;
+  if (gang != nullptr) changed_[gang->sort_key] = gang;
 }
 
 // Does what is due for one pod, sends its next write, and notes when it next needs attention.
@@ -94,14 +94,14 @@ void Scheduler::attend(Pod& pod, Time now) {
   };
 
   if (pod.holds()) {
-    const bool nominated = now >= pod.nominate_at || pod.stage == Stage::at_gate;
-    pod.writer.nominate(nominated ? cluster_[pod.claim->node].spec.name : "");
+    const bool nominated = now >= pod.nominate_at || pod.phase == Phase::at_gate;
+    pod.writer.nominate(nominated ? cluster_[pod.allocation->node].spec.name : "");
     wake_at(pod.nominate_at);
     wake_at(std::min(hold_ends(pod), now + kHold));
-  } else if (pod.stage == Stage::waiting) {
+  } else if (pod.phase == Phase::waiting) {
     wake_at(pod.rejected_until);
     if (pod.pause) wake_at(pod.pause->until);
-  } else if (pod.stage == Stage::bound) {
+  } else if (pod.phase == Phase::bound) {
     wake_at(enforce_runtime(pod, now));
   }
   if (auto write = pod.writer.next(pod.spec.ref, now)) effects_.emplace_back(*std::move(write));
@@ -115,14 +115,14 @@ void Scheduler::attend(Pod& pod, Time now) {
 // turn.
 std::vector<Pod*> Scheduler::find_latecomers(Pod& pod) {
   std::vector<Pod*> late;
-  for (Pod* each : pod.stage == Stage::at_gate ? pod.gang->members : std::vector{&pod}) {
-    if (each->stage == Stage::held || each->stage == Stage::passed) late.push_back(each);
+  for (Pod* each : pod.phase == Phase::at_gate ? pod.gang->members : std::vector{&pod}) {
+    if (each->phase == Phase::held || each->phase == Phase::passed) late.push_back(each);
   }
-  if (pod.stage != Stage::held || pod.nominate_at != kNever) return late;
-  for (const auto& [turn, gang] : waiting_) {
+  if (pod.phase != Phase::held || pod.nominate_at != kNever) return late;
+  for (const auto& [sort_key, gang] : waiting_) {
     for (Pod* other : gang->members) {
       const bool refused =
-          other->stage == Stage::waiting && other->spec.parked == Parked::in_tree && !other->pause;
+          other->phase == Phase::waiting && other->spec.parked == Parked::in_tree && !other->pause;
       if (refused && other->spec.request == pod.spec.request) late.push_back(other);
     }
   }
@@ -140,7 +140,7 @@ void Scheduler::expire(Pod& pod, Time now) {
     }
     if (pod.holds()) requeue(pod, "the rest of its gang did not come in time", now);
   }
-  if (pod.stage != Stage::waiting) return;
+  if (pod.phase != Phase::waiting) return;
   const bool pause_ends = pod.pause && now >= pod.pause->until;
   const bool rejections_end = !pod.rejected.empty() && now >= pod.rejected_until;
   if (pause_ends) pod.pause.reset();
@@ -152,14 +152,14 @@ void Scheduler::expire(Pod& pod, Time now) {
 }
 
 void Scheduler::notify(const Pod& pod, std::string_view reason, std::string text,
-                       Notice::Tells tells) {
+                       Event::Tells tells) {
   const PodRef& ref = pod.spec.ref;
-  effects_.emplace_back(Notice{.ns = ref.ns,
-                               .name = ref.name,
-                               .uid = ref.uid,
-                               .reason = std::string(reason),
-                               .text = std::move(text),
-                               .tells = tells});
+  effects_.emplace_back(Event{.ns = ref.ns,
+                              .name = ref.name,
+                              .uid = ref.uid,
+                              .reason = std::string(reason),
+                              .text = std::move(text),
+                              .tells = tells});
 }
 
 }  // namespace weft

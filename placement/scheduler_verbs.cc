@@ -1,7 +1,8 @@
 // kube-scheduler's calls, and the way through the gate to a Binding.
 #include <algorithm>
 
-#include "placement/holdings.h"
+#include "placement/cluster/holdings.h"
+#include "placement/cluster/span.h"
 #include "placement/scheduler.h"
 
 namespace weft {
@@ -18,7 +19,7 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
   Pod* pod = find(call.uid);
   if (pod == nullptr) return std::nullopt;
   // Its last call to bind has ended, whether or not we heard it hang up.
-  if (pod->stage == Stage::at_gate && pod->call) hang_up(*pod->call, call.uid, now);
+  if (pod->phase == Phase::at_gate && pod->call) hang_up(*pod->call, call.uid, now);
   if (pod->pause && pod->pause->ends_on_an_offer) {
     pod->pause.reset();
     mark_changed(pod->gang);
@@ -29,7 +30,9 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
   if (std::erase_if(pod->rejected, is_offered_again) > 0) mark_changed(pod->gang);
   advance(now);
 
-  const auto held_node = [&] { return pod->holds() ? cluster_[pod->claim->node].spec.name : ""; };
+  const auto held_node = [&] {
+    return pod->holds() ? cluster_[pod->allocation->node].spec.name : "";
+  };
   const auto is_offered = [&] {
     return pod->holds() && std::ranges::count(call.offered, held_node()) > 0;
   };
@@ -40,15 +43,15 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
   Verdict verdict{.refusal = kNotPending};
   if (is_offered()) {
     // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
-    if (pod->stage == Stage::held) {
+    if (pod->phase == Phase::held) {
       pod->since = pod->gang->last_passed = now;
-      move_to(*pod, Stage::passed);
+      move_to(*pod, Phase::passed);
     }
     verdict = {.node = held_node()};
   } else if (pod->holds()) {
     pod->nominate_at = now;
     verdict.refusal = kElsewhere;
-  } else if (pod->stage == Stage::waiting) {
+  } else if (pod->phase == Phase::waiting) {
     verdict = {.refusal = fixed_sentence(pod->reason()),
                .slow_down = pod->loop_breaker.is_looping(call.version, now)};
   }
@@ -59,7 +62,7 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
 // kube-scheduler tried the nominated node and did not offer it: a rule that weft does not model
 // forbids it, or kube-scheduler's own view is a moment behind.
 void Scheduler::note_rejection(Pod& pod, const std::vector<std::string>& offered, Time now) {
-  pod.rejected.push_back(pod.claim->node);
+  pod.rejected.push_back(pod.allocation->node);
   pod.rejected_until = now + backoff(pod.rejections_outlived, 2s, 1min);
   pod.offered.emplace();  // For the round below alone.
   for (const std::string& name : offered) {
@@ -73,7 +76,7 @@ void Scheduler::note_rejection(Pod& pod, const std::vector<std::string>& offered
 std::vector<int> Scheduler::prioritize(const PodSpec& pod,
                                        const std::vector<std::string>& offered) {
   const Pod* known = find(pod.ref.uid);
-  const std::optional<Claim> held = known != nullptr ? known->claim : std::nullopt;
+  const std::optional<Allocation> held = known != nullptr ? known->allocation : std::nullopt;
   std::vector<std::optional<NodeId>> ids;
   ids.reserve(offered.size());
   for (const std::string& name : offered) ids.push_back(cluster_.find(name));
@@ -85,18 +88,18 @@ std::vector<int> Scheduler::prioritize(const PodSpec& pod,
 void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
   advance(now);  // So that every hold at the gate has been checked against the newest facts.
   Pod* pod = find(uid);
-  if (pod == nullptr || !pod->claim || pod->stage < Stage::passed ||
-      cluster_[pod->claim->node].spec.name != node) {
+  if (pod == nullptr || !pod->allocation || pod->phase < Phase::passed ||
+      cluster_[pod->allocation->node].spec.name != node) {
     effects_.emplace_back(
         BindAnswer{ticket, "filter has not passed this pod for this node, or its hold has ended"});
     return;
   }
   answer(*pod, "a newer call took this one's place");
   pod->call = ticket;
-  if (pod->stage == Stage::bound) answer(*pod, "");
-  if (pod->stage != Stage::passed) return;
+  if (pod->phase == Phase::bound) answer(*pod, "");
+  if (pod->phase != Phase::passed) return;
   pod->since = now;
-  move_to(*pod, Stage::at_gate);
+  move_to(*pod, Phase::at_gate);
   pod->gang->gate.arrive(uid);
   work_gate(*pod->gang, now);
   attend(*pod, now);
@@ -107,9 +110,9 @@ void Scheduler::hang_up(Ticket ticket, const std::string& uid, Time now) {
   Pod* pod = find(uid);
   if (pod == nullptr || pod->call != ticket) return;
   answer(*pod, "the caller hung up");
-  if (pod->stage != Stage::at_gate || pod->gang->gate.is_open()) return;
+  if (pod->phase != Phase::at_gate || pod->gang->gate.is_open()) return;
   pod->gang->gate.leave(uid);
-  move_to(*pod, Stage::held);
+  move_to(*pod, Phase::held);
   pod->nominate_at = now;
   attend(*pod, now);
 }
@@ -117,11 +120,11 @@ void Scheduler::hang_up(Ticket ticket, const std::string& uid, Time now) {
 void Scheduler::work_gate(Gang& gang, Time now) {
   for (const std::string& uid : gang.gate.admit(gang.needed)) {
     Pod& pod = pods_.at(uid);
-    const Node& node = cluster_[pod.claim->node];
-    const Holding holding = holding_of(*pod.claim);
+    const Node& node = cluster_[pod.allocation->node];
+    const Holding holding = holding_of(*pod.allocation);
     const GpuSet gpus = holding.cards;
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
-    const QueueSpec& queue = books_.tree()[gang.queue].spec;
+    const QueueSpec& queue = accounting_.tree()[gang.queue].spec;
     pod.granted = {queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible,
                    pod.runtime_in(queue), now};
     pod.writer.bind({.node = node.spec.name,
@@ -136,7 +139,7 @@ void Scheduler::work_gate(Gang& gang, Time now) {
                      .waited = now - pod.spec.created,
                      .locality = gpus.empty() ? "" : name_locality(node, gpus),
                      .span = pod.spec.start_id == uid ? name_span_of(gang) : ""});
-    move_to(pod, Stage::binding);
+    move_to(pod, Phase::binding);
     attend(pod, now);
   }
 }
@@ -144,7 +147,7 @@ void Scheduler::work_gate(Gang& gang, Time now) {
 std::string Scheduler::name_span_of(const Gang& gang) const {
   std::vector<NodeId> nodes;
   for (const Pod* pod : gang.members) {
-    if (pod->claim) nodes.push_back(pod->claim->node);
+    if (pod->allocation) nodes.push_back(pod->allocation->node);
   }
   return name_span(network(), nodes);
 }
@@ -153,8 +156,8 @@ std::string Scheduler::name_span_of(const Gang& gang) const {
 void Scheduler::mark_bound(Pod& pod) {
   if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = pod.granted;
   if (pod.is_being_bound() && pod.gang->preemption) pod.gang->preemption->has_bound = true;
-  move_to(pod, Stage::bound);
-  books_.enter(pod);
+  move_to(pod, Phase::bound);
+  accounting_.enter(pod);
   pod.writer.settle();
   if (pod.gang == nullptr) return;
   pod.gang->gate.bound(pod.uid());
@@ -162,19 +165,19 @@ void Scheduler::mark_bound(Pod& pod) {
 }
 
 void Scheduler::finish_write(WriteResult result, Time now) {
-  books_.pass_time(now);
+  accounting_.pass_time(now);
   Pod* pod = find(result.uid);
   if (pod == nullptr) return;
-  const bool was_binding = pod->stage == Stage::binding;
+  const bool was_binding = pod->phase == Phase::binding;
   const bool shows_bound = result.pod && !result.pod->node.empty();
-  const auto [bound, failure, evicted, eviction_refused, claim_stored] =
+  const auto [bound, failure, evicted, eviction_refused, record_stored] =
       pod->writer.finish(result, now);
   if (evicted) confirm_eviction(*pod, now);
   if (eviction_refused && !pod->eviction.is_done) {
     note_refused_eviction(*pod, *eviction_refused, now);
   }
-  if (claim_stored || pod->writer.has_heard_echo()) mark_changed(pod->gang);
-  if (shows_bound && pod->stage < Stage::bound) {
+  if (record_stored || pod->writer.has_seen_watch_probe()) mark_changed(pod->gang);
+  if (shows_bound && pod->phase < Phase::bound) {
     result.pod->membership = pod->membership();  // A reply comes without its owners.
     upsert_pod(*std::move(result.pod), now);
     return;

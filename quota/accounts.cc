@@ -98,11 +98,12 @@ void Accounts::pass_time(Time now) {
 }
 
 void Accounts::post(const Charge& charge, std::int64_t sign) {
-  if (charge.payer.queue == kNoQueue) return;
-  for (const QueueId id : (*tree_)[charge.payer.queue].path) {
+  if (charge.scope.queue == kNoQueue) return;
+  for (const QueueId id : (*tree_)[charge.scope.queue].path) {
     (charge.limits_only ? accounts_[id].limits_only : accounts_[id].use).add(charge.amounts, sign);
   }
-  if (charge.payer.firm) accounts_[charge.payer.queue].firm_use.add(charge.amounts, sign);
+  if (charge.scope.non_preemptible)
+    accounts_[charge.scope.queue].non_preemptible_use.add(charge.amounts, sign);
 }
 
 void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
@@ -130,21 +131,21 @@ std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) 
   return most;
 }
 
-Headroom Accounts::headroom(const Payer& payer) const {
+Headroom Accounts::headroom(const QuotaScope& scope) const {
   Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
-  if (payer.queue == kNoQueue) return headroom;
-  for (const QueueId id : (*tree_)[payer.queue].path) {
+  if (scope.queue == kNoQueue) return headroom;
+  for (const QueueId id : (*tree_)[scope.queue].path) {
     for (Dimension each = 0; each < tree_->dimensions(); ++each) {
       const std::optional<std::int64_t> most = limit(id, each);
       if (!most) continue;
       tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].limits_only[each], id});
     }
   }
-  if (payer.firm && tree_->has_guarantees()) {
-    bound_by_guarantee(headroom, payer.queue, accounts_[payer.queue].firm_use, false);
+  if (scope.non_preemptible && tree_->has_guarantees()) {
+    bound_by_guarantee(headroom, scope.queue, accounts_[scope.queue].non_preemptible_use, false);
   }
-  if (payer.within != kNoQueue) {
-    bound_by_guarantee(headroom, payer.within, use(payer.within), payer.by_gpus);
+  if (scope.within != kNoQueue) {
+    bound_by_guarantee(headroom, scope.within, use(scope.within), scope.by_gpus);
   }
   return headroom;
 }
@@ -155,9 +156,9 @@ bool Accounts::is_promised(QueueId queue, const Amounts& work) const {
   return (work[kCpu] > 0 && promised[kCpu] > 0) || (work[kMemory] > 0 && promised[kMemory] > 0);
 }
 
-bool Accounts::stays_within_guarantee(const Payer& payer, const Amounts& work) const {
+bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const {
   Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
-  bound_by_guarantee(headroom, payer.within, use(payer.within), payer.by_gpus);
+  bound_by_guarantee(headroom, scope.within, use(scope.within), scope.by_gpus);
   return !headroom.find_excess(work);
 }
 
@@ -194,8 +195,8 @@ bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId cl
   return is_settled_by_a_model || !is_judged_by(kGpu) || stays_above(kGpu);
 }
 
-bool Accounts::can_spare(const Charge& victim, const Payer& claimant) const {
-  return std::ranges::all_of((*tree_)[victim.payer.queue].path, [&](QueueId id) {
+bool Accounts::can_spare(const Charge& victim, const QuotaScope& claimant) const {
+  return std::ranges::all_of((*tree_)[victim.scope.queue].path, [&](QueueId id) {
     return tree_->contains(id, claimant.queue) ||
            has_borrowed_for(id, victim.amounts, claimant.within);
   });

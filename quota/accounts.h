@@ -9,16 +9,16 @@
 namespace weft {
 
 // Who pays for some work.
-struct Payer {
-  QueueId queue = kNoQueue;   // With none, nothing is charged.
-  bool firm = false;          // It cannot be evicted, so it must lie within the guarantee.
-  QueueId within = kNoQueue;  // For a reclaim: the queue whose guarantee it must stay within.
-  bool by_gpus = true;        // Likewise: work with GPUs is judged by its GPUs alone.
-  bool may_shrink = false;    // Likewise: it may evict its own pods to get within that guarantee.
+struct QuotaScope {
+  QueueId queue = kNoQueue;      // With none, nothing is charged.
+  bool non_preemptible = false;  // It cannot be evicted, so it must lie within the guarantee.
+  QueueId within = kNoQueue;     // For a reclaim: the queue whose guarantee it must stay within.
+  bool by_gpus = true;           // Likewise: work with GPUs is judged by its GPUs alone.
+  bool may_shrink = false;  // Likewise: it may evict its own pods to get within that guarantee.
 };
 
 struct Charge {
-  Payer payer;
+  QuotaScope scope;
   Amounts amounts;
   bool limits_only = false;  // It counts toward the limits, but not toward the guarantees.
 };
@@ -68,15 +68,15 @@ class Accounts {
   // Its own, with the grants in force.
   std::optional<std::int64_t> limit(QueueId queue, Dimension dimension) const;
 
-  Headroom headroom(const Payer& payer) const;
+  Headroom headroom(const QuotaScope& scope) const;
   // Whether the queue's guarantee speaks of such work at all.
   bool is_promised(QueueId queue, const Amounts& work) const;
-  bool stays_within_guarantee(const Payer& payer, const Amounts& work) const;
+  bool stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const;
   // Whether `work` would exceed the queue's guarantee of some GPU model if it got that model alone.
   bool exceeds_some_model(QueueId queue, const Amounts& work) const;
   // Whether `victim` is borrowed, as `claimant` sees it: no queue that it is in and the claimant is
   // not would fall below its guarantee.
-  bool can_spare(const Charge& victim, const Payer& claimant) const;
+  bool can_spare(const Charge& victim, const QuotaScope& claimant) const;
   // When its next gang asks for `gpu_parts`.
   Standing standing(QueueId queue, std::int64_t gpu_parts = 0) const;
 
@@ -86,7 +86,7 @@ class Accounts {
  private:
   struct Account {
     Amounts use;
-    Amounts firm_use;
+    Amounts non_preemptible_use;
     Amounts limits_only;
     Bounds guarantee;
     double recent = 0;

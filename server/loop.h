@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "placement/scheduler.h"
-#include "server/metrics.h"
+#include "server/api/metrics.h"
 
 namespace weft {
 

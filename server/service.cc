@@ -8,8 +8,8 @@
 
 #include "base/errors.h"
 #include "base/log.h"
-#include "server/grpc_server.h"
-#include "server/office.h"
+#include "server/api/grpc_server.h"
+#include "server/leader_router.h"
 
 namespace weft {
 namespace {
@@ -72,7 +72,7 @@ class Service {
         probes_({.address = options.metrics_address, .gets = probe_routes()}),
         questions_(
             {options.grpc_address, options.tls, options.cluster,
-             [this](auto method, auto question) { return office_.answer(method, question); }},
+             [this](auto method, auto question) { return router_.answer(method, question); }},
             metrics_) {
     log::info(
         "listening",
@@ -96,7 +96,7 @@ class Service {
                                            random(), random()),
                                address});
     }
-    office_.run({.cluster = options_.cluster,
+    router_.run({.cluster = options_.cluster,
                  .scheduler_name = options_.scheduler_name,
                  .endpoint = [this] { return endpoint(); }},
                 lease_ ? &*lease_ : nullptr, stop);
@@ -110,27 +110,28 @@ class Service {
     std::map<std::string, HttpServer::Handler> routes;
     const auto add = [&](std::string_view prefix, std::string_view name) {
       routes[fmt::format("{}{}", prefix, name)] = [=, this](std::string_view body) {
-        return office_.answer(name, body, /*may_forward=*/prefix != Office::kForwarded);
+        return router_.answer(name, body, /*may_forward=*/prefix != LeaderRouter::kForwarded);
       };
     };
     for (const std::string_view verb : Extender::verbs()) add("/", verb);
     if (!options_.leader_elect) return routes;
-    for (const std::string_view verb : Extender::verbs()) add(Office::kForwarded, verb);
-    for (const std::string_view method : Desk::kMethods) add(Office::kForwarded, method);
-    add(Office::kForwarded, Leader::kWatchDecisions);
+    for (const std::string_view verb : Extender::verbs()) add(LeaderRouter::kForwarded, verb);
+    for (const std::string_view method : QueryService::kMethods)
+      add(LeaderRouter::kForwarded, method);
+    add(LeaderRouter::kForwarded, LeaderTerm::kWatchDecisions);
     return routes;
   }
 
   // It asks a leader's loop, so that a wedged one fails the probes.
   bool is_ready() const {
-    const std::shared_ptr<Leader> leader = office_.leader();
-    return leader ? leader->is_ready() : !office_.address_of_leader().empty();
+    const std::shared_ptr<LeaderTerm> leader = router_.leader();
+    return leader ? leader->is_ready() : !router_.address_of_leader().empty();
   }
 
   std::string scrape() {
-    const std::shared_ptr<Leader> leader = office_.leader();
+    const std::shared_ptr<LeaderTerm> leader = router_.leader();
     Metrics::Replica replica{.is_leader = leader != nullptr, .is_ready = is_ready()};
-    if (leader) replica.census = leader->census();
+    if (leader) replica.stats = leader->stats();
     if (certificates_) replica.certificate_expires_at = certificates_->current()->expires_at;
     return metrics_.scrape(replica);
   }
@@ -140,7 +141,7 @@ class Service {
       return HttpReply{status, std::move(body), "text/plain; version=0.0.4; charset=utf-8"};
     };
     const auto why_not = [this] {
-      return office_.leader() ? "still listing nodes, pods and settings\n" : "no leader is known\n";
+      return router_.leader() ? "still listing nodes, pods and settings\n" : "no leader is known\n";
     };
     return {{"/healthz", [=, this](auto) { return text(200, is_ready() ? "ok\n" : "starting\n"); }},
             {"/readyz",
@@ -162,7 +163,7 @@ class Service {
   Metrics metrics_;
   const std::unique_ptr<Certificates> certificates_;
   std::optional<kube::Lease> lease_;
-  Office office_{metrics_, certificates_.get()};
+  LeaderRouter router_{metrics_, certificates_.get()};
   HttpServer verbs_;
   HttpServer probes_;
   GrpcServer questions_;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "kube/config.h"
-#include "server/http_server.h"
+#include "server/http/http_server.h"
 
 namespace weft {
 

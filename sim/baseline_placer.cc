@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "placement/fit.h"
+#include "placement/search/fit.h"
 
 namespace weft::sim {
 
@@ -16,8 +16,8 @@ BaselinePlacer::BaselinePlacer(const Scenario& scenario, Policy policy)
   }
 }
 
-std::optional<std::vector<Claim>> BaselinePlacer::place(const Job& job) {
-  std::vector<Claim> claims;
+std::optional<std::vector<Allocation>> BaselinePlacer::place(const Job& job) {
+  std::vector<Allocation> allocations;
   for (const Member& member : job.members) {
     const Request& request = member.spec.request;
     const std::int64_t parts = job.members.size() == 1
@@ -25,25 +25,25 @@ std::optional<std::vector<Claim>> BaselinePlacer::place(const Job& job) {
                                    : least_gpu_parts(request.resources, request.isolation);
     const std::optional<NodeId> node = choose_node(request, parts);
     if (!node) {
-      for (const Claim& claim : claims) release(claim);
+      for (const Allocation& allocation : allocations) release(allocation);
       return std::nullopt;
     }
-    cluster_.claim(claims.emplace_back(choose_cards(*node, request)));
+    cluster_.allocate(allocations.emplace_back(choose_cards(*node, request)));
     measure(*node);
   }
-  return claims;
+  return allocations;
 }
 
 bool BaselinePlacer::could_place(const Job& job) {
-  const auto claims = place(job);
-  if (!claims) return false;
-  for (const Claim& claim : *claims) release(claim);
+  const auto allocations = place(job);
+  if (!allocations) return false;
+  for (const Allocation& allocation : *allocations) release(allocation);
   return true;
 }
 
-void BaselinePlacer::release(const Claim& claim) {
-  cluster_.release(claim);
-  measure(claim.node);
+void BaselinePlacer::release(const Allocation& allocation) {
+  cluster_.release(allocation);
+  measure(allocation.node);
 }
 
 // Among equals the first node wins.
@@ -78,22 +78,23 @@ double BaselinePlacer::score(const Free& left) const {
 }
 
 // Whole GPUs by their indices. A share goes to the fullest card that holds it, or the emptiest.
-Claim BaselinePlacer::choose_cards(NodeId id, const Request& request) const {
+Allocation BaselinePlacer::choose_cards(NodeId id, const Request& request) const {
   const Node& node = cluster_[id];
   const Resources& wanted = request.resources;
-  Claim claim{id, wanted, {}, request.ports};
-  if (takes_slices(node, request)) claim.slices = Carver(node).carve(request)->slices;
+  Allocation allocation{id, wanted, {}, request.ports};
+  if (takes_slices(node, request))
+    allocation.slices = SliceAllocator(node).allocate(request)->slices;
   if (!node.sharing.gpus_are_slices) {
     const auto count = static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
     for (const GpuIndex gpu : node.free_gpus()) {
-      if (claim.gpus.size() < count) claim.gpus.add(gpu);
+      if (allocation.gpus.size() < count) allocation.gpus.add(gpu);
     }
     if (request.locality != Locality()) {
-      claim.gpus = node.devices->choose(node.free_gpus(), count, request.locality)->gpus;
+      allocation.gpus = node.devices->choose(node.free_gpus(), count, request.locality)->gpus;
     }
   }
   const auto is_share = [](const auto& slice) { return slice.first.resource.empty(); };
-  if (std::erase_if(claim.slices, is_share) == 0) return claim;
+  if (std::erase_if(allocation.slices, is_share) == 0) return allocation;
 
   const auto left = [&](GpuIndex card) { return kWholeGpu - node.usage.shared_parts(card); };
   std::optional<GpuIndex> best;
@@ -104,13 +105,13 @@ Claim BaselinePlacer::choose_cards(NodeId id, const Request& request) const {
       best = card;
     }
   }
-  claim.slices[{*best, "", request.serves}] = node.sharing.share_of(*best, wanted);
-  return claim;
+  allocation.slices[{*best, "", request.serves}] = node.sharing.share_of(*best, wanted);
+  return allocation;
 }
 
 void BaselinePlacer::measure(NodeId id) {
   const Node& node = cluster_[id];
-  const Room room = node.room();
+  const FreeResources room = node.free_resources();
   free_[static_cast<std::size_t>(id)] = {
       node.usable_cards() * kWholeGpu - node.parts_of(node.usage.resources()), room.cpu_milli,
       room.memory_bytes, room.gpus};

@@ -14,9 +14,9 @@ class BaselinePlacer {
   BaselinePlacer(const Scenario& scenario, Policy policy);
 
   // Claims room for every member, or changes nothing.
-  [[nodiscard]] std::optional<std::vector<Claim>> place(const Job& job);
+  [[nodiscard]] std::optional<std::vector<Allocation>> place(const Job& job);
   bool could_place(const Job& job);
-  void release(const Claim& claim);
+  void release(const Allocation& allocation);
 
   const Cluster& cluster() const { return cluster_; }
 
@@ -31,7 +31,7 @@ class BaselinePlacer {
 
   std::optional<NodeId> choose_node(const Request& request, std::int64_t gpu_parts) const;
   double score(const Free& left) const;
-  Claim choose_cards(NodeId id, const Request& request) const;
+  Allocation choose_cards(NodeId id, const Request& request) const;
   void measure(NodeId id);
 
   Policy policy_;

@@ -12,8 +12,8 @@ Outcome fill(const Scenario& scenario, Policy policy, const Progress& progress) 
   BaselinePlacer placer(scenario, policy);
   Outcome outcome;
   for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-    if (const auto claims = placer.place(scenario.jobs[job])) {
-      outcome.add(scenario, placer.cluster(), job, *claims, scenario.jobs[job].submitted);
+    if (const auto allocations = placer.place(scenario.jobs[job])) {
+      outcome.add(scenario, placer.cluster(), job, *allocations, scenario.jobs[job].submitted);
     } else {
       outcome.unplaced[job] = kDropped;
     }
@@ -42,47 +42,47 @@ class BaselineReplay {
       start_what_fits(now);
     }
     for (const auto& [shape, line] : lines_) {
-      for (const std::size_t turn : line) {
-        outcome_.unplaced[arrivals_[turn]] = "NoRoom: It was still waiting at the end.";
+      for (const std::size_t sort_key : line) {
+        outcome_.unplaced[arrivals_[sort_key]] = "NoRoom: It was still waiting at the end.";
       }
     }
     return std::move(outcome_);
   }
 
  private:
-  using Line = std::deque<std::size_t>;  // Of positions among the arrivals.
+  using GangsInOrder = std::deque<std::size_t>;  // Of positions among the arrivals.
 
   Duration next_arrival() const {
     return arrived_ < arrivals_.size() ? scenario_.jobs[arrivals_[arrived_]].submitted : kForEver;
   }
 
   // Like jobs share a line, since none of them fits if the first does not.
-  void join_line(std::size_t turn) {
-    const Job& job = scenario_.jobs[arrivals_[turn]];
+  void join_line(std::size_t sort_key) {
+    const Job& job = scenario_.jobs[arrivals_[sort_key]];
     if (!idle_.could_place(job)) {
-      outcome_.unplaced[arrivals_[turn]] = "NeverFits: It does not fit even with no other job.";
+      outcome_.unplaced[arrivals_[sort_key]] = "NeverFits: It does not fit even with no other job.";
       return;
     }
     std::vector<Request> shape;
     for (const Member& member : job.members) {
       if (!is_strict_) shape.push_back(member.spec.request);
     }
-    lines_[shape].push_back(turn);
+    lines_[shape].push_back(sort_key);
   }
 
   void start_what_fits(Duration now) {
-    std::map<std::size_t, Line*> heads;
+    std::map<std::size_t, GangsInOrder*> heads;
     for (auto& [shape, line] : lines_) heads[line.front()] = &line;
     while (!heads.empty()) {
-      Line& line = *heads.extract(heads.begin()).mapped();
+      GangsInOrder& line = *heads.extract(heads.begin()).mapped();
       const std::size_t job = arrivals_[line.front()];
-      const auto claims = placer_.place(scenario_.jobs[job]);
-      if (!claims) continue;
+      const auto allocations = placer_.place(scenario_.jobs[job]);
+      if (!allocations) continue;
       std::size_t run = outcome_.runs.size();
-      outcome_.add(scenario_, placer_.cluster(), job, *claims, now);
-      for (const Claim& claim : *claims) {
+      outcome_.add(scenario_, placer_.cluster(), job, *allocations, now);
+      for (const Allocation& allocation : *allocations) {
         if (const Duration end = outcome_.runs[run++].end; end != kForEver) {
-          ends_.emplace(end, claim);
+          ends_.emplace(end, allocation);
         }
       }
       line.pop_front();
@@ -97,8 +97,8 @@ class BaselineReplay {
   std::size_t arrived_ = 0;
   BaselinePlacer placer_;
   BaselinePlacer idle_;  // Holds no job, and so tells which could never start.
-  std::map<std::vector<Request>, Line> lines_;
-  std::multimap<Duration, Claim> ends_;
+  std::map<std::vector<Request>, GangsInOrder> lines_;
+  std::multimap<Duration, Allocation> ends_;
   Outcome outcome_;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "placement/admission.h"
-#include "placement/books.h"
-#include "placement/roll_call.h"
+#include "placement/search/admission.h"
+#include "placement/state/accounting.h"
+#include "placement/state/gang_status.h"
 #include "sim/policies.h"
 
 namespace weft::sim {
@@ -19,7 +19,7 @@ std::vector<Pod> make_pods(const Job& job) {
   for (std::size_t i = 0; i < pods.size(); ++i) {
     pods[i].spec = job.members[i].spec;
     pods[i].arrival = i;
-    pods[i].stage = Stage::waiting;
+    pods[i].phase = Phase::waiting;
     Membership& membership = pods[i].spec.membership;
     membership.stage = 0;
     membership.minimum = minimum;
@@ -31,9 +31,9 @@ std::vector<Pod> make_pods(const Job& job) {
 class Fill {
  public:
   explicit Fill(const Scenario& scenario) : scenario_(scenario), cluster_(make_cluster(scenario)) {
-    books_.pass_time(scenario.epoch);
-    books_.reopen();
-    books_.measure_capacity();
+    accounting_.pass_time(scenario.epoch);
+    accounting_.reopen();
+    accounting_.measure_capacity();
   }
 
   Outcome run(const Progress& progress) && {
@@ -58,30 +58,31 @@ class Fill {
       gang.members.push_back(&pod);
     }
     if (auto complaint = assign_queue(gang)) return Refusal{Reason::invalid, *complaint};
-    const RollCall roll(gang);
-    if (auto complaint = planner_.check(roll.layout())) return Refusal{Reason::invalid, *complaint};
-    if (roll.objection()) return roll.objection();
+    const GangStatus status(gang);
+    if (auto complaint = planner_.check(status.layout()))
+      return Refusal{Reason::invalid, *complaint};
+    if (status.not_ready_reason()) return status.not_ready_reason();
 
     std::vector<int> later_stages;
-    GangAsk ask = roll.ask_for(roll.available(), &later_stages);
+    GangAsk ask = status.ask_for(status.available(), &later_stages);
     const std::string& service = pods.front().membership().service;
     if (!service.empty()) ask.rivals = replicas_[service];
-    const auto room = admission_.place(ask, gang.payer());
+    const auto room = admission_.place(ask, gang.scope());
     if (!room) {
-      if (admission_.is_within_limits(demand_of(ask), gang.payer())) return Refusal{};
+      if (admission_.is_within_limits(demand_of(ask), gang.scope())) return Refusal{};
       return Refusal{Reason::over_quota, "It would have taken its queue past a limit."};
     }
-    books_.accounts().add({gang.payer(), amounts_of(cluster_, *room)});
+    accounting_.accounts().add({gang.scope(), amounts_of(cluster_, *room)});
 
     // The room is in order of rank, and the outcome in the job's own.
-    std::map<const Request*, const Claim*> granted;
+    std::map<const Request*, const Allocation*> granted;
     for (std::size_t i = 0; i < room->size(); ++i) granted[ask.members[i].request] = &(*room)[i];
-    std::vector<Claim> claims;
+    std::vector<Allocation> allocations;
     for (const Pod& pod : pods) {
-      claims.push_back(*granted.at(&pod.spec.request));
-      if (!service.empty()) replicas_[service].push_back(claims.back().node);
+      allocations.push_back(*granted.at(&pod.spec.request));
+      if (!service.empty()) replicas_[service].push_back(allocations.back().node);
     }
-    outcome_.add(scenario_, cluster_, job, claims, scenario_.jobs[job].submitted);
+    outcome_.add(scenario_, cluster_, job, allocations, scenario_.jobs[job].submitted);
     return std::nullopt;
   }
 
@@ -91,10 +92,10 @@ class Fill {
     for (const Pod* pod : gang.members) {
       if (!pod->spec.invalid.empty()) return pod->spec.invalid;
       if (speaker->membership().queue.name.empty()) speaker = pod;
-      gang.is_firm = gang.is_firm || !pod->spec.terms.preemptible;
+      gang.non_preemptible = gang.non_preemptible || !pod->spec.terms.preemptible;
     }
     try {
-      gang.queue = books_.tree().resolve(speaker->spec.ref.ns, speaker->membership().queue);
+      gang.queue = accounting_.tree().resolve(speaker->spec.ref.ns, speaker->membership().queue);
     } catch (const BadInput& error) {
       return fmt::format("weft.scheduler/queue: {}.", error.what());
     }
@@ -104,8 +105,8 @@ class Fill {
   const Scenario& scenario_;
   Cluster cluster_;
   Planner planner_{cluster_};
-  Books books_{cluster_};
-  Admission admission_{cluster_, planner_, books_.accounts()};
+  Accounting accounting_{cluster_};
+  Admission admission_{cluster_, planner_, accounting_.accounts()};
   std::map<std::string, std::vector<NodeId>> replicas_;  // By service.
   Outcome outcome_;
 };

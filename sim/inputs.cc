@@ -5,11 +5,11 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "codec/fields.h"
-#include "codec/manifests.h"
-#include "codec/node.h"
-#include "codec/snapshot.h"
-#include "codec/yaml_json.h"
+#include "codec/k8s/fields.h"
+#include "codec/k8s/node.h"
+#include "codec/offline/manifests.h"
+#include "codec/stored/snapshot.h"
+#include "codec/yaml/to_json.h"
 #include "sim/traces.h"
 
 namespace weft::sim {
@@ -30,8 +30,8 @@ Format format_of(std::string_view bytes) {
   return is_snapshot ? Format::snapshot : Format::manifests;
 }
 
-Facts facts_of(const Snapshot& snapshot, Scenario& scenario) {
-  return decode_facts(snapshot.list, snapshot.weft, snapshot.taken_at, {}, scenario.notes);
+StateSnapshot state_of(const Snapshot& snapshot, Scenario& scenario) {
+  return decode_state(snapshot.list, snapshot.weft, snapshot.taken_at, {}, scenario.notes);
 }
 
 // A Node written by hand gets what the API server and the kubelet would fill in.
@@ -72,12 +72,12 @@ NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
   if (format == Format::csv) read_node_list(bytes, scenario);
   if (format == Format::manifests) read_node_manifests(bytes, scenario);
   if (format == Format::snapshot) {
-    Facts facts = facts_of(source.snapshot.emplace(bytes), scenario);
-    if (inputs.jobs.bytes == bytes) source.pods = facts.pods;
-    scenario.epoch = facts.as_of;
-    scenario.nodes = std::move(facts.nodes);
-    scenario.residents = std::move(facts.pods);
-    if (!inputs.settings) scenario.settings = std::move(facts.settings);
+    StateSnapshot state = state_of(source.snapshot.emplace(bytes), scenario);
+    if (inputs.jobs.bytes == bytes) source.pods = state.pods;
+    scenario.epoch = state.as_of;
+    scenario.nodes = std::move(state.nodes);
+    scenario.residents = std::move(state.pods);
+    if (!inputs.settings) scenario.settings = std::move(state.settings);
   }
   if (scenario.nodes.empty()) throw BadInput("it has no nodes");
   if (scenario.nodes.size() > kMaxNodes) throw BadInput("the limit is {} nodes", kMaxNodes);
@@ -183,7 +183,7 @@ Scenario read_scenario(const Inputs& inputs) {
       case Format::csv: read_trace(bytes, options, scenario); break;
       case Format::manifests: read_job_manifests(bytes, source.snapshot, scenario); break;
       case Format::snapshot:
-        if (!source.pods) source.pods = facts_of(Snapshot(bytes), scenario).pods;
+        if (!source.pods) source.pods = state_of(Snapshot(bytes), scenario).pods;
         read_snapshot_jobs(*std::move(source.pods), scenario);
         break;
     }

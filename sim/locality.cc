@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "placement/fit.h"
-#include "placement/networks.h"
-#include "placement/rationale.h"
+#include "placement/cluster/networks.h"
+#include "placement/cluster/span.h"
+#include "placement/search/fit.h"
 
 namespace weft::sim {
 namespace {

@@ -11,7 +11,7 @@
 namespace weft::sim {
 namespace {
 
-constexpr auto kColumns =
+constexpr auto kNodeColumns =
     std::to_array<std::string_view>({"sn", "cpu_milli", "memory_mib", "gpu", "model"});
 
 constexpr std::int64_t kPodsPerNode = 1001;
@@ -70,7 +70,7 @@ std::map<std::size_t, std::string> find_labels(const Csv& csv, const std::vector
 }  // namespace
 
 void read_node_list(std::string_view bytes, Scenario& scenario) {
-  Csv csv(bytes, kColumns, "sn,cpu_milli,memory_mib,gpu,model (sn and gpu at least)");
+  Csv csv(bytes, kNodeColumns, "sn,cpu_milli,memory_mib,gpu,model (sn and gpu at least)");
   const std::size_t name = csv.require("sn");
   const std::size_t gpu = csv.require("gpu");
   const Csv::Column cpu = csv.find("cpu_milli");

@@ -31,7 +31,7 @@ class Replay {
       : scenario_(scenario), arrivals_(order_of_arrival(scenario)) {
     now_ = changed_at_ = arrivals_.empty() ? scenario.epoch : next_arrival();
     scheduler_.configure(scenario.settings, now_);
-    scheduler_.set_budgets_known(true);
+    scheduler_.set_pdbs_known(true);
     for (const NodeSpec& node : scenario.nodes) scheduler_.upsert_node(node);
     for (const PodSpec& pod : scenario.residents) scheduler_.upsert_pod(pod, now_);
     scheduler_.start(now_);
@@ -150,7 +150,7 @@ class Replay {
       if (effects.empty()) return;
       std::vector<std::string> written;
       for (const Effect& effect : effects) {
-        if (const auto* notice = std::get_if<Notice>(&effect)) take_note(*notice);
+        if (const auto* event = std::get_if<Event>(&effect)) take_note(*event);
         if (const auto* write = std::get_if<PodWrite>(&effect)) {
           perform(*write);
           written.push_back(write->pod.uid);
@@ -161,13 +161,13 @@ class Replay {
   }
 
   // A pod that waiting cannot help is withdrawn.
-  void take_note(const Notice& notice) {
-    if (notice.tells != Notice::Tells::why_it_waits) return;
-    const auto entry = pods_.find(id_of(notice.uid));
+  void take_note(const Event& event) {
+    if (event.tells != Event::Tells::why_it_waits) return;
+    const auto entry = pods_.find(id_of(event.uid));
     if (entry == pods_.end() || entry->second.run) return;
     LivePod& pod = entry->second;
-    pod.why = notice.reason + ": " + notice.text;
-    if (notice.reason == name_of(Reason::never_fits) || notice.reason == name_of(Reason::invalid)) {
+    pod.why = event.reason + ": " + event.text;
+    if (event.reason == name_of(Reason::never_fits) || event.reason == name_of(Reason::invalid)) {
       outcome_.unplaced.try_emplace(pod.job, pod.why);
       remove(entry->first);
     }
@@ -176,8 +176,8 @@ class Replay {
   // As kube-scheduler does with a pod that a write has woken: the nominated node alone.
   void offer(const std::string& uid) {
     const auto entry = scheduler_.pods().find(uid);
-    if (entry == scheduler_.pods().end() || entry->second.stage != Stage::held) return;
-    const std::string node = scheduler_.cluster()[entry->second.claim->node].spec.name;
+    if (entry == scheduler_.pods().end() || entry->second.phase != Phase::held) return;
+    const std::string node = scheduler_.cluster()[entry->second.allocation->node].spec.name;
     const auto verdict = scheduler_.filter({.uid = uid, .offered = {node}}, now_);
     if (verdict && !verdict->node.empty()) scheduler_.bind(Ticket{++serial_}, uid, node, now_);
   }

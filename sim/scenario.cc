@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "placement/holdings.h"
+#include "placement/cluster/holdings.h"
 
 namespace weft::sim {
 
@@ -13,7 +13,7 @@ Cluster make_cluster(const Scenario& scenario) {
   for (const NodeSpec& node : scenario.nodes) cluster.upsert_node(node);
   for (const PodSpec& pod : scenario.residents) {
     const NodeId node = cluster.find_or_add(pod.node);
-    cluster.claim(claim_of(pod, node, cluster[node]));
+    cluster.allocate(allocation_of(pod, node, cluster[node]));
   }
   return cluster;
 }
@@ -27,13 +27,13 @@ std::vector<std::size_t> order_of_arrival(const Scenario& scenario) {
 }
 
 void Outcome::add(const Scenario& scenario, const Cluster& cluster, std::size_t job,
-                  const std::vector<Claim>& claims, Duration start) {
-  for (std::size_t i = 0; i < claims.size(); ++i) {
-    const Claim& claim = claims[i];
+                  const std::vector<Allocation>& allocations, Duration start) {
+  for (std::size_t i = 0; i < allocations.size(); ++i) {
+    const Allocation& allocation = allocations[i];
     const Duration length = scenario.jobs[job].members[i].runs_for;
     const bool ends = scenario.mode == Mode::replay && length != kForEver;
-    runs.push_back({job, i, claim.node, holding_of(claim).cards,
-                    cluster[claim.node].parts_of(claim.resources), start,
+    runs.push_back({job, i, allocation.node, holding_of(allocation).cards,
+                    cluster[allocation.node].parts_of(allocation.resources), start,
                     ends ? start + length : kForEver});
   }
 }

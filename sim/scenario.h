@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "placement/cluster.h"
-#include "placement/pod_spec.h"
+#include "placement/cluster/cluster.h"
+#include "placement/model/pod_spec.h"
 
 namespace weft::sim {
 
@@ -72,7 +72,7 @@ struct Outcome {
 
   // For a job that is placed whole, with a claim for each member. In a fill it never ends.
   void add(const Scenario& scenario, const Cluster& cluster, std::size_t job,
-           const std::vector<Claim>& claims, Duration start);
+           const std::vector<Allocation>& allocations, Duration start);
 };
 
 // Told how many jobs have come so far.

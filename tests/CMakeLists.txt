@@ -1,21 +1,22 @@
 find_package(GTest REQUIRED)
 
-# Tests are built unoptimized: they spend their time in the rooms, and compile twice as fast. The
+# Tests are built unoptimized: they spend their time in the libraries, and compile twice as fast. The
 # models and the auditor are the exception.
 add_compile_options($<IF:$<BOOL:$<TARGET_PROPERTY:WEFT_HOT>>,-O1,-O0>)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
-add_library(test_support STATIC ${support_sources})
+add_library(test_support STATIC)
+weft_sources(test_support support)
 target_link_libraries(test_support PUBLIC weft_placement GTest::gtest)
 
 # It links nothing of weft's.
-add_library(auditor STATIC audit/auditor.cc)
+add_library(auditor STATIC)
+weft_sources(auditor audit)
 target_include_directories(auditor PUBLIC ${PROJECT_SOURCE_DIR})
 
 # One program for each folder.
 function(weft_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  add_executable(${folder}_tests ${sources})
+  add_executable(${folder}_tests)
+  weft_sources(${folder}_tests ${folder})
   target_link_libraries(${folder}_tests PRIVATE test_support GTest::gtest_main ${ARGN})
   add_test(NAME ${folder} COMMAND ${launcher} $<TARGET_FILE:${folder}_tests> --gtest_brief=1)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77)
@@ -26,15 +27,15 @@ weft_tests(topology)
 weft_tests(quota)
 weft_tests(placement)
 weft_tests(faults auditor)
-weft_tests(codec weft_sim)
-weft_tests(sim weft_sim)
-weft_tests(inquiry weft_inquiry weft_sim)
-weft_tests(kube weft_sim PkgConfig::httplib OpenSSL::SSL)
-weft_tests(server weft_server weft_sim)
+weft_tests(codec weft_demo)
+weft_tests(sim weft_demo)
+weft_tests(query weft_query weft_demo)
+weft_tests(kube weft_demo PkgConfig::httplib OpenSSL::SSL)
+weft_tests(server weft_server weft_demo)
 weft_tests(agent weft_agent)
 weft_tests(cli)
-weft_tests(e2e weft_sim PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
-weft_tests(soak weft_sim auditor)
+weft_tests(e2e weft_demo PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
+weft_tests(soak weft_demo auditor)
 add_subdirectory(fuzz)
 
 add_dependencies(soak_tests weft)
@@ -50,5 +51,5 @@ add_dependencies(e2e_tests stand_in_nvml)
 
 weft_protos(runtime_proto tests/kubelet/runtime.proto)
 set(launcher ${PROJECT_SOURCE_DIR}/scripts/in-namespaces)
-weft_tests(kubelet weft_sim runtime_proto)
+weft_tests(kubelet weft_demo runtime_proto)
 add_dependencies(kubelet_tests weft stand_in_nvml)

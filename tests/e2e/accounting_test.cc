@@ -5,7 +5,7 @@
 #include <future>
 
 #include "base/clock.h"
-#include "sim/hardware.h"
+#include "demo/hardware.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
 

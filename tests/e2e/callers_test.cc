@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-class Callers : public RealCluster {
+class Authorizer : public RealCluster {
  protected:
   void SetUp() override {
     create(Manifest::node("n1", 4));
@@ -82,7 +82,7 @@ class Callers : public RealCluster {
   const std::string address_ = fmt::format("127.0.0.1:{}", sim::free_port());
 };
 
-TEST_F(Callers, AStrangerIsRefused) {
+TEST_F(Authorizer, AStrangerIsRefused) {
   const Certificate forged(directory_, "admin");
   for (const std::string user :
        {"", "token: guess", "client-certificate: admin.crt, client-key: admin.key",
@@ -101,7 +101,7 @@ TEST_F(Callers, AStrangerIsRefused) {
   EXPECT_EQ(ask_as(certificate_of("/CN=root/O=system:masters"), {"snapshot"}).status, 0);
 }
 
-TEST_F(Callers, ATenantSeesOnlyItsOwnNamespacesPods) {
+TEST_F(Authorizer, ATenantSeesOnlyItsOwnNamespacesPods) {
   const std::string token = make_tenant();
   create(Manifest::pod("secret", 4));
   placed("secret");
@@ -136,11 +136,11 @@ TEST_F(Callers, ATenantSeesOnlyItsOwnNamespacesPods) {
   }
 }
 
-TEST_F(Callers, CredentialsGoOnlyToAWeftThatTheUserNamed) {
+TEST_F(Authorizer, CredentialsGoOnlyToAWeftThatTheUserNamed) {
   EXPECT_TRUE(mentions(ask({"queues"}).errors, R"(If you trust the one in "default")"));
 }
 
-TEST_F(Callers, NewCertificatesAreServedWithoutARestartAndBadOnesAreNot) {
+TEST_F(Authorizer, NewCertificatesAreServedWithoutARestartAndBadOnesAreNot) {
   const std::string old_authority = read_file(own_.file);
   const auto reaches_extender = [&](const std::string& authority, const Certificate& as) {
     kube::Client client({.server = {extender_url(), {authority}},
@@ -168,7 +168,7 @@ TEST_F(Callers, NewCertificatesAreServedWithoutARestartAndBadOnesAreNot) {
   await([](auto&) { return ask({"queues", "--weft-namespace=default"}).status == 0; });
 }
 
-TEST_F(Callers, AnyoneMayAskForHealthAndReflection) {
+TEST_F(Authorizer, AnyoneMayAskForHealthAndReflection) {
   const auto channel = grpc::CreateChannel(address_, grpc::SslCredentials({read_file(own_.file)}));
   const auto call = [&](const std::string& method, const std::string& request) {
     grpc::ClientContext context;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/files.h"
-#include "codec/yaml_json.h"
+#include "codec/yaml/to_json.h"
 #include "tests/e2e/helm.h"
 #include "tests/support/checks.h"
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "sim/control_plane.h"
-#include "sim/fake_kubelets.h"
-#include "sim/live_stage.h"
+#include "demo/control_plane.h"
+#include "demo/fake_kubelets.h"
+#include "demo/live_cluster.h"
 #include "tests/e2e/fault_proxy.h"
 
 namespace weft {
@@ -72,7 +72,7 @@ class RealCluster : public testing::Test {
   bool shares_cards_ = false;  // Then the test itself says who has which.
 
  private:
-  sim::LiveStage stage_{plane().client()};
+  sim::LiveCluster stage_{plane().client()};
   std::optional<sim::FakeKubelets> kubelets_{plane().client()};
   std::optional<FaultProxy> proxy_;
   std::vector<std::string> leftovers_;

@@ -6,7 +6,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "codec/keys.h"
+#include "codec/k8s/keys.h"
 #include "tests/e2e/cluster.h"
 #include "tests/e2e/helm.h"
 #include "tests/e2e/local_pod.h"

@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "base/text.h"
-#include "sim/live_stage.h"
+#include "demo/live_cluster.h"
 #include "tests/support/checks.h"
 #include "tests/support/paths.h"
 
@@ -38,7 +38,7 @@ Json named(Json list, std::string_view name) {
 void write_kubeconfig(sim::ControlPlane& plane, const std::string& ns, const std::string& account,
                       const std::string& file) {
   const JsonDocument issued =
-      sim::LiveStage(plane.client())
+      sim::LiveCluster(plane.client())
           .must(kube::Call::post(kube::object_path(ns, "serviceaccounts", account) + "/token",
                                  R"({"kind":"TokenRequest","spec":{}})"));
   const kube::Server& server = plane.client().config().server;
@@ -54,7 +54,7 @@ users: [{{name: it, user: {{token: "{}"}}}}]
 }
 
 void write_keys(sim::ControlPlane& plane, const std::string& path, const fs::path& folder) {
-  const JsonDocument object = sim::LiveStage(plane.client()).must(kube::Call::get(path));
+  const JsonDocument object = sim::LiveCluster(plane.client()).must(kube::Call::get(path));
   const bool is_secret = object.root()["kind"].text() == "Secret";
   fs::create_directories(folder);
   for (const auto& [key, value] : object.root()["data"].members()) {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "sim/control_plane.h"
+#include "demo/control_plane.h"
 
 namespace weft {
 

@@ -1,4 +1,4 @@
-#include "sim/hardware.h"
+#include "demo/hardware.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
 #include "tests/support/topologies.h"

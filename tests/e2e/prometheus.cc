@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "sim/control_plane.h"
+#include "demo/control_plane.h"
 
 namespace weft {
 

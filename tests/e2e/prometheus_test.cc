@@ -9,7 +9,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "sim/demo.h"
+#include "demo/demo.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/certificates.h"
 #include "tests/support/checks.h"
@@ -241,7 +241,7 @@ TEST_F(Monitoring, ShowsTheDemoInEveryPanel) {
   // A rate needs a sample from before the first pod.
   prometheus_.wait_for_first_scrape();
   during_a_handover_.wait_for_first_scrape();
-  sim::LiveStage stage(plane().client());
+  sim::LiveCluster stage(plane().client());
   shares_cards_ = true;
   sim::play_demo(stage, [](std::string_view) {});
   play_mishaps();

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "codec/keys.h"
-#include "codec/ledger.h"
+#include "codec/k8s/keys.h"
+#include "codec/stored/ledger.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
 #include "topology/levels.h"
@@ -149,7 +149,7 @@ TEST_F(Quotas, FreedRoomIsNotStolenEvenAcrossARestart) {
   EXPECT_EQ(count_bound("quick") + count_bound("slow"), 0);
   await([&](auto&) {
     const JsonDocument lead = get(pod_path("g-0"));
-    return lead.root()["status"].dump().find(keys::kRoomClaimed) == std::string::npos;
+    return lead.root()["status"].dump().find(keys::kPreemptionCondition) == std::string::npos;
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "sim/hardware.h"
+#include "demo/hardware.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/certificates.h"
 #include "tests/support/checks.h"

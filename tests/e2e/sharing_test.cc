@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "placement/slices.h"
+#include "placement/model/slices.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
 

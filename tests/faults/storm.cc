@@ -155,7 +155,7 @@ void Storm::upset_weft() {
 void Storm::crash(Duration downtime) {
   for (const auto& [uid, pod] : scheduler().pods()) {
     if (pod.writer.is_eviction_sent()) auditor_.excuse_late_eviction(Workload::job_of(uid));
-    if (pod.stage < Stage::bound && !pods().contains(uid)) {
+    if (pod.phase < Phase::bound && !pods().contains(uid)) {
       auditor_.excuse_start(Workload::job_of(uid));
     }
   }
@@ -282,22 +282,23 @@ void Storm::record(const std::string& uid, const PodSpec* pod) {
   const audit::Pod shown = Workload::show(*pod);
   auditor_.see(shown);
   if (!keeps_log_) return;
-  const std::string line =
-      fmt::format("{} ({}% of {}, queue {}, priority {}) {}{}{}{}", uid, shown.asks, shown.minimum,
-                  shown.queue, shown.priority,
-                  pod->node.empty() ? "waits for " + pod->nominated_node : "is on " + where(uid),
-                  pod->terminating ? ", terminating" : "", pod->finished ? ", finished" : "",
-                  pod->room_claim ? ", claiming from " + join(pod->room_claim->victims, " ") : "");
+  const std::string line = fmt::format(
+      "{} ({}% of {}, queue {}, priority {}) {}{}{}{}", uid, shown.asks, shown.minimum, shown.queue,
+      shown.priority,
+      pod->node.empty() ? "waits for " + pod->nominated_node : "is on " + where(uid),
+      pod->terminating ? ", terminating" : "", pod->finished ? ", finished" : "",
+      pod->preemption_record ? ", claiming from " + join(pod->preemption_record->victims, " ")
+                             : "");
   if (std::exchange(last_lines_[uid], line) != line) note(line);
 }
 
 void Storm::note(const std::string& line) {
   if (!keeps_log_) return;
   const auto stamp = audit::Seconds(now().time_since_epoch()).count();
-  for (; notices_logged_ < notices().size(); ++notices_logged_) {
-    const Notice& notice = notices()[notices_logged_];
-    if (std::exchange(last_lines_["to " + notice.uid], notice.reason) == notice.reason) continue;
-    log_ += fmt::format("        {} is told {}: {}\n", notice.name, notice.reason, notice.text);
+  for (; notices_logged_ < events().size(); ++notices_logged_) {
+    const Event& event = events()[notices_logged_];
+    if (std::exchange(last_lines_["to " + event.uid], event.reason) == event.reason) continue;
+    log_ += fmt::format("        {} is told {}: {}\n", event.name, event.reason, event.text);
   }
   log_ += fmt::format("{:.2f} {}\n", stamp, line);
 }

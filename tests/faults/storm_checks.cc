@@ -3,15 +3,15 @@
 
 #include <ranges>
 
-#include "placement/census.h"
-#include "placement/holdings.h"
+#include "placement/cluster/holdings.h"
+#include "placement/explain/cluster_stats.h"
 #include "tests/faults/storm.h"
 
 namespace weft {
 namespace {
 
-std::string first_decisions(Facts facts) {
-  const Scheduler replica(std::move(facts));
+std::string first_decisions(StateSnapshot state) {
+  const Scheduler replica(std::move(state));
   std::map<std::string, std::string> claims;
   for (const auto& [uid, pod] : replica.pods()) {
     if (!pod.claim) continue;
@@ -45,9 +45,9 @@ void Storm::examine_gate(const PodWrite& write) {
 }
 
 void Storm::note_claim_beside_reservation(const PodWrite& write) {
-  const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
+  const auto* claim = std::get_if<PodWrite::RecordPreemption>(&write.action);
   const auto& reservation = scheduler().reservation();
-  if (claim == nullptr || !claim->claim || !reservation) return;
+  if (claim == nullptr || !claim->record || !reservation) return;
   const auto lead = scheduler().pods().find(write.pod.uid);
   const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
   if (gang == nullptr || gang == reservation->gang || !gang->preemption) return;
@@ -61,7 +61,7 @@ void Storm::note_claim_beside_reservation(const PodWrite& write) {
 void Storm::note_who_is_mending() {
   if (!is_plain_line_) return;
   mending_.clear();
-  for (const KeptRoom& room : scheduler().mending().room) mending_.insert(room.gang);
+  for (const SavedReservation& room : scheduler().recovery().room) mending_.insert(room.gang);
 }
 
 // What is given room behind the first in line, and outlasts its start, leaves it enough.
@@ -114,9 +114,9 @@ void Storm::examine_inherited_bindings() {
 
 void Storm::examine_inherited_room() {
   for (const auto& [uid, pod] : pods()) {
-    if (!pod.room_claim || !pod.node.empty() || pod.terminating || pod.finished) continue;
+    if (!pod.preemption_record || !pod.node.empty() || pod.terminating || pod.finished) continue;
     const auto exists = [&](const auto& part) { return nodes().contains(part.first); };
-    if (std::ranges::none_of(pod.room_claim->parts_by_node, exists)) continue;
+    if (std::ranges::none_of(pod.preemption_record->parts_by_node, exists)) continue;
     const auto& preemption = scheduler().pods().at(uid).gang->preemption;
     if (!preemption || preemption->room.empty()) find("a restart loses the room claimed by " + uid);
   }
@@ -182,16 +182,16 @@ int Storm::count_that_fit(const Job& job) const {
 
 // Whatever the order in which a snapshot lists the pods.
 void Storm::examine_replay() {
-  Facts facts = scheduler().facts();
-  const std::string decisions = first_decisions(scheduler().facts());
-  std::ranges::shuffle(facts.pods, random_);
-  if (first_decisions(std::move(facts)) != decisions) find("one snapshot gives two plans");
+  StateSnapshot state = scheduler().snapshot();
+  const std::string decisions = first_decisions(scheduler().snapshot());
+  std::ranges::shuffle(state.pods, random_);
+  if (first_decisions(std::move(state)) != decisions) find("one snapshot gives two plans");
 }
 
 void Storm::examine_leftovers() {
-  const Census census = take_census(scheduler());
-  if (census.free_gpus != census.gpus) find("GPUs are still taken in an empty cluster");
-  for (const QueueCensus& queue : census.queues) {
+  const ClusterStats stats = take_stats(scheduler());
+  if (stats.free_gpus != stats.gpus) find("GPUs are still taken in an empty cluster");
+  for (const QueueStats& queue : stats.queues) {
     if (queue.resources.front().used != 0) find(queue.name + " is still charged");
   }
   if (!scheduler().pods().empty() || !scheduler().ended().empty()) find("pods are remembered");

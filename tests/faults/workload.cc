@@ -76,9 +76,10 @@ audit::Pod Workload::show(const PodSpec& pod) {
                    .terminating = pod.terminating,
                    .finished = pod.finished};
   for (const GpuIndex card : pod.gpus) shown.cards.push_back(static_cast<int>(card));
-  if (!pod.room_claim) return shown;
-  shown.claim = {.victims = {pod.room_claim->victims.begin(), pod.room_claim->victims.end()}};
-  for (const auto& [node, parts] : pod.room_claim->parts_by_node) {
+  if (!pod.preemption_record) return shown;
+  shown.claim = {
+      .victims = {pod.preemption_record->victims.begin(), pod.preemption_record->victims.end()}};
+  for (const auto& [node, parts] : pod.preemption_record->parts_by_node) {
     shown.claim->room[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
   }
   return shown;

@@ -1,7 +1,7 @@
 # The same targets are replayed by an ordinary test, and driven by libFuzzer in scripts/fuzz.
 if(NOT WEFT_FUZZ)
   add_executable(fuzz_tests targets.cc fuzzer.cc replay_test.cc)
-  target_link_libraries(fuzz_tests PRIVATE weft_sim GTest::gtest_main)
+  target_link_libraries(fuzz_tests PRIVATE weft_demo GTest::gtest_main)
   set_target_properties(fuzz_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1)
   return()
@@ -9,10 +9,10 @@ endif()
 
 # Only the readers and what they call: the planner would triple the time to build.
 set(readers
-  codec/conventions codec/dra codec/effective_request codec/extender codec/fields codec/gang_keys
-  codec/membership codec/owner codec/pod codec/quota_settings codec/settings codec/settings_files
-  codec/slips codec/terms codec/yaml_entry codec/yaml_json codec/yaml_limits
-  placement/resources placement/rules placement/slices
+  codec/workloads/conventions codec/k8s/dra codec/k8s/effective_request codec/k8s/extender codec/k8s/fields codec/workloads/gang_keys
+  codec/workloads/membership codec/workloads/owner codec/k8s/pod codec/settings/quota_settings codec/settings/settings codec/settings/settings_files
+  codec/workloads/common_mistakes codec/k8s/terms codec/yaml/entry codec/yaml/to_json codec/yaml/limits
+  placement/model/locality placement/model/resources placement/model/rules placement/model/slices
   sim/csv sim/node_list sim/traces)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cc")
 add_executable(fuzzer targets.cc fuzzer.cc ${readers})

@@ -9,12 +9,12 @@
 #include "base/json_writer.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "codec/extender.h"
-#include "codec/membership.h"
-#include "codec/pod.h"
-#include "codec/settings_files.h"
-#include "codec/terms.h"
-#include "codec/yaml_json.h"
+#include "codec/k8s/extender.h"
+#include "codec/k8s/pod.h"
+#include "codec/k8s/terms.h"
+#include "codec/settings/settings_files.h"
+#include "codec/workloads/membership.h"
+#include "codec/yaml/to_json.h"
 #include "sim/traces.h"
 #include "topology/formats.h"
 
@@ -99,9 +99,9 @@ void check_stored_forms(const PodSpec& pod) {
         parse_reply(to_text({{"metadata", {{"annotations", encode_terms(pod.terms)}}}}));
     require(decode_terms(bound.root()) == pod.terms, "terms survive their annotations");
   }
-  if (pod.room_claim) {
-    const JsonDocument patch = parse_reply(encode_room_claim("uid", pod.room_claim));
-    require(decode_room_claim(patch.root()["status"]) == pod.room_claim,
+  if (pod.preemption_record) {
+    const JsonDocument patch = parse_reply(encode_preemption_record("uid", pod.preemption_record));
+    require(decode_preemption_record(patch.root()["status"]) == pod.preemption_record,
             "a claim survives its condition");
   }
 }

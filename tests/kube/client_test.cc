@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
+#include "demo/control_plane.h"
 #include "kube/watcher.h"
-#include "sim/control_plane.h"
 #include "tests/kube/scripted_server.h"
 #include "tests/support/checks.h"
 

@@ -10,10 +10,10 @@
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "codec/keys.h"
-#include "codec/node.h"
-#include "sim/control_plane.h"
-#include "sim/live_stage.h"
+#include "codec/k8s/keys.h"
+#include "codec/k8s/node.h"
+#include "demo/control_plane.h"
+#include "demo/live_cluster.h"
 #include "tests/kubelet/stand_in_runtime.h"
 #include "tests/support/checks.h"
 #include "tests/support/stand_in_gpus.h"
@@ -242,7 +242,7 @@ class RealKubelet : public testing::Test {
 
   StandInGpus gpus_;
   std::optional<sim::ControlPlane> plane_;
-  std::optional<sim::LiveStage> stage_;
+  std::optional<sim::LiveCluster> stage_;
   std::optional<StandInRuntime> runtime_;
   std::optional<Process> kubelet_;
   std::optional<Process> agent_;

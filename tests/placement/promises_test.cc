@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "placement/census.h"
+#include "placement/explain/cluster_stats.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
 #include "tests/support/seeds.h"
@@ -186,10 +186,10 @@ class History : BusyWorld {
       EXPECT_LE(used + job.gpus, quotas_[job.queue].limit) << write.pod.uid;
     }
     if (std::holds_alternative<PodWrite::Evict>(write.action)) examine_eviction(write.pod.uid, job);
-    const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
-    if (claim != nullptr) claimed_at_[write.pod.uid] = now();
-    if (claim != nullptr && claim->claim && now() > std::max(edited_at_, ended_at_)) {
-      examine_claim(job, *claim->claim);
+    const auto* allocation = std::get_if<PodWrite::RecordPreemption>(&write.action);
+    if (allocation != nullptr) claimed_at_[write.pod.uid] = now();
+    if (allocation != nullptr && allocation->record && now() > std::max(edited_at_, ended_at_)) {
+      examine_claim(job, *allocation->record);
     }
   }
 
@@ -197,7 +197,8 @@ class History : BusyWorld {
     ++tally_.evictions;
     for (const auto& [uid, pod] : pods()) {
       // One that was given up at an edit may not have been removed yet.
-      if (!pod.room_claim || std::ranges::count(pod.room_claim->victims, victim) == 0 ||
+      if (!pod.preemption_record ||
+          std::ranges::count(pod.preemption_record->victims, victim) == 0 ||
           claimed_at_[uid] <= edited_at_) {
         continue;
       }
@@ -215,7 +216,7 @@ class History : BusyWorld {
 
   std::string events(const std::string& job) const {
     std::string text;
-    for (const Notice& each : notices()) {
+    for (const Event& each : events()) {
       if (job_of(each.name) == job || each.reason.starts_with("Preempt") ||
           each.reason == "Reclaimed") {
         text += fmt::format("\n{} {}: {}", each.name, each.reason, each.text);
@@ -224,10 +225,10 @@ class History : BusyWorld {
     return text;
   }
 
-  std::string dump(const Job& job, const RoomClaim& claim) const {
+  std::string dump(const Job& job, const PreemptionRecord& allocation) const {
     std::string text =
         fmt::format("\nfor {} pods of {} GPUs in {}, one rack: {}; victims {}", job.pods, job.gpus,
-                    job.queue, job.in_one_rack, join(claim.victims, " "));
+                    job.queue, job.in_one_rack, join(allocation.victims, " "));
     for (const auto& [name, quota] : quotas_) {
       text += fmt::format("\n{}: {} to {}", name, quota.guarantee, quota.limit);
     }
@@ -240,17 +241,17 @@ class History : BusyWorld {
   }
 
   // Only where no one else has been promised room, of which the auditor knows nothing.
-  void examine_claim(const Job& job, const RoomClaim& claim) {
+  void examine_claim(const Job& job, const PreemptionRecord& allocation) {
     const auto is_promised_room = [](const auto& each) {
       return each.second.node.empty() &&
-             (each.second.room_claim || !each.second.nominated_node.empty());
+             (each.second.preemption_record || !each.second.nominated_node.empty());
     };
-    if (settings.reservation_timeout > 0s || take_census(scheduler()).held_pods > 0 ||
+    if (settings.reservation_timeout > 0s || take_stats(scheduler()).held_pods > 0 ||
         std::ranges::any_of(pods(), is_promised_room)) {
       return;
     }
     std::set<std::string> victims;
-    for (const std::string& uid : claim.victims) victims.insert(job_of(uid));
+    for (const std::string& uid : allocation.victims) victims.insert(job_of(uid));
     const auto reclaims = [&](const std::set<std::string>& some) {
       return std::ranges::any_of(
           some, [&](auto& each) { return jobs_.contains(each) && jobs_[each].queue != job.queue; });
@@ -261,7 +262,7 @@ class History : BusyWorld {
       std::set<std::string> others = victims;
       others.erase(victim);
       EXPECT_FALSE(could_start(job, others, reclaims(others)))
-          << victim << " is needless" << dump(job, claim);
+          << victim << " is needless" << dump(job, allocation);
       const std::string& queue = jobs_.at(victim).queue;
       const int left = gpus_of([&](auto& pod) {
         return pod.terms.queue == queue && !victims.contains(job_of(pod.ref.uid));
@@ -320,13 +321,13 @@ void play_backfill(unsigned seed, Tally& tally) {
     }
   }
   world.pass(1h);
-  for (const Notice& notice : world.notices()) {
+  for (const Event& event : world.events()) {
     constexpr std::string_view kPhrase = "it is expected to start by ";
-    const std::size_t at = notice.text.find(kPhrase);
+    const std::size_t at = event.text.find(kPhrase);
     if (at == std::string::npos) continue;
     ++tally.starts_examined;
-    EXPECT_LE(started.at(notice.uid), parse_time(notice.text.substr(at + kPhrase.size(), 20)) + 2s)
-        << notice.uid;
+    EXPECT_LE(started.at(event.uid), parse_time(event.text.substr(at + kPhrase.size(), 20)) + 2s)
+        << event.uid;
   }
 }
 

@@ -7,8 +7,8 @@ namespace {
 
 constexpr Time kStart(1000 * 24h);
 
-struct Books : Accounts {
-  explicit Books(std::vector<QueueSpec> queues) {
+struct Accounting : Accounts {
+  explicit Accounting(std::vector<QueueSpec> queues) {
     configure(with_queues(std::move(queues)).queues, 1h);
     pass_time(kStart);
   }
@@ -24,64 +24,64 @@ struct Books : Accounts {
 TEST(Accounts, TheTightestLimitOnTheWayUpHolds) {
   MakeQueue a = MakeQueue("a").under("top").limited(4);
   a.grants = {{{{"gpu", 3 * kWholeGpu}}, kStart + 1h}};
-  Books books({MakeQueue("top").limited(10), a, MakeQueue("b").under("top")});
-  EXPECT_EQ(books.left("a"), 7);
-  books.add(books.gpus("b", 5));
-  EXPECT_EQ(books.left("a"), 5);
-  books.pass_time(kStart + 1h);
-  EXPECT_EQ(books.left("a"), 4);
+  Accounting accounting({MakeQueue("top").limited(10), a, MakeQueue("b").under("top")});
+  EXPECT_EQ(accounting.left("a"), 7);
+  accounting.add(accounting.gpus("b", 5));
+  EXPECT_EQ(accounting.left("a"), 5);
+  accounting.pass_time(kStart + 1h);
+  EXPECT_EQ(accounting.left("a"), 4);
 }
 
 TEST(Accounts, SevenSeventhsFitALimitOfOne) {
-  Books books({MakeQueue("a").limited(1)});
-  const Charge seventh{{books.id("a")}, {parts_of_gpu(1, 7), 0, 0}};
+  Accounting accounting({MakeQueue("a").limited(1)});
+  const Charge seventh{{accounting.id("a")}, {parts_of_gpu(1, 7), 0, 0}};
   int admitted = 0;
-  for (; !books.headroom(seventh.payer).find_excess(seventh.amounts); ++admitted) {
-    books.add(seventh);
+  for (; !accounting.headroom(seventh.scope).find_excess(seventh.amounts); ++admitted) {
+    accounting.add(seventh);
   }
   EXPECT_EQ(admitted, 7);
-  EXPECT_EQ(books.left("a"), 0);
+  EXPECT_EQ(accounting.left("a"), 0);
 }
 
 TEST(Accounts, GuaranteesShrinkToTheCapacity) {
-  Books books({MakeQueue("a").promised(12), MakeQueue("b").promised(4),
-               MakeQueue("c").under("a").promised(6)});
-  EXPECT_TRUE(mentions(books.set_capacity({8 * kWholeGpu, 0, 0}),
+  Accounting accounting({MakeQueue("a").promised(12), MakeQueue("b").promised(4),
+                         MakeQueue("c").under("a").promised(6)});
+  EXPECT_TRUE(mentions(accounting.set_capacity({8 * kWholeGpu, 0, 0}),
                        "16 GPUs and the healthy nodes have 8 GPUs"));
-  EXPECT_EQ(books.guarantee(books.id("b"))[kGpu], 2 * kWholeGpu);
-  EXPECT_EQ(books.guarantee(books.id("c"))[kGpu], 3 * kWholeGpu);
-  EXPECT_EQ(books.set_capacity({16 * kWholeGpu, 0, 0}), "");
-  EXPECT_EQ(books.guarantee(books.id("b"))[kGpu], 4 * kWholeGpu);
+  EXPECT_EQ(accounting.guarantee(accounting.id("b"))[kGpu], 2 * kWholeGpu);
+  EXPECT_EQ(accounting.guarantee(accounting.id("c"))[kGpu], 3 * kWholeGpu);
+  EXPECT_EQ(accounting.set_capacity({16 * kWholeGpu, 0, 0}), "");
+  EXPECT_EQ(accounting.guarantee(accounting.id("b"))[kGpu], 4 * kWholeGpu);
 }
 
 TEST(Accounts, AParentsGuaranteeProtectsFromOutsidersAlone) {
-  Books books({MakeQueue("top").promised(8), MakeQueue("a").under("top").promised(2),
-               MakeQueue("b").under("top").promised(6), MakeQueue("outsider")});
-  books.add(books.gpus("a", 8));
-  EXPECT_FALSE(books.can_spare(books.gpus("a", 1), {books.id("outsider")}));
-  EXPECT_TRUE(books.can_spare(books.gpus("a", 6), {books.id("b")}));
-  EXPECT_FALSE(books.can_spare(books.gpus("a", 7), {books.id("b")}));
+  Accounting accounting({MakeQueue("top").promised(8), MakeQueue("a").under("top").promised(2),
+                         MakeQueue("b").under("top").promised(6), MakeQueue("outsider")});
+  accounting.add(accounting.gpus("a", 8));
+  EXPECT_FALSE(accounting.can_spare(accounting.gpus("a", 1), {accounting.id("outsider")}));
+  EXPECT_TRUE(accounting.can_spare(accounting.gpus("a", 6), {accounting.id("b")}));
+  EXPECT_FALSE(accounting.can_spare(accounting.gpus("a", 7), {accounting.id("b")}));
 }
 
 TEST(Accounts, StandingRemembersTheRecentPast) {
-  Books books({MakeQueue("past"), MakeQueue("present"), MakeQueue("owed").promised(4)});
+  Accounting accounting({MakeQueue("past"), MakeQueue("present"), MakeQueue("owed").promised(4)});
   const auto goes_before = [&](const std::string& a, const std::string& b) {
-    return books.standing(books.id(a)) < books.standing(books.id(b));
+    return accounting.standing(accounting.id(a)) < accounting.standing(accounting.id(b));
   };
-  books.add(books.gpus("past", 8));
-  books.pass_time(kStart + 1h);
-  books.remove(books.gpus("past", 8));
-  books.add(books.gpus("present", 1));
-  books.add(books.gpus("owed", 3));
+  accounting.add(accounting.gpus("past", 8));
+  accounting.pass_time(kStart + 1h);
+  accounting.remove(accounting.gpus("past", 8));
+  accounting.add(accounting.gpus("present", 1));
+  accounting.add(accounting.gpus("owed", 3));
   EXPECT_TRUE(goes_before("owed", "present"));
   EXPECT_TRUE(goes_before("present", "past"));
 
-  Books restarted({MakeQueue("past")});
+  Accounting restarted({MakeQueue("past")});
   restarted.pass_time(kStart + 2h);
-  restarted.restore(books.recent_use(), kStart + 1h);
-  EXPECT_DOUBLE_EQ(restarted.recent_use().at("past"), books.recent_use().at("past") / 2);
+  restarted.restore(accounting.recent_use(), kStart + 1h);
+  EXPECT_DOUBLE_EQ(restarted.recent_use().at("past"), accounting.recent_use().at("past") / 2);
 
-  books.pass_time(kStart + 6h);
+  accounting.pass_time(kStart + 6h);
   EXPECT_TRUE(goes_before("past", "present"));
 }
 

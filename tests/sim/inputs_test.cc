@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "codec/snapshot.h"
-#include "sim/manifest.h"
+#include "codec/stored/snapshot.h"
+#include "demo/manifest.h"
 #include "tests/sim/simulation.h"
 
 namespace weft::sim {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "codec/settings_files.h"
+#include "codec/settings/settings_files.h"
 #include "sim/inputs.h"
 #include "sim/summary.h"
 #include "tests/support/checks.h"

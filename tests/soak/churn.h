@@ -5,8 +5,8 @@
 #include <random>
 #include <stop_token>
 
+#include "demo/manifest.h"
 #include "kube/client.h"
-#include "sim/manifest.h"
 #include "tests/soak/witness.h"
 
 namespace weft {

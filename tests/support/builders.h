@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "placement/node.h"
-#include "placement/pod_spec.h"
+#include "placement/cluster/node.h"
+#include "placement/model/pod_spec.h"
 
 namespace weft {
 
@@ -69,7 +69,7 @@ struct MakePod : PodSpec {
     return request.resources.others[std::string(resource)] = count, *this;
   }
   MakePod& accepts(Isolation least) { return request.isolation = least, *this; }
-  MakePod& firm() { return terms.preemptible = false, *this; }
+  MakePod& non_preemptible() { return terms.preemptible = false, *this; }
   MakePod& label(const std::string& key) { return membership.labels[key] = "", *this; }
 };
 

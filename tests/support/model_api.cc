@@ -73,7 +73,7 @@ void ModelApi::retire_controller(const std::string& uid) {
       uid, [uid](Scheduler& scheduler, Time) { scheduler.retire_controller(uid); }, now_);
 }
 
-void ModelApi::add(const BudgetSpec& budget) { publish(budgets_.emplace_back(budget)); }
+void ModelApi::add(const PdbSpec& budget) { publish(budgets_.emplace_back(budget)); }
 
 std::string ModelApi::evicted() const { return join(evicted_, " "); }
 
@@ -101,9 +101,9 @@ void ModelApi::publish(PodSpec& pod) {
   observer(pod.ref.uid, &pod);
 }
 
-void ModelApi::publish(const BudgetSpec& budget) {
+void ModelApi::publish(const PdbSpec& budget) {
   budget_watch_.upsert(
-      budget.uid, [budget](Scheduler& scheduler, Time) { scheduler.upsert_budget(budget); }, now_);
+      budget.uid, [budget](Scheduler& scheduler, Time) { scheduler.upsert_pdb(budget); }, now_);
 }
 
 WriteResult ModelApi::apply(const PodWrite& write) {
@@ -114,8 +114,8 @@ WriteResult ModelApi::apply(const PodWrite& write) {
   if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) return bind(pod, *binding);
   // A write that changes nothing makes no new version.
   bool changes = true;
-  if (const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action)) {
-    changes = std::exchange(pod.room_claim, claim->claim) != claim->claim;
+  if (const auto* allocation = std::get_if<PodWrite::RecordPreemption>(&write.action)) {
+    changes = std::exchange(pod.preemption_record, allocation->record) != allocation->record;
   }
   if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
     changes = std::exchange(pod.nominated_node, nominate->node) != nominate->node;
@@ -142,7 +142,7 @@ WriteResult ModelApi::bind(PodSpec& pod, const PodWrite::Bind& binding) {
 WriteResult ModelApi::evict(PodSpec& pod) {
   const std::string uid = pod.ref.uid;
   if (pod.terminating) return {uid};
-  for (BudgetSpec& budget : budgets_) {
+  for (PdbSpec& budget : budgets_) {
     if (pod.is_starting || !budget.selector->front().matches(pod.membership.labels)) continue;
     if (budget.disruptions_allowed == 0) {
       return {uid, Outcome::refused, "it would violate the pod's disruption budget"};

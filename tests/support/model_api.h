@@ -22,7 +22,7 @@ class ModelApi {
   void terminate(const std::string& uid);
   void retire_controller(const std::string& uid);
   // Its status is the model's to keep, and like a real one's it reaches the watch late.
-  void add(const BudgetSpec& budget);
+  void add(const PdbSpec& budget);
 
   const PodSpec& pod(const std::string& uid) const { return pods_.at(uid); }
   const std::map<std::string, PodSpec>& pods() const { return pods_; }
@@ -52,7 +52,7 @@ class ModelApi {
 
  private:
   void publish(PodSpec& pod);
-  void publish(const BudgetSpec& budget);
+  void publish(const PdbSpec& budget);
   WriteResult bind(PodSpec& pod, const PodWrite::Bind& binding);
   WriteResult evict(PodSpec& pod);
   void audit(const NodeSpec& node) const;
@@ -60,7 +60,7 @@ class ModelApi {
   Time now_{1h};
   std::map<std::string, NodeSpec> nodes_;
   std::map<std::string, PodSpec> pods_;
-  std::vector<BudgetSpec> budgets_;
+  std::vector<PdbSpec> budgets_;
   ModelWatch node_watch_;
   ModelWatch budget_watch_;
   ModelWatch pod_watch_;

@@ -24,7 +24,7 @@ void World::restart(Duration downtime) {
   std::ranges::move(std::exchange(in_flight_, {}), std::back_inserter(stragglers_));
   replies_.clear();
   kube_scheduler_.lose_calls();
-  if (scheduler_ && scheduler_->rounds() > 0) saved_ = scheduler_->mending();
+  if (scheduler_ && scheduler_->rounds() > 0) saved_ = scheduler_->recovery();
   jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
   scheduler_->configure(settings, its_time());
@@ -33,7 +33,7 @@ void World::restart(Duration downtime) {
     watch->list(*scheduler_, its_time());
   }
   scheduler_->restore_ledger(ledger);
-  scheduler_->restore_mending(saved_);
+  scheduler_->restore_recovery(saved_);
   scheduler_->start(its_time());
 }
 
@@ -123,9 +123,9 @@ void World::carry_out_effects() {
     kube_scheduler_.receive(answers_.emplace_back(each));
   };
   for (const Effect& effect : scheduler_->take_effects()) {
-    std::visit(Overloaded{send, answer, [this](const Notice& each) { notices_.push_back(each); },
+    std::visit(Overloaded{send, answer, [this](const Event& each) { events_.push_back(each); },
                           [this](const NodeMark& each) { mark(each); },
-                          [this](const NodeRecut& each) { recuts.push_back(each); }},
+                          [this](const MigReconfigure& each) { recuts.push_back(each); }},
                effect);
   }
 }
@@ -148,19 +148,19 @@ WriteResult World::perform(const Write& on_its_way) {
   return {uid, Outcome::unclear, "timed out"};
 }
 
-const Notice* World::latest_notice(const std::string& uid) const {
-  const auto found = std::find_if(notices_.rbegin(), notices_.rend(),
-                                  [&](const Notice& each) { return each.uid == uid; });
-  return found == notices_.rend() ? nullptr : &*found;
+const Event* World::latest_event(const std::string& uid) const {
+  const auto found = std::find_if(events_.rbegin(), events_.rend(),
+                                  [&](const Event& each) { return each.uid == uid; });
+  return found == events_.rend() ? nullptr : &*found;
 }
 
 std::string World::where(const std::string& uid) const {
   if (!pod(uid).node.empty()) return pod(uid).node + ':' + pod(uid).gpus.to_string();
-  return latest_notice(uid) != nullptr ? latest_notice(uid)->reason : "";
+  return latest_event(uid) != nullptr ? latest_event(uid)->reason : "";
 }
 
 std::string World::why(const std::string& uid) const {
-  return latest_notice(uid) != nullptr ? latest_notice(uid)->text : "";
+  return latest_event(uid) != nullptr ? latest_event(uid)->text : "";
 }
 
 }  // namespace weft

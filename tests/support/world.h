@@ -40,7 +40,7 @@ class World : public ModelApi {
   // "n1:0,1" for a bound pod, else the reason of its latest Event, else "".
   std::string where(const std::string& uid) const;
   std::string why(const std::string& uid) const;
-  const std::vector<Notice>& notices() const { return notices_; }
+  const std::vector<Event>& events() const { return events_; }
   const std::vector<BindAnswer>& answers() const { return answers_; }
   int writes() const { return writes_sent_; }
   Scheduler& scheduler() { return *scheduler_; }
@@ -61,8 +61,8 @@ class World : public ModelApi {
   // Of the scheduler's clock, which is steady: change it only for a restart.
   Duration skew{};
   Settings settings;
-  LedgerCopy ledger;              // What a restart finds saved.
-  std::vector<NodeRecut> recuts;  // For the test to carry out.
+  LedgerCopy ledger;                   // What a restart finds saved.
+  std::vector<MigReconfigure> recuts;  // For the test to carry out.
 
  private:
   struct Write {
@@ -76,16 +76,16 @@ class World : public ModelApi {
   void carry_writes();
   void carry_out_effects();
   WriteResult perform(const Write& on_its_way);
-  const Notice* latest_notice(const std::string& uid) const;
+  const Event* latest_event(const std::string& uid) const;
 
   std::unique_ptr<Scheduler> scheduler_;
   ModelKubeScheduler kube_scheduler_{*this, feasible};
   std::vector<Write> in_flight_;
   std::vector<WriteResult> replies_;
   std::vector<Write> stragglers_;
-  Mending saved_;
+  GangRecovery saved_;
 
-  std::vector<Notice> notices_;
+  std::vector<Event> events_;
   std::vector<BindAnswer> answers_;
   int writes_sent_ = 0;
 };

@@ -1,0 +1,47 @@
+// The names that weft reads and writes on Kubernetes objects.
+#pragma once
+
+#include <string_view>
+
+namespace weft::keys {
+
+inline constexpr std::string_view kPrefix = "weft.scheduler/";
+
+// On a pod, from its author. Those that shape a gang are in codec/workloads/conventions.h.
+inline constexpr std::string_view kRequireLocality = "weft.scheduler/require-locality";
+
+// On a pod, from weft.
+inline constexpr std::string_view kFormat = "weft.scheduler/format";
+inline constexpr std::string_view kGpus = "weft.scheduler/gpus";
+inline constexpr std::string_view kNics = "weft.scheduler/nics";
+inline constexpr std::string_view kNuma = "weft.scheduler/numa";
+inline constexpr std::string_view kSlices = "weft.scheduler/slices";
+inline constexpr std::string_view kBoundGang = "weft.scheduler/bound-gang";
+inline constexpr std::string_view kStart = "weft.scheduler/start";
+inline constexpr std::string_view kTouched = "weft.scheduler/touched";
+inline constexpr std::string_view kBoundQueue = "weft.scheduler/bound-queue";
+inline constexpr std::string_view kBoundAt = "weft.scheduler/bound-at";
+inline constexpr std::string_view kBoundRuntime = "weft.scheduler/bound-runtime";
+inline constexpr std::string_view kBoundCostCenter = "weft.scheduler/bound-cost-center";
+inline constexpr std::string_view kBoundPreemptible = "weft.scheduler/bound-preemptible";
+inline constexpr std::string_view kPreemptionCondition =
+    "weft.scheduler/RoomClaimed";  // A condition.
+
+// On a node, and on a ConfigMap.
+inline constexpr std::string_view kTopology = "weft.scheduler/topology";
+inline constexpr std::string_view kHeld = "weft.scheduler/held";
+inline constexpr std::string_view kReconfiguredAt = "weft.scheduler/recut-at";
+inline constexpr std::string_view kConfig = "weft.scheduler/config";
+inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
+inline constexpr std::string_view kGangRecovery =
+    "weft.scheduler/kept-room";  // The next is weft's.
+inline constexpr std::string_view kNoScaleDown =
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+
+inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
+inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
+
+// Starts every sentence given to kube-scheduler, so that a pod's condition shows who refused it.
+inline constexpr std::string_view kSignature = "weft: ";
+
+}  // namespace weft::keys

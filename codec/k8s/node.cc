@@ -1,0 +1,90 @@
+#include "codec/k8s/node.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/log.h"
+#include "codec/k8s/fields.h"
+#include "codec/k8s/keys.h"
+#include "codec/workloads/conventions.h"
+#include "topology/formats.h"
+
+namespace weft {
+
+namespace {
+
+constexpr int kHeldVersion = 1;
+
+std::map<std::string, Holding> decode_holdings(std::string_view text) {
+  const JsonDocument document(text);
+  if (document.root()["version"].integer() != kHeldVersion) {
+    throw BadInput("it has another version");
+  }
+  std::map<std::string, Holding> holdings;
+  for (const auto& [uid, held] : document.root()["pods"].members()) {
+    holdings.emplace(uid, Holding::parse(held["gpus"].text(), held["slices"].text()));
+  }
+  return holdings;
+}
+
+}  // namespace
+
+std::string encode_holdings(const std::map<std::string, Holding>& holdings) {
+  JsonValue pods = JsonValue::object();
+  for (const auto& [uid, holding] : holdings) {
+    pods[uid]["gpus"] = holding.cards.to_string();
+    if (!holding.slices.empty()) pods[uid]["slices"] = holding.slices_text();
+  }
+  return to_text({{"version", kHeldVersion}, {"pods", std::move(pods)}});
+}
+
+NodeSpec decode_node(Json node) {
+  const Json metadata = node["metadata"];
+  const Json status = node["status"];
+  const auto capacity = [&](std::string_view resource) {
+    return std::max(decode_amount(status["capacity"][resource]),
+                    decode_amount(status["allocatable"][resource]));
+  };
+  const bool amd = capacity(keys::kNvidiaGpu) == 0 && capacity(keys::kAmdGpu) > 0;
+
+  NodeSpec spec{.name = metadata["name"].string(),
+                .uid = metadata["uid"].string(),
+                .labels = decode_labels(metadata["labels"]),
+                .vendor = amd ? GpuVendor::amd : GpuVendor::nvidia,
+                .gpu_capacity = capacity(amd ? keys::kAmdGpu : keys::kNvidiaGpu)};
+  spec.spot = is_spot_node(spec.labels);
+  spec.allocatable = decode_resources(status["allocatable"], spec.vendor);
+  if (node["spec"]["unschedulable"].flag()) {
+    spec.taints.push_back({.key = std::string(kCordonTaint), .effect = "NoSchedule"});
+  }
+  for (const Json taint : node["spec"]["taints"].items()) {
+    spec.taints.push_back(
+        {taint["key"].string(), taint["value"].string(), taint["effect"].string()});
+  }
+  if (metadata["annotations"][keys::kGangRecovery]) {
+    spec.mark = ScaleDownMark::ours;
+  } else if (metadata["annotations"][keys::kNoScaleDown]) {
+    spec.mark = ScaleDownMark::theirs;
+  }
+  if (const Json text = metadata["annotations"][keys::kTopology]) {
+    try {
+      spec.topology = read_topology(text.text());
+    } catch (const BadInput& error) {
+      spec.topology_error = fmt::format("annotation {}: {}", keys::kTopology, error.what());
+    }
+  }
+  for (const std::string_view key : {keys::kHeld, keys::kReconfiguredAt}) {
+    const std::string_view text = metadata["annotations"][key].text();
+    try {
+      if (!text.empty() && key == keys::kHeld) spec.holdings = decode_holdings(text);
+      if (!text.empty() && key == keys::kReconfiguredAt) spec.reconfigured_at = parse_time(text);
+    } catch (const BadInput& error) {
+      log::warn("an annotation is passed over",
+                {{"node", spec.name}, {"key", key}, {"error", error.what()}});
+    }
+  }
+  return spec;
+}
+
+}  // namespace weft

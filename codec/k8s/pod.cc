@@ -1,0 +1,197 @@
+#include "codec/k8s/pod.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "codec/k8s/effective_request.h"
+#include "codec/k8s/fields.h"
+#include "codec/k8s/keys.h"
+#include "codec/k8s/terms.h"
+
+namespace weft {
+namespace {
+
+Json find_key(Json metadata, std::string_view key) {
+  const Json annotation = metadata["annotations"][key];
+  return annotation ? annotation : metadata["labels"][key];
+}
+
+Locality parse_locality(std::string_view text) {
+  // A label's value cannot hold a comma, so what it can hold separates too.
+  std::string words = to_lower(text);
+  std::ranges::replace_if(
+      words, [](char c) { return c == '.' || c == '_' || c == '-' || c == ' '; }, ',');
+  Locality locality;
+  for (const std::string_view part : split(words, ',')) {
+    const std::string_view word = trim(part);
+    if (word == "nvlink") {
+      locality.nvlink = true;
+    } else if (word == "numa") {
+      locality.numa = true;
+    } else if (word == "nic") {
+      locality.nic = true;
+    } else if (!word.empty()) {
+      constexpr auto kKnown = std::to_array<std::string_view>({"nvlink", "numa", "nic"});
+      throw BadInput("{} is not understood; {}", quote(text), suggest(word, kKnown));
+    }
+  }
+  return locality;
+}
+
+NodeRules decode_rules(Json spec) {
+  NodeRules rules{.selector = decode_labels(spec["nodeSelector"])};
+  const Json affinity = spec["affinity"]["nodeAffinity"];
+  if (const Json required = affinity["requiredDuringSchedulingIgnoredDuringExecution"]) {
+    rules.required.push_back(decode_node_selector(required));
+  }
+  for (const Json each : affinity["preferredDuringSchedulingIgnoredDuringExecution"].items()) {
+    const auto weight = std::clamp<std::int64_t>(each["weight"].integer(), 0, 100);
+    rules.preferred.push_back({static_cast<int>(weight), decode_node_term(each["preference"])});
+  }
+  for (const Json each : spec["tolerations"].items()) {
+    // Lt and Gt are taken to tolerate any value, and kube-scheduler has the last word.
+    const std::string_view op = each["operator"].text();
+    rules.tolerations.push_back({.key = each["key"].string(),
+                                 .effect = each["effect"].string(),
+                                 .value = each["value"].string(),
+                                 .any_value = !op.empty() && op != "Equal"});
+  }
+  return rules;
+}
+
+void decode_parked(Json status, PodSpec& out) {
+  // How kube-scheduler's own filters say that a node is full.
+  constexpr auto kLackOfRoom = std::to_array<std::string_view>(
+      {"Insufficient", "Too many pods", "free ports", "cannot allocate all claims"});
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() != "PodScheduled" ||
+        condition["reason"].text() != "Unschedulable") {
+      continue;
+    }
+    const auto mentions = [&](std::string_view words) {
+      return condition["message"].text().find(words) != std::string_view::npos;
+    };
+    out.parked = mentions(keys::kSignature) ? Parked::by_weft : Parked::in_tree;
+    out.is_hopeless = out.parked == Parked::in_tree && std::ranges::none_of(kLackOfRoom, mentions);
+  }
+}
+
+std::vector<PeerRule> decode_peer_rules(Json pod) {
+  std::vector<PeerRule> rules;
+  for (const std::string_view kind : {"podAffinity", "podAntiAffinity"}) {
+    for (const Json term :
+         pod["spec"]["affinity"][kind]["requiredDuringSchedulingIgnoredDuringExecution"].items()) {
+      const std::vector<std::string> namespaces = term["namespaces"].strings();
+      const bool elsewhere =
+          !namespaces.empty() &&
+          std::ranges::count(namespaces, pod["metadata"]["namespace"].text()) == 0;
+      if (!term["labelSelector"] || elsewhere) continue;
+      rules.push_back({kind == "podAntiAffinity", term["topologyKey"].string(),
+                       decode_label_selector(term["labelSelector"])});
+    }
+  }
+  return rules;
+}
+
+// The pod takes the larger of its two sums, which covers its containers only if each states both.
+void refuse_mixed_shares(Json pod, const Resources& wanted) {
+  if (wanted.other(kGpuPercent) == 0 || wanted.other(kGpuMemoryGib) == 0) return;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Json container : pod["spec"][list].items()) {
+      const Json limits = container["resources"]["limits"];
+      if ((decode_amount(limits[kGpuPercent]) > 0) == (decode_amount(limits[kGpuMemoryGib]) > 0)) {
+        continue;
+      }
+      throw BadInput("{}: container {} must ask for both this and {}, since the pod does",
+                     kGpuPercent, quote(container["name"].text()), kGpuMemoryGib);
+    }
+  }
+}
+
+void decode_pending(Json pod, PodSpec& out) {
+  const Json annotations = pod["metadata"]["annotations"];
+  out.gated = !pod["spec"]["schedulingGates"].items().empty();
+  out.nominated_node = pod["status"]["nominatedNodeName"].text();
+  decode_parked(pod["status"], out);
+  out.has_answer = std::ranges::any_of(
+      std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kSlices, keys::kBoundGang,
+                 keys::kStart, keys::kBoundRuntime, keys::kBoundCostCenter,
+                 keys::kBoundPreemptible},
+      [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
+}
+
+// For a bound pod too, to tell where else it could be.
+void decode_wishes(Json pod, PodSpec& out) {
+  const Json metadata = pod["metadata"];
+  out.request.rules = decode_rules(pod["spec"]);
+  // kube-scheduler puts a pod with a required affinity only on a node that has the label.
+  for (const PeerRule& rule : out.membership.peer_rules) {
+    if (!rule.repels) {
+      out.request.rules.required.push_back(
+          {{.labels = {{rule.node_label, Requirement::Operator::exists}}}});
+    }
+  }
+  try {
+    out.request.locality = in_context(keys::kRequireLocality, [&] {
+      return parse_locality(find_key(metadata, keys::kRequireLocality).text());
+    });
+    refuse_mixed_shares(pod, out.request.resources);
+    if (out.request.resources.other(keys::kAmdGpu) > 0) {
+      throw BadInput("it asks for both {} and {}", keys::kNvidiaGpu, keys::kAmdGpu);
+    }
+  } catch (const BadInput& error) {
+    out.invalid = error.what();
+  }
+}
+
+}  // namespace
+
+Request decode_request(Json pod) {
+  Request request = decode_effective_request(pod);
+  request.rules = decode_rules(pod["spec"]);
+  return request;
+}
+
+PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
+  const Json metadata = pod["metadata"];
+  const Json spec = pod["spec"];
+  const std::string_view phase = pod["status"]["phase"].text();
+  PodSpec out{
+      .ref = {metadata["uid"].string(), metadata["namespace"].string(), metadata["name"].string()},
+      .version = metadata["resourceVersion"].string(),
+      .ours = spec["schedulerName"].text() == scheduler_name,
+      .is_starting = phase == "Pending" && !spec["nodeName"].text().empty(),
+      .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+      .finished = phase == "Succeeded" || phase == "Failed",
+      .succeeded = phase == "Succeeded",
+      .priority = static_cast<std::int32_t>(spec["priority"].integer()),
+      .request = decode_effective_request(pod),
+      .node = spec["nodeName"].string(),
+  };
+  if (const Json created = metadata["creationTimestamp"]) out.created = parse_time(created.text());
+  if (const Json end = metadata["deletionTimestamp"]) out.gone_by = parse_time(end.text());
+  out.may_preempt = spec["preemptionPolicy"].text() != "Never";
+  out.grace = std::chrono::seconds(
+      std::clamp<std::int64_t>(spec["terminationGracePeriodSeconds"].integer(30), 0, 1 << 30));
+  if (out.ours) {
+    out.membership.labels = decode_labels(metadata["labels"]);
+    out.membership.peer_rules = decode_peer_rules(pod);
+    out.preemption_record = decode_preemption_record(pod["status"]);
+    decode_wishes(pod, out);
+  }
+  if (!out.node.empty()) {
+    out.start_id = metadata["annotations"][keys::kStart].text();
+    out.terms = decode_terms(pod);
+    Holding holding = Holding::parse(metadata["annotations"][keys::kGpus].text(),
+                                     metadata["annotations"][keys::kSlices].text());
+    out.gpus = holding.cards;
+    out.slices = std::move(holding.slices);
+  } else if (out.ours) {
+    decode_pending(pod, out);
+  }
+  return out;
+}
+
+}  // namespace weft

@@ -1,0 +1,115 @@
+#include "codec/k8s/terms.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "base/duration.h"
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/k8s/keys.h"
+#include "quota/amounts.h"
+
+namespace weft {
+namespace {
+
+constexpr int kRecordVersion = 1;
+
+// What its owner has overwritten with nonsense is as good as absent.
+template <typename Parse>
+auto read_if_sound(Json text, const Parse& parse) -> std::optional<decltype(parse(""))> {
+  try {
+    if (!text.text().empty()) return parse(text.text());
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+Json find_condition(Json status, std::string_view type) {
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() == type) return condition;
+  }
+  return {};
+}
+
+PreemptionRecord parse_preemption_record(std::string_view text) {
+  const JsonDocument document(text);
+  if (document.root()["version"].integer() != kRecordVersion) throw BadInput("another version");
+  PreemptionRecord record{.victims = document.root()["victims"].strings()};
+  for (const auto& [node, gpus] : document.root()["gpus"].members()) {
+    record.parts_by_node.emplace(node,
+                                 std::llround(std::clamp(gpus.number(), 0.0, 65536.0) * kWholeGpu));
+  }
+  return record;
+}
+
+}  // namespace
+
+Duration parse_runtime(std::string_view text) {
+  const Duration runtime = parse_duration(text);
+  if (runtime < 1s) {
+    throw BadInput("{} is less than a second; for no limit, leave it out", quote(text));
+  }
+  return runtime;
+}
+
+std::string parse_cost_center(std::string_view text) {
+  const auto is_control = [](char c) { return std::iscntrl(static_cast<unsigned char>(c)) != 0; };
+  if (text.size() > 63 || std::ranges::any_of(text, is_control)) {
+    throw BadInput("{} is not printable text of at most 63 bytes", quote(text));
+  }
+  return std::string(text);
+}
+
+Labels encode_terms(const Terms& terms) {
+  const bool is_recorded = !terms.queue.empty();
+  return {{std::string(keys::kBoundQueue), terms.queue},
+          {std::string(keys::kBoundAt), is_recorded ? format_time(terms.bound_at) : ""},
+          {std::string(keys::kBoundRuntime), terms.runtime ? format_duration(*terms.runtime) : ""},
+          {std::string(keys::kBoundCostCenter), terms.cost_center},
+          {std::string(keys::kBoundPreemptible), terms.preemptible ? "" : "false"}};
+}
+
+Terms decode_terms(Json pod) {
+  const Json annotations = pod["metadata"]["annotations"];
+  Terms terms;
+  for (const Json time : {pod["metadata"]["creationTimestamp"],
+                          find_condition(pod["status"], "PodScheduled")["lastTransitionTime"]}) {
+    terms.bound_at = read_if_sound(time, parse_time).value_or(terms.bound_at);
+  }
+  terms.queue = annotations[keys::kBoundQueue].text();
+  if (terms.queue.empty()) return terms;
+  terms.bound_at = read_if_sound(annotations[keys::kBoundAt], parse_time).value_or(terms.bound_at);
+  terms.runtime = read_if_sound(annotations[keys::kBoundRuntime], parse_runtime);
+  terms.cost_center =
+      read_if_sound(annotations[keys::kBoundCostCenter], parse_cost_center).value_or("");
+  terms.preemptible = annotations[keys::kBoundPreemptible].text() != "false";
+  return terms;
+}
+
+std::string encode_preemption_record(std::string_view uid,
+                                     const std::optional<PreemptionRecord>& record) {
+  JsonValue condition = {{"type", keys::kPreemptionCondition}};
+  if (record) {
+    JsonValue gpus = JsonValue::object();
+    for (const auto& [node, parts] : record->parts_by_node) gpus[node] = to_gpus(parts);
+    condition["status"] = "True";
+    condition["reason"] = "Preempting";
+    condition["message"] =
+        to_text({{"version", kRecordVersion}, {"gpus", gpus}, {"victims", record->victims}});
+  } else {
+    condition["$patch"] = "delete";
+  }
+  return to_text({{"metadata", {{"uid", uid}}},
+                  {"status", {{"conditions", JsonValue::array({std::move(condition)})}}}});
+}
+
+std::optional<PreemptionRecord> decode_preemption_record(Json status) {
+  const Json condition = find_condition(status, keys::kPreemptionCondition);
+  if (!condition) return std::nullopt;
+  return read_if_sound(condition["message"], parse_preemption_record).value_or(PreemptionRecord());
+}
+
+}  // namespace weft

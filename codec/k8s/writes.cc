@@ -1,0 +1,108 @@
+#include "codec/k8s/writes.h"
+
+#include <array>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/k8s/keys.h"
+#include "codec/k8s/terms.h"
+#include "placement/cluster/mig_labels.h"
+
+namespace weft {
+namespace {
+
+// The version of the annotations that a Binding writes.
+constexpr std::string_view kAnswerFormat = "1";
+
+JsonValue encode_answer(const Decision& decision) {
+  std::vector<std::string> numa_nodes;
+  numa_nodes.reserve(decision.numa_nodes.size());
+  for (const int node : decision.numa_nodes) numa_nodes.push_back(std::to_string(node));
+
+  JsonValue annotations = JsonValue::object();
+  for (const auto& [key, value] :
+       {std::pair(keys::kGpus, decision.gpus.to_string()),
+        std::pair(keys::kNics, join(decision.nics, ",")),
+        std::pair(keys::kNuma, join(numa_nodes, ",")), std::pair(keys::kBoundGang, decision.gang),
+        std::pair(keys::kStart, decision.start_id), std::pair(keys::kSlices, decision.slices)}) {
+    if (!value.empty() || decision.overwrite) annotations[std::string(key)] = value;
+  }
+  for (const auto& [key, value] : encode_terms(decision.terms)) {
+    if (!value.empty() || decision.overwrite) annotations[key] = value;
+  }
+  if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnswerFormat;
+  return annotations;
+}
+
+}  // namespace
+
+std::string encode_binding(const PodRef& pod, const Decision& decision, std::string_view version) {
+  JsonValue metadata = {{"name", pod.name},
+                        {"namespace", pod.ns},
+                        {"uid", pod.uid},
+                        {"annotations", encode_answer(decision)}};
+  if (!version.empty()) metadata["resourceVersion"] = version;
+  return to_text({{"apiVersion", "v1"},
+                  {"kind", "Binding"},
+                  {"metadata", std::move(metadata)},
+                  {"target", {{"kind", "Node"}, {"name", decision.node}}}});
+}
+
+std::string encode_nomination(const PodRef& pod, std::string_view node) {
+  return to_text(
+      {{"metadata", {{"uid", pod.uid}}},
+       {"status", {{"nominatedNodeName", node.empty() ? JsonValue() : JsonValue(node)}}}});
+}
+
+std::string encode_touch(const PodRef& pod, std::string_view token) {
+  return to_text({{"metadata", {{"uid", pod.uid}, {"annotations", {{keys::kTouched, token}}}}}});
+}
+
+std::string encode_eviction(const PodRef& pod) {
+  return to_text({{"apiVersion", "policy/v1"},
+                  {"kind", "Eviction"},
+                  {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
+                  {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
+}
+
+std::string encode_node_mark(bool keeps) {
+  const JsonValue value = keeps ? JsonValue("true") : JsonValue();
+  return to_text(
+      {{"metadata",
+        {{"annotations", {{keys::kNoScaleDown, value}, {keys::kGangRecovery, value}}}}}});
+}
+
+std::string encode_mig_reconfigure(const MigReconfigure& recut) {
+  return to_text({{"metadata",
+                   {{"labels", {{kMigConfigLabel, recut.layout}}},
+                    {"annotations", {{keys::kReconfiguredAt, format_time(recut.at)}}}}}});
+}
+
+std::string_view event_namespace(const Event& event) {
+  return event.ns.empty() ? std::string_view("default") : event.ns;
+}
+
+std::string encode_event(const Event& event, std::string_view instance, Time now) {
+  constexpr std::array kKinds = {"Pod", "Node", "ConfigMap"};
+  JsonValue regarding = {{"apiVersion", "v1"},
+                         {"kind", kKinds.at(static_cast<std::size_t>(event.about))},
+                         {"name", event.name},
+                         {"uid", event.uid}};
+  if (!event.ns.empty()) regarding["namespace"] = event.ns;
+  std::string prefix(clip(event.name, 50));
+  prefix.erase(prefix.find_last_not_of(".-") + 1);
+  return to_text({{"apiVersion", "events.k8s.io/v1"},
+                  {"kind", "Event"},
+                  {"metadata", {{"generateName", prefix + '-'}}},
+                  {"eventTime", format_time(now)},
+                  {"type", event.warning ? "Warning" : "Normal"},
+                  {"reportingController", "weft"},
+                  {"reportingInstance", clip(instance, 128)},
+                  {"action", event.about == Event::About::pod ? "Scheduling" : "Reading"},
+                  {"reason", event.reason},
+                  {"regarding", std::move(regarding)},
+                  // kubectl shows it as it is, and the API server takes 1,024 bytes.
+                  {"note", clip(printable(event.text), 900)}});
+}
+
+}  // namespace weft

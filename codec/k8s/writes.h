@@ -1,0 +1,28 @@
+// The bodies of weft's writes to the API server.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "placement/model/effects.h"
+
+namespace weft {
+
+// With an empty `version` the Binding is tied to the pod's UID alone.
+std::string encode_binding(const PodRef& pod, const Decision& decision, std::string_view version);
+
+// Merge patches, which fail if the name now belongs to another pod.
+std::string encode_nomination(const PodRef& pod, std::string_view node);
+std::string encode_touch(const PodRef& pod, std::string_view token);
+
+std::string encode_eviction(const PodRef& pod);
+
+// Merge patches of a node.
+std::string encode_node_mark(bool keeps);
+std::string encode_mig_reconfigure(const MigReconfigure& recut);
+
+// Where the Event for `notice` belongs.
+std::string_view event_namespace(const Event& event);
+std::string encode_event(const Event& event, std::string_view instance, Time now);
+
+}  // namespace weft

@@ -1,0 +1,292 @@
+#include "codec/offline/manifests.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "codec/yaml/to_json.h"
+
+namespace weft {
+namespace {
+
+const Kind& deployment_kind() {
+  static const Kind kind{.name = "ReplicaSet",
+                         .collections = {"/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"},
+                         .roles = {{.path = "spec", .each = "replicas", .pod = "template"}}};
+  return kind;
+}
+
+// By its group and its plural, whatever the version.
+bool is_of_kind(Json object, const Kind& kind) {
+  const std::string group =
+      fmt::format("/apis/{}/", split(object["apiVersion"].text(), '/').front());
+  const std::string plural = fmt::format("/{}s", to_lower(object["kind"].text()));
+  return std::ranges::any_of(kind.collections, [&](std::string_view collection) {
+    return collection.starts_with(group) && collection.ends_with(plural);
+  });
+}
+
+const Kind* find_kind(Json object) {
+  for (const Kind& kind : kinds()) {
+    if (is_of_kind(object, kind)) return &kind;
+  }
+  return is_of_kind(object, deployment_kind()) ? &deployment_kind() : nullptr;
+}
+
+// What the API server would refuse, and weft would otherwise read as asking for less or more.
+void check_resources(Json resources) {
+  for (const auto& [list, amounts] : resources.members()) {
+    if (list == "claims") continue;
+    if (list != "limits" && list != "requests") {
+      throw BadInput("resources: {} is not limits, requests or claims", quote(list));
+    }
+    for (const auto& [name, amount] : amounts.members()) {
+      in_context(fmt::format("resources.{}: {}", list, quote(name)),
+                 [&, &name = name, &amount = amount] {
+                   if (!amount) throw BadInput("it has no amount");
+                   const std::int64_t thousandths =
+                       parse_milli_quantity(amount.is_text() ? amount.string() : amount.dump());
+                   if (thousandths < 0) throw BadInput("it is negative");
+                   if (name.find('/') != std::string_view::npos && thousandths % 1000 != 0 &&
+                       thousandths < 1'000'000) {
+                     throw BadInput("it is not a whole number");
+                   }
+                 });
+    }
+  }
+}
+
+void check_annotations(Json annotations) {
+  constexpr std::size_t kMaxBytes = 256U << 10;
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : annotations.members()) bytes += key.size() + value.text().size();
+  if (bytes > kMaxBytes) {
+    throw BadInput("a pod's annotations are over Kubernetes' limit of {} KiB", kMaxBytes >> 10);
+  }
+}
+
+std::size_t count_values(const std::vector<Requirement>& requirements) {
+  std::size_t count = 1;
+  for (const Requirement& each : requirements) count += 1 + each.values.size();
+  return count;
+}
+
+std::size_t count_rules(const Request& request) {
+  const NodeRules& rules = request.rules;
+  std::size_t count = request.resources.others.size() + request.ports.size() +
+                      rules.selector.size() + rules.tolerations.size();
+  const auto add = [&](const NodeTerm& term) {
+    count += count_values(term.labels) + count_values(term.name);
+  };
+  for (const NodeSelector& selector : rules.required) std::ranges::for_each(selector, add);
+  for (const Preference& preference : rules.preferred) add(preference.term);
+  return count;
+}
+
+// Each takes far more memory than the few bytes in which it is written.
+std::size_t count_labels_and_rules(const PodSpec& pod) {
+  std::size_t count = pod.membership.labels.size() + count_rules(pod.request);
+  for (const PeerRule& rule : pod.membership.peer_rules) count += count_values(rule.selector);
+  for (const Newcomers& later : pod.membership.later) count += 1 + count_rules(later.request);
+  return count;
+}
+
+struct Priority {
+  std::int64_t value = 0;
+  std::string policy;
+};
+
+class Reader {
+ public:
+  explicit Reader(const Manifests::Context& context) : context_(context), owners_(context.cluster) {
+    knows_priorities_ =
+        context.cluster(collections::kPriorities, [this](Json each) { add_priority(each); });
+  }
+
+  void take_note_of(Json object) {
+    if (!object["kind"] || !object["apiVersion"]) {
+      throw BadInput("it needs a kind and an apiVersion");
+    }
+    if (object["kind"].text() == "PriorityClass") add_priority(object);
+    if (const Kind* kind = find_kind(object)) {
+      owners_.add(*kind, namespace_of(object), name_of(object), decode_owner(object, *kind));
+    }
+  }
+
+  void expand(Json object) {
+    const Kind* kind = find_kind(object);
+    if (object["kind"].text() == "Pod") {
+      add_pod(as_pod(object), namespace_of(object), name_of(object));
+    } else if (kind != nullptr && !kind->is_group) {
+      expand_roles(object, *kind);
+    } else if (kind == nullptr && object["kind"].text() != "PriorityClass") {
+      notes_.insert(
+          fmt::format("Objects of kind {} are passed over.", quote(object["kind"].text())));
+    }
+  }
+
+  Manifests finish() && {
+    if (pods_.empty()) {
+      throw BadInput("it would make no pod{}", notes_.empty() ? "" : ". " + *notes_.begin());
+    }
+    return {std::move(pods_), {notes_.begin(), notes_.end()}};
+  }
+
+ private:
+  static std::string name_of(Json object) {
+    const Json metadata = object["metadata"];
+    if (metadata["name"]) return metadata["name"].string();
+    if (!metadata["generateName"]) throw BadInput("it needs metadata.name");
+    return metadata["generateName"].string() + "new";
+  }
+
+  std::string namespace_of(Json object) const {
+    const std::string own = object["metadata"]["namespace"].string();
+    if (context_.only_that_namespace && !own.empty() && own != context_.default_namespace) {
+      throw BadInput("it is in namespace {}, not {}", quote(own),
+                     quote(context_.default_namespace));
+    }
+    return own.empty() ? context_.default_namespace : own;
+  }
+
+  void add_priority(Json object) {
+    const Priority priority{object["value"].integer(), object["preemptionPolicy"].string()};
+    priorities_[object["metadata"]["name"].string()] = priority;
+    if (object["globalDefault"].flag()) priorities_[""] = priority;
+  }
+
+  // What a new pod takes from a template, or from a pod that was saved with its status.
+  JsonValue as_pod(Json from) {
+    const Json spec = from["spec"];
+    if (spec["containers"].items().empty()) throw BadInput("its pods have no spec.containers");
+    for (const std::string_view list : {"initContainers", "containers"}) {
+      for (const Json container : spec[list].items()) check_resources(container["resources"]);
+    }
+    check_annotations(from["metadata"]["annotations"]);
+    JsonValue pod = {{"spec", JsonValue::parse(spec.dump())}};
+    for (const std::string field : {"labels", "annotations"}) {
+      for (const auto& [key, value] : from["metadata"][field].members()) {
+        pod["metadata"][field][std::string(key)] = value.text();
+      }
+    }
+    if (spec["schedulerName"].text() != context_.scheduler_name) {
+      notes_.insert(
+          fmt::format("Some pods lack `schedulerName: {}`, and are planned as if they had it.",
+                      context_.scheduler_name));
+    }
+    if (spec["nodeName"] || spec["schedulingGates"]) {
+      notes_.insert("Pods are planned without their nodeName and schedulingGates.");
+    }
+    pod["spec"].merge_patch(
+        {{"schedulerName", context_.scheduler_name}, {"nodeName", {}}, {"schedulingGates", {}}});
+
+    const std::string name = spec["priorityClassName"].string();
+    if (const auto known = priorities_.find(name); known != priorities_.end()) {
+      if (!name.empty() || !spec["priority"]) pod["spec"]["priority"] = known->second.value;
+      if (!spec["preemptionPolicy"]) pod["spec"]["preemptionPolicy"] = known->second.policy;
+    } else if (!name.empty()) {
+      throw BadInput("priorityClassName: {} {}", quote(name),
+                     knows_priorities_ ? "does not exist"
+                                       : "is unknown, since PriorityClasses may not be listed");
+    }
+    return pod;
+  }
+
+  void expand_roles(Json object, const Kind& kind) {
+    const std::string name = name_of(object);
+    const std::vector<Role> roles = decode_owner(object, kind).roles;
+    const std::vector<Json> templates = find_pod_templates(object, kind);
+    const bool is_split = !kind.split_by.empty();
+    const std::int64_t sets = is_split ? object["spec"]["replicas"].integer(1) : 1;
+    for (std::size_t i = 0; i < roles.size(); ++i) {
+      const Role& role = roles[i];
+      if (role.after_end_of >= 0) {
+        notes_.insert("Roles that start after another has ended are left out.");
+      }
+      const std::int64_t groups = is_split ? sets : role.groups;
+      if (role.after_end_of >= 0 || role.each == 0 || groups <= 0) continue;
+      const Json leader = object["spec"]["leaderWorkerTemplate"]["leaderTemplate"];
+      const JsonValue first = as_pod(leader ? leader : templates[i]);
+      const JsonValue other = leader && role.each > 1 ? as_pod(templates[i]) : first;
+      const auto pods = static_cast<std::size_t>(
+          std::min<std::int64_t>(groups, Manifests::kMaxPods + 1) * role.each);
+      require_room_for(pods, (pods - 1) * std::min(to_text(first).size(), to_text(other).size()));
+      for (std::int64_t group = 0; group < groups; ++group) {
+        const std::string stem = name + (role.name.empty() ? "" : '-' + role.name) +
+                                 (is_split || role.groups > 1 ? fmt::format("-{}", group) : "");
+        for (int index = 0; index < role.each; ++index) {
+          JsonValue pod = index == 0 ? first : other;
+          label_as_member(pod, kind, name, role.name, std::to_string(group));
+          add_pod(std::move(pod), namespace_of(object), fmt::format("{}-{}", stem, index));
+        }
+      }
+    }
+  }
+
+  static void label_as_member(JsonValue& pod, const Kind& kind, const std::string& owner,
+                              const std::string& role, const std::string& group) {
+    for (const auto& [keys, value] :
+         {std::pair(kind.named_by, owner), std::pair(kind.role_key, role),
+          std::pair(kind.group_key, group), std::pair(kind.split_by, group)}) {
+      if (!keys.empty()) pod["metadata"]["labels"][std::string(split(keys, '|').front())] = value;
+    }
+    pod["metadata"]["ownerReferences"].push_back(
+        {{"kind", kind.name}, {"name", owner}, {"controller", true}});
+  }
+
+  void require_room_for(std::size_t pods, std::size_t bytes) const {
+    if (pods_.size() + pods > Manifests::kMaxPods || bytes_ + bytes > kMaxExpandedBytes) {
+      throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
+    }
+  }
+
+  void add_pod(JsonValue pod, const std::string& ns, const std::string& name) {
+    pod["metadata"].update({{"name", name},
+                            {"namespace", ns},
+                            {"uid", fmt::format("planned-{}", pods_.size())},
+                            {"creationTimestamp", format_time(context_.now)}});
+    const std::string text = to_text(pod);
+    require_room_for(1, text.size());
+    bytes_ += text.size();
+    const JsonDocument document(text);
+    pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
+    labels_and_rules_ += count_labels_and_rules(pods_.back());
+    if (labels_and_rules_ > kMaxLabelsAndRules) {
+      throw BadInput("the limit is {} labels, tolerations and other rules over all pods",
+                     kMaxLabelsAndRules);
+    }
+  }
+
+  static constexpr std::size_t kMaxLabelsAndRules = 100 * Manifests::kMaxPods;
+  static constexpr std::size_t kMaxExpandedBytes = 128U << 20;
+
+  const Manifests::Context& context_;
+  OwnerIndex owners_;
+  std::map<std::string, Priority> priorities_;  // The default is under "".
+  bool knows_priorities_ = false;
+  std::vector<PodSpec> pods_;
+  std::size_t bytes_ = 0;
+  std::size_t labels_and_rules_ = 0;
+  std::set<std::string> notes_;
+};
+
+}  // namespace
+
+Manifests read_manifests(std::string_view bytes, const Manifests::Context& context) {
+  if (bytes.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
+  const std::vector<ManifestObject> objects = read_manifest_objects(bytes);
+  Reader reader(context);
+  // Twice, since a pod may come before the PodGroup or the PriorityClass that it names.
+  for (const auto step : {&Reader::take_note_of, &Reader::expand}) {
+    for (const ManifestObject& object : objects) {
+      in_context(fmt::format("the object at line {}", object.line),
+                 [&] { (reader.*step)(object.json.root()); });
+    }
+  }
+  return std::move(reader).finish();
+}
+
+}  // namespace weft

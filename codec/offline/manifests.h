@@ -1,0 +1,31 @@
+// The pods that some manifests would make, as their controllers and the API server would make them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec/offline/objects.h"
+
+namespace weft {
+
+struct Manifests {
+  static constexpr std::size_t kMaxBytes = 4U << 20;
+  static constexpr std::size_t kMaxPods = 20'000;
+
+  struct Context {
+    const ListObjects& cluster;  // For what they refer to and do not hold.
+    std::string scheduler_name;
+    std::string default_namespace;
+    bool only_that_namespace = false;
+    Time now;
+  };
+
+  std::vector<PodSpec> pods;  // All are this scheduler's, whatever they say.
+  std::vector<std::string> notes;
+};
+
+// Throws BadInput, naming the line and the object.
+Manifests read_manifests(std::string_view bytes, const Manifests::Context& context);
+
+}  // namespace weft

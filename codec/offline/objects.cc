@@ -1,0 +1,130 @@
+#include "codec/offline/objects.h"
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "codec/k8s/dra.h"
+#include "codec/k8s/node.h"
+#include "codec/k8s/pdb.h"
+#include "codec/k8s/pod.h"
+#include "codec/settings/accepted_settings.h"
+#include "codec/stored/gang_recovery.h"
+#include "codec/stored/ledger.h"
+
+namespace weft {
+namespace {
+
+bool read_each(const ListObjects& list, std::string_view collection,
+               std::vector<std::string>& warnings, const std::function<void(Json)>& read) {
+  return list(collection, [&](Json object) {
+    try {
+      read(object);
+    } catch (const BadInput& error) {
+      warnings.push_back(fmt::format("{} of {} is passed over: {}",
+                                     quote(object["metadata"]["name"].text()), collection,
+                                     error.what()));
+    }
+  });
+}
+
+void decode_config_maps(const ListObjects& list, const Installation& weft, StateSnapshot& state,
+                        std::vector<std::string>& warnings) {
+  AcceptedSettings accepted(weft.ns);
+  LedgerCopy ledger;
+  GangRecovery recovery;
+  const LedgerFormat format(weft.ns, weft.scheduler);
+  const bool listed = read_each(list, weft.config_maps(), warnings, [&](Json object) {
+    const std::string_view name = object["metadata"]["name"].text();
+    if (name == weft.accepted_settings()) accepted.restore(object);
+    if (name == weft.gang_recovery()) recovery = decode_gang_recovery(object);
+    if (auto source = decode_settings_source(object)) accepted.upsert(*std::move(source));
+    if (!format.page_named(name)) format.decode(object, ledger);
+  });
+  if (!listed) {
+    warnings.push_back(fmt::format(
+        "the ConfigMaps of namespace {} may not be listed, so there are no settings", weft.ns));
+  }
+  AcceptedSettings::Outcome outcome = accepted.settle();
+  for (const Event& event : outcome.events) {
+    warnings.push_back(fmt::format("ConfigMap {}: {}", event.name, event.text));
+  }
+  state.settings = std::move(outcome.settings);
+  if (state.memory.recent_use) return;  // The service's own memory is newer than what it saved.
+  state.memory.recent_use = std::move(ledger.recent);
+  state.memory.recovery = std::move(recovery);
+}
+
+}  // namespace
+
+void OwnerIndex::add(const Kind& kind, const std::string& ns, const std::string& name,
+                     Owner owner) {
+  owners_[{&kind, &kind == &volume_kind() ? "" : ns, name}] = std::move(owner);
+}
+
+Lookup OwnerIndex::find(const Kind& kind, const std::string& ns, const std::string& name) {
+  const Key key{&kind, &kind == &volume_kind() ? "" : ns, name};
+  if (!owners_.contains(key) && served_.try_emplace(&kind, false).second) {
+    std::vector<std::string> warnings;
+    for (const std::string_view collection : kind.collections) {
+      served_[&kind] |= read_each(list_, collection, warnings, [&](Json object) {
+        const Json metadata = object["metadata"];
+        owners_.try_emplace({&kind, metadata["namespace"].string(), metadata["name"].string()},
+                            decode_owner(object, kind));
+      });
+    }
+    for (const std::string& warning : warnings) log::warn(warning);
+  }
+  if (const auto owner = owners_.find(key); owner != owners_.end()) {
+    return {Lookup::found, &owner->second};
+  }
+  return {served_[&kind] ? Lookup::missing : Lookup::unavailable};
+}
+
+PodSpec OwnerIndex::decode(Json pod, std::string_view scheduler_name) {
+  PodSpec spec = decode_pod(pod, scheduler_name);
+  if (!refers_to_others(spec, pod)) return spec;
+  resolve_membership(spec, decode_hints(pod), [&](const Kind& kind, const std::string& name) {
+    return find(kind, spec.ref.ns, name);
+  });
+  return spec;
+}
+
+StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Time now,
+                           Memory memory, std::vector<std::string>& warnings) {
+  StateSnapshot state{.as_of = now, .memory = std::move(memory)};
+  decode_config_maps(list, weft, state, warnings);
+
+  ResourceSlices slices;
+  read_each(list, collections::kSlices, warnings, [&](Json slice) { slices.upsert(slice); });
+  const auto read_node = [&](Json node) {
+    NodeSpec& spec = state.nodes.emplace_back(decode_node(node));
+    spec.dra_devices = slices.on(spec.name);
+  };
+  OwnerIndex owners(list);
+  const auto read_pod = [&](Json pod) { state.pods.push_back(owners.decode(pod, weft.scheduler)); };
+  if (!read_each(list, collections::kNodes, warnings, read_node) ||
+      !read_each(list, collections::kPods, warnings, read_pod)) {
+    throw BadInput("it takes the right to list the nodes and the pods of the whole cluster");
+  }
+
+  std::vector<PdbSpec> budgets;
+  const auto read_budget = [&](Json budget) { budgets.push_back(decode_pdb(budget)); };
+  if (read_each(list, collections::kBudgets, warnings, read_budget)) {
+    state.budgets = std::move(budgets);
+  }
+  return state;
+}
+
+LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,
+                         std::vector<std::string>& warnings) {
+  LedgerCopy ledger;
+  const LedgerFormat format(weft.ns, weft.scheduler);
+  if (!read_each(list, weft.config_maps(), warnings,
+                 [&](Json object) { format.decode(object, ledger); })) {
+    throw BadInput("the ledger is in the ConfigMaps of namespace {}, which may not be listed",
+                   weft.ns);
+  }
+  return ledger;
+}
+
+}  // namespace weft

@@ -1,0 +1,66 @@
+// A cluster's objects taken all at once, from the API server or a snapshot, and made into facts.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "codec/workloads/membership.h"
+#include "placement/state/snapshot.h"
+#include "quota/ledger.h"
+
+namespace weft {
+
+namespace collections {
+inline constexpr std::string_view kNodes = "/api/v1/nodes";
+inline constexpr std::string_view kPods = "/api/v1/pods";
+inline constexpr std::string_view kBudgets = "/apis/policy/v1/poddisruptionbudgets";
+inline constexpr std::string_view kSlices = "/apis/resource.k8s.io/v1/resourceslices";
+inline constexpr std::string_view kPriorities = "/apis/scheduling.k8s.io/v1/priorityclasses";
+}  // namespace collections
+
+// Which weft.
+struct Installation {
+  std::string ns;
+  std::string scheduler;
+
+  std::string config_maps() const { return "/api/v1/namespaces/" + ns + "/configmaps"; }
+  std::string accepted_settings() const { return scheduler + "-accepted-settings"; }
+  std::string gang_recovery() const { return scheduler + "-kept-room"; }
+};
+
+// Shows each object of a collection. False if it is not served, or may not be listed.
+using ListObjects =
+    std::function<bool(std::string_view collection, const std::function<void(Json)>& each)>;
+
+// The objects that pods refer to. A kind is listed when it is first asked for.
+class OwnerIndex {
+ public:
+  explicit OwnerIndex(const ListObjects& list) : list_(list) {}
+
+  // One that is not in the cluster, or in place of the one that is.
+  void add(const Kind& kind, const std::string& ns, const std::string& name, Owner owner);
+  // With all that its owners say of it.
+  PodSpec decode(Json pod, std::string_view scheduler_name);
+
+ private:
+  using Key = std::tuple<const Kind*, std::string, std::string>;
+
+  Lookup find(const Kind& kind, const std::string& ns, const std::string& name);
+
+  const ListObjects& list_;
+  std::map<const Kind*, bool> served_;
+  std::map<Key, Owner> owners_;
+};
+
+// What cannot be read is passed over with a line in `warnings`. Throws BadInput if the nodes or the
+// pods cannot be listed.
+StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Time now,
+                           Memory memory, std::vector<std::string>& warnings);
+LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,
+                         std::vector<std::string>& warnings);
+
+}  // namespace weft

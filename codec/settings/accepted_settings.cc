@@ -1,0 +1,160 @@
+#include "codec/settings/accepted_settings.h"
+
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+constexpr int kSavedVersion = 1;
+constexpr const char* kSavedKey = "accepted.json";
+
+}  // namespace
+
+std::shared_ptr<const AcceptedSettings::Version> AcceptedSettings::read(SettingsSource source,
+                                                                        QuotaKeys quota_keys) {
+  Version version{.source = std::move(source)};
+  try {
+    version.part = read_settings(version.source, quota_keys);
+  } catch (const BadInput& error) {
+    version.error = error.what();
+  }
+  return std::make_shared<Version>(std::move(version));
+}
+
+Settings AcceptedSettings::merge(const Versions& versions) {
+  std::vector<const SettingsPart*> parts;
+  for (const auto& [name, version] : versions) {
+    if (!version->error.empty()) throw BadInput("{}", version->error);
+    parts.push_back(&version->part);
+  }
+  return merge_settings(parts);
+}
+
+void AcceptedSettings::upsert(SettingsSource source) {
+  source.ref.ns = ns_;
+  const std::string name = source.ref.name;
+  newest_[name] = read(std::move(source), QuotaKeys::read);
+}
+
+bool AcceptedSettings::remove(const std::string& name, const std::string& uid) {
+  const auto entry = newest_.find(name);
+  if (entry == newest_.end() || entry->second->source.ref.uid != uid) return false;
+  newest_.erase(entry);
+  return true;
+}
+
+std::string AcceptedSettings::accept(const std::set<std::string>& edited) {
+  Versions versions = in_force_;
+  for (const std::string& name : edited) {
+    versions.erase(name);
+    if (newest_.contains(name)) versions[name] = newest_[name];
+  }
+  try {
+    merge(versions);
+  } catch (const BadInput& error) {
+    return error.what();
+  }
+  in_force_ = std::move(versions);
+  return "";
+}
+
+// Edits can depend on each other, as when a queue moves to another ConfigMap. So they are tried
+// all together, then each alone, then all but one. Returns the refusals, by name.
+std::map<std::string, std::string> AcceptedSettings::accept_what_is_good() {
+  std::map<std::string, std::string> refusals;
+  std::set<std::string> edited;
+  for (const auto& [name, version] : in_force_) {
+    if (!newest_.contains(name)) edited.insert(name);
+  }
+  for (const auto& [name, version] : newest_) {
+    if (!version->error.empty()) {
+      refusals[name] = version->error;
+    } else if (!in_force_.contains(name) || in_force_[name] != version) {
+      edited.insert(name);
+    }
+  }
+  if (accept(edited).empty()) return refusals;
+
+  while (std::erase_if(edited, [&](const std::string& name) { return accept({name}).empty(); }) >
+         0) {
+  }
+  for (const std::string& left_out : std::set(edited)) {
+    std::set<std::string> others = edited;
+    others.erase(left_out);
+    if (!accept(others).empty()) continue;
+    edited = {left_out};
+    break;
+  }
+  for (const std::string& name : edited) refusals[name] = accept({name});
+  return refusals;
+}
+
+AcceptedSettings::Outcome AcceptedSettings::settle() {
+  const std::map<std::string, std::string> refusals = accept_what_is_good();
+  Outcome outcome{.settings = merge(in_force_), .all_valid = refusals.empty()};
+  std::set<std::string> told;
+  const std::vector<std::string> oddities = outcome.settings.queues->find_oddities();
+  const auto tell = [&](const ObjectRef& source, std::string reason, std::string text) {
+    if (const auto& key = *told.insert(source.uid + text).first; told_.contains(key)) return;
+    outcome.events.push_back({Event::About::config_map, ns_, source.name, source.uid, true,
+                              std::move(reason), std::move(text)});
+  };
+  for (const auto& [name, why] : refusals) {
+    const bool is_deleted = !newest_.contains(name);
+    std::string_view consequence = "None of this ConfigMap is in force";
+    if (in_force_.contains(name)) {
+      consequence = is_deleted ? "It is deleted, but stays in force, because the others need it"
+                               : "The edit is refused, and the last good version stays in force";
+    }
+    tell((is_deleted ? in_force_ : newest_)[name]->source.ref, "InvalidSettings",
+         fmt::format("{}: {}", consequence, why));
+  }
+  for (const auto& [name, version] : in_force_) {
+    std::vector<std::string> warnings;
+    std::ranges::copy_if(oddities, std::back_inserter(warnings),
+                         [&name = name](const std::string& each) {
+                           return each.starts_with(fmt::format("ConfigMap {}: ", name));
+                         });
+    if (!warnings.empty()) tell(version->source.ref, "IgnoredSettings", join(warnings, "; "));
+  }
+  told_ = std::move(told);
+  return outcome;
+}
+
+std::string AcceptedSettings::save(const std::string& name) const {
+  std::map<std::string, Documents> documents;
+  for (const auto& [each, version] : in_force_) documents[each] = version->source.documents;
+  const JsonValue saved = {{"version", kSavedVersion}, {"configMaps", documents}};
+  return to_text({{"apiVersion", "v1"},
+                  {"kind", "ConfigMap"},
+                  {"metadata", {{"name", name}, {"namespace", ns_}}},
+                  {"data", {{kSavedKey, to_text(saved)}}}});
+}
+
+void AcceptedSettings::restore(Json config_map) {
+  const JsonDocument saved(config_map["data"][kSavedKey].text());
+  if (const auto version = saved.root()["version"].integer(); version != kSavedVersion) {
+    throw BadInput("it has version {}, and this weft reads version {}", version, kSavedVersion);
+  }
+  const auto restore_with = [&](QuotaKeys quota_keys) {
+    Versions versions;
+    for (const auto& [name, documents] : saved.root()["configMaps"].members()) {
+      SettingsSource source{{ns_, std::string(name)}};
+      for (const auto& [key, text] : documents.members()) {
+        source.documents.emplace(key, text.text());
+      }
+      versions[std::string(name)] = read(std::move(source), quota_keys);
+    }
+    merge(versions);
+    in_force_ = std::move(versions);
+  };
+  try {
+    restore_with(QuotaKeys::read);
+  } catch (const BadInput&) {
+    restore_with(QuotaKeys::skip);
+  }
+}
+
+}  // namespace weft

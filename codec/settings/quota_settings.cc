@@ -1,0 +1,191 @@
+#include "codec/settings/quota_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "codec/k8s/terms.h"
+
+namespace weft {
+namespace {
+
+constexpr std::size_t kMaxEntries = 4096;
+constexpr std::size_t kMaxInAQueue = 256;  // Namespaces, or grants.
+constexpr double kMostGpus = 1e7;
+constexpr double kMostWatts = 1e12;
+
+constexpr auto kQueueKeys =
+    std::to_array<std::string_view>({"name", "parent", "namespaces", "guaranteed", "limit",
+                                     "grants", "weight", "costCenter", "minRuntime", "maxRuntime"});
+constexpr auto kAmountKeys = std::to_array<std::string_view>({"gpu", "cpu", "memory", "gpu/MODEL"});
+constexpr auto kPowerKeys = std::to_array<std::string_view>({"level", "domain", "watts"});
+constexpr auto kModelKeys = std::to_array<std::string_view>({"match", "watts", "costPerHour"});
+
+bool consists_of(std::string_view text, std::string_view marks) {
+  return !text.empty() && text.size() <= 63 && std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || marks.find(c) != std::string::npos;
+  });
+}
+
+// A pod may name it in a label, so it has to be a label's value.
+std::string read_name(const Entry& entry) {
+  std::string name = entry.text();
+  if (!consists_of(name, "-_.")) {
+    entry.refuse(fmt::format("{} is not 1 to 63 letters, digits, '-', '_' or '.'", quote(name)));
+  }
+  return name;
+}
+
+std::int64_t read_quantity(const Entry& entry, std::int64_t (*parse)(std::string_view)) {
+  const std::int64_t amount = entry.read_with(parse);
+  if (amount < 0) entry.refuse(fmt::format("{} is negative", quote(entry.text())));
+  if (amount > std::int64_t{1} << 60) {
+    entry.refuse(fmt::format("{} is too large", quote(entry.text())));
+  }
+  return amount;
+}
+
+void read_amount(const Entry& entry, StatedAmounts& amounts) {
+  const std::string_view model = std::string_view(entry.key).substr(entry.key.find('/') + 1);
+  if (entry.key == "gpu" || (entry.key.starts_with("gpu/") && consists_of(model, "-_. "))) {
+    if (std::ranges::any_of(
+            amounts, [&](auto& each) { return equal_ignoring_case(each.first, entry.key); })) {
+      entry.refuse("given twice");
+    }
+    amounts[entry.key] = std::llround(entry.number(kMostGpus) * kWholeGpu);
+  } else if (entry.key == "cpu") {
+    amounts[entry.key] = read_quantity(entry, parse_milli_quantity);
+  } else if (entry.key == "memory") {
+    if (entry.text().ends_with('m')) entry.refuse("m is thousandths of a byte; did you mean Mi?");
+    amounts[entry.key] = read_quantity(entry, parse_quantity);
+  } else {
+    entry.refuse("unknown key; " +
+                 suggest(entry.key.ends_with("/gpu") ? "gpu" : entry.key, kAmountKeys));
+  }
+}
+
+StatedAmounts read_amounts(const Entry& map) {
+  if (map.value.IsScalar()) map.refuse("expected amounts, such as `{gpu: 8}`");
+  StatedAmounts amounts;
+  for (const Entry& entry : map.members()) read_amount(entry, amounts);
+  return amounts;
+}
+
+// A bare date means its first moment, in UTC.
+Time parse_date_or_time(const std::string& text) {
+  return parse_time(text.size() == 10 ? text + "T00:00:00Z" : text);
+}
+
+Grant read_grant(const Entry& item) {
+  constexpr auto kOwnKeys = std::to_array<std::string_view>({"until", "note"});
+  Grant grant;
+  bool has_end = false;
+  for (const Entry& entry : item.members()) {
+    if (entry.key == "until") {
+      grant.until = entry.read_with(parse_date_or_time);
+      has_end = true;
+    } else if (entry.key == "note") {
+      entry.text();
+    } else if (nearest_word(entry.key, kOwnKeys)) {
+      entry.refuse("unknown key; " + suggest(entry.key, kOwnKeys));
+    } else {
+      read_amount(entry, grant.rise);
+    }
+  }
+  if (!has_end || grant.rise.empty()) item.refuse("a grant needs an amount and `until`");
+  return grant;
+}
+
+std::vector<std::string> read_namespaces(const Entry& list) {
+  std::vector<std::string> patterns;
+  for (const Entry& item : list.items(kMaxInAQueue)) {
+    const std::string& pattern = patterns.emplace_back(item.text());
+    if (!consists_of(pattern, "-*") || pattern != to_lower(pattern)) {
+      item.refuse(
+          fmt::format("{} can match no namespace: use lower-case letters, digits, '-' and '*'",
+                      quote(pattern)));
+    }
+  }
+
+  return patterns;
+}
+
+void read_queue_entry(const Entry& entry, QueueSpec& queue) {
+  if (entry.key == "name") {
+    queue.name = read_name(entry);
+  } else if (entry.key == "parent") {
+    queue.parent = read_name(entry);
+    queue.origin.parent_line = entry.line;
+  } else if (entry.key == "namespaces") {
+    queue.namespaces = read_namespaces(entry);
+  } else if (entry.key == "guaranteed") {
+    queue.guaranteed = read_amounts(entry);
+    queue.origin.guarantee_line = entry.line;
+  } else if (entry.key == "limit") {
+    queue.limit = read_amounts(entry);
+  } else if (entry.key == "grants") {
+    for (const Entry& item : entry.items(kMaxInAQueue)) queue.grants.push_back(read_grant(item));
+  } else if (entry.key == "weight") {
+    queue.weight = entry.number(1e9);
+  } else if (entry.key == "costCenter") {
+    queue.cost_center = entry.read_with(parse_cost_center);
+  } else if (entry.key == "minRuntime") {
+    queue.min_runtime = entry.duration();
+  } else {
+    queue.max_runtime = entry.read_with(parse_runtime);
+  }
+}
+
+}  // namespace
+
+bool read_unmatched(const Entry& entry) {
+  constexpr auto kChoices = std::to_array<std::string_view>({"default", "refuse"});
+  const std::string choice = to_lower(entry.text());
+  if (std::ranges::count(kChoices, choice) == 0) {
+    entry.refuse(
+        fmt::format("{} is not understood; {}", quote(entry.text()), suggest(choice, kChoices)));
+  }
+  return choice == "refuse";
+}
+
+QueueSpec read_queue(const Entry& item, const std::string& document) {
+  QueueSpec queue{.origin = {document, item.line}};
+  for (const Entry& entry : item.members(kQueueKeys)) read_queue_entry(entry, queue);
+  if (queue.name.empty()) item.refuse("a queue needs a name");
+  return queue;
+}
+
+std::vector<PowerBudget> read_power(const Entry& list) {
+  std::vector<PowerBudget> budgets;
+  for (const Entry& item : list.items(kMaxEntries)) {
+    PowerBudget& budget = budgets.emplace_back(PowerBudget{.watts = -1});
+    for (const Entry& entry : item.members(kPowerKeys)) {
+      if (entry.key == "watts") {
+        budget.watts = std::llround(entry.number(kMostWatts));
+      } else {
+        (entry.key == "level" ? budget.level : budget.domain) = entry.text();
+      }
+    }
+    if (budget.level.empty() || budget.watts < 0) item.refuse("a budget needs a level and watts");
+  }
+  return budgets;
+}
+
+std::vector<Model> read_models(const Entry& list) {
+  std::vector<Model> models;
+  for (const Entry& item : list.items(kMaxEntries)) {
+    Model& model = models.emplace_back();
+    for (const Entry& entry : item.members(kModelKeys)) {
+      if (entry.key == "match") model.match = trim(entry.text());
+      if (entry.key == "watts") model.watts = std::llround(entry.number(1e6));
+      if (entry.key == "costPerHour") model.cost_per_hour = entry.number(1e9);
+    }
+    if (model.match.empty()) item.refuse("a model needs a word to match");
+  }
+  return models;
+}
+
+}  // namespace weft

@@ -1,0 +1,31 @@
+// Settings in files: bare, or in ConfigMaps among other manifests.
+#pragma once
+
+#include "codec/settings/settings.h"
+
+namespace weft {
+
+class SettingsFiles {
+ public:
+  static constexpr std::size_t kMaxBytes = 4U << 20;
+
+  void add(const std::string& name, std::string_view bytes);
+
+  struct Report {
+    std::vector<std::string> errors;
+    std::vector<std::string> warnings;
+    std::optional<Settings> settings;  // If there are no errors.
+  };
+  // As the service would merge them.
+  Report check() const;
+
+ private:
+  void add_document(const std::string& file, const Entry& root);
+  void add_config_map(const std::string& file, const Entry& object);
+
+  std::multimap<std::string, SettingsPart> parts_;  // By the ConfigMap's name, or the file's.
+  SettingsReader reader_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+#include "codec/stored/gang_recovery.h"
+
+#include "base/errors.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "codec/stored/memory.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kRecoveryVersion = "1";
+constexpr std::size_t kMaxBytes = 1'000'000;
+
+}  // namespace
+
+std::string encode_gang_recovery(GangRecovery recovery, const std::string& name) {
+  Memory memory{.recovery = std::move(recovery)};
+  std::string text;
+  while ((text = encode_memory(memory)).size() > kMaxBytes) {
+    const auto shorten = [&](auto& list) { list.resize(list.size() * kMaxBytes / text.size()); };
+    shorten(memory.recovery.room);
+    shorten(memory.recovery.partial_binds);
+  }
+  return to_text({{"apiVersion", "v1"},
+                  {"kind", "ConfigMap"},
+                  {"metadata", {{"name", name}}},
+                  {"data", {{"version", kRecoveryVersion}, {"room.json", text}}}});
+}
+
+GangRecovery decode_gang_recovery(Json config_map) {
+  const Json data = config_map["data"];
+  if (data["version"].text() != kRecoveryVersion) {
+    throw BadInput("it has version {}, and this weft reads version {}",
+                   quote(data["version"].text()), kRecoveryVersion);
+  }
+  const JsonDocument memory(data["room.json"].text());
+  return decode_memory(memory.root()).recovery;
+}
+
+}  // namespace weft

@@ -1,0 +1,152 @@
+#include "codec/stored/memory.h"
+
+#include <algorithm>
+
+#include "base/json_writer.h"
+
+namespace weft {
+namespace {
+
+std::int64_t amount(Json number) {
+  return std::clamp<std::int64_t>(number.integer(), 0, kMaxAmount);
+}
+// So that sums and products of them stay in range.
+std::int64_t count(Json number) { return std::min<std::int64_t>(amount(number), 1 << 24); }
+
+using PodsBySize = std::map<RequestMix::Size, std::int64_t>;
+
+JsonValue encode_sizes(const PodsBySize& sizes) {
+  JsonValue list = JsonValue::array();
+  for (const auto& [size, pods] : sizes) {
+    list.push_back({{"gpus", size.gpus},
+                    {"gpuPercent", size.percent},
+                    {"gpuMemoryGib", size.card_memory_gib},
+                    {"cpuMilli", size.cpu_milli},
+                    {"memoryBytes", size.memory_bytes},
+                    {"pods", pods}});
+  }
+  return list;
+}
+
+PodsBySize decode_sizes(Json list) {
+  PodsBySize sizes;
+  for (const Json size : list.items()) {
+    if (count(size["pods"]) == 0) continue;
+    sizes[{amount(size["gpus"]), amount(size["gpuPercent"]), amount(size["gpuMemoryGib"]),
+           amount(size["cpuMilli"]), amount(size["memoryBytes"])}] = count(size["pods"]);
+  }
+  return sizes;
+}
+
+JsonValue encode_tally(const RequestMix::Tally& tally) {
+  JsonValue out = {{"sizes", encode_sizes(tally.pods)}};
+  for (const auto& [wanted, pods] : tally.choosy_pods) {
+    out["choosy"].push_back(
+        {{"label", wanted.key}, {"values", wanted.values}, {"sizes", encode_sizes(pods)}});
+  }
+  return out;
+}
+
+RequestMix::Tally decode_tally(Json tally) {
+  RequestMix::Tally out{decode_sizes(tally["sizes"])};
+  for (const Json each : tally["choosy"].items()) {
+    out.choosy_pods[{.key = each["label"].string(), .values = each["values"].strings()}] =
+        decode_sizes(each["sizes"]);
+  }
+  return out;
+}
+
+JsonValue encode_room(const SavedReservation& room) {
+  const auto& [allocation, stage, rank, until] = room.vacancy;
+  JsonValue out = {{"gang", room.gang},
+                   {"queue", room.queue},
+                   {"controller", room.controller},
+                   {"node", room.node},
+                   {"stage", stage},
+                   {"gpus", allocation.resources.gpus},
+                   {"cpuMilli", allocation.resources.cpu_milli},
+                   {"memoryBytes", allocation.resources.memory_bytes},
+                   {"others", allocation.resources.others},
+                   {"cards", allocation.gpus.to_string()}};
+  for (const auto& [key, taken] : allocation.slices) {
+    out["slices"].push_back({{"card", key.card},
+                             {"resource", key.resource},
+                             {"serves", key.serves},
+                             {"amount", taken}});
+  }
+  if (rank) {
+    out["rank"] = {{"role", rank->role},
+                   {"replica", rank->replica},
+                   {"index", rank->index},
+                   {"name", rank->name}};
+  }
+  if (until != kNever) out["until"] = format_time(until);
+  return out;
+}
+
+SavedReservation decode_room(Json room) {
+  Vacancy vacancy;
+  vacancy.allocation.resources = {count(room["gpus"]), amount(room["cpuMilli"]),
+                                  amount(room["memoryBytes"]), 1};
+  vacancy.allocation.gpus = GpuSet::parse(room["cards"].text()).value_or(GpuSet());
+  vacancy.stage = static_cast<int>(count(room["stage"]));
+  vacancy.until = room["until"] ? parse_time(room["until"].text()) : kNever;
+  for (const auto& [name, taken] : room["others"].members()) {
+    if (amount(taken) > 0) vacancy.allocation.resources.others.emplace(name, amount(taken));
+  }
+  for (const Json slice : room["slices"].items()) {
+    const auto card = static_cast<GpuIndex>(amount(slice["card"]));
+    if (card >= kMaxGpusPerNode || amount(slice["amount"]) == 0) continue;
+    vacancy.allocation.slices[{card, slice["resource"].string(), slice["serves"].flag()}] =
+        amount(slice["amount"]);
+  }
+  if (const Json rank = room["rank"]) {
+    vacancy.rank = {rank["role"].string(), amount(rank["replica"]), amount(rank["index"]),
+                    rank["name"].string()};
+  }
+  return {room["gang"].string(), room["queue"].string(), room["controller"].string(),
+          room["node"].string(), std::move(vacancy)};
+}
+
+}  // namespace
+
+std::string encode_memory(const Memory& memory) {
+  JsonValue out = {{"arrivals", memory.arrivals}};
+  if (memory.mix) {
+    out["mix"] = {{"seen", encode_tally(memory.mix->seen)},
+                  {"published", encode_tally(memory.mix->published)},
+                  {"unpublished", memory.mix->unpublished}};
+  }
+  if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
+  for (const SavedReservation& room : memory.recovery.room)
+    out["keptRoom"].push_back(encode_room(room));
+  for (const std::string& start : memory.recovery.partial_binds) {
+    out["brokenStarts"].push_back(start);
+  }
+  for (const auto& [gang, until] : memory.lapsed_until) {
+    out["lapsedUntil"][gang] = format_time(until);
+  }
+  return to_text(out);
+}
+
+Memory decode_memory(Json memory) {
+  Memory out{.arrivals = memory["arrivals"].strings()};
+  if (const Json mix = memory["mix"]) {
+    out.mix = {decode_tally(mix["seen"]), decode_tally(mix["published"]),
+               count(mix["unpublished"])};
+  }
+  if (const Json recent = memory["borrowedGpuHours"]) {
+    out.recent_use.emplace();
+    for (const auto& [queue, hours] : recent.members()) {
+      out.recent_use->emplace(queue, std::max(hours.number(), 0.0));
+    }
+  }
+  for (const Json room : memory["keptRoom"].items()) out.recovery.room.push_back(decode_room(room));
+  out.recovery.partial_binds = memory["brokenStarts"].strings();
+  for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
+    out.lapsed_until.emplace(gang, parse_time(until.text()));
+  }
+  return out;
+}
+
+}  // namespace weft

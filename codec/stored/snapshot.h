@@ -1,0 +1,26 @@
+// A snapshot: the objects that decisions depend on, as Kubernetes has them, and the scheduler's
+// memory. Containers' commands and environments, and ConfigMaps that are not weft's, are left out.
+#pragma once
+
+#include <string>
+
+#include "codec/offline/objects.h"
+
+namespace weft {
+
+std::string encode_snapshot(const ListObjects& list, const Installation& weft, Time now,
+                            const Memory& memory);
+
+struct Snapshot {
+  static constexpr std::size_t kMaxBytes = std::size_t{1} << 30;
+
+  // Throws BadInput.
+  explicit Snapshot(std::string_view bytes);
+
+  Installation weft;
+  Time taken_at;
+  Memory memory;
+  ListObjects list;
+};
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#include "codec/workloads/common_mistakes.h"
+
+#include <array>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "codec/k8s/keys.h"
+#include "codec/workloads/conventions.h"
+#include "placement/model/slices.h"
+
+namespace weft {
+namespace {
+
+// Of `words` behind weft's prefix, the one that `text` is, or is a slip away from.
+std::optional<std::string> find_meant(std::string_view text,
+                                      std::span<const std::string_view> words) {
+  const std::size_t cut = text.find('/') + 1;
+  const auto word = nearest_word(text.substr(0, cut), {&keys::kPrefix, 1})
+                        ? nearest_word(text.substr(cut), words)
+                        : std::nullopt;
+  return word ? std::optional(fmt::format("{}{}", keys::kPrefix, *word)) : std::nullopt;
+}
+
+std::optional<std::string> find_meant_key(std::string_view key) {
+  using namespace word;
+  static constexpr auto kWords = std::to_array<std::string_view>({kGang,
+                                                                  kSize,
+                                                                  kQueue,
+                                                                  kRank,
+                                                                  kRequire,
+                                                                  kPrefer,
+                                                                  kSegmentSize,
+                                                                  kSegmentLevel,
+                                                                  kParallelism,
+                                                                  kClass,
+                                                                  kSpot,
+                                                                  kPreemptible,
+                                                                  "require-locality",
+                                                                  kIsolation,
+                                                                  kMaxRuntime,
+                                                                  kCostCenter,
+                                                                  "gpus",
+                                                                  "nics",
+                                                                  "numa",
+                                                                  "start"});
+  return find_meant(key, kWords);
+}
+
+std::optional<std::string> find_meant_share(std::string_view name) {
+  static constexpr std::array kWords = {kGpuPercent.substr(keys::kPrefix.size()),
+                                        kGpuMemoryGib.substr(keys::kPrefix.size())};
+  return find_meant(name, kWords);
+}
+
+// The last two are KAI Scheduler's.
+bool asks_for_a_share(std::string_view key) {
+  return find_meant_share(key) || key == "gpu-fraction" || key == "gpu-memory";
+}
+
+}  // namespace
+
+void refuse_slips(const Labels& keys, const Resources& wanted) {
+  constexpr std::int64_t kMostGib = 100'000;  // Past any card, and short of "1Mi".
+  const bool gets_a_gpu =
+      wanted.gpus > 0 || wanted.other(kGpuPercent) > 0 || wanted.other(kGpuMemoryGib) > 0;
+  for (const auto& [name, amount] : wanted.others) {
+    if (const auto meant = find_meant_share(name); meant && meant != name) {
+      throw BadInput("{}: no such resource; did you mean {}?", printable(name), *meant);
+    }
+    if (name == kGpuMemoryGib && amount > kMostGib) {
+      throw BadInput("{}: {} GiB is more than any card has; write 24, say, not 24Gi", name, amount);
+    }
+  }
+  for (const auto& [key, value] : keys) {
+    if (const auto meant = find_meant_key(key); meant && meant != key) {
+      throw BadInput("{}: no such key; did you mean {}?", printable(key), *meant);
+    }
+    if (!gets_a_gpu && asks_for_a_share(key)) {
+      throw BadInput(
+          "{}: as an annotation or label it gets the pod no GPU; put {} or {} under a container's "
+          "resources.limits",
+          printable(key), kGpuPercent, kGpuMemoryGib);
+    }
+  }
+}
+
+}  // namespace weft

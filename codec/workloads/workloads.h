@@ -1,0 +1,57 @@
+// Joins pods with the objects that they refer to. It says which pods to tell the scheduler about
+// anew when such an object changes, and which kinds are worth watching. Not thread-safe.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "codec/workloads/membership.h"
+
+namespace weft {
+
+class Workloads {
+ public:
+  struct Changes {
+    std::vector<PodSpec> pods;
+    std::vector<std::string> retired_controllers;
+    std::vector<const Kind*> kinds_to_watch;  // Each is given once, when a pod first refers to it.
+  };
+
+  Changes upsert_pod(PodSpec pod, PodHints hints);
+  void remove_pod(const std::string& uid);
+
+  Changes upsert_owner(const Kind& kind, const std::string& ns, const std::string& name,
+                       Owner owner);
+  Changes remove_owner(const Kind& kind, const std::string& ns, const std::string& name,
+                       const std::string& uid);
+  // One of the kind's collections was listed, or was refused.
+  Changes settle(const Kind& kind, std::string_view collection, bool listed);
+
+ private:
+  using OwnerKey = std::pair<const Kind*, std::string>;
+  struct Dependent {
+    PodSpec pod;
+    PodHints hints;
+    std::set<OwnerKey> refers_to;
+    std::set<OwnerKey> once_found;
+    std::uint64_t arrival = 0;
+  };
+
+  void resolve(Dependent& dependent, Changes& changes);
+  void unlink(Dependent& dependent);
+  void resolve_again(const OwnerKey& key, Changes& changes);
+  Lookup look_up(const OwnerKey& key, Changes& changes);
+
+  std::unordered_map<std::string, Dependent>
+      dependents_;  // By UID: the pods that refer to anything.
+  std::map<OwnerKey, std::map<std::uint64_t, Dependent*>> referrers_;
+  std::map<OwnerKey, Owner> owners_;
+  std::map<const Kind*, std::map<std::string_view, bool>>
+      watched_;  // Whether each collection is listed.
+  std::uint64_t arrivals_ = 0;
+};
+
+}  // namespace weft

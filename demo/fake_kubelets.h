@@ -1,0 +1,38 @@
+// Plays the kubelet of every node: a bound pod runs, succeeds when its time is up, and goes when it
+// is deleted. The times come from the annotations in demo/manifest.h.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "kube/watcher.h"
+
+namespace weft::sim {
+
+class FakeKubelets {
+ public:
+  explicit FakeKubelets(kube::Client& client);
+
+  // The call by which a pod enters `phase`.
+  static kube::Call enter_phase(const std::string& pod_path, const std::string& uid,
+                                std::string_view phase);
+
+ private:
+  void observe(Json pod);
+  void send_at(Time time, kube::Call call);
+  void run(const std::stop_token& stop);
+
+  kube::Client& client_;
+  std::set<std::string> started_;  // By UID, and used by the watcher's thread alone.
+  std::set<std::string> stopping_;
+  std::mutex mutex_;  // Guards agenda_.
+  std::condition_variable_any changed_;
+  std::multimap<Time, kube::Call> agenda_;
+  std::jthread sender_;
+  kube::Watcher watcher_;
+};
+
+}  // namespace weft::sim

@@ -1,0 +1,40 @@
+// The scheduler alone, in simulated time. This class stands in for the API server, for the
+// kubelets, and for a kube-scheduler that offers every node.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "demo/demo_cluster.h"
+#include "placement/scheduler.h"
+
+namespace weft::sim {
+
+class InMemoryCluster : public DemoCluster {
+ public:
+  InMemoryCluster() { scheduler_.start(now_); }
+
+  void create(const Manifest& object) override;
+  PodStatuses await(const std::function<bool(const PodStatuses&)>& done) override;
+
+ private:
+  struct Pod {
+    PodSpec spec;
+    std::optional<Duration> runs_for;
+    Time ends_at = kNever;
+    std::optional<Ticket> bind_call;
+  };
+
+  void step();
+  void perform(const PodWrite& write);
+
+  Time now_{1h};
+  Scheduler scheduler_;
+  std::vector<std::string> nodes_;
+  std::map<std::string, Pod> pods_;  // By name, which is the UID too.
+  PodStatuses statuses_;
+  std::uint64_t counter_ = 0;
+};
+
+}  // namespace weft::sim

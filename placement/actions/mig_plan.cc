@@ -1,0 +1,140 @@
+#include "placement/actions/mig_plan.h"
+
+#include <utility>
+
+#include "placement/cluster/mig_labels.h"
+#include "placement/search/fit.h"
+
+namespace weft {
+namespace {
+
+// The MIG manager's stock layouts are named after the one profile that they are made of.
+std::optional<std::string> layout_for(const Resources& wanted) {
+  std::vector<std::string> layouts;
+  if (wanted.gpus > 0) layouts.emplace_back(kMigDisabled);
+  for (const auto& [resource, count] : wanted.others) {
+    const auto profile = mig_profile_of(resource);
+    if (profile) layouts.push_back("all-" + resource.substr(resource.find('-') + 1));
+  }
+  return layouts.size() == 1 ? std::optional(layouts.front()) : std::nullopt;
+}
+
+// How many such pods the node would hold in that layout.
+int slots_after(const Node& node, const std::string& layout, const Request& request) {
+  const std::int64_t cards = node.sharing.cards.size();
+  const auto whole = static_cast<int>(request.resources.gpus);
+  if (request.vendor != node.spec.vendor ||
+      !node.devices->choose(node.sharing.cards, whole, request.locality)) {
+    return 0;
+  }
+  Request rest = request;
+  std::int64_t slots = cards / std::max<std::int64_t>(std::exchange(rest.resources.gpus, 0), 1);
+  if (layout != kMigDisabled) {
+    const std::string resource = resource_of_layout(layout);
+    const auto profile = mig_profile_of(resource);
+    const std::string_view strategy = label_of(node, "nvidia.com/mig.strategy");
+    const bool offers_by_name =
+        strategy.empty() || strategy == "mixed" || node.topology.mode == AgentMode::allocate;
+    if (!profile || node.sharing.geometry == nullptr || !offers_by_name ||
+        mig_resource(*profile) != resource) {
+      return 0;
+    }
+    slots = cards * node.sharing.geometry->most_of(*profile) / request.resources.other(resource);
+    rest.resources.others.erase(resource);
+  }
+  rest.locality = {};
+  return count_slots(node, rest, static_cast<int>(slots));
+}
+
+bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting& accounting,
+                     Time now) {
+  const std::vector<MigPool>& pools = cluster.settings().mig_pools;
+  const auto pool = std::ranges::find_if(
+      pools, [&](const MigPool& each) { return has_all(node.spec.labels, each.selector); });
+  if (pool == pools.end() || !node.in_pool || node.sharing.is_reconfiguring ||
+      now < node.spec.reconfigured_at + pool->cooldown || node.spec.vendor != GpuVendor::nvidia ||
+      label_of(node, "nvidia.com/mig.capable") == "false" || mig_state_of(node) == "failed" ||
+      label_of(node, "nvidia.com/gpu.workload.config").starts_with("vm-")) {
+    return false;
+  }
+  // The sums take in room that is only kept; the tenants, pods whose cards are not known.
+  const auto has_gpus = [&](const Resources& used) {
+    return least_gpu_parts(used, std::nullopt) > 0;
+  };
+  return !has_gpus(node.usage.resources()) && node.usage.resources().pods < kClosesANode &&
+         std::ranges::none_of(
+             accounting.pods_on_node(cluster.id_of(node)),
+             [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });
+}
+
+bool differs_from(const Node& node, const std::string& layout) {
+  const auto is_mig = [](const Pool& each) { return each.isolation == Isolation::mig; };
+  return mig_layout_of(node) != layout &&
+         (layout != kMigDisabled || std::ranges::any_of(node.sharing.pools, is_mig));
+}
+
+// Some of a gang may have room already. A lone pod that waits has none.
+int count_lacking(const Cluster& cluster, const Want& want) {
+  int lacking = want.count;
+  for (const Node& node : cluster.nodes()) {
+    if (want.count > 1 && lacking > 0) lacking -= count_slots(node, *want.request, lacking);
+  }
+  return lacking;
+}
+
+struct Supply {
+  // The idle nodes to cut for `lacking` pods. Nothing, and no change, if they would not be enough.
+  std::optional<std::vector<const Node*>> serve(const Request& request, int lacking,
+                                                const std::string& layout) {
+    std::map<const Node*, double> after = spoken_for;
+    const auto draw_on = [&](const Node* node) {
+      const int slots = slots_after(*node, layout, request);
+      const int taken = std::min(lacking, static_cast<int>((1 - after[node]) * slots + 1e-9));
+      if (taken > 0) after[node] += static_cast<double>(taken) / slots;
+      lacking -= taken;
+      return taken > 0;
+    };
+    for (const auto& [node, its_layout] : coming) {
+      if (its_layout == layout) draw_on(node);
+    }
+    std::vector<const Node*> chosen;
+    for (const Node* node : idle) {
+      const bool is_open = lacking > 0 && !coming.contains(node) && differs_from(*node, layout);
+      if (is_open && draw_on(node)) chosen.push_back(node);
+    }
+    if (lacking > 0) return std::nullopt;
+    spoken_for = std::move(after);
+    for (const Node* node : chosen) coming[node] = layout;
+    return chosen;
+  }
+
+  std::vector<const Node*> idle;
+  std::map<const Node*, std::string> coming;  // With their layouts.
+  std::map<const Node*, double> spoken_for;   // The part of each that earlier wants will take.
+};
+
+}  // namespace
+
+std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accounting& accounting,
+                                             std::span<const Want> wants, Time now) {
+  Supply supply;
+  for (const Node& node : cluster.nodes()) {
+    if (node.sharing.is_reconfiguring) supply.coming[&node] = mig_layout_of(node);
+    if (may_reconfigure(node, cluster, accounting, now)) supply.idle.push_back(&node);
+  }
+  std::vector<MigReconfigure> recuts;
+  std::map<Request, int> unmet;  // The fewest of each that could not be served.
+  for (const Want& want : supply.idle.empty() ? std::span<const Want>() : wants) {
+    const Request& request = *want.request;
+    const auto layout = layout_for(request.resources);
+    if (!layout || (unmet.contains(request) && unmet[request] <= want.count)) continue;
+    const auto chosen = supply.serve(request, count_lacking(cluster, want), *layout);
+    if (!chosen) unmet[request] = want.count;
+    for (const Node* node : chosen.value_or(std::vector<const Node*>())) {
+      recuts.push_back({node->spec.name, *layout, now});
+    }
+  }
+  return recuts;
+}
+
+}  // namespace weft

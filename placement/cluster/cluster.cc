@@ -1,0 +1,134 @@
+#include "placement/cluster/cluster.h"
+
+#include <utility>
+#include "placement/cluster/mig_labels.h"
+
+namespace weft {
+
+void Cluster::configure(Settings settings) {
+  settings_ = std::move(settings);
+  last_gain_ = last_rewiring_ = ++stamp_;
+  for (const Node& node : nodes_) {
+    if (node.exists) resolve(change(id_of(node)));
+  }
+}
+
+NodeId Cluster::upsert_node(NodeSpec spec) {
+  const NodeId id = find_or_add(spec.name);
+  if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
+  Node& node = change(id);
+  const bool is_rewired =
+      !node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology;
+  const auto cards = [&] { return std::pair(node.topology.gpus.size(), node.sharing.memory_mib); };
+  const auto cards_before = cards();
+  node.exists = true;
+  node.spec = std::move(spec);
+  resolve(node);
+  if (is_rewired || cards() != cards_before) last_rewiring_ = stamp_;
+  return id;
+}
+
+void Cluster::remove_node(NodeId id) {
+  Node& node = change(id);
+  last_rewiring_ = stamp_;
+  node = {.usage = std::move(node.usage), .spec = {.name = std::move(node.spec.name)}};
+  forget_if_unused(id);
+}
+
+std::optional<NodeId> Cluster::find(const std::string& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+NodeId Cluster::find_or_add(const std::string& name) {
+  if (const auto known = find(name)) return *known;
+  if (unused_ids_.empty()) {
+    unused_ids_.push_back(id_of(nodes_.emplace_back()));
+    node_stamps_.resize(nodes_.size());
+    block_stamps_.resize((nodes_.size() + kBlockSize - 1) / kBlockSize);
+  }
+  const NodeId id = unused_ids_.back();
+  unused_ids_.pop_back();
+  change(id).spec.name = name;
+  return ids_[name] = id;
+}
+
+void Cluster::allocate(const Allocation& allocation) {
+  change(allocation.node).usage.add(allocation);
+}
+
+void Cluster::release(const Allocation& allocation) {
+  change(allocation.node).usage.remove(allocation);
+  last_gain_ = stamp_;
+  forget_if_unused(allocation.node);
+}
+
+void Cluster::lift(const Allocation& allocation) {
+  change(allocation.node).usage.remove(allocation);
+}
+
+Node& Cluster::change(NodeId id) {
+  const auto index = static_cast<std::size_t>(id);
+  node_stamps_[index] = block_stamps_[index / kBlockSize] = ++stamp_;
+  return nodes_[index];
+}
+
+void Cluster::resolve(Node& node) {
+  resolve_cards(node, settings_);
+  node.sharing.is_reconfiguring = is_reconfiguring(node);
+  node.in_pool = has_all(node.spec.labels, settings_.node_selector);
+
+  resolve_model(node, settings_);
+
+  const WiringFacts facts(node.topology);
+  if (!choosers_.contains(facts)) {
+    std::erase_if(choosers_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    choosers_[facts] = std::make_shared<DeviceChooser>(facts);
+  }
+  node.devices = choosers_[facts];
+  last_gain_ = stamp_;
+}
+
+void Cluster::forget_if_unused(NodeId id) {
+  const Node& node = (*this)[id];
+  if (!node.exists && node.usage.empty() && ids_.erase(node.spec.name) > 0) {
+    unused_ids_.push_back(id);
+  }
+}
+
+Trial::Trial(Cluster& cluster)
+    : cluster_(cluster), last_gain_(cluster.last_gain_), first_step_(cluster.steps_.size()) {
+  ++cluster_.open_trials_;
+}
+
+void Trial::allocate(const Allocation& allocation) {
+  cluster_.allocate(allocation);
+  cluster_.steps_.push_back({allocation, true});
+}
+
+void Trial::release(const Allocation& allocation) {
+  // Not Cluster::release, which could give the node's id away before the claim is put back.
+  cluster_.change(allocation.node).usage.remove(allocation);
+  cluster_.last_gain_ = cluster_.stamp_;
+  cluster_.steps_.push_back({allocation, false});
+}
+
+void Trial::keep() {
+  open_ = false;
+  if (--cluster_.open_trials_ > 0) return;
+  for (const Cluster::Step& step : cluster_.steps_) cluster_.forget_if_unused(step.allocation.node);
+  cluster_.steps_.clear();
+}
+
+void Trial::roll_back() {
+  if (!std::exchange(open_, false)) return;
+  --cluster_.open_trials_;
+  for (auto& steps = cluster_.steps_; steps.size() > first_step_; steps.pop_back()) {
+    Usage& usage = cluster_.change(steps.back().allocation.node).usage;
+    steps.back().allocated ? usage.remove(steps.back().allocation)
+                           : usage.add(steps.back().allocation);
+  }
+  cluster_.last_gain_ = last_gain_;
+}
+
+}  // namespace weft

@@ -1,0 +1,35 @@
+// The cluster's network, built when first needed and again when the nodes or the settings change.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "placement/cluster/cluster.h"
+#include "placement/model/membership.h"
+#include "topology/network.h"
+
+namespace weft {
+
+class Networks {
+ public:
+  explicit Networks(const Cluster& cluster) : cluster_(cluster) {}
+
+  // A node label that `layout` names and that is no level becomes one, above the others. The result
+  // lasts until the next call.
+  const Network& for_layout(const Layout& layout);
+
+  // The complaint, if `layout` names what is neither a level nor a label of any node.
+  std::optional<std::string> check(const Layout& layout);
+
+ private:
+  const Network& with_labels(const std::vector<std::string>& labels);
+  bool is_in_use(const std::string& label) const;
+
+  const Cluster& cluster_;
+  Stamp built_at_ = 0;
+  std::map<std::vector<std::string>, Network> by_added_labels_;
+};
+
+}  // namespace weft

@@ -1,0 +1,320 @@
+#include "placement/cluster/sharing.h"
+
+#include <algorithm>
+
+#include <utility>
+#include "base/text.h"
+#include "placement/cluster/node.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kSharedGpu = "nvidia.com/gpu.shared";
+constexpr std::int64_t kMostSlices = 1 << 16;
+
+std::int64_t divide_up(std::int64_t amount, std::int64_t by) { return (amount + by - 1) / by; }
+
+// "cpx_nps4" is eight partitions of a card.
+int partitions_in(std::string_view style) {
+  static const std::map<std::string_view, int> counts = {
+      {"spx_", 1}, {"dpx_", 2}, {"tpx_", 3}, {"qpx_", 4}, {"cpx_", 8}};
+  const auto found = counts.find(style.substr(0, 4));
+  return found == counts.end() ? 0 : found->second;
+}
+
+// What the labels say of one resource.
+struct Offer {
+  std::string resource;
+  std::int64_t count = 0;
+  Isolation isolation = Isolation::mig;
+  std::string profile;        // For MIG.
+  std::int64_t replicas = 0;  // Of each instance, or else of each card; 0 if not stated.
+};
+
+class OfferReader {
+ public:
+  explicit OfferReader(const NodeSpec& spec) : spec_(spec) {}
+
+  std::string_view label(const std::string& key) const {
+    const auto found = spec_.labels.find(key);
+    return found == spec_.labels.end() ? std::string_view() : found->second;
+  }
+
+  std::int64_t number(const std::string& key) const {
+    return std::clamp<std::int64_t>(parse_integer(label(key)).value_or(0), 0, 1 << 24);
+  }
+
+  bool is_for_vms() const { return label("nvidia.com/gpu.workload.config").starts_with("vm-"); }
+
+  // If the vendor's plain resource does not stand for whole cards.
+  std::optional<Offer> plain() const {
+    if (spec_.gpu_capacity == 0 || is_for_vms()) return std::nullopt;
+    if (spec_.vendor == GpuVendor::amd) {
+      const int each = partitions_in(label("amd.com/compute-memory-partition"));
+      if (each < 2) return std::nullopt;
+      return Offer{"amd.com/gpu", spec_.gpu_capacity, Isolation::mig, "", each};
+    }
+    const std::string_view product = label("nvidia.com/gpu.product");
+    const std::string_view strategy = label("nvidia.com/gpu.sharing-strategy");
+    const bool has_replicas =
+        product.ends_with("-SHARED") || (spec_.allocatable.other(kSharedGpu) == 0 &&
+                                         (number("nvidia.com/gpu.replicas") > 1 ||
+                                          strategy == "time-slicing" || strategy == "mps"));
+    Offer offer = of("nvidia.com/gpu", spec_.gpu_capacity, "nvidia.com/gpu", has_replicas);
+    offer.profile = single_profile();
+    return has_replicas || !offer.profile.empty() ? std::optional(offer) : std::nullopt;
+  }
+
+  std::optional<Offer> named(const std::string& resource, std::int64_t count) const {
+    if (const auto profile = mig_profile_of(resource)) {
+      const std::string stem = mig_resource(*profile);
+      Offer offer = of(resource, count, stem, resource != stem || number(stem + ".replicas") > 1);
+      offer.profile = *profile;
+      return offer;
+    }
+    if (resource == kSharedGpu) {
+      Offer offer = of(resource, count, "nvidia.com/gpu", true);
+      offer.profile = single_profile();
+      return offer;
+    }
+    if (const int each = resource.starts_with("amd.com/") ? partitions_in(resource.substr(8)) : 0) {
+      return Offer{resource, count, each > 1 ? Isolation::mig : Isolation::exclusive, "", each};
+    }
+    if (!is_for_vms() || !resource.starts_with("nvidia.com/")) return std::nullopt;
+    const bool is_whole = label("nvidia.com/gpu.workload.config") == "vm-passthrough";
+    return Offer{resource, count, is_whole ? Isolation::exclusive : Isolation::time_slice, "",
+                 is_whole ? 1 : 0};
+  }
+
+ private:
+  Offer of(std::string resource, std::int64_t count, const std::string& stem,
+           bool has_replicas) const {
+    if (!has_replicas) return {std::move(resource), count};
+    const bool by_mps = label(stem + ".sharing-strategy") == "mps";
+    const std::int64_t replicas = number(stem + ".replicas");
+    return {std::move(resource), count, by_mps ? Isolation::mps : Isolation::time_slice, "",
+            replicas > 1 ? replicas : 0};
+  }
+
+  // Under the `single` strategy the product ends in "-MIG-1g.10gb", and perhaps "-SHARED".
+  std::string single_profile() const {
+    const std::string_view product = label("nvidia.com/gpu.product");
+    const std::size_t at = product.find("-MIG-");
+    if (at == std::string_view::npos) return "";
+    const std::string_view profile = split(product.substr(at + 5), '-').front();
+    return compute_slices_of(profile) ? std::string(profile) : "";
+  }
+
+  const NodeSpec& spec_;
+};
+
+class CardResolver {
+ public:
+  CardResolver(Node& node, const Settings& settings)
+      : node_(node),
+        sharing_(node.sharing = {}),
+        reader_(node.spec),
+        stated_(find_topology(node.spec, settings)) {}
+
+  void resolve() {
+    const NodeSpec& spec = node_.spec;
+    node_.size = spec.allocatable;
+    whole_ = reader_.is_for_vms() ? node_.size.gpus = 0 : spec.gpu_capacity;
+    read_offers();
+    count_dra_gpus();
+    if (whole_ == 0 && offers_.empty() && has_shares()) {
+      whole_ = stated_ != nullptr ? std::ssize(stated_->gpus)
+                                  : std::max<std::int64_t>(node_.size.other(kGpuPercent) / 100, 1);
+    }
+    const std::int64_t cards = count_cards();
+    auto [topology, problem] = resolve_topology(spec, stated_, cards);
+    node_.topology = std::move(topology);
+    node_.topology_problem = std::move(problem);
+    sharing_.cards = node_.topology.healthy();
+    const GpuSet sliced = find_sliced_cards();
+    node_.healthy = sharing_.cards - sliced;
+    std::size_t sort_key = 0;
+    for (const Offer& offer : offers_) sharing_.pools.push_back(make_pool(offer, sliced, sort_key));
+    offer_shares();
+  }
+
+ private:
+  bool has_shares() const {
+    return node_.size.other(kGpuPercent) > 0 || node_.size.other(kGpuMemoryGib) > 0;
+  }
+
+  void read_offers() {
+    // The agent offers whole cards, whatever labels the stock plugin's set-up has left.
+
+    const bool could_be_whole = stated_ != nullptr && stated_->mode == AgentMode::allocate &&
+                                whole_ <= std::ssize(stated_->gpus);
+    if (auto plain = could_be_whole ? std::nullopt : reader_.plain()) {
+      offers_.push_back(*std::move(plain));
+      sharing_.gpus_are_slices = true;
+      whole_ = 0;
+    }
+    for (const auto& [resource, count] : node_.size.others) {
+      if (auto offer = reader_.named(resource, count)) offers_.push_back(*std::move(offer));
+    }
+    std::vector<std::string> profiles;
+    for (Offer& offer : offers_) {
+      offer.count = std::min(offer.count, kMostSlices);
+      if (!offer.profile.empty()) profiles.push_back(offer.profile);
+    }
+    const Gpu first = stated_ != nullptr ? stated_->gpus.front() : Gpu();
+    const std::string_view product = reader_.label("nvidia.com/gpu.product");
+    sharing_.geometry = MigGeometry::find(
+        product.empty() ? first.model : product,
+        first.memory_mib.value_or(reader_.number("nvidia.com/gpu.memory")), profiles);
+  }
+
+  void count_dra_gpus() {
+    const std::int64_t dra_devices = std::ssize(node_.spec.dra_devices.gpus);
+    if (node_.spec.dra_devices.has_mig) node_.size.others.emplace(kClaimedMigSlices, kMostSlices);
+    if (dra_devices == 0) return;
+    node_.size.others.emplace(kClaimedGpus, dra_devices);
+    if (whole_ > 0 || !offers_.empty()) return;
+    sharing_.only_by_claim = true;
+    whole_ = node_.size.gpus = dra_devices;
+  }
+
+  std::int64_t compute_slices_on_a_card() const {
+    return sharing_.geometry != nullptr ? sharing_.geometry->compute_slices() : 7;
+  }
+
+  // The topology knows best. Without one, the fewest cards that would give what is offered.
+  std::int64_t count_cards() const {
+    if (offers_.empty()) return whole_;
+    if (stated_ != nullptr && std::ssize(stated_->gpus) > whole_) return std::ssize(stated_->gpus);
+    std::int64_t compute = 0;
+    std::int64_t by_mig = 0;
+    std::int64_t others = 0;
+    for (const Offer& offer : offers_) {
+      const std::int64_t devices =
+          divide_up(offer.count, std::max<std::int64_t>(offer.replicas, 1));
+      if (offer.profile.empty()) {
+        others += offer.replicas > 0
+                      ? devices
+                      : std::max<std::int64_t>(reader_.number("nvidia.com/gpu.count") - whole_, 1);
+        continue;
+      }
+      compute += devices * compute_slices_of(offer.profile).value_or(1);
+      const int most = sharing_.geometry != nullptr ? sharing_.geometry->most_of(offer.profile) : 0;
+      if (most > 0) by_mig = std::max(by_mig, divide_up(devices, most));
+    }
+    return whole_ + others + std::max(by_mig, divide_up(compute, compute_slices_on_a_card()));
+  }
+
+  // Where the topology does not say which, the last.
+  GpuSet find_sliced_cards() const {
+    const std::vector<Gpu>& gpus = node_.topology.gpus;
+    GpuSet sliced;
+    for (GpuIndex card = 0; card < gpus.size(); ++card) {
+      if (!gpus[card].mig.empty()) sliced.add(card);
+    }
+    if (offers_.empty()) return std::cmp_equal(whole_, gpus.size()) ? GpuSet() : sliced;
+    for (GpuIndex card = gpus.size(); card-- > 0 && sliced.size() + whole_ < std::ssize(gpus);) {
+      sliced.add(card);
+    }
+    return sliced;
+  }
+
+  // Slices that the topology does not place are dealt round the cards, from `turn`.
+  Pool make_pool(const Offer& offer, GpuSet sliced, std::size_t& sort_key) const {
+    const std::vector<Gpu>& gpus = node_.topology.gpus;
+    Pool pool{.resource = offer.resource,
+              .isolation = offer.isolation,
+              .on_card = std::vector<int>(gpus.size()),
+              .takes_turns = offer.profile.empty() && offer.isolation < Isolation::mig};
+    const auto replicas =
+        static_cast<int>(std::clamp<std::int64_t>(offer.replicas, 1, kMostSlices));
+    std::vector<GpuIndex> cards;
+    std::int64_t placed = 0;
+    for (const GpuIndex card : sliced) {
+      const auto instances =
+          std::ranges::count(gpus[card].mig, offer.profile, &MigInstance::profile);
+      placed += pool.on_card[card] = static_cast<int>(instances) * replicas;
+      if (gpus[card].mig.empty()) cards.push_back(card);
+    }
+    if (placed == 0 && cards.empty()) {
+      for (const GpuIndex card : sliced) cards.push_back(card);
+    }
+    for (std::int64_t left = placed > 0 ? 0 : offer.count; left > 0 && !cards.empty();
+         left -= replicas) {
+      pool.on_card[cards[sort_key++ % cards.size()]] += replicas;
+    }
+    const int fullest = pool.on_card.empty() ? 1 : std::max(std::ranges::max(pool.on_card), 1);
+    pool.parts_each = offer.profile.empty()
+                          ? parts_of_gpu(1, offer.replicas > 0 ? replicas : fullest)
+                          : parts_of_gpu(compute_slices_of(offer.profile).value_or(1),
+                                         compute_slices_on_a_card() * replicas);
+    return pool;
+  }
+
+  void offer_shares() {
+    const Topology& topology = node_.topology;
+    if (!has_shares() || topology.mode == AgentMode::discover || topology.gpus.empty()) return;
+    sharing_.shares = topology.mps == false ? Isolation::time_slice : Isolation::mps;
+    std::int64_t usual = reader_.number("nvidia.com/gpu.memory");
+    if (usual == 0) {
+      usual = node_.size.other(kGpuMemoryGib) * 1024 / std::max(node_.healthy.size(), 1);
+    }
+    for (const Gpu& gpu : topology.gpus) {
+      sharing_.memory_mib.push_back(gpu.memory_mib.value_or(usual));
+    }
+  }
+
+  Node& node_;
+  Sharing& sharing_;
+  const OfferReader reader_;
+  const Topology* const stated_;
+  std::vector<Offer> offers_;
+  std::int64_t whole_ = 0;
+};
+
+std::int64_t capped(std::int64_t count) { return std::min(count, kMostSlices); }
+
+}  // namespace
+
+void resolve_cards(Node& node, const Settings& settings) { CardResolver(node, settings).resolve(); }
+
+ShareAsked::ShareAsked(const Resources& wanted)
+    : parts(parts_of_gpu(capped(wanted.other(kGpuPercent)), 100)),
+      mib(capped(wanted.other(kGpuMemoryGib)) * 1024) {}
+
+std::int64_t Sharing::share_of(GpuIndex card, const ShareAsked& asked) const {
+  if (asked.mib == 0) return asked.parts;
+  const std::int64_t of_card = card < memory_mib.size() ? memory_mib[card] : 0;
+  return std::max(asked.parts,
+                  of_card > 0 ? parts_of_gpu(asked.mib, of_card) : std::min(asked.mib, kWholeGpu));
+}
+
+std::int64_t gpu_parts(const Sharing& sharing, const Resources& wanted) {
+  std::int64_t parts = sharing.gpus_are_slices ? 0 : capped(wanted.gpus) * kWholeGpu;
+  for (const Pool& pool : sharing.pools) {
+    parts += capped(sharing.wanted_of(pool, wanted)) * pool.parts_each;
+  }
+  if (wanted.others.empty()) return parts;
+  return parts + sharing.share_of(0, wanted) +
+         parts_of_gpu(capped(wanted.other(kClaimedMigSlices)), 7);
+}
+
+std::int64_t least_gpu_parts(const Resources& wanted, std::optional<Isolation> accepted) {
+  const bool is_whole = accepted.value_or(Isolation::exclusive) == Isolation::exclusive;
+  std::int64_t parts = capped(wanted.gpus) * (is_whole ? kWholeGpu : 1);
+  for (const auto& [resource, count] : wanted.others) {
+    if (resource == kGpuPercent) parts += parts_of_gpu(capped(count), 100);
+    if (resource == kClaimedMigSlices) parts += parts_of_gpu(capped(count), 7);
+    const auto profile =
+        accepted.value_or(Isolation::mig) >= Isolation::mig && !resource.ends_with(".shared")
+            ? mig_profile_of(resource)
+            : std::nullopt;
+    if (profile) parts += capped(count) * parts_of_gpu(compute_slices_of(*profile).value_or(1), 7);
+    const bool is_of_a_vendor =
+        resource.starts_with("nvidia.com/") || resource.starts_with("amd.com/");
+    if (parts == 0 && (resource == kGpuMemoryGib || is_of_a_vendor)) parts = 1;
+  }
+  return parts;
+}
+
+}  // namespace weft

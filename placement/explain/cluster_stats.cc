@@ -1,0 +1,166 @@
+#include "placement/explain/cluster_stats.h"
+
+#include <algorithm>
+
+#include "placement/scheduler.h"
+
+namespace weft {
+namespace {
+
+double in_units(Dimension dimension, std::int64_t amount) {
+  if (dimension == kCpu) return static_cast<double>(amount) / 1000;
+  return dimension == kMemory ? static_cast<double>(amount) : to_gpus(amount);
+}
+
+std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, QueueId queue) {
+  std::vector<QueueStats::Resource> resources;
+
+  Bounds guarantee = accounts.guarantee(queue);
+  if (gpus_in(guarantee) > 0) guarantee[kGpu] = gpus_in(guarantee);
+  for (Dimension each = 0; each < accounts.tree().dimensions(); ++each) {
+    const std::optional<std::int64_t> limit = accounts.limit(queue, each);
+    if (each >= kFirstModel && !guarantee[each] && !limit) continue;
+    const auto stated = [&](std::optional<std::int64_t> amount) {
+      return amount ? std::optional(in_units(each, *amount)) : std::nullopt;
+    };
+    constexpr std::array kNames = {"gpu", "cpu", "memory"};
+    resources.push_back(
+        {each < kFirstModel ? kNames.at(each) : "gpu/" + accounts.tree().model(each),
+         in_units(each, accounts.use(queue)[each]), stated(guarantee[each]), stated(limit)});
+  }
+  return resources;
+}
+
+void count_pod(const Pod& pod, const Scheduler& scheduler, QueueStats& queue) {
+  if (pod.phase == Phase::bound) ++queue.running_pods;
+  if (const std::optional<Meter>& meter = pod.entry.meter) {
+    queue.cost_per_hour += to_gpus(meter->gpu_parts) * meter->cost_per_hour;
+    queue.watts += to_gpus(meter->gpu_parts) * meter->watts;
+  }
+  if (!pod.waits()) return;
+  ++queue.waiting_pods;
+  if (!is_cured_by_waiting(pod.reason())) return;
+  queue.waiting_gpus += pod.gpus_asked();
+  queue.oldest_wait = std::max(queue.oldest_wait, scheduler.accounting().now() - pod.spec.created);
+}
+
+std::vector<QueueStats> count_queues(const Scheduler& scheduler) {
+  const Accounts& accounts = scheduler.accounting().accounts();
+  const QueueTree& tree = accounts.tree();
+  std::vector<QueueStats> by_id(tree.queues().size());
+  for (const auto& [uid, pod] : scheduler.pods()) {
+    const QueueId queue = pod.waits() ? pod.gang->queue : pod.entry.charge.scope.queue;
+    if (queue == kNoQueue) continue;
+    for (const QueueId id : tree[queue].path) count_pod(pod, scheduler, by_id[id]);
+  }
+
+  RecentUse recent = accounts.recent_use();
+  std::map<std::vector<std::string_view>, QueueId> in_order;
+  for (QueueId id = 0; id < by_id.size(); ++id) {
+    if (tree[id].key != tree[id].spec.name) continue;  // A parent's leaf for its own pods.
+    std::vector<std::string_view> path;
+    for (const QueueId each : tree[id].path) path.insert(path.begin(), tree[each].key);
+    in_order[path] = id;
+  }
+  std::vector<QueueStats> queues;
+  for (const auto& [path, id] : in_order) {
+    QueueStats& queue = queues.emplace_back(std::move(by_id[id]));
+    queue.name = tree[id].key;
+    if (path.size() > 1) queue.parent = path[path.size() - 2];
+    queue.weight = tree[id].spec.weight;
+    queue.resources = list_resources(accounts, id);
+    queue.recently_borrowed_gpu_hours = recent[queue.name];
+  }
+  return queues;
+}
+
+std::optional<std::int64_t> find_budget(const Scheduler& scheduler, DomainId id) {
+  const Network& network = scheduler.network();
+  std::optional<std::int64_t> general;
+  std::optional<std::int64_t> own;
+  for (const PowerBudget& budget : scheduler.cluster().settings().power) {
+    if (network.depth_of(budget.level) != network[id].depth) continue;
+    if (budget.domain.empty()) general = budget.watts;
+    if (budget.domain == network[id].name) own = budget.watts;
+  }
+  return own ? own : general;
+}
+
+void count_nodes(const Scheduler& scheduler, ClusterStats& stats) {
+  const Network& network = scheduler.network();
+  std::vector<GpuTally> tallies(network.size());
+  for (const Node& node : scheduler.cluster().nodes()) {
+    if (!node.in_pool) continue;
+    ++stats.nodes;
+    stats.gpus += node.usable_cards();
+    stats.free_gpus += node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus;
+    const GpuTally tally = tally_gpus(scheduler, node);
+    if (tally.total() > 0) stats.models[node.product.empty() ? "unknown" : node.product] += tally;
+    const DomainId leaf =
+        *network.leaf_of(static_cast<std::size_t>(scheduler.cluster().id_of(node)));
+    for (std::size_t depth = 0; depth < network.node_depth(); ++depth) {
+      tallies[network.ancestor(leaf, depth)] += tally;
+    }
+  }
+  stats.domains.push_back({"cluster", "all", tallies[Network::kRoot]});
+  for (std::size_t depth = 1; depth < network.node_depth(); ++depth) {
+    for (const auto& [name, id] : network.name_domains(depth)) {
+      if (tallies[id].total() == 0) continue;
+      stats.domains.push_back({std::string(network.name_of_depth(depth)), name, tallies[id],
+                               find_budget(scheduler, id)});
+    }
+  }
+}
+
+}  // namespace
+
+GpuTally& GpuTally::operator+=(const GpuTally& more) {
+  allocated += more.allocated;
+  free += more.free;
+  stranded += more.stranded;
+  failed += more.failed;
+  watts += more.watts;
+  return *this;
+}
+
+GpuTally tally_gpus(const Scheduler& scheduler, const Node& node) {
+  // Shares of different cards do not add up before they are weighed.
+  std::int64_t parts = node.sharing.any() ? 0 : node.parts_of(node.usage.resources());
+  if (node.sharing.any()) {
+    for (const Pod* pod : scheduler.accounting().pods_on_node(scheduler.cluster().id_of(node))) {
+      parts += node.parts_of(pod->allocation->resources);
+    }
+  }
+  const auto usable = static_cast<double>(node.usable_cards());
+  GpuTally tally{.allocated = std::min(to_gpus(parts), usable),
+                 .watts = static_cast<double>(node.watts_of(parts))};
+  const double idle = usable - tally.allocated;
+  const auto whole =
+      static_cast<double>(node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus);
+  if (scheduler.mix().leaves_most_out(node.free_resources()))
+    tally.stranded = std::min(idle, whole);
+  if (!node.takes_pods()) tally.stranded = idle;
+  tally.free = idle - tally.stranded;
+  tally.failed = std::max(static_cast<double>(node.topology.gpus.size()) - usable, 0.0);
+  return tally;
+}
+
+ClusterStats take_stats(const Scheduler& scheduler) {
+  ClusterStats stats{.guarantees_are_shrunk = scheduler.guarantees_are_shrunk(),
+                     .queues = count_queues(scheduler)};
+  count_nodes(scheduler, stats);
+  if (const std::optional<Reservation>& reservation = scheduler.reservation()) {
+    for (const Allocation& allocation : reservation->room)
+      stats.reserved_gpus += allocation.resources.gpus;
+  }
+  for (const auto& [uid, pod] : scheduler.pods()) {
+    stats.held_pods += pod.holds() ? 1 : 0;
+    stats.pods_at_gate += pod.phase == Phase::at_gate ? 1 : 0;
+    if (!pod.waits()) continue;
+    ++stats.waiting_pods[pod.reason()];
+    stats.waiting_gpus[pod.reason()] += pod.gpus_asked();
+  }
+  return stats;
+}
+
+}  // namespace weft

@@ -1,0 +1,201 @@
+#include "placement/explain/gang_reasons.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "placement/search/fit.h"
+#include "placement/search/shapes.h"
+
+namespace weft {
+namespace {
+
+// How many members of one shape there is room for.
+struct Capacity {
+  Capacity(const Cluster& cluster, const Network& network, const GangAsk& gang, const Shape& shape)
+      : by_domain(network.size()), if_empty(network.size()) {
+    Request anyhow = *shape.request;
+    anyhow.locality = {};
+    Apartness taken(cluster, gang);
+    for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end;
+         ++leaf) {
+      const auto id = static_cast<NodeId>(network[leaf].host);
+      const int limit = shape.keeps_apart ? 1 : kMaxGangSize;
+      if_empty[leaf] = count_slots_if_empty(cluster[id], anyhow, limit);
+      const int slots = shape.may_use(id) ? count_slots(cluster[id], anyhow, limit) : 0;
+      if (slots == 0 || (shape.keeps_apart && !taken.take(id))) continue;
+      wired_anyhow += slots;
+      most_on_a_node = std::max(most_on_a_node, slots);
+      by_domain[leaf] = count_slots(cluster[id], *shape.request, limit);
+    }
+    for (DomainId id = network.size(); --id != Network::kRoot;) {
+      by_domain[network[id].parent] += by_domain[id];
+      if_empty[network[id].parent] += if_empty[id];
+    }
+  }
+
+  int now() const { return by_domain[Network::kRoot]; }
+
+  std::vector<int> by_domain;
+  std::vector<int> if_empty;
+  int wired_anyhow = 0;
+  int most_on_a_node = 0;
+};
+
+class GangExplainer {
+ public:
+  GangExplainer(const Cluster& cluster, const Network& network, const GangAsk& gang)
+      : cluster_(cluster), network_(network), gang_(gang), shapes_(sort_into_shapes(gang)) {
+    for (const Shape& shape : shapes_) capacities_.emplace_back(cluster, network, gang, shape);
+  }
+
+  Refusal explain() const {
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      const int room = capacities_[i].if_empty[Network::kRoot];
+      if (room >= shapes_[i].count()) continue;
+      return {Reason::never_fits,
+              fmt::format("{}; even if empty, the nodes that it may use have room for {}{}. {}",
+                          needs(shapes_[i]), count_of(room, "member"), missing(shapes_[i], room),
+                          checked(shapes_[i]))};
+    }
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      const int room = capacities_[i].now();
+      if (room >= shapes_[i].count()) continue;
+      return {
+          capacities_[i].wired_anyhow >= shapes_[i].count() ? Reason::topology : Reason::no_room,
+          fmt::format("{}; there is room for {}{}. {}", needs(shapes_[i]), count_of(room, "member"),
+                      missing(shapes_[i], room), checked(shapes_[i]))};
+    }
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      if (auto lack = explain_domain(shapes_[i], capacities_[i])) {
+        return {Reason::topology, *std::move(lack)};
+      }
+    }
+    return explain_whole();
+  }
+
+ private:
+  std::string needs(const Shape& shape, std::string_view noun = "member") const {
+    const std::int64_t gpus = shape.request->resources.gpus;
+    const bool joins = std::ranges::any_of(gang_.peers, &Peer::pins);
+    std::string text =
+        fmt::format("Gang {} needs {} {}", printable(gang_.name),
+                    count_of(shape.count(), fmt::format("{}{}", joins ? "more " : "", noun)),
+                    gpus > 0 ? "of " + count_of(gpus, "GPU") : "without GPUs");
+    if (shape.keeps_apart) {
+      text += fmt::format(", each with its own {},", printable(gang_.apart_by));
+    }
+    if (const auto depth = network_.depth_of(gang_.layout.required.name)) {
+      text += fmt::format(" in one {}", printable(network_.name_of_depth(*depth)));
+    }
+    if (text.ends_with(',')) text.pop_back();
+    return text;
+  }
+
+  static std::string missing(const Shape& shape, int room) {
+    const std::int64_t gpus = shape.request->resources.gpus * (shape.count() - room);
+    return gpus > 0
+               ? fmt::format(", so {} {} missing", count_of(gpus, "GPU"), gpus == 1 ? "is" : "are")
+               : "";
+  }
+
+  std::string checked(const Shape& shape) const {
+    return describe_nodes(cluster_, *shape.request,
+                          std::vector(shape.rejected.begin(), shape.rejected.end()));
+  }
+
+  std::optional<std::string> explain_domain(const Shape& shape, const Capacity& capacity) const {
+    const auto depth = network_.depth_of(gang_.layout.required.name);
+    if (!depth) return std::nullopt;
+    auto [first, end] = network_.under(Network::kRoot, *depth);
+    bool pinned = false;
+    for (const Peer& peer : gang_.peers) {
+      const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
+      if (!peer.pins || !leaf || (pinned && peer.gpus.empty())) continue;
+      pinned = true;
+      first = network_.ancestor(*leaf, *depth);
+      end = first + 1;
+    }
+    DomainId best = first;
+    int most_if_empty = 0;
+    for (DomainId id = first; id < end; ++id) {
+      most_if_empty = std::max(most_if_empty, capacity.if_empty[id]);
+      if (capacity.by_domain[id] > capacity.by_domain[best]) best = id;
+    }
+    const int room = capacity.by_domain[best];
+    if (room >= shape.count()) return std::nullopt;
+    // Where a member takes a node to itself, people think in nodes.
+    const std::string_view noun =
+        capacity.most_on_a_node == 1 && *depth < network_.node_depth() ? "node" : "member";
+    const std::string has =
+        noun == "node" ? count_of(room, "free node") : "room for " + count_of(room, noun);
+    const std::string_view hopeless = pinned ? " It would be too small even if empty."
+                                             : " None would be large enough even if empty.";
+    return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
+                       printable(network_[best].name), has,
+                       most_if_empty < shape.count() ? hopeless : "");
+  }
+
+  // Each shape fits by itself.
+  Refusal explain_whole() const {
+    const Layout& layout = gang_.layout;
+    if (const auto depth = network_.depth_of(layout.segment_level.name)) {
+      const auto size = static_cast<std::size_t>(layout.segment_size);
+      const auto beside = std::ranges::find_if(gang_.peers, [&](const Peer& peer) {
+        return peer.pins && !peer.gpus.empty() &&
+               peer.ordinal / size == gang_.members.front().ordinal / size;
+      });
+      if (beside != gang_.peers.end()) {
+        return {Reason::topology,
+                fmt::format("{}, in the same {} as {}, where the rest of its segment is; there is "
+                            "no room there.",
+                            needs(shapes_[0]), printable(network_.name_of_depth(*depth)),
+                            cluster_[beside->node].spec.name)};
+      }
+      int segments = 0;
+      for (auto [id, end] = network_.under(Network::kRoot, *depth); id < end; ++id) {
+        segments += capacities_[0].by_domain[id] / layout.segment_size;
+      }
+      return {Reason::topology,
+              fmt::format(
+                  "{}, with each segment of {} in one {}; the whole cluster has room for {}.",
+                  needs(shapes_[0]), count_of(layout.segment_size, "member"),
+                  printable(network_.name_of_depth(*depth)), count_of(segments, "whole segment"))};
+    }
+    std::int64_t wanted = 0;
+    std::int64_t free = 0;
+    std::int64_t all = 0;
+    for (const Shape& shape : shapes_) wanted += shape.gpus();
+    for (const Node& node : cluster_.nodes()) {
+      if (std::ranges::none_of(
+              shapes_, [&](const Shape& shape) { return could_ever_hold(node, *shape.request); })) {
+        continue;
+      }
+      free += node.free_resources().gpus;
+      all += node.usable_gpus();
+    }
+    const Reason if_enough = layout.required && wanted <= free ? Reason::topology : Reason::no_room;
+    return {
+        wanted > all ? Reason::never_fits : if_enough,
+        fmt::format("{}, and {} of other shapes: {} in all, with {} free. Each shape has room "
+                    "by itself, but no one place has room for them all: compare their selectors.",
+                    needs(shapes_[0]),
+                    count_of(std::ssize(gang_.members) - shapes_[0].count(), "member"),
+                    count_of(wanted, "GPU"), count_of(free, "GPU"))};
+  }
+
+  const Cluster& cluster_;
+  const Network& network_;
+  const GangAsk& gang_;
+  const std::vector<Shape> shapes_;
+  std::vector<Capacity> capacities_;
+};
+
+}  // namespace
+
+Refusal explain_gang(const Cluster& cluster, const Network& network, const GangAsk& gang) {
+  return GangExplainer(cluster, network, gang).explain();
+}
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "placement/explain/reasons.h"
+#include "placement/search/ask.h"
+#include "topology/network.h"
+
+namespace weft {
+
+// What a gang that does not fit lacks.
+Refusal explain_gang(const Cluster& cluster, const Network& network, const GangAsk& gang);
+
+}  // namespace weft

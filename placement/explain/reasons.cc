@@ -1,0 +1,185 @@
+#include "placement/explain/reasons.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "placement/search/fit.h"
+
+namespace weft {
+namespace {
+
+// The amounts of those resources that are `wanted`.
+std::string describe(const Resources& amounts, const Resources& wanted) {
+  std::vector<std::string> parts;
+  if (wanted.gpus > 0 || wanted.others.empty()) parts.push_back(count_of(amounts.gpus, "GPU"));
+  if (wanted.cpu_milli > 0) {
+    parts.push_back(fmt::format("{:.10g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
+  }
+  if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
+  for (const auto& [name, amount] : wanted.others) {
+    if (name != kClaimedGpus) parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
+  }
+  return join(parts, ", ");
+}
+
+std::string describe_wiring(const Node& node, const Request& request) {
+  const bool unknown = node.topology == Topology::alike(node.topology.gpus.size());
+  if (unknown) return "no known topology to meet require-locality";
+  if (node.topology.mode == AgentMode::discover) {
+    return "the stock device plugin, whose choice may miss require-locality";
+  }
+  return fmt::format("free GPUs that miss require-locality={}", request.locality.to_string());
+}
+
+std::string describe_lack(const Node& node, const Request& request) {
+  for (const auto& [name, amount] : request.resources.others) {
+    if (amount <= node.size.other(name) - node.usage.resources().other(name)) continue;
+    const bool needs_the_agent =
+        (name == kGpuPercent || name == kGpuMemoryGib) && !node.sharing.shares;
+    return needs_the_agent ? "no shares, which `weft agent --mode allocate` offers"
+                           : "too little free " + name;
+  }
+  return "too little of another resource";
+}
+
+// Completes "3 nodes with ...".
+std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
+  switch (obstacle) {
+    case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
+    case Obstacle::not_selected: return "labels that miss the pod's selector, affinity or volumes";
+    case Obstacle::isolation:
+      return "shared cards, which isolate less than its weft.scheduler/isolation asks";
+    case Obstacle::being_cut: return "a MIG layout that is being changed";
+    case Obstacle::slices: return "no cards that have room for its part";
+    case Obstacle::spot: return "spot capacity, which the pod never uses";
+    case Obstacle::cordon: return "a cordon";
+    case Obstacle::taint: return "a taint that the pod does not tolerate";
+    case Obstacle::gpus:
+      return node.spec.vendor == request.vendor || node.usable_gpus() == 0
+                 ? "too few free GPUs"
+                 : "GPUs of another maker";
+    case Obstacle::cpu: return "too little free CPU";
+    case Obstacle::memory: return "too little free memory";
+    case Obstacle::pod_count: return "no room for another pod";
+    case Obstacle::other_resource: return describe_lack(node, request);
+    case Obstacle::host_port: return "its host port in use";
+    case Obstacle::wiring: return describe_wiring(node, request);
+    case Obstacle::none: break;
+  }
+  return "room, but refused by kube-scheduler's own filters";
+}
+
+// What a pass over the nodes found.
+struct Survey {
+  std::int64_t nodes = 0;
+  std::map<std::string, std::int64_t> nodes_by_obstacle;
+  std::array<std::int64_t*, static_cast<std::size_t>(Obstacle::none) + 1> counters{};  // Into that.
+  bool could_ever_fit = false;
+  bool could_ever_be_wired = false;
+  bool only_wiring_lacks = false;
+  bool takes_slices = false;
+  // Over the nodes that the pod may use:
+  std::int64_t free_gpus = 0;
+  std::int64_t most_free_gpus = 0;
+  Resources most;  // Only if it could fit none.
+
+  void add(const Node& node, const Request& request, bool rejected) {
+    const Obstacle obstacle = find_obstacle(node, request);
+    ++nodes;
+    if (obstacle != Obstacle::none || rejected) count(obstacle, node, request);
+    if (!could_ever_be_wired && could_ever_hold(node, request)) {
+      could_ever_fit = true;
+      could_ever_be_wired = could_ever_meet_locality(node, request);
+    }
+    only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
+    takes_slices = takes_slices || obstacle == Obstacle::slices;
+    if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
+    if (!could_ever_fit) {
+      Resources size = node.size;
+      size.gpus = node.usable_gpus();
+      most.raise_to(size);
+    }
+    if (obstacle <= Obstacle::being_cut) return;
+    const std::int64_t free = node.free_resources().gpus;
+    free_gpus += free;
+    most_free_gpus = std::max(most_free_gpus, free);
+  }
+
+  // Most obstacles are worded alike for every node, and so only once.
+  void count(Obstacle obstacle, const Node& node, const Request& request) {
+    const bool varies = obstacle == Obstacle::other_resource || obstacle == Obstacle::wiring ||
+                        node.spec.vendor != request.vendor;
+    std::int64_t*& known = counters.at(static_cast<std::size_t>(obstacle));
+    if (!varies && known == nullptr) known = &nodes_by_obstacle[describe(obstacle, node, request)];
+    ++(varies ? nodes_by_obstacle[describe(obstacle, node, request)] : *known);
+  }
+
+  std::string checked() const {
+    std::vector<std::string> parts;
+    parts.reserve(nodes_by_obstacle.size());
+    for (const auto& [obstacle, count] : nodes_by_obstacle) {
+      parts.push_back(fmt::format("{} with {}", count_of(count, "node"), obstacle));
+    }
+    return fmt::format("{} checked{}{}.", count_of(nodes, "node"), parts.empty() ? "" : ": ",
+                       join(parts, "; "));
+  }
+};
+
+Survey survey_nodes(const Cluster& cluster, const Request& request,
+                    std::span<const NodeId> rejected) {
+  Survey survey;
+  for (const Node& node : cluster.nodes()) {
+    if (node.exists) {
+      survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
+    }
+  }
+  return survey;
+}
+
+}  // namespace
+
+std::string describe_nodes(const Cluster& cluster, const Request& request,
+                           std::span<const NodeId> rejected) {
+  return survey_nodes(cluster, request, rejected).checked();
+}
+
+Refusal explain_refusal(const Cluster& cluster, const Request& request,
+                        std::span<const NodeId> rejected) {
+  const Survey survey = survey_nodes(cluster, request, rejected);
+  const std::string asked = describe(request.resources, request.resources);
+  if (!survey.could_ever_fit && survey.takes_slices) {
+    return {
+        Reason::never_fits,
+        fmt::format("Asks for {}, which no node that it may use could hold even if empty: a share "
+                    "lies on one card, and each time slice on another. {}",
+                    asked, survey.checked())};
+  }
+  if (!survey.could_ever_fit) {
+    return {Reason::never_fits,
+            fmt::format("Asks for {}, which no node that it may use could hold even if empty; the "
+                        "most on one is {}. {}",
+                        asked, describe(survey.most, request.resources), survey.checked())};
+  }
+  if (!survey.could_ever_be_wired) {
+    return {Reason::topology, fmt::format("Asks for {}, and no node that it may use could meet "
+                                          "require-locality={} even if empty. {}",
+                                          asked, request.locality.to_string(), survey.checked())};
+  }
+  if (request.resources.gpus == 0 && !request.resources.others.empty()) {
+    return {Reason::no_room, fmt::format("Asks for {}. {}", asked, survey.checked())};
+  }
+  const std::string spread =
+      survey.most_free_gpus < survey.free_gpus
+          ? fmt::format(", at most {} on one node", count_of(survey.most_free_gpus, "GPU"))
+          : "";
+  return {survey.only_wiring_lacks ? Reason::topology : Reason::no_room,
+          fmt::format("Asks for {}; {} free{}. {}", asked, count_of(survey.free_gpus, "GPU"),
+                      spread, survey.checked())};
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#include "placement/model/reason.h"
+
+#include <array>
+
+namespace weft {
+namespace {
+
+struct ReasonText {
+  std::string_view name;
+  std::string_view sentence;
+};
+
+// In the order of Reason.
+constexpr auto kReasons = std::to_array<ReasonText>({
+    {"GangIncomplete", "GangIncomplete: waiting for the rest of its gang"},
+    {"NeverFits", "NeverFits: too large for the nodes it may use"},
+    {"NoRoom", "NoRoom: waiting for room"},
+    {"Topology", "Topology: the free GPUs are not wired as required"},
+    {"Invalid", "Invalid: one of its keys has a bad value"},
+    {"OverQuota", "OverQuota: its queue has no quota left for it"},
+    {"Reserved", "Reserved: the free room is kept for another"},
+    {"PowerBudget", "PowerBudget: the free GPUs would draw too much power"},
+    {"DisruptionBudget", "DisruptionBudget: the pods in its way may not be evicted now"},
+    {"Preempting", "Preempting: waiting for pods to leave its room"},
+    {"BindFailed", "BindFailed: backing off after a failed Binding"},
+});
+
+}  // namespace
+
+std::string_view name_of(Reason reason) {
+  return kReasons.at(static_cast<std::size_t>(reason)).name;
+}
+
+std::string_view fixed_sentence(Reason reason) {
+  return kReasons.at(static_cast<std::size_t>(reason)).sentence;
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+// Why a pod waits. The names of the reasons appear in Events and in metric labels.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+enum class Reason : std::uint8_t {
+  gang_incomplete,
+  never_fits,
+  no_room,
+  topology,
+  invalid,
+  over_quota,
+  reserved,
+  power_budget,
+  disruption_budget,
+  preempting,
+  bind_failed
+};
+inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;
+
+// As an Event spells it: "NoRoom".
+std::string_view name_of(Reason reason);
+
+// What kube-scheduler is told. It never varies, since kube-scheduler retries at once on new text.
+std::string_view fixed_sentence(Reason reason);
+
+// False where the pod, its gang or the cluster has to change first.
+constexpr bool is_cured_by_waiting(Reason reason) {
+  return reason != Reason::invalid && reason != Reason::never_fits &&
+         reason != Reason::gang_incomplete;
+}
+
+struct Refusal {
+  Reason reason = Reason::no_room;
+  std::string detail;
+
+  bool operator==(const Refusal&) const = default;
+};
+
+}  // namespace weft

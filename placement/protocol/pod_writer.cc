@@ -1,0 +1,210 @@
+#include "placement/protocol/pod_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft {
+namespace {
+
+using Outcome = WriteResult::Outcome;
+
+constexpr int kMaxBindings = 4;
+constexpr int kMaxNominations = 15;  // Four minutes' worth.
+constexpr int kRefusalsThatAreARule = 3;
+constexpr int kMaxEvictions = 12;  // Six minutes' worth.
+
+// The API server abandons a request after 60 s, so time too is proof, for a pod that refuses
+// writes.
+constexpr Duration kLongestWrite = 70s;
+
+// A fresh list can skip the version that a reply showed, so the watch is not waited for longer.
+constexpr Duration kLongestLead = 5s;
+
+}  // namespace
+
+void PodWriter::observe(const PodSpec& pod, Time now) {
+  if (in_flight_ != Kind::none) watched_in_flight_.push_back(pod.version);
+  if (probe_ == Probe::answered && pod.version == probe_version_) probe_ = Probe::heard;
+  is_record_shown_ = pod.preemption_record.has_value();
+  if (now < ahead_until_ && pod.version != view_.version) return;
+  view_ = {pod.version, pod.nominated_node};
+  ahead_until_ = {};
+  // A claim that timed out, or an earlier run's, can land at any time.
+  if (in_flight_ != Kind::record) stored_record_ = pod.preemption_record;
+}
+
+void PodWriter::send_watch_probe() {
+  probe_ = Probe::due;
+  retry_at_.reset();
+}
+
+void PodWriter::nominate(const std::string& node) {
+  if (node == wanted_nomination_) return;
+  wanted_nomination_ = node;
+  wake_ = !node.empty();
+}
+
+void PodWriter::bind(Decision decision) {
+  wanted_nomination_ = decision.node;
+  wake_ = false;
+  decision_ = std::move(decision);
+  bindings_sent_ = 0;
+  failures_ = 0;
+  retry_at_.reset();
+}
+
+void PodWriter::doubt(Time now) { doubt_ = {view_.version, now, ""}; }
+
+void PodWriter::settle() {
+  settled_ = true;
+  decision_.reset();
+  doubt_.reset();
+  retry_at_.reset();
+}
+
+void PodWriter::evict(Resolve resolve) {
+  resolve_ = resolve;
+  failures_ = 0;
+  retry_at_.reset();
+}
+
+PodWriter::Kind PodWriter::due() const {
+  const bool is_record_wrong =
+      wanted_record_ != stored_record_ || (!wanted_record_ && is_record_shown_);
+  const Kind at_leisure = is_record_wrong ? Kind::record : Kind::none;
+  if (settled_) return is_evicting() ? Kind::evict : at_leisure;
+  if (doubt_) return Kind::touch;
+  // Where nominations are forbidden pods are still bound. One that merely failed is tried again.
+  const bool nominated = view_.nomination == wanted_nomination_;
+  if (decision_ && (nominated || refused_nominations_ >= kRefusalsThatAreARule)) return Kind::bind;
+  if (!nominated) return Kind::nominate;
+  return wake_ || probe_ == Probe::due ? Kind::touch : at_leisure;
+}
+
+std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
+  if (in_flight_ != Kind::none || now < retry_at_) return std::nullopt;
+  retry_at_.reset();
+  in_flight_ = due();
+  watched_in_flight_ = {view_.version};
+  if (in_flight_ == Kind::none) return std::nullopt;
+  if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
+  if (in_flight_ == Kind::record) {
+    is_record_shown_ = false;
+    return PodWrite{pod, PodWrite::RecordPreemption{sent_record_ = wanted_record_}};
+  }
+  if (in_flight_ == Kind::bind && decision_) {
+    ++bindings_sent_;
+    bound_against_ = view_.version;
+    return PodWrite{pod, PodWrite::Bind{*decision_, bound_against_}};
+  }
+  wake_ = false;
+  if (in_flight_ == Kind::nominate) return PodWrite{pod, PodWrite::Nominate{wanted_nomination_}};
+  if (probe_ == Probe::due) probe_ = Probe::sent;
+  return PodWrite{pod, PodWrite::Touch{}};
+}
+
+PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
+  const Kind kind = std::exchange(in_flight_, Kind::none);
+  if (kind == Kind::evict) return finish_eviction(result, now);
+  if (kind == Kind::record) return finish_record(result, now);
+  if (settled_) return {};
+  if (probe_ == Probe::sent) note_probe_reply(result);
+  if (result.outcome == Outcome::gone) {
+    retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
+    return binding() ? fail("the pod is gone") : Progress{};
+  }
+  if (kind == Kind::bind) {
+    if (result.outcome == Outcome::done) return {.bound = true};
+    if (result.outcome == Outcome::refused) return fail(result.error);
+    doubt_ = {bound_against_, now, result.error};
+    return {};
+  }
+  if (!result.pod) {
+    wake_ = !wanted_nomination_.empty();
+    return note_failure(kind == Kind::nominate && result.outcome == Outcome::refused, result.error,
+                        now);
+  }
+  adopt_reply(*result.pod, now);
+  if (doubt_) return resolve_doubt(*result.pod, now);
+  // An admission webhook can drop a nomination and call it a success.
+  const bool dropped = kind == Kind::nominate &&
+                       result.pod->version == watched_in_flight_.front() &&
+                       view_.nomination != wanted_nomination_;
+  if (dropped) return note_failure(/*is_refused_nomination=*/true, "", now);
+  failures_ = 0;
+  if (kind == Kind::nominate) refused_nominations_ = 0;
+  return {};
+}
+
+PodWriter::Progress PodWriter::note_failure(bool is_refused_nomination, const std::string& error,
+                                            Time now) {
+  refused_nominations_ += is_refused_nomination ? 1 : 0;
+  const bool delays_a_binding = decision_ && !doubt_;
+  retry_at_ =
+      now + (delays_a_binding && is_refused_nomination ? 0ms : backoff(failures_, 200ms, 30s));
+  if (++failures_ < kMaxNominations || !delays_a_binding) return {};
+  return fail("its nomination cannot be written: " + error);
+}
+
+PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
+  if (result.outcome == Outcome::done || result.outcome == Outcome::gone) {
+    spare();
+    return {.evicted = result.outcome == Outcome::done};
+  }
+  retry_at_ = now + backoff(failures_++, 1s, 1min);
+  const bool is_worth_a_retry = result.outcome == Outcome::unclear && failures_ < kMaxEvictions;
+  if (is_worth_a_retry && resolve_ >= Resolve::until_refused) return {};
+  if (resolve_ != Resolve::insists) spare();
+  return {.eviction_refused = result.error};
+}
+
+PodWriter::Progress PodWriter::finish_record(const WriteResult& result, Time now) {
+  if (result.outcome == Outcome::gone) {
+    wanted_record_ = stored_record_ = std::nullopt;
+    is_record_shown_ = false;
+    return {};
+  }
+  if (result.outcome != Outcome::done) {
+    // One may have landed or stayed, so it will have to be removed.
+    if (result.outcome == Outcome::unclear || !sent_record_) stored_record_ = PreemptionRecord();
+    retry_at_ = now + backoff(failures_++, 200ms, 30s);
+    return {};
+  }
+  failures_ = 0;
+  stored_record_ = std::exchange(sent_record_, std::nullopt);
+  if (result.pod && !settled_) adopt_reply(*result.pod, now);
+  return {.record_stored = true};
+}
+
+void PodWriter::note_probe_reply(const WriteResult& result) {
+  probe_ = Probe::none;
+  if (!result.pod) return;
+  probe_version_ = result.pod->version;
+  probe_ =
+      std::ranges::count(watched_in_flight_, probe_version_) > 0 ? Probe::heard : Probe::answered;
+}
+
+void PodWriter::adopt_reply(const PodSpec& pod, Time now) {
+  if (std::ranges::count(watched_in_flight_, pod.version) > 0) return;
+  view_ = {pod.version, pod.nominated_node};
+  ahead_until_ = now + kLongestLead;
+}
+
+PodWriter::Progress PodWriter::resolve_doubt(const PodSpec& pod, Time now) {
+  const Doubt doubt = doubt_.value_or(Doubt{});
+  if (pod.version == doubt.version && now < doubt.since + kLongestWrite) {
+    retry_at_ = now + backoff(failures_++, 1s, 10s);
+    return {};
+  }
+  doubt_.reset();
+  const bool tries_again = decision_ && bindings_sent_ < kMaxBindings && !pod.terminating;
+  return tries_again ? Progress{} : fail(doubt.error);
+}
+
+PodWriter::Progress PodWriter::fail(std::string error) {
+  decision_.reset();
+  doubt_.reset();
+  return {.failure = std::move(error)};
+}
+
+}  // namespace weft

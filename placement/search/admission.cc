@@ -1,0 +1,157 @@
+#include "placement/search/admission.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "placement/search/shapes.h"
+
+namespace weft {
+namespace {
+
+// Capped, so that the largest gang of the greediest pods cannot overflow.
+Amounts amounts_of(std::int64_t gpu_parts, const Resources& resources, Dimensions models) {
+  constexpr std::int64_t kMost = std::int64_t{1} << 46;
+  return {std::min(gpu_parts, kMost), std::min(resources.cpu_milli, kMost),
+          std::min(resources.memory_bytes, kMost), models};
+}
+
+}  // namespace
+
+Amounts demand_of(const GangAsk& gang) {
+  Amounts demand;
+  for (const Ask& member : gang.members) {
+    const Request& request = *member.request;
+    demand +=
+        amounts_of(least_gpu_parts(request.resources, request.isolation), request.resources, 0);
+  }
+  return demand;
+}
+
+Amounts amounts_of(const Cluster& cluster, const Allocation& allocation) {
+  const Node& node = cluster[allocation.node];
+  return amounts_of(node.parts_of(allocation.resources), allocation.resources, node.models);
+}
+
+Amounts amounts_of(const Cluster& cluster, std::span<const Allocation> allocations) {
+  Amounts sum;
+  for (const Allocation& allocation : allocations) sum += amounts_of(cluster, allocation);
+  return sum;
+}
+
+std::optional<std::vector<Allocation>> Admission::place(GangAsk gang, const QuotaScope& scope) {
+  if (!is_within_limits(demand_of(gang), scope)) return std::nullopt;
+  for (bool rationed = false;; rationed = true) {
+    Trial trial(cluster_);
+    auto room = planner_.place(gang);
+    if (!room) return std::nullopt;
+    if (!find_breach(*room, scope)) {
+      trial.keep();
+      return room;
+    }
+    if (rationed) return std::nullopt;
+    trial.roll_back();
+    gang.allowance = ration(gang, *room, scope);
+  }
+}
+
+std::optional<Refusal> Admission::find_excess(const Amounts& amounts,
+                                              const Headroom& headroom) const {
+  const auto dimension = headroom.find_excess(amounts);
+  if (!dimension) return std::nullopt;
+  const QueueTree& tree = accounts_.tree();
+  const Headroom::Bound& bound = headroom.bounds[*dimension];
+  const auto describe = [&](std::int64_t amount) { return tree.describe(*dimension, amount); };
+  return Refusal{
+      Reason::over_quota,
+      fmt::format(fmt::runtime(bound.is_guarantee
+                                   ? "Asks for {} and is not preemptible, so it cannot borrow; "
+                                     "queue {} is guaranteed {}, and such pods use {} of that."
+                                   : "Asks for {}; queue {} has a limit of {}, and uses {}."),
+                  describe(amounts[*dimension]), tree[bound.queue].spec.name, describe(bound.most),
+                  describe(bound.used))};
+}
+
+std::optional<Refusal> Admission::find_breach(std::span<const Allocation> room,
+                                              const QuotaScope& scope) {
+  const Headroom headroom = accounts_.headroom(scope);
+  if (auto excess = find_excess(amounts_of(cluster_, room), headroom)) return excess;
+
+  std::vector<std::pair<const Circuit*, std::int64_t>> added;
+  for (const Allocation& allocation : room) {
+    const Node& node = cluster_[allocation.node];
+    const std::int64_t parts = node.parts_of(allocation.resources);
+    if (parts == 0) continue;
+    if (headroom.gpus_left(node.models) == 0) {
+      return Refusal{Reason::over_quota,
+                     fmt::format("It is not preemptible, so it cannot borrow, and the free GPUs "
+                                 "are of no model that queue {} is guaranteed.",
+                                 accounts_.tree()[scope.queue].spec.name)};
+    }
+    for (const Circuit* circuit : grid_.circuits_of(allocation.node)) {
+      auto entry = std::ranges::find(added, circuit, &decltype(added)::value_type::first);
+      if (entry == added.end()) entry = added.emplace(entry, circuit, 0);
+      entry->second += node.watts_of(parts);
+    }
+  }
+  for (const auto& [circuit, watts] : added) {
+    const std::int64_t draw = grid_.draw(*circuit);
+    if (watts == 0 || draw <= circuit->watts) continue;
+    return Refusal{
+        Reason::power_budget,
+        fmt::format("GPUs are free, but not the power for them: in {} it would draw {} W, the "
+                    "GPUs in use draw {} W, and the budget is {} W.",
+                    circuit->name, watts, draw - watts, circuit->watts)};
+  }
+  return std::nullopt;
+}
+
+// The nodes that the planner favoured are served first, then the others in the network's order. A
+// lone pod uses one node only, so there each may have all that is left.
+Allowance Admission::ration(const GangAsk& gang, std::span<const Allocation> favoured,
+                            const QuotaScope& scope) {
+  std::vector<NodeId> order;
+  for (const Allocation& allocation : favoured) order.push_back(allocation.node);
+  const Network& network = planner_.networks().for_layout(gang.layout);
+  for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
+    order.push_back(static_cast<NodeId>(network[leaf].host));
+  }
+  const std::vector<Shape> shapes = sort_into_shapes(gang);
+  Headroom headroom = accounts_.headroom(scope);
+  std::map<const Circuit*, std::int64_t> watts_left;
+  Allowance allowance(cluster_.nodes().size(), 0);
+  for (const NodeId id : order) {
+    const Node& node = cluster_[id];
+    std::int64_t& allowed = allowance[static_cast<std::size_t>(id)];
+    if (allowed > 0) continue;
+    std::int64_t most = std::min(
+        {node.usable_cards() * kWholeGpu, gang.allowed_on(id), headroom.gpus_left(node.models)});
+    for (const Circuit* circuit : grid_.circuits_of(id)) {
+      const auto [left, fresh] = watts_left.try_emplace(circuit, circuit->watts);
+      if (fresh) left->second -= grid_.draw(*circuit);
+      if (node.watts > 0) {
+        most =
+            std::min(most, std::min<std::int64_t>(left->second, 1 << 30) * kWholeGpu / node.watts);
+      }
+    }
+    for (const Shape& shape : shapes) {
+      const std::int64_t each = node.parts_of(shape.request->resources);
+      if (each == 0 || most <= allowed || !shape.may_use(id)) continue;
+      const int slots = count_slots(node, *shape.request, shape.keeps_apart ? 1 : shape.count());
+      allowed += each * std::min<std::int64_t>(slots, (most - allowed) / each);
+    }
+    if (gang.members.size() == 1) continue;
+    headroom.spend(amounts_of(allowed, {}, node.models));
+    for (const Circuit* each : grid_.circuits_of(id)) watts_left[each] -= node.watts_of(allowed);
+  }
+  return allowance;
+}
+
+std::optional<Refusal> Admission::explain(const GangAsk& gang, const QuotaScope& scope) {
+  const Trial trial(cluster_);
+  if (const auto room = planner_.place(gang)) return find_breach(*room, scope);
+  return find_excess(demand_of(gang), accounts_.headroom(scope));
+}
+
+}  // namespace weft

@@ -1,0 +1,213 @@
+#include "placement/search/fit.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+Obstacle find_rule_obstacle(const Node& node, const Request& request) {
+  const NodeRules& rules = request.rules;
+  if (!node.in_pool) return Obstacle::outside_pool;
+  if (!rules.selects(node.spec.name, node.spec.labels)) return Obstacle::not_selected;
+  if (node.sharing.any() && !is_isolated_enough(node, request)) return Obstacle::isolation;
+  if (node.spec.spot && request.spot == Spot::never) return Obstacle::spot;
+  for (const Taint& taint : node.spec.taints) {
+    if (taint.is_soft() || rules.tolerates(taint)) continue;
+    return taint.key == kCordonTaint ? Obstacle::cordon : Obstacle::taint;
+  }
+  if (node.sharing.is_reconfiguring && least_gpu_parts(request.resources, request.isolation) > 0) {
+    return Obstacle::being_cut;
+  }
+  return Obstacle::none;
+}
+
+bool offers_such_gpus(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  return node.spec.vendor == request.vendor &&
+         (!node.sharing.only_by_claim || wanted.gpus == wanted.other(kClaimedGpus));
+}
+
+// Those that weft chooses. kube-scheduler chooses the GPUs of a claim.
+int whole_gpus(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  return node.sharing.gpus_are_slices ? 0
+                                      : static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
+}
+
+Obstacle find_shortage(const Node& node, const FreeResources& room, const Request& request) {
+  const Resources& wanted = request.resources;
+  const Resources& used = node.usage.resources();
+  if (wanted.gpus > (offers_such_gpus(node, request) ? room.gpus : 0)) return Obstacle::gpus;
+  if (wanted.cpu_milli > room.cpu_milli) return Obstacle::cpu;
+  if (wanted.memory_bytes > room.memory_bytes) return Obstacle::memory;
+  if (wanted.pods > node.size.pods - used.pods) return Obstacle::pod_count;
+  for (const auto& [name, amount] : wanted.others) {
+    if (amount > node.size.other(name) - used.other(name)) {
+      return Obstacle::other_resource;
+    }
+  }
+  for (const HostPort& port : request.ports) {
+    const auto collides = [&](const HostPort& open) { return open.collides_with(port); };
+    if (std::ranges::any_of(node.usage.ports(), collides)) return Obstacle::host_port;
+  }
+  return Obstacle::none;
+}
+
+std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const Request& request) {
+  const int count = whole_gpus(node, request);
+  // The stock device plugin may hand over any GPUs, also those that weft has only forecast as
+  // taken.
+  if (node.topology.mode == AgentMode::discover &&
+      !node.devices->any_choice_meets(node.healthy, count, request.locality)) {
+    return std::nullopt;
+  }
+  // Which GPUs another scheduler's pod has is unknown, so none of the rest can be counted on.
+  if (request.locality != Locality() && node.unnamed_gpus() > 0 &&
+      !node.devices->any_choice_meets(node.free_gpus(), count, request.locality)) {
+    return std::nullopt;
+  }
+  return node.devices->choose(among, count, request.locality);
+}
+
+Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& request) {
+  Obstacle obstacle = find_rule_obstacle(node, request);
+  if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.free_resources(), request);
+  if (obstacle != Obstacle::none) return obstacle;
+  if (takes_slices(node, request) && !SliceAllocator(node).allocate(request))
+    return Obstacle::slices;
+  return choose_devices(node, among, request) ? Obstacle::none : Obstacle::wiring;
+}
+
+int count_within(const FreeResources& room, const Resources& size, const Resources& used,
+                 const Request& request, int limit) {
+  std::int64_t slots = request.ports.empty() ? limit : std::min(limit, 1);
+  const auto share = [&](std::int64_t free, std::int64_t each) {
+    if (each > 0) slots = std::clamp<std::int64_t>(free / each, 0, slots);
+  };
+  const Resources& wanted = request.resources;
+  share(room.gpus, wanted.gpus);
+  share(room.cpu_milli, wanted.cpu_milli);
+  share(room.memory_bytes, wanted.memory_bytes);
+  share(size.pods - used.pods, wanted.pods);
+  for (const auto& [name, amount] : wanted.others) {
+    share(size.other(name) - used.other(name), amount);
+  }
+  return static_cast<int>(slots);
+}
+
+}  // namespace
+
+int count_slots(const Node& node, const Request& request, int limit) {
+  const FreeResources room = node.free_resources();
+  if (find_shortage(node, room, request) != Obstacle::none ||
+      find_rule_obstacle(node, request) != Obstacle::none) {
+    return 0;
+  }
+  int slots = count_within(room, node.size, node.usage.resources(), request, limit);
+  if (takes_slices(node, request)) slots = SliceAllocator(node).count(request, slots);
+  if (request.locality == Locality()) return slots;
+  GpuSet free = node.free_gpus();
+  for (int found = 0; found < slots; ++found) {
+    const auto choice = choose_devices(node, free, request);
+    if (!choice) return found;
+    free = free - choice->gpus;
+  }
+  return slots;
+}
+
+int count_slots_if_empty(const Node& node, const Request& request, int limit) {
+  if (!could_ever_hold(node, request)) return 0;
+  const Resources& size = node.size;
+  const int slots = count_within({node.usable_gpus(), size.cpu_milli, size.memory_bytes}, size, {},
+                                 request, limit);
+  return takes_slices(node, request)
+             ? SliceAllocator(node, SliceAllocator::From::the_empty_node).count(request, slots)
+             : slots;
+}
+
+bool is_still_free(const Node& node, const Allocation& allocation) {
+  const Request request{
+      .resources = allocation.resources, .vendor = node.spec.vendor, .ports = allocation.ports};
+  return node.free_gpus().contains(allocation.gpus) && has_room_for(node, allocation.slices) &&
+         find_shortage(node, node.free_resources(), request) == Obstacle::none;
+}
+
+Wishes unmet_wishes(const Node& node, const Request& request) {
+  const auto untolerated = [&](const Taint& taint) { return !request.rules.tolerates(taint); };
+  return {.unmet_preferences = request.rules.unmet_preferences(node.spec.name, node.spec.labels),
+          .wrong_spot = request.spot == (node.spec.spot ? Spot::avoid : Spot::prefer),
+          .soft_taints = static_cast<int>(std::ranges::count_if(node.spec.taints, untolerated))};
+}
+
+Obstacle find_obstacle(const Node& node, const Request& request) {
+  return find_obstacle_among(node, node.free_gpus(), request);
+}
+
+bool could_ever_hold(const Node& node, const Request& request) {
+  const Resources& wanted = request.resources;
+  const Resources& size = node.size;
+  return find_rule_obstacle(node, request) > Obstacle::spot &&
+         wanted.gpus <= (offers_such_gpus(node, request) ? node.usable_gpus() : 0) &&
+         wanted.cpu_milli <= size.cpu_milli && wanted.memory_bytes <= size.memory_bytes &&
+         std::ranges::all_of(
+             wanted.others,
+             [&](const auto& each) { return each.second <= size.other(each.first); }) &&
+         (!takes_slices(node, request) ||
+          SliceAllocator(node, SliceAllocator::From::the_empty_node).allocate(request));
+}
+
+bool could_ever_meet_locality(const Node& node, const Request& request) {
+  const int count = whole_gpus(node, request);
+  return node.topology.mode == AgentMode::discover
+             ? node.devices->any_choice_meets(node.healthy, count, request.locality)
+             : node.devices->choose(node.healthy, count, request.locality).has_value();
+}
+
+bool can_allocate(const Node& node, const Request& request, const Allocation& allocation) {
+  // Its whole GPUs may since have become slices.
+  const bool is_of_another_kind = node.sharing.gpus_are_slices && !allocation.gpus.empty();
+  return !is_of_another_kind && has_room_for(node, allocation.slices) &&
+         find_obstacle_among(node, allocation.gpus & node.free_gpus(), request) == Obstacle::none;
+}
+
+std::optional<Fit> NodeScorer::score(NodeId id) const {
+  const Node& node = cluster_[id];
+  const FreeResources before = node.free_resources();
+  // Shortage first: it is the cheaper test, and the usual obstacle.
+  if (find_shortage(node, before, request_) != Obstacle::none ||
+      find_rule_obstacle(node, request_) != Obstacle::none) {
+    return std::nullopt;
+  }
+  const auto choice = choose_devices(node, node.free_gpus(), request_);
+  if (!choice) return std::nullopt;
+  auto carving = takes_slices(node, request_) ? SliceAllocator(node).allocate(request_) : Carving();
+  if (!carving) return std::nullopt;
+  const Resources& wanted = request_.resources;
+  const std::optional<Carving::Share>& share = carving->share;
+  const int cards_broken = share && share->is_first() ? 1 : 0;
+  const FreeResources after{std::max<std::int64_t>(before.gpus - wanted.gpus - cards_broken, 0),
+                            before.cpu_milli - wanted.cpu_milli,
+                            before.memory_bytes - wanted.memory_bytes};
+  const Cost cost{
+      .wishes = unmet_wishes(node, request_),
+      .minus_slowest_link = -choice->wiring.slowest_link,
+      .minus_bandwidth = -choice->wiring.bandwidth,
+      .whole_cards = choice->gpus.size(),
+      .slices_left = carving->parts_left,
+      .newly_stranded = fragmentation_.newly_stranded(id, node, before, after, share),
+      .share_left = share ? share->free_after : 0,
+      .gpus_left = after.gpus,
+      .numa_nodes = choice->wiring.numa_nodes,
+      .minus_nic_bandwidth = -choice->wiring.nic_bandwidth,
+      .minus_busy_until = -node.busy_until.time_since_epoch(),
+      .cpu_left = after.cpu_milli,
+  };
+  return Fit{id, choice->gpus, cost, std::move(carving->slices)};
+}
+
+bool NodeScorer::is_better(const Fit& one, const Fit& other) const {
+  const auto order = one.cost <=> other.cost;
+  return order == 0 ? cluster_[one.node].spec.name < cluster_[other.node].spec.name : order < 0;
+}
+
+}  // namespace weft

@@ -1,0 +1,437 @@
+#include "placement/search/gang_search.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "placement/search/fit.h"
+#include "placement/search/rails.h"
+#include "placement/search/shapes.h"
+#include "placement/search/tight_fit.h"
+
+namespace weft {
+namespace {
+
+// The search's budget: domains that looked large enough and were not.
+constexpr int kMaxFailedDomains = 256;
+
+// The nodes that the gang's main shape may use in one attempt.
+struct Tier {
+  Wishes worst;
+  std::optional<std::set<std::string_view>> models;
+};
+
+class GangSearch {
+ public:
+  GangSearch(Cluster& cluster, const FragmentationCost& fragmentation, const Network& network,
+             const GangAsk& gang)
+      : cluster_(cluster),
+        fragmentation_(fragmentation),
+        network_(network),
+        gang_(gang),
+        required_depth_(network.depth_of(gang.layout.required.name).value_or(0)),
+        segment_depth_(network.depth_of(gang.layout.segment_level.name)),
+        crowd_(network.size()),
+        progress_{.allocations = std::vector<Allocation>(gang.members.size()),
+                  .occupied = std::vector<bool>(network.size()),
+                  .apartness = Apartness(cluster, gang)} {
+    const std::vector<Shape> shapes = sort_into_shapes(gang);
+    for (const Shape& shape : shapes) {
+      const bool helps = shape.gpus() == 0 && shapes[0].gpus() > 0;
+      (helps ? helpers_ : workers_).push_back(shape);
+    }
+    for (const Peer& peer : gang.peers) {
+      progress_.rails.add(peer.gpus);
+      up_from(peer.node, [&](DomainId id) { progress_.occupied[id] = true; });
+    }
+    for (const NodeId rival : gang.rivals) up_from(rival, [&](DomainId id) { ++crowd_[id]; });
+  }
+
+  std::optional<std::vector<Allocation>> run() {
+    std::vector<std::size_t> depths = {required_depth_};
+    if (const auto preferred = network_.depth_of(gang_.layout.preferred.name);
+        preferred > required_depth_) {
+      depths.insert(depths.begin(), *preferred);
+    }
+    const std::vector<Tier> tiers = list_tiers();
+    for (const std::size_t depth : depths) {
+      for (const Tier& tier : tiers) {
+        tier_ = tier;
+        if (attempt(depth)) return std::move(progress_.allocations);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // All that a failed attempt must take back, besides its claims.
+  struct Progress {
+    std::vector<Allocation> allocations;
+    std::vector<bool> occupied;
+    Apartness apartness;
+    Rails rails;
+    std::map<NodeId, std::int64_t> parts_taken;  // Only under an allowance.
+  };
+  using Fill = std::function<bool(DomainId)>;
+
+  void up_from(NodeId node, const auto& visit) const {
+    const auto leaf = network_.leaf_of(static_cast<std::size_t>(node));
+    if (!leaf) return;
+    for (DomainId id = *leaf; id != Network::kRoot; id = network_[id].parent) visit(id);
+    visit(Network::kRoot);
+  }
+  NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
+  bool is_main(const Shape& shape) const { return *shape.request == *workers_[0].request; }
+
+  // First the nodes that meet the members' wishes best, then ever more. A fallback is tried on its
+  // own GPU models first, since a gang runs at the pace of its slowest.
+  std::vector<Tier> list_tiers() const {
+    std::map<Wishes, std::set<std::string_view>> models;
+    for (const Node& node : cluster_.nodes()) {
+      if (count_slots(node, *workers_[0].request, 1) > 0) {
+        models[unmet_wishes(node, *workers_[0].request)].insert(node.product);
+      }
+    }
+    std::vector<Tier> tiers;
+    for (const auto& [wishes, own] : models) {
+      if (!tiers.empty() && own != models.begin()->second) tiers.push_back({wishes, own});
+      tiers.push_back({wishes});
+    }
+    return tiers;
+  }
+
+  bool attempt(std::size_t depth) {
+    const auto fill = [&](DomainId id) {
+      return (segment_depth_ ? fill_segments(id) : fill_shapes(workers_, id, units_)) &&
+             place_helpers(id);
+    };
+    const auto pin = find_pin([](const Peer&) { return true; });
+    const std::vector<int> required = units_for(required_groups());
+    units_ = narrowest_units(depth);
+    if (enclose(workers_, Network::kRoot, depth, pin, fill)) return true;
+    return std::exchange(units_, required) != required &&
+           enclose(workers_, Network::kRoot, depth, pin, fill);
+  }
+
+  // A node of a peer that fixes the domain. One without GPUs does only from a required domain.
+  std::optional<DomainId> find_pin(const auto& counts) const {
+    for (const Peer& peer : gang_.peers) {
+      const bool matters = peer.pins && counts(peer) &&
+                           (!peer.gpus.empty() || in_a_required_domain(cluster_[peer.node]));
+      if (const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
+          leaf && matters) {
+        return leaf;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool in_a_required_domain(const Node& node) const {
+    if (required_depth_ == 0 || required_depth_ == network_.node_depth()) {
+      return required_depth_ > 0;
+    }
+    return node.spec.labels.contains(network_.levels()[required_depth_ - 1].label);
+  }
+
+  // Runs of this many pods share a domain at this depth.
+  using Groups = std::map<int, std::size_t>;
+
+  Groups required_groups() const {
+    return segment_depth_ ? Groups{{gang_.layout.segment_size, *segment_depth_}} : Groups{};
+  }
+
+  std::vector<int> units_for(const Groups& groups) const {
+    std::vector<int> units(network_.node_depth() + 1, 1);
+    for (const auto& [size, depth] : groups) std::fill_n(units.begin(), depth + 1, size);
+    return units;
+  }
+
+  // Gives each parallel group, inner ones first, the narrowest depth at which the gang still fits.
+  std::vector<int> narrowest_units(std::size_t gang_depth) const {
+    const Shape& shape = workers_[0];
+    const Layout& layout = gang_.layout;
+    Groups groups = required_groups();
+    std::set<std::int64_t> sizes;
+    if (layout.segment_size > 0) sizes.insert(layout.segment_size);
+    const std::int64_t gpus_each = std::max<std::int64_t>(shape.request->resources.gpus, 1);
+    for (const std::int64_t gpus : layout.groups) sizes.insert(gpus / std::gcd(gpus, gpus_each));
+
+    for (const std::int64_t wide : sizes) {
+      if (wide < 2 || wide >= shape.count() || shape.count() % wide != 0 ||
+          groups.contains(static_cast<int>(wide))) {
+        continue;
+      }
+      const auto size = static_cast<int>(wide);
+      for (std::size_t depth = network_.node_depth(); depth > gang_depth; --depth) {
+        const bool nests = std::ranges::all_of(groups, [&](const auto& other) {
+          return other.first < size ? size % other.first == 0 && depth <= other.second
+                                    : other.first % size == 0 && depth >= other.second;
+        });
+        if (!nests) continue;
+        groups[size] = depth;
+        if (!large_enough(weigh(shape, Network::kRoot, units_for(groups)).fit, shape,
+                          Network::kRoot, gang_depth)
+                 .empty()) {
+          break;
+        }
+        groups.erase(size);
+      }
+    }
+    return units_for(groups);
+  }
+
+  int most_members(NodeId node, const Shape& shape) const {
+    std::int64_t most = shape.keeps_apart ? 1 : kMaxGangSize;
+    const std::int64_t each =
+        gang_.allowance.empty() ? 0 : cluster_[node].parts_of(shape.request->resources);
+    if (each > 0) {
+      const auto taken = progress_.parts_taken.find(node);
+      const std::int64_t left =
+          gang_.allowed_on(node) - (taken == progress_.parts_taken.end() ? 0 : taken->second);
+      most = std::min(most, left / each);
+    }
+    return static_cast<int>(most);
+  }
+
+  // One shape against the nodes of one domain, as they are now.
+  struct Weighing {
+    std::shared_ptr<std::vector<Cost>> costs;  // Of one member, by leaf.
+    TightFit fit;
+  };
+
+  Weighing weigh(const Shape& shape, DomainId scope, std::vector<int> units) const {
+    const auto [first, end] = network_.under(scope, network_.node_depth());
+    const NodeScorer scorer(cluster_, fragmentation_, *shape.request);
+    const bool tiered = is_main(shape);
+    const auto costs = std::make_shared<std::vector<Cost>>(end - first);
+    std::vector<int> slots(end - first);
+    for (DomainId leaf = first; leaf < end; ++leaf) {
+      const Node& node = cluster_[node_of(leaf)];
+      const auto fit = shape.may_use(node_of(leaf)) ? scorer.score(node_of(leaf)) : std::nullopt;
+      if (!fit || (tiered && (fit->cost.wishes > tier_.worst ||
+                              (tier_.models && !tier_.models->contains(node.product))))) {
+        continue;
+      }
+      (*costs)[leaf - first] = fit->cost;
+      slots[leaf - first] = count_slots(node, *shape.request, most_members(node_of(leaf), shape));
+    }
+    const auto prefers = [costs, base = first](DomainId a, DomainId b) {
+      return std::tie((*costs)[a - base], a) < std::tie((*costs)[b - base], b);
+    };
+    if (shape.keeps_apart) keep_one_node_of_each_value(slots, first, prefers);
+    const auto slots_of = [&slots, base = first](DomainId leaf) { return slots[leaf - base]; };
+    // Units that do not divide the shape belong to another; its odd members are placed singly.
+    if (!tiered || shape.count() % units[0] != 0) units.assign(units.size(), 1);
+    return {costs, TightFit(network_, {scope, shape.count(), std::move(units), &progress_.occupied,
+                                       slots_of, prefers})};
+  }
+
+  void keep_one_node_of_each_value(std::vector<int>& slots, DomainId first,
+                                   const auto& prefers) const {
+    std::vector<DomainId> leaves(slots.size());
+    std::iota(leaves.begin(), leaves.end(), first);
+    std::ranges::sort(leaves, prefers);
+    Apartness apartness = progress_.apartness;
+    for (const DomainId leaf : leaves) {
+      if (slots[leaf - first] > 0 && !apartness.take(node_of(leaf))) slots[leaf - first] = 0;
+    }
+  }
+
+  std::vector<DomainId> large_enough(const TightFit& fit, const Shape& shape, DomainId scope,
+                                     std::size_t depth) const {
+    std::vector<DomainId> domains;
+    for (auto [id, end] = network_.under(scope, depth); id < end; ++id) {
+      if (fit.room(id) >= shape.count()) domains.push_back(id);
+    }
+    return domains;
+  }
+
+  std::int64_t free_gpus_in(DomainId id) const {
+    std::int64_t gpus = 0;
+    for (auto [leaf, end] = network_.under(id, network_.node_depth()); leaf < end; ++leaf) {
+      gpus += cluster_[node_of(leaf)].free_resources().gpus;
+    }
+    return gpus;
+  }
+
+  // Best first: far from the service's other replicas, in the fewest domains, and filling it best.
+  void rank(std::vector<DomainId>& domains, Weighing& weighing, DomainId scope) const {
+    if (domains.size() < 2) return;
+    const DomainId first_leaf = network_.under(scope, network_.node_depth()).first;
+    std::vector<std::tuple<std::vector<int>, double, Cost, int, int, DomainId>> ranks;
+    for (const DomainId id : domains) {
+      std::vector<int> crowd;
+      for (std::size_t depth = 1; !gang_.rivals.empty() && depth <= network_[id].depth; ++depth) {
+        crowd.push_back(crowd_[network_.ancestor(id, depth)]);
+      }
+      const bool is_node = network_[id].depth == network_.node_depth();
+      Cost cost = is_node ? (*weighing.costs)[id - first_leaf] : Cost();
+      if (gang_.members.size() > 1) cost.newly_stranded = 0;  // It is that of one member alone.
+      ranks.emplace_back(std::move(crowd), weighing.fit.cost(id), cost, weighing.fit.room(id),
+                         weighing.fit.room(network_[id].parent), id);
+    }
+    std::ranges::sort(ranks);
+    std::ranges::transform(ranks, domains.begin(),
+                           [](const auto& each) { return std::get<DomainId>(each); });
+  }
+
+  // Finds one domain within `scope`, at `depth` or narrower, in which `fill` places `shapes`.
+  bool enclose(const std::vector<Shape>& shapes, DomainId scope, std::size_t depth,
+               std::optional<DomainId> pin, const Fill& fill) {
+    depth = std::max(depth, network_[scope].depth);
+    if (pin) return try_domain(network_.ancestor(*pin, depth), fill);
+    std::int64_t gpus = 0;
+    for (const Shape& shape : shapes) gpus += shape.gpus();
+    Weighing weighing = weigh(shapes[0], scope, units_);
+    // Beside members that are placed, being near them matters more than being tight.
+    const std::size_t narrowest =
+        progress_.occupied[Network::kRoot] ? depth : network_.node_depth();
+    for (std::size_t at = narrowest + 1; at-- > depth;) {
+      std::vector<DomainId> domains = large_enough(weighing.fit, shapes[0], scope, at);
+      if (shapes.size() > 1) {
+        std::erase_if(domains, [&](DomainId id) { return free_gpus_in(id) < gpus; });
+      }
+      rank(domains, weighing, scope);
+      int failures = 0;
+      for (const DomainId id : domains) {
+        if (try_domain(id, fill)) return true;
+        if (++failures == kMaxFailedDomains) break;
+      }
+    }
+    return false;
+  }
+
+  bool try_domain(DomainId id, const Fill& fill) {
+    Trial trial(cluster_);
+    Progress before = progress_;
+    if (fill(id)) {
+      trial.keep();
+      return true;
+    }
+    progress_ = std::move(before);
+    return false;
+  }
+
+  // If a shape finds its room taken by those before it, it goes first in one more try.
+  bool fill_shapes(std::vector<Shape> shapes, DomainId scope, const std::vector<int>& units) {
+    auto failed = shapes.begin();
+    const auto fill = [&](DomainId id) {
+      failed = std::ranges::find_if_not(
+          shapes, [&](const Shape& shape) { return fill_shape(shape, id, units); });
+      return failed == shapes.end();
+    };
+    if (shapes.size() < 2) return fill(scope);
+    if (try_domain(scope, fill)) return true;
+    if (failed == shapes.begin()) return false;
+    std::rotate(shapes.begin(), failed, failed + 1);
+    return fill(scope);
+  }
+
+  // Whole segments of the main shape go in together. Each other one is a small gang of its own.
+  bool fill_segments(DomainId scope) {
+    const auto size = static_cast<std::size_t>(gang_.layout.segment_size);
+    std::map<std::size_t, std::vector<std::size_t>> segments;
+    for (const Shape& shape : workers_) {
+      for (const std::size_t member : shape.members) {
+        segments[gang_.members[member].ordinal / size].push_back(member);
+      }
+    }
+    Shape whole = workers_[0];
+    whole.members.clear();
+    std::erase_if(segments, [&](const auto& segment) {
+      const std::vector<std::size_t>& members = segment.second;
+      const bool is_whole =
+          members.size() == size && std::ranges::all_of(members, [&](std::size_t member) {
+            return std::ranges::binary_search(workers_[0].members, member);
+          });
+      if (is_whole) whole.members.insert(whole.members.end(), members.begin(), members.end());
+      return is_whole;
+    });
+    const std::vector<int> singly = units_for({});
+    const auto fill_others = [&](bool pinned) {
+      return std::ranges::all_of(segments, [&](const auto& segment) {
+        const auto pin = find_pin([&](const Peer& peer) {
+          return !peer.gpus.empty() && peer.ordinal / size == segment.first;
+        });
+        if (pin.has_value() != pinned) return true;
+        const std::vector<Shape> shapes = sort_into_shapes(gang_, segment.second);
+        return enclose(shapes, scope, *segment_depth_, pin,
+                       [&](DomainId id) { return fill_shapes(shapes, id, singly); });
+      });
+    };
+    const std::vector<int> units =
+        whole.count() % units_[0] == 0 ? units_ : units_for(required_groups());
+    return fill_others(true) && (whole.members.empty() || fill_shape(whole, scope, units)) &&
+           fill_others(false);
+  }
+
+  // Members without GPUs do not make the gang wider, but keep to the required domain. One that can
+  // use no node with that level's label, such as a launcher on a CPU pool, goes anywhere.
+  bool place_helpers(DomainId id) {
+    return std::ranges::all_of(helpers_, [&](const Shape& shape) {
+      const bool confined = std::ranges::any_of(cluster_.nodes(), [&](const Node& node) {
+        return in_a_required_domain(node) && could_ever_hold(node, *shape.request);
+      });
+      return fill_shape(shape, confined ? network_.ancestor(id, required_depth_) : Network::kRoot,
+                        units_for({}));
+    });
+  }
+
+  bool fill_shape(const Shape& shape, DomainId scope, const std::vector<int>& units) {
+    Weighing weighing = weigh(shape, scope, units);
+    if (weighing.fit.room(scope) < shape.count()) return false;
+    const std::vector<TightFit::Share> shares = weighing.fit.split(scope);
+    GpuSet free_on_all = GpuSet::first(kMaxGpusPerNode);
+    for (const auto& share : shares) {
+      free_on_all = free_on_all & cluster_[node_of(share.leaf)].free_gpus();
+    }
+
+    const Request& request = *shape.request;
+    const NodeScorer scorer(cluster_, fragmentation_, request);
+    Trial trial(cluster_);
+    auto member = shape.members.begin();
+    for (const auto [leaf, pods] : shares) {
+      for (int i = 0; i < pods; ++i) {
+        auto fit = scorer.score(node_of(leaf));
+        if (!fit) return false;
+        // Under require-locality, the node's slots were counted on its own choices.
+        if (!fit->gpus.empty() && (pods == 1 || request.locality == Locality())) {
+          fit->gpus = progress_.rails.choose(cluster_[fit->node], request, fit->gpus, free_on_all);
+        }
+        trial.allocate(progress_.allocations[*member++] = fit->allocation_for(request));
+      }
+      if (!gang_.allowance.empty()) {
+        progress_.parts_taken[node_of(leaf)] +=
+            pods * cluster_[node_of(leaf)].parts_of(request.resources);
+      }
+      if (shape.keeps_apart) progress_.apartness.take(node_of(leaf));
+      up_from(node_of(leaf), [&](DomainId id) { progress_.occupied[id] = true; });
+    }
+    trial.keep();
+    return true;
+  }
+
+  Cluster& cluster_;
+  const FragmentationCost& fragmentation_;
+  const Network& network_;
+  const GangAsk& gang_;
+  std::vector<Shape> workers_;  // The first is the main shape.
+  std::vector<Shape> helpers_;
+  const std::size_t required_depth_;
+  const std::optional<std::size_t> segment_depth_;
+  std::vector<int> crowd_;  // Rivals, by domain.
+
+  Tier tier_;
+  std::vector<int> units_;
+  Progress progress_;
+};
+
+}  // namespace
+
+std::optional<std::vector<Allocation>> place_gang(Cluster& cluster,
+                                                  const FragmentationCost& fragmentation,
+                                                  const Network& network, const GangAsk& gang) {
+  return GangSearch(cluster, fragmentation, network, gang).run();
+}
+
+}  // namespace weft

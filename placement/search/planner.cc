@@ -1,0 +1,112 @@
+#include "placement/search/planner.h"
+
+#include <algorithm>
+
+#include "placement/explain/gang_reasons.h"
+#include "placement/search/gang_search.h"
+
+namespace weft {
+namespace {
+
+// A memo is about 2.3 bytes for each node.
+constexpr std::size_t kMaxMemos = 16'384;
+
+}  // namespace
+
+std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
+  // The ranking says cheaply whether even one member fits, and for a lone pod it has the answer.
+  const Ask& first = gang.members.front();
+  const auto fit = best_fit(first, gang);
+  if (!fit) return std::nullopt;
+  if (gang.members.size() > 1 || !gang.peers.empty() || !gang.rivals.empty()) {
+    if (!has_slots_for_the_first(gang)) return std::nullopt;
+    return place_gang(cluster_, fragmentation(), networks_.for_layout(gang.layout), gang);
+  }
+  std::vector<Allocation> allocations = {fit->allocation_for(*first.request)};
+  Trial trial(cluster_);
+  trial.allocate(allocations.front());
+  trial.keep();
+  return allocations;
+}
+
+// And for those like it. In a busy cluster this turns most gangs away without a pass over the
+// nodes.
+bool Planner::has_slots_for_the_first(const GangAsk& gang) {
+  const Request& request = *gang.members.front().request;
+  const auto alike = std::ranges::count_if(
+      gang.members, [&](const Ask& member) { return *member.request == request; });
+  const NodeScorer scorer(cluster_, fragmentation(), request);
+  Ranking& ranking = memo(request).ranking;
+  return ranking.best(scorer) && ranking.has_slots(scorer, static_cast<int>(alike));
+}
+
+const FragmentationCost& Planner::fragmentation() const {
+  fragmentation_.update(mix_, cluster_);
+  return fragmentation_;
+}
+
+std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
+  const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
+  const auto allowed = [&](NodeId id) {
+    return std::ranges::count(ask.rejected, id) == 0 &&
+           cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id);
+  };
+  std::optional<Fit> best;
+  const auto weigh = [&](NodeId id) {
+    if (allowed(id)) scorer.keep_better(best, scorer.score(id));
+  };
+  if (ask.only) {
+    std::ranges::for_each(*ask.only, weigh);
+    return best;
+  }
+  const auto& ranked = memo(*ask.request).ranking.best(scorer);
+  if (!ranked || allowed(ranked->node)) return ranked;
+  for (const Node& node : cluster_.nodes()) weigh(cluster_.id_of(node));
+  return best;
+}
+
+Refusal Planner::explain(const GangAsk& gang, Stamp as_of) {
+  if (!gang.name.empty()) return explain_gang(cluster_, networks_.for_layout(gang.layout), gang);
+  const Ask& ask = gang.members.front();
+  if (!ask.rejected.empty()) return explain_refusal(cluster_, *ask.request, ask.rejected);
+  Memo& known = memo(*ask.request);
+  if (!known.refusal || known.refusal_stamp < std::max(as_of, cluster_.last_rewiring())) {
+    known.refusal = explain_refusal(cluster_, *ask.request, {});
+    known.refusal_stamp = cluster_.stamp();
+  }
+  return *known.refusal;
+}
+
+std::vector<int> Planner::score(const Request& request,
+                                std::span<const std::optional<NodeId>> nodes) const {
+  const NodeScorer scorer(cluster_, fragmentation(), request);
+  std::vector<std::optional<Fit>> fits;
+  std::vector<Cost> costs;
+  for (const auto& node : nodes) {
+    const auto& fit = fits.emplace_back(node ? scorer.score(*node) : std::nullopt);
+    if (fit) costs.push_back(fit->cost);
+  }
+  std::ranges::sort(costs);
+  costs.erase(std::ranges::unique(costs).begin(), costs.end());
+
+  const auto worst_rank = std::max<std::ptrdiff_t>(std::ssize(costs) - 1, 1);
+  std::vector<int> scores;
+  for (const auto& fit : fits) {
+    const auto rank = fit ? std::ranges::lower_bound(costs, fit->cost) - costs.begin() : 0;
+    // Rounded so that only the best get 10.
+    scores.push_back(fit ? static_cast<int>(1 + 9 * (worst_rank - rank) / worst_rank) : 0);
+  }
+  return scores;
+}
+
+Planner::Memo& Planner::memo(const Request& request) {
+  if (memos_.size() >= kMaxMemos) {
+    std::erase_if(memos_,
+                  [&](const auto& entry) { return entry.second.last_use + kMaxMemos / 2 < uses_; });
+  }
+  Memo& found = memos_[request];
+  found.last_use = ++uses_;
+  return found;
+}
+
+}  // namespace weft

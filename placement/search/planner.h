@@ -1,0 +1,64 @@
+// Decides where pods go. Its answers depend on the cluster and the mix of requests alone; what it
+// remembers between calls only makes them faster.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "placement/cluster/networks.h"
+#include "placement/explain/reasons.h"
+#include "placement/search/ask.h"
+#include "placement/search/fit.h"
+#include "placement/search/ranking.h"
+
+namespace weft {
+
+class Planner {
+ public:
+  explicit Planner(Cluster& cluster) : cluster_(cluster) {}
+
+  void observe(const Request& request) { mix_.observe(request); }
+  const RequestMix& mix() const { return mix_; }
+  const FragmentationCost& fragmentation() const;
+  void restore(RequestMix::Counts counts) { mix_.restore(std::move(counts)); }
+
+  // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
+  [[nodiscard]] std::optional<std::vector<Allocation>> place(const GangAsk& gang);
+
+  bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
+
+  // The numbers may be as old as `as_of`.
+  Refusal explain(const GangAsk& gang, Stamp as_of);
+
+  // The complaint, if `layout` names a level that does not exist.
+  std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
+
+  // From 10 for the best of `nodes` down to 1 for the worst, and 0 where the request does not fit.
+  std::vector<int> score(const Request& request,
+                         std::span<const std::optional<NodeId>> nodes) const;
+
+  Networks& networks() const { return networks_; }
+
+ private:
+  struct Memo {
+    Ranking ranking;
+    std::optional<Refusal> refusal;
+    Stamp refusal_stamp = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);
+  bool has_slots_for_the_first(const GangAsk& gang);
+  Memo& memo(const Request& request);
+
+  Cluster& cluster_;
+  RequestMix mix_;
+  mutable FragmentationCost fragmentation_;  // A cache, and so is the next.
+  mutable Networks networks_{cluster_};
+  std::map<Request, Memo> memos_;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace weft

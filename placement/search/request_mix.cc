@@ -1,0 +1,139 @@
+#include "placement/search/request_mix.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "topology/levels.h"
+
+namespace weft {
+namespace {
+
+using Size = RequestMix::Size;
+
+constexpr std::size_t kSizesKept = 256;
+constexpr std::size_t kRequirementsKept = 256;
+
+// Counts are halved at this total, so that the mix follows the workload and stays small.
+constexpr std::int64_t kPodsRemembered = 16'384;
+
+// Every answer that is kept has to be worked out anew after a publication. So once this many pods
+// are counted, there is one only when this part of them is of another kind.
+constexpr std::int64_t kPodsForASettledMix = 4096;
+constexpr double kDriftWorthPublishing = 0.05;
+
+std::int64_t sum_of(const std::map<Size, std::int64_t>& counts) {
+  std::int64_t sum = 0;
+  for (const auto& [size, count] : counts) sum += count;
+  return sum;
+}
+
+double drift_between(const RequestMix::Tally& before, const RequestMix::Tally& after) {
+  std::map<Size, double> by_size;
+  std::map<Requirement, double> by_requirement;
+  for (const auto& [tally, sign] : {std::pair(&before, -1.0), std::pair(&after, 1.0)}) {
+    const double each = sign / static_cast<double>(std::max<std::int64_t>(sum_of(tally->pods), 1));
+    for (const auto& [size, pods] : tally->pods) by_size[size] += each * static_cast<double>(pods);
+    for (const auto& [requirement, pods] : tally->choosy_pods) {
+      by_requirement[requirement] += each * static_cast<double>(sum_of(pods));
+    }
+  }
+  double drift = 0;
+  for (const auto& [size, change] : by_size) drift += std::max(change, 0.0);
+  for (const auto& [requirement, change] : by_requirement) drift += std::abs(change);
+  return drift;
+}
+
+void halve(std::map<Size, std::int64_t>& counts) {
+  for (auto& [size, count] : counts) count /= 2;
+  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
+}
+
+// For each label that all of the selector's terms insist on, the values that any of them takes.
+void add_insisted(const NodeSelector& selector, std::vector<Requirement>& insisted) {
+  if (selector.empty()) return;
+  for (const Requirement& first : selector.front().labels) {
+    Requirement any{first.key};
+    const auto add_values = [&](const NodeTerm& term) {
+      const auto own = std::ranges::find_if(term.labels, [&](const Requirement& each) {
+        return each.key == any.key && each.op == any.op;
+      });
+      if (own == term.labels.end()) return false;
+      any.values.insert(any.values.end(), own->values.begin(), own->values.end());
+      return true;
+    };
+    if (!std::ranges::all_of(selector, add_values)) continue;
+    std::ranges::sort(any.values);
+    any.values.erase(std::ranges::unique(any.values).begin(), any.values.end());
+    insisted.push_back(std::move(any));
+  }
+}
+
+std::vector<Requirement> list_insisted(const NodeRules& rules) {
+  std::vector<Requirement> insisted;
+  for (const auto& [key, value] : rules.selector) {
+    insisted.push_back({.key = key, .values = {value}});
+  }
+  for (const NodeSelector& selector : rules.required) add_insisted(selector, insisted);
+  // Pods that are pinned to nodes say nothing of which kinds are wanted.
+  std::erase_if(insisted, [](const auto& each) { return each.key == kHostnameLabel; });
+  return insisted;
+}
+
+}  // namespace
+
+void RequestMix::restore(Counts counts) {
+  counts_ = std::move(counts);
+  total_ = sum_of(counts_.seen.pods);
+  sort_sizes();
+}
+
+void RequestMix::observe(const Request& request) {
+  const Resources& wanted = request.resources;
+  const Size of_gpus{wanted.gpus, wanted.other(kGpuPercent), wanted.other(kGpuMemoryGib)};
+  if (of_gpus == Size()) return;
+  Size size = of_gpus;
+  size.cpu_milli = wanted.cpu_milli;
+  size.memory_bytes = wanted.memory_bytes;
+  ++counts_.seen.pods[size];
+  auto& choosy = counts_.seen.choosy_pods;
+  for (const Requirement& each : list_insisted(request.rules)) {
+    if (choosy.size() < kRequirementsKept || choosy.contains(each)) ++choosy[each][of_gpus];
+  }
+  if (++counts_.unpublished * 3 >= ++total_) publish();
+}
+
+void RequestMix::publish() {
+  counts_.unpublished = 0;
+  if (total_ < kPodsForASettledMix ||
+      drift_between(counts_.published, counts_.seen) >= kDriftWorthPublishing) {
+    counts_.published = counts_.seen;
+    sort_sizes();
+  }
+
+  if (total_ < kPodsRemembered) return;
+  Tally& seen = counts_.seen;
+  halve(seen.pods);
+  for (auto& [requirement, pods] : seen.choosy_pods) halve(pods);
+  std::erase_if(seen.choosy_pods, [](const auto& entry) { return entry.second.empty(); });
+  total_ = sum_of(seen.pods);
+}
+
+void RequestMix::sort_sizes() {
+  sizes_.clear();
+  for (const auto& [size, pods] : counts_.published.pods) sizes_.push_back({size, pods});
+  std::ranges::sort(sizes_, std::greater(),
+                    [](const Common& each) { return std::tie(each.pods, each.size); });
+  sizes_.resize(std::min(sizes_.size(), kSizesKept));
+  ++edition_;
+}
+
+bool RequestMix::leaves_most_out(const FreeResources& room) const {
+  std::int64_t lead = 0;
+  for (const auto& [size, pods] : sizes_) {
+    const bool fits = FreeResources(room).take({size.gpus, size.cpu_milli, size.memory_bytes});
+    lead += fits ? -pods : pods;
+  }
+  return lead > 0;
+}
+
+}  // namespace weft

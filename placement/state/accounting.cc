@@ -1,0 +1,215 @@
+#include "placement/state/accounting.h"
+
+#include <ranges>
+#include <utility>
+
+#include "base/errors.h"
+#include "placement/search/admission.h"
+
+namespace weft {
+
+void Accounting::reopen() {
+  for (const Queue& queue : tree().queues()) ledger_.set_guarantee(queue.spec.name, 0, now_);
+  accounts_.configure(cluster_.settings().queues, cluster_.settings().usage_half_life);
+  tiers_.clear();
+  for (Pod* pod : all_pods()) pod->entry.charge = {};
+}
+
+std::string Accounting::measure_capacity() {
+  Amounts capacity;
+  for (const Node& node : cluster_.nodes()) {
+    if (!node.takes_pods()) continue;
+    capacity +=
+        {node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes, node.models};
+  }
+  std::string warning = accounts_.set_capacity(capacity);
+  for (const Queue& queue : tree().queues()) {
+    ledger_.set_guarantee(queue.spec.name, gpus_in(accounts_.guarantee(queue.leaf)), now_);
+  }
+  return warning;
+}
+
+void Accounting::pass_time(Time now) {
+  now_ = std::max(now_, now);
+  accounts_.pass_time(now_);
+}
+
+// A pod whose queue is no longer defined goes where it would go if it came now.
+QueueId Accounting::queue_of(const Pod& pod) const {
+  if (pod.spec.node.empty() && pod.spec.terms.queue.empty() && pod.gang != nullptr) {
+    return pod.gang->queue;
+  }
+  if (const auto recorded = tree().find(pod.spec.terms.queue)) return *recorded;
+  try {
+    return tree().resolve(pod.spec.ref.ns, {pod.membership().queue.name, /*is_foreign=*/true});
+  } catch (const BadInput&) {
+    return tree().default_queue();
+  }
+}
+
+std::optional<Meter> Accounting::meter_for(const Pod& pod) const {
+  const Charge& charge = pod.entry.charge;
+  if (pod.phase != Phase::bound || charge.amounts[kGpu] == 0) return std::nullopt;
+  const Node& node = cluster_[pod.allocation->node];
+  const QueueSpec& queue = tree()[charge.scope.queue].spec;
+  return Meter{
+      {queue.name, pod.spec.ref.ns,
+       queue.cost_center.empty() ? pod.spec.terms.cost_center : queue.cost_center, node.product},
+      charge.amounts[kGpu],
+      node.cost_per_hour,
+      static_cast<double>(node.watts)};
+}
+
+void Accounting::strike(Pod& pod) {
+  const Pod::Entry entry = std::exchange(pod.entry, {});
+  if (entry.node) {
+    std::erase(pods_by_node_[static_cast<std::size_t>(*entry.node)], &pod);
+    std::erase_if(stays_[static_cast<std::size_t>(*entry.node)],
+                  [&](const Stay& stay) { return stay.pod == &pod; });
+    --count_;
+    departing_.erase(pod.arrival);
+    with_peer_rules_.erase(&pod);
+  }
+  if (entry.meter) ledger_.stop(*entry.meter, now_);
+  if (entry.charge.scope.queue == kNoQueue) return;
+  accounts_.remove(entry.charge);
+  const auto tier = tiers_.find({entry.charge.scope.queue, entry.priority});
+  tier->second.pods.erase(&pod);
+  tier->second.use -= entry.charge.amounts;
+  if (tier->second.pods.empty()) tiers_.erase(tier);
+}
+
+void Accounting::move_in(Pod& pod) {
+  const auto node = static_cast<std::size_t>(pod.allocation->node);
+  pods_by_node_.resize(std::max(pods_by_node_.size(), cluster_.nodes().size()));
+  stays_.resize(pods_by_node_.size());
+  pods_by_node_[node].insert(
+      std::ranges::lower_bound(pods_by_node_[node], pod.arrival, {}, &Pod::arrival), &pod);
+  const Resources& taken = pod.allocation->resources;
+  const Stay stay{
+      pod.ends_by(now_),
+      {cluster_[pod.allocation->node].parts_of(taken), taken.cpu_milli, taken.memory_bytes},
+      &pod};
+  const auto order = [](const Stay& each) {
+    return std::tuple(each.ends_by, each.takes.gpus, each.takes.cpu_milli, each.takes.memory_bytes);
+  };
+  stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
+  ++count_;
+  if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
+  if (!pod.membership().peer_rules.empty()) with_peer_rules_.insert(&pod);
+}
+
+void Accounting::enter(Pod& pod) {
+  const std::optional<NodeId> before = pod.entry.node;
+  strike(pod);
+  if (pod.allocation) {
+    pod.entry = {.node = pod.allocation->node, .priority = pod.spec.priority};
+    if (pod.spec.ours) charge(pod);
+    move_in(pod);
+  }
+  for (const auto node : {before, pod.entry.node}) {
+    if (node) cluster_.set_busy_until(*node, last_end_on(*node));
+  }
+}
+
+// In whole seconds, as a Binding records it, so that a restart or a snapshot comes to the same.
+Time Accounting::last_end_on(NodeId node) const {
+  for (const Stay& stay : std::views::reverse(stays(node))) {
+    if (stay.takes.gpus > 0) return floor<std::chrono::seconds>(stay.ends_by);
+  }
+  return {};
+}
+
+void Accounting::charge(Pod& pod) {
+  Pod::Entry& entry = pod.entry;
+  entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible},
+                  amounts_of(cluster_, *pod.allocation)};
+  accounts_.add(entry.charge);
+  entry.runtime = pod.phase == Phase::bound ? pod.spec.terms.runtime
+                                            : pod.runtime_in(tree()[entry.charge.scope.queue].spec);
+  Tier& tier = tiers_[{entry.charge.scope.queue, entry.priority}];
+  tier.pods.insert(&pod);
+  tier.use += entry.charge.amounts;
+  if (metering_) entry.meter = meter_for(pod);
+  if (entry.meter) ledger_.start(*entry.meter, now_);
+}
+
+void Accounting::strike(Gang& gang) { accounts_.remove(std::exchange(gang.kept, {})); }
+
+void Accounting::enter(Gang& gang) {
+  strike(gang);
+  // Members that hold the room that was cleared for them are charged themselves.
+  const bool awaits_room = gang.preemption && !gang.preemption->is_taken_up;
+  if (gang.vacancies.empty() && !awaits_room) return;
+  gang.kept = {{gang.queue, gang.non_preemptible}};
+  for (const Vacancy& each : gang.vacancies)
+    gang.kept.amounts += amounts_of(cluster_, each.allocation);
+  if (awaits_room) gang.kept.amounts += amounts_of(cluster_, gang.preemption->room);
+  accounts_.add(gang.kept);
+}
+
+void Accounting::start_metering(const LedgerCopy& copy) {
+  ledger_.restore(copy);
+  accounts_.restore(copy.recent, copy.as_of);
+  // Beyond a month, the ledger is taken to have been stopped on purpose.
+  const Time since = now_ - copy.as_of > 31 * 24h ? now_ : copy.as_of;
+  now_ = std::max(now_, since);
+  std::multimap<Time, const Meter*> in_order;
+  for (Pod* pod : all_pods()) {
+    std::optional<Meter>& meter = pod->entry.meter = meter_for(*pod);
+    if (meter) in_order.emplace(std::clamp(pod->spec.terms.bound_at, since, now_), &*meter);
+  }
+  for (const auto& [time, meter] : in_order) ledger_.start(*meter, time);
+  metering_ = true;
+}
+
+std::optional<LedgerCopy> Accounting::take_ledger_changes() {
+  LedgerCopy copy{.as_of = now_, .pages = ledger_.take_changes(now_)};
+  if (copy.pages.empty()) return std::nullopt;
+  copy.recent = accounts_.recent_use();
+  return copy;
+}
+
+std::span<Pod* const> Accounting::pods_on_node(NodeId node) const {
+  const auto index = static_cast<std::size_t>(node);
+  return index < pods_by_node_.size() ? pods_by_node_[index] : std::span<Pod* const>();
+}
+
+std::span<const Accounting::Stay> Accounting::stays(NodeId node) const {
+  const auto index = static_cast<std::size_t>(node);
+  return index < stays_.size() ? stays_[index] : std::span<const Stay>();
+}
+
+std::vector<Pod*> Accounting::all_pods() const {
+  std::vector<Pod*> all;
+  all.reserve(static_cast<std::size_t>(count_));
+  for (const std::vector<Pod*>& some : pods_by_node_)
+    all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+auto Accounting::tiers_below(QueueId queue, std::int32_t priority) const
+    -> std::ranges::subrange<Tiers::const_iterator> {
+  return {tiers_.lower_bound({queue, std::numeric_limits<std::int32_t>::min()}),
+          tiers_.lower_bound({queue, priority})};
+}
+
+std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) const {
+  std::vector<Pod*> pods;
+  for (const auto& [key, tier] : tiers_below(queue, priority)) {
+    pods.insert(pods.end(), tier.pods.begin(), tier.pods.end());
+  }
+  std::ranges::sort(pods, {},
+                    [](const Pod* pod) { return std::pair(pod->entry.node, pod->arrival); });
+  return pods;
+}
+
+std::optional<Charge> Accounting::sum_lower(QueueId queue, std::int32_t priority) const {
+  const auto tiers = tiers_below(queue, priority);
+  if (tiers.empty()) return std::nullopt;
+  Charge sum{{queue}};
+  for (const auto& [key, tier] : tiers) sum.amounts += tier.use;
+  return sum;
+}
+
+}  // namespace weft

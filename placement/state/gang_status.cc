@@ -1,0 +1,333 @@
+#include "placement/state/gang_status.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+
+namespace weft {
+namespace {
+
+bool is_pending(const Pod* pod) { return pod->phase == Phase::waiting || pod->holds(); }
+bool is_present(const Pod* pod) {
+  return pod->runs() || pod->phase == Phase::succeeded || pod->is_being_bound();
+}
+
+bool selects(const PeerRule& rule, const Pod& pod) { return rule.selects(pod.membership().labels); }
+
+}  // namespace
+
+GangStatus::GangStatus(Gang& gang) : gang_(gang) {
+  std::ranges::copy_if(gang.members, std::back_inserter(pending_), is_pending);
+  const auto stage_of = [](const Pod* pod) { return pod->membership().stage; };
+  if (!gang.members.empty()) {
+    stage_ = stage_of(pending_.empty() ? std::ranges::max(gang.members, {}, stage_of)
+                                       : std::ranges::min(pending_, {}, stage_of));
+  }
+  std::erase_if(pending_, [&](const Pod* pod) {
+    return stage_of(pod) != stage_ || !pod->spec.invalid.empty();
+  });
+  std::ranges::sort(pending_, in_rank_order);
+  minimum_ = minimum_of(stage_);
+  count_members();
+
+  merge_layouts();
+  if (!gang.name.empty()) read_peer_rules();
+  not_ready_reason_ = find_not_ready_reason();
+  if (!followers_.empty()) {
+    needed_ =
+        std::clamp(needed_ - static_cast<int>(followers_.size()), std::min(needed_, 1), needed_);
+  }
+  for (Pod* pod : pending_) {
+    if (pod->holds()) holders_.push_back(pod);
+    if (!pod->holds() && !pod->pause && std::ranges::count(followers_, pod) == 0) {
+      available_.push_back(pod);
+    }
+  }
+}
+
+// Pending members know best, since an owner's size can change.
+int GangStatus::minimum_of(int stage) const {
+  std::pair<bool, int> best{false, gang_.name.empty() ? 1 : 0};
+  for (const Pod* pod : gang_.members) {
+    const Membership& membership = pod->membership();
+    if (membership.stage == stage && membership.minimum > 0) {
+      best = std::max(best, {is_pending(pod), membership.minimum});
+    }
+  }
+  return best.second;
+}
+
+void GangStatus::count_members() {
+  // What succeeded under another controller, with nothing running since, was an earlier run.
+  std::set<std::string_view> makers = {""};
+  for (const Pod* pod : pending_) makers.insert(pod->membership().made_by);
+  const bool any_runs = std::ranges::any_of(
+      gang_.members, [](const Pod* pod) { return pod->runs() && pod->in_whole_start; });
+  const auto is_history = [&](const Pod* pod) {
+    return pod->phase == Phase::succeeded && !any_runs &&
+           !makers.contains(pod->membership().made_by);
+  };
+
+  std::set<std::string_view> unbound;
+  int binding = 0;
+  for (const Pod* pod : gang_.members) {
+    if (pod->phase < Phase::bound) unbound.insert(pod->uid());
+    if (pod->membership().stage != stage_ || is_history(pod)) continue;
+    present_ += is_present(pod) ? 1 : 0;
+    binding += pod->is_being_bound() ? 1 : 0;
+  }
+  bool started = false;
+  for (Pod* pod : gang_.members) {
+    if (!pod->runs()) continue;
+    const std::string& start = pod->spec.start_id;
+    const bool in_stage = pod->membership().stage == stage_;
+    const bool marked_whole =
+        !start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start);
+    pod->in_whole_start = pod->in_whole_start || marked_whole ||
+                          (in_stage && minimum_ > 0 && present_ - binding >= minimum_);
+    if (!pod->in_whole_start && !start.empty()) stranded_.push_back(pod);
+    started = started || (in_stage && pod->in_whole_start);
+    ++running_;
+  }
+  needed_ = started && stranded_.empty() ? 0 : std::max(minimum_ - present_, 0);
+}
+
+int GangStatus::shortfall(int stage) const {
+  const auto there = std::ranges::count_if(gang_.members, [&](const Pod* pod) {
+    return pod->membership().stage == stage && (is_present(pod) || pod->holds());
+  });
+  return std::max(minimum_of(stage) - static_cast<int>(there), 0);
+}
+
+int GangStatus::still_to_come(int stage) const {
+  int expected = 0;
+  int placed = 0;
+  int waiting = 0;
+  bool led = false;
+  for (const Pod* pod : gang_.members) {
+    const bool has_room = pod->holds() || pod->runs() || pod->phase == Phase::binding;
+    if (pod->membership().stage == stage) {
+      led = led || has_room;
+      placed += has_room || pod->phase == Phase::succeeded ? 1 : 0;
+      waiting += pod->phase == Phase::waiting ? 1 : 0;
+    }
+    int its_count = 0;
+    for (const Newcomers& newcomers : pod->membership().later) {
+      its_count += newcomers.stage == stage ? newcomers.count : 0;
+    }
+    if (has_room) expected = std::max(expected, its_count);
+  }
+  // Followers by affinity share their leader's stage, and exist already.
+  return std::max(expected - placed, led ? waiting : 0);
+}
+
+// A member that leaves a key out goes along with the others, those that run included.
+void GangStatus::merge_layouts() {
+  for (const Pod* pod : gang_.members) {
+    if (!is_pending(pod) && !pod->runs()) continue;
+    const Layout& own = pod->membership().layout;
+    const auto take = [&](auto& merged, const auto& stated) {
+      const std::remove_cvref_t<decltype(stated)> unsaid{};
+      if (stated != unsaid && (merged == unsaid || is_pending(pod))) merged = stated;
+    };
+    take(layout_.required, own.required);
+    take(layout_.preferred, own.preferred);
+    if (pod->membership().stage != stage_) continue;
+    take(layout_.segment_size, own.segment_size);
+    take(layout_.segment_level, own.segment_level);
+    take(layout_.groups, own.groups);
+  }
+}
+
+void GangStatus::read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners) {
+  // It binds the whole gang only if no GPU member is free of it.
+  const std::set<const Pod*> owning(owners.begin(), owners.end());
+  const auto is_covered = [&](const Pod* pod) {
+    return pod->spec.request.resources.gpus == 0 || owning.contains(pod) || selects(rule, *pod);
+  };
+  const auto has_gpus = [](const Pod* pod) { return pod->spec.request.resources.gpus > 0; };
+  const bool among_workers =
+      std::ranges::any_of(owners, has_gpus) || std::ranges::none_of(gang_.members, has_gpus);
+  if (!layout_.required && among_workers && std::ranges::all_of(gang_.members, is_covered)) {
+    layout_.required = {rule.node_label, "podAffinity"};
+  }
+
+  if (std::ranges::any_of(gang_.members,
+                          [&](const Pod* pod) { return pod->runs() && selects(rule, *pod); })) {
+    return;
+  }
+  for (Pod* pod : owners) {
+    if (is_pending(pod) && !selects(rule, *pod) && std::ranges::count(followers_, pod) == 0) {
+      followers_.push_back(pod);
+    }
+  }
+}
+
+void GangStatus::read_peer_rules() {
+  std::map<PeerRule, std::vector<Pod*>> owners;
+  for (Pod* pod : gang_.members) {
+    for (const PeerRule& rule : pod->membership().peer_rules) owners[rule].push_back(pod);
+  }
+  for (const auto& [rule, its_owners] : owners) {
+    std::vector<const Pod*> selected;
+    for (const Pod* pod : gang_.members) {
+      if (selects(rule, *pod)) selected.push_back(pod);
+    }
+    if (selected.empty()) continue;
+    if (!rule.repels) {
+      read_affinity(rule, its_owners);
+    } else if (apart_by_.empty() || apart_by_ == rule.node_label) {
+      // Only where they shun their own kind. Any other rule is left to kube-scheduler's last word.
+      if (!selects(rule, *its_owners.front())) continue;
+      apart_by_ = rule.node_label;
+      keep_apart_.insert(selected.begin(), selected.end());
+    }
+  }
+  if (followers_.size() >= pending_.size()) followers_.clear();
+}
+
+std::optional<Refusal> GangStatus::find_disagreement() const {
+  using Read = std::string (*)(const PodSpec&);
+  // Empty where a member does not say.
+  constexpr auto kMustAgree = std::to_array<std::pair<std::string_view, Read>>({
+      {"weft.scheduler/gang-size",
+       [](const PodSpec& pod) {
+         return pod.membership.minimum > 0 ? std::to_string(pod.membership.minimum) : "";
+       }},
+      {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue.name; }},
+      {"priority", [](const PodSpec& pod) { return std::to_string(pod.priority); }},
+      {"weft.scheduler/require-topology",
+       [](const PodSpec& pod) { return pod.membership.layout.required.name; }},
+  });
+  for (const auto& [key, read] : kMustAgree) {
+    const Pod* first = nullptr;
+    std::string value;
+    for (const Pod* pod : pending_) {
+      std::string own = read(pod->spec);
+      if (own.empty() || own == value) continue;
+      if (first != nullptr) {
+        return Refusal{
+            Reason::invalid,
+            fmt::format("The members of gang {} disagree on {}: {} has {} and {} has {}.",
+                        printable(gang_.name), key, first->spec.ref.name, quote(value),
+                        pod->spec.ref.name, quote(own))};
+      }
+      first = pod;
+      value = std::move(own);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> GangStatus::find_not_ready_reason() const {
+  if (pending_.empty()) return std::nullopt;
+  for (const Pod* pod : pending_) {
+    if (!pod->membership().awaits.empty()) {
+      return Refusal{Reason::gang_incomplete, pod->membership().awaits};
+    }
+  }
+  if (auto disagreement = find_disagreement()) return disagreement;
+  const std::string name = printable(gang_.name);
+  if (minimum_ == 0) {
+    return Refusal{
+        Reason::invalid,
+        fmt::format("weft.scheduler/gang-size: no member or owner of gang {} gives its size.",
+                    name)};
+  }
+  if (std::ssize(pending_) < needed_) {
+    std::string text = fmt::format("Gang {} needs {} to start, and has {} so far.", name,
+                                   count_of(minimum_, "member"),
+                                   count_of(present_ + std::ssize(pending_), "member"));
+    const auto unfit = std::ranges::find_if(gang_.members, [](const Pod* pod) {
+      return pod->spec.gated || (is_pending(pod) && !pod->spec.invalid.empty());
+    });
+    if (unfit != gang_.members.end()) {
+      text +=
+          fmt::format(" {} does not count: {}.", (*unfit)->spec.ref.name,
+                      (*unfit)->spec.gated ? "it has a scheduling gate" : (*unfit)->spec.invalid);
+    }
+    return Refusal{Reason::gang_incomplete, std::move(text)};
+  }
+  if (layout_.groups.empty() || running_ > 0) return std::nullopt;
+  // Elastic members may or may not be counted in the product.
+  std::int64_t gpus = 0;
+  for (const Newcomers& later : pending_[0]->membership().later) {
+    gpus += later.count * later.request.resources.gpus;
+  }
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    gpus += pending_[i]->spec.request.resources.gpus;
+    if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back()) {
+      return std::nullopt;
+    }
+  }
+  if (present_ > 0) return std::nullopt;
+  return Refusal{Reason::invalid,
+                 fmt::format("weft.scheduler/parallelism: its product is {}, but the gang has {}.",
+                             layout_.groups.back(), count_of(gpus, "GPU"))};
+}
+
+std::optional<GangAsk> GangStatus::ask_for_next() const {
+  const std::ptrdiff_t lacking = std::max<std::ptrdiff_t>(needed_ - std::ssize(holders_), 1);
+  if (std::ssize(available_) < lacking) return std::nullopt;
+  const std::ptrdiff_t asked =
+      std::clamp<std::ptrdiff_t>(layout_.segment_size, lacking, std::ssize(available_));
+  std::vector<int> later_stages;
+  return ask_for(std::span(available_).first(static_cast<std::size_t>(asked)), &later_stages);
+}
+
+GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* later_stages) const {
+  // A lost member keeps its place among the ranks, so that the segments do not shift.
+  std::vector<Rank> ranks;
+  for (const Pod* pod : gang_.members) {
+    if (layout_.segment_size > 0 && pod->spec.request.resources.gpus > 0) {
+      ranks.push_back(pod->membership().rank);
+    }
+  }
+  for (const Vacancy& vacancy : gang_.vacancies) {
+    if (vacancy.rank && !vacancy.allocation.gpus.empty()) ranks.push_back(*vacancy.rank);
+  }
+  std::ranges::sort(ranks);
+  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
+  const auto ordinal = [&](const Pod* pod) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(ranks, pod->membership().rank) -
+                                    ranks.begin());
+  };
+
+  GangAsk ask{.layout = layout_, .apart_by = apart_by_, .name = gang_.name};
+  const auto add = [&](const Pod* pod) {
+    Ask& added = ask.members.emplace_back(Ask{&pod->spec.request, pod->rejected, std::nullopt,
+                                              ordinal(pod), keep_apart_.contains(pod)});
+    if (pod->offered) added.only = *pod->offered;
+  };
+  std::ranges::for_each(members, add);
+  for (const Pod* pod : gang_.members) {
+    if (pod->allocation && !pod->spec.terminating && !pod->evicted) {
+      ask.peers.push_back(
+          {pod->allocation->node, pod->allocation->gpus, ordinal(pod), keep_apart_.contains(pod)});
+    }
+  }
+  for (const Vacancy& vacancy : gang_.vacancies) {
+    ask.peers.push_back(
+        {.node = vacancy.allocation.node, .gpus = vacancy.allocation.gpus, .pins = false});
+  }
+
+  if (later_stages == nullptr || running_ > 0 || members.empty()) return ask;
+  std::ranges::for_each(followers_, add);
+  later_stages->assign(followers_.size(), stage_);
+  std::size_t next_ordinal = ranks.size();
+  for (const Newcomers& newcomers : members.front()->membership().later) {
+    for (int i = 0; i < newcomers.count; ++i) {
+      ask.members.push_back({.request = &newcomers.request,
+                             .ordinal = next_ordinal++,
+                             .keeps_apart = ask.members.front().keeps_apart});
+      later_stages->push_back(newcomers.stage);
+    }
+  }
+  return ask;
+}
+
+}  // namespace weft

@@ -1,0 +1,121 @@
+// The queues, and the map of the cluster.
+#include <algorithm>
+
+#include "placement/explain/cluster_stats.h"
+#include "placement/scheduler.h"
+#include "query/answers.h"
+#include "query/messages.h"
+
+namespace weft {
+namespace {
+
+void set_tally(v1::GpuTally* out, const GpuTally& tally) {
+  out->set_allocated(tally.allocated);
+  out->set_free(tally.free);
+  out->set_stranded(tally.stranded);
+  out->set_failed(tally.failed);
+  out->set_watts(tally.watts);
+}
+
+void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node& out) {
+  std::vector<std::int64_t> parts(node.topology.gpus.size());
+  const auto is_there = [&](GpuIndex card) { return card < parts.size(); };
+  for (const GpuIndex card : node.usage.gpus() & GpuSet::first(parts.size())) {
+    parts[card] = kWholeGpu;
+  }
+  for (const auto& [key, amount] : node.usage.slices()) {
+    const auto pool = std::ranges::find(node.sharing.pools, key.resource, &Pool::resource);
+    if (is_there(key.card)) {
+      parts[key.card] += amount * (pool == node.sharing.pools.end() ? 1 : pool->parts_each);
+    }
+  }
+  // Which GPUs another scheduler's pods have is not known, so they are drawn on the last free ones.
+  std::int64_t unnamed = node.unnamed_gpus();
+  for (GpuIndex card = parts.size(); card-- > 0 && unnamed > 0;) {
+    if (!node.free_gpus().has(card)) continue;
+    parts[card] = kWholeGpu;
+    --unnamed;
+  }
+  for (GpuIndex card = 0; card < parts.size(); ++card) {
+    v1::ClusterMap::Gpu& gpu = *out.add_gpus();
+    gpu.set_index(static_cast<int>(card));
+    gpu.set_allocated(std::min(to_gpus(parts[card]), 1.0));
+    gpu.set_failed(node.topology.gpus[card].healthy == false);
+  }
+  for (const Pod* pod : scheduler.accounting().pods_on_node(scheduler.cluster().id_of(node))) {
+    for (const GpuIndex card : pod->allocation->gpus | cards_of(pod->allocation->slices)) {
+      if (is_there(card)) {
+        set_name(out.mutable_gpus(static_cast<int>(card))->add_pods(), pod->spec.ref);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
+  v1::ListQueuesResponse response;
+  for (const QueueStats& queue : take_stats(scheduler).queues) {
+    v1::Queue& out = *response.add_queues();
+    out.set_name(queue.name);
+    out.set_parent(queue.parent);
+    out.set_weight(queue.weight);
+    out.set_running_pods(queue.running_pods);
+    out.set_waiting_pods(queue.waiting_pods);
+    out.set_waiting_gpus(queue.waiting_gpus);
+    out.set_oldest_wait_seconds(static_cast<double>(queue.oldest_wait / 1s));
+    out.set_recently_borrowed_gpu_hours(queue.recently_borrowed_gpu_hours);
+    out.set_cost_per_hour(queue.cost_per_hour);
+    for (const QueueStats::Resource& resource : queue.resources) {
+      v1::Queue::Resource& each = *out.add_resources();
+      each.set_name(resource.name);
+      each.set_used(resource.used);
+      if (resource.guaranteed) each.set_guaranteed(*resource.guaranteed);
+      if (resource.limit) each.set_limit(*resource.limit);
+    }
+  }
+  return response;
+}
+
+v1::ClusterMap map_cluster(const Scheduler& scheduler) {
+  v1::ClusterMap map;
+  const std::vector<DomainStats> domains = take_stats(scheduler).domains;
+  set_tally(map.mutable_tally(), domains.front().gpus);
+  for (const DomainStats& domain : std::span(domains).subspan(1)) {
+    v1::ClusterMap::Domain& out = *map.add_domains();
+    out.set_level(domain.level);
+    out.set_name(domain.name);
+    set_tally(out.mutable_tally(), domain.gpus);
+    if (domain.budget_watts) out.set_budget_watts(static_cast<double>(*domain.budget_watts));
+  }
+
+  const Network& network = scheduler.network();
+  std::vector<std::string> names(network.size());
+  for (std::size_t depth = 1; depth < network.node_depth(); ++depth) {
+    map.add_levels(std::string(network.name_of_depth(depth)));
+    for (const auto& [name, id] : network.name_domains(depth)) names[id] = name;
+  }
+  std::set<NodeId> reserved;
+  if (const auto& reservation = scheduler.reservation()) {
+    for (const Allocation& allocation : reservation->room) reserved.insert(allocation.node);
+  }
+  for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
+    const auto id = static_cast<NodeId>(network[leaf].host);
+    const Node& node = scheduler.cluster()[id];
+    const GpuTally tally = tally_gpus(scheduler, node);
+    if (tally.total() == 0) continue;
+    v1::ClusterMap::Node& out = *map.add_nodes();
+    out.set_name(node.spec.name);
+    for (std::size_t depth = 1; depth < network.node_depth(); ++depth) {
+      out.add_domains(names[network.ancestor(leaf, depth)]);
+    }
+    out.set_model(node.product);
+    out.set_takes_pods(node.takes_pods());
+    out.set_reserved(reserved.contains(id));
+    set_tally(out.mutable_tally(), tally);
+    map_gpus(scheduler, node, out);
+  }
+  return map;
+}
+
+}  // namespace weft

@@ -1,0 +1,256 @@
+// How one gang or lone pod stands.
+#include <algorithm>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "placement/cluster/holdings.h"
+#include "placement/scheduler.h"
+#include "query/answers.h"
+#include "query/messages.h"
+
+namespace weft {
+namespace {
+
+// Each costs a search of the cluster, on the scheduler's own thread.
+constexpr int kMostInDetail = 10;
+
+v1::State state_of(const Pod& pod) {
+  if (pod.phase == Phase::succeeded) return v1::ENDED;
+  if (pod.phase == Phase::bound) return v1::RUNNING;
+  if (pod.allocation) return v1::STARTING;
+  return pod.spec.terminating ? v1::ENDED : v1::WAITING;
+}
+
+std::string note_on(const Pod& pod) {
+  if (pod.phase == Phase::succeeded) return "It succeeded.";
+  if (pod.evicted && !pod.eviction.text.empty()) return pod.eviction.text;
+  if (pod.spec.terminating) return "It is being deleted.";
+  if (pod.spec.gated) return "It has schedulingGates, and is not planned until they are removed.";
+  if (pod.phase == Phase::at_gate) return "It waits in bind for the rest of its gang.";
+  if (!pod.waits()) return "";
+  return pod.spec.invalid.empty() && pod.pause ? pod.pause->why.detail : pod.spec.invalid;
+}
+
+std::string put_in_words(const Forecast& forecast, Time now) {
+  if (forecast.place_in_line == 0) {
+    return "No start is expected until it, its gang or the cluster changes.";
+  }
+  const std::string when =
+      forecast.capacity_by == kNever
+          ? ""
+          : fmt::format("{} (in {})", format_seconds(forecast.capacity_by),
+                        format_duration(
+                            std::chrono::ceil<std::chrono::seconds>(forecast.capacity_by - now)));
+  if (forecast.is_promised && !when.empty()) {
+    return fmt::format("It is expected to start by {}.", when);
+  }
+  const auto endless = std::ranges::count(forecast.blockers, kNever,
+                                          [&](const Pod* pod) { return pod->ends_by(now); });
+  if (endless > 0) {
+    return fmt::format("Its start is not known: it waits for {} with no max-runtime.",
+                       count_of(endless, "pod"));
+  }
+  if (when.empty()) {
+    return "Its start is not known: even if every pod ended, it would not fit as things stand.";
+  }
+  if (forecast.why.reason == Reason::reserved) {
+    return "Its start is not known: there is room now, but it is kept for another.";
+  }
+  if (forecast.place_in_line == 1) {
+    return fmt::format("Its start is not known: room is free by {}, but none is reserved for it.",
+                       when);
+  }
+  return fmt::format(
+      "Its start is not known: room is free by {}, but it is behind {} in line, which may take it.",
+      when, count_of(forecast.place_in_line - 1, "other"));
+}
+
+class Describer {
+ public:
+  Describer(Scheduler& scheduler, const Pod& one, Time now, v1::Workload& out)
+      : scheduler_(scheduler), gang_(one.gang), now_(now), out_(out), members_{&one} {
+    if (gang_ != nullptr) members_.assign(gang_->members.begin(), gang_->members.end());
+    std::ranges::sort(members_, in_rank_order);
+  }
+
+  void describe(bool in_detail) {
+    name_it();
+    for (const Pod* pod : members_) add_member(*pod);
+    count_members();
+    const auto waiting = std::ranges::find_if(members_, &Pod::waits);
+    if (waiting != members_.end()) {
+      out_.set_reason(std::string(name_of((*waiting)->reason())));
+      set_time(out_.mutable_created(), (*waiting)->spec.created);
+      if (in_detail || gang_->preemption) add_forecast(**waiting);
+      place_in_kept_room();
+    } else {
+      out_.set_message(summarize());
+    }
+    std::erase_if(members_, [](const Pod* pod) { return !pod->allocation || !pod->spec.ours; });
+    if (in_detail && !members_.empty()) add_rationale();
+  }
+
+ private:
+  void name_it() {
+    const Pod& first = *members_.front();
+    out_.set_namespace_(first.spec.ref.ns);
+    out_.set_is_gang(gang_ != nullptr && !gang_->name.empty());
+    out_.set_name(out_.is_gang() ? gang_->name : first.spec.ref.name);
+    out_.set_priority(first.spec.priority);
+    const QueueId queue = gang_ != nullptr ? gang_->queue : first.entry.charge.scope.queue;
+    if (queue != kNoQueue && (gang_ == nullptr || gang_->queue_problem.empty())) {
+      out_.set_queue(scheduler_.accounting().tree()[queue].spec.name);
+    }
+  }
+
+  void add_member(const Pod& pod) {
+    v1::Member& member = *out_.add_members();
+    set_name(member.mutable_pod(), pod.spec.ref);
+    member.set_state(state_of(pod));
+    member.set_node(pod.spec.node);
+    member.set_note(note_on(pod));
+    if (pod.allocation) locate(member, *pod.allocation);
+  }
+
+  void locate(v1::Member& member, const Allocation& allocation) const {
+    const Node& node = scheduler_.cluster()[allocation.node];
+    const GpuSet cards = holding_of(allocation).cards;
+    member.set_node(node.spec.name);
+    for (const GpuIndex card : cards) member.add_gpus(static_cast<int>(card));
+    for (std::string& nic :
+         node.topology.nics_for(cards & GpuSet::first(node.topology.gpus.size()))) {
+      member.add_nics(std::move(nic));
+    }
+  }
+
+  void count_members() {
+    const auto count = [&](v1::State state) {
+      return static_cast<int>(std::ranges::count(out_.members(), state, &v1::Member::state));
+    };
+    const bool is_unknown = out_.is_gang() && std::ranges::all_of(members_, [](const Pod* pod) {
+                              return pod->membership().minimum == 0;
+                            });
+    std::map<int, int> minimums = {{0, is_unknown ? 0 : 1}};
+    for (const Pod* pod : members_) {
+      int& minimum = minimums[pod->membership().stage];
+      minimum = std::max(minimum, pod->membership().minimum);
+    }
+    for (const auto& [stage, minimum] : minimums) out_.set_minimum(out_.minimum() + minimum);
+    out_.set_waiting(count(v1::WAITING));
+    out_.set_starting(count(v1::STARTING));
+    out_.set_running(count(v1::RUNNING));
+    const int gone = out_.running() > 0 ? std::max(out_.minimum() - out_.members_size(), 0) : 0;
+    out_.set_ended(count(v1::ENDED) + gone);
+    // A gang that has its minimum is running, whatever more it would like.
+    const int placed = out_.running() + out_.starting() + count(v1::ENDED);
+    if (out_.waiting() > 0 && (placed < out_.minimum() || placed == count(v1::ENDED))) {
+      out_.set_state(v1::WAITING);
+    } else if (out_.starting() > 0) {
+      out_.set_state(v1::STARTING);
+    } else {
+      out_.set_state(out_.running() > 0 ? v1::RUNNING : v1::ENDED);
+    }
+  }
+
+  std::string summarize() const {
+    const v1::Member& first = out_.members(0);
+    if (out_.is_gang()) {
+      std::vector<std::string> parts;
+      for (const auto& [count, word] :
+           {std::pair(out_.running(), "running"), std::pair(out_.starting(), "starting"),
+            std::pair(out_.waiting(), "gated"), std::pair(out_.ended(), "ended")}) {
+        if (count > 0) parts.push_back(fmt::format("{} {}", count_of(count, "member"), word));
+      }
+      return join(parts, ", ") + '.';
+    }
+    if (!members_.front()->spec.ours) {
+      return "Another scheduler placed it. weft only counts its room.";
+    }
+    if (out_.state() == v1::RUNNING) return fmt::format("It is bound to {}.", first.node());
+    return out_.state() == v1::STARTING ? fmt::format("It has room on {}.", first.node())
+                                        : first.note();
+  }
+
+  void add_forecast(const Pod& waiting) {
+    const Forecast forecast = scheduler_.forecast(gang_->key, now_);
+    // With no sound member, a gang has nothing to say but what is wrong with them.
+    const bool all_invalid = std::ranges::all_of(
+        members_, [](const Pod* pod) { return pod->waits() && !pod->spec.invalid.empty(); });
+    const bool is_its_own = (!out_.is_gang() || all_invalid) && !note_on(waiting).empty();
+    if (!is_its_own) out_.set_reason(std::string(name_of(forecast.why.reason)));
+    out_.set_message(is_its_own ? note_on(waiting) : forecast.why.detail);
+    out_.set_place_in_line(forecast.place_in_line);
+    out_.set_length_of_line(forecast.length_of_line);
+    out_.set_outlook(waiting.pause ? fmt::format("It is planned again at {}.",
+                                                 format_seconds(waiting.pause->until))
+                                   : put_in_words(forecast, now_));
+    if (forecast.is_promised && forecast.capacity_by != kNever) {
+      set_time(out_.mutable_expected_start(), forecast.capacity_by);
+    }
+    for (const Pod* pod : forecast.blockers) add_blocker(*pod);
+  }
+
+  void add_blocker(const Pod& pod) {
+    const Node& node = scheduler_.cluster()[pod.allocation->node];
+    v1::Blocker& out = *out_.add_blockers();
+    set_name(out.mutable_pod(), pod.spec.ref);
+    if (const QueueId queue = pod.entry.charge.scope.queue; queue != kNoQueue) {
+      out.set_queue(scheduler_.accounting().tree()[queue].spec.name);
+    }
+    out.set_node(node.spec.name);
+    out.set_gpus(to_gpus(node.parts_of(pod.allocation->resources)));
+    out.set_priority(pod.spec.priority);
+    out.set_evicted(pod.evicted && pod.eviction.for_gang == gang_->key);
+    if (const Time end = pod.ends_by(now_); end != kNever) set_time(out.mutable_gone_by(), end);
+    if (pod.phase == Phase::bound) set_time(out.mutable_started(), pod.spec.terms.bound_at);
+  }
+
+  // Room that is being cleared is in order of rank; room for later members goes by their stage.
+  void place_in_kept_room() {
+    std::multimap<int, const Allocation*> kept;
+    int first_stage = std::numeric_limits<int>::max();
+    for (const Pod* pod : members_) {
+      if (pod->waits()) first_stage = std::min(first_stage, pod->membership().stage);
+    }
+    if (gang_->preemption) {
+      for (const Allocation& allocation : gang_->preemption->room)
+        kept.emplace(first_stage, &allocation);
+    }
+    for (const Vacancy& vacancy : gang_->vacancies)
+      kept.emplace(vacancy.stage, &vacancy.allocation);
+    for (int i = 0; const Pod* pod : members_) {
+      v1::Member& member = *out_.mutable_members(i++);
+      const auto [room, end] = kept.equal_range(pod->membership().stage);
+      if (!pod->waits() || room == end) continue;
+      locate(member, *room->second);
+      kept.erase(room);
+    }
+  }
+
+  void add_rationale() {
+    Rationale rationale = scheduler_.justify(members_);
+    out_.set_why_there(std::move(rationale.why_there));
+    for (std::string& node : rationale.runner_up) out_.add_runner_up(std::move(node));
+    out_.set_why_not_runner_up(std::move(rationale.why_not));
+  }
+
+  Scheduler& scheduler_;
+  const Gang* gang_;
+  Time now_;
+  v1::Workload& out_;
+  std::vector<const Pod*> members_;
+};
+
+}  // namespace
+
+void describe_workloads(Scheduler& scheduler, std::span<const Pod* const> pods, Time now,
+                        google::protobuf::RepeatedPtrField<v1::Workload>& out) {
+  std::set<const Gang*> done;
+  for (const Pod* pod : pods) {
+    if (pod->gang != nullptr && !done.insert(pod->gang).second) continue;
+    const bool in_detail = out.size() < kMostInDetail;
+    Describer(scheduler, *pod, now, *out.Add()).describe(in_detail);
+  }
+}
+
+}  // namespace weft

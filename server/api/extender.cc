@@ -1,0 +1,124 @@
+#include "server/api/extender.h"
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/log.h"
+
+namespace weft {
+namespace {
+
+// filter stalls all of kube-scheduler, so it waits only this long for the watch to show a pod. A
+// pod that is turned away is woken by its nomination.
+constexpr Duration kWatchLag = 20ms;
+
+constexpr Duration kHangUpCheck = 100ms;
+
+}  // namespace
+
+const std::map<std::string, Extender::Verb>& Extender::table() {
+  static const std::map<std::string, Verb> verbs = {{"filter", &Extender::filter},
+                                                    {"prioritize", &Extender::prioritize},
+                                                    {"bind", &Extender::bind},
+                                                    {"preempt", &Extender::preempt}};
+  return verbs;
+}
+
+std::vector<std::string_view> Extender::verbs() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, verb] : table()) names.emplace_back(name);
+  return names;
+}
+
+std::map<std::string, HttpServer::Handler> Extender::routes() {
+  std::map<std::string, HttpServer::Handler> handlers;
+  for (const auto& [name, verb] : table()) handlers[name] = serve(name, verb);
+  return handlers;
+}
+
+HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {
+  return [this, name, verb](std::string_view text) -> HttpReply {
+    const Stopwatch stopwatch;
+    try {
+      const JsonDocument body(text);
+      Answer answer = (this->*verb)(body.root());
+      const auto finish = [this, name, stopwatch](Answer done) {
+        metrics_.record_call(name, done.result, stopwatch.seconds());
+        return std::move(done.body);
+      };
+      if (!answer.later) return {.body = finish(std::move(answer))};
+      return {.late_body = [finish, later = answer.later](const auto& caller_is_there) {
+        return finish(later(caller_is_there));
+      }};
+    } catch (const BadInput& error) {
+      log::warn("malformed request", {{"verb", name}, {"error", error.what()}});
+      metrics_.record_call(name, "malformed", stopwatch.seconds());
+      return {400, encode_error(error.what())};
+    }
+  };
+}
+
+Extender::Answer Extender::filter(Json body) {
+  const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
+  if (!args.pod.ours) return {encode_pass_all(args), "foreign"};
+
+  const FilterCall call{args.pod.ref.uid, args.pod.nominated_node, args.node_names,
+                        args.pod.version};
+  const auto look_up = [&](Scheduler& scheduler, Time now) { return scheduler.filter(call, now); };
+  std::optional<Verdict> verdict = loop_.ask(look_up);
+  for (const Time deadline = steady_now() + kWatchLag; !verdict && steady_now() < deadline;) {
+    sleep_for(1ms);
+    verdict = loop_.ask(look_up);
+  }
+  if (!verdict) return {encode_pass_none(args, "has not seen the pod yet"), "unseen"};
+  log::debug(
+      "filter",
+      {{"pod", args.pod.ref.path()}, {"node", verdict->node}, {"refusal", verdict->refusal}});
+  if (verdict->slow_down) return {encode_error(verdict->refusal), "slowed"};
+  if (verdict->node.empty()) return {encode_pass_none(args, verdict->refusal), "refused"};
+  return {encode_pass_one(args, verdict->node), "passed"};
+}
+
+Extender::Answer Extender::prioritize(Json body) {
+  const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
+  if (!args.pod.ours) {
+    return {encode_scores(args, std::vector<int>(args.node_names.size())), "foreign"};
+  }
+  const auto scores = loop_.ask(
+      [&](Scheduler& scheduler, Time) { return scheduler.prioritize(args.pod, args.node_names); });
+  return {encode_scores(args, scores), "scored"};
+}
+
+Extender::Answer Extender::bind(Json body) {
+  const BindArgs args = decode_bind_args(body);
+  if (!loop_.ask([&](Scheduler& scheduler, Time) { return scheduler.schedules(args.pod.uid); })) {
+    const std::string error = writer_.bind_plainly(args);
+    return {encode_error(error), error.empty() ? "foreign" : "failed"};
+  }
+  log::debug("bind called", {{"pod", args.pod.path()}, {"node", args.node}});
+  auto [ticket, answer] = calls_.open();
+  loop_.post([args, ticket](Scheduler& scheduler, Time now) {
+    scheduler.bind(ticket, args.pod.uid, args.node, now);
+  });
+  const auto await = [this, args, ticket, answer = answer.share()](
+                         const std::function<bool()>& caller_is_there) -> Answer {
+    while (answer.wait_for(kHangUpCheck) != std::future_status::ready) {
+      if (caller_is_there()) continue;
+      loop_.post([args, ticket](Scheduler& scheduler, Time now) {
+        scheduler.hang_up(ticket, args.pod.uid, now);
+      });
+      break;
+    }
+    const std::string& error = answer.get();
+    if (!error.empty()) {
+      log::info("not bound", {{"pod", args.pod.path()}, {"node", args.node}, {"error", error}});
+    }
+    return {encode_error(error), error.empty() ? "bound" : "failed"};
+  };
+  return {.later = await};
+}
+
+Extender::Answer Extender::preempt(Json body) {
+  return {answer_preemption(body, scheduler_name_), "answered"};
+}
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// What Prometheus sees. Labels come from fixed sets, the settings and the nodes' labels, never from
+// pods. Safe from any thread.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "placement/explain/cluster_stats.h"
+#include "placement/model/effects.h"
+
+namespace weft {
+
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+  Metrics(const Metrics&) = delete;
+  Metrics& operator=(const Metrics&) = delete;
+
+  void record_call(std::string_view verb, std::string_view result, double seconds);
+  void record_write(std::string_view kind, std::string_view result);
+  void record_watch_failure(std::string_view collection);
+  void record_round(double seconds, bool planned);
+  void record_decision(std::string_view result, std::string_view reason);
+  void record_binding(const Decision& decision);
+  void record_question(std::string_view method, std::string_view code);
+  void record_forwarding(bool done);
+  void set_settings_valid(bool valid);
+
+  struct Replica {
+    bool is_leader = false;
+    bool is_ready = false;
+    std::optional<ClusterStats> stats;  // Only from a leader that is ready.
+    std::optional<Time> certificate_expires_at;
+  };
+
+  // In Prometheus' text format.
+  std::string scrape(const Replica& replica);
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+// The calls to bind that wait for the scheduler's answer. Safe from any thread.
+#pragma once
+
+#include <future>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "placement/model/effects.h"
+
+namespace weft {
+
+class WaitingCalls {
+ public:
+  // The future gives the error, or "" for bound.
+  std::pair<Ticket, std::future<std::string>> open() {
+    const std::scoped_lock lock(mutex_);
+    const auto ticket = static_cast<Ticket>(++tickets_);
+    auto answer = calls_[ticket].get_future();
+    if (closed_) turn_all_away();
+    return {ticket, std::move(answer)};
+  }
+
+  void answer(const BindAnswer& answer) {
+    const std::scoped_lock lock(mutex_);
+    if (auto call = calls_.extract(answer.ticket)) call.mapped().set_value(answer.error);
+  }
+
+  // Fails every call, now and from now on.
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    closed_ = true;
+    turn_all_away();
+  }
+
+ private:
+  void turn_all_away() {
+    for (auto& [ticket, call] : std::exchange(calls_, {})) call.set_value("shutting down");
+  }
+
+  std::mutex mutex_;  // Guards all below.
+  std::map<Ticket, std::promise<std::string>> calls_;
+  std::uint64_t tickets_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace weft

@@ -1,0 +1,326 @@
+#include "server/http/http_server.h"
+
+#include <arpa/inet.h>
+#include <httplib.h>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/worker_pool.h"
+#include "codec/k8s/extender.h"
+#include "server/http/connection.h"
+#include "server/http/connection_limiter.h"
+
+namespace weft {
+namespace {
+
+constexpr int kBacklog = 4096;
+// For a new connection to begin a request, and for a request's headers to be whole.
+constexpr Duration kHeadTime = 10s;
+constexpr Duration kBodyTime = 30s;  // For a request's, and for each wait to send a reply.
+// Over Go's 90 s, so that kube-scheduler closes first, and never sends into a closing connection.
+constexpr Duration kIdleTime = 2min;
+constexpr std::size_t kFramingBytes = 64U << 10;  // A chunked body's own, on top of the limit.
+
+// A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
+class ThreadPerConnection : public httplib::TaskQueue {
+ public:
+  ThreadPerConnection(ConnectionLimiter& limiter, std::size_t limit)
+      : limiter_(limiter), pool_(limit) {}
+
+  void enqueue(std::function<void()> serve) override {
+    limiter_.expect_one();
+    pool_.submit([serve = std::move(serve)](const std::stop_token&) { serve(); });
+  }
+  void shutdown() override {
+    limiter_.close();
+    pool_.drain(1min);
+  }
+
+ private:
+  ConnectionLimiter& limiter_;
+  WorkerPool pool_;
+};
+
+// One request and its reply, as the library sees them.
+class Exchange : public httplib::Stream {
+ public:
+  Exchange(Connection& connection, ConnectionLimiter& limiter, int socket)
+      : connection_(connection), limiter_(limiter), socket_(socket) {}
+
+  ssize_t read(char* data, std::size_t size) override {
+    const std::size_t count = connection_.read({data, size});
+    return count > 0 ? static_cast<ssize_t>(count) : -1;
+  }
+  ssize_t write(const char* data, std::size_t size) override {
+    if (size == 0) return 0;
+    connection_.allow(0s);
+    std::size_t count = connection_.write({data, size});
+    if (count == 0) {
+      // A caller that is slow to read is as good as idle.
+      limiter_.set_busy(socket_, false);
+      connection_.allow(kBodyTime);
+      count = connection_.write({data, size});
+      limiter_.set_busy(socket_, true);
+    }
+    return count > 0 ? static_cast<ssize_t>(count) : -1;
+  }
+  bool is_readable() const override { return true; }
+  bool is_writable() const override { return !connection_.has_hung_up(); }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  socket_t socket() const override { return socket_; }
+
+ private:
+  Connection& connection_;
+  ConnectionLimiter& limiter_;
+  const int socket_;
+};
+
+// The library parses and routes. Its own handling of sockets bounds neither the size of the headers
+// nor the time that a caller may take, so that part is replaced.
+class BoundedServer : public httplib::Server {
+ public:
+  explicit BoundedServer(const HttpServer::Options& options)
+      : max_body_bytes_(options.max_body_bytes), limiter_(options.max_connections) {
+    new_task_queue = [this, limit = options.max_connections] {
+      return new ThreadPerConnection(limiter_, limit);
+    };
+    set_keep_alive_max_count(1'000'000);
+    set_keep_alive_timeout(kIdleTime / 1s);
+    if (options.tls.certificate.empty()) return;
+    tls_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+    certificates_.emplace(options.tls).serve(*tls_);
+  }
+
+  // From here to the end of its reply, the request's connection is not cut for a newcomer.
+  void protect(const httplib::Request& request) { limiter_.set_busy(request.remote_port, true); }
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    limiter_.take(socket);
+    Connection connection(socket, tls_.get());
+    for (connection.allow(kHeadTime); connection.await_first_byte() && serve(connection, socket);) {
+      limiter_.set_busy(socket, false);
+      connection.allow(kIdleTime);
+    }
+    connection.linger();
+    limiter_.leave(socket);
+    close(socket);
+    return true;
+  }
+
+  // Returns whether to wait for another request.
+  bool serve(Connection& connection, int socket) {
+    connection.allow(kHeadTime);
+    const Connection::Head head = connection.await_head(max_body_bytes_ + kFramingBytes);
+    if (head == Connection::Head::too_large) {
+      const std::string why = encode_error(
+          fmt::format("the headers are over the limit of {} bytes", Connection::kMaxHeadBytes));
+      connection.write(fmt::format(
+          "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\nContent-Length: "
+          "{}\r\n\r\n{}",
+          why.size(), why));
+    }
+    if (head != Connection::Head::whole) return false;
+    connection.allow(kBodyTime);
+    Exchange exchange(connection, limiter_, socket);
+    bool is_last = false;
+    bool is_parsed = false;
+    const auto tag = [&](httplib::Request& request) {
+      is_parsed = true;
+      request.remote_port = socket;  // The one field in which a handler can be told.
+    };
+    return process_request(exchange, /*close_connection=*/false, is_last, tag) && is_parsed &&
+           !is_last;
+  }
+
+  const std::size_t max_body_bytes_;
+  ConnectionLimiter limiter_;
+  std::optional<Certificates> certificates_;
+  std::shared_ptr<SSL_CTX> tls_;
+};
+
+void send(httplib::Response& response, const HttpReply& reply) {
+  response.status = reply.status;
+  if (!reply.late_body) {
+    response.set_content(reply.body, reply.content_type);
+    return;
+  }
+  // Only a content provider can see the socket. The library skips it if the caller has already
+  // gone.
+  const auto pending = std::make_shared<decltype(reply.late_body)>(reply.late_body);
+  const auto provide = [pending](std::size_t, httplib::DataSink& sink) {
+    const std::string body = std::exchange(*pending, nullptr)(sink.is_writable);
+    sink.write(body.data(), body.size());
+    sink.done();
+    return true;
+  };
+  response.set_chunked_content_provider(reply.content_type, provide, [pending](bool) {
+    if (*pending) (*pending)([] { return false; });
+  });
+}
+
+// A body left unread would be taken for the next request. Only a content provider that fails makes
+// the library close the connection.
+void refuse_and_close(httplib::Response& response, int status, std::string_view why) {
+  const HttpReply reply{status, encode_error(why)};
+  response.status = status;
+  response.set_header("Connection", "close");
+  response.set_content_provider(
+      reply.body.size(), reply.content_type,
+      [body = reply.body](std::size_t, std::size_t, httplib::DataSink& sink) {
+        sink.write(body.data(), body.size());
+        return false;
+      });
+}
+
+}  // namespace
+
+ListenAddress ListenAddress::parse(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  const auto port =
+      colon == std::string_view::npos ? std::nullopt : parse_integer(text.substr(colon + 1));
+  if (!port || *port < 0 || *port > 65535) throw BadInput("{} is not ADDRESS:PORT", quote(text));
+  std::string_view host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host.empty() ? "0.0.0.0" : std::string(host), static_cast<int>(*port)};
+}
+
+bool ListenAddress::is_loopback() const {
+  in_addr v4{};
+  if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "::1";
+}
+
+std::string ListenAddress::to_string() const {
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+class HttpServer::Running {
+ public:
+  explicit Running(Options options)
+      : options_(std::move(options)), server_(std::make_unique<BoundedServer>(options_)) {
+    server_->set_tcp_nodelay(true);
+    add_routes();
+    bind();
+    thread_ = std::jthread([this] { server_->listen_after_bind(); });
+    while (!server_->is_running()) sleep_for(1ms);  // Until then, stop() would do nothing.
+  }
+  ~Running() { stop(); }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+
+  int port() const { return port_; }
+  void stop() {
+    if (!std::exchange(stopped_, true)) server_->stop();
+  }
+
+ private:
+  void bind() {
+    // Not the default SO_REUSEPORT, with which a second weft would silently share the port.
+    server_->set_socket_options([this](socket_t socket) {
+      const int yes = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+      socket_ = socket;
+    });
+    const auto& [host, port] = options_.address;
+    errno = 0;
+    port_ = port == 0 ? server_->bind_to_any_port(host) : port;
+    if (port_ < 0 || (port != 0 && !server_->bind_to_port(host, port))) {
+      throw BadInput("cannot listen on {}:{}: {}", host, port,
+                     errno != 0 ? std::generic_category().message(errno) : "no such address");
+    }
+    listen(socket_, kBacklog);
+  }
+
+  void add_routes() {
+    using Handled = httplib::Server::HandlerResponse;
+    server_->set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          const auto [status, why] = screen(request);
+          if (status == 200) return Handled::Unhandled;
+          refuse_and_close(response, status, why);
+          return Handled::Handled;
+        });
+    server_->set_exception_handler(
+        [](const auto& request, httplib::Response& response, std::exception_ptr thrown) {
+          try {
+            std::rethrow_exception(std::move(thrown));
+          } catch (const std::exception& error) {
+            log::error("a request failed", {{"path", request.path}, {"error", error.what()}});
+          }
+          refuse_and_close(response, 500, "internal error");
+        });
+    for (const auto& route : options_.gets) {
+      server_->Get(route.first, [this, &route](const auto& request, httplib::Response& response) {
+        server_->protect(request);
+        send(response, route.second(""));
+      });
+    }
+    for (const auto& route : options_.posts) {
+      server_->Post(route.first, [this, &route](const auto& request, httplib::Response& response,
+                                                const httplib::ContentReader& read) {
+        serve_post(route.second, request, read, response);
+      });
+    }
+  }
+
+  // Refuses, before any body is read, what no handler should see.
+  std::pair<int, std::string> screen(const httplib::Request& request) const {
+    const bool is_post = options_.posts.contains(request.path);
+    if (!is_post && !options_.gets.contains(request.path)) return {404, "no such path"};
+    const bool is_read = request.method == "GET" || request.method == "HEAD";
+    if (is_post ? request.method != "POST" : !is_read) {
+      return {405, is_post ? "use POST" : "use GET"};
+    }
+    if (request.has_header("Range")) return {400, "ranges are not served"};
+    if (request.is_multipart_form_data()) return {415, "send JSON"};
+    if (is_post && !request.has_header("Content-Length") &&
+        !request.has_header("Transfer-Encoding")) {
+      return {411, "the request has no body"};
+    }
+    if (request.get_header_value<std::uint64_t>("Content-Length") > options_.max_body_bytes) {
+      return {413, too_large()};
+    }
+    return {200, ""};
+  }
+
+  // The size is counted here too, as a chunked or compressed body does not state it.
+  void serve_post(const Handler& handler, const httplib::Request& request,
+                  const httplib::ContentReader& read, httplib::Response& response) const {
+    std::string body;
+    const bool whole = read([&](const char* data, std::size_t size) {
+      return body.append(data, size).size() <= options_.max_body_bytes;
+    });
+    if (body.size() > options_.max_body_bytes) {
+      refuse_and_close(response, 413, too_large());
+    } else if (!whole) {
+      refuse_and_close(response, 400, "the body is cut or wrongly encoded");
+    } else {
+      server_->protect(request);
+      send(response, handler(body));
+    }
+  }
+
+  std::string too_large() const {
+    return fmt::format("the body is over the limit of {} bytes", options_.max_body_bytes);
+  }
+
+  const Options options_;
+  const std::unique_ptr<BoundedServer> server_;
+  socket_t socket_ = -1;
+  int port_ = 0;
+  bool stopped_ = false;
+  std::jthread thread_;
+};
+
+HttpServer::HttpServer(Options options) : running_(std::make_unique<Running>(std::move(options))) {}
+HttpServer::~HttpServer() = default;
+
+int HttpServer::port() const { return running_->port(); }
+void HttpServer::stop_accepting() { running_->stop(); }
+
+}  // namespace weft

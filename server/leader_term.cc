@@ -1,0 +1,112 @@
+#include "server/leader_term.h"
+
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+#include "codec/k8s/writes.h"
+
+namespace weft {
+namespace {
+
+constexpr Duration kShutdownGrace = 2s;
+
+}  // namespace
+
+LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
+    : options_(std::move(options)),
+      client_(options_.cluster, options_.is_leading),
+      journal_(metrics),
+      // Deletions and Bindings carry times that other replicas and the API server wrote.
+      loop_(
+          metrics, [this] { return client_.server_now(); },
+          [this](Effect& effect) { perform(effect); }),
+      writer_(client_, metrics, options_.scheduler_name),
+      extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
+      queries_(
+          names_,
+          [this](const auto& visit) {
+            loop_.ask([&](Scheduler& scheduler, Time now) {
+              scheduler.advance(now);
+              visit(scheduler, now);
+            });
+          },
+          list_from(client_)),
+      feed_(std::in_place, client_, loop_, metrics, names_,
+            [this](Event event) { publish(std::move(event)); }),
+      endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
+
+LeaderTerm::~LeaderTerm() {
+  feed_.reset();
+  loop_.stop();
+}
+
+// The API server holds all state. The grace only spares pods a retry, and the ledger a gap.
+void LeaderTerm::retire() {
+  endpoint_.reset();
+  feed_.reset();
+  writer_.drain(is_leading() ? kShutdownGrace : 0s);
+  loop_.ask([](Scheduler&, Time) {});  // Lets the answers to those writes out.
+  calls_.close();
+}
+
+HttpReply LeaderTerm::answer(std::string_view name, std::string_view body) {
+  if (const auto verb = verbs_.find(std::string(name)); verb != verbs_.end()) {
+    return verb->second(body);
+  }
+  const auto reply = [](int status, std::string text) {
+    return HttpReply{status, std::move(text), "application/octet-stream"};
+  };
+  if (!is_ready()) return reply(503, "weft is still listing nodes, pods and settings");
+  try {
+    return reply(200, name == kWatchDecisions ? journal_.read(body) : queries_.answer(name, body));
+  } catch (const BadInput& error) {
+    return reply(400, error.what());
+  } catch (const NotFound& error) {
+    return reply(404, error.what());
+  } catch (const std::exception& error) {
+    log::warn("cannot answer", {{"method", name}, {"error", error.what()}});
+    return reply(500, error.what());
+  }
+}
+
+bool LeaderTerm::is_ready() {
+  return loop_.ask([](Scheduler& scheduler, Time) { return scheduler.started(); });
+}
+
+ClusterStats LeaderTerm::stats() {
+  return loop_.ask([](Scheduler& scheduler, Time now) {
+    scheduler.advance(now);
+    return take_stats(scheduler);
+  });
+}
+
+void LeaderTerm::perform(Effect& effect) {
+  const auto write_pod = [this](PodWrite& write) {
+    writer_.write(write, [this, write](WriteResult result) {
+      const auto* bind = std::get_if<PodWrite::Bind>(&write.action);
+      if (bind != nullptr && result.outcome == WriteResult::Outcome::done) {
+        journal_.record(write.pod, bind->decision);
+      }
+      loop_.post([result = std::move(result)](Scheduler& scheduler, Time now) mutable {
+        scheduler.finish_write(std::move(result), now);
+      });
+    });
+  };
+  std::visit(Overloaded{write_pod, [&](Event& event) { publish(std::move(event)); },
+                        [&](NodeMark& mark) {
+                          writer_.patch_node(mark.node, encode_node_mark(mark.keeps));
+                        },
+                        [&](MigReconfigure& recut) {
+                          writer_.patch_node(recut.node, encode_mig_reconfigure(recut));
+                        },
+                        [&](BindAnswer& answer) { calls_.answer(answer); }},
+             effect);
+}
+
+void LeaderTerm::publish(Event event) {
+  if (!is_leading()) return;
+  journal_.record(event);
+  writer_.publish(std::move(event));
+}
+
+}  // namespace weft

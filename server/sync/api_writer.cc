@@ -1,0 +1,176 @@
+#include "server/sync/api_writer.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <random>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/log.h"
+#include "base/overloaded.h"
+#include "codec/k8s/pod.h"
+#include "codec/k8s/terms.h"
+#include "codec/k8s/writes.h"
+
+namespace weft {
+namespace {
+
+using Outcome = WriteResult::Outcome;
+
+constexpr std::size_t kMaxQueuedEvents = 20'000;
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "weft";
+}
+
+std::string path_of(const PodRef& pod) { return kube::object_path(pod.ns, "pods", pod.name); }
+
+Outcome outcome_of(const kube::Reply& reply) {
+  if (reply.ok()) return Outcome::done;
+  if (reply.status == 404) return Outcome::gone;
+  const bool refused =
+      reply.status >= 400 && reply.status < 500 && reply.status != 408 && reply.status != 409;
+  return refused ? Outcome::refused : Outcome::unclear;
+}
+
+// A refusal ends a preemption, perhaps halfway through a gang, so it must be one that will last.
+Outcome outcome_of_eviction(const kube::Reply& reply) {
+  if (reply.is_throttled()) return Outcome::unclear;
+  const bool has_two_budgets =
+      reply.status == 500 && reply.body.find("PodDisruptionBudget") != std::string::npos;
+  return has_two_budgets ? Outcome::refused : outcome_of(reply);
+}
+
+}  // namespace
+
+ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name)
+    : client_(client),
+      metrics_(metrics),
+      scheduler_name_(std::move(scheduler_name)),
+      instance_(host_name()) {}
+
+void ApiWriter::write(PodWrite write, std::function<void(WriteResult)> done) {
+  // A Binding has a caller waiting for it.
+  const bool urgent = std::holds_alternative<PodWrite::Bind>(write.action);
+  WorkerPool::Job job = [this, write = std::move(write), done = std::move(done)](
+                            const std::stop_token& stop) { done(perform(write, stop)); };
+  urgent ? pod_writers_.submit_urgent(std::move(job)) : pod_writers_.submit(std::move(job));
+}
+
+WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& stop) {
+  const PodRef& pod = write.pod;
+  const std::string path = path_of(pod);
+  const auto nominate = [&](const PodWrite::Nominate& action) {
+    const auto call =
+        kube::Call::merge_patch(path + "/status", encode_nomination(pod, action.node));
+    return read_pod_reply(pod, send("nomination", call, stop));
+  };
+  const auto touch = [&](const PodWrite::Touch&) {
+    const std::string token =
+        fmt::format("{}-{:x}", format_time(wall_now()), std::random_device()());
+    const kube::Reply reply =
+        send("touch", kube::Call::merge_patch(path, encode_touch(pod, token)), stop);
+    return read_pod_reply(pod, reply.ok() ? reply : client_.send(kube::Call::get(path), stop));
+  };
+  const auto bind = [&](const PodWrite::Bind& action) {
+    const auto call =
+        kube::Call::post(path + "/binding", encode_binding(pod, action.decision, action.version));
+    log::debug("binding", {{"pod", pod.path()}, {"node", action.decision.node}});
+    const kube::Reply reply = send("binding", call, stop);
+    if (reply.ok()) {
+      log::info("bound", {{"pod", pod.path()},
+                          {"node", action.decision.node},
+                          {"gpus", action.decision.gpus.to_string()}});
+    }
+    return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
+  };
+  const auto evict = [&](const PodWrite::Evict&) {
+    const auto call = kube::Call::post(path + "/eviction", encode_eviction(pod));
+    const kube::Reply reply = send("eviction", call, stop);
+    return WriteResult{pod.uid, outcome_of_eviction(reply), reply.ok() ? "" : reply.error()};
+  };
+  const auto claim = [&](const PodWrite::RecordPreemption& action) {
+    const auto call = kube::Call::strategic_patch(path + "/status",
+                                                  encode_preemption_record(pod.uid, action.record));
+    return read_pod_reply(pod, send("claim", call, stop));
+  };
+  return std::visit(Overloaded{nominate, touch, bind, evict, claim}, write.action);
+}
+
+WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
+  if (!reply.ok()) return {pod.uid, outcome_of(reply), reply.error()};
+  try {
+    const JsonDocument document(reply.body);
+    PodSpec seen = decode_pod(document.root(), scheduler_name_);
+    if (seen.ref.uid != pod.uid) return {pod.uid, Outcome::gone};
+    return {.uid = pod.uid, .pod = std::move(seen)};
+  } catch (const BadInput& error) {
+    return {pod.uid, Outcome::unclear, error.what()};
+  }
+}
+
+void ApiWriter::patch_node(const std::string& name, std::string patch) {
+  const auto call =
+      kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(name), std::move(patch));
+  node_writers_.submit([this, call](const std::stop_token& stop) { insist("node", call, stop); });
+}
+
+void ApiWriter::publish(Event event) {
+  const std::string object = event.ns.empty() ? event.name : event.ns + '/' + event.name;
+  log::write(event.about == Event::About::pod ? log::Level::info : log::Level::warning, event.text,
+             {{"object", object}, {"reason", event.reason}});
+  if (event_writers_.backlog() >= kMaxQueuedEvents) {
+    metrics_.record_write("event", "dropped");
+    return;
+  }
+  event_writers_.submit([this, event = std::move(event),
+                         now = wall_now()](const std::stop_token& stop) {
+    const auto call = kube::Call::post(fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events",
+                                                   kube::escape(event_namespace(event))),
+                                       encode_event(event, instance_, now));
+    insist("event", call, stop);
+  });
+}
+
+std::string ApiWriter::bind_plainly(const BindArgs& args) {
+  const WriteResult found =
+      read_pod_reply(args.pod, client_.send(kube::Call::get(path_of(args.pod))));
+  if (!found.pod) return found.outcome == Outcome::gone ? "the pod is gone" : found.error;
+  if (found.pod->ours) return "filter has not passed this pod";
+  if (found.pod->node == args.node) return "";
+  const Decision decision{.node = args.node};
+  const kube::Reply reply = send(
+      "binding",
+      kube::Call::post(path_of(args.pod) + "/binding", encode_binding(args.pod, decision, "")), {});
+  return reply.ok() ? "" : reply.error();
+}
+
+void ApiWriter::insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop) {
+  for (int tries = 0; tries < 3 && outcome_of(send(kind, call, stop)) == Outcome::unclear;
+       ++tries) {
+    if (!sleep_for(1s, stop)) return;
+  }
+}
+
+kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
+                            const std::stop_token& stop) {
+  kube::Reply reply = client_.send(call, stop);
+  constexpr std::array kResults = {"done", "gone", "refused", "unclear"};
+  metrics_.record_write(kind, kResults.at(static_cast<std::size_t>(outcome_of(reply))));
+  if (!reply.ok()) {
+    // Pods come and go while they are written to, so these two are routine.
+    const bool routine = reply.status == 404 || reply.status == 409;
+    log::write(routine ? log::Level::debug : log::Level::warning, "a write failed",
+               {{"kind", kind}, {"path", call.path}, {"error", reply.error()}});
+  }
+  return reply;
+}
+
+void ApiWriter::drain(Duration patience) {
+  const Time deadline = steady_now() + patience;
+  if (pod_writers_.drain(patience)) event_writers_.drain(deadline - steady_now());
+}
+
+}  // namespace weft

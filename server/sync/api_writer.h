@@ -1,0 +1,47 @@
+// Carries the scheduler's effects to the API server, off the loop's thread. Safe from any thread.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/worker_pool.h"
+#include "codec/k8s/extender.h"
+#include "kube/client.h"
+#include "placement/model/effects.h"
+#include "server/api/metrics.h"
+
+namespace weft {
+
+class ApiWriter {
+ public:
+  ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name);
+
+  // `done` is called on one of the writer's threads.
+  void write(PodWrite write, std::function<void(WriteResult)> done);
+
+  // At best effort, and never in the way of a write to a pod.
+  void publish(Event event);
+  void patch_node(const std::string& name, std::string patch);
+
+  // For a pod of another scheduler. Blocks, and returns the error or "".
+  std::string bind_plainly(const BindArgs& args);
+
+  // Gives the writes that are under way this long to finish.
+  void drain(Duration patience);
+
+ private:
+  WriteResult perform(const PodWrite& write, const std::stop_token& stop);
+  void insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
+  kube::Reply send(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
+  WriteResult read_pod_reply(const PodRef& pod, const kube::Reply& reply) const;
+
+  kube::Client& client_;
+  Metrics& metrics_;
+  const std::string scheduler_name_;
+  const std::string instance_;
+  WorkerPool pod_writers_{16};
+  WorkerPool event_writers_{1};
+  WorkerPool node_writers_{1};
+};
+
+}  // namespace weft

@@ -1,0 +1,86 @@
+#include "server/sync/cluster_feed.h"
+
+#include "base/log.h"
+#include "codec/k8s/node.h"
+#include "codec/k8s/pdb.h"
+#include "placement/explain/cluster_stats.h"
+
+namespace weft {
+
+ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics,
+                         const Installation& names, const std::function<void(Event)>& publish)
+    : loop_(loop),
+      nodes_(client, collections::kNodes, node_listener(metrics)),
+      budgets_(client, collections::kBudgets, budget_listener(metrics)),
+      slices_(client, collections::kSlices, slice_listener(metrics)),
+      pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
+      settings_(
+          client, metrics, names,
+          [this, publish, &metrics](AcceptedSettings::Outcome outcome) {
+            loop_.post([settings = std::move(outcome.settings)](Scheduler& scheduler, Time now) {
+              scheduler.configure(settings, now);
+            });
+            metrics.set_settings_valid(outcome.all_valid);
+            for (Event& event : outcome.events) publish(std::move(event));
+            mark_listed(kSettings);
+          }),
+      ledger_(client, loop, metrics, names, [this] { mark_listed(kLedger); }),
+      room_(client, loop, metrics, names, [this] { mark_listed(kRoom); }) {}
+
+// Objects are decoded here, on the watcher's thread, to keep that work off the loop.
+kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
+  const auto upsert = [this](Json node) {
+    loop_.post([spec = decode_node(node)](Scheduler& scheduler, Time) mutable {
+      scheduler.upsert_node(std::move(spec));
+    });
+  };
+  const auto remove = [this](const kube::ObjectId& id) {
+    loop_.post([id](Scheduler& scheduler, Time) { scheduler.remove_node(id.name, id.uid); });
+  };
+  return {upsert, remove, [this] { mark_listed(kNodes); },
+          [&metrics] { metrics.record_watch_failure(collections::kNodes); }};
+}
+
+kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
+  const auto upsert = [this](Json budget) {
+    loop_.post([spec = decode_pdb(budget)](Scheduler& scheduler, Time) mutable {
+      scheduler.upsert_pdb(std::move(spec));
+    });
+  };
+  const auto remove = [this](const kube::ObjectId& id) {
+    loop_.post([id](Scheduler& scheduler, Time) { scheduler.remove_pdb(id.ns, id.uid); });
+  };
+  const auto settle = [this](bool known) {
+    loop_.post([known](Scheduler& scheduler, Time) { scheduler.set_pdbs_known(known); });
+    mark_listed(kBudgets);
+  };
+  return {upsert, remove, [settle] { settle(true); },
+          [&metrics] { metrics.record_watch_failure(collections::kBudgets); },
+          [settle] { settle(false); }};
+}
+
+kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
+  const auto pass_on = [this](const std::optional<std::string>& node) {
+    if (!node) return;
+    loop_.post([node = *node, devices = claimable_.on(*node)](Scheduler& scheduler, Time) mutable {
+      scheduler.set_dra_devices(node, std::move(devices));
+    });
+  };
+  const auto settle = [this] { mark_listed(kSlices); };
+  return {[=, this](Json slice) { pass_on(claimable_.upsert(slice)); },
+          [=, this](const kube::ObjectId& id) { pass_on(claimable_.remove(id.uid)); }, settle,
+          [&metrics] { metrics.record_watch_failure(collections::kSlices); }, settle};
+}
+
+void ClusterFeed::mark_listed(Source source) {
+  const unsigned before = listed_.fetch_or(source);
+  if (before == kAll || (before | source) != kAll) return;
+  loop_.post([](Scheduler& scheduler, Time now) {
+    scheduler.start(now);
+    const ClusterStats stats = take_stats(scheduler);
+    log::info("ready",
+              {{"nodes", std::to_string(stats.nodes)}, {"gpus", std::to_string(stats.gpus)}});
+  });
+}
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+// Feeds the loop with nodes, pods, budgets, settings and what the last run saved, and starts the
+// scheduler once it has seen them all.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "codec/k8s/dra.h"
+#include "codec/offline/objects.h"
+#include "kube/watcher.h"
+#include "server/loop.h"
+#include "server/sync/gang_recovery_store.h"
+#include "server/sync/ledger_store.h"
+#include "server/sync/pod_feed.h"
+#include "server/sync/settings_store.h"
+
+namespace weft {
+
+class ClusterFeed {
+ public:
+  ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
+              const std::function<void(Event)>& publish);
+
+ private:
+  enum Source : std::uint8_t {
+    kNodes = 1,
+    kPods = 2,
+    kSettings = 4,
+    kBudgets = 8,
+    kLedger = 16,
+    kSlices = 32,
+    kRoom = 64,
+    kAll = 127
+  };
+
+  kube::Listener node_listener(Metrics& metrics);
+  kube::Listener budget_listener(Metrics& metrics);
+  kube::Listener slice_listener(Metrics& metrics);
+
+  void mark_listed(Source source);
+
+  Loop& loop_;
+  std::atomic<unsigned> listed_ = 0;
+  kube::Watcher nodes_;
+  kube::Watcher budgets_;
+  ResourceSlices claimable_;  // Used by the next one's thread alone.
+  kube::Watcher slices_;
+  PodFeed pods_;
+  SettingsStore settings_;
+  LedgerStore ledger_;
+  GangRecoveryStore room_;
+};
+
+}  // namespace weft

@@ -1,0 +1,36 @@
+// The ConfigMaps that weft alone writes, and reads once at the start of a term. Failures are logged
+// and counted. Safe from any thread.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/json.h"
+#include "kube/client.h"
+#include "server/api/metrics.h"
+
+namespace weft {
+
+class ConfigMapStore {
+ public:
+  // `kind` says what they hold, in logs and metrics.
+  ConfigMapStore(kube::Client& client, Metrics& metrics, std::string ns, std::string kind)
+      : client_(client), metrics_(metrics), ns_(std::move(ns)), kind_(std::move(kind)) {}
+
+  // Shows the one of that name, or with no name all of the namespace, perhaps more than once. It
+  // tries until it has, and is false only if stopped. One for which `each` throws BadInput is
+  // passed over.
+  bool read(const std::string& name, const std::function<void(Json)>& each,
+            const std::stop_token& stop) const;
+  bool save(const std::string& name, std::string object, Duration timeout,
+            const std::stop_token& stop) const;
+  void remove(const std::string& name, const std::stop_token& stop) const;
+
+ private:
+  kube::Client& client_;
+  Metrics& metrics_;
+  const std::string ns_;
+  const std::string kind_;
+};
+
+}  // namespace weft

@@ -1,0 +1,31 @@
+// Reads the room that the last run kept for gangs, and saves this run's whenever it changes.
+#pragma once
+
+#include <thread>
+
+#include "codec/offline/objects.h"
+#include "server/loop.h"
+#include "server/sync/config_map_store.h"
+
+namespace weft {
+
+class GangRecoveryStore {
+ public:
+  // `restored` is called once the scheduler has been sent what was saved.
+  GangRecoveryStore(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
+                    std::function<void()> restored);
+
+ private:
+  void run(const std::stop_token& stop);
+  bool restore(const std::stop_token& stop);
+  bool save(const std::stop_token& stop, Duration timeout);
+
+  const ConfigMapStore store_;
+  Loop& loop_;
+  const std::string name_;
+  const std::function<void()> restored_;
+  std::string saved_;
+  std::jthread thread_;
+};
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// Feeds the loop with pods, each joined with its owners. A kind of owner is watched from the first
+// time that a pod refers to it, so a cluster that has no use for a kind is never asked for it, and
+// one that is installed later is found.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <mutex>
+#include <string>
+
+#include "codec/workloads/workloads.h"
+#include "kube/watcher.h"
+#include "server/loop.h"
+
+namespace weft {
+
+class PodFeed {
+ public:
+  // `listed` is called once the pods are listed, and with them the owners that they refer to.
+  PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, std::string scheduler_name,
+          std::function<void()> listed);
+  ~PodFeed();
+  PodFeed(const PodFeed&) = delete;
+  PodFeed& operator=(const PodFeed&) = delete;
+
+ private:
+  void upsert_pod(Json pod);
+  void remove_pod(const kube::ObjectId& id);
+  void watch(const Kind& kind, std::string_view collection);
+  // These need the lock, which also keeps the loop's messages in the order of the changes.
+  void pass_on(Workloads::Changes changes);
+  void note_listed(std::string_view collection);
+
+  kube::Client& client_;
+  Loop& loop_;
+  Metrics& metrics_;
+  const std::string scheduler_name_;
+  const std::function<void()> listed_;
+  std::mutex mutex_;  // Guards all below.
+  Workloads workloads_;
+  std::set<std::string_view> unlisted_;
+  bool closed_ = false;
+  std::list<kube::Watcher> watchers_;
+};
+
+}  // namespace weft

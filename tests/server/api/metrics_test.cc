@@ -1,0 +1,25 @@
+#include "server/api/metrics.h"
+
+#include "tests/support/checks.h"
+
+namespace weft {
+namespace {
+
+TEST(Metrics, KeepNamesAsText) {
+  const std::string name = "a\"} 1\nforged{b=\"\\";
+  const std::string quoted = R"("a\"} 1\nforged{b=\"\\")";
+  ClusterStats stats;
+  stats.models[name].free = 1;
+  stats.domains.push_back({.level = name, .name = name});
+  stats.queues.push_back({.name = name, .resources = {{.name = name}}});
+
+  const std::string page = Metrics().scrape({.stats = stats});
+
+  for (const std::string label : {"model=", "level=", "domain=", "queue=", "resource="}) {
+    EXPECT_TRUE(mentions(page, label + quoted));
+  }
+  EXPECT_FALSE(mentions(page, "\nforged"));
+}
+
+}  // namespace
+}  // namespace weft
