@@ -28,7 +28,7 @@ void half_fill(Cluster& cluster) {
          .allocatable = {8, 128'000, 1LL << 40, 110},
          .gpu_capacity = 8,
          .topology = topology});
-    if (random() % 2 == 0) cluster.allocation({id, {.gpus = 8}, GpuSet::first(8)});
+    if (random() % 2 == 0) cluster.allocate({id, {.gpus = 8}, GpuSet::first(8)});
   }
 }
 

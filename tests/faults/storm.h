@@ -101,7 +101,7 @@ class Storm : World {
   std::set<std::string> gathered_;  // Jobs whose minimum has been in bind at one time.
   std::set<std::string> mending_;   // Gangs, by key.
   std::set<std::string> placed_;    // These two as they were after the last step.
-  std::vector<Claim> reserved_;
+  std::vector<Allocation> reserved_;
 
   std::vector<std::string> findings_;
   std::string log_;

@@ -14,9 +14,9 @@ std::string first_decisions(StateSnapshot state) {
   const Scheduler replica(std::move(state));
   std::map<std::string, std::string> claims;
   for (const auto& [uid, pod] : replica.pods()) {
-    if (!pod.claim) continue;
-    claims[uid] = fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.claim->node].spec.name,
-                              holding_of(*pod.claim).cards.to_string(), pod.evicted);
+    if (!pod.allocation) continue;
+    claims[uid] = fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.allocation->node].spec.name,
+                              holding_of(*pod.allocation).cards.to_string(), pod.evicted);
   }
   std::string text;
   for (const auto& [uid, claim] : claims) text += claim;
@@ -51,7 +51,7 @@ void Storm::note_claim_beside_reservation(const PodWrite& write) {
   const auto lead = scheduler().pods().find(write.pod.uid);
   const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
   if (gang == nullptr || gang == reservation->gang || !gang->preemption) return;
-  const auto is_reserved = [&](const Claim& each) { return reservation->is_on(each.node); };
+  const auto is_reserved = [&](const Allocation& each) { return reservation->is_on(each.node); };
   if (std::ranges::any_of(gang->preemption->room, is_reserved)) {
     auditor_.excuse_victims(Workload::job_of(write.pod.uid));
   }
@@ -70,26 +70,26 @@ void Storm::examine_reservation() {
   const Scheduler& weft = scheduler();
   std::set<std::string> placed;
   for (const auto& [uid, pod] : weft.pods()) {
-    if (pod.claim) placed.insert(uid);
+    if (pod.allocation) placed.insert(uid);
   }
   const std::set<std::string> before = std::exchange(placed_, placed);
   const auto& reservation = weft.reservation();
-  const auto room = reservation ? reservation->room : std::vector<Claim>();
+  const auto room = reservation ? reservation->room : std::vector<Allocation>();
   if (room != std::exchange(reserved_, room) || !reservation) return;
 
   for (const std::string& uid : placed) {
     const Pod& pod = weft.pods().at(uid);
-    if (before.contains(uid) || !pod.holds() || pod.gang->turn < reservation->gang->turn ||
+    if (before.contains(uid) || !pod.holds() || pod.gang->sort_key < reservation->gang->sort_key ||
         pod.gang == reservation->gang || mending_.contains(pod.gang->key) ||
-        !reservation->is_on(pod.claim->node)) {
+        !reservation->is_on(pod.allocation->node)) {
       continue;
     }
     ++tally_.reservations_examined;
     const auto& runtime = pod.spec.terms.runtime;
     const bool ends_in_time =
         runtime && reservation->start != kNever && its_time() + *runtime <= reservation->start;
-    const auto overlaps = [&](const Claim& claim) {
-      return claim.node == pod.claim->node && !(claim.gpus & holding_of(*pod.claim).cards).empty();
+    const auto overlaps = [&](const Allocation& claim) {
+      return claim.node == pod.allocation->node && !(claim.gpus & holding_of(*pod.allocation).cards).empty();
     };
     if (!ends_in_time && std::ranges::any_of(room, overlaps)) {
       find(uid + " delays the first in line, " + reservation->gang->key);
@@ -105,7 +105,7 @@ void Storm::examine_inherited_bindings() {
     if (binding == nullptr || !pods().contains(uid) || pod(uid).version != binding->version) {
       continue;
     }
-    const std::optional<Claim>& claim = scheduler().pods().at(uid).claim;
+    const std::optional<Allocation>& claim = scheduler().pods().at(uid).allocation;
     if (!claim || claim->node != scheduler().cluster().find(binding->decision.node)) {
       find("a restart keeps no room for the Binding of " + uid + ", which can still land");
     }

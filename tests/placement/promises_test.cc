@@ -216,7 +216,7 @@ class History : BusyWorld {
 
   std::string events(const std::string& job) const {
     std::string text;
-    for (const Event& each : events()) {
+    for (const Event& each : World::events()) {
       if (job_of(each.name) == job || each.reason.starts_with("Preempt") ||
           each.reason == "Reclaimed") {
         text += fmt::format("\n{} {}: {}", each.name, each.reason, each.text);

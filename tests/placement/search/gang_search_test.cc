@@ -27,7 +27,7 @@ struct Floor {
                         .label("spine", std::string(parts[0]))
                         .label("rack", std::string(parts[1]));
     change(node);
-    cluster.allocation({cluster.upsert_node(node),
+    cluster.allocate({cluster.upsert_node(node),
                         {.gpus = 8 - free},
                         GpuSet::first(static_cast<std::size_t>(8 - free))});
   }

@@ -17,7 +17,7 @@ MakeNode with_shares(const std::string& name, int gpus) {
       .label("nvidia.com/gpu.memory", "102400");
 }
 
-struct Case {
+struct PackingCase {
   std::string name;
   std::vector<NodeSpec> nodes;
   std::vector<std::pair<std::string, PodSpec>> running;  // With their nodes.
@@ -27,7 +27,7 @@ struct Case {
   std::string goes_then;
 };
 
-std::vector<Case> cases() {
+std::vector<PackingCase> cases() {
   return {
       {.name = "a share leaves a rest that the usual share can fill",
        .nodes = {with_shares("n1", 1), with_shares("n2", 1)},
@@ -61,7 +61,7 @@ std::vector<Case> cases() {
 }
 
 TEST(Packing, FollowsTheMixOfRequests) {
-  for (const Case& each : cases()) {
+  for (const PackingCase& each : cases()) {
     Cluster cluster;
     Planner planner(cluster);
     for (const NodeSpec& node : each.nodes) cluster.upsert_node(node);
