@@ -1,4 +1,4 @@
-// What the scheduler wants done. It does none of it itself.
+// The side effects that the scheduler asks its caller to perform. The scheduler itself does no I/O.
 #pragma once
 
 #include <cstdint>
@@ -11,10 +11,10 @@
 
 namespace weft {
 
-// Names one waiting call to bind.
+// Identifies one bind call from kube-scheduler that is waiting for its response.
 enum class Ticket : std::uint64_t {};
 
-// What a Binding records.
+// The placement decision that a Binding records in the pod's annotations.
 struct Decision {
   std::string node;
   GpuSet gpus;
@@ -23,31 +23,35 @@ struct Decision {
   std::string gang;
   std::string start_id;
   Terms terms;
-  std::string slices;      // As a Holding spells them.
-  bool overwrite = false;  // Write the empty answers too, over those that the pod carries.
+  std::string slices;  // In the format of Holding::slices_text.
+  // Also write the empty values, to overwrite annotations that the pod already carries.
+  bool overwrite = false;
 
-  // Not recorded, but counted.
+  // The remaining fields are only for metrics, and are not written to the pod.
   Duration waited{};
-  std::string_view locality;  // These as placement/cluster/span.h names them.
-  std::string span;           // Only for the member that completes a start.
+  std::string_view locality;  // A result of name_locality in placement/cluster/span.h.
+  // A result of name_span. It is set only for the member that completes a gang's start.
+  std::string span;
 };
 
-// Each is answered by exactly one WriteResult. A pod has one in flight at most.
+// One write to a pod through the API server. The caller must answer each write with exactly one
+// WriteResult. At most one write is in flight for a pod.
 struct PodWrite {
-  // Sets the nominated node, or clears it.
+  // Sets the pod's nominated node, or clears it if `node` is empty.
   struct Nominate {
     std::string node;
   };
-  // Changes an annotation, which wakes the pod and gives it a new version. Where the change is
-  // refused, the pod is read instead.
+  // Changes an annotation, which makes kube-scheduler retry the pod and gives the pod a new
+  // resourceVersion. If the API server rejects the change, the caller reads the pod instead.
   struct Touch {};
-  // Succeeds only while the pod is at `version`.
+  // Creates the Binding. It succeeds only while the pod's resourceVersion is `version`.
   struct Bind {
     Decision decision;
     std::string version;
   };
   struct Evict {};
-  // Stores the claim in the pod's status, where its author cannot forge one; or removes it.
+  // Stores the record in the pod's status, where the pod's author cannot forge it. An empty
+  // `record` removes the stored one.
   struct RecordPreemption {
     std::optional<PreemptionRecord> record;
   };
@@ -64,21 +68,24 @@ struct WriteResult {
     done,
     gone,     // The pod no longer exists.
     refused,  // The write certainly did not happen.
-    unclear,  // A conflict, a time-out or a server's error: only the pod can tell.
+    // A conflict, a timeout or a server error. Only the pod's state shows whether the write
+    // happened.
+    unclear,
   };
 
   std::string uid;
   Outcome outcome = Outcome::done;
   std::string error;
-  std::optional<PodSpec> pod;  // After a Nominate, a Touch or a RecordPreemption that is done.
+  // The resulting pod, after a successful Nominate, Touch or RecordPreemption.
+  std::optional<PodSpec> pod;
 };
 
 struct BindAnswer {
   Ticket ticket{};
-  std::string error;  // Empty: bound.
+  std::string error;  // Empty if the pod was bound.
 };
 
-// Becomes an Event.
+// A Kubernetes Event to publish.
 struct Event {
   enum class About : std::uint8_t { pod, node, config_map };
 
@@ -89,17 +96,19 @@ struct Event {
   bool warning = true;
   std::string reason;
   std::string text;
-  // Whether it tells of a decision.
+  // Whether the Event explains why a pod waits, explains its eviction, or is neither (`news`). Only
+  // the first two go into the journal of decisions.
   enum class Tells : std::uint8_t { news, why_it_waits, of_its_eviction } tells = Tells::news;
 };
 
-// Keeps the cluster autoscaler from removing a node, or lets it again. The watch is the answer.
+// Protects a node from the cluster autoscaler's scale-down (`keeps`), or removes that protection.
+// There is no reply: the node watch shows the result.
 struct NodeMark {
   std::string node;
   bool keeps = false;
 };
 
-// Asks the MIG manager for a layout.
+// Asks NVIDIA's MIG manager to apply a layout to a node.
 struct MigReconfigure {
   std::string node;
   std::string layout;

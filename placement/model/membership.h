@@ -1,4 +1,4 @@
-// What a pod says of the gang that it belongs to, whichever convention it said it in.
+// A pod's gang membership, in one form for all the workload conventions that can declare it.
 #pragma once
 
 #include <compare>
@@ -15,7 +15,8 @@ namespace weft {
 
 inline constexpr int kMaxGangSize = 16'384;
 
-// A level of the network as a pod named it, with the key that did, for when there is no such level.
+// The name of a network topology level, as a pod gave it. `key` is the key that named it, for the
+// error message if no such level exists.
 struct LevelName {
   std::string name;
   std::string key;
@@ -25,29 +26,32 @@ struct LevelName {
   std::strong_ordering operator<=>(const LevelName& other) const { return name <=> other.name; }
 };
 
-// How a gang lies in the network.
+// A gang's network topology constraints and preferences.
 struct Layout {
   LevelName required;
   LevelName preferred;
   int segment_size = 0;
-  LevelName segment_level;  // None: as narrow as there is room for.
-  // The sizes in GPUs of its nested parallel groups, innermost first. The last is the whole gang.
+  // If unset, a segment gets the narrowest level that has capacity for it.
+  LevelName segment_level;
+  // The sizes in GPUs of the gang's nested parallel groups, innermost first. The last group is the
+  // whole gang.
   std::vector<std::int64_t> groups;
 
   auto operator<=>(const Layout&) const = default;
 };
 
-// Sorts a gang's members.
+// The sort key that orders a gang's members.
 struct Rank {
   std::string role;
-  std::int64_t replica = 0;  // Where a role has several groups of pods, as in a JobSet.
+  std::int64_t replica = 0;  // Used where a role has several groups of pods, as in a JobSet.
   std::int64_t index = 0;
-  std::string name;  // Only for a pod with no index.
+  std::string name;  // Set only for a pod that has no index.
 
   auto operator<=>(const Rank&) const = default;
 };
 
-// A required pod affinity or anti-affinity. It concerns the planner where it selects other members.
+// A required pod affinity term, or an anti-affinity term if `repels` is set. The planner considers
+// it only where it selects other members of the same gang.
 struct PeerRule {
   bool repels = false;
   std::string node_label;
@@ -60,7 +64,7 @@ struct PeerRule {
   auto operator<=>(const PeerRule&) const = default;
 };
 
-// Members that will be created only once earlier ones run.
+// Gang members that their controller will create only once earlier members are running.
 struct Newcomers {
   int stage = 0;
   int count = 0;
@@ -70,19 +74,24 @@ struct Newcomers {
 };
 
 struct Membership {
-  std::string gang;           // Within its namespace. Empty for a lone pod.
-  int stage = 0;              // Each stage starts whole, by itself.
-  int minimum = 0;            // Of its stage; 0 if the pod does not say.
-  std::string awaits;         // An object that must be seen first, such as its PodGroup.
-  bool owner_unseen = false;  // Its owner might make it a member, and deserves a moment to show up.
+  // The gang's name within the pod's namespace. Empty for a pod that is in no gang.
+  std::string gang;
+  int stage = 0;    // Each stage of a gang starts all-or-nothing, separately from the other stages.
+  int minimum = 0;  // How many members the pod's stage needs to start; 0 if the pod does not say.
+  // An object that weft must see before it schedules the pod, such as its PodGroup.
+  std::string awaits;
+  // weft has not seen the pod's owner yet. The owner might put the pod in a gang, so scheduling
+  // waits briefly for it.
+  bool owner_unseen = false;
   QueueWish queue;
   Rank rank;
   Layout layout;
   std::vector<Newcomers> later;
-  std::string controller;           // The UID of what would replace it.
-  std::string made_by;              // The UID of its own controller, whatever became of that.
-  std::string service;              // For inference: the replicas to spread.
-  std::vector<std::string> owners;  // As people name them: "jobset/train".
+  // The UID of the controller that would replace the pod, if that still exists.
+  std::string controller;
+  std::string made_by;  // The UID of the controller that created the pod, even if that is gone.
+  std::string service;  // For inference: the service whose replicas should be spread apart.
+  std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
   Labels labels;
   std::vector<PeerRule> peer_rules;
 

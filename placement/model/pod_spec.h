@@ -1,4 +1,4 @@
-// A pod as the API server last showed it, cut down to what scheduling needs.
+// A pod as the API server last reported it, reduced to the fields that scheduling needs.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 namespace weft {
 
 struct PodRef {
-  std::string uid;  // Its identity: a name can come back as another pod.
+  std::string uid;  // Identifies the pod. A name does not, since a later pod can reuse it.
   std::string ns;
   std::string name;
 
@@ -20,43 +20,51 @@ struct PodRef {
   bool operator==(const PodRef&) const = default;
 };
 
-// Why kube-scheduler last set a pod aside, which decides what can wake it.
+// Why kube-scheduler last marked a pod unschedulable. This decides which changes make it retry the
+// pod.
 enum class Parked : std::uint8_t {
   no,
-  by_weft,  // Any change to the pod wakes it.
-  in_tree,  // By kube-scheduler's own filters: only a change that they care about does.
+  by_weft,  // weft rejected the pod. Any change to the pod triggers a retry.
+  // kube-scheduler's own filters rejected it. Only a change that they watch triggers a retry.
+  in_tree,
 };
 
 struct PodSpec {
   PodRef ref;
-  std::string version;  // Opaque; it changes with every write.
-  bool ours = true;     // It names this scheduler.
+  std::string version;  // The resourceVersion. It is opaque, and changes with every write.
+  bool ours = true;     // The pod's schedulerName is this scheduler's.
   bool gated = false;
-  bool is_starting = false;  // Bound, and still Pending.
+  bool is_starting = false;  // The pod is bound, and its phase is still Pending.
   bool terminating = false;
   bool finished = false;
   bool succeeded = false;
   std::int32_t priority = 0;
   bool may_preempt = true;
   Duration grace = 30s;
-  std::optional<Time> gone_by;  // Once it is terminating.
+  std::optional<Time> gone_by;  // For a terminating pod, the time by which it should be gone.
   Time created;
   Request request;
   Membership membership;
   Terms terms;
-  std::string invalid;  // What is wrong with its keys.
+  std::string invalid;  // The validation error in the pod's labels or annotations, if any.
 
   std::string nominated_node;
   Parked parked = Parked::no;
-  bool is_hopeless = false;  // kube-scheduler refuses it for something that room would not mend.
+  // kube-scheduler rejects the pod for a reason that more free capacity would not fix.
+  bool is_hopeless = false;
   std::optional<PreemptionRecord> preemption_record;
 
-  std::string node;                                     // Where it is bound.
-  GpuSet gpus;                                          // From its Binding.
-  std::map<std::string, std::vector<GpuIndex>> slices;  // Likewise.
-  std::vector<std::string> claimed_devices;             // Whole GPUs, by their names in DRA.
-  std::string start_id;     // Likewise: the UID of the member that its start bound last.
-  bool has_answer = false;  // It carries annotations that a Binding writes, perhaps copied ones.
+  std::string node;  // The node that the pod is bound to.
+  GpuSet gpus;       // The GPUs that the pod's Binding recorded.
+  // The slices that the pod's Binding recorded.
+  std::map<std::string, std::vector<GpuIndex>> slices;
+  // The DRA device names of the whole GPUs that the pod has claimed.
+  std::vector<std::string> claimed_devices;
+  // Recorded by the pod's Binding: the UID of the member that was to bind last when its gang
+  // started.
+  std::string start_id;
+  // The pod carries annotations that a Binding writes. They may have been copied from another pod.
+  bool has_answer = false;
 };
 
 }  // namespace weft

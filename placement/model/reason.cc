@@ -14,14 +14,14 @@ struct ReasonText {
 constexpr auto kReasons = std::to_array<ReasonText>({
     {"GangIncomplete", "GangIncomplete: waiting for the rest of its gang"},
     {"NeverFits", "NeverFits: too large for the nodes it may use"},
-    {"NoRoom", "NoRoom: waiting for room"},
-    {"Topology", "Topology: the free GPUs are not wired as required"},
-    {"Invalid", "Invalid: one of its keys has a bad value"},
+    {"NoRoom", "NoRoom: waiting for free capacity"},
+    {"Topology", "Topology: the free GPUs do not meet its topology requirements"},
+    {"Invalid", "Invalid: one of its labels or annotations has an invalid value"},
     {"OverQuota", "OverQuota: its queue has no quota left for it"},
-    {"Reserved", "Reserved: the free room is kept for another"},
+    {"Reserved", "Reserved: the free capacity is reserved for another workload"},
     {"PowerBudget", "PowerBudget: the free GPUs would draw too much power"},
-    {"DisruptionBudget", "DisruptionBudget: the pods in its way may not be evicted now"},
-    {"Preempting", "Preempting: waiting for pods to leave its room"},
+    {"DisruptionBudget", "DisruptionBudget: the pods to preempt may not be evicted now"},
+    {"Preempting", "Preempting: waiting for preempted pods to terminate"},
     {"BindFailed", "BindFailed: backing off after a failed Binding"},
 });
 

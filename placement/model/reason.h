@@ -25,10 +25,11 @@ inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;
 // As an Event spells it: "NoRoom".
 std::string_view name_of(Reason reason);
 
-// What kube-scheduler is told. It never varies, since kube-scheduler retries at once on new text.
+// The message returned to kube-scheduler. It is constant for each reason, because kube-scheduler
+// retries a pod immediately when the text changes.
 std::string_view fixed_sentence(Reason reason);
 
-// False where the pod, its gang or the cluster has to change first.
+// Returns false if the pod, its gang or the cluster has to change before the pod can start.
 constexpr bool is_cured_by_waiting(Reason reason) {
   return reason != Reason::invalid && reason != Reason::never_fits &&
          reason != Reason::gang_incomplete;

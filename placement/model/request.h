@@ -12,7 +12,8 @@ namespace weft {
 
 enum class Spot : std::uint8_t { any, prefer, avoid, never };
 
-// All that decides where one pod can go. Pods with equal requests share the planner's work.
+// Everything that decides which nodes one pod can use. Pods with equal requests share the planner's
+// cached results.
 struct Request {
   Resources resources;
   GpuVendor vendor = GpuVendor::nvidia;
@@ -20,7 +21,8 @@ struct Request {
   Spot spot = Spot::any;
   std::vector<HostPort> ports;
   NodeRules rules;
-  std::optional<Isolation> isolation;  // The least it accepts. Default: by its resources' names.
+  // The weakest isolation that the pod accepts. If unset, the names of its resources imply it.
+  std::optional<Isolation> isolation;
   bool serves = false;
 
   auto operator<=>(const Request&) const = default;

@@ -1,4 +1,4 @@
-// Amounts of what a node offers and a pod takes, in whole units.
+// Amounts of the resources that a node offers or a pod requests, as integers.
 #pragma once
 
 #include <compare>
@@ -9,10 +9,10 @@
 
 namespace weft {
 
-// Readers cap every amount here (a pebibyte), so that sums cannot overflow.
+// Parsers cap every amount at this value (a pebibyte), so that sums cannot overflow.
 inline constexpr std::int64_t kMaxAmount = std::int64_t{1} << 50;
 
-// More pods than any node takes.
+// More pods than any node allows. An allocation with this pod count blocks the whole node.
 inline constexpr std::int64_t kClosesANode = std::int64_t{1} << 32;
 
 enum class GpuVendor : std::uint8_t { nvidia, amd };
@@ -22,7 +22,8 @@ struct Resources {
   std::int64_t cpu_milli = 0;
   std::int64_t memory_bytes = 0;
   std::int64_t pods = 0;
-  std::map<std::string, std::int64_t, std::less<>> others;  // By Kubernetes name; never zero.
+  // Keyed by Kubernetes resource name. No value is zero.
+  std::map<std::string, std::int64_t, std::less<>> others;
 
   std::int64_t other(std::string_view name) const;
 

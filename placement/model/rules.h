@@ -28,7 +28,7 @@ struct Requirement {
   auto operator<=>(const Requirement&) const = default;
 };
 
-// All of its requirements must hold. With none it matches no node.
+// A node selector term. All of its requirements must match. An empty term matches no node.
 struct NodeTerm {
   std::vector<Requirement> labels;
   std::vector<Requirement> name;
@@ -37,7 +37,7 @@ struct NodeTerm {
   auto operator<=>(const NodeTerm&) const = default;
 };
 
-// One of its terms must hold.
+// A node matches the selector if it matches any of the terms.
 using NodeSelector = std::vector<NodeTerm>;
 
 struct Preference {
@@ -56,12 +56,12 @@ struct Taint {
   bool operator==(const Taint&) const = default;
 };
 
-// The taint that a cordon amounts to.
+// The taint that represents a cordoned node.
 inline constexpr std::string_view kCordonTaint = "node.kubernetes.io/unschedulable";
 
 struct Toleration {
-  std::string key;     // Empty: any.
-  std::string effect;  // Empty: any.
+  std::string key;     // If empty, every key is tolerated.
+  std::string effect;  // If empty, every effect is tolerated.
   std::string value;
   bool any_value = false;
 
@@ -71,7 +71,7 @@ struct Toleration {
 struct HostPort {
   int port = 0;
   std::string protocol = "TCP";
-  std::string address;  // Empty: every address.
+  std::string address;  // Empty means every address.
 
   bool collides_with(const HostPort& other) const;
   auto operator<=>(const HostPort&) const = default;
@@ -79,7 +79,8 @@ struct HostPort {
 
 struct NodeRules {
   Labels selector;
-  std::vector<NodeSelector> required;  // The pod's own, and one for each bound volume.
+  // The pod's required node affinity, and that of each bound volume.
+  std::vector<NodeSelector> required;
   std::vector<Preference> preferred;
   std::vector<Toleration> tolerations;
 

@@ -1,4 +1,4 @@
-// What the administrators have set, merged and checked.
+// The administrators' settings, after merging and validation.
 #pragma once
 
 #include <memory>
@@ -11,20 +11,22 @@
 
 namespace weft {
 
-// The topology of matching nodes that state none themselves.
+// The GPU topology for nodes that match the selector and publish no topology themselves.
 struct Profile {
   Labels selector;
   std::shared_ptr<const Topology> topology;
 };
 
-// For the GPUs in use in each domain of a level, or in the one that is named.
+// A limit on the power of the GPUs in use. It applies to each domain of `level`, or only to
+// `domain` if that is set.
 struct PowerBudget {
   std::string level;
   std::string domain;
   std::int64_t watts = 0;
 };
 
-// For one GPU. What is not said here comes from a later match, or the node's topology.
+// The power and the price of one GPU of a matching model. An unset field is taken from a later
+// matching entry, or from the node's topology.
 struct Model {
   std::string match;
   std::optional<std::int64_t> watts;
@@ -34,7 +36,7 @@ struct Model {
 // Nodes whose MIG layout weft may change.
 struct MigPool {
   Labels selector;
-  Duration cooldown = 10min;  // Between two cuts of one node.
+  Duration cooldown = 10min;  // The minimum time between two MIG reconfigurations of one node.
 };
 
 struct ObjectRef {
@@ -46,7 +48,8 @@ struct ObjectRef {
 struct Settings {
   Labels node_selector;
   std::vector<Profile> profiles;  // The first match applies.
-  std::vector<Level> levels;      // Widest first. None: found from well-known labels.
+  // Widest first. If empty, the levels are detected from well-known node labels.
+  std::vector<Level> levels;
   Duration restart_hold = 2min;
   bool evictions = true;
   std::shared_ptr<const QueueTree> queues = std::make_shared<QueueTree>();
@@ -56,7 +59,8 @@ struct Settings {
   std::vector<Model> models;
   std::vector<MigPool> mig_pools;
 
-  // The ConfigMaps to warn about how these suit the nodes.
+  // The ConfigMaps that get a warning Event if the queues or the power budgets do not suit the
+  // nodes.
   ObjectRef queues_source;
   ObjectRef power_source;
 };

@@ -1,4 +1,6 @@
-// Parts of cards: MIG instances, time slices, partitions and shares.
+// Parts of GPUs. A "card" is one physical GPU. A "slice" is a part that a device plugin advertises:
+// a MIG instance, a time slice or an AMD partition. A "share" is a fraction of one card, requested
+// by percent or by memory.
 #pragma once
 
 #include <map>
@@ -13,35 +15,37 @@ namespace weft {
 inline constexpr std::string_view kGpuPercent = "weft.scheduler/gpu-percent";
 inline constexpr std::string_view kGpuMemoryGib = "weft.scheduler/gpu-memory-gib";
 
-// Names of weft's own for what DRA claims hold: whole GPUs, which count among the `gpus` too, and
-// MIG's compute slices.
+// weft's internal resource names for what DRA ResourceClaims hold: whole GPUs, which also count in
+// Resources::gpus, and MIG compute slices.
 inline constexpr std::string_view kClaimedGpus = "GPUs through DRA";
 inline constexpr std::string_view kClaimedMigSlices = "MIG slices through DRA";
 
-// From the weakest.
+// Ordered from the weakest isolation to the strongest.
 enum class Isolation : std::uint8_t { time_slice, mps, mig, exclusive };
 
 struct SliceKey {
   GpuIndex card = 0;
-  std::string resource;  // Empty for a share, which is counted in parts of its card.
-  bool serves = false;   // Inference, which keeps off the cards that training shares.
+  std::string resource;  // Empty for a share, whose amount is counted in GPU parts (see kWholeGpu).
+  bool serves = false;  // The pod serves inference, so it does not share a card with training pods.
 
   auto operator<=>(const SliceKey&) const = default;
 };
 
-// Never zero.
+// No amount is zero.
 using Slices = std::map<SliceKey, std::int64_t>;
 
 void add_slices(Slices& sum, const Slices& more, std::int64_t times = 1);
 GpuSet cards_of(const Slices& slices);
 
-// The devices that a pod has, as a Binding or the node's agent states them.
+// The devices that a pod holds, as its Binding or the node's agent reports them.
 struct Holding {
   GpuSet cards;
-  // By resource: a card for each slice. Cards that are not here are whole, or carry its share.
+  // For each resource, the card of each slice. A card that is in `cards` but not listed here is
+  // either held whole or carries the pod's share.
   std::map<std::string, std::vector<GpuIndex>> slices;
 
-  // "nvidia.com/mig-1g.5gb=0,0;nvidia.com/mig-2g.10gb=1". What is not understood is left out.
+  // `slices` has the form "nvidia.com/mig-1g.5gb=0,0;nvidia.com/mig-2g.10gb=1". Malformed entries
+  // are skipped.
   static Holding parse(std::string_view cards, std::string_view slices);
   std::string slices_text() const;
 

@@ -1,4 +1,4 @@
-// On what terms a pod runs.
+// The terms under which a pod runs: its queue, cost center, preemptibility and runtime limit.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace weft {
 
-// For a pending pod, what it asks. For a bound one, what its Binding recorded.
+// For a pending pod, the terms that it requests. For a bound pod, those that its Binding recorded.
 struct Terms {
   std::string queue;  // Empty until a Binding records one.
   std::string cost_center;
@@ -21,10 +21,11 @@ struct Terms {
   bool operator==(const Terms&) const = default;
 };
 
-// What a gang stores on one of its members before it evicts, for whoever schedules next.
+// What a preempting gang stores on one of its members before it evicts any victim, so that the next
+// leader can resume the preemption after a restart or failover.
 struct PreemptionRecord {
-  std::map<std::string, std::int64_t> parts_by_node;  // Of their GPUs.
-  std::vector<std::string> victims;                   // By UID.
+  std::map<std::string, std::int64_t> parts_by_node;  // The GPU parts reserved on each node.
+  std::vector<std::string> victims;                   // The victims' UIDs.
 
   bool operator==(const PreemptionRecord&) const = default;
 };
