@@ -15,7 +15,8 @@ void Cluster::configure(Settings settings) {
 
 NodeId Cluster::upsert_node(NodeSpec spec) {
   const NodeId id = find_or_add(spec.name);
-  if ((*this)[id].exists && (*this)[id].spec == spec) return id;  // A heartbeat.
+  // Nothing relevant changed, as in a heartbeat.
+  if ((*this)[id].exists && (*this)[id].spec == spec) return id;
   Node& node = change(id);
   const bool is_rewired =
       !node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology;
@@ -107,7 +108,8 @@ void Trial::allocate(const Allocation& allocation) {
 }
 
 void Trial::release(const Allocation& allocation) {
-  // Not Cluster::release, which could give the node's id away before the claim is put back.
+  // Cluster::release is not used, because it could free the node's id for reuse before a rollback
+  // restores the allocation.
   cluster_.change(allocation.node).usage.remove(allocation);
   cluster_.last_gain_ = cluster_.stamp_;
   cluster_.steps_.push_back({allocation, false});

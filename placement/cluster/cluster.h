@@ -1,5 +1,5 @@
-// The nodes and the claims on them. Every change is stamped, so that whoever has read the cluster
-// once can afterwards read only what changed.
+// The nodes and the allocations on them. Every change gets an increasing stamp, so a reader that
+// has seen the cluster once needs to read only what has changed since.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ using Stamp = std::uint64_t;
 
 class Cluster {
  public:
-  // Nodes are stamped one by one and in blocks of this many ids.
+  // Stamps are kept for each node, and also for each block of this many node ids.
   static constexpr std::size_t kBlockSize = 64;
 
   void configure(Settings settings);
@@ -30,8 +30,8 @@ class Cluster {
   void remove_node(NodeId id);
 
   std::optional<NodeId> find(const std::string& name) const;
-  // For a claim on a node that may not have been seen. An id lasts while its node exists or has
-  // claims, and is then used again.
+  // Returns an id for an allocation on a node that may not have been seen yet. An id is valid while
+  // its node exists or has allocations, and is reused after that.
   NodeId find_or_add(const std::string& name);
 
   const Node& operator[](NodeId id) const { return nodes_[static_cast<std::size_t>(id)]; }
@@ -40,18 +40,19 @@ class Cluster {
 
   void allocate(const Allocation& allocation);
   void release(const Allocation& allocation);
-  // For a claim that stood only while gangs were planned, and whose end is no gain to anyone.
+  // Releases an allocation that existed only while gangs were being planned. Unlike `release`, it
+  // does not advance `last_gain`, since no real capacity is freed.
   void lift(const Allocation& allocation);
   void set_busy_until(NodeId id, Time time) {
     if (time != (*this)[id].busy_until) change(id).busy_until = time;
   }
-  // Something other than a claim has stopped standing in the way.
+  // Advances `last_gain` when something other than an allocation has stopped blocking pods.
   void note_gain() { last_gain_ = ++stamp_; }
 
   Stamp stamp() const { return stamp_; }
-  // The last change that could let a pod fit where it did not.
+  // The stamp of the last change that could let a pod fit where it did not before.
   Stamp last_gain() const { return last_gain_; }
-  // The last change to which nodes there are, to their labels or cards, or to the settings.
+  // The stamp of the last change to the set of nodes, to their labels or cards, or to the settings.
   Stamp last_rewiring() const { return last_rewiring_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
@@ -76,15 +77,15 @@ class Cluster {
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
   Stamp last_rewiring_ = 0;
-  std::vector<Step> steps_;  // Of the open trials.
+  std::vector<Step> steps_;  // The undo log of the open trials.
   int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
   std::vector<Stamp> block_stamps_;
 };
 
-// Changes to the claims that are undone at the end unless kept. A gang, and any "what if", is a
-// trial. Trials nest: what an inner one keeps, the outer one can still undo. Nothing else may
-// change the cluster while one is open.
+// A transaction on the cluster's allocations, which the destructor rolls back unless `keep` was
+// called. Gang placement and every what-if calculation run in a trial. Trials nest: an outer trial
+// can still undo what an inner one kept. Nothing else may change the cluster while a trial is open.
 class [[nodiscard]] Trial {
  public:
   explicit Trial(Cluster& cluster);
@@ -95,7 +96,7 @@ class [[nodiscard]] Trial {
   void allocate(const Allocation& allocation);
   void release(const Allocation& allocation);
 
-  // Either one ends the trial.
+  // Both of these end the trial.
   void keep();
   void roll_back();
 

@@ -9,10 +9,10 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t kMaxRememberedAnswers = 1U << 15;
+constexpr std::size_t kMaxCachedChoices = 1U << 15;
 constexpr int kMaxSwaps = 16;
 
-bool few_enough_to_weigh(int candidates, int count) {
+bool few_enough_to_enumerate(int candidates, int count) {
   std::int64_t sets = 1;
   for (int i = 0; i < std::min(count, candidates - count); ++i) {
     sets = sets * (candidates - i) / (i + 1);
@@ -21,7 +21,7 @@ bool few_enough_to_weigh(int candidates, int count) {
   return true;
 }
 
-// Finds the best set of one size, and knows the ranking.
+// Finds the best set of `count` GPUs, by the ranking described in devices.h.
 class SetSearch {
  public:
   SetSearch(const WiringFacts& facts, GpuSet free, int count)
@@ -29,8 +29,8 @@ class SetSearch {
 
   void search_among(GpuSet candidates) {
     if (candidates.size() < count_) return;
-    if (few_enough_to_weigh(candidates.size(), count_)) {
-      weigh_all({}, candidates, std::numeric_limits<int>::max());
+    if (few_enough_to_enumerate(candidates.size(), count_)) {
+      score_all({}, candidates, std::numeric_limits<int>::max());
       return;
     }
     Ranked best;
@@ -43,14 +43,14 @@ class SetSearch {
   GpuSet best() const { return best_.gpus; }
 
  private:
-  // Greater is better in each place.
+  // The arrays are compared element by element, and greater is better.
   struct Ranked {
     GpuSet gpus;
     std::array<int, 4> own{};
     std::array<int, 3> left{};
   };
 
-  void weigh_all(GpuSet chosen, GpuSet rest, int slowest) {
+  void score_all(GpuSet chosen, GpuSet rest, int slowest) {
     if (chosen.size() == count_) {
       keep_better(best_, chosen);
       return;
@@ -62,11 +62,12 @@ class SetSearch {
       for (const GpuIndex other : chosen) {
         slowest_with = std::min(slowest_with, facts_.link(gpu, other));
       }
-      if (slowest_with >= best_.own[0]) weigh_all(chosen | GpuSet{gpu}, rest, slowest_with);
+      if (slowest_with >= best_.own[0]) score_all(chosen | GpuSet{gpu}, rest, slowest_with);
     }
   }
 
-  // Adds, each time, the GPU that is best joined to those already chosen.
+  // Builds a set greedily from `seed`, each time adding the GPU that is best connected to those
+  // already chosen.
   GpuSet grow(GpuIndex seed, GpuSet candidates) const {
     GpuSet chosen{seed};
     while (chosen.size() < count_) {
@@ -161,21 +162,21 @@ Wiring WiringFacts::measure(GpuSet gpus) const {
   return wiring;
 }
 
-std::size_t DeviceChooser::Hash::operator()(const Question& question) const noexcept {
-  return question.free.bits() * 67 + static_cast<std::size_t>(question.count);
+std::size_t DeviceChooser::Hash::operator()(const Query& query) const noexcept {
+  return query.free.bits() * 67 + static_cast<std::size_t>(query.count);
 }
 
 std::optional<DeviceChoice> DeviceChooser::choose(GpuSet free, int count, Locality required) const {
   if (count == 0) return DeviceChoice{};
   if (free.size() < count) return std::nullopt;
-  const Question question{free, count, required};
-  if (const auto known = answers_.find(question); known != answers_.end()) return known->second;
-  if (answers_.size() >= kMaxRememberedAnswers) answers_.clear();
-  return answers_[question] = search(question);
+  const Query query{free, count, required};
+  if (const auto known = cache_.find(query); known != cache_.end()) return known->second;
+  if (cache_.size() >= kMaxCachedChoices) cache_.clear();
+  return cache_[query] = search(query);
 }
 
-std::optional<DeviceChoice> DeviceChooser::search(const Question& question) const {
-  const auto& [free, count, required] = question;
+std::optional<DeviceChoice> DeviceChooser::search(const Query& query) const {
+  const auto& [free, count, required] = query;
   const GpuSet candidates = required.nic ? free & facts_.near_a_nic : free;
   SetSearch search(facts_, free, count);
   if (required.numa && count > 1) {
@@ -187,7 +188,8 @@ std::optional<DeviceChoice> DeviceChooser::search(const Question& question) cons
   } else {
     search.search_among(candidates);
   }
-  // NVLink needs no search of its own: if any set has it throughout, the best one does.
+  // Requiring NVLink needs no separate search: if any set is fully connected by NVLink, the best
+  // set is too.
   const GpuSet best = search.best();
   if (best.empty() || !any_choice_meets(best, count, required)) return std::nullopt;
   return DeviceChoice{best, facts_.measure(best)};

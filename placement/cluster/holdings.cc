@@ -7,7 +7,8 @@
 namespace weft {
 namespace {
 
-// By its UUID. Failing that, NVIDIA's driver names a device after its minor number.
+// Finds a DRA device's card by its UUID. If that fails, it uses the number in the device's name,
+// since NVIDIA's driver names a device after its minor number.
 std::optional<GpuIndex> card_named(const std::string& device, const Node& node) {
   const auto uuid = node.spec.dra_devices.gpus.find(device);
   const std::vector<Gpu>& gpus = node.topology.gpus;

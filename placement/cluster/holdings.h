@@ -1,4 +1,4 @@
-// Between a pod's claim and the devices that are stated for it.
+// Conversions between a pod's Allocation and the devices that are reported for the pod.
 #pragma once
 
 #include "placement/cluster/node.h"
@@ -6,7 +6,8 @@
 
 namespace weft {
 
-// For a bound pod. What the node's agent reports wins over the Binding.
+// Returns the allocation of a bound pod. The devices that the node's agent reports take precedence
+// over those in the Binding.
 Allocation allocation_of(const PodSpec& pod, NodeId id, const Node& node);
 
 Holding holding_of(const Allocation& allocation);

@@ -24,7 +24,8 @@ std::string_view mig_state_of(const Node& node);
 // The resource that a node offers in a layout such as "all-1g.10gb".
 std::string resource_of_layout(std::string_view layout);
 
-// Whether the MIG manager is at work on the node, or has yet to start on the layout that weft set.
+// Whether the MIG manager is reconfiguring the node, or has yet to start on the layout that weft
+// set.
 bool is_reconfiguring(const Node& node);
 
 }  // namespace weft

@@ -21,7 +21,8 @@ const Network& Networks::for_layout(const Layout& layout) {
                         std::ranges::count(added, level->name) == 0;
     if (is_new && is_in_use(level->name)) added.push_back(level->name);
   }
-  // A required level has to stay above the added ones, or the gang could not be kept within it.
+  // A required level must stay above the added levels, or the gang could not be confined to one of
+  // its domains.
   if (const auto depth = with_labels({}).depth_of(layout.required.name);
       depth && !added.empty() && *depth > 0 && *depth < with_labels({}).node_depth()) {
     const std::vector<Level>& levels = with_labels({}).levels();
@@ -45,7 +46,7 @@ std::optional<std::string> Networks::check(const Layout& layout) {
   return std::nullopt;
 }
 
-// The levels are `labels`, then the cluster's others.
+// Returns the network whose levels are `labels`, followed by the cluster's other levels.
 const Network& Networks::with_labels(const std::vector<std::string>& labels) {
   if (const auto known = by_added_labels_.find(labels); known != by_added_labels_.end()) {
     return known->second;

@@ -1,4 +1,5 @@
-// The cluster's network, built when first needed and again when the nodes or the settings change.
+// The cluster's network topology. It is built on first use, and rebuilt when the nodes or the
+// settings change.
 #pragma once
 
 #include <map>
@@ -16,11 +17,12 @@ class Networks {
  public:
   explicit Networks(const Cluster& cluster) : cluster_(cluster) {}
 
-  // A node label that `layout` names and that is no level becomes one, above the others. The result
-  // lasts until the next call.
+  // If `layout` names a node label that is not a level, the returned network has that label as an
+  // extra level above the others. The result is valid until the next call.
   const Network& for_layout(const Layout& layout);
 
-  // The complaint, if `layout` names what is neither a level nor a label of any node.
+  // Returns an error message if `layout` names something that is neither a level nor a label of any
+  // node.
   std::optional<std::string> check(const Layout& layout);
 
  private:

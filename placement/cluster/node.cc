@@ -39,17 +39,19 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
                              capacity, kMaxGpusPerNode));
   }
   if (!spec.topology_error.empty()) {
-    return alike(fmt::format("Its GPUs count as alike, because its topology is unreadable: {}",
-                             spec.topology_error));
+    return alike(fmt::format(
+        "weft treats the node's GPUs as identical, because its topology is unreadable: {}",
+        spec.topology_error));
   }
 
-  // No GPUs is no mismatch: the device plugin may simply not have started yet.
+  // A node with no GPUs does not contradict its topology: the device plugin may not have started
+  // yet.
   if (stated == nullptr || capacity == 0) return alike("");
   if (capacity > std::ssize(stated->gpus) || capacity < stated->healthy().size()) {
-    ResolvedTopology fallback =
-        alike(fmt::format("Its GPUs count as alike, because {} describes {} and the node has {}.",
-                          spec.topology ? "its topology" : "the profile that matches it",
-                          count_of(std::ssize(stated->gpus), "GPU"), count_of(capacity, "GPU")));
+    ResolvedTopology fallback = alike(fmt::format(
+        "weft treats the node's GPUs as identical, because {} describes {} and the node has {}.",
+        spec.topology ? "its topology" : "the profile that matches it",
+        count_of(std::ssize(stated->gpus), "GPU"), count_of(capacity, "GPU")));
     for (const GpuIndex gpu : fallback.topology.healthy() & GpuSet::first(stated->gpus.size())) {
       if (stated->gpus[gpu].healthy == false) fallback.topology.gpus[gpu].healthy = false;
     }
@@ -82,7 +84,7 @@ void Usage::add(const Allocation& allocation) {
   for (const GpuIndex gpu : allocation.gpus& gpus_) extra_owners_.push_back(gpu);
   gpus_ = gpus_ | allocation.gpus;
   if (allocation.slices.empty()) unplaced_ += allocation.resources;
-  post_slices(allocation, 1);
+  adjust_slices(allocation, 1);
   ports_.insert(ports_.end(), allocation.ports.begin(), allocation.ports.end());
 }
 
@@ -90,14 +92,14 @@ void Usage::remove(const Allocation& allocation) {
   --allocations_;
   resources_ -= allocation.resources;
   if (allocation.slices.empty()) unplaced_ -= allocation.resources;
-  post_slices(allocation, -1);
+  adjust_slices(allocation, -1);
   for (const GpuIndex gpu : allocation.gpus) {
     if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
   }
   for (const HostPort& port : allocation.ports) erase_one(ports_, port);
 }
 
-void Usage::post_slices(const Allocation& allocation, std::int64_t times) {
+void Usage::adjust_slices(const Allocation& allocation, std::int64_t times) {
   if (allocation.slices.empty()) return;
   add_slices(slices_, allocation.slices, times);
   sliced_cards_ = cards_of(slices_);
@@ -125,8 +127,8 @@ FreeResources Node::free_resources() const {
   const Resources& used = usage.resources();
   std::int64_t gpus = size.gpus - used.gpus;
   if (!sharing.gpus_are_slices) gpus = std::min(gpus, free_gpus().size() - unnamed_gpus());
-  // Never negative, so that a node overfilled in one thing still takes a pod that asks for none of
-  // it.
+  // The amounts are never negative, so a node that is overcommitted in one resource still accepts a
+  // pod that requests none of that resource.
   return {.gpus = std::max<std::int64_t>(gpus, 0),
           .cpu_milli = std::max<std::int64_t>(size.cpu_milli - used.cpu_milli, 0),
           .memory_bytes = std::max<std::int64_t>(size.memory_bytes - used.memory_bytes, 0)};

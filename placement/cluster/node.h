@@ -1,4 +1,4 @@
-// One node: what Kubernetes says of it, and what has been claimed on it.
+// One node: its state in Kubernetes, and what has been allocated on it.
 #pragma once
 
 #include <cstdint>
@@ -17,12 +17,12 @@ namespace weft {
 
 enum class NodeId : std::uint32_t {};
 
-// Who has told the cluster autoscaler to leave a node alone.
+// Who, if anyone, has disabled the cluster autoscaler's scale-down for a node.
 enum class ScaleDownMark : std::uint8_t { none, ours, theirs };
 
-// What a DRA driver publishes.
+// The devices that a DRA driver publishes for a node.
 struct DraDevices {
-  std::map<std::string, std::string> gpus;  // UUIDs, by name.
+  std::map<std::string, std::string> gpus;  // Maps each device name to its UUID.
   bool has_mig = false;
 
   bool operator==(const DraDevices&) const = default;
@@ -32,15 +32,16 @@ struct NodeSpec {
   std::string name;
   std::string uid;
   Labels labels;
-  std::vector<Taint> taints;  // A cordon is among them.
+  std::vector<Taint> taints;  // A cordon is included, as kCordonTaint.
   bool spot = false;
   Resources allocatable;
   GpuVendor vendor = GpuVendor::nvidia;
-  std::int64_t gpu_capacity = 0;  // Unhealthy GPUs too, which `allocatable` leaves out.
+  std::int64_t gpu_capacity = 0;  // Includes unhealthy GPUs, which `allocatable` leaves out.
   std::optional<Topology> topology;
-  std::string topology_error;  // Why its own topology could not be read.
+  std::string topology_error;  // Why the topology that the node publishes could not be parsed.
   ScaleDownMark mark = ScaleDownMark::none;
-  std::map<std::string, Holding> holdings;  // By pod UID: where its agent knows better.
+  // The devices that the node's agent reports, by pod UID. They override the pods' Bindings.
+  std::map<std::string, Holding> holdings;
   DraDevices dra_devices;
   Time reconfigured_at;
   bool awaits_mig_layout = false;
@@ -48,30 +49,32 @@ struct NodeSpec {
   bool operator==(const NodeSpec&) const = default;
 };
 
-// The topology to plan a node by, and what to tell its administrator if that is a fallback.
+// The topology that weft uses for a node. If it is a fallback, `problem` explains why to the
+// administrator.
 struct ResolvedTopology {
   Topology topology;
   std::string problem;
 };
-// Its own, or a profile's. Null if there is neither.
+// Returns the node's own topology, or else that of the first matching profile, or else null.
 const Topology* find_topology(const NodeSpec& spec, const Settings& settings);
 
 ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
                                   std::int64_t capacity);
 
-// The room that one pod takes, held or bound.
+// The capacity that one pod occupies on a node, whether the pod is held or bound.
 struct Allocation {
   NodeId node{};
   Resources resources;
-  GpuSet gpus;  // Empty where another scheduler placed the pod: then only the number is known.
+  // Empty if another scheduler placed the pod, in which case only the GPU count is known.
+  GpuSet gpus;
   std::vector<HostPort> ports;
   Slices slices;
 
   bool operator==(const Allocation&) const = default;
 };
 
-// The sum of a node's claims. The facts may overfill a node or give a GPU two owners; it counts
-// them.
+// The sum of a node's allocations. The observed pods may overcommit a node or give one GPU two
+// owners, and both cases are counted correctly.
 class Usage {
  public:
   void add(const Allocation& allocation);
@@ -81,17 +84,17 @@ class Usage {
   GpuSet gpus() const { return gpus_; }
   const Slices& slices() const { return slices_; }
   GpuSet sliced_cards() const { return sliced_cards_; }
-  // What shares take of the card.
+  // The GPU parts that shares occupy on the card.
   std::int64_t shared_parts(GpuIndex card) const {
     return card < shares_.size() ? shares_[card] : 0;
   }
-  // Of the claims that name no card.
+  // The summed resources of the allocations that have no slice or share on a known card.
   const Resources& unplaced() const { return unplaced_; }
   const std::vector<HostPort>& ports() const { return ports_; }
   bool empty() const { return allocations_ == 0; }
 
  private:
-  void post_slices(const Allocation& allocation, std::int64_t times);
+  void adjust_slices(const Allocation& allocation, std::int64_t times);
 
   Resources resources_;
   GpuSet gpus_;
@@ -100,11 +103,11 @@ class Usage {
   Slices slices_;
   Resources unplaced_;
   int allocations_ = 0;
-  std::vector<GpuIndex> extra_owners_;  // A GPU, for each owner after its first.
+  std::vector<GpuIndex> extra_owners_;  // Lists a GPU once for each owner after its first.
   std::vector<HostPort> ports_;
 };
 
-// What a node has left of the things that nearly every pod asks for.
+// A node's free amounts of the resources that nearly every pod requests.
 struct FreeResources {
   std::int64_t gpus = 0;
   std::int64_t cpu_milli = 0;
@@ -116,7 +119,7 @@ struct FreeResources {
   FreeResources& operator-=(const FreeResources& less) {
     return *this += {-less.gpus, -less.cpu_milli, -less.memory_bytes};
   }
-  // If there is that much.
+  // Subtracts `some` and returns true if that much is free. Otherwise it changes nothing.
   bool take(const FreeResources& some) {
     const bool fits =
         some.gpus <= gpus && some.cpu_milli <= cpu_milli && some.memory_bytes <= memory_bytes;
@@ -126,10 +129,11 @@ struct FreeResources {
 };
 
 struct Node {
-  // A node that is gone, or not seen yet, is kept for as long as pods are bound to its name.
+  // A node that was deleted, or has not been seen yet, is tracked for as long as pods are bound to
+  // its name.
   bool exists = false;
-  bool in_pool = false;  // It exists, and the settings let weft use it.
-  GpuSet healthy;        // Of the cards that can be given whole.
+  bool in_pool = false;  // The node exists, and the settings let weft use it.
+  GpuSet healthy;        // The healthy cards that can be allocated whole.
   Resources size;
   Sharing sharing;
   std::shared_ptr<const DeviceChooser> devices;
@@ -137,9 +141,9 @@ struct Node {
   NodeSpec spec;
   Topology topology;
   std::string topology_problem;
-  Time busy_until;  // When the last of its GPU pods is to end; zero if it has none.
+  Time busy_until;  // When the node's last GPU pod is expected to end; zero if it has no GPU pods.
 
-  // Of its GPUs, by the settings.
+  // Properties of the node's GPU model, resolved with the settings.
   std::string product;
   Dimensions models = 0;
   std::int64_t watts = 0;
@@ -149,19 +153,20 @@ struct Node {
   std::int64_t watts_of(std::int64_t parts) const { return parts * watts / kWholeGpu; }
 
   GpuSet free_gpus() const { return healthy - usage.gpus() - usage.sliced_cards(); }
-  // Cards that are taken, whole or by shares, without it being known which.
+  // The number of cards that are in use, whole or through shares, but whose indices are unknown.
   std::int64_t unnamed_gpus() const;
   std::int64_t usable_gpus() const {
     return sharing.gpus_are_slices ? size.gpus : std::min<std::int64_t>(size.gpus, healthy.size());
   }
-  // However they are offered.
+  // The number of usable cards, whether they are advertised whole or as slices.
   std::int64_t usable_cards() const { return sharing.any() ? sharing.cards.size() : usable_gpus(); }
   FreeResources free_resources() const;
-  // It is in the pool, ready, and not cordoned.
+  // Whether the node is in the pool, ready, and not cordoned.
   bool takes_pods() const;
 };
 
-// Sets what the settings say of the node's GPU model. Its topology must be resolved.
+// Sets the node's GPU model properties from the settings. The node's topology must already be
+// resolved.
 void resolve_model(Node& node, const Settings& settings);
 
 }  // namespace weft

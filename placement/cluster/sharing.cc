@@ -14,7 +14,7 @@ constexpr std::int64_t kMostSlices = 1 << 16;
 
 std::int64_t divide_up(std::int64_t amount, std::int64_t by) { return (amount + by - 1) / by; }
 
-// "cpx_nps4" is eight partitions of a card.
+// Returns the number of partitions per card in an AMD partition style, such as 8 for "cpx_nps4".
 int partitions_in(std::string_view style) {
   static const std::map<std::string_view, int> counts = {
       {"spx_", 1}, {"dpx_", 2}, {"tpx_", 3}, {"qpx_", 4}, {"cpx_", 8}};
@@ -22,13 +22,13 @@ int partitions_in(std::string_view style) {
   return found == counts.end() ? 0 : found->second;
 }
 
-// What the labels say of one resource.
+// One GPU resource that a node advertises, as its labels describe it.
 struct Offer {
   std::string resource;
   std::int64_t count = 0;
   Isolation isolation = Isolation::mig;
-  std::string profile;        // For MIG.
-  std::int64_t replicas = 0;  // Of each instance, or else of each card; 0 if not stated.
+  std::string profile;        // The MIG profile, if any.
+  std::int64_t replicas = 0;  // Per MIG instance, or per card without MIG; 0 if no label gives it.
 };
 
 class OfferReader {
@@ -46,7 +46,8 @@ class OfferReader {
 
   bool is_for_vms() const { return label("nvidia.com/gpu.workload.config").starts_with("vm-"); }
 
-  // If the vendor's plain resource does not stand for whole cards.
+  // Describes the vendor's plain resource, such as nvidia.com/gpu, if its units are slices rather
+  // than whole cards.
   std::optional<Offer> plain() const {
     if (spec_.gpu_capacity == 0 || is_for_vms()) return std::nullopt;
     if (spec_.vendor == GpuVendor::amd) {
@@ -96,7 +97,8 @@ class OfferReader {
             replicas > 1 ? replicas : 0};
   }
 
-  // Under the `single` strategy the product ends in "-MIG-1g.10gb", and perhaps "-SHARED".
+  // Under the `single` MIG strategy, the product label ends in a suffix such as "-MIG-1g.10gb",
+  // which "-SHARED" may follow.
   std::string single_profile() const {
     const std::string_view product = label("nvidia.com/gpu.product");
     const std::size_t at = product.find("-MIG-");
@@ -133,8 +135,9 @@ class CardResolver {
     sharing_.cards = node_.topology.healthy();
     const GpuSet sliced = find_sliced_cards();
     node_.healthy = sharing_.cards - sliced;
-    std::size_t sort_key = 0;
-    for (const Offer& offer : offers_) sharing_.pools.push_back(make_pool(offer, sliced, sort_key));
+    std::size_t next_card = 0;
+    for (const Offer& offer : offers_)
+      sharing_.pools.push_back(make_pool(offer, sliced, next_card));
     offer_shares();
   }
 
@@ -144,7 +147,8 @@ class CardResolver {
   }
 
   void read_offers() {
-    // The agent offers whole cards, whatever labels the stock plugin's set-up has left.
+    // In allocate mode the agent advertises whole cards, regardless of any labels left over from
+    // the stock device plugin's configuration.
 
     const bool could_be_whole = stated_ != nullptr && stated_->mode == AgentMode::allocate &&
                                 whole_ <= std::ssize(stated_->gpus);
@@ -182,7 +186,8 @@ class CardResolver {
     return sharing_.geometry != nullptr ? sharing_.geometry->compute_slices() : 7;
   }
 
-  // The topology knows best. Without one, the fewest cards that would give what is offered.
+  // Uses the topology's card count if it can. Otherwise it returns the fewest cards that could
+  // provide the advertised resources.
   std::int64_t count_cards() const {
     if (offers_.empty()) return whole_;
     if (stated_ != nullptr && std::ssize(stated_->gpus) > whole_) return std::ssize(stated_->gpus);
@@ -205,7 +210,7 @@ class CardResolver {
     return whole_ + others + std::max(by_mig, divide_up(compute, compute_slices_on_a_card()));
   }
 
-  // Where the topology does not say which, the last.
+  // If the topology does not say which cards are sliced, the last cards are assumed to be.
   GpuSet find_sliced_cards() const {
     const std::vector<Gpu>& gpus = node_.topology.gpus;
     GpuSet sliced;
@@ -219,8 +224,9 @@ class CardResolver {
     return sliced;
   }
 
-  // Slices that the topology does not place are dealt round the cards, from `turn`.
-  Pool make_pool(const Offer& offer, GpuSet sliced, std::size_t& sort_key) const {
+  // Slices whose card the topology does not give are assigned to the cards round-robin, starting at
+  // `next_card`.
+  Pool make_pool(const Offer& offer, GpuSet sliced, std::size_t& next_card) const {
     const std::vector<Gpu>& gpus = node_.topology.gpus;
     Pool pool{.resource = offer.resource,
               .isolation = offer.isolation,
@@ -241,7 +247,7 @@ class CardResolver {
     }
     for (std::int64_t left = placed > 0 ? 0 : offer.count; left > 0 && !cards.empty();
          left -= replicas) {
-      pool.on_card[cards[sort_key++ % cards.size()]] += replicas;
+      pool.on_card[cards[next_card++ % cards.size()]] += replicas;
     }
     const int fullest = pool.on_card.empty() ? 1 : std::max(std::ranges::max(pool.on_card), 1);
     pool.parts_each = offer.profile.empty()

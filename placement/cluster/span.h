@@ -18,7 +18,7 @@ std::set<DomainId> domains_at(const Network& network, std::span<const NodeId> no
 // The greatest depth at which all the nodes lie in one domain.
 std::size_t shared_depth(const Network& network, std::span<const NodeId> nodes);
 
-// The name of the level at that depth: "node", "rack" or the like, or "cluster".
+// The name of the level at `shared_depth`, such as "node" or "rack", or else "cluster".
 std::string name_span(const Network& network, std::span<const NodeId> nodes);
 
 // How the GPUs are linked, in a word: "single", "nvlink", "numa", "spread" or "unknown".
