@@ -10,7 +10,8 @@
 namespace weft {
 namespace {
 
-// Capped, so that the largest gang of the greediest pods cannot overflow.
+// The amounts are capped, so that their sum cannot overflow even for the largest gang of the
+// largest pods.
 Amounts amounts_of(std::int64_t gpu_parts, const Resources& resources, Dimensions models) {
   constexpr std::int64_t kMost = std::int64_t{1} << 46;
   return {std::min(gpu_parts, kMost), std::min(resources.cpu_milli, kMost),
@@ -42,17 +43,17 @@ Amounts amounts_of(const Cluster& cluster, std::span<const Allocation> allocatio
 
 std::optional<std::vector<Allocation>> Admission::place(GangAsk gang, const QuotaScope& scope) {
   if (!is_within_limits(demand_of(gang), scope)) return std::nullopt;
-  for (bool rationed = false;; rationed = true) {
+  for (bool has_allowance = false;; has_allowance = true) {
     Trial trial(cluster_);
-    auto room = planner_.place(gang);
-    if (!room) return std::nullopt;
-    if (!find_breach(*room, scope)) {
+    auto placement = planner_.place(gang);
+    if (!placement) return std::nullopt;
+    if (!find_breach(*placement, scope)) {
       trial.keep();
-      return room;
+      return placement;
     }
-    if (rationed) return std::nullopt;
+    if (has_allowance) return std::nullopt;
     trial.roll_back();
-    gang.allowance = ration(gang, *room, scope);
+    gang.allowance = compute_allowance(gang, *placement, scope);
   }
 }
 
@@ -65,28 +66,29 @@ std::optional<Refusal> Admission::find_excess(const Amounts& amounts,
   const auto describe = [&](std::int64_t amount) { return tree.describe(*dimension, amount); };
   return Refusal{
       Reason::over_quota,
-      fmt::format(fmt::runtime(bound.is_guarantee
-                                   ? "Asks for {} and is not preemptible, so it cannot borrow; "
-                                     "queue {} is guaranteed {}, and such pods use {} of that."
-                                   : "Asks for {}; queue {} has a limit of {}, and uses {}."),
-                  describe(amounts[*dimension]), tree[bound.queue].spec.name, describe(bound.most),
-                  describe(bound.used))};
+      fmt::format(
+          fmt::runtime(bound.is_guarantee
+                           ? "Asks for {} and is not preemptible, so it cannot borrow; "
+                             "queue {} is guaranteed {}, and non-preemptible pods use {} of that."
+                           : "Asks for {}; queue {} has a limit of {}, and uses {}."),
+          describe(amounts[*dimension]), tree[bound.queue].spec.name, describe(bound.most),
+          describe(bound.used))};
 }
 
-std::optional<Refusal> Admission::find_breach(std::span<const Allocation> room,
+std::optional<Refusal> Admission::find_breach(std::span<const Allocation> placement,
                                               const QuotaScope& scope) {
   const Headroom headroom = accounts_.headroom(scope);
-  if (auto excess = find_excess(amounts_of(cluster_, room), headroom)) return excess;
+  if (auto excess = find_excess(amounts_of(cluster_, placement), headroom)) return excess;
 
   std::vector<std::pair<const Circuit*, std::int64_t>> added;
-  for (const Allocation& allocation : room) {
+  for (const Allocation& allocation : placement) {
     const Node& node = cluster_[allocation.node];
     const std::int64_t parts = node.parts_of(allocation.resources);
     if (parts == 0) continue;
     if (headroom.gpus_left(node.models) == 0) {
       return Refusal{Reason::over_quota,
                      fmt::format("It is not preemptible, so it cannot borrow, and the free GPUs "
-                                 "are of no model that queue {} is guaranteed.",
+                                 "are not of a model that queue {} is guaranteed.",
                                  accounts_.tree()[scope.queue].spec.name)};
     }
     for (const Circuit* circuit : grid_.circuits_of(allocation.node)) {
@@ -100,17 +102,18 @@ std::optional<Refusal> Admission::find_breach(std::span<const Allocation> room,
     if (watts == 0 || draw <= circuit->watts) continue;
     return Refusal{
         Reason::power_budget,
-        fmt::format("GPUs are free, but not the power for them: in {} it would draw {} W, the "
+        fmt::format("GPUs are free, but would exceed a power budget: in {} it would draw {} W, the "
                     "GPUs in use draw {} W, and the budget is {} W.",
                     circuit->name, watts, draw - watts, circuit->watts)};
   }
   return std::nullopt;
 }
 
-// The nodes that the planner favoured are served first, then the others in the network's order. A
-// lone pod uses one node only, so there each may have all that is left.
-Allowance Admission::ration(const GangAsk& gang, std::span<const Allocation> favoured,
-                            const QuotaScope& scope) {
+// Divides the remaining quota and power among the nodes: first those in `favoured`, which the
+// planner chose, then the others in network order. A single pod uses only one node, so in that case
+// every node is allowed all that remains.
+Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
+                                       const QuotaScope& scope) {
   std::vector<NodeId> order;
   for (const Allocation& allocation : favoured) order.push_back(allocation.node);
   const Network& network = planner_.networks().for_layout(gang.layout);
@@ -150,7 +153,7 @@ Allowance Admission::ration(const GangAsk& gang, std::span<const Allocation> fav
 
 std::optional<Refusal> Admission::explain(const GangAsk& gang, const QuotaScope& scope) {
   const Trial trial(cluster_);
-  if (const auto room = planner_.place(gang)) return find_breach(*room, scope);
+  if (const auto placement = planner_.place(gang)) return find_breach(*placement, scope);
   return find_excess(demand_of(gang), accounts_.headroom(scope));
 }
 

@@ -1,8 +1,9 @@
-// Placement within the quotas and the power budgets.
+// Places gangs within the quotas and the power budgets.
 //
-// A quota on a GPU model and a power budget both cap the GPUs that a gang takes among some nodes.
-// The planner is first asked as if there were none. Only if its answer breaks one are the nodes
-// given allowances that add up to no more than any cap, and it is asked again.
+// A quota on a GPU model and a power budget both cap the GPUs that a gang may take on some set of
+// nodes. The planner first runs without these caps. Only if its placement exceeds one does it run
+// again, with an allowance for each node, chosen so that the allowances add up to no more than any
+// cap.
 #pragma once
 
 #include "placement/search/planner.h"
@@ -11,7 +12,7 @@
 
 namespace weft {
 
-// The least that it could come to, before it is known which GPUs it gets.
+// A lower bound on the quota that the gang will use, for when its GPUs have not been chosen yet.
 Amounts demand_of(const GangAsk& gang);
 
 Amounts amounts_of(const Cluster& cluster, const Allocation& allocation);
@@ -25,17 +26,19 @@ class Admission {
         accounts_(accounts),
         grid_(cluster, planner.networks()) {}
 
-  // As Planner::place. It charges nothing.
+  // Like Planner::place, but within the quotas and power budgets. It does not charge the queue.
   [[nodiscard]] std::optional<std::vector<Allocation>> place(GangAsk gang, const QuotaScope& scope);
 
   bool is_within_limits(const Amounts& demand, const QuotaScope& scope) const {
     return !accounts_.headroom(scope).find_excess(demand);
   }
 
-  // The quota or budget that `room` breaks. It is claimed, and not charged.
-  std::optional<Refusal> find_breach(std::span<const Allocation> room, const QuotaScope& scope);
+  // Returns the quota or power budget that `placement` exceeds, if any. The placement must already
+  // be allocated in the cluster, and not yet charged to the queue.
+  std::optional<Refusal> find_breach(std::span<const Allocation> placement,
+                                     const QuotaScope& scope);
 
-  // The quota or budget that keeps the gang from starting, if one does.
+  // Returns the quota or power budget that prevents the gang from starting, if any.
   std::optional<Refusal> explain(const GangAsk& gang, const QuotaScope& scope);
 
   Cluster& cluster() { return cluster_; }
@@ -45,8 +48,8 @@ class Admission {
 
  private:
   std::optional<Refusal> find_excess(const Amounts& amounts, const Headroom& headroom) const;
-  Allowance ration(const GangAsk& gang, std::span<const Allocation> favoured,
-                   const QuotaScope& scope);
+  Allowance compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
+                              const QuotaScope& scope);
 
   Cluster& cluster_;
   Planner& planner_;

@@ -1,4 +1,4 @@
-// A question to the planner. It borrows all that it points to.
+// The planner's input. These structs do not own what they point to.
 #pragma once
 
 #include <optional>
@@ -15,32 +15,36 @@ namespace weft {
 // One pod to place.
 struct Ask {
   const Request* request = nullptr;
-  std::span<const NodeId> rejected;             // Never these nodes.
-  std::optional<std::span<const NodeId>> only;  // If given, one of these.
-  std::size_t ordinal = 0;                      // Its place among the gang's GPU members.
-  bool keeps_apart = false;                     // From the others that do; see `apart_by`.
+  std::span<const NodeId> rejected;             // The pod must not use these nodes.
+  std::optional<std::span<const NodeId>> only;  // If set, the pod must use one of these nodes.
+  std::size_t ordinal = 0;  // The pod's position among the gang's members that have GPUs.
+  // The pod has anti-affinity to the other members with this flag; see GangAsk::apart_by.
+  bool keeps_apart = false;
 };
 
-// Where the gang is already.
+// A place that the gang already occupies.
 struct Peer {
   NodeId node{};
   GpuSet gpus;
   std::size_t ordinal = 0;
   bool keeps_apart = false;
-  bool pins = true;  // False for room that is only kept, which the gang is free to leave.
+  // False for capacity that is only reserved, which does not tie the gang to that domain.
+  bool pins = true;
 };
 
-// By node: the most to take of its GPUs, in parts.
+// Indexed by node: the most GPU parts that the gang may take there.
 using Allowance = std::vector<std::int64_t>;
 
 struct GangAsk {
   std::vector<Ask> members;  // In order of rank.
   std::vector<Peer> peers;
   Layout layout;
-  std::string apart_by;        // A node label: no two members that keep apart share a value of it.
-  std::vector<NodeId> rivals;  // Other replicas of the same service, to stay away from.
-  std::string name;            // For explanations; empty for a lone pod.
-  Allowance allowance;         // Empty for no limit.
+  // A node label. No two members with `keeps_apart` may be on nodes with the same value of it.
+  std::string apart_by;
+  // The nodes of the same service's other replicas, which the gang avoids.
+  std::vector<NodeId> rivals;
+  std::string name;     // Used in explanations. Empty for a pod that is in no gang.
+  Allowance allowance;  // Empty for no limit.
 
   std::int64_t allowed_on(NodeId node) const {
     return allowance.empty() ? kMaxAmount : allowance[static_cast<std::size_t>(node)];

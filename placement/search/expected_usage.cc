@@ -6,18 +6,20 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t kAppetitesKept = 48;
+constexpr std::size_t kRatiosKept = 48;
 constexpr std::size_t kLargePodsKept = 8;
 constexpr std::size_t kShareSizesKept = 32;
 constexpr std::size_t kWholeCard = 1000;
 
-// How many shares a card can afford to look at, and decline, before the cluster is full. While few
-// have been seen it is fewer, and shares simply fill the fullest card.
+// How many arriving shares a card is assumed to be able to accept or decline before the cluster is
+// full. The number is lower while few shares have been observed, and shares then simply fill the
+// fullest card.
 constexpr std::int64_t kMostOffers = 30;
 constexpr std::int64_t kSharesSeenForEachOffer = 8;
 
-// For each GPU that a pod of several could have, where all pods are such. It falls only with the
-// root of their part of the demand, since a rare pod needs a whole node just as much.
+// The bonus for each GPU that a multi-GPU pod could use, if all pods were multi-GPU. It falls only
+// with the square root of their fraction of the demand, since a rare multi-GPU pod still needs a
+// whole node.
 constexpr double kLargePodPremium = 0.055;
 
 constexpr double kNoBound = 1e9;
@@ -29,7 +31,7 @@ double per(double gpus, std::int64_t amount) {
 }  // namespace
 
 ExpectedUsage::ExpectedUsage(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
-  learn_appetites(mix, card_mib);
+  learn_ratios(mix, card_mib);
   learn_large_pods(mix, card_mib);
   if (card_mib) learn_shares(mix, *card_mib);
 }
@@ -42,16 +44,16 @@ double ExpectedUsage::gpus_in(const RequestMix::Size& size, std::optional<std::i
   return share <= 1 ? share : 0;
 }
 
-void ExpectedUsage::learn_appetites(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
+void ExpectedUsage::learn_ratios(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
   double total = 0;
   for (const auto& [size, pods] : mix.sizes()) {
     const double gpus = gpus_in(size, card_mib);
-    if (gpus == 0 || appetites_.size() == kAppetitesKept) continue;
-    appetites_.push_back(
+    if (gpus == 0 || ratios_.size() == kRatiosKept) continue;
+    ratios_.push_back(
         {static_cast<double>(pods), per(gpus, size.cpu_milli), per(gpus, size.memory_bytes)});
     total += static_cast<double>(pods);
   }
-  for (Appetite& each : appetites_) each.weight /= total;
+  for (ResourceRatio& each : ratios_) each.weight /= total;
 }
 
 void ExpectedUsage::learn_large_pods(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
@@ -73,7 +75,8 @@ void ExpectedUsage::learn_large_pods(const RequestMix& mix, std::optional<std::i
   }
 }
 
-// A card is offered shares at random, and takes each that raises what it can expect in the end.
+// Computes a card's expected usage for each amount of free space. In the model, shares arrive at
+// random, and the card accepts each one that raises its expected final usage.
 void ExpectedUsage::learn_shares(const RequestMix& mix, std::int64_t card_mib) {
   std::map<std::size_t, double> pods_by_thousandths;
   double shares = 0;
@@ -101,7 +104,7 @@ void ExpectedUsage::learn_shares(const RequestMix& mix, std::int64_t card_mib) {
       }
     }
   }
-  // A card that is whole may yet go to a pod that takes all of it.
+  // A completely free card may still go to a pod that takes all of it.
   usages[kWholeCard] = std::lerp(1.0, usages[kWholeCard], shares / all);
 }
 
@@ -112,18 +115,19 @@ double ExpectedUsage::of_card(std::int64_t free_parts) const {
   return by_free_thousandths_[free];
 }
 
-double ExpectedUsage::of_node(const FreeResources& room, double of_cards, bool is_draining) const {
-  // One more than there is, so that a pod which asks for none is not bound by there being none.
-  const auto cpu_milli = static_cast<double>(room.cpu_milli + 1);
-  const auto bytes = static_cast<double>(room.memory_bytes + 1);
-  double usage = appetites_.empty() ? of_cards : 0;
-  for (const Appetite& each : appetites_) {
-    const double fed =
+double ExpectedUsage::of_node(const FreeResources& free, double of_cards, bool is_draining) const {
+  // Adding 1 keeps a pod that requests no CPU or no memory from being limited by a node that has
+  // none left.
+  const auto cpu_milli = static_cast<double>(free.cpu_milli + 1);
+  const auto bytes = static_cast<double>(free.memory_bytes + 1);
+  double usage = ratios_.empty() ? of_cards : 0;
+  for (const ResourceRatio& each : ratios_) {
+    const double supported =
         std::min(cpu_milli * each.gpus_for_each_cpu_milli, bytes * each.gpus_for_each_byte);
-    usage += each.weight * std::min(of_cards, fed);
+    usage += each.weight * std::min(of_cards, supported);
   }
   for (const auto& [needs, premium] : large_pods_) {
-    FreeResources left = room;
+    FreeResources left = free;
     while (left.take(needs)) usage += premium;
     if (!is_draining || left.gpus >= needs.gpus) continue;
     const double part = static_cast<double>(left.gpus) / static_cast<double>(needs.gpus);

@@ -27,19 +27,20 @@ bool offers_such_gpus(const Node& node, const Request& request) {
          (!node.sharing.only_by_claim || wanted.gpus == wanted.other(kClaimedGpus));
 }
 
-// Those that weft chooses. kube-scheduler chooses the GPUs of a claim.
+// The number of whole GPUs that weft chooses for the pod. kube-scheduler chooses the GPUs of a DRA
+// claim.
 int whole_gpus(const Node& node, const Request& request) {
   const Resources& wanted = request.resources;
   return node.sharing.gpus_are_slices ? 0
                                       : static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
 }
 
-Obstacle find_shortage(const Node& node, const FreeResources& room, const Request& request) {
+Obstacle find_shortage(const Node& node, const FreeResources& available, const Request& request) {
   const Resources& wanted = request.resources;
   const Resources& used = node.usage.resources();
-  if (wanted.gpus > (offers_such_gpus(node, request) ? room.gpus : 0)) return Obstacle::gpus;
-  if (wanted.cpu_milli > room.cpu_milli) return Obstacle::cpu;
-  if (wanted.memory_bytes > room.memory_bytes) return Obstacle::memory;
+  if (wanted.gpus > (offers_such_gpus(node, request) ? available.gpus : 0)) return Obstacle::gpus;
+  if (wanted.cpu_milli > available.cpu_milli) return Obstacle::cpu;
+  if (wanted.memory_bytes > available.memory_bytes) return Obstacle::memory;
   if (wanted.pods > node.size.pods - used.pods) return Obstacle::pod_count;
   for (const auto& [name, amount] : wanted.others) {
     if (amount > node.size.other(name) - used.other(name)) {
@@ -55,13 +56,14 @@ Obstacle find_shortage(const Node& node, const FreeResources& room, const Reques
 
 std::optional<DeviceChoice> choose_devices(const Node& node, GpuSet among, const Request& request) {
   const int count = whole_gpus(node, request);
-  // The stock device plugin may hand over any GPUs, also those that weft has only forecast as
-  // taken.
+  // The stock device plugin may assign any GPUs, including those that weft has only predicted to be
+  // in use.
   if (node.topology.mode == AgentMode::discover &&
       !node.devices->any_choice_meets(node.healthy, count, request.locality)) {
     return std::nullopt;
   }
-  // Which GPUs another scheduler's pod has is unknown, so none of the rest can be counted on.
+  // weft does not know which GPUs another scheduler's pod has, so any choice among the seemingly
+  // free GPUs must meet the locality requirement.
   if (request.locality != Locality() && node.unnamed_gpus() > 0 &&
       !node.devices->any_choice_meets(node.free_gpus(), count, request.locality)) {
     return std::nullopt;
@@ -78,16 +80,16 @@ Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& requ
   return choose_devices(node, among, request) ? Obstacle::none : Obstacle::wiring;
 }
 
-int count_within(const FreeResources& room, const Resources& size, const Resources& used,
+int count_within(const FreeResources& available, const Resources& size, const Resources& used,
                  const Request& request, int limit) {
   std::int64_t slots = request.ports.empty() ? limit : std::min(limit, 1);
   const auto share = [&](std::int64_t free, std::int64_t each) {
     if (each > 0) slots = std::clamp<std::int64_t>(free / each, 0, slots);
   };
   const Resources& wanted = request.resources;
-  share(room.gpus, wanted.gpus);
-  share(room.cpu_milli, wanted.cpu_milli);
-  share(room.memory_bytes, wanted.memory_bytes);
+  share(available.gpus, wanted.gpus);
+  share(available.cpu_milli, wanted.cpu_milli);
+  share(available.memory_bytes, wanted.memory_bytes);
   share(size.pods - used.pods, wanted.pods);
   for (const auto& [name, amount] : wanted.others) {
     share(size.other(name) - used.other(name), amount);
@@ -98,12 +100,12 @@ int count_within(const FreeResources& room, const Resources& size, const Resourc
 }  // namespace
 
 int count_slots(const Node& node, const Request& request, int limit) {
-  const FreeResources room = node.free_resources();
-  if (find_shortage(node, room, request) != Obstacle::none ||
+  const FreeResources available = node.free_resources();
+  if (find_shortage(node, available, request) != Obstacle::none ||
       find_rule_obstacle(node, request) != Obstacle::none) {
     return 0;
   }
-  int slots = count_within(room, node.size, node.usage.resources(), request, limit);
+  int slots = count_within(available, node.size, node.usage.resources(), request, limit);
   if (takes_slices(node, request)) slots = SliceAllocator(node).count(request, slots);
   if (request.locality == Locality()) return slots;
   GpuSet free = node.free_gpus();
@@ -164,7 +166,7 @@ bool could_ever_meet_locality(const Node& node, const Request& request) {
 }
 
 bool can_allocate(const Node& node, const Request& request, const Allocation& allocation) {
-  // Its whole GPUs may since have become slices.
+  // The allocation's whole GPUs may have been divided into slices since it was made.
   const bool is_of_another_kind = node.sharing.gpus_are_slices && !allocation.gpus.empty();
   return !is_of_another_kind && has_room_for(node, allocation.slices) &&
          find_obstacle_among(node, allocation.gpus & node.free_gpus(), request) == Obstacle::none;
@@ -173,27 +175,28 @@ bool can_allocate(const Node& node, const Request& request, const Allocation& al
 std::optional<Fit> NodeScorer::score(NodeId id) const {
   const Node& node = cluster_[id];
   const FreeResources before = node.free_resources();
-  // Shortage first: it is the cheaper test, and the usual obstacle.
+  // Resources are checked first, because that test is cheaper and fails more often.
   if (find_shortage(node, before, request_) != Obstacle::none ||
       find_rule_obstacle(node, request_) != Obstacle::none) {
     return std::nullopt;
   }
   const auto choice = choose_devices(node, node.free_gpus(), request_);
   if (!choice) return std::nullopt;
-  auto carving = takes_slices(node, request_) ? SliceAllocator(node).allocate(request_) : Carving();
-  if (!carving) return std::nullopt;
+  auto slice_choice =
+      takes_slices(node, request_) ? SliceAllocator(node).allocate(request_) : Carving();
+  if (!slice_choice) return std::nullopt;
   const Resources& wanted = request_.resources;
-  const std::optional<Carving::Share>& share = carving->share;
-  const int cards_broken = share && share->is_first() ? 1 : 0;
-  const FreeResources after{std::max<std::int64_t>(before.gpus - wanted.gpus - cards_broken, 0),
-                            before.cpu_milli - wanted.cpu_milli,
-                            before.memory_bytes - wanted.memory_bytes};
+  const std::optional<Carving::Share>& share = slice_choice->share;
+  const int newly_shared_cards = share && share->is_first() ? 1 : 0;
+  const FreeResources after{
+      std::max<std::int64_t>(before.gpus - wanted.gpus - newly_shared_cards, 0),
+      before.cpu_milli - wanted.cpu_milli, before.memory_bytes - wanted.memory_bytes};
   const Cost cost{
       .wishes = unmet_wishes(node, request_),
       .minus_slowest_link = -choice->wiring.slowest_link,
       .minus_bandwidth = -choice->wiring.bandwidth,
       .whole_cards = choice->gpus.size(),
-      .slices_left = carving->parts_left,
+      .slices_left = slice_choice->parts_left,
       .newly_stranded = fragmentation_.newly_stranded(id, node, before, after, share),
       .share_left = share ? share->free_after : 0,
       .gpus_left = after.gpus,
@@ -202,7 +205,7 @@ std::optional<Fit> NodeScorer::score(NodeId id) const {
       .minus_busy_until = -node.busy_until.time_since_epoch(),
       .cpu_left = after.cpu_milli,
   };
-  return Fit{id, choice->gpus, cost, std::move(carving->slices)};
+  return Fit{id, choice->gpus, cost, std::move(slice_choice->slices)};
 }
 
 bool NodeScorer::is_better(const Fit& one, const Fit& other) const {

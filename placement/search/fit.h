@@ -1,4 +1,4 @@
-// One request against one node: whether it fits, on which GPUs, and at what cost.
+// Filters and scores one node for one request: whether it fits, on which GPUs, and at what cost.
 #pragma once
 
 #include <compare>
@@ -12,7 +12,8 @@
 
 namespace weft {
 
-// From the most lasting to the most fleeting, which is the order in which they are looked for.
+// Why a request does not fit on a node. Obstacles are checked in this order, from the most
+// permanent to the most temporary.
 enum class Obstacle : std::uint8_t {
   outside_pool,
   not_selected,
@@ -34,22 +35,24 @@ enum class Obstacle : std::uint8_t {
 
 Obstacle find_obstacle(const Node& node, const Request& request);
 
-// Whether the node is one that the request asks for, and large enough once emptied.
+// Whether the request may use the node, and would fit on it if it were empty.
 bool could_ever_hold(const Node& node, const Request& request);
-// For such a node.
+// Whether a node that passes `could_ever_hold` could meet the request's locality if it were empty.
 bool could_ever_meet_locality(const Node& node, const Request& request);
 
-// Whether a claim made earlier for `request` could be made again. It must be released first.
+// Whether an earlier allocation for `request` could be made again. The caller must release it
+// first.
 bool can_allocate(const Node& node, const Request& request, const Allocation& allocation);
 
-// How many pods of this request the node could take, up to `limit`: now, and once emptied.
+// How many pods with this request fit on the node, up to `limit`: now, or if the node were empty.
 int count_slots(const Node& node, const Request& request, int limit);
 int count_slots_if_empty(const Node& node, const Request& request, int limit);
 
-// Whether room that was released is still there to be taken back.
+// Whether the capacity of a released allocation is still free.
 bool is_still_free(const Node& node, const Allocation& allocation);
 
-// How far a node is from what the pod would like. Lower is better, member by member.
+// How far a node is from the pod's soft preferences. Fields are compared in order, and lower is
+// better.
 struct Wishes {
   int unmet_preferences = 0;
   bool wrong_spot = false;
@@ -59,21 +62,23 @@ struct Wishes {
 };
 Wishes unmet_wishes(const Node& node, const Request& request);
 
-// Lower is better, member by member. The pod's own wishes come first, then the links that bound
-// its speed, then packing. NUMA nodes and NICs only break ties between nodes, since breaking into
-// an empty node for a nearer NIC costs the cluster more than it gives the pod.
+// The cost of placing a pod on a node. Fields are compared in order, and lower is better. The pod's
+// preferences come first, then the GPU links that limit its speed, then bin packing. NUMA nodes and
+// NICs only break ties between nodes, since using an empty node for a nearer NIC costs the cluster
+// more than the pod gains.
 struct Cost {
   Wishes wishes;
   int minus_slowest_link = 0;
   int minus_bandwidth = 0;
   int whole_cards = 0;
-  std::int64_t slices_left = 0;  // On the cards of its slices, in parts.
+  std::int64_t slices_left = 0;  // The GPU parts left free on the cards of the pod's slices.
   std::int64_t newly_stranded = 0;
-  std::int64_t share_left = 0;  // On the card of its share, in parts.
+  std::int64_t share_left = 0;  // The GPU parts left free on the card of the pod's share.
   std::int64_t gpus_left = 0;
   int numa_nodes = 0;
   int minus_nic_bandwidth = 0;
-  Duration minus_busy_until{};  // So that a node which is about to empty is left to do so.
+  // Prefers nodes that stay busy longer, so that a node that is about to empty can do so.
+  Duration minus_busy_until{};
   std::int64_t cpu_left = 0;
 
   auto operator<=>(const Cost&) const = default;
@@ -90,7 +95,7 @@ struct Fit {
   }
 };
 
-// Weighs nodes for one request. It borrows its arguments.
+// Scores nodes for one request. The constructor's arguments must outlive it.
 class NodeScorer {
  public:
   NodeScorer(const Cluster& cluster, const FragmentationCost& fragmentation, const Request& request)
@@ -98,7 +103,8 @@ class NodeScorer {
 
   std::optional<Fit> score(NodeId id) const;
 
-  // Ties go to the first name, so that the order in which nodes were seen plays no part.
+  // Ties are broken by node name, so that the result does not depend on the order in which nodes
+  // were seen.
   bool is_better(const Fit& one, const Fit& other) const;
   void keep_better(std::optional<Fit>& best, std::optional<Fit> other) const {
     if (other && (!best || is_better(*other, *best))) best = std::move(other);

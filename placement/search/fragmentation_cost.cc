@@ -7,15 +7,16 @@
 namespace weft {
 namespace {
 
-// Of a GPU whose model is insisted on for as large a part of the demand as it is of the supply.
+// The extra cost of one GPU of a model, when the fraction of the demand that requires the model
+// equals the model's fraction of the supply.
 constexpr double kScarcityPrice = 0.4;
 constexpr double kMostScarcity = 2;
-// Prices move in steps, so that a node more or less seldom changes them.
+// Prices are rounded to this step, so that adding or removing a node seldom changes them.
 constexpr double kPriceStep = 0.01;
 constexpr std::size_t kRequirementsPriced = 32;
 
-// For each GPU of an empty node. Without it, a run of small pods would break into every empty node
-// before the first large one came.
+// The extra cost of using an empty node, for each of its GPUs. Without it, a series of small pods
+// would occupy every empty node before the first large pod arrived.
 constexpr double kEmptyNodePremium = 0.005;
 
 constexpr std::size_t kMostUsages = 64;
@@ -120,11 +121,11 @@ std::int64_t FragmentationCost::newly_stranded(NodeId id, const Node& node,
     taken += to_gpus(share->free_before - share->free_after);
     cards_after += usage->of_card(share->free_after) - usage->of_card(share->free_before);
   }
-  const bool breaks_in = before.gpus > 1 && before.gpus == node.usable_gpus() && taken > 0;
+  const bool uses_empty_node = before.gpus > 1 && before.gpus == node.usable_gpus() && taken > 0;
   const bool is_draining = node.busy_until != Time() && node.busy_until != kNever;
   const double loss = usage->of_node(before, cards_before, is_draining) -
                       usage->of_node(after, cards_after, is_draining) +
-                      (breaks_in ? kEmptyNodePremium * static_cast<double>(before.gpus) : 0);
+                      (uses_empty_node ? kEmptyNodePremium * static_cast<double>(before.gpus) : 0);
   return std::llround(1000 * (loss + (price - 1) * taken));
 }
 

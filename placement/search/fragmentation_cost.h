@@ -1,5 +1,6 @@
-// What a pod's place costs the pods to come: the yield that its node loses, beyond the GPUs that
-// the pod takes. GPUs of a model that other pods insist on cost more, and so does an empty node.
+// The GPU fragmentation that a placement causes for future pods: the drop in the node's
+// ExpectedUsage, beyond the GPUs that the pod itself takes. GPUs of a model that other pods require
+// cost extra, and so does an empty node.
 #pragma once
 
 #include <map>
@@ -13,13 +14,14 @@ namespace weft {
 
 class FragmentationCost {
  public:
-  // Call it before the others. It costs nothing unless the mix or the nodes have changed.
+  // Must be called before the other methods. It does no work unless the request mix or the nodes
+  // have changed.
   void update(const RequestMix& mix, const Cluster& cluster);
 
-  // Rises when it starts to give other answers for a node that has not changed.
+  // Increases whenever the cost may have changed for a node that has not itself changed.
   std::uint64_t edition() const { return edition_; }
 
-  // In thousandths of a GPU.
+  // The GPU capacity that the placement strands, in thousandths of a GPU.
   std::int64_t newly_stranded(NodeId id, const Node& node, const FreeResources& before,
                               const FreeResources& after,
                               const std::optional<Carving::Share>& share) const;
@@ -27,16 +29,17 @@ class FragmentationCost {
  private:
   struct Rates {
     const ExpectedUsage* usage = nullptr;
-    double price = 0;  // Of a GPU.
+    double price = 0;  // The scarcity price of one GPU.
   };
 
   const ExpectedUsage& usage_for(const RequestMix& mix, const Node& node);
 
-  std::optional<std::pair<std::uint64_t, Stamp>> made_for_;  // The mix's edition, and the nodes.
+  // The mix's edition and the cluster's `last_rewiring` at the last update.
+  std::optional<std::pair<std::uint64_t, Stamp>> made_for_;
   std::uint64_t edition_ = 0;
-  std::map<std::optional<std::int64_t>, ExpectedUsage> usages_;  // By the cards' memory.
-  std::map<std::string, double, std::less<>> prices_;            // By model; never zero.
-  std::vector<Rates> rates_;                                     // By node.
+  std::map<std::optional<std::int64_t>, ExpectedUsage> usages_;  // Keyed by the cards' memory.
+  std::map<std::string, double, std::less<>> prices_;  // Keyed by GPU model. No price is zero.
+  std::vector<Rates> rates_;                           // Indexed by node.
 };
 
 }  // namespace weft

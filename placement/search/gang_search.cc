@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-// The search's budget: domains that looked large enough and were not.
+// The search's work limit: how many domains of one level may look large enough and then fail.
 constexpr int kMaxFailedDomains = 256;
 
 // The nodes that the gang's main shape may use in one attempt.
@@ -31,7 +31,7 @@ class GangSearch {
         gang_(gang),
         required_depth_(network.depth_of(gang.layout.required.name).value_or(0)),
         segment_depth_(network.depth_of(gang.layout.segment_level.name)),
-        crowd_(network.size()),
+        replicas_in_(network.size()),
         progress_{.allocations = std::vector<Allocation>(gang.members.size()),
                   .occupied = std::vector<bool>(network.size()),
                   .apartness = Apartness(cluster, gang)} {
@@ -44,7 +44,7 @@ class GangSearch {
       progress_.rails.add(peer.gpus);
       up_from(peer.node, [&](DomainId id) { progress_.occupied[id] = true; });
     }
-    for (const NodeId rival : gang.rivals) up_from(rival, [&](DomainId id) { ++crowd_[id]; });
+    for (const NodeId rival : gang.rivals) up_from(rival, [&](DomainId id) { ++replicas_in_[id]; });
   }
 
   std::optional<std::vector<Allocation>> run() {
@@ -64,13 +64,13 @@ class GangSearch {
   }
 
  private:
-  // All that a failed attempt must take back, besides its claims.
+  // The state that a failed attempt must restore, besides its allocations in the cluster.
   struct Progress {
     std::vector<Allocation> allocations;
     std::vector<bool> occupied;
     Apartness apartness;
     Rails rails;
-    std::map<NodeId, std::int64_t> parts_taken;  // Only under an allowance.
+    std::map<NodeId, std::int64_t> parts_taken;  // Tracked only if the gang has an allowance.
   };
   using Fill = std::function<bool(DomainId)>;
 
@@ -83,8 +83,9 @@ class GangSearch {
   NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
   bool is_main(const Shape& shape) const { return *shape.request == *workers_[0].request; }
 
-  // First the nodes that meet the members' wishes best, then ever more. A fallback is tried on its
-  // own GPU models first, since a gang runs at the pace of its slowest.
+  // The first tier has the nodes that best meet the members' preferences, and later tiers add more
+  // nodes. Each fallback is first tried on its own GPU models only, since a gang runs at the speed
+  // of its slowest GPU.
   std::vector<Tier> list_tiers() const {
     std::map<Wishes, std::set<std::string_view>> models;
     for (const Node& node : cluster_.nodes()) {
@@ -113,7 +114,8 @@ class GangSearch {
            enclose(workers_, Network::kRoot, depth, pin, fill);
   }
 
-  // A node of a peer that fixes the domain. One without GPUs does only from a required domain.
+  // Returns the node of a peer that ties the gang to a domain. A peer without GPUs does so only if
+  // it is in a domain of the required level.
   std::optional<DomainId> find_pin(const auto& counts) const {
     for (const Peer& peer : gang_.peers) {
       const bool matters = peer.pins && counts(peer) &&
@@ -133,7 +135,8 @@ class GangSearch {
     return node.spec.labels.contains(network_.levels()[required_depth_ - 1].label);
   }
 
-  // Runs of this many pods share a domain at this depth.
+  // Maps a group size to a depth: each run of that many consecutive pods shares a domain at that
+  // depth.
   using Groups = std::map<int, std::size_t>;
 
   Groups required_groups() const {
@@ -169,7 +172,7 @@ class GangSearch {
         });
         if (!nests) continue;
         groups[size] = depth;
-        if (!large_enough(weigh(shape, Network::kRoot, units_for(groups)).fit, shape,
+        if (!large_enough(score_shape(shape, Network::kRoot, units_for(groups)).fit, shape,
                           Network::kRoot, gang_depth)
                  .empty()) {
           break;
@@ -193,13 +196,13 @@ class GangSearch {
     return static_cast<int>(most);
   }
 
-  // One shape against the nodes of one domain, as they are now.
-  struct Weighing {
-    std::shared_ptr<std::vector<Cost>> costs;  // Of one member, by leaf.
+  // The scores of the nodes of one domain for one shape, in the cluster's current state.
+  struct ShapeScores {
+    std::shared_ptr<std::vector<Cost>> costs;  // The cost of one member, indexed by leaf.
     TightFit fit;
   };
 
-  Weighing weigh(const Shape& shape, DomainId scope, std::vector<int> units) const {
+  ShapeScores score_shape(const Shape& shape, DomainId scope, std::vector<int> units) const {
     const auto [first, end] = network_.under(scope, network_.node_depth());
     const NodeScorer scorer(cluster_, fragmentation_, *shape.request);
     const bool tiered = is_main(shape);
@@ -220,7 +223,8 @@ class GangSearch {
     };
     if (shape.keeps_apart) keep_one_node_of_each_value(slots, first, prefers);
     const auto slots_of = [&slots, base = first](DomainId leaf) { return slots[leaf - base]; };
-    // Units that do not divide the shape belong to another; its odd members are placed singly.
+    // Units that do not divide this shape's count are meant for another shape, so its members are
+    // placed one by one.
     if (!tiered || shape.count() % units[0] != 0) units.assign(units.size(), 1);
     return {costs, TightFit(network_, {scope, shape.count(), std::move(units), &progress_.occupied,
                                        slots_of, prefers})};
@@ -254,21 +258,22 @@ class GangSearch {
     return gpus;
   }
 
-  // Best first: far from the service's other replicas, in the fewest domains, and filling it best.
-  void rank(std::vector<DomainId>& domains, Weighing& weighing, DomainId scope) const {
+  // Sorts the domains best first: farthest from the service's other replicas, then spanning the
+  // fewest domains, then the tightest fit.
+  void rank(std::vector<DomainId>& domains, ShapeScores& scores, DomainId scope) const {
     if (domains.size() < 2) return;
     const DomainId first_leaf = network_.under(scope, network_.node_depth()).first;
     std::vector<std::tuple<std::vector<int>, double, Cost, int, int, DomainId>> ranks;
     for (const DomainId id : domains) {
-      std::vector<int> crowd;
+      std::vector<int> replicas;
       for (std::size_t depth = 1; !gang_.rivals.empty() && depth <= network_[id].depth; ++depth) {
-        crowd.push_back(crowd_[network_.ancestor(id, depth)]);
+        replicas.push_back(replicas_in_[network_.ancestor(id, depth)]);
       }
       const bool is_node = network_[id].depth == network_.node_depth();
-      Cost cost = is_node ? (*weighing.costs)[id - first_leaf] : Cost();
-      if (gang_.members.size() > 1) cost.newly_stranded = 0;  // It is that of one member alone.
-      ranks.emplace_back(std::move(crowd), weighing.fit.cost(id), cost, weighing.fit.room(id),
-                         weighing.fit.room(network_[id].parent), id);
+      Cost cost = is_node ? (*scores.costs)[id - first_leaf] : Cost();
+      if (gang_.members.size() > 1) cost.newly_stranded = 0;  // It applies to one member only.
+      ranks.emplace_back(std::move(replicas), scores.fit.cost(id), cost, scores.fit.room(id),
+                         scores.fit.room(network_[id].parent), id);
     }
     std::ranges::sort(ranks);
     std::ranges::transform(ranks, domains.begin(),
@@ -282,16 +287,16 @@ class GangSearch {
     if (pin) return try_domain(network_.ancestor(*pin, depth), fill);
     std::int64_t gpus = 0;
     for (const Shape& shape : shapes) gpus += shape.gpus();
-    Weighing weighing = weigh(shapes[0], scope, units_);
-    // Beside members that are placed, being near them matters more than being tight.
+    ShapeScores scores = score_shape(shapes[0], scope, units_);
+    // If some members are already placed, being near them matters more than a narrow domain.
     const std::size_t narrowest =
         progress_.occupied[Network::kRoot] ? depth : network_.node_depth();
     for (std::size_t at = narrowest + 1; at-- > depth;) {
-      std::vector<DomainId> domains = large_enough(weighing.fit, shapes[0], scope, at);
+      std::vector<DomainId> domains = large_enough(scores.fit, shapes[0], scope, at);
       if (shapes.size() > 1) {
         std::erase_if(domains, [&](DomainId id) { return free_gpus_in(id) < gpus; });
       }
-      rank(domains, weighing, scope);
+      rank(domains, scores, scope);
       int failures = 0;
       for (const DomainId id : domains) {
         if (try_domain(id, fill)) return true;
@@ -312,7 +317,8 @@ class GangSearch {
     return false;
   }
 
-  // If a shape finds its room taken by those before it, it goes first in one more try.
+  // If a shape fails because earlier shapes took the capacity that it needs, there is one more
+  // attempt with that shape first.
   bool fill_shapes(std::vector<Shape> shapes, DomainId scope, const std::vector<int>& units) {
     auto failed = shapes.begin();
     const auto fill = [&](DomainId id) {
@@ -327,7 +333,8 @@ class GangSearch {
     return fill(scope);
   }
 
-  // Whole segments of the main shape go in together. Each other one is a small gang of its own.
+  // Complete segments of the main shape are placed together. Every other segment is placed as a
+  // small gang of its own.
   bool fill_segments(DomainId scope) {
     const auto size = static_cast<std::size_t>(gang_.layout.segment_size);
     std::map<std::size_t, std::vector<std::size_t>> segments;
@@ -365,8 +372,9 @@ class GangSearch {
            fill_others(false);
   }
 
-  // Members without GPUs do not make the gang wider, but keep to the required domain. One that can
-  // use no node with that level's label, such as a launcher on a CPU pool, goes anywhere.
+  // Members without GPUs do not count toward the gang's span, but must stay in its required domain.
+  // A member that can use no node with that level's label, such as a launcher on a CPU pool, may go
+  // anywhere.
   bool place_helpers(DomainId id) {
     return std::ranges::all_of(helpers_, [&](const Shape& shape) {
       const bool confined = std::ranges::any_of(cluster_.nodes(), [&](const Node& node) {
@@ -378,9 +386,9 @@ class GangSearch {
   }
 
   bool fill_shape(const Shape& shape, DomainId scope, const std::vector<int>& units) {
-    Weighing weighing = weigh(shape, scope, units);
-    if (weighing.fit.room(scope) < shape.count()) return false;
-    const std::vector<TightFit::Share> shares = weighing.fit.split(scope);
+    ShapeScores scores = score_shape(shape, scope, units);
+    if (scores.fit.room(scope) < shape.count()) return false;
+    const std::vector<TightFit::Share> shares = scores.fit.split(scope);
     GpuSet free_on_all = GpuSet::first(kMaxGpusPerNode);
     for (const auto& share : shares) {
       free_on_all = free_on_all & cluster_[node_of(share.leaf)].free_gpus();
@@ -394,7 +402,8 @@ class GangSearch {
       for (int i = 0; i < pods; ++i) {
         auto fit = scorer.score(node_of(leaf));
         if (!fit) return false;
-        // Under require-locality, the node's slots were counted on its own choices.
+        // With require-locality, the node's slots were counted with the GPUs that the node's
+        // DeviceChooser picks, so several pods on one node must keep those.
         if (!fit->gpus.empty() && (pods == 1 || request.locality == Locality())) {
           fit->gpus = progress_.rails.choose(cluster_[fit->node], request, fit->gpus, free_on_all);
         }
@@ -419,7 +428,7 @@ class GangSearch {
   std::vector<Shape> helpers_;
   const std::size_t required_depth_;
   const std::optional<std::size_t> segment_depth_;
-  std::vector<int> crowd_;  // Rivals, by domain.
+  std::vector<int> replicas_in_;  // The number of the service's other replicas in each domain.
 
   Tier tier_;
   std::vector<int> units_;

@@ -1,8 +1,9 @@
-// Places a gang in the network.
+// Places a gang in the network topology.
 //
-// The narrowest domain that holds it wins, then the fewest domains within that, then the best fill.
-// For like members this is exact. Members of several shapes are placed one shape after another,
-// each beside those before it, and a domain in which that fails is given up for the next.
+// The search prefers the narrowest domain that fits the gang, then the fewest domains within it,
+// then the tightest fit. The result is optimal if all members are identical. Members of several
+// shapes are placed one shape at a time, each near the earlier ones. If that fails in one domain,
+// the search moves on to the next.
 #pragma once
 
 #include <optional>
@@ -15,8 +16,8 @@
 
 namespace weft {
 
-// Claims room for all the members, and returns it in their order; or changes nothing.
-// `network` must have every level that the gang names.
+// Allocates capacity for all the members and returns the allocations in member order, or fails and
+// changes nothing. `network` must have every level that the gang names.
 [[nodiscard]] std::optional<std::vector<Allocation>> place_gang(
     Cluster& cluster, const FragmentationCost& fragmentation, const Network& network,
     const GangAsk& gang);

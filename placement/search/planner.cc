@@ -8,13 +8,14 @@
 namespace weft {
 namespace {
 
-// A memo is about 2.3 bytes for each node.
+// A memo takes about 2.3 bytes for each node in the cluster.
 constexpr std::size_t kMaxMemos = 16'384;
 
 }  // namespace
 
 std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
-  // The ranking says cheaply whether even one member fits, and for a lone pod it has the answer.
+  // The cached ranking shows cheaply whether even one member fits. For a single pod it also gives
+  // the placement.
   const Ask& first = gang.members.front();
   const auto fit = best_fit(first, gang);
   if (!fit) return std::nullopt;
@@ -29,8 +30,8 @@ std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
   return allocations;
 }
 
-// And for those like it. In a busy cluster this turns most gangs away without a pass over the
-// nodes.
+// Whether there is capacity for the first member and all members with the same request. In a busy
+// cluster this rejects most gangs without scanning every node.
 bool Planner::has_slots_for_the_first(const GangAsk& gang) {
   const Request& request = *gang.members.front().request;
   const auto alike = std::ranges::count_if(
@@ -52,16 +53,16 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
            cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id);
   };
   std::optional<Fit> best;
-  const auto weigh = [&](NodeId id) {
+  const auto consider = [&](NodeId id) {
     if (allowed(id)) scorer.keep_better(best, scorer.score(id));
   };
   if (ask.only) {
-    std::ranges::for_each(*ask.only, weigh);
+    std::ranges::for_each(*ask.only, consider);
     return best;
   }
   const auto& ranked = memo(*ask.request).ranking.best(scorer);
   if (!ranked || allowed(ranked->node)) return ranked;
-  for (const Node& node : cluster_.nodes()) weigh(cluster_.id_of(node));
+  for (const Node& node : cluster_.nodes()) consider(cluster_.id_of(node));
   return best;
 }
 
@@ -93,7 +94,7 @@ std::vector<int> Planner::score(const Request& request,
   std::vector<int> scores;
   for (const auto& fit : fits) {
     const auto rank = fit ? std::ranges::lower_bound(costs, fit->cost) - costs.begin() : 0;
-    // Rounded so that only the best get 10.
+    // Rounding down gives a score of 10 only to the best nodes.
     scores.push_back(fit ? static_cast<int>(1 + 9 * (worst_rank - rank) / worst_rank) : 0);
   }
   return scores;

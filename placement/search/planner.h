@@ -1,5 +1,5 @@
-// Decides where pods go. Its answers depend on the cluster and the mix of requests alone; what it
-// remembers between calls only makes them faster.
+// Decides where pods go. Its results depend only on the cluster and the request mix; its caches
+// affect only its speed.
 #pragma once
 
 #include <map>
@@ -24,7 +24,8 @@ class Planner {
   const FragmentationCost& fragmentation() const;
   void restore(RequestMix::Counts counts) { mix_.restore(std::move(counts)); }
 
-  // Claims room for all of `gang`, in its order, or changes nothing. A lone pod is a gang of one.
+  // Allocates capacity for all of `gang` and returns the allocations in member order, or fails and
+  // changes nothing. A single pod is a gang of one.
   [[nodiscard]] std::optional<std::vector<Allocation>> place(const GangAsk& gang);
 
   bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
@@ -32,10 +33,11 @@ class Planner {
   // The numbers may be as old as `as_of`.
   Refusal explain(const GangAsk& gang, Stamp as_of);
 
-  // The complaint, if `layout` names a level that does not exist.
+  // Returns an error message if `layout` names a level that does not exist.
   std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
 
-  // From 10 for the best of `nodes` down to 1 for the worst, and 0 where the request does not fit.
+  // Scores `nodes` from 10 for the best down to 1 for the worst. A node where the request does not
+  // fit gets 0.
   std::vector<int> score(const Request& request,
                          std::span<const std::optional<NodeId>> nodes) const;
 
@@ -55,7 +57,7 @@ class Planner {
 
   Cluster& cluster_;
   RequestMix mix_;
-  mutable FragmentationCost fragmentation_;  // A cache, and so is the next.
+  mutable FragmentationCost fragmentation_;  // A cache, as is `networks_`.
   mutable Networks networks_{cluster_};
   std::map<Request, Memo> memos_;
   std::uint64_t uses_ = 0;

@@ -60,7 +60,7 @@ void PowerGrid::add_level(const std::string& level) {
     problems_.push_back(networks_.check(layout).value_or("") + " That budget has no effect.");
     return;
   }
-  // One that names its domain wins over the level's.
+  // A budget for a named domain overrides the budget for the whole level.
   std::map<std::string, std::int64_t> watts;
   for (const PowerBudget& budget : cluster_.settings().power) {
     if (budget.level == level) watts[budget.domain] = budget.watts;

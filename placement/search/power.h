@@ -1,4 +1,4 @@
-// Power budgets: which nodes share one, and what is left of it.
+// Power budgets: which nodes share each budget, and how much of it is in use.
 #pragma once
 
 #include <deque>
@@ -8,9 +8,9 @@
 
 namespace weft {
 
-// One domain that has a budget.
+// One network domain that has a power budget.
 struct Circuit {
-  std::string name;  // "rack r7".
+  std::string name;  // For example, "rack r7".
   std::int64_t watts = 0;
   std::vector<NodeId> nodes;
 };
@@ -19,13 +19,13 @@ class PowerGrid {
  public:
   PowerGrid(const Cluster& cluster, Networks& networks) : cluster_(cluster), networks_(networks) {}
 
-  // Those that the node is on. They last until the nodes or the settings change.
+  // The circuits that contain the node. They are valid until the nodes or the settings change.
   std::span<const Circuit* const> circuits_of(NodeId node);
 
-  // Of the GPUs that are claimed now.
+  // The power in watts of the circuit's currently allocated GPUs.
   std::int64_t draw(const Circuit& circuit) const;
 
-  // Budgets that apply to nothing, and GPUs under a budget whose power is not known.
+  // Warnings about budgets that apply to no domain, and about GPUs of unknown power under a budget.
   const std::vector<std::string>& problems();
 
  private:

@@ -1,5 +1,6 @@
-// Gives the members of a gang the same GPUs on each node, where that costs none of them a better
-// link. GPUs of one index reach the same leaf switch, so their traffic need not cross the spine.
+// Gives a gang's members the same GPU indices on each node, unless that gives a member slower
+// links. GPUs with the same index connect to the same leaf switch (a rail), so their traffic need
+// not cross the spine.
 #pragma once
 
 #include <vector>
@@ -11,11 +12,12 @@ namespace weft {
 
 class Rails {
  public:
-  // A set that a member has already.
+  // Records a set of GPUs that a member already has.
   void add(GpuSet gpus);
 
-  // The GPUs for one more member on `node`, where `own_choice` is what it would get alone and
-  // `free_on_all` is free on each node that the gang is about to use.
+  // Chooses the GPUs for one more member on `node`. `own_choice` is what the member would get by
+  // itself, and `free_on_all` has the GPUs that are free on every node that the gang is about to
+  // use.
   GpuSet choose(const Node& node, const Request& request, GpuSet own_choice, GpuSet free_on_all);
 
  private:

@@ -1,7 +1,7 @@
-// The best node for one request, kept up to date at the price of what changed. It remembers the
-// winner of each block of nodes. A changed node only has to face its block's winner, and a block
-// is weighed afresh only when the winner itself changed. Blocks face each other in groups, in the
-// same way. The answer is that of a full scan.
+// Tracks the best node for one request, with work proportional to what has changed. It caches the
+// best node (the winner) of each block of nodes. A changed node is compared only with its block's
+// winner, and a whole block is rescored only when the winner itself changes. Blocks are compared
+// within groups in the same way. The result equals that of a full scan.
 #pragma once
 
 #include <optional>
@@ -13,10 +13,10 @@ namespace weft {
 
 class Ranking {
  public:
-  // Every call must bring an appraiser for the same request and cluster.
+  // Every call must pass a scorer for the same request and cluster.
   const std::optional<Fit>& best(const NodeScorer& scorer);
 
-  // Whether the nodes have room for that many such pods. Call `best` first.
+  // Whether the nodes have capacity for `count` pods with the scorer's request. Call `best` first.
   bool has_slots(const NodeScorer& scorer, int count) const;
 
  private:
@@ -26,8 +26,8 @@ class Ranking {
 
   Stamp seen_ = 0;
   std::uint64_t edition_ = 0;
-  std::vector<std::optional<Fit>> winners_;  // By block.
-  std::vector<std::size_t> leaders_;         // By group: the block with the best winner.
+  std::vector<std::optional<Fit>> winners_;  // Indexed by block.
+  std::vector<std::size_t> leaders_;         // For each group, the block with the best winner.
   std::optional<Fit> best_;
 };
 

@@ -16,8 +16,8 @@ constexpr std::size_t kRequirementsKept = 256;
 // Counts are halved at this total, so that the mix follows the workload and stays small.
 constexpr std::int64_t kPodsRemembered = 16'384;
 
-// Every answer that is kept has to be worked out anew after a publication. So once this many pods
-// are counted, there is one only when this part of them is of another kind.
+// Publishing a new mix invalidates every cached score. So once this many pods have been counted,
+// the mix is published only if at least this fraction of it has changed.
 constexpr std::int64_t kPodsForASettledMix = 4096;
 constexpr double kDriftWorthPublishing = 0.05;
 
@@ -48,8 +48,9 @@ void halve(std::map<Size, std::int64_t>& counts) {
   std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
 }
 
-// For each label that all of the selector's terms insist on, the values that any of them takes.
-void add_insisted(const NodeSelector& selector, std::vector<Requirement>& insisted) {
+// For each label that every term of the selector requires, adds a requirement with all the values
+// that any term accepts.
+void add_required_labels(const NodeSelector& selector, std::vector<Requirement>& required) {
   if (selector.empty()) return;
   for (const Requirement& first : selector.front().labels) {
     Requirement any{first.key};
@@ -64,19 +65,19 @@ void add_insisted(const NodeSelector& selector, std::vector<Requirement>& insist
     if (!std::ranges::all_of(selector, add_values)) continue;
     std::ranges::sort(any.values);
     any.values.erase(std::ranges::unique(any.values).begin(), any.values.end());
-    insisted.push_back(std::move(any));
+    required.push_back(std::move(any));
   }
 }
 
-std::vector<Requirement> list_insisted(const NodeRules& rules) {
-  std::vector<Requirement> insisted;
+std::vector<Requirement> list_required_labels(const NodeRules& rules) {
+  std::vector<Requirement> required;
   for (const auto& [key, value] : rules.selector) {
-    insisted.push_back({.key = key, .values = {value}});
+    required.push_back({.key = key, .values = {value}});
   }
-  for (const NodeSelector& selector : rules.required) add_insisted(selector, insisted);
-  // Pods that are pinned to nodes say nothing of which kinds are wanted.
-  std::erase_if(insisted, [](const auto& each) { return each.key == kHostnameLabel; });
-  return insisted;
+  for (const NodeSelector& selector : rules.required) add_required_labels(selector, required);
+  // Pods that are pinned to named nodes say nothing about which kinds of node are in demand.
+  std::erase_if(required, [](const auto& each) { return each.key == kHostnameLabel; });
+  return required;
 }
 
 }  // namespace
@@ -96,7 +97,7 @@ void RequestMix::observe(const Request& request) {
   size.memory_bytes = wanted.memory_bytes;
   ++counts_.seen.pods[size];
   auto& choosy = counts_.seen.choosy_pods;
-  for (const Requirement& each : list_insisted(request.rules)) {
+  for (const Requirement& each : list_required_labels(request.rules)) {
     if (choosy.size() < kRequirementsKept || choosy.contains(each)) ++choosy[each][of_gpus];
   }
   if (++counts_.unpublished * 3 >= ++total_) publish();
@@ -127,10 +128,10 @@ void RequestMix::sort_sizes() {
   ++edition_;
 }
 
-bool RequestMix::leaves_most_out(const FreeResources& room) const {
+bool RequestMix::leaves_most_out(const FreeResources& free) const {
   std::int64_t lead = 0;
   for (const auto& [size, pods] : sizes_) {
-    const bool fits = FreeResources(room).take({size.gpus, size.cpu_milli, size.memory_bytes});
+    const bool fits = FreeResources(free).take({size.gpus, size.cpu_milli, size.memory_bytes});
     lead += fits ? -pods : pods;
   }
   return lead > 0;

@@ -1,5 +1,5 @@
-// What the GPU pods seen so far have asked for. It follows the workload, and changes its answers
-// only now and then, so that what is worked out from them keeps.
+// The distribution of the requests of the GPU pods seen so far. It follows the workload, but
+// publishes changes only occasionally, so that results computed from it can stay cached.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ class RequestMix {
  public:
   struct Size {
     std::int64_t gpus = 0;
-    std::int64_t percent = 0;  // Of one card, and so is the next.
+    std::int64_t percent = 0;  // This and `card_memory_gib` describe a share of one card.
     std::int64_t card_memory_gib = 0;
     std::int64_t cpu_milli = 0;
     std::int64_t memory_bytes = 0;
@@ -25,12 +25,12 @@ class RequestMix {
   };
   struct Tally {
     std::map<Size, std::int64_t> pods;
-    // The pods that insist on a label's having one of some values.
+    // The pods that require a node label to have one of certain values.
     std::map<Requirement, std::map<Size, std::int64_t>> choosy_pods;
   };
   struct Counts {
     Tally seen;
-    Tally published;  // What the answers go by.
+    Tally published;  // The snapshot that queries use.
     std::int64_t unpublished = 0;
   };
   struct Common {
@@ -42,12 +42,12 @@ class RequestMix {
   void restore(Counts counts);
   void observe(const Request& request);
 
-  // The commonest first.
+  // The request sizes, most common first.
   std::span<const Common> sizes() const { return sizes_; }
-  // Whether `room` could not hold most of the pods seen.
-  bool leaves_most_out(const FreeResources& room) const;
+  // Whether most of the pods seen would not fit in `free`.
+  bool leaves_most_out(const FreeResources& free) const;
 
-  // Rises with each publication, which is seldom once many pods were seen.
+  // Increases each time the mix is published, which is seldom once many pods have been seen.
   std::uint64_t edition() const { return edition_; }
 
  private:

@@ -1,4 +1,4 @@
-// A gang's members sorted into kinds, with what the gang's searches ask of each kind.
+// Groups a gang's members into shapes, which the placement and victim searches handle as units.
 #pragma once
 
 #include <set>
@@ -10,12 +10,13 @@
 
 namespace weft {
 
-// Members that can take each other's place.
+// A set of interchangeable members.
 struct Shape {
   const Request* request = nullptr;
-  std::vector<std::size_t> members;  // Indices into the GangAsk's.
+  std::vector<std::size_t> members;  // Indices into GangAsk::members.
   bool keeps_apart = false;
-  std::set<NodeId> rejected;  // For any of them, and so likely for all.
+  // Nodes rejected for any of the members, and so probably unusable for all of them.
+  std::set<NodeId> rejected;
   std::optional<std::set<NodeId>> only;
 
   int count() const { return static_cast<int>(members.size()); }
@@ -25,16 +26,16 @@ struct Shape {
   }
 };
 
-// The largest pods first, as they are the hardest to fit.
+// Returns the shapes with the largest pods first, since those are the hardest to fit.
 std::vector<Shape> sort_into_shapes(const GangAsk& gang, std::span<const std::size_t> members);
 std::vector<Shape> sort_into_shapes(const GangAsk& gang);
 
-// The values of a node label that are taken by members which keep apart.
+// Tracks which values of the node label GangAsk::apart_by are taken by members with anti-affinity.
 class Apartness {
  public:
   Apartness(const Cluster& cluster, const GangAsk& gang);
 
-  // Takes the node's value. False if it was taken.
+  // Marks the node's value as taken. Returns false if it already was.
   bool take(NodeId node);
 
  private:

@@ -24,7 +24,7 @@ std::int64_t amount_in(const Slices& slices, GpuIndex card, const std::string& r
   return sum;
 }
 
-// What the resource's name implies.
+// The isolation that a pod is taken to require when it requests this resource and specifies none.
 Isolation implied_by(const Sharing& sharing, const Pool& pool) {
   if (sharing.gpus_are_slices && &pool == sharing.pools.data()) return Isolation::exclusive;
   const bool is_plain_mig = mig_profile_of(pool.resource) && !pool.resource.ends_with(".shared");
@@ -88,7 +88,7 @@ bool SliceAllocator::may_use(GpuIndex card, const std::string& resource, bool sh
 }
 
 bool SliceAllocator::allocate_from(const Pool& pool, const Request& request,
-                                   Carving& carving) const {
+                                   Carving& result) const {
   GpuSet taken;
   for (std::int64_t left = node_.sharing.wanted_of(pool, request.resources); left > 0;) {
     const std::int64_t at_once = pool.takes_turns ? 1 : left;
@@ -102,15 +102,15 @@ bool SliceAllocator::allocate_from(const Pool& pool, const Request& request,
     if (!best) return false;
     const auto [falls_short, free, card] = *best;
     const std::int64_t count = std::min(free, at_once);
-    carving.slices[{card, pool.resource, request.serves}] = count;
-    carving.parts_left += (free - count) * pool.parts_each;
+    result.slices[{card, pool.resource, request.serves}] = count;
+    result.parts_left += (free - count) * pool.parts_each;
     taken.add(card);
     left -= count;
   }
   return true;
 }
 
-bool SliceAllocator::allocate_share(const Request& request, Carving& carving) const {
+bool SliceAllocator::allocate_share(const Request& request, Carving& result) const {
   if (!node_.sharing.shares) return false;
   const ShareAsked asked(request.resources);
   const std::string of_no_pool;
@@ -134,31 +134,31 @@ bool SliceAllocator::allocate_share(const Request& request, Carving& carving) co
   }
   const std::int64_t free = kWholeGpu - used(card, of_no_pool);
   const std::int64_t share = node_.sharing.share_of(card, asked);
-  carving.slices[{card, of_no_pool, request.serves}] = share;
-  carving.share = {free, free - share};
+  result.slices[{card, of_no_pool, request.serves}] = share;
+  result.share = {free, free - share};
   return true;
 }
 
 std::optional<Carving> SliceAllocator::allocate(const Request& request) const {
-  Carving carving;
+  Carving result;
   for (const Pool& pool : node_.sharing.pools) {
-    if (!allocate_from(pool, request, carving)) return std::nullopt;
+    if (!allocate_from(pool, request, result)) return std::nullopt;
   }
-  if (asks_for_a_share(request.resources) && !allocate_share(request, carving)) return std::nullopt;
-  const GpuSet cards = cards_of(carving.slices);
+  if (asks_for_a_share(request.resources) && !allocate_share(request, result)) return std::nullopt;
+  const GpuSet cards = cards_of(result.slices);
   if (request.locality != Locality() &&
       !node_.devices->any_choice_meets(cards, cards.size(), request.locality)) {
     return std::nullopt;
   }
-  return carving;
+  return result;
 }
 
 int SliceAllocator::count(const Request& request, int limit) {
   int found = 0;
   for (; found < limit; ++found) {
-    const std::optional<Carving> carving = allocate(request);
-    if (!carving) break;
-    add_slices(taken_, carving->slices);
+    const std::optional<Carving> result = allocate(request);
+    if (!result) break;
+    add_slices(taken_, result->slices);
   }
   return found;
 }

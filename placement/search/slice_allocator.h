@@ -1,5 +1,5 @@
-// Which cards a pod's slices and its share go on. Cards that are in use are filled first, the
-// fullest that has room, so that the others stay whole.
+// Chooses the cards for a pod's slices and its share. It prefers the fullest card that still has
+// enough capacity, so that other cards stay whole.
 #pragma once
 
 #include "placement/cluster/node.h"
@@ -7,8 +7,9 @@
 
 namespace weft {
 
+// The slices and the share that were chosen for one pod on one node.
 struct Carving {
-  // In parts of its card.
+  // The free GPU parts of the share's card.
   struct Share {
     std::int64_t free_before = 0;
     std::int64_t free_after = 0;
@@ -17,17 +18,18 @@ struct Carving {
   };
 
   Slices slices;
-  std::int64_t parts_left = 0;  // Of their pools, on the cards of its slices.
+  std::int64_t parts_left = 0;  // The GPU parts left free in the same pools, on the chosen cards.
   std::optional<Share> share;
 };
 
 // Whether the request takes part of a card on that node.
 bool takes_slices(const Node& node, const Request& request);
 
-// Whether all that it would get there is isolated as well as it asks.
+// Whether every slice or share that the request would get on the node has the isolation that it
+// requires.
 bool is_isolated_enough(const Node& node, const Request& request);
 
-// Whether slices that were released could be taken again.
+// Whether released slices could be allocated again.
 bool has_room_for(const Node& node, const Slices& slices);
 
 class SliceAllocator {
@@ -38,7 +40,7 @@ class SliceAllocator {
 
   std::optional<Carving> allocate(const Request& request) const;
 
-  // How many could be carved, one after another. It takes them.
+  // How many pods with this request fit, up to `limit`. Their slices stay taken in this allocator.
   int count(const Request& request, int limit);
 
  private:
@@ -47,14 +49,14 @@ class SliceAllocator {
   std::int64_t used(GpuIndex card, const std::string& resource) const;
   bool may_use(GpuIndex card, const std::string& resource, bool shares_the_card,
                const Request& request) const;
-  bool allocate_from(const Pool& pool, const Request& request, Carving& carving) const;
-  bool allocate_share(const Request& request, Carving& carving) const;
+  bool allocate_from(const Pool& pool, const Request& request, Carving& result) const;
+  bool allocate_share(const Request& request, Carving& result) const;
 
   const Node& node_;
   const Usage& usage_;
-  Slices taken_;  // On top of that.
+  Slices taken_;  // Taken by `count`, in addition to `usage_`.
   GpuSet given_whole_;
-  int unnamed_ = 0;  // Cards that are given whole, without it being known which.
+  int unnamed_ = 0;  // The number of cards that are in use but whose indices are unknown.
 };
 
 }  // namespace weft

@@ -9,7 +9,7 @@ TightFit::TightFit(const Network& network, Problem problem)
     : network_(network),
       problem_(std::move(problem)),
       weights_(network.node_depth() + 1),
-      allocations_(network.size()) {
+      capacity_(network.size()) {
   double weight = 1;
   for (std::size_t depth = network.node_depth() + 1; depth-- > 0;) {
     const auto all = network.under(Network::kRoot, depth);
@@ -20,9 +20,9 @@ TightFit::TightFit(const Network& network, Problem problem)
 
     const auto [first, end] = network.under(problem_.scope, depth);
     for (DomainId id = first; id < end; ++id) {
-      if (depth == network.node_depth()) allocations_[id] = problem_.slots(id);
-      allocations_[id] -= allocations_[id] % problem_.units[depth];
-      if (id != problem_.scope) allocations_[network[id].parent] += allocations_[id];
+      if (depth == network.node_depth()) capacity_[id] = problem_.slots(id);
+      capacity_[id] -= capacity_[id] % problem_.units[depth];
+      if (id != problem_.scope) capacity_[network[id].parent] += capacity_[id];
     }
   }
 }
@@ -42,7 +42,7 @@ const TightFit::Frontier& TightFit::frontier(DomainId id) {
   Frontier& steps = frontiers_[id];
   if (!steps.empty()) return steps;
   const std::size_t depth = network_[id].depth;
-  const int most = std::min(allocations_[id], problem_.pods);
+  const int most = std::min(capacity_[id], problem_.pods);
   const auto offer = [&](int pods, double cost) {
     pods = std::min(pods - pods % problem_.units[depth], most);
     if (pods <= (steps.empty() ? 0 : steps.back().pods)) return;
@@ -55,11 +55,11 @@ const TightFit::Frontier& TightFit::frontier(DomainId id) {
   } else if (depth + 1 == network_.node_depth()) {
     Step sum{0, 0};
     for (const DomainId leaf : largest_nodes_first(id)) {
-      offer(sum.pods += allocations_[leaf], sum.cost += own_cost(leaf));
+      offer(sum.pods += capacity_[leaf], sum.cost += own_cost(leaf));
     }
   } else {
     int pods = 0;
-    for (const double cost : combine(children_with_room(id), most, nullptr)) {
+    for (const double cost : combine(children_with_capacity(id), most, nullptr)) {
       offer(pods, cost);
       pods += problem_.units[depth + 1];
     }
@@ -67,28 +67,29 @@ const TightFit::Frontier& TightFit::frontier(DomainId id) {
   return steps;
 }
 
-// Smallest first.
-std::vector<DomainId> TightFit::children_with_room(DomainId id) const {
+// Returns the children with the least capacity first.
+std::vector<DomainId> TightFit::children_with_capacity(DomainId id) const {
   std::vector<DomainId> children;
   for (DomainId child = network_[id].children.first; child < network_[id].children.end; ++child) {
-    if (allocations_[child] > 0) children.push_back(child);
+    if (capacity_[child] > 0) children.push_back(child);
   }
   std::ranges::sort(children, {},
-                    [&](DomainId child) { return std::pair(allocations_[child], child); });
+                    [&](DomainId child) { return std::pair(capacity_[child], child); });
   return children;
 }
 
 std::vector<DomainId> TightFit::largest_nodes_first(DomainId id) const {
-  std::vector<DomainId> leaves = children_with_room(id);
-  const auto size = [&](DomainId leaf) { return std::pair(own_cost(leaf), -allocations_[leaf]); };
+  std::vector<DomainId> leaves = children_with_capacity(id);
+  const auto size = [&](DomainId leaf) { return std::pair(own_cost(leaf), -capacity_[leaf]); };
   std::ranges::sort(leaves, [&](DomainId a, DomainId b) {
     return size(a) != size(b) ? size(a) < size(b) : problem_.prefers(a, b);
   });
   return leaves;
 }
 
-// The least cost of at least n units in `children`, for each n up to `pods`. `taken` gets the units
-// that each child holds in the best way that uses none after it.
+// Returns the least cost of placing at least n units in `children`, for each n up to `pods` pods.
+// For each child and each n, `taken` receives the units that the child holds in the best solution
+// that uses no later child.
 std::vector<double> TightFit::combine(std::span<const DomainId> children, int pods,
                                       std::vector<std::vector<int>>* taken) {
   const int unit = problem_.units[network_[children.front()].depth];
@@ -96,7 +97,7 @@ std::vector<double> TightFit::combine(std::span<const DomainId> children, int po
   std::vector<double> before;
   for (const DomainId child : children) {
     before = least;
-    least.resize(std::min(least.size() + static_cast<std::size_t>(allocations_[child] / unit),
+    least.resize(std::min(least.size() + static_cast<std::size_t>(capacity_[child] / unit),
                           static_cast<std::size_t>(pods / unit) + 1),
                  std::numeric_limits<double>::infinity());
     int* units_taken = taken != nullptr ? taken->emplace_back(least.size()).data() : nullptr;
@@ -131,17 +132,17 @@ void TightFit::split_into(DomainId id, int pods, std::vector<Share>& shares) {
   for (const auto [child, share] : parts) split_into(child, share, shares);
 }
 
-// The largest nodes, and for the last few pods the node that they fill best.
+// Fills the largest nodes first, and puts the remaining pods on the node that they fit best.
 std::vector<TightFit::Share> TightFit::split_among_nodes(DomainId id, int pods) const {
   const std::vector<DomainId> leaves = largest_nodes_first(id);
   std::vector<Share> shares;
   auto next = leaves.begin();
-  for (; allocations_[*next] < pods; ++next) {
-    shares.push_back({*next, allocations_[*next]});
-    pods -= allocations_[*next];
+  for (; capacity_[*next] < pods; ++next) {
+    shares.push_back({*next, capacity_[*next]});
+    pods -= capacity_[*next];
   }
   DomainId last = *next;
-  for (; next != leaves.end() && allocations_[*next] >= pods && own_cost(*next) == own_cost(last);
+  for (; next != leaves.end() && capacity_[*next] >= pods && own_cost(*next) == own_cost(last);
        ++next) {
     if (problem_.prefers(*next, last)) last = *next;
   }
@@ -150,7 +151,7 @@ std::vector<TightFit::Share> TightFit::split_among_nodes(DomainId id, int pods) 
 }
 
 std::vector<TightFit::Share> TightFit::split_among_domains(DomainId id, int pods) {
-  const std::vector<DomainId> children = children_with_room(id);
+  const std::vector<DomainId> children = children_with_capacity(id);
   if (children.size() == 1) return {{children.front(), pods}};
   const int unit = problem_.units[network_[id].depth + 1];
   std::vector<std::vector<int>> taken;

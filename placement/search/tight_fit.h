@@ -1,7 +1,7 @@
-// Spreads a number of like pods over the network in the fewest domains, level by level from the
-// widest. It is exact: each domain knows the least cost of holding any number of pods, and a parent
-// combines its children's by a knapsack. Among equals the smaller domains are used, which keeps the
-// large ones whole.
+// Distributes identical pods over the fewest network domains, minimizing level by level from the
+// widest. The result is optimal: each domain computes the least cost of holding any number of pods,
+// and a parent combines its children's costs as a knapsack problem. Ties go to smaller domains,
+// which keeps the large ones free.
 #pragma once
 
 #include <functional>
@@ -17,12 +17,13 @@ class TightFit {
   struct Problem {
     DomainId scope = Network::kRoot;
     int pods = 0;
-    // By depth: a domain there takes only multiples of this, which keeps runs of ranks together.
-    // Each divides the one above it, and `pods`.
+    // Indexed by depth: a domain at that depth takes only multiples of this many pods, which keeps
+    // consecutive ranks together. Each unit divides the one above it, and also `pods`.
     std::vector<int> units;
-    // By domain: the gang is there already, so it costs nothing more. Borrowed.
+    // Indexed by domain: whether the gang already uses the domain, which makes it free of cost. Not
+    // owned.
     const std::vector<bool>* occupied = nullptr;
-    // How many pods a node can take, and which of two that can take as many is better.
+    // How many pods fit on a node, and which of two nodes that fit equally many is better.
     std::function<int(DomainId leaf)> slots;
     std::function<bool(DomainId leaf, DomainId other)> prefers;
   };
@@ -33,16 +34,16 @@ class TightFit {
 
   TightFit(const Network& network, Problem problem);
 
-  // For domains within the scope.
-  int room(DomainId id) const { return allocations_[id]; }
+  // How many pods fit in a domain within the scope.
+  int room(DomainId id) const { return capacity_[id]; }
 
-  // These need room for all the pods. The cost includes the way down from the root, and the shares
-  // come in the network's order.
+  // Both require that all the pods fit in the domain. The cost includes the domain's ancestors, and
+  // the shares are in network order.
   double cost(DomainId id);
   std::vector<Share> split(DomainId id);
 
  private:
-  // The most pods that a domain takes for a cost. A frontier rises in both.
+  // The most pods that a domain can hold for a given cost. Along a frontier, both values increase.
   struct Step {
     int pods;
     double cost;
@@ -51,7 +52,7 @@ class TightFit {
 
   double own_cost(DomainId id) const;
   const Frontier& frontier(DomainId id);
-  std::vector<DomainId> children_with_room(DomainId id) const;
+  std::vector<DomainId> children_with_capacity(DomainId id) const;
   std::vector<DomainId> largest_nodes_first(DomainId id) const;
   std::vector<double> combine(std::span<const DomainId> children, int pods,
                               std::vector<std::vector<int>>* taken);
@@ -61,10 +62,11 @@ class TightFit {
 
   const Network& network_;
   Problem problem_;
-  // One domain outweighs all of the next depth. Doubles hold such sums exactly for any real
-  // network, and in an absurdly deep one lose the narrowest levels rather than overflow.
+  // The cost of one domain at each depth, which exceeds that of all domains used at the next depth.
+  // Doubles hold such sums exactly for any real network. In an extremely deep one they lose the
+  // narrowest levels rather than overflow.
   std::vector<double> weights_;
-  std::vector<int> allocations_;
+  std::vector<int> capacity_;
   std::vector<Frontier> frontiers_;
 };
 

@@ -11,11 +11,12 @@
 namespace weft {
 namespace {
 
-// The search's budget: domains that looked good and were not, and placements to let one off.
+// The search's work limits: the domains that it tries, and the failed placements that it runs while
+// trying to reprieve victims.
 constexpr std::size_t kMaxDomainsTried = 8;
-constexpr int kMaxSecondThoughts = 64;
+constexpr int kMaxFailedReprieves = 64;
 
-using Index = std::size_t;  // Of an occupant.
+using Index = std::size_t;  // An index into VictimAsk::candidates.
 
 class VictimSearch {
  public:
@@ -28,11 +29,11 @@ class VictimSearch {
         candidates_(ask.candidates),
         shapes_(sort_into_shapes(ask.gang)),
         demand_(demand_of(ask.gang)),
-        allowed_(ask.disruptions_allowed),
+        disruptions_allowed_(ask.disruptions_allowed),
         cheapest_first_(candidates_.size()),
         on_node_(cluster_.nodes().size()),
-        booked_(candidates_.size()) {
-    // Members without GPUs may lie outside the domain, and seldom lack room.
+        is_victim_(candidates_.size()) {
+    // Members without GPUs may be placed outside the domain, and seldom lack capacity.
     if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
     std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
     std::ranges::sort(cheapest_first_, [this](Index a, Index b) { return is_cheaper(a, b); });
@@ -51,9 +52,9 @@ class VictimSearch {
     if (best_headroom_.find_excess(demand_)) return std::nullopt;
     for (const DomainId scope : rank_scopes()) {
       const Attempt attempt(*this, scope);
-      if (!buy_slots() || !complete()) continue;
-      let_off_the_needless();
-      VictimSet victims{taken_, std::move(allocations_), price_of(taken_)};
+      if (!free_missing_slots() || !complete()) continue;
+      reprieve_unneeded();
+      VictimSet victims{victims_, std::move(placement_), price_of(victims_)};
       std::ranges::sort(victims.candidates);
       return victims;
     }
@@ -61,13 +62,13 @@ class VictimSearch {
   }
 
  private:
-  // All that is taken within one domain is put back at the end.
+  // The search within one domain. The destructor restores all the victims that it took.
   struct Attempt {
     Attempt(VictimSearch& owner, DomainId scope) : search(owner), trial(owner.cluster_) {
       search.scope_ = scope;
       search.trial_ = &trial;
     }
-    ~Attempt() { search.unbook(std::exchange(search.taken_, {})); }
+    ~Attempt() { search.unmark(std::exchange(search.victims_, {})); }
     Attempt(const Attempt&) = delete;
     Attempt& operator=(const Attempt&) = delete;
 
@@ -75,7 +76,7 @@ class VictimSearch {
     mutable Trial trial;  // The search changes it.
   };
 
-  // The cheapest way to room for more members on one node.
+  // The cheapest set of victims that makes capacity for more members on one node.
   struct Offer {
     Price each;
     DomainId leaf = 0;
@@ -111,47 +112,49 @@ class VictimSearch {
     return price;
   }
 
-  // The quotas and the budgets. These leave the cluster alone.
+  // Accounting for quotas and PodDisruptionBudgets. These functions do not change the cluster.
 
-  void post(Index index, bool goes) {
+  void set_victim(Index index, bool is_victim) {
     const Candidate& candidate = candidates_[index];
-    booked_[index] = goes;
-    goes ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
-    for (const std::size_t budget : candidate.budgets) allowed_[budget] += goes ? -1 : 1;
+    is_victim_[index] = is_victim;
+    is_victim ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
+    for (const std::size_t pdb : candidate.budgets) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
   }
 
-  void unbook(std::span<const Index> some) {
-    for (const Index index : some) post(index, false);
+  void unmark(std::span<const Index> some) {
+    for (const Index index : some) set_victim(index, false);
   }
 
-  // Adds the occupant and its followers to `booked`, unless a guarantee or a budget forbids it.
-  bool book(Index index, std::vector<Index>& booked) {
-    const std::size_t before = booked.size();
-    const auto book_one = [&](Index one) {
+  // Marks the candidate and its followers as victims and appends them to `marked`, unless that
+  // would violate a queue's guarantee or a PodDisruptionBudget.
+  bool mark(Index index, std::vector<Index>& marked) {
+    const std::size_t before = marked.size();
+    const auto mark_one = [&](Index one) {
       const Candidate& candidate = candidates_[one];
-      if (booked_[one]) return true;
-      const bool has_payer = candidate.charge.scope.queue != kNoQueue;
-      if (has_payer && !accounts_.can_spare(candidate.charge, ask_.quota)) return false;
-      post(booked.emplace_back(one), true);
-      return std::ranges::all_of(candidate.budgets, [&](auto each) { return allowed_[each] >= 0; });
+      if (is_victim_[one]) return true;
+      const bool has_queue = candidate.charge.scope.queue != kNoQueue;
+      if (has_queue && !accounts_.can_spare(candidate.charge, ask_.quota)) return false;
+      set_victim(marked.emplace_back(one), true);
+      return std::ranges::all_of(candidate.budgets,
+                                 [&](auto each) { return disruptions_allowed_[each] >= 0; });
     };
-    if (std::ranges::all_of(candidates_[index].followers, book_one) && book_one(index)) return true;
-    unbook(std::span(booked).subspan(before));
-    booked.resize(before);
+    if (std::ranges::all_of(candidates_[index].followers, mark_one) && mark_one(index)) return true;
+    unmark(std::span(marked).subspan(before));
+    marked.resize(before);
     return false;
   }
 
   bool take(Index index) {
-    const std::size_t before = taken_.size();
-    if (booked_[index] || !book(index, taken_)) return false;
-    for (const Index each : std::span(taken_).subspan(before)) {
+    const std::size_t before = victims_.size();
+    if (is_victim_[index] || !mark(index, victims_)) return false;
+    for (const Index each : std::span(victims_).subspan(before)) {
       for (const Allocation* allocation : candidates_[each].allocations)
         trial_->release(*allocation);
     }
     return true;
   }
 
-  // Room, node by node.
+  // Freeing capacity, one node at a time.
 
   int slots_on(NodeId id, const Shape& shape) const {
     const Node& node = cluster_[id];
@@ -168,45 +171,49 @@ class VictimSearch {
     return slots;
   }
 
-  void set_released(Trial& trial, Index index, NodeId node, bool goes) const {
+  void set_released(Trial& trial, Index index, NodeId node, bool is_victim) const {
     for (const Allocation* allocation : candidates_[index].allocations) {
-      if (allocation->node == node) goes ? trial.release(*allocation) : trial.allocate(*allocation);
+      if (allocation->node == node)
+        is_victim ? trial.release(*allocation) : trial.allocate(*allocation);
     }
   }
 
-  // From the cheapest of `among` up, until there is a slot more. `met_a_refusal` says that
-  // starting from another might do better.
+  // Removes the candidates in `among`, cheapest first, until one more member fits on the node. Sets
+  // `met_a_refusal` if a candidate was refused after others were marked, in which case starting
+  // from a later candidate might do better.
   std::optional<Offer> make_offer(DomainId leaf, std::span<const Index> among, const Shape& shape,
                                   int wanted, bool& met_a_refusal) {
     const NodeId node = node_of(leaf);
     const int before = slots_on(node, shape);
     Trial trial(cluster_);
-    std::vector<Index> booked;
+    std::vector<Index> marked;
     bool gained = false;
     for (auto next = among.begin(); next != among.end() && !gained; ++next) {
-      const std::size_t known = booked.size();
-      if (booked_[*next]) continue;
-      met_a_refusal |= !book(*next, booked) && known > 0;
-      for (const Index each : std::span(booked).subspan(known)) {
+      const std::size_t known = marked.size();
+      if (is_victim_[*next]) continue;
+      met_a_refusal |= !mark(*next, marked) && known > 0;
+      for (const Index each : std::span(marked).subspan(known)) {
         set_released(trial, each, node, true);
       }
       gained = slots_on(node, shape) > before;
     }
-    unbook(booked);
+    unmark(marked);
     if (!gained) return std::nullopt;
 
-    // The last was needed. Of those before it, the dearest are let off first.
-    Offer offer{.leaf = leaf, .candidates = {booked.back()}};
-    for (std::size_t i = booked.size() - 1; i-- > 0;) {
+    // The last victim is certainly needed. The earlier ones are reprieved if possible, the most
+    // expensive first.
+    Offer offer{.leaf = leaf, .candidates = {marked.back()}};
+    for (std::size_t i = marked.size() - 1; i-- > 0;) {
       const bool follows = std::ranges::any_of(offer.candidates, [&](Index leader) {
-        return std::ranges::count(candidates_[leader].followers, booked[i]) > 0;
+        return std::ranges::count(candidates_[leader].followers, marked[i]) > 0;
       });
-      set_released(trial, booked[i], node, false);
+      set_released(trial, marked[i], node, false);
       if (!follows && slots_on(node, shape) > before) continue;
-      set_released(trial, booked[i], node, true);
-      offer.candidates.push_back(booked[i]);
+      set_released(trial, marked[i], node, true);
+      offer.candidates.push_back(marked[i]);
     }
-    // An occupant that spans nodes makes room on the others too.
+    // A candidate that spans several nodes frees capacity on the others too, so its loss is divided
+    // among more slots.
     const int gain = std::min(slots_on(node, shape) - before, wanted);
     for (const Index index : offer.candidates) {
       const Candidate& candidate = candidates_[index];
@@ -229,8 +236,9 @@ class VictimSearch {
     return std::nullopt;
   }
 
-  // Takes the cheapest offers until the scope has `wanted` more slots. False if they run out.
-  bool buy(const Shape& shape, int wanted) {
+  // Accepts the cheapest offers until the scope has `wanted` more slots. Returns false if the
+  // offers run out first.
+  bool free_slots(const Shape& shape, int wanted) {
     if (wanted <= 0) return true;
     const auto [first, end] = leaves();
     std::vector<int> slots(end - first);
@@ -242,7 +250,7 @@ class VictimSearch {
     for (DomainId leaf = first; leaf < end; ++leaf) look_at(leaf);
 
     while (wanted > 0 && !offers.empty()) {
-      // What was taken since may have changed its price.
+      // Victims taken since the offer was made may have changed its price.
       auto offer = best_offer(offers.top().leaf, shape, wanted);
       offers.pop();
       if (!offer) continue;
@@ -250,9 +258,9 @@ class VictimSearch {
         offers.push(*std::move(offer));
         continue;
       }
-      const std::size_t known = taken_.size();
+      const std::size_t known = victims_.size();
       for (const Index index : offer->candidates) take(index);
-      for (const DomainId leaf : leaves_under(std::span(taken_).subspan(known))) {
+      for (const DomainId leaf : leaves_under(std::span(victims_).subspan(known))) {
         wanted -= slots_on(node_of(leaf), shape) - slots[leaf - first];
         look_at(leaf);
       }
@@ -270,9 +278,9 @@ class VictimSearch {
     return found;
   }
 
-  bool buy_slots() {
+  bool free_missing_slots() {
     return std::ranges::all_of(shapes_, [this](const Shape& shape) {
-      return buy(shape, shape.count() - slots_in_scope(shape));
+      return free_slots(shape, shape.count() - slots_in_scope(shape));
     });
   }
 
@@ -286,7 +294,7 @@ class VictimSearch {
     std::vector<std::pair<Price, DomainId>> priced;
     for (auto [id, end] = network_.under(Network::kRoot, depth); id < end; ++id) {
       const Attempt attempt(*this, id);
-      if (buy_slots()) priced.emplace_back(price_of(taken_), id);
+      if (free_missing_slots()) priced.emplace_back(price_of(victims_), id);
     }
     std::ranges::sort(priced);
     std::vector<DomainId> scopes(std::min(priced.size(), kMaxDomainsTried));
@@ -294,17 +302,18 @@ class VictimSearch {
     return scopes;
   }
 
-  // The planner's word.
+  // Verifying the victims with the planner.
 
   bool fits() {
     const Trial probe(cluster_);
-    auto room = admission_.place(ask_.gang, ask_.quota);
-    if (!room) return false;
-    allocations_ = *std::move(room);
+    auto placement = admission_.place(ask_.gang, ask_.quota);
+    if (!placement) return false;
+    placement_ = *std::move(placement);
     return true;
   }
 
-  // From under whichever queue is at its bound, which may be a parent that others have filled.
+  // Takes victims until the gang is within quota. They come from under whichever queue is at its
+  // limit or guarantee, which may be a parent that other queues have filled.
   bool free_quota() {
     for (;;) {
       const Headroom headroom = accounts_.headroom(ask_.quota);
@@ -321,18 +330,19 @@ class VictimSearch {
     }
   }
 
-  // Slots are not all: there are quotas, power, segments, and shapes that want the same room. So
-  // ever more is taken, until the gang fits.
+  // Enough slots do not ensure that the gang fits: quotas, power budgets, segments, and shapes that
+  // compete for the same capacity can still block it. So this takes victims in growing batches
+  // until the gang fits.
   bool complete() {
     for (int batch = 1;; batch *= 2) {
       if (!free_quota()) return false;
       if (fits()) return true;
 
-      const std::size_t before = taken_.size();
+      const std::size_t before = victims_.size();
       const bool is_capped = admission_.explain(ask_.gang, ask_.quota).has_value();
-      if (!is_capped) buy(shapes_[0], batch);
-      if (taken_.size() == before) take_cheapest(batch);
-      if (taken_.size() == before) return false;
+      if (!is_capped) free_slots(shapes_[0], batch);
+      if (victims_.size() == before) take_cheapest(batch);
+      if (victims_.size() == before) return false;
     }
   }
 
@@ -344,52 +354,55 @@ class VictimSearch {
     }
   }
 
-  // Keeps the occupant back where it was if `can_do_without` says so then.
-  void let_off_if(const auto& can_do_without) {
-    std::ranges::sort(taken_, [this](Index a, Index b) { return is_cheaper(b, a); });
+  // Reprieves each victim for which `can_reprieve` returns true, the most expensive first. The
+  // followers of a remaining victim are not reprieved.
+  void reprieve_if(const auto& can_reprieve) {
+    std::ranges::sort(victims_, [this](Index a, Index b) { return is_cheaper(b, a); });
     std::set<Index> following;
-    std::erase_if(taken_, [&](Index index) {
+    std::erase_if(victims_, [&](Index index) {
       if (following.contains(index)) return false;
       Trial trial(cluster_);
-      post(index, false);
-      if (can_do_without(index, trial)) {
+      set_victim(index, false);
+      if (can_reprieve(index, trial)) {
         trial.keep();
         return true;
       }
-      post(index, true);
+      set_victim(index, true);
       following.insert(candidates_[index].followers.begin(), candidates_[index].followers.end());
       return false;
     });
   }
 
-  void let_off_the_needless() {
-    // First those that are simply not in the way, which costs no placement.
-    for (const Allocation& allocation : allocations_) trial_->allocate(allocation);
-    let_off_if([this](Index index, Trial& trial) {
+  void reprieve_unneeded() {
+    // First reprieve the victims that do not conflict with the current placement, which needs no
+    // call to the planner.
+    for (const Allocation& allocation : placement_) trial_->allocate(allocation);
+    reprieve_if([this](Index index, Trial& trial) {
       for (const Allocation* allocation : candidates_[index].allocations) {
         const bool is_in_the_way =
-            std::ranges::count(allocations_, allocation->node, &Allocation::node) > 0 &&
+            std::ranges::count(placement_, allocation->node, &Allocation::node) > 0 &&
             !is_still_free(cluster_[allocation->node], *allocation);
         if (is_in_the_way) return false;
         trial.allocate(*allocation);
       }
-      return !admission_.find_breach(allocations_, ask_.quota);
+      return !admission_.find_breach(placement_, ask_.quota);
     });
-    for (const Allocation& allocation : allocations_) trial_->release(allocation);
+    for (const Allocation& allocation : placement_) trial_->release(allocation);
 
-    // Then those that the gang could move around, as far as the slots show that it might.
+    // Then reprieve those that a different placement could avoid. The planner is called only if the
+    // slot counts show that one might exist.
     std::vector<int> spare;
     spare.reserve(shapes_.size());
     for (const Shape& shape : shapes_) spare.push_back(slots_in_scope(shape) - shape.count());
-    // What an occupant frees in another domain may be room enough there.
-    const bool reaches_outside = std::ranges::any_of(taken_, [this](Index index) {
+    // The capacity that a victim frees in another domain may be enough for the gang there.
+    const bool reaches_outside = std::ranges::any_of(victims_, [this](Index index) {
       return !std::ranges::all_of(candidates_[index].allocations,
                                   [this](const Allocation* allocation) {
                                     return leaf_in_scope(allocation->node).has_value();
                                   });
     });
-    int budget = kMaxSecondThoughts;
-    let_off_if([&](Index index, Trial& trial) {
+    int attempts_left = kMaxFailedReprieves;
+    reprieve_if([&](Index index, Trial& trial) {
       const std::set<DomainId> touched = leaves_under(std::span(&index, 1));
       std::vector<int> left = spare;
       const auto count = [&](int sign) {
@@ -403,9 +416,9 @@ class VictimSearch {
       count(1);
       const bool might = (reaches_outside || std::ranges::min(left) >= 0) &&
                          admission_.is_within_limits(demand_, ask_.quota);
-      if (!might || budget == 0) return false;
+      if (!might || attempts_left == 0) return false;
       if (!fits()) {
-        --budget;
+        --attempts_left;
         return false;
       }
       spare = left;
@@ -416,21 +429,22 @@ class VictimSearch {
   Admission& admission_;
   Cluster& cluster_;
   Accounts& accounts_;
-  const Network network_;  // A copy, since the planner's may be built anew while this is in use.
+  const Network network_;  // A copy, since the planner may rebuild its network during the search.
   const VictimAsk& ask_;
   const std::span<const Candidate> candidates_;
   std::vector<Shape> shapes_;
   const Amounts demand_;
-  Headroom best_headroom_;  // With all gone that share a quota with it.
-  std::vector<int> allowed_;
+  // The headroom if every candidate that shares a quota with the gang were evicted.
+  Headroom best_headroom_;
+  std::vector<int> disruptions_allowed_;
   std::vector<Index> cheapest_first_;
-  std::vector<std::vector<Index>> on_node_;  // Likewise.
+  std::vector<std::vector<Index>> on_node_;  // The candidates on each node, cheapest first.
 
-  std::vector<bool> booked_;
+  std::vector<bool> is_victim_;
   DomainId scope_ = Network::kRoot;
   Trial* trial_ = nullptr;
-  std::vector<Index> taken_;
-  std::vector<Allocation> allocations_;
+  std::vector<Index> victims_;
+  std::vector<Allocation> placement_;
 };
 
 }  // namespace

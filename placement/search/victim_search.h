@@ -1,9 +1,10 @@
-// Which occupants would have to go for a gang to start. A preemption asks this with the price of
-// evicting each, and a reservation with the time at which each ends.
+// Finds the victims that must leave for a gang to start. Preemption prices each candidate by the
+// cost of evicting it, and backfill reservation by the time at which it ends.
 //
-// Room for one more member is bought on whichever node has it cheapest, until there is enough; for
-// a gang that needs one domain, in each domain, and the cheapest is taken. Then the planner has
-// the last word, and every occupant that turns out not to be needed is let off, the dearest first.
+// The search repeatedly frees capacity for one more member on the node where that is cheapest,
+// until there is enough. If the gang requires a single domain, it does so in each domain and picks
+// the cheapest. The planner then verifies that the gang fits, and every victim that turns out not
+// to be needed is reprieved, the most expensive first.
 #pragma once
 
 #include <array>
@@ -14,7 +15,8 @@ namespace weft {
 
 struct Pod;
 
-// Of several occupants together, the worst rank counts, and then the sum of the losses.
+// The cost of removing candidates. A set of candidates has the highest of their ranks and the sum
+// of their losses. The rank is compared first.
 struct Price {
   std::array<std::int64_t, 3> rank = {std::numeric_limits<std::int64_t>::min()};
   double loss = 0;
@@ -27,21 +29,22 @@ struct Price {
   auto operator<=>(const Price&) const = default;
 };
 
-// What goes or stays as one.
+// A potential victim: pods that are evicted together or not at all.
 struct Candidate {
   std::vector<Pod*> pods;
   std::vector<const Allocation*> allocations;
   Price price;
-  Charge charge;                       // With no payer, no guarantee protects it.
-  std::vector<std::size_t> budgets;    // One entry for each disruption that it causes.
-  std::vector<std::size_t> followers;  // Other occupants, which go if it does.
+  Charge charge;  // If the charge has no queue, no guarantee protects the candidate.
+  // The index of a PodDisruptionBudget for each disruption that the eviction causes.
+  std::vector<std::size_t> budgets;
+  std::vector<std::size_t> followers;  // Other candidates that must be evicted if this one is.
 };
 
 struct VictimAsk {
   const GangAsk& gang;
   QuotaScope quota;
   std::span<const Candidate> candidates;
-  std::vector<int> disruptions_allowed;  // By budget.
+  std::vector<int> disruptions_allowed;  // Indexed by PodDisruptionBudget.
 };
 
 struct VictimSet {
@@ -50,10 +53,10 @@ struct VictimSet {
   Price price;
 };
 
-// Changes nothing.
+// Leaves the cluster and the accounts unchanged.
 std::optional<VictimSet> find_victims(Admission& admission, const VictimAsk& ask);
 
-// A quick test that there could be one: whether the nodes would hold the gang if they were empty.
+// A quick check before `find_victims`: whether the gang would fit if the nodes were empty.
 bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang);
 
 }  // namespace weft
