@@ -1,8 +1,9 @@
-// Notices a refused pod that kube-scheduler retries in a hot loop.
+// Detects a rejected pod that kube-scheduler retries in a hot loop.
 //
-// weft's sentence is fixed, but kube-scheduler adds counts from its sample of the nodes. In a large
-// mixed cluster those differ each time, so it rewrites the pod's status, which wakes the pod again.
-// Only an error makes it back off, at the price of up to 10 s when the pod can start at last.
+// weft's rejection message is constant, but kube-scheduler adds counts from its sample of the
+// nodes. In a large mixed cluster those differ on each attempt, so kube-scheduler rewrites the
+// pod's status, which triggers another attempt. Only an error makes it back off, which can delay
+// the pod by up to 10 s once it is able to start.
 #pragma once
 
 #include <string>
@@ -13,7 +14,7 @@ namespace weft {
 
 class LoopBreaker {
  public:
-  // For each refusal. True from when the loop is seen.
+  // Call this each time the pod is rejected. Once a loop is detected, it keeps returning true.
   [[nodiscard]] bool is_looping(const std::string& version, Time now) {
     constexpr int kRewritesInARow = 6;
     if (rewrites_ >= kRewritesInARow) return true;

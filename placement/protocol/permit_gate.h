@@ -1,6 +1,7 @@
-// One gang's gate, as a pure state machine over its members' UIDs. Members wait at it until the
-// minimum has arrived. Then all but one are bound, and that one last: its UID is the start's id, so
-// whoever finds it unbound knows that the start broke off.
+// Makes one gang's members bind all-or-nothing, like a Permit plugin. It is a pure state machine
+// over the members' UIDs. Members wait at the gate until the gang's minimum has arrived. Then all
+// but one are bound, and that one is bound last. Its UID is the start id, so finding that pod
+// unbound shows that the gang was only partly bound.
 #pragma once
 
 #include <cstdint>
@@ -14,19 +15,21 @@ class PermitGate {
  public:
   void arrive(const std::string& uid) { waiting_.push_back(uid); }
 
-  // The members to bind now, given how many more the gang needs. Call it after every change.
+  // Returns the members to bind now, given how many more the gang needs. Call it after every
+  // change.
   [[nodiscard]] std::vector<std::string> admit(int needed);
 
   void bound(const std::string& uid);
 
-  // The member is gone, hung up, or was not bound. True if that broke a start off: the gate is then
-  // closed again, with those who were not yet let through still at it.
+  // Removes a member that was deleted, whose bind call was cancelled, or whose Binding failed.
+  // Returns true if that interrupted a start. The gate then closes again, and the members that were
+  // not yet admitted keep waiting.
   bool leave(const std::string& uid);
 
   // Whether a start is under way.
   bool is_open() const { return phase_ != Phase::closed; }
   const std::string& start_id() const { return last_; }
-  // Takes up an earlier start, so that it keeps its id if its last member comes.
+  // Resumes an interrupted start, which keeps its id if its last member arrives.
   void resume(const std::string& start_id) {
     if (!is_open()) last_ = start_id;
   }

@@ -9,27 +9,28 @@ namespace {
 using Outcome = WriteResult::Outcome;
 
 constexpr int kMaxBindings = 4;
-constexpr int kMaxNominations = 15;  // Four minutes' worth.
-constexpr int kRefusalsThatAreARule = 3;
-constexpr int kMaxEvictions = 12;  // Six minutes' worth.
+constexpr int kMaxNominations = 15;  // The retries take about four minutes.
+constexpr int kRefusalsBeforeBindingAnyway = 3;
+constexpr int kMaxEvictions = 12;  // The retries take about six minutes.
 
-// The API server abandons a request after 60 s, so time too is proof, for a pod that refuses
-// writes.
+// The API server abandons a request after 60 s. So for a pod that cannot be touched, waiting this
+// long also proves that a Binding can no longer be applied.
 constexpr Duration kLongestWrite = 70s;
 
-// A fresh list can skip the version that a reply showed, so the watch is not waited for longer.
+// How long to wait for the watch to reach the version that a write's reply showed. The wait is
+// limited because a relist can skip that version.
 constexpr Duration kLongestLead = 5s;
 
 }  // namespace
 
 void PodWriter::observe(const PodSpec& pod, Time now) {
   if (in_flight_ != Kind::none) watched_in_flight_.push_back(pod.version);
-  if (probe_ == Probe::answered && pod.version == probe_version_) probe_ = Probe::heard;
+  if (probe_ == Probe::answered && pod.version == probe_version_) probe_ = Probe::seen_in_watch;
   is_record_shown_ = pod.preemption_record.has_value();
   if (now < ahead_until_ && pod.version != view_.version) return;
   view_ = {pod.version, pod.nominated_node};
   ahead_until_ = {};
-  // A claim that timed out, or an earlier run's, can land at any time.
+  // A record write that timed out, or that an earlier process sent, can be applied at any time.
   if (in_flight_ != Kind::record) stored_record_ = pod.preemption_record;
 }
 
@@ -71,14 +72,16 @@ void PodWriter::evict(Resolve resolve) {
 PodWriter::Kind PodWriter::due() const {
   const bool is_record_wrong =
       wanted_record_ != stored_record_ || (!wanted_record_ && is_record_shown_);
-  const Kind at_leisure = is_record_wrong ? Kind::record : Kind::none;
-  if (settled_) return is_evicting() ? Kind::evict : at_leisure;
+  const Kind low_priority = is_record_wrong ? Kind::record : Kind::none;
+  if (settled_) return is_evicting() ? Kind::evict : low_priority;
   if (doubt_) return Kind::touch;
-  // Where nominations are forbidden pods are still bound. One that merely failed is tried again.
+  // If the API server keeps refusing nominations, the pod is bound without one. A nomination that
+  // failed for another reason is retried.
   const bool nominated = view_.nomination == wanted_nomination_;
-  if (decision_ && (nominated || refused_nominations_ >= kRefusalsThatAreARule)) return Kind::bind;
+  if (decision_ && (nominated || refused_nominations_ >= kRefusalsBeforeBindingAnyway))
+    return Kind::bind;
   if (!nominated) return Kind::nominate;
-  return wake_ || probe_ == Probe::due ? Kind::touch : at_leisure;
+  return wake_ || probe_ == Probe::due ? Kind::touch : low_priority;
 }
 
 std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
@@ -110,7 +113,7 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (settled_) return {};
   if (probe_ == Probe::sent) note_probe_reply(result);
   if (result.outcome == Outcome::gone) {
-    retry_at_ = now + kLongestWrite;  // The watch is about to say so too.
+    retry_at_ = now + kLongestWrite;  // The watch will soon report the deletion too.
     return binding() ? fail("the pod is gone") : Progress{};
   }
   if (kind == Kind::bind) {
@@ -126,7 +129,7 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   }
   adopt_reply(*result.pod, now);
   if (doubt_) return resolve_doubt(*result.pod, now);
-  // An admission webhook can drop a nomination and call it a success.
+  // An admission webhook can drop a nomination while the write still succeeds.
   const bool dropped = kind == Kind::nominate &&
                        result.pod->version == watched_in_flight_.front() &&
                        view_.nomination != wanted_nomination_;
@@ -165,7 +168,7 @@ PodWriter::Progress PodWriter::finish_record(const WriteResult& result, Time now
     return {};
   }
   if (result.outcome != Outcome::done) {
-    // One may have landed or stayed, so it will have to be removed.
+    // A record may have been written, or may still be there, so it will have to be removed.
     if (result.outcome == Outcome::unclear || !sent_record_) stored_record_ = PreemptionRecord();
     retry_at_ = now + backoff(failures_++, 200ms, 30s);
     return {};
@@ -180,8 +183,8 @@ void PodWriter::note_probe_reply(const WriteResult& result) {
   probe_ = Probe::none;
   if (!result.pod) return;
   probe_version_ = result.pod->version;
-  probe_ =
-      std::ranges::count(watched_in_flight_, probe_version_) > 0 ? Probe::heard : Probe::answered;
+  probe_ = std::ranges::count(watched_in_flight_, probe_version_) > 0 ? Probe::seen_in_watch
+                                                                      : Probe::answered;
 }
 
 void PodWriter::adopt_reply(const PodSpec& pod, Time now) {

@@ -1,12 +1,13 @@
-// Brings one pod's object in line with what the scheduler wants, one write at a time.
+// Reconciles one pod's API object with the state that the scheduler wants, one write at a time.
 //
-// It upholds the rule that keeps a GPU from being given twice: once a Binding is sent, its room is
-// given up only on proof that it can never land. A Binding is tied to one version of the pod, so a
-// refusal is proof, and so is a pod that is unbound at a later version. When the fate of a Binding
-// is in doubt, the writer touches the pod to force that later version.
+// It enforces the rule that keeps a GPU from being assigned twice: once a Binding is sent, the
+// pod's allocation is released only on proof that the Binding can never be applied. A Binding is
+// conditional on one resourceVersion of the pod, so a rejection is proof, and so is seeing the pod
+// unbound at a later version. When the outcome of a Binding is unknown, the writer touches the pod
+// to force such a later version.
 //
-// A Binding is sent only once the pod shows its nomination. So after a restart, the nominated pods
-// are the only ones for which a Binding from the last run can still be on its way.
+// A Binding is sent only once the pod shows its nominated node. So after a restart, only nominated
+// pods can still have a Binding from the previous process in flight.
 #pragma once
 
 #include <cstdint>
@@ -20,49 +21,55 @@ namespace weft {
 
 class PodWriter {
  public:
-  // What the watch shows of the pod.
+  // Call this with each state of the pod that the watch delivers.
   void observe(const PodSpec& pod, Time now);
 
-  // `node` is empty for no nomination. Asking for a node also wakes the pod.
+  // An empty `node` clears the nomination. Nominating a node also makes kube-scheduler retry the
+  // pod.
   void nominate(const std::string& node);
 
-  // From here on `binding()` is true, until the pod is bound or `failure` is reported.
+  // Starts binding the pod. `binding()` is then true until the pod is bound or Progress::failure is
+  // reported.
   void bind(Decision decision);
-  // The same, for a Binding that an earlier run may have sent.
+  // Like `bind`, but only finds out the outcome of a Binding that an earlier process may have sent.
   void doubt(Time now);
   bool binding() const { return decision_.has_value() || doubt_.has_value(); }
   bool has_decision() const { return decision_.has_value(); }
 
-  // The pod is bound, so nothing is wanted of it any more; unless it is to be evicted.
+  // Call this once the pod is bound. After that, the writer only evicts the pod or updates its
+  // preemption record.
   void settle();
 
+  // How persistently an eviction is retried.
   enum class Resolve : std::uint8_t {
     none,
-    this_try,       // Any failure ends it.
-    until_refused,  // Or until the server has failed for some minutes.
+    this_try,       // Give up after any failure.
+    until_refused,  // Give up when the eviction is refused, or after some minutes of server errors.
     insists,
   };
   void evict(Resolve resolve);
   void spare() { resolve_ = Resolve::none; }
   bool is_evicting() const { return resolve_ != Resolve::none; }
-  // The first try is on its way, and so the pod is as good as evicted.
+  // Whether the first eviction request is in flight, in which case the pod should be treated as
+  // evicted.
   bool is_eviction_sent() const { return in_flight_ == Kind::evict && failures_ == 0; }
 
-  // Touches the unbound pod. Once the watch shows that, it has shown all that came before.
+  // Touches the unbound pod. Once the watch has delivered that write, it has also delivered all
+  // earlier changes.
   void send_watch_probe();
-  bool has_seen_watch_probe() const { return probe_ == Probe::heard; }
+  bool has_seen_watch_probe() const { return probe_ == Probe::seen_in_watch; }
 
-  // What the pod's status should hold.
+  // Sets the preemption record that the pod's status should hold.
   void record(std::optional<PreemptionRecord> record) { wanted_record_ = std::move(record); }
   bool has_stored_record() const { return stored_record_ && stored_record_ == wanted_record_; }
 
-  // The write to send now, if any; or the time to ask again.
+  // `next` returns the write to send now, if any. `retry_at` returns when to call `next` again.
   std::optional<PodWrite> next(const PodRef& pod, Time now);
   Time retry_at() const { return in_flight_ == Kind::none ? retry_at_.value_or(kNever) : kNever; }
 
   struct Progress {
     bool bound = false;
-    std::optional<std::string> failure;  // No Binding has landed, and none can.
+    std::optional<std::string> failure;  // No Binding was applied, and none still can be.
     bool evicted = false;
     std::optional<std::string> eviction_refused;
     bool record_stored = false;
@@ -71,7 +78,7 @@ class PodWriter {
 
  private:
   enum class Kind : std::uint8_t { none, nominate, touch, bind, evict, record };
-  enum class Probe : std::uint8_t { none, due, sent, answered, heard };
+  enum class Probe : std::uint8_t { none, due, sent, answered, seen_in_watch };
   struct View {
     std::string version;
     std::string nomination;
@@ -91,14 +98,14 @@ class PodWriter {
   Progress finish_eviction(const WriteResult& result, Time now);
   Progress finish_record(const WriteResult& result, Time now);
 
-  // The newest state known. A write's reply can run ahead of the watch, whose older states are
-  // then passed over until it has caught up.
+  // The newest known state of the pod. A write's reply can be newer than the watch. Older states
+  // from the watch are then ignored until the watch catches up.
   View view_;
   Time ahead_until_;
   std::vector<std::string> watched_in_flight_;
 
   std::string wanted_nomination_;
-  int refused_nominations_ = 0;  // In a row.
+  int refused_nominations_ = 0;  // Counts consecutive refusals.
   bool wake_ = false;
   bool settled_ = false;
   Resolve resolve_ = Resolve::none;
@@ -107,7 +114,8 @@ class PodWriter {
   std::optional<PreemptionRecord> wanted_record_;
   std::optional<PreemptionRecord> stored_record_;
   std::optional<PreemptionRecord> sent_record_;
-  bool is_record_shown_ = false;  // By the watch, since the last was sent. It may be a late one.
+  // The watch has shown a record since the last one was sent. It may come from a delayed write.
+  bool is_record_shown_ = false;
   std::optional<Decision> decision_;
   std::optional<Doubt> doubt_;
   std::string bound_against_;

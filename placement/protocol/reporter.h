@@ -1,6 +1,6 @@
-// Decides when one waiting pod's reason is worth an Event. A new reason is told at once. New
-// numbers under the same reason are told ever more seldom, and old news again before its Event
-// expires.
+// Rate-limits the Events that say why one pod is waiting. A new reason is published immediately.
+// Changed details under the same reason are published at growing intervals, and an unchanged
+// message is repeated before its Event expires.
 #pragma once
 
 #include <algorithm>
@@ -13,39 +13,40 @@ namespace weft {
 
 class Reporter {
  public:
-  // Whether to publish `refusal`, which is the pod's reason from now on.
+  // Records `refusal` as the pod's current reason, and returns whether to publish it.
   [[nodiscard]] bool update(const Refusal& refusal, Time now) {
-    if (!told_) since_ = now;
+    if (!published_) since_ = now;
     const Duration waited = now - since_;
     review_at_ = now + std::clamp<Duration>(waited / 4, 1s, 30s);
 
-    const Duration quiet = told_ == refusal ? kExpiry : std::clamp<Duration>(waited / 2, 2s, 5min);
-    due_at_ = told_at_ + quiet;
-    if (told_ && told_->reason == refusal.reason && now < due_at_) return false;
-    told_ = refusal;
-    told_at_ = now;
+    const Duration quiet =
+        published_ == refusal ? kExpiry : std::clamp<Duration>(waited / 2, 2s, 5min);
+    due_at_ = published_at_ + quiet;
+    if (published_ && published_->reason == refusal.reason && now < due_at_) return false;
+    published_ = refusal;
+    published_at_ = now;
     due_at_ = now + kExpiry;
     return true;
   }
 
-  // The pod was edited, so whatever is said next is news.
-  void forget_numbers() { told_at_ = {}; }
+  // Call this when the pod is edited, so that the next update is published immediately.
+  void forget_numbers() { published_at_ = {}; }
 
   std::optional<Reason> reason() const {
-    return told_ ? std::optional(told_->reason) : std::nullopt;
+    return published_ ? std::optional(published_->reason) : std::nullopt;
   }
 
-  // When to work the reason out again.
+  // When to recompute the reason.
   Time review_at() const { return review_at_; }
-  // When there is something to tell, even if nothing changes.
+  // When the next Event is due, even if nothing changes.
   Time due_at() const { return due_at_; }
 
  private:
   static constexpr Duration kExpiry = 30min;
 
-  std::optional<Refusal> told_;
+  std::optional<Refusal> published_;
   Time since_;
-  Time told_at_;
+  Time published_at_;
   Time review_at_;
   Time due_at_;
 };
