@@ -11,8 +11,9 @@
 namespace weft {
 namespace {
 
-// What a queue borrows now counts as if it had been held for this part of the half-life. That
-// shares out GPUs that come free at once, and leaves the long run to the recent past.
+// A queue's current borrowing counts as if it had lasted for this fraction of the half-life. That
+// divides GPUs fairly when many become free at once, while recent usage still decides over the long
+// run.
 constexpr double kWeightOfThePresent = 1.0 / 48;
 
 bool counts_gpus(Dimension dimension) { return dimension == kGpu || dimension >= kFirstModel; }
@@ -57,20 +58,21 @@ void Accounts::configure(std::shared_ptr<const QueueTree> tree, Duration half_li
 std::string Accounts::set_capacity(const Amounts& capacity) {
   std::vector<std::string> shortages;
   for (Dimension each = 0; each < tree_->dimensions(); ++each) {
-    long double promised = 0;
+    long double guaranteed = 0;
     for (const Queue& queue : tree_->queues()) {
-      if (queue.parent == kNoQueue) promised += queue.guarantee[each].value_or(0);
+      if (queue.parent == kNoQueue) guaranteed += queue.guarantee[each].value_or(0);
     }
-    const bool shrinks = promised > capacity[each];
+    const bool shrinks = guaranteed > capacity[each];
     for (QueueId id = 0; id < accounts_.size(); ++id) {
       auto& guarantee = accounts_[id].guarantee[each] = (*tree_)[id].guarantee[each];
       if (!shrinks || !guarantee) continue;
-      guarantee = std::llround(static_cast<long double>(*guarantee) * capacity[each] / promised);
+      guarantee = std::llround(static_cast<long double>(*guarantee) * capacity[each] / guaranteed);
     }
     if (!shrinks) continue;
-    shortages.push_back(fmt::format("{} and the healthy nodes have {}",
-                                    tree_->describe(each, std::llround(std::min(promised, 4e18L))),
-                                    tree_->describe(each, capacity[each])));
+    shortages.push_back(
+        fmt::format("{} and the healthy nodes have {}",
+                    tree_->describe(each, std::llround(std::min(guaranteed, 4e18L))),
+                    tree_->describe(each, capacity[each])));
   }
   return shortages.empty() ? ""
                            : fmt::format(
@@ -97,7 +99,7 @@ void Accounts::pass_time(Time now) {
   now_ = now;
 }
 
-void Accounts::post(const Charge& charge, std::int64_t sign) {
+void Accounts::adjust(const Charge& charge, std::int64_t sign) {
   if (charge.scope.queue == kNoQueue) return;
   for (const QueueId id : (*tree_)[charge.scope.queue].path) {
     (charge.limits_only ? accounts_[id].limits_only : accounts_[id].use).add(charge.amounts, sign);
@@ -108,15 +110,15 @@ void Accounts::post(const Charge& charge, std::int64_t sign) {
 
 void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
                                   bool by_gpus) const {
-  const Bounds& promised = guarantee(queue);
+  const Bounds& guaranteed = guarantee(queue);
   Dimensions models = 0;
-  for (Dimension each = 0; each < promised.size(); ++each) {
-    const auto most = promised[each];
+  for (Dimension each = 0; each < guaranteed.size(); ++each) {
+    const auto most = guaranteed[each];
     if (!most || (by_gpus && !counts_gpus(each))) continue;
     tighten(headroom.bounds[each], {*most, use[each], queue, true});
     if (each >= kFirstModel) models |= Dimensions{1} << each;
   }
-  if (promised[kGpu]) return;
+  if (guaranteed[kGpu]) return;
   if (models == 0) tighten(headroom.bounds[kGpu], {0, use[kGpu], queue, true});
   if (headroom.only_models == 0) headroom.only_models = models;
 }
@@ -151,9 +153,9 @@ Headroom Accounts::headroom(const QuotaScope& scope) const {
 }
 
 bool Accounts::is_promised(QueueId queue, const Amounts& work) const {
-  const Bounds& promised = guarantee(queue);
-  if (work[kGpu] > 0) return gpus_in(promised) > 0;
-  return (work[kCpu] > 0 && promised[kCpu] > 0) || (work[kMemory] > 0 && promised[kMemory] > 0);
+  const Bounds& guaranteed = guarantee(queue);
+  if (work[kGpu] > 0) return gpus_in(guaranteed) > 0;
+  return (work[kCpu] > 0 && guaranteed[kCpu] > 0) || (work[kMemory] > 0 && guaranteed[kMemory] > 0);
 }
 
 bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const {
@@ -163,57 +165,59 @@ bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& wo
 }
 
 bool Accounts::exceeds_some_model(QueueId queue, const Amounts& work) const {
-  const Bounds& promised = guarantee(queue);
-  for (Dimension model = kFirstModel; model < promised.size(); ++model) {
-    if (promised[model] && use(queue)[model] + work[kGpu] > promised[model]) return true;
+  const Bounds& guaranteed = guarantee(queue);
+  for (Dimension model = kFirstModel; model < guaranteed.size(); ++model) {
+    if (guaranteed[model] && use(queue)[model] + work[kGpu] > guaranteed[model]) return true;
   }
   return false;
 }
 
-// Work with GPUs is judged by its GPUs alone, or a generous guarantee of CPU would protect any
-// number of borrowed GPUs. Work without is borrowed once its CPU or its memory is.
-bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId claimant) const {
-  const Bounds& promised = guarantee(queue);
-  const auto is_judged_by = [&](Dimension each) { return promised[each] && victim[each] > 0; };
+// A workload with GPUs is judged only by its GPUs, since otherwise a generous CPU guarantee would
+// protect any number of borrowed GPUs. A workload without GPUs counts as borrowed if its CPU or its
+// memory is.
+bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId preemptor) const {
+  const Bounds& guaranteed = guarantee(queue);
+  const auto is_judged_by = [&](Dimension each) { return guaranteed[each] && victim[each] > 0; };
   const auto stays_above = [&](Dimension each) {
-    return use(queue)[each] - victim[each] >= promised[each];
+    return use(queue)[each] - victim[each] >= guaranteed[each];
   };
   if (victim[kGpu] == 0) {
     return (!is_judged_by(kCpu) && !is_judged_by(kMemory)) ||
            (is_judged_by(kCpu) && stays_above(kCpu)) ||
            (is_judged_by(kMemory) && stays_above(kMemory));
   }
-  // Where both are promised a model, that promise decides, whatever other GPUs the queue leaves
-  // idle.
+  // If both queues have a guarantee for the victim's GPU model, that guarantee decides, even if the
+  // victim's queue leaves other guaranteed GPUs idle.
   bool is_settled_by_a_model = false;
-  for (Dimension model = kFirstModel; model < promised.size(); ++model) {
+  for (Dimension model = kFirstModel; model < guaranteed.size(); ++model) {
     if (!is_judged_by(model)) continue;
     if (!stays_above(model)) return false;
     is_settled_by_a_model |=
-        victim[model] == victim[kGpu] && claimant != kNoQueue && guarantee(claimant)[model] > 0;
+        victim[model] == victim[kGpu] && preemptor != kNoQueue && guarantee(preemptor)[model] > 0;
   }
   return is_settled_by_a_model || !is_judged_by(kGpu) || stays_above(kGpu);
 }
 
-bool Accounts::can_spare(const Charge& victim, const QuotaScope& claimant) const {
+bool Accounts::can_spare(const Charge& victim, const QuotaScope& preemptor) const {
   return std::ranges::all_of((*tree_)[victim.scope.queue].path, [&](QueueId id) {
-    return tree_->contains(id, claimant.queue) ||
-           has_borrowed_for(id, victim.amounts, claimant.within);
+    return tree_->contains(id, preemptor.queue) ||
+           has_borrowed_for(id, victim.amounts, preemptor.within);
   });
 }
 
-// Of the queues under their guarantee, those that would stay within it come first.
+// Queues below their guarantee come first. Among them, those that would stay within it with
+// `gpu_parts` added come before the others.
 Standing Accounts::standing(QueueId queue, std::int64_t gpu_parts) const {
   const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
   Standing standing;
   for (const QueueId id : (*tree_)[queue].path) {
     const Account& account = accounts_[id];
     const std::int64_t used = account.use[kGpu];
-    const std::int64_t promised = gpus_in(account.guarantee);
+    const std::int64_t guaranteed = gpus_in(account.guarantee);
     const double weight = (*tree_)[id].spec.weight;
-    if (used < promised) {
-      standing.emplace_back(used + gpu_parts <= promised ? 0 : 1,
-                            to_gpus(used) / to_gpus(promised));
+    if (used < guaranteed) {
+      standing.emplace_back(used + gpu_parts <= guaranteed ? 0 : 1,
+                            to_gpus(used) / to_gpus(guaranteed));
     } else {
       const double borrowed = account.recent + present * borrowed_gpus(account);
       standing.emplace_back(2, weight > 0 ? borrowed / weight : HUGE_VAL);

@@ -1,5 +1,5 @@
-// What each queue uses, and from that: what it may add, what it can be made to give up, and whose
-// turn it is.
+// Tracks each queue's usage. From that it derives how much more a queue may use, what can be
+// reclaimed from it, and the fair-share order of the queues.
 #pragma once
 
 #include <memory>
@@ -8,22 +8,25 @@
 
 namespace weft {
 
-// Who pays for some work.
+// The queue that a workload is charged to, and the quota rules that apply to the workload.
 struct QuotaScope {
-  QueueId queue = kNoQueue;      // With none, nothing is charged.
-  bool non_preemptible = false;  // It cannot be evicted, so it must lie within the guarantee.
-  QueueId within = kNoQueue;     // For a reclaim: the queue whose guarantee it must stay within.
-  bool by_gpus = true;           // Likewise: work with GPUs is judged by its GPUs alone.
-  bool may_shrink = false;  // Likewise: it may evict its own pods to get within that guarantee.
+  QueueId queue = kNoQueue;  // With kNoQueue, nothing is charged.
+  // The workload cannot be evicted, so it must fit within the guarantee.
+  bool non_preemptible = false;
+  // When reclaiming: the queue whose guarantee the workload must stay within.
+  QueueId within = kNoQueue;
+  bool by_gpus = true;  // When reclaiming: the workload has GPUs, so only GPU guarantees limit it.
+  // When reclaiming: the queue may evict its own pods to get within that guarantee.
+  bool may_shrink = false;
 };
 
 struct Charge {
   QuotaScope scope;
   Amounts amounts;
-  bool limits_only = false;  // It counts toward the limits, but not toward the guarantees.
+  bool limits_only = false;  // The charge counts toward the limits, but not toward the guarantees.
 };
 
-// How much more one payer may have.
+// How much more may be charged under one QuotaScope.
 struct Headroom {
   struct Bound {
     std::int64_t most = std::numeric_limits<std::int64_t>::max();
@@ -34,50 +37,53 @@ struct Headroom {
     std::int64_t left() const { return most - used; }
   };
 
-  std::vector<Bound> bounds;   // The tightest, by dimension.
-  Dimensions only_models = 0;  // If any, its GPUs must be of one of these.
+  std::vector<Bound> bounds;   // The tightest bound in each dimension.
+  Dimensions only_models = 0;  // If not zero, the GPUs must be of one of these models.
 
   std::optional<Dimension> find_excess(const Amounts& more) const;
-  // For GPUs that are of all of `models`.
+  // The GPU parts left for GPUs that match all of `models`.
   std::int64_t gpus_left(Dimensions models) const;
   void spend(const Amounts& amounts);
 };
 
-// A queue's place among its siblings, for each level from the top. Lower goes first.
+// A queue's fair-share sort key among its siblings, for each level from the top of the tree. Lower
+// is scheduled first.
 using Standing = std::vector<std::pair<int, double>>;
 
-// Decayed GPU-hours above the guarantee, by the queue's key.
+// The GPU-hours that each queue used above its guarantee, with exponential decay, keyed by
+// Queue::key.
 using RecentUse = std::map<std::string, double>;
 
 class Accounts {
  public:
   Accounts() { configure(std::make_shared<QueueTree>(), 24h); }
 
-  // Forgets all charges, and keeps the recent use.
+  // Drops all charges, but keeps the recent usage.
   void configure(std::shared_ptr<const QueueTree> tree, Duration half_life);
-  // Shrinks the guarantees to fit. Returns a sentence if that was needed.
+  // Scales the guarantees down if they exceed `capacity`, and returns a warning in that case.
   std::string set_capacity(const Amounts& capacity);
   void pass_time(Time now);
 
-  void add(const Charge& charge) { post(charge, 1); }
-  void remove(const Charge& charge) { post(charge, -1); }
+  void add(const Charge& charge) { adjust(charge, 1); }
+  void remove(const Charge& charge) { adjust(charge, -1); }
 
   const QueueTree& tree() const { return *tree_; }
   const Amounts& use(QueueId queue) const { return accounts_[queue].use; }
   const Bounds& guarantee(QueueId queue) const { return accounts_[queue].guarantee; }
-  // Its own, with the grants in force.
+  // The queue's own limit, raised by its active grants.
   std::optional<std::int64_t> limit(QueueId queue, Dimension dimension) const;
 
   Headroom headroom(const QuotaScope& scope) const;
-  // Whether the queue's guarantee speaks of such work at all.
+  // Whether the queue has any guarantee for the kind of resources that `work` uses.
   bool is_promised(QueueId queue, const Amounts& work) const;
   bool stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const;
-  // Whether `work` would exceed the queue's guarantee of some GPU model if it got that model alone.
+  // Whether `work` would exceed the queue's guarantee for some GPU model if all its GPUs were of
+  // that model.
   bool exceeds_some_model(QueueId queue, const Amounts& work) const;
-  // Whether `victim` is borrowed, as `claimant` sees it: no queue that it is in and the claimant is
-  // not would fall below its guarantee.
-  bool can_spare(const Charge& victim, const QuotaScope& claimant) const;
-  // When its next gang asks for `gpu_parts`.
+  // Whether `preemptor` may reclaim `victim` as borrowed capacity. That is so if the eviction takes
+  // no queue below its guarantee, among the queues that contain the victim but not the preemptor.
+  bool can_spare(const Charge& victim, const QuotaScope& preemptor) const;
+  // The queue's standing if its next gang requests `gpu_parts`.
   Standing standing(QueueId queue, std::int64_t gpu_parts = 0) const;
 
   RecentUse recent_use() const;
@@ -92,10 +98,10 @@ class Accounts {
     double recent = 0;
   };
 
-  void post(const Charge& charge, std::int64_t sign);
+  void adjust(const Charge& charge, std::int64_t sign);
   void bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
                           bool by_gpus) const;
-  bool has_borrowed_for(QueueId queue, const Amounts& victim, QueueId claimant) const;
+  bool has_borrowed_for(QueueId queue, const Amounts& victim, QueueId preemptor) const;
   static double borrowed_gpus(const Account& account);
   double decay(Duration elapsed) const;
 

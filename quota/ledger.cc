@@ -20,31 +20,32 @@ void Ledger::restore(const LedgerCopy& copy) {
 }
 
 void Ledger::adjust(const Meter& meter, std::int64_t sign, Time now) {
-  Tab& tab = tabs_[meter.key.queue];
-  accrue(tab, now);
-  const auto entry = tab.gpu_parts.try_emplace({meter.key, meter.cost_per_hour, meter.watts}).first;
+  QueueUsage& usage = usage_by_queue_[meter.key.queue];
+  accrue(usage, now);
+  const auto entry =
+      usage.gpu_parts.try_emplace({meter.key, meter.cost_per_hour, meter.watts}).first;
   entry->second += sign * meter.gpu_parts;
-  if (entry->second == 0) tab.gpu_parts.erase(entry);
+  if (entry->second == 0) usage.gpu_parts.erase(entry);
 }
 
 void Ledger::set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now) {
-  Tab& tab = tabs_[queue];
-  accrue(tab, now);
-  tab.guarantee = gpu_parts;
+  QueueUsage& usage = usage_by_queue_[queue];
+  accrue(usage, now);
+  usage.guarantee = gpu_parts;
 }
 
-// A queue's guarantee covers the same part of each of its rows.
-void Ledger::accrue(Tab& tab, Time now) {
-  if (tab.gpu_parts.empty()) tab.since = now;
-  if (now <= tab.since) return;
+// A queue's guarantee covers the same fraction of each of the queue's rows.
+void Ledger::accrue(QueueUsage& usage, Time now) {
+  if (usage.gpu_parts.empty()) usage.since = now;
+  if (now <= usage.since) return;
   std::int64_t in_use = 0;
-  for (const auto& [rate, parts] : tab.gpu_parts) in_use += parts;
-  const double covered = std::min(to_gpus(tab.guarantee) / to_gpus(in_use), 1.0);
-  while (tab.since < now) {
-    const auto date = std::chrono::floor<days>(tab.since);
+  for (const auto& [rate, parts] : usage.gpu_parts) in_use += parts;
+  const double covered = std::min(to_gpus(usage.guarantee) / to_gpus(in_use), 1.0);
+  while (usage.since < now) {
+    const auto date = std::chrono::floor<days>(usage.since);
     const Time until = std::min<Time>(now, date + days(1));
-    const std::chrono::duration<double, std::ratio<3600>> hours = until - tab.since;
-    for (const auto& [rate, parts] : tab.gpu_parts) {
+    const std::chrono::duration<double, std::ratio<3600>> hours = until - usage.since;
+    for (const auto& [rate, parts] : usage.gpu_parts) {
       const double gpu_hours = to_gpus(parts) * hours.count();
       LedgerRow& totals = row(date, rate.key);
       totals.guaranteed_gpu_hours += gpu_hours * covered;
@@ -52,7 +53,7 @@ void Ledger::accrue(Tab& tab, Time now) {
       totals.cost += gpu_hours * rate.cost_per_hour;
       totals.kwh += gpu_hours * rate.watts / 1000;
     }
-    tab.since = until;
+    usage.since = until;
   }
 }
 
@@ -74,7 +75,7 @@ LedgerRow& Ledger::row(std::chrono::sys_days date, LedgerKey key) {
 }
 
 std::map<PageId, std::vector<LedgerRow>> Ledger::open_pages(Time now) {
-  for (auto& [queue, tab] : tabs_) accrue(tab, now);
+  for (auto& [queue, usage] : usage_by_queue_) accrue(usage, now);
   std::map<PageId, std::vector<LedgerRow>> pages;
   for (const auto& [date, day] : days_) {
     for (const auto& [number, rows] : day.pages) pages[{date, number}] = rows;
@@ -83,10 +84,10 @@ std::map<PageId, std::vector<LedgerRow>> Ledger::open_pages(Time now) {
 }
 
 std::map<PageId, std::vector<LedgerRow>> Ledger::take_changes(Time now) {
-  for (auto& [queue, tab] : tabs_) accrue(tab, now);
+  for (auto& [queue, usage] : usage_by_queue_) accrue(usage, now);
   std::map<PageId, std::vector<LedgerRow>> pages;
   for (const PageId& id : std::exchange(changed_, {})) pages[id] = days_[id.day].pages[id.number];
-  // Nothing accrues to a day that is over.
+  // Past days can no longer change, so they are dropped from memory.
   days_.erase(days_.begin(), days_.lower_bound(std::chrono::floor<days>(now)));
   return pages;
 }

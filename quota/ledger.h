@@ -1,5 +1,5 @@
-// The record of who used what, by day. Rows are running totals on pages of bounded size, so saving
-// a page twice counts nothing twice.
+// The daily record of GPU usage. Rows are running totals, stored on pages of bounded size, so
+// saving a page twice does not count any usage twice.
 #pragma once
 
 #include <chrono>
@@ -34,15 +34,16 @@ struct PageId {
   auto operator<=>(const PageId&) const = default;
 };
 
-// What is saved, or was.
+// The ledger's persisted form, for saving or restoring.
 struct LedgerCopy {
   Time as_of;
   std::map<PageId, std::vector<LedgerRow>> pages;
-  std::set<PageId> unreadable;  // Never to be written over.
+  // Stored pages that could not be parsed. They must never be overwritten.
+  std::set<PageId> unreadable;
   RecentUse recent;
 };
 
-// GPUs in use, at the price and the power of one whole GPU.
+// An amount of GPUs in use. The price and the power are those of one whole GPU.
 struct Meter {
   LedgerKey key;
   std::int64_t gpu_parts = 0;
@@ -55,20 +56,20 @@ struct Meter {
 class Ledger {
  public:
   static constexpr std::size_t kRowsPerPage = 1000;
-  // Past this many in a day, new cost centers are recorded as one.
+  // Once a day has this many rows, new cost centers are recorded together as "(others)".
   static constexpr std::size_t kMaxRowsWithCostCenter = 20'000;
 
-  // Before anything else.
+  // Must be called before any other method.
   void restore(const LedgerCopy& copy);
 
-  // For one queue, time must not go back.
+  // For any one queue, `now` must never decrease between calls.
   void start(const Meter& meter, Time now) { adjust(meter, 1, now); }
   void stop(const Meter& meter, Time now) { adjust(meter, -1, now); }
   void set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now);
 
   // The pages that changed since the last call.
   std::map<PageId, std::vector<LedgerRow>> take_changes(Time now);
-  // Those of the days that can still change.
+  // The pages of the days that can still change.
   std::map<PageId, std::vector<LedgerRow>> open_pages(Time now);
 
  private:
@@ -79,7 +80,7 @@ class Ledger {
 
     auto operator<=>(const Rate&) const = default;
   };
-  struct Tab {
+  struct QueueUsage {
     Time since;
     std::int64_t guarantee = 0;
     std::map<Rate, std::int64_t> gpu_parts;
@@ -91,10 +92,10 @@ class Ledger {
   };
 
   void adjust(const Meter& meter, std::int64_t sign, Time now);
-  void accrue(Tab& tab, Time now);
+  void accrue(QueueUsage& usage, Time now);
   LedgerRow& row(std::chrono::sys_days date, LedgerKey key);
 
-  std::map<std::string, Tab> tabs_;  // By queue.
+  std::map<std::string, QueueUsage> usage_by_queue_;  // Keyed by queue name.
   std::map<std::chrono::sys_days, Day> days_;
   std::set<PageId> changed_;
 };

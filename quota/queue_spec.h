@@ -1,4 +1,4 @@
-// A queue as the settings state it.
+// A queue as it is written in the settings.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,17 @@
 
 namespace weft {
 
-// By "gpu", "cpu", "memory" or "gpu/MODEL", in the units of quota/amounts.h.
+// Keyed by "gpu", "cpu", "memory" or "gpu/MODEL", in the units of quota/amounts.h.
 using StatedAmounts = std::map<std::string, std::int64_t>;
 
-// A rise of the limit, for a time.
+// A temporary increase of a queue's limit.
 struct Grant {
   StatedAmounts rise;
   Time until;
 };
 
 struct QueueSpec {
-  // Where it was written, for refusals.
+  // Where the queue is defined, for error messages.
   struct Origin {
     std::string document;
     int line = 0;
@@ -31,7 +31,7 @@ struct QueueSpec {
 
   std::string name;
   std::string parent;
-  std::vector<std::string> namespaces;  // Each may have `*` in it.
+  std::vector<std::string> namespaces;  // Each entry may contain `*` wildcards.
   StatedAmounts guaranteed;
   StatedAmounts limit;
   std::vector<Grant> grants;

@@ -10,9 +10,10 @@ namespace weft {
 namespace {
 
 constexpr std::string_view kDefault = "default";
-constexpr std::size_t kMaxRememberedNamespaces = 1U << 16;
-// Each becomes an Event, and queues that share their patterns would make a million.
-constexpr std::size_t kMaxOddities = 100;
+constexpr std::size_t kMaxCachedNamespaces = 1U << 16;
+// Each warning becomes an Event, and queues with the same namespace patterns could otherwise
+// produce a million.
+constexpr std::size_t kMaxWarnings = 100;
 
 std::string remark(const Queue& queue, int line, std::string_view text) {
   const QueueSpec& spec = queue.spec;
@@ -37,7 +38,8 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
   return text.ends_with(pieces.back());
 }
 
-// 0 for no match. The very name beats any pattern, and a longer pattern a shorter.
+// How closely the queue's patterns match the namespace; 0 if none does. An exact name beats any
+// pattern, and a longer pattern beats a shorter one.
 std::int64_t specificity(const Queue& queue, std::string_view ns) {
   std::int64_t best = 0;
   for (const std::string& pattern : queue.spec.namespaces) {
@@ -82,7 +84,8 @@ QueueTree::QueueTree(std::vector<QueueSpec> specs, bool refuses_unmatched)
   read_amounts();
   link_parents();
 
-  // The deepest parents first, as one that states no guarantee has the sum of its children's.
+  // The deepest parents are processed first, since a parent with no guarantee of its own gets the
+  // sum of its children's.
   std::map<std::pair<std::size_t, QueueId>, std::vector<QueueId>, std::greater<>> families;
   for (Queue& queue : queues_) {
     inherit(queue);
@@ -183,21 +186,21 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
         dimension == kGpu && (whole || std::ranges::any_of(children, [this](QueueId id) {
                                 return queues_[id].guarantee[kGpu].has_value();
                               }));
-    std::optional<std::int64_t> promised;
+    std::optional<std::int64_t> guaranteed;
     for (const QueueId id : children) {
       const Queue& child = queues_[id];
       if (!child.guarantee[dimension] && !counts_models) continue;
       const std::int64_t part =
           child.guarantee[dimension].value_or(counts_models ? gpus_in(child.guarantee) : 0);
-      promised = std::min(promised.value_or(0) + part, std::int64_t{1} << 61);
-      if (!whole || promised <= whole) continue;
+      guaranteed = std::min(guaranteed.value_or(0) + part, std::int64_t{1} << 61);
+      if (!whole || guaranteed <= whole) continue;
       refuse(child, child.spec.origin.guarantee_line,
-             fmt::format("guaranteed: the children of {} are promised {}, and it has only {}",
-                         quote(own.spec.name), describe(dimension, *promised),
+             fmt::format("guaranteed: the children of {} are guaranteed {}, and it has only {}",
+                         quote(own.spec.name), describe(dimension, *guaranteed),
                          describe(dimension, *whole)));
     }
-    if (!whole) whole = promised;
-    if (whole) own.guarantee[dimension] = *whole - promised.value_or(0);
+    if (!whole) whole = guaranteed;
+    if (whole) own.guarantee[dimension] = *whole - guaranteed.value_or(0);
   }
   own.parent = parent;
   own.leaf = queues_[parent].leaf = queues_.size();
@@ -212,22 +215,22 @@ std::vector<std::string> QueueTree::find_oddities() const {
   std::vector<std::string> found;
   std::map<std::string_view, QueueId> patterns;
   for (const auto& [name, id] : by_name_) {
-    if (found.size() == kMaxOddities) break;
+    if (found.size() == kMaxWarnings) break;
     const Queue& queue = queues_[id];
     const auto note = [&](const std::string& text) {
-      if (found.size() < kMaxOddities) found.push_back(remark(queue, 0, text));
+      if (found.size() < kMaxWarnings) found.push_back(remark(queue, 0, text));
     };
     for (Dimension each = 0; each < dimensions(); ++each) {
-      const std::int64_t promised = queue.guarantee[each].value_or(0);
+      const std::int64_t guaranteed = queue.guarantee[each].value_or(0);
       const auto capping = std::ranges::find_if(queue.path, [&](QueueId above) {
-        return queues_[above].limit[each].value_or(promised) < promised;
+        return queues_[above].limit[each].value_or(guaranteed) < guaranteed;
       });
       if (capping != queue.path.end()) {
-        note(fmt::format("it is guaranteed {}, and the limit of {} is lower, and wins",
-                         describe(each, promised), quote(queues_[*capping].spec.name)));
+        note(fmt::format("it is guaranteed {}, but the limit of {} is lower and takes precedence",
+                         describe(each, guaranteed), quote(queues_[*capping].spec.name)));
       }
-      if (each >= kFirstModel && promised > queue.guarantee[kGpu].value_or(promised)) {
-        note(fmt::format("it is guaranteed {}, but fewer GPUs in all", describe(each, promised)));
+      if (each >= kFirstModel && guaranteed > queue.guarantee[kGpu].value_or(guaranteed)) {
+        note(fmt::format("it is guaranteed {}, but fewer GPUs in all", describe(each, guaranteed)));
       }
       const auto raises = [&](const auto& grant) { return grant.second[each].has_value(); };
       if (!queue.limit[each] && std::ranges::any_of(queue.grants, raises)) {
@@ -237,7 +240,7 @@ std::vector<std::string> QueueTree::find_oddities() const {
     for (const std::string& pattern : queue.spec.namespaces) {
       const QueueId other = patterns.emplace(pattern, id).first->second;
       if (queues_[other].path.back() == queue.path.back()) continue;
-      note(fmt::format("{} also takes the namespaces {}, so their pods should name a queue",
+      note(fmt::format("{} also matches the namespaces {}, so their pods should name a queue",
                        quote(queues_[other].spec.name), quote(pattern)));
     }
   }
@@ -249,7 +252,8 @@ std::optional<QueueId> QueueTree::find(std::string_view name) const {
   return found == by_name_.end() ? std::nullopt : std::optional(queues_[found->second].leaf);
 }
 
-// The deepest of the best matches. Siblings that tie leave the pod with their parent.
+// Returns the deepest of the queues that match the namespace best. If siblings tie, the pod goes to
+// their parent.
 std::optional<QueueId> QueueTree::match(const std::string& ns) const {
   std::int64_t best = 1;
   std::vector<QueueId> ties;
@@ -285,10 +289,11 @@ QueueId QueueTree::resolve(const std::string& ns, const QueueWish& wish) const {
     throw BadInput("there is no queue {}{}", quote(wish.name),
                    near ? fmt::format("; did you mean {}?", quote(*near)) : "");
   }
-  if (matches_.size() >= kMaxRememberedNamespaces) matches_.clear();
+  if (matches_.size() >= kMaxCachedNamespaces) matches_.clear();
   const auto [known, fresh] = matches_.try_emplace(ns);
   if (fresh) known->second = match(ns);
-  // Naming a `default` that no one defined is no way around the namespace's own queue.
+  // A pod cannot bypass its namespace's queue by naming a `default` queue that the settings do not
+  // define.
   if (const auto matched = known->second) return *matched;
   if (!refuses_unmatched_ && admits(queues_[default_], ns)) return default_queue();
   throw BadInput("no queue takes the pods of namespace {} unless they name it", quote(ns));

@@ -1,7 +1,8 @@
-// The queues, checked and joined into a tree.
+// The queues, validated and linked into a tree.
 //
-// Pods are charged to leaves. A queue with children gets one more, for the pods that are in the
-// queue itself, with whatever of its guarantee the others were not promised.
+// Pods are charged to leaves. A queue with children gets an extra, implicit leaf for the pods that
+// are in the queue itself. That leaf has the part of the queue's guarantee that is not guaranteed
+// to the children.
 #pragma once
 
 #include <limits>
@@ -15,24 +16,25 @@ namespace weft {
 using QueueId = std::size_t;
 inline constexpr QueueId kNoQueue = std::numeric_limits<QueueId>::max();
 
-// By dimension; nothing where none is stated.
+// Indexed by dimension; nullopt where the settings give no value.
 using Bounds = std::vector<std::optional<std::int64_t>>;
 
 struct Queue {
-  QueueSpec spec;  // With what it inherits.
+  QueueSpec spec;  // Includes the values inherited from ancestors.
   QueueId parent = kNoQueue;
-  QueueId leaf = kNoQueue;    // Where its own pods are charged.
-  std::vector<QueueId> path;  // From itself to the top.
+  QueueId leaf = kNoQueue;    // The leaf that the queue's own pods are charged to.
+  std::vector<QueueId> path;  // The queue itself, then its ancestors up to the top.
   Bounds guarantee;
   Bounds limit;
   std::vector<std::pair<Time, Bounds>> grants;
-  std::string key;  // Unlike the name, it tells a queue from its own leaf.
+  std::string key;  // Unlike the name, the key distinguishes a queue from its implicit leaf.
 };
 
-// What a pod says of its queue.
+// The queue that a pod requests.
 struct QueueWish {
   std::string name;
-  bool is_foreign = false;  // Under another scheduler's key, and so ignored if it names no queue.
+  // The name comes from another scheduler's key, so it is ignored if weft has no such queue.
+  bool is_foreign = false;
 
   bool operator==(const QueueWish&) const = default;
 };
@@ -42,27 +44,29 @@ class QueueTree {
   static constexpr std::size_t kMaxQueues = 4096;
   static constexpr std::size_t kMaxDepth = 16;
 
-  // Throws BadInput, naming the place.
+  // Throws BadInput, with the document and line of the error.
   explicit QueueTree(std::vector<QueueSpec> specs = {}, bool refuses_unmatched = false);
 
   const Queue& operator[](QueueId id) const { return queues_[id]; }
   std::span<const Queue> queues() const { return queues_; }
 
-  // These give leaves. `default` is found only if the settings define it.
+  // These three return leaves. `find` finds `default` only if the settings define it.
   std::optional<QueueId> find(std::string_view name) const;
   QueueId default_queue() const { return queues_[default_].leaf; }
-  // Throws BadInput if the pod may use none. Remembers namespaces, so it is not thread-safe.
+  // Throws BadInput if there is no queue that the pod may use. It caches its results by namespace,
+  // so it is not thread-safe.
   QueueId resolve(const std::string& ns, const QueueWish& wish) const;
 
   bool contains(QueueId ancestor, QueueId queue) const;
   bool has_guarantees() const { return has_guarantees_; }
-  // What is allowed, and is unlikely to be meant: each with the queue's place.
+  // Warnings about settings that are valid but probably mistakes, each with the queue's document
+  // and line.
   std::vector<std::string> find_oddities() const;
 
   Dimension dimensions() const { return kFirstModel + models_.size(); }
   Dimensions models_of(std::string_view product) const;
   const std::string& model(Dimension dimension) const { return models_[dimension - kFirstModel]; }
-  // "2.5 GPUs", "4 H100 GPUs", "16 GiB of memory".
+  // Formats an amount, such as "2.5 GPUs", "4 H100 GPUs" or "16 GiB of memory".
   std::string describe(Dimension dimension, std::int64_t amount) const;
 
  private:
@@ -82,7 +86,7 @@ class QueueTree {
   mutable std::map<std::string, std::optional<QueueId>> matches_;
 };
 
-// The GPUs in `bounds`, also where only models are stated.
+// The total GPU parts in `bounds`. If only GPU models have bounds, it returns their sum.
 std::int64_t gpus_in(const Bounds& bounds);
 
 }  // namespace weft

@@ -113,9 +113,9 @@ TEST(Settings, OfQuotasNameTheConfigMapTheKeyAndTheLine) {
           {"weight: 2", "<<: {wieght: 2}", "line 12: wieght: unknown key"},
           {"16Ti", "-16Ti", R"(line 5: memory: "-16Ti" is negative)"},
           {"{gpu: 16}", "{gpu: 33}",
-           R"(line 9: queue "vision": guaranteed: the children of "research" are promised 33 GPUs, and it has only 32 GPUs)"},
+           R"(line 9: queue "vision": guaranteed: the children of "research" are guaranteed 33 GPUs, and it has only 32 GPUs)"},
           {"{gpu: 16}", "{gpu/h100: 17}",
-           R"(line 9: queue "vision": guaranteed: the children of "research" are promised 17 H100 GPUs)"},
+           R"(line 9: queue "vision": guaranteed: the children of "research" are guaranteed 17 H100 GPUs)"},
           {"parent: research", "parent: reserch",
            R"(line 7: queue "vision": parent: there is no queue "reserch"; did you mean "research"?)"},
           {"- name: research", "- name: research\n    parent: vision",
@@ -188,7 +188,7 @@ items:
   EXPECT_TRUE(report.settings->queues->find("child"));
   EXPECT_TRUE(mentions(report.warnings.at(1), "ConfigMap nginx lacks the label"));
   EXPECT_TRUE(
-      mentions(report.warnings.at(2), R"(guaranteed 2 GPUs, and the limit of "top" is lower)"));
+      mentions(report.warnings.at(2), R"(guaranteed 2 GPUs, but the limit of "top" is lower)"));
 }
 
 TEST(SettingsFiles, RefuseAMisspeltLabel) {
