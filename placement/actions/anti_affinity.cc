@@ -5,8 +5,9 @@
 namespace weft {
 
 std::vector<NodeId> find_repelled_nodes(const Cluster& cluster, const Accounting& accounting,
-                                        const Pod& pod, std::span<const Neighbour> promised) {
-  std::set<std::pair<std::string_view, std::string_view>> closed;  // Node labels, with values.
+                                        const Pod& pod, std::span<const Neighbour> reserved) {
+  // The node label keys and values that the pod must avoid.
+  std::set<std::pair<std::string_view, std::string_view>> closed;
   const auto apply_rules = [&](const Pod& owner, const Pod& other, NodeId node) {
     for (const PeerRule& rule : owner.membership().peer_rules) {
       const auto value = cluster[node].spec.labels.find(rule.node_label);
@@ -16,19 +17,18 @@ std::vector<NodeId> find_repelled_nodes(const Cluster& cluster, const Accounting
       }
     }
   };
-  const auto meet = [&](const Pod& other, NodeId node) {
+  const auto check_pair = [&](const Pod& other, NodeId node) {
     if (other.gang == pod.gang || !other.spec.ours || other.spec.terminating) return;
     apply_rules(pod, other, node);
     apply_rules(other, pod, node);
   };
   if (pod.membership().peer_rules.empty()) {
-    for (const Pod* pod_there : accounting.with_peer_rules())
-      meet(*pod_there, pod_there->allocation->node);
+    for (const Pod* other : accounting.with_peer_rules())
+      check_pair(*other, other->allocation->node);
   } else {
-    for (const Pod* pod_there : accounting.all_pods())
-      meet(*pod_there, pod_there->allocation->node);
+    for (const Pod* other : accounting.all_pods()) check_pair(*other, other->allocation->node);
   }
-  for (const auto& [other, node] : promised) meet(*other, node);
+  for (const auto& [other, node] : reserved) check_pair(*other, node);
 
   std::vector<NodeId> repelled;
   if (closed.empty()) return repelled;

@@ -8,7 +8,8 @@
 namespace weft {
 namespace {
 
-// The MIG manager's stock layouts are named after the one profile that they are made of.
+// Returns the layout that provides `wanted`. The MIG manager's stock layouts are named after the
+// single profile that they consist of.
 std::optional<std::string> layout_for(const Resources& wanted) {
   std::vector<std::string> layouts;
   if (wanted.gpus > 0) layouts.emplace_back(kMigDisabled);
@@ -19,7 +20,7 @@ std::optional<std::string> layout_for(const Resources& wanted) {
   return layouts.size() == 1 ? std::optional(layouts.front()) : std::nullopt;
 }
 
-// How many such pods the node would hold in that layout.
+// How many pods with this request would fit on the node in that layout.
 int slots_after(const Node& node, const std::string& layout, const Request& request) {
   const std::int64_t cards = node.sharing.cards.size();
   const auto whole = static_cast<int>(request.resources.gpus);
@@ -57,7 +58,8 @@ bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting&
       label_of(node, "nvidia.com/gpu.workload.config").starts_with("vm-")) {
     return false;
   }
-  // The sums take in room that is only kept; the tenants, pods whose cards are not known.
+  // The node's usage covers capacity that is only reserved. The check of its pods covers those
+  // whose cards are unknown.
   const auto has_gpus = [&](const Resources& used) {
     return least_gpu_parts(used, std::nullopt) > 0;
   };
@@ -73,7 +75,8 @@ bool differs_from(const Node& node, const std::string& layout) {
          (layout != kMigDisabled || std::ranges::any_of(node.sharing.pools, is_mig));
 }
 
-// Some of a gang may have room already. A lone pod that waits has none.
+// How many of the pods lack capacity. Some members of a gang may already fit, but a single waiting
+// pod is known not to.
 int count_lacking(const Cluster& cluster, const Want& want) {
   int lacking = want.count;
   for (const Node& node : cluster.nodes()) {
@@ -83,10 +86,11 @@ int count_lacking(const Cluster& cluster, const Want& want) {
 }
 
 struct Supply {
-  // The idle nodes to cut for `lacking` pods. Nothing, and no change, if they would not be enough.
+  // Returns the idle nodes to reconfigure for `lacking` pods. If they would not be enough, it
+  // returns nullopt and changes nothing.
   std::optional<std::vector<const Node*>> serve(const Request& request, int lacking,
                                                 const std::string& layout) {
-    std::map<const Node*, double> after = spoken_for;
+    std::map<const Node*, double> after = committed;
     const auto draw_on = [&](const Node* node) {
       const int slots = slots_after(*node, layout, request);
       const int taken = std::min(lacking, static_cast<int>((1 - after[node]) * slots + 1e-9));
@@ -103,14 +107,16 @@ struct Supply {
       if (is_open && draw_on(node)) chosen.push_back(node);
     }
     if (lacking > 0) return std::nullopt;
-    spoken_for = std::move(after);
+    committed = std::move(after);
     for (const Node* node : chosen) coming[node] = layout;
     return chosen;
   }
 
   std::vector<const Node*> idle;
-  std::map<const Node*, std::string> coming;  // With their layouts.
-  std::map<const Node*, double> spoken_for;   // The part of each that earlier wants will take.
+  // The nodes that are being, or will be, reconfigured, with their new layouts.
+  std::map<const Node*, std::string> coming;
+  // The fraction of each node that earlier wants will use.
+  std::map<const Node*, double> committed;
 };
 
 }  // namespace
@@ -122,8 +128,9 @@ std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accou
     if (node.sharing.is_reconfiguring) supply.coming[&node] = mig_layout_of(node);
     if (may_reconfigure(node, cluster, accounting, now)) supply.idle.push_back(&node);
   }
-  std::vector<MigReconfigure> recuts;
-  std::map<Request, int> unmet;  // The fewest of each that could not be served.
+  std::vector<MigReconfigure> reconfigurations;
+  // For each request, the smallest pod count that could not be served.
+  std::map<Request, int> unmet;
   for (const Want& want : supply.idle.empty() ? std::span<const Want>() : wants) {
     const Request& request = *want.request;
     const auto layout = layout_for(request.resources);
@@ -131,10 +138,10 @@ std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accou
     const auto chosen = supply.serve(request, count_lacking(cluster, want), *layout);
     if (!chosen) unmet[request] = want.count;
     for (const Node* node : chosen.value_or(std::vector<const Node*>())) {
-      recuts.push_back({node->spec.name, *layout, now});
+      reconfigurations.push_back({node->spec.name, *layout, now});
     }
   }
-  return recuts;
+  return reconfigurations;
 }
 
 }  // namespace weft

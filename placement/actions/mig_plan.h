@@ -1,4 +1,5 @@
-// Which idle nodes to cut into other MIG instances, or make whole again, for the pods that wait.
+// Plans MIG reconfiguration: which idle nodes should get other MIG instances, or whole GPUs again,
+// to fit the waiting pods.
 #pragma once
 
 #include "placement/model/effects.h"
@@ -6,16 +7,17 @@
 
 namespace weft {
 
-// How long a node is closed for a cut that it does not show.
+// How long a node stays closed to GPU pods while weft waits for it to advertise a requested MIG
+// layout.
 inline constexpr Duration kReconfigureTimeout = 10min;
 
-// Like pods that need room together.
+// Identical pods that need capacity at the same time.
 struct Want {
   const Request* request = nullptr;
   int count = 0;
 };
 
-// The wants are served in order. Nodes that are being cut count toward them first.
+// Serves `wants` in order. Nodes that are already being reconfigured are counted toward them first.
 std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accounting& accounting,
                                              std::span<const Want> wants, Time now);
 

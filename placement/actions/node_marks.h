@@ -1,5 +1,5 @@
-// Marks the nodes whose room is kept for someone against the cluster autoscaler's scale-down, to
-// which they look idle, and unmarks them after.
+// Disables the cluster autoscaler's scale-down for nodes with held or reserved capacity, which look
+// idle to the autoscaler, and enables it again afterwards.
 #pragma once
 
 #include <map>
@@ -12,8 +12,8 @@ namespace weft {
 
 class NodeMarks {
  public:
-  // A node is marked once it is wanted at two reviews in a row. Most holds are over by then, and
-  // each mark wakes every pod that waits.
+  // A node is marked only once two consecutive reviews want it marked. Most holds have ended by
+  // then, and each mark makes kube-scheduler retry every pending pod.
   static constexpr Duration kReviewPeriod = 1s;
 
   void observe(const NodeSpec& node);
@@ -21,13 +21,14 @@ class NodeMarks {
 
   std::vector<NodeMark> review(std::set<std::string> wanted, Time now);
 
-  // Whether a review could do something even if the same nodes are wanted.
+  // Whether another review could produce writes even if the same nodes are wanted.
   bool is_unsettled() const { return is_unsettled_; }
 
  private:
   std::map<std::string, ScaleDownMark> marked_;
   std::set<std::string> wanted_;
-  std::map<std::string, std::pair<bool, Time>> sent_;  // What was asked, and when to ask again.
+  // For each node, the mark that was requested and when to request it again.
+  std::map<std::string, std::pair<bool, Time>> sent_;
   bool is_unsettled_ = false;
 };
 

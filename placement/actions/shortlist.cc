@@ -12,7 +12,7 @@ constexpr std::int64_t kPodsSearchedInFull = 1000;
 constexpr std::size_t kDomainsListed = 3;
 constexpr std::size_t kSpareSlots = 16;
 
-// Room for one member.
+// Capacity for one member.
 struct Slot {
   Time free_at;
   std::int64_t parts_awaited = 0;
@@ -21,7 +21,7 @@ struct Slot {
   auto operator<=>(const Slot&) const = default;
 };
 
-// Here a Room's GPUs are in parts.
+// In this function, FreeResources::gpus is in GPU parts rather than whole GPUs.
 void list_slots(const Node& node, NodeId id, const Accounting& accounting, const Shape& shape,
                 std::vector<Slot>& slots) {
   const Resources& wanted = shape.request->resources;

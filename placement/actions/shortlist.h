@@ -1,5 +1,5 @@
-// The nodes on which room for a gang is likeliest to come soonest. It is an estimate, from GPUs,
-// CPU and memory alone, that spares the exact search the rest of a large cluster.
+// Shortlists the nodes on which capacity for a gang is likely to become free soonest. The estimate
+// uses only GPUs, CPU and memory. It lets the exact search skip the rest of a large cluster.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace weft {
 
-// Nothing where the cluster is small, or the gang is tied to where it already is.
+// Returns nullopt, meaning that all nodes should be searched, if the cluster is small or the gang
+// already occupies some nodes.
 std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const Network& network,
                                                    const Accounting& accounting,
                                                    const GangAsk& gang);

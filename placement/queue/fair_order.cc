@@ -30,7 +30,8 @@ void FairOrder::drop_if(const std::function<bool(const Gang*)>& is_idle) {
   is_sorted_ = false;
 }
 
-// Between queues that stand alike, age decides; priority never does.
+// Between queues with equal standing, the older gang goes first. Priority is never compared across
+// queues.
 bool FairOrder::goes_later(const Lane& a, const Lane& b) {
   const Gang::SortKey& first = a.gangs.back()->sort_key;
   const Gang::SortKey& second = b.gangs.back()->sort_key;
@@ -38,7 +39,7 @@ bool FairOrder::goes_later(const Lane& a, const Lane& b) {
          std::tie(b.standing, second.created, second.arrival);
 }
 
-void FairOrder::weigh(Lane& lane) const {
+void FairOrder::update_standing(Lane& lane) const {
   if (lane.queue == kNoQueue) return;
   std::int64_t gpu_parts = 0;
   int counted = 0;
@@ -52,7 +53,7 @@ void FairOrder::weigh(Lane& lane) const {
 Gang* FairOrder::next() {
   if (lanes_.empty()) return nullptr;
   if (!std::exchange(is_sorted_, true) && lanes_.size() > 1) {
-    for (Lane& lane : lanes_) weigh(lane);
+    for (Lane& lane : lanes_) update_standing(lane);
     std::ranges::sort(lanes_, goes_later);
   }
   Gang* gang = lanes_.back().gangs.back();
@@ -61,7 +62,7 @@ Gang* FairOrder::next() {
     lanes_.pop_back();
   } else if (lanes_.size() > 1) {
     const auto last = lanes_.end() - 1;
-    weigh(*last);
+    update_standing(*last);
     std::rotate(std::upper_bound(lanes_.begin(), last, *last, goes_later), last, lanes_.end());
   }
   return gang;

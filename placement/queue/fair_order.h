@@ -1,5 +1,6 @@
-// The order in which one round's gangs get their turns: those that mend a start, then queue by
-// queue as the accounts say, and within a queue by priority and age.
+// The order in which gangs get their scheduling attempts in one round. Gangs that are recovering,
+// such as from a partial bind, come first. The others follow in the fair-share order of their
+// queues, and within a queue by priority and age.
 #pragma once
 
 #include <functional>
@@ -14,28 +15,29 @@ class FairOrder {
  public:
   FairOrder(const Accounts& accounts, const GangsInOrder& gangs);
 
-  // Null at the end.
+  // Returns null when no gang is left.
   Gang* next();
 
-  // One whose turn is not before that of the last from its queue.
+  // Adds a gang to the round. It must not sort before the gang that `next` last returned from the
+  // same queue.
   void add(Gang* gang);
   void drop_if(const std::function<bool(const Gang*)>& is_idle);
 
-  // Call it when the accounts have changed.
+  // Call this when the accounts have changed, so that the queues are sorted again.
   void reconsider() { is_sorted_ = false; }
 
  private:
   struct Lane {
     QueueId queue = kNoQueue;
     Standing standing;
-    std::vector<Gang*> gangs;  // The first is at the back.
+    std::vector<Gang*> gangs;  // In reverse order: the next gang is at the back.
   };
 
   static bool goes_later(const Lane& a, const Lane& b);
-  void weigh(Lane& lane) const;
+  void update_standing(Lane& lane) const;
 
   const Accounts& accounts_;
-  std::vector<Lane> lanes_;  // Likewise.
+  std::vector<Lane> lanes_;  // In reverse order: the next lane is at the back.
   bool is_sorted_ = false;
 };
 
