@@ -11,21 +11,21 @@
 namespace weft {
 namespace {
 
-// How many members of one shape there is room for.
+// How many members of one shape fit, in each domain.
 struct Capacity {
   Capacity(const Cluster& cluster, const Network& network, const GangAsk& gang, const Shape& shape)
       : by_domain(network.size()), if_empty(network.size()) {
-    Request anyhow = *shape.request;
-    anyhow.locality = {};
+    Request without_locality = *shape.request;
+    without_locality.locality = {};
     Apartness taken(cluster, gang);
     for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end;
          ++leaf) {
       const auto id = static_cast<NodeId>(network[leaf].host);
       const int limit = shape.keeps_apart ? 1 : kMaxGangSize;
-      if_empty[leaf] = count_slots_if_empty(cluster[id], anyhow, limit);
-      const int slots = shape.may_use(id) ? count_slots(cluster[id], anyhow, limit) : 0;
+      if_empty[leaf] = count_slots_if_empty(cluster[id], without_locality, limit);
+      const int slots = shape.may_use(id) ? count_slots(cluster[id], without_locality, limit) : 0;
       if (slots == 0 || (shape.keeps_apart && !taken.take(id))) continue;
-      wired_anyhow += slots;
+      ignoring_locality += slots;
       most_on_a_node = std::max(most_on_a_node, slots);
       by_domain[leaf] = count_slots(cluster[id], *shape.request, limit);
     }
@@ -39,7 +39,7 @@ struct Capacity {
 
   std::vector<int> by_domain;
   std::vector<int> if_empty;
-  int wired_anyhow = 0;
+  int ignoring_locality = 0;
   int most_on_a_node = 0;
 };
 
@@ -52,20 +52,21 @@ class GangExplainer {
 
   Refusal explain() const {
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      const int room = capacities_[i].if_empty[Network::kRoot];
-      if (room >= shapes_[i].count()) continue;
+      const int fitting = capacities_[i].if_empty[Network::kRoot];
+      if (fitting >= shapes_[i].count()) continue;
       return {Reason::never_fits,
-              fmt::format("{}; even if empty, the nodes that it may use have room for {}{}. {}",
-                          needs(shapes_[i]), count_of(room, "member"), missing(shapes_[i], room),
-                          checked(shapes_[i]))};
+              fmt::format("{}; even if empty, the nodes that it may use have capacity for {}{}. {}",
+                          needs(shapes_[i]), count_of(fitting, "member"),
+                          missing(shapes_[i], fitting), checked(shapes_[i]))};
     }
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      const int room = capacities_[i].now();
-      if (room >= shapes_[i].count()) continue;
-      return {
-          capacities_[i].wired_anyhow >= shapes_[i].count() ? Reason::topology : Reason::no_room,
-          fmt::format("{}; there is room for {}{}. {}", needs(shapes_[i]), count_of(room, "member"),
-                      missing(shapes_[i], room), checked(shapes_[i]))};
+      const int fitting = capacities_[i].now();
+      if (fitting >= shapes_[i].count()) continue;
+      return {capacities_[i].ignoring_locality >= shapes_[i].count() ? Reason::topology
+                                                                     : Reason::no_room,
+              fmt::format("{}; there is capacity for {}{}. {}", needs(shapes_[i]),
+                          count_of(fitting, "member"), missing(shapes_[i], fitting),
+                          checked(shapes_[i]))};
     }
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       if (auto lack = explain_domain(shapes_[i], capacities_[i])) {
@@ -93,8 +94,8 @@ class GangExplainer {
     return text;
   }
 
-  static std::string missing(const Shape& shape, int room) {
-    const std::int64_t gpus = shape.request->resources.gpus * (shape.count() - room);
+  static std::string missing(const Shape& shape, int fitting) {
+    const std::int64_t gpus = shape.request->resources.gpus * (shape.count() - fitting);
     return gpus > 0
                ? fmt::format(", so {} {} missing", count_of(gpus, "GPU"), gpus == 1 ? "is" : "are")
                : "";
@@ -123,13 +124,13 @@ class GangExplainer {
       most_if_empty = std::max(most_if_empty, capacity.if_empty[id]);
       if (capacity.by_domain[id] > capacity.by_domain[best]) best = id;
     }
-    const int room = capacity.by_domain[best];
-    if (room >= shape.count()) return std::nullopt;
-    // Where a member takes a node to itself, people think in nodes.
+    const int fitting = capacity.by_domain[best];
+    if (fitting >= shape.count()) return std::nullopt;
+    // If each member needs a whole node, users count in nodes rather than members.
     const std::string_view noun =
         capacity.most_on_a_node == 1 && *depth < network_.node_depth() ? "node" : "member";
     const std::string has =
-        noun == "node" ? count_of(room, "free node") : "room for " + count_of(room, noun);
+        noun == "node" ? count_of(fitting, "free node") : "capacity for " + count_of(fitting, noun);
     const std::string_view hopeless = pinned ? " It would be too small even if empty."
                                              : " None would be large enough even if empty.";
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
@@ -137,7 +138,7 @@ class GangExplainer {
                        most_if_empty < shape.count() ? hopeless : "");
   }
 
-  // Each shape fits by itself.
+  // Explains the remaining case, in which each shape fits by itself but the whole gang does not.
   Refusal explain_whole() const {
     const Layout& layout = gang_.layout;
     if (const auto depth = network_.depth_of(layout.segment_level.name)) {
@@ -149,7 +150,7 @@ class GangExplainer {
       if (beside != gang_.peers.end()) {
         return {Reason::topology,
                 fmt::format("{}, in the same {} as {}, where the rest of its segment is; there is "
-                            "no room there.",
+                            "no free capacity there.",
                             needs(shapes_[0]), printable(network_.name_of_depth(*depth)),
                             cluster_[beside->node].spec.name)};
       }
@@ -159,7 +160,7 @@ class GangExplainer {
       }
       return {Reason::topology,
               fmt::format(
-                  "{}, with each segment of {} in one {}; the whole cluster has room for {}.",
+                  "{}, with each segment of {} in one {}; the whole cluster has capacity for {}.",
                   needs(shapes_[0]), count_of(layout.segment_size, "member"),
                   printable(network_.name_of_depth(*depth)), count_of(segments, "whole segment"))};
     }
@@ -178,11 +179,11 @@ class GangExplainer {
     const Reason if_enough = layout.required && wanted <= free ? Reason::topology : Reason::no_room;
     return {
         wanted > all ? Reason::never_fits : if_enough,
-        fmt::format("{}, and {} of other shapes: {} in all, with {} free. Each shape has room "
-                    "by itself, but no one place has room for them all: compare their selectors.",
-                    needs(shapes_[0]),
-                    count_of(std::ssize(gang_.members) - shapes_[0].count(), "member"),
-                    count_of(wanted, "GPU"), count_of(free, "GPU"))};
+        fmt::format(
+            "{}, and {} with other requests: {} in all, with {} free. Each kind of member fits "
+            "by itself, but they do not all fit together: compare their node selectors.",
+            needs(shapes_[0]), count_of(std::ssize(gang_.members) - shapes_[0].count(), "member"),
+            count_of(wanted, "GPU"), count_of(free, "GPU"))};
   }
 
   const Cluster& cluster_;

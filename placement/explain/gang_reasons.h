@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// What a gang that does not fit lacks.
+// Explains what is missing for a gang that does not fit.
 Refusal explain_gang(const Cluster& cluster, const Network& network, const GangAsk& gang);
 
 }  // namespace weft

@@ -13,7 +13,7 @@
 namespace weft {
 namespace {
 
-// How many domains they take, from the widest level down. Fewer is tighter.
+// How many domains the nodes span at each level, from the widest level down. Fewer is more compact.
 std::vector<std::size_t> count_domains(const Network& network, std::span<const NodeId> nodes) {
   std::vector<std::size_t> counts;
   for (std::size_t depth = 1; depth <= network.node_depth(); ++depth) {
@@ -22,7 +22,7 @@ std::vector<std::size_t> count_domains(const Network& network, std::span<const N
   return counts;
 }
 
-// "4 nodes in 2 racks within spine s1".
+// Returns a phrase such as "4 nodes in 2 racks within spine s1".
 std::string describe_span(const Network& network, std::span<const NodeId> nodes) {
   const std::size_t shared = shared_depth(network, nodes);
   std::vector<std::string> counts;
@@ -47,23 +47,25 @@ std::string describe_devices(const Node& node, const Allocation& allocation) {
   if (locality == "spread") text += ", which share neither NVLink nor a NUMA node";
   if (!node.topology.mode) return text + "; no agent runs there, so nothing enforces that choice. ";
   return text + (node.topology.mode == AgentMode::discover
-                     ? "; the stock device plugin runs there, and may hand over others. "
+                     ? "; the stock device plugin runs there, and may assign other GPUs. "
                      : ". ");
 }
 
-// Completes "n1 ...", by the first thing in which `better` is ahead.
+// Returns a phrase that follows a node's name, and gives the first criterion on which `better`
+// wins.
 std::string describe_lead(const Cost& better, const Cost& worse) {
   const auto leads = std::to_array<std::pair<bool, std::string>>({
       {better.wishes != worse.wishes, "meets more of the pod's preferences"},
       {better.minus_slowest_link != worse.minus_slowest_link,
-       fmt::format("joins the GPUs faster: its slowest link is a nominal {} GB/s, against {} GB/s",
+       fmt::format("has faster links between the GPUs: its slowest link is a nominal {} GB/s, "
+                   "against {} GB/s",
                    -better.minus_slowest_link, -worse.minus_slowest_link)},
       {better.minus_bandwidth != worse.minus_bandwidth, "has more bandwidth among the GPUs"},
-      {better.whole_cards != worse.whole_cards, "takes fewer whole cards"},
-      {better.slices_left != worse.slices_left, "fills a shared card further"},
+      {better.whole_cards != worse.whole_cards, "uses fewer whole GPUs"},
+      {better.slices_left != worse.slices_left, "packs a shared GPU more tightly"},
       {better.newly_stranded != worse.newly_stranded,
-       "leaves more of use to the kinds of pod seen lately"},
-      {better.share_left != worse.share_left, "fills a shared card further"},
+       "causes less GPU fragmentation for recent pod sizes"},
+      {better.share_left != worse.share_left, "packs a shared GPU more tightly"},
       {better.gpus_left != worse.gpus_left,
        fmt::format("is the tighter fit: {} left, against {}", count_of(better.gpus_left, "GPU"),
                    count_of(worse.gpus_left, "GPU"))},
@@ -76,19 +78,19 @@ std::string describe_lead(const Cost& better, const Cost& worse) {
   return first == leads.end() ? "is as good, and comes first by name" : first->second;
 }
 
-Rationale justify_lone(const Cluster& cluster, const Planner& planner, const Pod& pod) {
+Rationale justify_single_pod(const Cluster& cluster, const Planner& planner, const Pod& pod) {
   const Node& own = cluster[pod.allocation->node];
   const NodeScorer scorer(cluster, planner.fragmentation(), pod.spec.request);
   std::optional<Fit> other;
-  std::int64_t with_room = 0;
+  std::int64_t feasible_nodes = 0;
   for (const Node& node : cluster.nodes()) {
     const auto fit = &node == &own ? std::nullopt : scorer.score(cluster.id_of(node));
-    with_room += fit ? 1 : 0;
+    feasible_nodes += fit ? 1 : 0;
     scorer.keep_better(other, fit);
   }
   Rationale rationale{.why_there = describe_devices(own, *pod.allocation)};
   if (!other) {
-    rationale.why_there += "No other node has room for it now.";
+    rationale.why_there += "No other node has capacity for it now.";
     return rationale;
   }
   const std::string& rival = rationale.runner_up.emplace_back(cluster[other->node].spec.name);
@@ -96,8 +98,8 @@ Rationale justify_lone(const Cluster& cluster, const Planner& planner, const Pod
   std::optional<Fit> best = here;
   scorer.keep_better(best, other);
   if (best->node == pod.allocation->node) {
-    rationale.why_there +=
-        fmt::format("It is the best of {} with room.", count_of(with_room + 1, "node"));
+    rationale.why_there += fmt::format("It is the best of {} with free capacity.",
+                                       count_of(feasible_nodes + 1, "node"));
     rationale.why_not =
         fmt::format("{} {}.", own.spec.name, describe_lead(here->cost, other->cost));
     return rationale;
@@ -105,10 +107,10 @@ Rationale justify_lone(const Cluster& cluster, const Planner& planner, const Pod
   rationale.why_there +=
       pod.membership().service.empty()
           ? "The cluster has changed since it was placed, or a quota or another filter decided."
-          : "Replicas of one service are kept apart, which comes before the best fit.";
+          : "Replicas of one service are spread apart, which takes precedence over the best fit.";
   rationale.why_not = here
                           ? fmt::format("Now {} {}.", rival, describe_lead(other->cost, here->cost))
-                          : fmt::format("{} would not be given it now.", own.spec.name);
+                          : fmt::format("It would not be placed on {} now.", own.spec.name);
   return rationale;
 }
 
@@ -131,7 +133,7 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   Rationale rationale{.why_there =
                           fmt::format("Its members are on {}.", describe_span(network, own))};
   if (!elsewhere) {
-    rationale.why_there += " The other nodes have no room for them all now.";
+    rationale.why_there += " The other nodes have no capacity for all of them now.";
     return rationale;
   }
   distinct.clear();
@@ -140,7 +142,8 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   for (const NodeId node : others) rationale.runner_up.push_back(cluster[node].spec.name);
   const auto order = count_domains(network, own) <=> count_domains(network, others);
   std::string_view verdict = "is no tighter";
-  if (order != 0) verdict = order < 0 ? "is wider" : "is tighter, and has come free since";
+  if (order != 0)
+    verdict = order < 0 ? "is wider" : "is tighter, and has become free since the gang was placed";
   rationale.why_not = others.size() == 1 ? fmt::format("That {}.", verdict)
                                          : fmt::format("That is {}, which {}.",
                                                        describe_span(network, others), verdict);
@@ -152,7 +155,7 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
 Rationale find_rationale(Cluster& cluster, Planner& planner, std::span<const Pod* const> members) {
   Trial without_them(cluster);
   for (const Pod* pod : members) without_them.release(*pod->allocation);
-  return members.size() == 1 ? justify_lone(cluster, planner, *members.front())
+  return members.size() == 1 ? justify_single_pod(cluster, planner, *members.front())
                              : justify_gang(cluster, planner, {members.begin(), members.end()});
 }
 

@@ -1,5 +1,5 @@
-// Why pods are where they are, and where they would be otherwise. It is worked out when someone
-// asks, on the cluster as it is then, so that a decision pays nothing for it.
+// Explains why pods were placed where they are, and what the best alternative is. The explanation
+// is computed on request from the cluster's current state, so it adds no cost to scheduling.
 #pragma once
 
 #include <span>
@@ -13,11 +13,13 @@ namespace weft {
 
 struct Rationale {
   std::string why_there;
-  std::vector<std::string> runner_up;  // Its nodes. None if there is no other room.
+  // The nodes of the best alternative. Empty if the pods fit nowhere else.
+  std::vector<std::string> runner_up;
   std::string why_not;
 };
 
-// For a lone pod or a gang's members, each with a claim. Changes nothing.
+// `members` is a single pod or a gang's members, and each must have an allocation. Leaves the
+// cluster unchanged.
 Rationale find_rationale(Cluster& cluster, Planner& planner, std::span<const Pod* const> members);
 
 }  // namespace weft

@@ -13,7 +13,7 @@
 namespace weft {
 namespace {
 
-// The amounts of those resources that are `wanted`.
+// Formats `amounts`, listing only the resources that `wanted` requests.
 std::string describe(const Resources& amounts, const Resources& wanted) {
   std::vector<std::string> parts;
   if (wanted.gpus > 0 || wanted.others.empty()) parts.push_back(count_of(amounts.gpus, "GPU"));
@@ -31,9 +31,10 @@ std::string describe_wiring(const Node& node, const Request& request) {
   const bool unknown = node.topology == Topology::alike(node.topology.gpus.size());
   if (unknown) return "no known topology to meet require-locality";
   if (node.topology.mode == AgentMode::discover) {
-    return "the stock device plugin, whose choice may miss require-locality";
+    return "the stock device plugin, whose choice of GPUs may not meet require-locality";
   }
-  return fmt::format("free GPUs that miss require-locality={}", request.locality.to_string());
+  return fmt::format("free GPUs that do not meet require-locality={}",
+                     request.locality.to_string());
 }
 
 std::string describe_lack(const Node& node, const Request& request) {
@@ -41,52 +42,54 @@ std::string describe_lack(const Node& node, const Request& request) {
     if (amount <= node.size.other(name) - node.usage.resources().other(name)) continue;
     const bool needs_the_agent =
         (name == kGpuPercent || name == kGpuMemoryGib) && !node.sharing.shares;
-    return needs_the_agent ? "no shares, which `weft agent --mode allocate` offers"
+    return needs_the_agent ? "no GPU shares, which `weft agent --mode allocate` offers"
                            : "too little free " + name;
   }
   return "too little of another resource";
 }
 
-// Completes "3 nodes with ...".
+// Returns a phrase that completes "3 nodes with ...".
 std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
   switch (obstacle) {
     case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
-    case Obstacle::not_selected: return "labels that miss the pod's selector, affinity or volumes";
+    case Obstacle::not_selected:
+      return "labels that do not match the pod's selector, affinity or volumes";
     case Obstacle::isolation:
-      return "shared cards, which isolate less than its weft.scheduler/isolation asks";
-    case Obstacle::being_cut: return "a MIG layout that is being changed";
-    case Obstacle::slices: return "no cards that have room for its part";
+      return "shared GPUs, which give less isolation than weft.scheduler/isolation requires";
+    case Obstacle::being_cut: return "a MIG reconfiguration in progress";
+    case Obstacle::slices: return "no GPU with enough free capacity for its slice or share";
     case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
     case Obstacle::taint: return "a taint that the pod does not tolerate";
     case Obstacle::gpus:
       return node.spec.vendor == request.vendor || node.usable_gpus() == 0
                  ? "too few free GPUs"
-                 : "GPUs of another maker";
+                 : "GPUs of another vendor";
     case Obstacle::cpu: return "too little free CPU";
     case Obstacle::memory: return "too little free memory";
-    case Obstacle::pod_count: return "no room for another pod";
+    case Obstacle::pod_count: return "too many pods";
     case Obstacle::other_resource: return describe_lack(node, request);
     case Obstacle::host_port: return "its host port in use";
     case Obstacle::wiring: return describe_wiring(node, request);
     case Obstacle::none: break;
   }
-  return "room, but refused by kube-scheduler's own filters";
+  return "free capacity, but rejected by kube-scheduler's own filters";
 }
 
-// What a pass over the nodes found.
+// The result of checking every node against one request.
 struct Survey {
   std::int64_t nodes = 0;
   std::map<std::string, std::int64_t> nodes_by_obstacle;
-  std::array<std::int64_t*, static_cast<std::size_t>(Obstacle::none) + 1> counters{};  // Into that.
+  // For each obstacle, its cached entry in `nodes_by_obstacle`.
+  std::array<std::int64_t*, static_cast<std::size_t>(Obstacle::none) + 1> counters{};
   bool could_ever_fit = false;
   bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
   bool takes_slices = false;
-  // Over the nodes that the pod may use:
+  // These cover only the nodes that the pod may use.
   std::int64_t free_gpus = 0;
   std::int64_t most_free_gpus = 0;
-  Resources most;  // Only if it could fit none.
+  Resources most;  // The largest amounts on any one node. Valid only if `could_ever_fit` is false.
 
   void add(const Node& node, const Request& request, bool rejected) {
     const Obstacle obstacle = find_obstacle(node, request);
@@ -110,7 +113,7 @@ struct Survey {
     most_free_gpus = std::max(most_free_gpus, free);
   }
 
-  // Most obstacles are worded alike for every node, and so only once.
+  // Most obstacles have the same wording for every node, so their text is built only once.
   void count(Obstacle obstacle, const Node& node, const Request& request) {
     const bool varies = obstacle == Obstacle::other_resource || obstacle == Obstacle::wiring ||
                         node.spec.vendor != request.vendor;
@@ -156,13 +159,13 @@ Refusal explain_refusal(const Cluster& cluster, const Request& request,
     return {
         Reason::never_fits,
         fmt::format("Asks for {}, which no node that it may use could hold even if empty: a share "
-                    "lies on one card, and each time slice on another. {}",
+                    "must fit on one GPU, and each time slice needs a different GPU. {}",
                     asked, survey.checked())};
   }
   if (!survey.could_ever_fit) {
     return {Reason::never_fits,
             fmt::format("Asks for {}, which no node that it may use could hold even if empty; the "
-                        "most on one is {}. {}",
+                        "most on one node is {}. {}",
                         asked, describe(survey.most, request.resources), survey.checked())};
   }
   if (!survey.could_ever_be_wired) {

@@ -1,4 +1,4 @@
-// Why a pod waits, in words. Every number carries its label.
+// Builds the messages that say why a pod is waiting. Every number in them comes with its unit.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +12,13 @@
 
 namespace weft {
 
-// "4 nodes checked: 3 nodes with too few free GPUs; 1 node with a cordon."
+// Returns a summary such as "4 nodes checked: 3 nodes with too few free GPUs; 1 node with a
+// cordon."
 std::string describe_nodes(const Cluster& cluster, const Request& request,
                            std::span<const NodeId> rejected);
 
-// For a request that fits no node but the `rejected` ones, which kube-scheduler turned down.
+// Explains a request that fits on no node except the `rejected` ones, which kube-scheduler has
+// filtered out.
 Refusal explain_refusal(const Cluster& cluster, const Request& request,
                         std::span<const NodeId> rejected);
 

@@ -225,7 +225,7 @@ TEST_F(Gangs, EachMemberSaysWhatTheGangLacks) {
   for (const std::string name : {"g-0", "g-1"}) {
     EXPECT_TRUE(mentions(waits(name, "NeverFits"),
                          "Gang g needs 2 members of 4 GPUs; even if empty, the nodes that it may "
-                         "use have room for 1 member, so 4 GPUs are missing."));
+                         "use have capacity for 1 member, so 4 GPUs are missing."));
   }
 }
 

@@ -33,7 +33,7 @@ TEST_F(Queries, BothMembersSayThatTheGangIsTheObstacle) {
   for (const char* name : {"g-0", "g-1"}) create(Manifest::pod(name, 4).in_gang("g", 2));
   for (const char* name : {"g-0", "g-1"}) {
     expect_explained(
-        name, {"Gang g needs 2 members of 4 GPUs", "room for 1 member, so 4 GPUs are missing"});
+        name, {"Gang g needs 2 members of 4 GPUs", "capacity for 1 member, so 4 GPUs are missing"});
   }
 }
 

@@ -51,7 +51,7 @@ TEST_F(Sharing, TwoTimeSlicesGoOnDistinctCards) {
   start();
   EXPECT_EQ(placed("one-3") + placed("one-4") + placed("one-5"), "n1:0n1:1n1:1");
   create(part("two", "nvidia.com/gpu.shared", 2));
-  EXPECT_TRUE(mentions(waits("two", "NoRoom"), "no cards that have room"));
+  EXPECT_TRUE(mentions(waits("two", "NoRoom"), "no GPU with enough free capacity"));
   finish("one-0");
   EXPECT_EQ(placed("two"), "n1:0,1");
 }

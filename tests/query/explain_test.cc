@@ -64,9 +64,9 @@ TEST(Explain, NamesTheRunnerUpAndWhatDecided) {
     std::string says;
   };
   const std::vector<Case> cases = {
-      {running(pair, "linked", "0,1"), "plain", "linked joins the GPUs faster"},
-      {running(pair, "plain", "0,1"), "linked", "Now linked joins the GPUs faster"},
-      {running(pair, "linked", "0,1").select("pool", "a"), "", "No other node has room"},
+      {running(pair, "linked", "0,1"), "plain", "linked has faster links"},
+      {running(pair, "plain", "0,1"), "linked", "Now linked has faster links"},
+      {running(pair, "linked", "0,1").select("pool", "a"), "", "No other node has capacity"},
       {running(pair, "linked", "0,1").key("require-locality", "nvlink"), "",
        "all joined by NVLink"}};
   for (const auto& [pod, runner_up, says] : cases) {

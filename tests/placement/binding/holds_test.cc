@@ -65,7 +65,7 @@ TEST_F(Holds, ComeBackToARejectedNodeOnceItIsOffered) {
   add(MakeNode("small", 1));
   add(MakePod("a", 2));
   run();
-  EXPECT_TRUE(mentions(why("a"), "1 node with room, but refused by kube-scheduler"));
+  EXPECT_TRUE(mentions(why("a"), "1 node with free capacity, but rejected by kube-scheduler"));
   run(1min);
   feasible = [](auto&, auto&) { return true; };
   add(MakeNode("small", 1));  // Any change wakes kube-scheduler.

@@ -95,7 +95,7 @@ TEST_F(Shared, AWholeGpuIsNeverASliceUnasked) {
   start(1, MakePod("picky", 1).accepts(Isolation::mps));
   start(1, MakePod("plain", 1));
   EXPECT_EQ(where("modest0") + ' ' + where("picky0"), "sliced:0 whole:0");
-  EXPECT_TRUE(mentions(why("plain0"), "1 node with shared cards, which isolate less"));
+  EXPECT_TRUE(mentions(why("plain0"), "1 node with shared GPUs, which give less isolation"));
 }
 
 TEST_F(Shared, SharesArePackedAndTheirCardIsNotGivenWhole) {
@@ -214,7 +214,7 @@ TEST_F(Shared, ANodeStaysClosedWhileItOffersPartOfItsOldLayout) {
   start(1, part("three", kSmall, 3));
   run(5s);
   start(1, part("other", "nvidia.com/mig-3g.20gb", 1));
-  EXPECT_TRUE(mentions(why("other0"), "a MIG layout that is being changed"));
+  EXPECT_TRUE(mentions(why("other0"), "a MIG reconfiguration in progress"));
 }
 
 TEST(Recutting, IsNotPresumedOfANodeThatWasListedFirst) {

@@ -82,13 +82,14 @@ TEST(GangSearch, SaysWhatAGangLacks) {
   EXPECT_EQ(floor.place(Floor::gang_of(3, gpus(8), within("rack"))),
             "Topology: Gang g needs 3 nodes of 8 GPUs in one rack; the best, r3, has 2 free nodes. "
             "None would be large enough even if empty.");
-  EXPECT_TRUE(mentions(floor.place(Floor::gang_of(5, gpus(8))),
-                       "NoRoom: Gang g needs 5 members of 8 GPUs; there is room for 4 members, so "
-                       "8 GPUs are missing."));
+  EXPECT_TRUE(
+      mentions(floor.place(Floor::gang_of(5, gpus(8))),
+               "NoRoom: Gang g needs 5 members of 8 GPUs; there is capacity for 4 members, so "
+               "8 GPUs are missing."));
   EXPECT_TRUE(mentions(floor.place(Floor::gang_of(6, gpus(8))), "NeverFits: "));
   EXPECT_TRUE(mentions(
       floor.place(Floor::gang_of(4, gpus(8), {.segment_size = 2, .segment_level = {"rack"}})),
-      "room for 1 whole segment"));
+      "capacity for 1 whole segment"));
   EXPECT_TRUE(
       mentions(floor.planner.check(within("rak")).value_or(""),
                R"(key: "rak" is neither a level nor a label of any node; did you mean "rack"?)"));
