@@ -24,16 +24,17 @@ void InMemoryCluster::create(const Manifest& object) {
     scheduler_.configure(merge_settings(std::array{&part}), now_);
     return;
   }
-  Pod& pod = pods_[object.name()] = {.spec = decode_pod(document.root(), "weft")};
-  pod.spec.ref.uid = object.name();
-  resolve_membership(pod.spec, decode_hints(document.root()),
+  Pod& pod = pods_[object.name()] = {};
+  PodSpec spec = decode_pod(document.root(), "weft");
+  spec.ref.uid = object.name();
+  resolve_membership(spec, decode_hints(document.root()),
                      [](auto&, auto&) { return Lookup{Lookup::unavailable}; });
   if (const auto seconds =
           parse_integer(document.root()["metadata"]["annotations"][kRunSeconds].text())) {
     pod.runs_for = std::chrono::seconds(*seconds);
   }
   statuses_[object.name()].phase = "Pending";
-  scheduler_.upsert_pod(pod.spec, now_);
+  api_.create(std::move(spec), now_);
 }
 
 PodStatuses InMemoryCluster::await(const std::function<bool(const PodStatuses&)>& done) {
@@ -46,15 +47,15 @@ PodStatuses InMemoryCluster::await(const std::function<bool(const PodStatuses&)>
 
 void InMemoryCluster::step() {
   for (auto& [name, pod] : pods_) {
-    if (now_ >= pod.ends_at && !pod.spec.finished) {
-      pod.spec.finished = pod.spec.succeeded = true;
+    const PodSpec& spec = api_.at(name);
+    if (now_ >= pod.ends_at && !spec.finished) {
       statuses_[name].phase = "Succeeded";
-      scheduler_.upsert_pod(pod.spec, now_);
+      api_.succeed(name, now_);
     }
-    if (!pod.spec.node.empty() || pod.bind_call) continue;
-    const auto verdict = scheduler_.filter({name, pod.spec.nominated_node, nodes_}, now_);
+    if (!spec.node.empty() || pod.bind_call) continue;
+    const auto verdict = scheduler_.filter({name, spec.nominated_node, nodes_}, now_);
     if (!verdict || verdict->node.empty()) continue;
-    pod.bind_call = static_cast<Ticket>(++counter_);
+    pod.bind_call = static_cast<Ticket>(++tickets_);
     scheduler_.bind(*pod.bind_call, name, verdict->node, now_);
   }
   scheduler_.advance(now_);
@@ -77,24 +78,20 @@ void InMemoryCluster::step() {
 }
 
 void InMemoryCluster::perform(const PodWrite& write) {
+  const std::string& name = write.pod.uid;
+  if (!api_.perform(write, now_)) return;
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
-    scheduler_.finish_write({write.pod.uid}, now_);
-    scheduler_.remove_pod(write.pod.uid, now_);
-    pods_.erase(write.pod.uid);
-    statuses_.erase(write.pod.uid);
-    return;
-  }
-  Pod& pod = pods_.at(write.pod.uid);
-  pod.spec.version = std::to_string(++counter_);
-  write.apply_to(pod.spec);
-  if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
+    api_.remove(name, now_);
+    pods_.erase(name);
+    statuses_.erase(name);
+  } else if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
     const JsonDocument binding(encode_binding(write.pod, bind->decision, bind->version));
-    PodStatus& status = statuses_[write.pod.name] = PodStatus::of(binding.root());
+    PodStatus& status = statuses_[name] = PodStatus::of(binding.root());
     status.phase = "Running";
-    status.node = pod.spec.node;
+    status.node = bind->decision.node;
+    Pod& pod = pods_.at(name);
     if (pod.runs_for) pod.ends_at = now_ + *pod.runs_for;
   }
-  scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);
 }
 
 }  // namespace weft::sim

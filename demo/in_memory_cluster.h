@@ -1,5 +1,5 @@
-// The scheduler alone, in simulated time. This class stands in for the API server, for the
-// kubelets, and for a kube-scheduler that offers every node.
+// Runs the scheduler alone, in simulated time, against the in-memory API server. This class stands
+// in for the kubelets, and for a kube-scheduler that offers every node.
 #pragma once
 
 #include <map>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "demo/demo_cluster.h"
-#include "placement/scheduler.h"
+#include "placement/in_memory_api.h"
 
 namespace weft::sim {
 
@@ -20,7 +20,6 @@ class InMemoryCluster : public DemoCluster {
 
  private:
   struct Pod {
-    PodSpec spec;
     std::optional<Duration> runs_for;
     Time ends_at = kNever;
     std::optional<Ticket> bind_call;
@@ -31,10 +30,11 @@ class InMemoryCluster : public DemoCluster {
 
   Time now_{1h};
   Scheduler scheduler_;
+  InMemoryApi api_{scheduler_};
   std::vector<std::string> nodes_;
   std::map<std::string, Pod> pods_;  // By name, which is the UID too.
   PodStatuses statuses_;
-  std::uint64_t counter_ = 0;
+  std::uint64_t tickets_ = 0;
 };
 
 }  // namespace weft::sim

@@ -1,280 +1,285 @@
-// The facts from the watches.
 #include "placement/scheduler.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include "placement/cluster/holdings.h"
+
+#include "base/overloaded.h"
+#include "placement/state/persistence.h"
 
 namespace weft {
-namespace {
 
-// How long planning waits, after a restart, to learn the fate of the last run's Bindings.
-constexpr Duration kInheritanceWait = 2s;
+void Scheduler::advance(Time now) {
+  if (!started()) return;
+  state_.accounting().pass_time(now);
+  if (state_.measure_capacity()) warnings_.check_settings();
 
-std::string gang_key(const PodSpec& spec) {
-  return spec.membership.gang.empty() ? spec.ref.uid : spec.ref.ns + '/' + spec.membership.gang;
+  std::vector<Gang*> to_review;
+  while (const auto target = timers_.pop_due(now)) {
+    std::visit(Overloaded{[&](Pod* pod) { pod_events_.reconcile(*pod, now); },
+                          [&](Gang* gang) { to_review.push_back(gang); },
+                          [&](TimerQueue::PeriodicActions) { are_periodic_actions_due_ = true; }},
+               *target);
+  }
+  recheck_changed_nodes(now);
+  is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
+  if (!is_planning_) return;
+  for (Gang* gang : to_review) queue_.review(*gang, now);
+
+  while (queue_.has_work()) run_round(now);
+  if (!std::exchange(are_periodic_actions_due_, false)) return;
+  run_periodic_actions(now);
+  recheck_changed_nodes(now);
+  while (queue_.has_work()) run_round(now);
 }
 
-// What a pod's place depends on. Labels change often, and matter only to peer rules.
-bool same_wishes(const PodSpec& a, const PodSpec& b) {
-  const auto wishes = [](const PodSpec& pod) {
-    const Membership& gang = pod.membership;
-    return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
-                    gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
-                    gang.layout, gang.later, gang.service, pod.terms);
-  };
-  return wishes(a) == wishes(b);
+Time Scheduler::next_deadline() const {
+  if (!started()) return kNever;
+  if (is_planning_) return timers_.next();
+  return std::min(timers_.next(), std::max(started_at_, reconciler_.inherited_until()));
 }
 
-}  // namespace
-
-void Scheduler::upsert_pdb(PdbSpec budget) {
-  budgets_.upsert(std::move(budget));
-  retry_the_hindered();
+void Scheduler::run_round(Time now) {
+  for (const auto& [sort_key, gang] : GangsInOrder(queue_.changed())) {
+    reconciler_.recheck_queue(*gang, now);
+  }
+  SchedulingQueue::Round round(queue_, now);
+  Cycle cycle{.now = now};
+  while (Gang* gang = round.next()) {
+    const bool was_behind_head = cycle.is_behind_head;
+    attempt(*gang, cycle);
+    round.finish_attempt(*gang);
+    if (cycle.is_behind_head && !was_behind_head) {
+      reservations_.stop_withholding();
+      round.skip_if([&](const Gang& each) { return can_only_wait(each, now); });
+    }
+  }
+  reservations_.stop_withholding();
+  // Gangs are told why they wait only now, so that the numbers in the Events are final.
+  for (Gang* gang : round.end()) conclude(*gang, now);
+  timers_.set_no_later_than(TimerQueue::PeriodicActions(), now + kActionPeriod);
 }
 
-void Scheduler::remove_pdb(const std::string& ns, const std::string& uid) {
-  budgets_.remove(ns, uid);
-  retry_the_hindered();
+void Scheduler::attempt(Gang& gang, Cycle& cycle) {
+  const GangStatus status = GangStatus::refresh(gang, reservations_);
+  evictor_.review_partial_eviction(gang, cycle.now);
+  gang.needed = status.needed();
+  gang.retry_at = kNever;
+  gang.respects_head =
+      cycle.is_behind_head &&
+      would_delay(*reservations_.queue_head(), longest_stay(state_, gang, status), cycle.now);
+  {
+    const Reservations::QuotaView quota(reservations_, gang);
+    Attempt attempt{gang, status};
+    for (GangAction* action : gang_actions_) {
+      if (action->run(attempt, cycle) == ActionResult::done) break;
+    }
+  }
+  // The queue head keeps its reservation only if its attempt has renewed it.
+  if (!cycle.is_behind_head && reservations_.is_queue_head(gang)) {
+    reservations_.set_queue_head(std::nullopt);
+  }
+  binder_.admit_from_gate(gang, cycle.now);
 }
 
-void Scheduler::set_pdbs_known(bool known) {
-  budgets_.are_known = known;
-  retry_the_hindered();
+// Behind the queue head, a gang that neither fits nor may evict has no use for an attempt.
+bool Scheduler::can_only_wait(const Gang& gang, Time now) {
+  const Amounts* demand = queue_.demand_if_plain(gang);
+  return demand != nullptr && !gang.preemption_blocker &&
+         !planner_.fits_somewhere(gang.members.front()->spec.request) &&
+         !preempt_.has_grounds(gang, *demand, now);
 }
 
-void Scheduler::retry_the_hindered() {
-  for (const auto& [sort_key, gang] : waiting_) {
-    if (gang->preemption_blocker && gang->preemption_blocker->reason == Reason::disruption_budget)
-      mark_changed(gang);
+void Scheduler::conclude(Gang& gang, Time now) {
+  const GangStatus status = GangStatus::refresh(gang, reservations_);
+  if (gang.members.empty() && !status.has_reservation(Reservation::Kind::member)) {
+    queue_.remove(gang);
+    evictor_.review_partial_eviction(gang, now);
+    state_.erase_gang(gang);
+    return;
+  }
+  const Time review_at = explainer_.report(gang, status, now);
+  queue_.refile(gang, status, longest_stay(state_, gang, status), review_at, now);
+}
+
+void Scheduler::run_periodic_actions(Time now) {
+  Time next = kNever;
+  for (PeriodicAction* action : periodic_actions_) next = std::min(next, action->tick(now));
+  timers_.set(TimerQueue::PeriodicActions(), next);
+}
+
+void Scheduler::recheck_changed_nodes(Time now) {
+  const std::set<NodeId> nodes = state_.take_changed_nodes();
+  if (nodes.empty()) return;
+  queue_.note_cluster_change(now);
+  reconciler_.recheck_holds(nodes, now);
+  const auto has_changed = [&](const Allocation& each) { return nodes.contains(each.node); };
+  for (const auto kind : {Reservation::Kind::preemption, Reservation::Kind::queue_head}) {
+    for (const Reservation& reservation : reservations_.all(kind)) {
+      if (std::ranges::none_of(reservation.allocations, has_changed)) continue;
+      if (kind == Reservation::Kind::queue_head) reservations_.mark_head_stale();
+      queue_.mark_changed(reservation.owner);
+    }
   }
 }
 
-Pod* Scheduler::find(const std::string& uid) {
-  const auto entry = pods_.find(uid);
-  return entry == pods_.end() ? nullptr : &entry->second;
+std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
+  if (!started()) return Verdict{.refusal = "still counting the pods that exist"};
+  Pod* pod = state_.find_pod(call.uid);
+  if (pod == nullptr) return std::nullopt;
+  binder_.note_offer(*pod, call, now);
+  advance(now);
+  if (binder_.note_rejection(*pod, call, now)) advance(now);
+  return binder_.filter(*pod, call, now);
+}
+
+void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
+  advance(now);  // Every hold at the gate is checked against the newest state first.
+  binder_.bind(ticket, uid, node, now);
 }
 
 void Scheduler::upsert_pod(PodSpec spec, Time now) {
-  accounting_.pass_time(now);
-  // A member that succeeded still counts toward its gang's minimum.
-  if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
-    remove_pod(spec.ref.uid, now);
-    if (spec.ours) {
-      ended_[spec.ref.uid] = {spec.ref, spec.node, spec.membership.gang, spec.membership.owners,
-                              spec.succeeded};
-    }
-    return;
-  }
-  if (!spec.ours && spec.node.empty()) return;
-  const auto [entry, fresh] = pods_.try_emplace(spec.ref.uid);
-  Pod& pod = entry->second;
-  if (fresh) {
-    pod.arrival = ++arrivals_;
-    pod.seen_at = now;
-    if (spec.ours) planner_.observe(spec.request);
-  }
-  if (pod.phase == Phase::succeeded) return;
-  pod.writer.observe(spec, now);
-  if (spec.finished) {
-    end(pod, /*succeeded=*/true, now);
-    pod.spec = std::move(spec);
-    join_gang(pod, now);
-  } else if (!spec.node.empty()) {
-    update_bound(pod, std::move(spec), now);
-  } else if (pod.phase != Phase::bound) {  // Else the watch is merely behind our own Binding.
-    update_pending(pod, std::move(spec), now);
-  }
-  attend(pod, now);
-}
-
-void Scheduler::update_pending(Pod& pod, PodSpec spec, Time now) {
-  if (pod.writer.has_seen_watch_probe()) mark_changed(pod.gang);
-  if (pod.phase == Phase::binding) {
-    spec.membership = pod.membership();  // Too late to change gangs.
-    spec.start_id = pod.spec.start_id;
-    pod.spec = std::move(spec);
-    return;
-  }
-  if (pod.phase == Phase::held && spec.parked != pod.spec.parked) {
-    pod.plan_nomination(spec.parked, now);
-  }
-  if (pod.gang != nullptr && same_wishes(spec, pod.spec)) {
-    if (pod.waits() && (spec.is_hopeless != pod.spec.is_hopeless || pod.gang->awaits_verdict)) {
-      mark_changed(pod.gang);
-    }
-    pod.spec = std::move(spec);
-    return;
-  }
-  // It gives up what it had as the pod that it was, and then lines up as the pod that it is.
-  requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed", now);
-  pod.spec = std::move(spec);
-  pod.pause.reset();
-  pod.reporter.forget_numbers();
-  join_gang(pod, now);
-  requeue(pod, "", now);
-}
-
-void Scheduler::update_bound(Pod& pod, PodSpec spec, Time now) {
-  // The Binding is the record: what is later written over its annotations changes nothing.
-  const bool first_sight = pod.spec.node.empty();
-  if (!first_sight) {
-    if (spec.gpus != pod.spec.gpus && !std::exchange(pod.edit_reported, true)) {
-      notify(pod, "DecisionEdited",
-             fmt::format("Its weft.scheduler/gpus was changed from \"{}\". Put that back: after a "
-                         "restart, weft "
-                         "knows which GPUs the pod has from this annotation alone.",
-                         pod.spec.gpus.to_string()));
-    }
-    spec.gpus = pod.spec.gpus;
-    spec.slices = pod.spec.slices;
-    spec.terms = pod.spec.terms;
-    spec.start_id = pod.spec.start_id;
-    spec.membership.gang = pod.membership().gang;
-    spec.membership.service = pod.membership().service;
-    // By weft's own clock, which may not be the API server's.
-    if (spec.terminating) spec.gone_by = pod.spec.gone_by.value_or(now + spec.grace);
-  }
-  const NodeId node = cluster_.find_or_add(spec.node);
-  const Allocation allocation = allocation_of(spec, node, cluster_[node]);
-  if (pod.call) {
-    const bool as_planned = pod.allocation && pod.allocation->node == allocation.node;
-    answer(pod, as_planned ? "" : fmt::format("the pod is bound to {}", spec.node));
-  }
-  if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
-  const std::optional<Allocation> before = pod.allocation;
-  const bool news = first_sight || spec.terminating != pod.spec.terminating ||
-                    spec.membership.minimum != pod.membership().minimum ||
-                    spec.membership.later != pod.membership().later;
-  set_claim(pod, std::nullopt);  // It stands in the books under its old spec.
-  pod.spec = std::move(spec);
-  set_claim(pod, allocation);
-  if (before != allocation) {
-    cluster_.allocate(allocation);
-    if (before) cluster_.release(*before);
-    disturbed_.insert(allocation.node);
-  }
-  if (pod.phase != Phase::bound) mark_bound(pod);
-  if (!news) return;
-  if (pod.spec.ours && !pod.membership().gang.empty()) {
-    join_gang(pod, now);
-  } else {
-    leave_gang(pod);
-  }
+  state_.accounting().pass_time(now);
+  pod_events_.upsert(std::move(spec), now);
 }
 
 void Scheduler::remove_pod(const std::string& uid, Time now) {
-  accounting_.pass_time(now);
-  ended_.erase(uid);
-  Pod* pod = find(uid);
-  if (pod == nullptr) return;
-  end(*pod, /*succeeded=*/false, now);
-  leave_gang(*pod);
-  agenda_.erase({pod->attend_at, pod->arrival});
-  pods_.erase(std::string(uid));
+  state_.accounting().pass_time(now);
+  pod_events_.remove(uid, now);
 }
 
-void Scheduler::end(Pod& pod, bool succeeded, Time now) {
-  if (succeeded && pod.phase == Phase::binding) mark_bound(pod);
-  if (!succeeded && pod.writer.is_evicting()) confirm_eviction(pod, now);
-  if (pod.evicted && !pod.eviction.is_done) budgets_.settle(pod.spec.ref, now);
-  if (!succeeded && pod.is_to_be_replaced()) keep_room(pod, now);
-  if (!succeeded) note_lost_start(pod);
-  pod.writer.spare();
-  requeue(pod, "the pod is gone", now);
-  pod.writer.settle();
-  move_to(pod, succeeded ? Phase::succeeded : Phase::idle);
+void Scheduler::finish_write(WriteResult result, Time now) {
+  state_.accounting().pass_time(now);
+  pod_events_.finish_write(std::move(result), now);
 }
 
-void Scheduler::join_gang(Pod& pod, Time now) {
-  const std::string key = gang_key(pod.spec);
-  if (pod.gang == nullptr || pod.gang->key != key) {
-    leave_gang(pod);
-    const auto [entry, fresh] = gangs_.try_emplace(key);
-    Gang& gang = entry->second;
-    if (fresh) {
-      gang = {key,
-              pod.membership().gang,
-              {.minus_priority = -std::int64_t{pod.spec.priority},
-               .created = pod.spec.created,
-               .arrival = ++arrivals_}};
-    }
-    if (fresh || pod.spec.node.empty()) gang.controller = pod.membership().controller;
-    gang.members.push_back(&pod);
-    gang.last_joined = now;
-    ++gang.roster;
-    pod.gang = &gang;
-    if (fresh) assign_queue(gang);
-  } else if (!pod.spec.terminating && !pod.spec.finished) {
-    pod.gang->controller = pod.membership().controller;
-  }
-  mark_changed(pod.gang);
+void Scheduler::upsert_node(NodeSpec spec) {
+  autoscaler_.observe(spec);
+  update_node(std::move(spec));
 }
 
-// A gang with no one left is removed in the next round.
-void Scheduler::leave_gang(Pod& pod) {
-  if (pod.gang == nullptr) return;
-  std::erase(pod.gang->members, &pod);
-  ++pod.gang->roster;
-  mark_changed(std::exchange(pod.gang, nullptr));
+void Scheduler::set_dra_devices(const std::string& node, DraDevices devices) {
+  state_.set_dra_devices(node, std::move(devices));
+  const std::optional<NodeId> id = cluster().find(node);
+  if (id && cluster()[*id].exists) update_node(cluster()[*id].spec);
+}
+
+void Scheduler::update_node(NodeSpec spec) {
+  const std::optional<NodeId> id = state_.upsert_node(mig_.with_requested_layout(std::move(spec)));
+  if (!id || !started()) return;
+  for (Pod* pod : accounting().pods_on_node(*id)) warnings_.check_gpus(*pod);
+  warnings_.check_topology(cluster()[*id]);
+}
+
+void Scheduler::remove_node(const std::string& name, const std::string& uid) {
+  warnings_.forget_node(uid);
+  if (!state_.remove_node(name, uid)) return;
+  autoscaler_.forget(name);
+  mig_.forget(name);
 }
 
 void Scheduler::retire_controller(const std::string& uid) {
-  for (auto& [key, gang] : gangs_) {
+  for (auto& [key, gang] : state_.gangs()) {
     if (gang.controller != uid) continue;
     gang.controller.clear();
-    mark_changed(&gang);
+    queue_.mark_changed(&gang);
+  }
+}
+
+void Scheduler::upsert_pdb(PdbSpec pdb) {
+  state_.pdbs().upsert(std::move(pdb));
+  queue_.retry_blocked_by_pdbs();
+}
+
+void Scheduler::remove_pdb(const std::string& ns, const std::string& uid) {
+  state_.pdbs().remove(ns, uid);
+  queue_.retry_blocked_by_pdbs();
+}
+
+void Scheduler::set_pdbs_known(bool known) {
+  state_.pdbs().are_known = known;
+  queue_.retry_blocked_by_pdbs();
+}
+
+void Scheduler::configure(Settings settings, Time now) {
+  state_.accounting().pass_time(now);
+  state_.configure(std::move(settings));
+  reservations_.reconfigure();
+  queue_.failed_searches() = {};
+  for (auto& [key, gang] : state_.gangs()) queue_.mark_changed(&gang);
+  if (!started()) return;
+
+  for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
+  preempt_.reconfigure(now);
+  for (Pod* pod : accounting().all_pods()) {
+    if (!state_.settings().evictions && pod->writer.is_evicting()) evictor_.cancel(*pod, now);
+    if (pod->phase == Phase::bound) pod_events_.reconcile(*pod, now);
+    warnings_.check_gpus(*pod);
   }
 }
 
 void Scheduler::start(Time now) {
   started_at_ = now;
-  accounting_.pass_time(now);
-  stop_awaiting_old_cuts(now);  // Nodes may have been shown before any time was.
-  review_capacity();
-  accounting_.start_metering(std::exchange(saved_ledger_, {}));
-  for (const Node& node : cluster_.nodes()) report_topology(node);
-  resume_mending(std::exchange(saved_mending_, {}), now);
-  for (const auto& [sort_key, gang] : GangsInOrder(changed_)) {
-    assign_queue(*gang);
-    for (Pod* pod : gang->members) {
-      if (pod->waits() && pod->spec.preemption_record) resume_preemption(*pod, now);
-    }
+  reconciler_.start();
+  state_.accounting().pass_time(now);
+  mig_.expire_requests(now);  // The watch may have shown nodes before any time was known.
+  if (state_.measure_capacity()) warnings_.check_settings();
+  state_.accounting().start_metering(std::exchange(saved_ledger_, {}));
+  for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
+
+  for (Gang* gang :
+       weft::restore_recovery(std::move(saved_recovery_), state_, reservations_, now)) {
+    queue_.mark_changed(gang);
   }
-  replan_preemptions(now);
-  for (Pod* pod : accounting_.all_pods()) {
-    if (pod->spec.preemption_record) finish_off_remnant(*pod, now);
-    attend(*pod, now);
-    report_failed_cards(*pod);
+  for (const auto& [sort_key, gang] : queue_.changed()) state_.assign_queue(*gang);
+  preempt_.resume(GangsInOrder(queue_.changed()), now);
+  for (Pod* pod : accounting().all_pods()) {
+    if (pod->spec.preemption_record) evictor_.resume_partial_eviction(*pod, now);
+    pod_events_.reconcile(*pod, now);
+    warnings_.check_gpus(*pod);
   }
-  for (const auto& [sort_key, gang] : std::exchange(changed_, {})) {
-    gang->sort_key.is_new = !gang->preemption && std::ranges::none_of(gang->members, &Pod::runs);
-    if (std::ranges::any_of(gang->members, &Pod::waits)) gang->sort_key.created = gang->oldest();
-    mark_changed(gang);
-    for (Pod* pod : gang->members) {
-      if (pod->waits() && !pod->spec.nominated_node.empty()) inherit_binding(*pod, now);
-    }
-  }
-  plan_from_ = inherited_.empty() ? now : now + kInheritanceWait;
+  const GangsInOrder gangs = queue_.changed();
+  queue_.sort_initial_gangs();
+  reconciler_.inherit_bindings(gangs, now);
 }
 
-// Which GPUs its Binding names is not known, so the whole node is closed until that is settled. Its
-// queue is charged meanwhile.
-void Scheduler::inherit_binding(Pod& pod, Time now) {
-  Resources at_most = pod.spec.request.resources;
-  at_most.pods = kClosesANode;
-  set_claim(pod, Allocation{cluster_.find_or_add(pod.spec.nominated_node), at_most});
-  cluster_.allocate(*pod.allocation);
-  move_to(pod, Phase::binding);
-  inherited_.insert(pod.uid());
-  pod.writer.doubt(now);
-  attend(pod, now);
+Scheduler::Scheduler(StateSnapshot snapshot) {
+  // Everything arrived so long ago that no pod still waits for its owner, gang or kube-scheduler.
+  const Time before = snapshot.as_of - 3s;
+  configure(std::move(snapshot.settings), before);
+  for (NodeSpec& node : snapshot.nodes) {
+    set_dra_devices(node.name, node.dra_devices);
+    upsert_node(std::move(node));
+  }
+  set_pdbs_known(snapshot.budgets.has_value());
+  for (PdbSpec& pdb : snapshot.budgets.value_or(std::vector<PdbSpec>())) upsert_pdb(std::move(pdb));
+  sort_by_arrival(snapshot);
+  for (PodSpec& pod : snapshot.pods) {
+    pod.nominated_node.clear();  // No Binding of this scheduler's can be on its way.
+    upsert_pod(std::move(pod), before);
+  }
+
+  Memory& memory = snapshot.memory;
+  if (memory.mix) planner_.restore(*std::move(memory.mix));
+  restore_ledger({.as_of = snapshot.as_of, .recent = memory.recent_use.value_or(RecentUse())});
+  restore_recovery(std::move(memory.recovery));
+  for (const auto& [key, until] : memory.lapsed_until) {
+    if (Gang* gang = state_.find_gang(key)) gang->reservation_backoff = Backoff(until);
+  }
+  start(snapshot.as_of);
+  advance(snapshot.as_of);
 }
+
+std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {
+  state_.accounting().pass_time(now);
+  return state_.accounting().take_ledger_changes();
+}
+
+GangRecovery Scheduler::recovery() const { return save_recovery(state_, reservations_); }
+Memory Scheduler::memory() const { return save_memory(state_, reservations_, planner_.mix()); }
+StateSnapshot Scheduler::snapshot() const { return save_snapshot(state_, memory()); }
 
 bool Scheduler::schedules(const std::string& uid) const {
-  const auto entry = pods_.find(uid);
-  return entry != pods_.end() && entry->second.spec.ours;
+  const Pod* pod = state_.find_pod(uid);
+  return pod != nullptr && pod->spec.ours;
 }
 
 }  // namespace weft

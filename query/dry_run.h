@@ -1,8 +1,8 @@
-// A scheduler that nothing real depends on. Its writes are taken to succeed, but time stands still:
-// no victim leaves, and no pod is bound.
+// A copy of the scheduler for what-if questions. Its writes succeed in memory, but time stands
+// still, so no victim leaves and no pod is bound.
 #pragma once
 
-#include "placement/scheduler.h"
+#include "placement/in_memory_api.h"
 
 namespace weft {
 
@@ -10,7 +10,7 @@ class DryRun {
  public:
   explicit DryRun(StateSnapshot state);
 
-  // Pods that come now, and that kube-scheduler's own filters do not refuse.
+  // Creates the pods now, and assumes that kube-scheduler's own filters accept them.
   void add(std::vector<PodSpec> pods);
 
   Scheduler& scheduler() { return scheduler_; }
@@ -21,6 +21,7 @@ class DryRun {
 
   const Time now_;
   Scheduler scheduler_;
+  InMemoryApi api_{scheduler_};
 };
 
 }  // namespace weft

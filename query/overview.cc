@@ -55,7 +55,7 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
 
 v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
   v1::ListQueuesResponse response;
-  for (const QueueStats& queue : take_stats(scheduler).queues) {
+  for (const QueueStats& queue : scheduler.stats().queues) {
     v1::Queue& out = *response.add_queues();
     out.set_name(queue.name);
     out.set_parent(queue.parent);
@@ -79,7 +79,7 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
 
 v1::ClusterMap map_cluster(const Scheduler& scheduler) {
   v1::ClusterMap map;
-  const std::vector<DomainStats> domains = take_stats(scheduler).domains;
+  const std::vector<DomainStats> domains = scheduler.stats().domains;
   set_tally(map.mutable_tally(), domains.front().gpus);
   for (const DomainStats& domain : std::span(domains).subspan(1)) {
     v1::ClusterMap::Domain& out = *map.add_domains();
@@ -96,13 +96,13 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler) {
     for (const auto& [name, id] : network.name_domains(depth)) names[id] = name;
   }
   std::set<NodeId> reserved;
-  if (const auto& reservation = scheduler.reservation()) {
-    for (const Allocation& allocation : reservation->room) reserved.insert(allocation.node);
+  if (const Reservation* head = scheduler.reservations().queue_head()) {
+    for (const Allocation& allocation : head->allocations) reserved.insert(allocation.node);
   }
   for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
     const auto id = static_cast<NodeId>(network[leaf].host);
     const Node& node = scheduler.cluster()[id];
-    const GpuTally tally = tally_gpus(scheduler, node);
+    const GpuTally tally = scheduler.tally(node);
     if (tally.total() == 0) continue;
     v1::ClusterMap::Node& out = *map.add_nodes();
     out.set_name(node.spec.name);

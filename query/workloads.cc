@@ -23,7 +23,7 @@ v1::State state_of(const Pod& pod) {
 
 std::string note_on(const Pod& pod) {
   if (pod.phase == Phase::succeeded) return "It succeeded.";
-  if (pod.evicted && !pod.eviction.text.empty()) return pod.eviction.text;
+  if (!pod.eviction.cause.text.empty()) return pod.eviction.cause.text;
   if (pod.spec.terminating) return "It is being deleted.";
   if (pod.spec.gated) return "It has schedulingGates, and is not planned until they are removed.";
   if (pod.phase == Phase::at_gate) return "It waits in bind for the rest of its gang.";
@@ -32,7 +32,7 @@ std::string note_on(const Pod& pod) {
 }
 
 std::string put_in_words(const Forecast& forecast, Time now) {
-  if (forecast.place_in_line == 0) {
+  if (forecast.queue_position == 0) {
     return "No start is expected until it, its gang or the cluster changes.";
   }
   const std::string when =
@@ -41,7 +41,7 @@ std::string put_in_words(const Forecast& forecast, Time now) {
           : fmt::format("{} (in {})", format_seconds(forecast.capacity_by),
                         format_duration(
                             std::chrono::ceil<std::chrono::seconds>(forecast.capacity_by - now)));
-  if (forecast.is_promised && !when.empty()) {
+  if (forecast.is_reserved && !when.empty()) {
     return fmt::format("It is expected to start by {}.", when);
   }
   const auto endless = std::ranges::count(forecast.blockers, kNever,
@@ -56,13 +56,13 @@ std::string put_in_words(const Forecast& forecast, Time now) {
   if (forecast.why.reason == Reason::reserved) {
     return "Its start is not known: there is room now, but it is kept for another.";
   }
-  if (forecast.place_in_line == 1) {
+  if (forecast.queue_position == 1) {
     return fmt::format("Its start is not known: room is free by {}, but none is reserved for it.",
                        when);
   }
   return fmt::format(
       "Its start is not known: room is free by {}, but it is behind {} in line, which may take it.",
-      when, count_of(forecast.place_in_line - 1, "other"));
+      when, count_of(forecast.queue_position - 1, "other"));
 }
 
 class Describer {
@@ -81,8 +81,8 @@ class Describer {
     if (waiting != members_.end()) {
       out_.set_reason(std::string(name_of((*waiting)->reason())));
       set_time(out_.mutable_created(), (*waiting)->spec.created);
-      if (in_detail || gang_->preemption) add_forecast(**waiting);
-      place_in_kept_room();
+      if (in_detail || is_preempting()) add_forecast(**waiting);
+      locate_reserved();
     } else {
       out_.set_message(summarize());
     }
@@ -179,12 +179,12 @@ class Describer {
     const bool is_its_own = (!out_.is_gang() || all_invalid) && !note_on(waiting).empty();
     if (!is_its_own) out_.set_reason(std::string(name_of(forecast.why.reason)));
     out_.set_message(is_its_own ? note_on(waiting) : forecast.why.detail);
-    out_.set_place_in_line(forecast.place_in_line);
-    out_.set_length_of_line(forecast.length_of_line);
+    out_.set_place_in_line(forecast.queue_position);
+    out_.set_length_of_line(forecast.queue_length);
     out_.set_outlook(waiting.pause ? fmt::format("It is planned again at {}.",
-                                                 format_seconds(waiting.pause->until))
+                                                 format_seconds(waiting.pause_backoff.until()))
                                    : put_in_words(forecast, now_));
-    if (forecast.is_promised && forecast.capacity_by != kNever) {
+    if (forecast.is_reserved && forecast.capacity_by != kNever) {
       set_time(out_.mutable_expected_start(), forecast.capacity_by);
     }
     for (const Pod* pod : forecast.blockers) add_blocker(*pod);
@@ -200,30 +200,34 @@ class Describer {
     out.set_node(node.spec.name);
     out.set_gpus(to_gpus(node.parts_of(pod.allocation->resources)));
     out.set_priority(pod.spec.priority);
-    out.set_evicted(pod.evicted && pod.eviction.for_gang == gang_->key);
+    out.set_evicted(pod.is_victim_of(*gang_));
     if (const Time end = pod.ends_by(now_); end != kNever) set_time(out.mutable_gone_by(), end);
     if (pod.phase == Phase::bound) set_time(out.mutable_started(), pod.spec.terms.bound_at);
   }
 
-  // Room that is being cleared is in order of rank; room for later members goes by their stage.
-  void place_in_kept_room() {
-    std::multimap<int, const Allocation*> kept;
+  bool is_preempting() const {
+    return scheduler_.reservations().find(*gang_, Reservation::Kind::preemption) != nullptr;
+  }
+
+  // A preemption's allocations are in order of rank. A member's reservation names its stage.
+  void locate_reserved() {
+    std::multimap<int, const Allocation*> reserved;
     int first_stage = std::numeric_limits<int>::max();
     for (const Pod* pod : members_) {
       if (pod->waits()) first_stage = std::min(first_stage, pod->membership().stage);
     }
-    if (gang_->preemption) {
-      for (const Allocation& allocation : gang_->preemption->room)
-        kept.emplace(first_stage, &allocation);
+    for (const auto kind : {Reservation::Kind::preemption, Reservation::Kind::member}) {
+      for (const Reservation& each : scheduler_.reservations().of(*gang_, kind)) {
+        const int stage = kind == Reservation::Kind::member ? each.stage : first_stage;
+        for (const Allocation& allocation : each.allocations) reserved.emplace(stage, &allocation);
+      }
     }
-    for (const Vacancy& vacancy : gang_->vacancies)
-      kept.emplace(vacancy.stage, &vacancy.allocation);
     for (int i = 0; const Pod* pod : members_) {
       v1::Member& member = *out_.mutable_members(i++);
-      const auto [room, end] = kept.equal_range(pod->membership().stage);
-      if (!pod->waits() || room == end) continue;
-      locate(member, *room->second);
-      kept.erase(room);
+      const auto [first, end] = reserved.equal_range(pod->membership().stage);
+      if (!pod->waits() || first == end) continue;
+      locate(member, *first->second);
+      reserved.erase(first);
     }
   }
 

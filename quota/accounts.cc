@@ -152,7 +152,7 @@ Headroom Accounts::headroom(const QuotaScope& scope) const {
   return headroom;
 }
 
-bool Accounts::is_promised(QueueId queue, const Amounts& work) const {
+bool Accounts::has_guarantee_for(QueueId queue, const Amounts& work) const {
   const Bounds& guaranteed = guarantee(queue);
   if (work[kGpu] > 0) return gpus_in(guaranteed) > 0;
   return (work[kCpu] > 0 && guaranteed[kCpu] > 0) || (work[kMemory] > 0 && guaranteed[kMemory] > 0);
@@ -198,7 +198,7 @@ bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId pr
   return is_settled_by_a_model || !is_judged_by(kGpu) || stays_above(kGpu);
 }
 
-bool Accounts::can_spare(const Charge& victim, const QuotaScope& preemptor) const {
+bool Accounts::can_reclaim(const Charge& victim, const QuotaScope& preemptor) const {
   return std::ranges::all_of((*tree_)[victim.scope.queue].path, [&](QueueId id) {
     return tree_->contains(id, preemptor.queue) ||
            has_borrowed_for(id, victim.amounts, preemptor.within);
@@ -241,11 +241,6 @@ void Accounts::restore(const RecentUse& recent, Time as_of) {
     const auto known = recent.find((*tree_)[id].key);
     accounts_[id].recent = known == recent.end() ? 0 : known->second * kept;
   }
-}
-
-Supposing::~Supposing() {
-  for (const Charge* charge : added_) accounts_.remove(*charge);
-  for (const Charge* charge : removed_) accounts_.add(*charge);
 }
 
 }  // namespace weft

@@ -75,14 +75,14 @@ class Accounts {
 
   Headroom headroom(const QuotaScope& scope) const;
   // Whether the queue has any guarantee for the kind of resources that `work` uses.
-  bool is_promised(QueueId queue, const Amounts& work) const;
+  bool has_guarantee_for(QueueId queue, const Amounts& work) const;
   bool stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const;
   // Whether `work` would exceed the queue's guarantee for some GPU model if all its GPUs were of
   // that model.
   bool exceeds_some_model(QueueId queue, const Amounts& work) const;
   // Whether `preemptor` may reclaim `victim` as borrowed capacity. That is so if the eviction takes
   // no queue below its guarantee, among the queues that contain the victim but not the preemptor.
-  bool can_spare(const Charge& victim, const QuotaScope& preemptor) const;
+  bool can_reclaim(const Charge& victim, const QuotaScope& preemptor) const;
   // The queue's standing if its next gang requests `gpu_parts`.
   Standing standing(QueueId queue, std::int64_t gpu_parts = 0) const;
 
@@ -109,26 +109,6 @@ class Accounts {
   std::vector<Account> accounts_;
   Duration half_life_{};
   Time now_;
-};
-
-// Takes charges off the accounts, or puts them on, until the end of a scope.
-class [[nodiscard]] Supposing {
- public:
-  explicit Supposing(Accounts& accounts) : accounts_(accounts) {}
-  ~Supposing();
-  Supposing(const Supposing&) = delete;
-  Supposing& operator=(const Supposing&) = delete;
-
-  // The charge must outlive this, unchanged.
-  void with(const Charge& charge) { accounts_.add(*added_.emplace_back(&charge)); }
-  void without(const Charge& charge) { accounts_.remove(*removed_.emplace_back(&charge)); }
-  void with(Charge&&) = delete;
-  void without(Charge&&) = delete;
-
- private:
-  Accounts& accounts_;
-  std::vector<const Charge*> added_;
-  std::vector<const Charge*> removed_;
 };
 
 }  // namespace weft

@@ -211,7 +211,7 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
   queues_.push_back(std::move(own));
 }
 
-std::vector<std::string> QueueTree::find_oddities() const {
+std::vector<std::string> QueueTree::find_warnings() const {
   std::vector<std::string> found;
   std::map<std::string_view, QueueId> patterns;
   for (const auto& [name, id] : by_name_) {
@@ -274,7 +274,7 @@ std::optional<QueueId> QueueTree::match(const std::string& ns) const {
   return queues_[deepest].leaf;
 }
 
-QueueId QueueTree::resolve(const std::string& ns, const QueueWish& wish) const {
+QueueId QueueTree::resolve(const std::string& ns, const QueueRequest& wish) const {
   if (const auto named = find(wish.name)) {
     if (admits(queues_[*named], ns)) return *named;
     throw BadInput("queue {} is closed to namespace {}", quote(wish.name), quote(ns));

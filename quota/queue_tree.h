@@ -31,12 +31,12 @@ struct Queue {
 };
 
 // The queue that a pod requests.
-struct QueueWish {
+struct QueueRequest {
   std::string name;
   // The name comes from another scheduler's key, so it is ignored if weft has no such queue.
   bool is_foreign = false;
 
-  bool operator==(const QueueWish&) const = default;
+  bool operator==(const QueueRequest&) const = default;
 };
 
 class QueueTree {
@@ -55,13 +55,13 @@ class QueueTree {
   QueueId default_queue() const { return queues_[default_].leaf; }
   // Throws BadInput if there is no queue that the pod may use. It caches its results by namespace,
   // so it is not thread-safe.
-  QueueId resolve(const std::string& ns, const QueueWish& wish) const;
+  QueueId resolve(const std::string& ns, const QueueRequest& wish) const;
 
   bool contains(QueueId ancestor, QueueId queue) const;
   bool has_guarantees() const { return has_guarantees_; }
   // Warnings about settings that are valid but probably mistakes, each with the queue's document
   // and line.
-  std::vector<std::string> find_oddities() const;
+  std::vector<std::string> find_warnings() const;
 
   Dimension dimensions() const { return kFirstModel + models_.size(); }
   Dimensions models_of(std::string_view product) const;

@@ -76,7 +76,7 @@ bool LeaderTerm::is_ready() {
 ClusterStats LeaderTerm::stats() {
   return loop_.ask([](Scheduler& scheduler, Time now) {
     scheduler.advance(now);
-    return take_stats(scheduler);
+    return scheduler.stats();
   });
 }
 

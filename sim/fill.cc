@@ -4,7 +4,6 @@
 
 #include "base/errors.h"
 #include "placement/search/admission.h"
-#include "placement/state/accounting.h"
 #include "placement/state/gang_status.h"
 #include "sim/policies.h"
 
@@ -30,7 +29,8 @@ std::vector<Pod> make_pods(const Job& job) {
 
 class Fill {
  public:
-  explicit Fill(const Scenario& scenario) : scenario_(scenario), cluster_(make_cluster(scenario)) {
+  explicit Fill(const Scenario& scenario) : scenario_(scenario) {
+    cluster_ = make_cluster(scenario);
     accounting_.pass_time(scenario.epoch);
     accounting_.reopen();
     accounting_.measure_capacity();
@@ -58,15 +58,13 @@ class Fill {
       gang.members.push_back(&pod);
     }
     if (auto complaint = assign_queue(gang)) return Refusal{Reason::invalid, *complaint};
-    const GangStatus status(gang);
-    if (auto complaint = planner_.check(status.layout()))
-      return Refusal{Reason::invalid, *complaint};
-    if (status.not_ready_reason()) return status.not_ready_reason();
+    const GangStatus status(gang, no_reservations_);
+    if (auto obstacle = status.find_obstacle(planner_)) return obstacle;
 
     std::vector<int> later_stages;
     GangAsk ask = status.ask_for(status.available(), &later_stages);
     const std::string& service = pods.front().membership().service;
-    if (!service.empty()) ask.rivals = replicas_[service];
+    if (!service.empty()) ask.other_replicas = replicas_[service];
     const auto room = admission_.place(ask, gang.scope());
     if (!room) {
       if (admission_.is_within_limits(demand_of(ask), gang.scope())) return Refusal{};
@@ -103,9 +101,11 @@ class Fill {
   }
 
   const Scenario& scenario_;
-  Cluster cluster_;
+  State state_;
+  Cluster& cluster_ = state_.cluster();
   Planner planner_{cluster_};
-  Accounting accounting_{cluster_};
+  Accounting& accounting_ = state_.accounting();
+  const Reservations no_reservations_{state_};
   Admission admission_{cluster_, planner_, accounting_.accounts()};
   std::map<std::string, std::vector<NodeId>> replicas_;  // By service.
   Outcome outcome_;

@@ -1,12 +1,12 @@
-// A replay under weft's policy: the service's own Scheduler, from one event to the next. This file
-// stands in for an API server, a kube-scheduler and kubelets that all take no time.
+// Replays a trace under weft's policy, with the service's own Scheduler and the in-memory API
+// server. This file stands in for a kube-scheduler and for kubelets that take no time.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
-#include "placement/scheduler.h"
+#include "placement/in_memory_api.h"
 #include "sim/policies.h"
 
 namespace weft::sim {
@@ -64,7 +64,7 @@ class Replay {
   struct LivePod {
     std::size_t job = 0;
     std::size_t member = 0;
-    PodSpec spec;
+    std::string uid;
     std::optional<std::size_t> run;
     Time ends_at = kNever;
     std::string why = "NoRoom: It was still waiting at the end.";
@@ -92,7 +92,7 @@ class Replay {
     Time due = by_trace;
     Time retry = kNever;
     for (const auto& [uid, pod] : scheduler_.pods()) {
-      due = std::min(due, pod.attend_at);
+      due = std::min(due, pod.timer_at);
       if (pod.waits() && pod.gang != nullptr) retry = std::min(retry, pod.gang->retry_at);
     }
     // Behind work that never ends, a reservation lapses and returns for ever.
@@ -105,28 +105,26 @@ class Replay {
     const PodId id = ++serial_;
     PodSpec spec = scenario_.jobs[job].members[member].spec;
     spec.ref.uid = fmt::format("sim-{}", id);
-    spec.version = std::to_string(id);
     spec.created = changed_at_ = now_;
-    spec.parked = Parked::by_weft;  // So that it is nominated as soon as it holds room.
+    spec.parked = Parked::by_weft;  // So that it is nominated as soon as it holds capacity.
     if (std::string& gang = spec.membership.gang; !gang.empty()) {
       // Two jobs of a trace may have one name.
       if (gang_owners_.try_emplace(gang, job).first->second != job) gang += fmt::format("#{}", job);
     }
-    pods_.emplace(id, LivePod{job, member, spec});
+    pods_.emplace(id, LivePod{job, member, spec.ref.uid});
     ++jobs_[job].unfinished;
-    scheduler_.upsert_pod(std::move(spec), now_);
+    api_.create(std::move(spec), now_);
   }
 
   void finish(PodId id) {
-    LivePod& pod = pods_.at(id);
-    pod.spec.finished = pod.spec.succeeded = true;
-    scheduler_.upsert_pod(pod.spec, now_);
-    jobs_.at(pod.job).succeeded.push_back(pod.spec.ref.uid);
+    const LivePod& pod = pods_.at(id);
+    api_.succeed(pod.uid, now_);
+    jobs_.at(pod.job).succeeded.push_back(pod.uid);
     forget(id);
   }
 
   void remove(PodId id) {
-    scheduler_.remove_pod(pods_.at(id).spec.ref.uid, now_);
+    api_.remove(pods_.at(id).uid, now_);
     forget(id);
   }
 
@@ -138,7 +136,7 @@ class Replay {
     const auto next_evicted = evicted_.lower_bound({pod.job, 0});
     const bool comes_back = next_evicted != evicted_.end() && next_evicted->first == pod.job;
     if (--job.unfinished > 0 || comes_back) return;
-    for (const std::string& uid : job.succeeded) scheduler_.remove_pod(uid, now_);
+    for (const std::string& uid : job.succeeded) api_.remove(uid, now_);
     jobs_.erase(pod.job);
   }
 
@@ -183,27 +181,16 @@ class Replay {
   }
 
   void perform(const PodWrite& write) {
-    const auto entry = pods_.find(id_of(write.pod.uid));
-    if (entry == pods_.end()) {
-      scheduler_.finish_write({write.pod.uid, WriteResult::Outcome::gone}, now_);
-      return;
-    }
-    auto& [id, pod] = *entry;
-    if (std::holds_alternative<PodWrite::Evict>(write.action)) {
-      scheduler_.finish_write({write.pod.uid}, now_);
-      evict(id, pod);
-      return;
-    }
-    pod.spec.version = std::to_string(++serial_);
-    write.apply_to(pod.spec);
+    if (!api_.perform(write, now_)) return;
+    const PodId id = id_of(write.pod.uid);
+    if (std::holds_alternative<PodWrite::Evict>(write.action)) evict(id, pods_.at(id));
     if (const auto* bind = std::get_if<PodWrite::Bind>(&write.action)) {
-      start(id, pod, bind->decision);
+      start(id, pods_.at(id), bind->decision);
     }
-    scheduler_.finish_write({.uid = write.pod.uid, .pod = pod.spec}, now_);
   }
 
   void start(PodId id, LivePod& pod, const Decision& decision) {
-    const PodSpec& spec = pod.spec;
+    const PodSpec& spec = api_.at(pod.uid);
     changed_at_ = now_;
 
     const Cluster& cluster = scheduler_.cluster();
@@ -224,7 +211,7 @@ class Replay {
     Run& run = outcome_.runs[*pod.run];
     run.end = now_ - scenario_.epoch;
     run.evicted = true;
-    if (run.end - run.start < pod.spec.terms.runtime.value_or(kForEver)) {
+    if (run.end - run.start < api_.at(pod.uid).terms.runtime.value_or(kForEver)) {
       evicted_.emplace(pod.job, pod.member);
     }
     remove(id);
@@ -236,6 +223,7 @@ class Replay {
   Time now_;
   Time changed_at_;  // When a pod last came, started or went.
   Scheduler scheduler_;
+  InMemoryApi api_{scheduler_};
   std::uint64_t serial_ = 0;
   std::map<PodId, LivePod> pods_;
   std::unordered_map<std::size_t, LiveJob> jobs_;

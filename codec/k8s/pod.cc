@@ -74,7 +74,8 @@ void decode_parked(Json status, PodSpec& out) {
       return condition["message"].text().find(words) != std::string_view::npos;
     };
     out.parked = mentions(keys::kSignature) ? Parked::by_weft : Parked::in_tree;
-    out.is_hopeless = out.parked == Parked::in_tree && std::ranges::none_of(kLackOfRoom, mentions);
+    out.is_unresolvable =
+        out.parked == Parked::in_tree && std::ranges::none_of(kLackOfRoom, mentions);
   }
 }
 
@@ -115,7 +116,7 @@ void decode_pending(Json pod, PodSpec& out) {
   out.gated = !pod["spec"]["schedulingGates"].items().empty();
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   decode_parked(pod["status"], out);
-  out.has_answer = std::ranges::any_of(
+  out.has_binding_annotations = std::ranges::any_of(
       std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kSlices, keys::kBoundGang,
                  keys::kStart, keys::kBoundRuntime, keys::kBoundCostCenter,
                  keys::kBoundPreemptible},

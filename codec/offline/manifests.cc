@@ -90,7 +90,7 @@ std::size_t count_rules(const Request& request) {
 std::size_t count_labels_and_rules(const PodSpec& pod) {
   std::size_t count = pod.membership.labels.size() + count_rules(pod.request);
   for (const PeerRule& rule : pod.membership.peer_rules) count += count_values(rule.selector);
-  for (const Newcomers& later : pod.membership.later) count += 1 + count_rules(later.request);
+  for (const FutureMembers& later : pod.membership.later) count += 1 + count_rules(later.request);
   return count;
 }
 

@@ -95,7 +95,7 @@ AcceptedSettings::Outcome AcceptedSettings::settle() {
   const std::map<std::string, std::string> refusals = accept_what_is_good();
   Outcome outcome{.settings = merge(in_force_), .all_valid = refusals.empty()};
   std::set<std::string> told;
-  const std::vector<std::string> oddities = outcome.settings.queues->find_oddities();
+  const std::vector<std::string> oddities = outcome.settings.queues->find_warnings();
   const auto tell = [&](const ObjectRef& source, std::string reason, std::string text) {
     if (const auto& key = *told.insert(source.uid + text).first; told_.contains(key)) return;
     outcome.events.push_back({Event::About::config_map, ns_, source.name, source.uid, true,

@@ -115,7 +115,7 @@ SettingsFiles::Report SettingsFiles::check() const {
                      keys::kConfig);
     }
     report.settings = merge_settings(parts);
-    std::ranges::copy(report.settings->queues->find_oddities(),
+    std::ranges::copy(report.settings->queues->find_warnings(),
                       std::back_inserter(report.warnings));
   } catch (const BadInput& error) {
     report.errors.emplace_back(error.what());

@@ -18,7 +18,7 @@ std::string encode_gang_recovery(GangRecovery recovery, const std::string& name)
   std::string text;
   while ((text = encode_memory(memory)).size() > kMaxBytes) {
     const auto shorten = [&](auto& list) { list.resize(list.size() * kMaxBytes / text.size()); };
-    shorten(memory.recovery.room);
+    shorten(memory.recovery.reservations);
     shorten(memory.recovery.partial_binds);
   }
   return to_text({{"apiVersion", "v1"},

@@ -40,7 +40,7 @@ PodsBySize decode_sizes(Json list) {
 
 JsonValue encode_tally(const RequestMix::Tally& tally) {
   JsonValue out = {{"sizes", encode_sizes(tally.pods)}};
-  for (const auto& [wanted, pods] : tally.choosy_pods) {
+  for (const auto& [wanted, pods] : tally.pods_by_requirement) {
     out["choosy"].push_back(
         {{"label", wanted.key}, {"values", wanted.values}, {"sizes", encode_sizes(pods)}});
   }
@@ -50,19 +50,20 @@ JsonValue encode_tally(const RequestMix::Tally& tally) {
 RequestMix::Tally decode_tally(Json tally) {
   RequestMix::Tally out{decode_sizes(tally["sizes"])};
   for (const Json each : tally["choosy"].items()) {
-    out.choosy_pods[{.key = each["label"].string(), .values = each["values"].strings()}] =
+    out.pods_by_requirement[{.key = each["label"].string(), .values = each["values"].strings()}] =
         decode_sizes(each["sizes"]);
   }
   return out;
 }
 
-JsonValue encode_room(const SavedReservation& room) {
-  const auto& [allocation, stage, rank, until] = room.vacancy;
-  JsonValue out = {{"gang", room.gang},
-                   {"queue", room.queue},
-                   {"controller", room.controller},
-                   {"node", room.node},
-                   {"stage", stage},
+JsonValue encode_reservation(const SavedReservation& saved) {
+  const Allocation& allocation = saved.allocation;
+  const std::optional<Rank>& rank = saved.rank;
+  JsonValue out = {{"gang", saved.gang},
+                   {"queue", saved.queue},
+                   {"controller", saved.controller},
+                   {"node", saved.node},
+                   {"stage", saved.stage},
                    {"gpus", allocation.resources.gpus},
                    {"cpuMilli", allocation.resources.cpu_milli},
                    {"memoryBytes", allocation.resources.memory_bytes},
@@ -80,32 +81,32 @@ JsonValue encode_room(const SavedReservation& room) {
                    {"index", rank->index},
                    {"name", rank->name}};
   }
-  if (until != kNever) out["until"] = format_time(until);
+  if (saved.until != kNever) out["until"] = format_time(saved.until);
   return out;
 }
 
-SavedReservation decode_room(Json room) {
-  Vacancy vacancy;
-  vacancy.allocation.resources = {count(room["gpus"]), amount(room["cpuMilli"]),
-                                  amount(room["memoryBytes"]), 1};
-  vacancy.allocation.gpus = GpuSet::parse(room["cards"].text()).value_or(GpuSet());
-  vacancy.stage = static_cast<int>(count(room["stage"]));
-  vacancy.until = room["until"] ? parse_time(room["until"].text()) : kNever;
-  for (const auto& [name, taken] : room["others"].members()) {
-    if (amount(taken) > 0) vacancy.allocation.resources.others.emplace(name, amount(taken));
+SavedReservation decode_reservation(Json saved) {
+  SavedReservation out{saved["gang"].string(), saved["queue"].string(),
+                       saved["controller"].string(), saved["node"].string()};
+  out.allocation.resources = {count(saved["gpus"]), amount(saved["cpuMilli"]),
+                              amount(saved["memoryBytes"]), 1};
+  out.allocation.gpus = GpuSet::parse(saved["cards"].text()).value_or(GpuSet());
+  out.stage = static_cast<int>(count(saved["stage"]));
+  out.until = saved["until"] ? parse_time(saved["until"].text()) : kNever;
+  for (const auto& [name, taken] : saved["others"].members()) {
+    if (amount(taken) > 0) out.allocation.resources.others.emplace(name, amount(taken));
   }
-  for (const Json slice : room["slices"].items()) {
+  for (const Json slice : saved["slices"].items()) {
     const auto card = static_cast<GpuIndex>(amount(slice["card"]));
     if (card >= kMaxGpusPerNode || amount(slice["amount"]) == 0) continue;
-    vacancy.allocation.slices[{card, slice["resource"].string(), slice["serves"].flag()}] =
+    out.allocation.slices[{card, slice["resource"].string(), slice["serves"].flag()}] =
         amount(slice["amount"]);
   }
-  if (const Json rank = room["rank"]) {
-    vacancy.rank = {rank["role"].string(), amount(rank["replica"]), amount(rank["index"]),
-                    rank["name"].string()};
+  if (const Json rank = saved["rank"]) {
+    out.rank = {rank["role"].string(), amount(rank["replica"]), amount(rank["index"]),
+                rank["name"].string()};
   }
-  return {room["gang"].string(), room["queue"].string(), room["controller"].string(),
-          room["node"].string(), std::move(vacancy)};
+  return out;
 }
 
 }  // namespace
@@ -118,8 +119,8 @@ std::string encode_memory(const Memory& memory) {
                   {"unpublished", memory.mix->unpublished}};
   }
   if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
-  for (const SavedReservation& room : memory.recovery.room)
-    out["keptRoom"].push_back(encode_room(room));
+  for (const SavedReservation& saved : memory.recovery.reservations)
+    out["keptRoom"].push_back(encode_reservation(saved));
   for (const std::string& start : memory.recovery.partial_binds) {
     out["brokenStarts"].push_back(start);
   }
@@ -141,7 +142,8 @@ Memory decode_memory(Json memory) {
       out.recent_use->emplace(queue, std::max(hours.number(), 0.0));
     }
   }
-  for (const Json room : memory["keptRoom"].items()) out.recovery.room.push_back(decode_room(room));
+  for (const Json saved : memory["keptRoom"].items())
+    out.recovery.reservations.push_back(decode_reservation(saved));
   out.recovery.partial_binds = memory["brokenStarts"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));

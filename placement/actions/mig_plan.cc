@@ -63,7 +63,7 @@ bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting&
   const auto has_gpus = [&](const Resources& used) {
     return least_gpu_parts(used, std::nullopt) > 0;
   };
-  return !has_gpus(node.usage.resources()) && node.usage.resources().pods < kClosesANode &&
+  return !has_gpus(node.usage.resources()) && node.usage.resources().pods < kBlocksWholeNode &&
          std::ranges::none_of(
              accounting.pods_on_node(cluster.id_of(node)),
              [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });

@@ -7,7 +7,7 @@ namespace weft {
 
 void Cluster::configure(Settings settings) {
   settings_ = std::move(settings);
-  last_gain_ = last_rewiring_ = ++stamp_;
+  last_gain_ = last_topology_change_ = ++stamp_;
   for (const Node& node : nodes_) {
     if (node.exists) resolve(change(id_of(node)));
   }
@@ -25,13 +25,13 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
   node.exists = true;
   node.spec = std::move(spec);
   resolve(node);
-  if (is_rewired || cards() != cards_before) last_rewiring_ = stamp_;
+  if (is_rewired || cards() != cards_before) last_topology_change_ = stamp_;
   return id;
 }
 
 void Cluster::remove_node(NodeId id) {
   Node& node = change(id);
-  last_rewiring_ = stamp_;
+  last_topology_change_ = stamp_;
   node = {.usage = std::move(node.usage), .spec = {.name = std::move(node.spec.name)}};
   forget_if_unused(id);
 }
@@ -101,6 +101,12 @@ Trial::Trial(Cluster& cluster)
     : cluster_(cluster), last_gain_(cluster.last_gain_), first_step_(cluster.steps_.size()) {
   ++cluster_.open_trials_;
 }
+
+Trial::Trial(Trial&& other) noexcept
+    : cluster_(other.cluster_),
+      last_gain_(other.last_gain_),
+      first_step_(other.first_step_),
+      open_(std::exchange(other.open_, false)) {}
 
 void Trial::allocate(const Allocation& allocation) {
   cluster_.allocate(allocation);

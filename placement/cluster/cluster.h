@@ -53,7 +53,7 @@ class Cluster {
   // The stamp of the last change that could let a pod fit where it did not before.
   Stamp last_gain() const { return last_gain_; }
   // The stamp of the last change to the set of nodes, to their labels or cards, or to the settings.
-  Stamp last_rewiring() const { return last_rewiring_; }
+  Stamp last_topology_change() const { return last_topology_change_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
 
@@ -76,7 +76,7 @@ class Cluster {
   std::map<WiringFacts, std::shared_ptr<const DeviceChooser>> choosers_;
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
-  Stamp last_rewiring_ = 0;
+  Stamp last_topology_change_ = 0;
   std::vector<Step> steps_;  // The undo log of the open trials.
   int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
@@ -90,8 +90,8 @@ class [[nodiscard]] Trial {
  public:
   explicit Trial(Cluster& cluster);
   ~Trial() { roll_back(); }
-  Trial(const Trial&) = delete;
-  Trial& operator=(const Trial&) = delete;
+  Trial(Trial&& other) noexcept;
+  Trial& operator=(Trial&&) = delete;
 
   void allocate(const Allocation& allocation);
   void release(const Allocation& allocation);

@@ -10,10 +10,10 @@ namespace weft {
 
 const Network& Networks::for_layout(const Layout& layout) {
   constexpr std::size_t kMostKept = 16;
-  if (built_at_ != cluster_.last_rewiring() || by_added_labels_.size() > kMostKept) {
+  if (built_at_ != cluster_.last_topology_change() || by_added_labels_.size() > kMostKept) {
     by_added_labels_.clear();
   }
-  built_at_ = cluster_.last_rewiring();
+  built_at_ = cluster_.last_topology_change();
 
   std::vector<std::string> added;
   for (const LevelName* level : {&layout.required, &layout.preferred, &layout.segment_level}) {

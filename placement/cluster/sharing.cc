@@ -178,7 +178,7 @@ class CardResolver {
     if (dra_devices == 0) return;
     node_.size.others.emplace(kClaimedGpus, dra_devices);
     if (whole_ > 0 || !offers_.empty()) return;
-    sharing_.only_by_claim = true;
+    sharing_.dra_only = true;
     whole_ = node_.size.gpus = dra_devices;
   }
 
@@ -231,7 +231,7 @@ class CardResolver {
     Pool pool{.resource = offer.resource,
               .isolation = offer.isolation,
               .on_card = std::vector<int>(gpus.size()),
-              .takes_turns = offer.profile.empty() && offer.isolation < Isolation::mig};
+              .is_replicated = offer.profile.empty() && offer.isolation < Isolation::mig};
     const auto replicas =
         static_cast<int>(std::clamp<std::int64_t>(offer.replicas, 1, kMostSlices));
     std::vector<GpuIndex> cards;

@@ -19,7 +19,7 @@ struct Pool {
   std::vector<int> on_card;
   // The slices are replicas of a whole card, so a pod gains nothing from a second slice of the same
   // card.
-  bool takes_turns = false;
+  bool is_replicated = false;
 };
 
 struct ShareAsked {
@@ -35,7 +35,7 @@ struct Sharing {
   // The vendor's plain resource stands for slices, and is the first pool.
   bool gpus_are_slices = false;
   // The GPUs are available only through DRA, not through a device plugin.
-  bool only_by_claim = false;
+  bool dra_only = false;
   std::optional<Isolation> shares;
   std::vector<std::int64_t> memory_mib;  // Indexed by card. Empty unless the node offers shares.
   const MigGeometry* geometry = nullptr;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "placement/scheduler.h"
-
 namespace weft {
 namespace {
 
@@ -31,7 +29,7 @@ std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, Queue
   return resources;
 }
 
-void count_pod(const Pod& pod, const Scheduler& scheduler, QueueStats& queue) {
+void count_pod(const Pod& pod, const State& state, QueueStats& queue) {
   if (pod.phase == Phase::bound) ++queue.running_pods;
   if (const std::optional<Meter>& meter = pod.entry.meter) {
     queue.cost_per_hour += to_gpus(meter->gpu_parts) * meter->cost_per_hour;
@@ -41,17 +39,17 @@ void count_pod(const Pod& pod, const Scheduler& scheduler, QueueStats& queue) {
   ++queue.waiting_pods;
   if (!is_cured_by_waiting(pod.reason())) return;
   queue.waiting_gpus += pod.gpus_asked();
-  queue.oldest_wait = std::max(queue.oldest_wait, scheduler.accounting().now() - pod.spec.created);
+  queue.oldest_wait = std::max(queue.oldest_wait, state.accounting().now() - pod.spec.created);
 }
 
-std::vector<QueueStats> count_queues(const Scheduler& scheduler) {
-  const Accounts& accounts = scheduler.accounting().accounts();
+std::vector<QueueStats> count_queues(const State& state) {
+  const Accounts& accounts = state.accounting().accounts();
   const QueueTree& tree = accounts.tree();
   std::vector<QueueStats> by_id(tree.queues().size());
-  for (const auto& [uid, pod] : scheduler.pods()) {
+  for (const auto& [uid, pod] : state.pods()) {
     const QueueId queue = pod.waits() ? pod.gang->queue : pod.entry.charge.scope.queue;
     if (queue == kNoQueue) continue;
-    for (const QueueId id : tree[queue].path) count_pod(pod, scheduler, by_id[id]);
+    for (const QueueId id : tree[queue].path) count_pod(pod, state, by_id[id]);
   }
 
   RecentUse recent = accounts.recent_use();
@@ -74,11 +72,11 @@ std::vector<QueueStats> count_queues(const Scheduler& scheduler) {
   return queues;
 }
 
-std::optional<std::int64_t> find_budget(const Scheduler& scheduler, DomainId id) {
-  const Network& network = scheduler.network();
+std::optional<std::int64_t> find_budget(const Settings& settings, const Network& network,
+                                        DomainId id) {
   std::optional<std::int64_t> general;
   std::optional<std::int64_t> own;
-  for (const PowerBudget& budget : scheduler.cluster().settings().power) {
+  for (const PowerBudget& budget : settings.power) {
     if (network.depth_of(budget.level) != network[id].depth) continue;
     if (budget.domain.empty()) general = budget.watts;
     if (budget.domain == network[id].name) own = budget.watts;
@@ -86,18 +84,17 @@ std::optional<std::int64_t> find_budget(const Scheduler& scheduler, DomainId id)
   return own ? own : general;
 }
 
-void count_nodes(const Scheduler& scheduler, ClusterStats& stats) {
-  const Network& network = scheduler.network();
+void count_nodes(const State& state, const Planner& planner, ClusterStats& stats) {
+  const Network& network = planner.networks().for_layout({});
   std::vector<GpuTally> tallies(network.size());
-  for (const Node& node : scheduler.cluster().nodes()) {
+  for (const Node& node : state.cluster().nodes()) {
     if (!node.in_pool) continue;
     ++stats.nodes;
     stats.gpus += node.usable_cards();
     stats.free_gpus += node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus;
-    const GpuTally tally = tally_gpus(scheduler, node);
+    const GpuTally tally = tally_gpus(state, planner.mix(), node);
     if (tally.total() > 0) stats.models[node.product.empty() ? "unknown" : node.product] += tally;
-    const DomainId leaf =
-        *network.leaf_of(static_cast<std::size_t>(scheduler.cluster().id_of(node)));
+    const DomainId leaf = *network.leaf_of(static_cast<std::size_t>(state.cluster().id_of(node)));
     for (std::size_t depth = 0; depth < network.node_depth(); ++depth) {
       tallies[network.ancestor(leaf, depth)] += tally;
     }
@@ -107,7 +104,7 @@ void count_nodes(const Scheduler& scheduler, ClusterStats& stats) {
     for (const auto& [name, id] : network.name_domains(depth)) {
       if (tallies[id].total() == 0) continue;
       stats.domains.push_back({std::string(network.name_of_depth(depth)), name, tallies[id],
-                               find_budget(scheduler, id)});
+                               find_budget(state.settings(), network, id)});
     }
   }
 }
@@ -123,11 +120,11 @@ GpuTally& GpuTally::operator+=(const GpuTally& more) {
   return *this;
 }
 
-GpuTally tally_gpus(const Scheduler& scheduler, const Node& node) {
+GpuTally tally_gpus(const State& state, const RequestMix& mix, const Node& node) {
   // Shares of different cards do not add up before they are weighed.
   std::int64_t parts = node.sharing.any() ? 0 : node.parts_of(node.usage.resources());
   if (node.sharing.any()) {
-    for (const Pod* pod : scheduler.accounting().pods_on_node(scheduler.cluster().id_of(node))) {
+    for (const Pod* pod : state.accounting().pods_on_node(state.cluster().id_of(node))) {
       parts += node.parts_of(pod->allocation->resources);
     }
   }
@@ -137,23 +134,22 @@ GpuTally tally_gpus(const Scheduler& scheduler, const Node& node) {
   const double idle = usable - tally.allocated;
   const auto whole =
       static_cast<double>(node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus);
-  if (scheduler.mix().leaves_most_out(node.free_resources()))
-    tally.stranded = std::min(idle, whole);
+  if (mix.leaves_most_out(node.free_resources())) tally.stranded = std::min(idle, whole);
   if (!node.takes_pods()) tally.stranded = idle;
   tally.free = idle - tally.stranded;
   tally.failed = std::max(static_cast<double>(node.topology.gpus.size()) - usable, 0.0);
   return tally;
 }
 
-ClusterStats take_stats(const Scheduler& scheduler) {
-  ClusterStats stats{.guarantees_are_shrunk = scheduler.guarantees_are_shrunk(),
-                     .queues = count_queues(scheduler)};
-  count_nodes(scheduler, stats);
-  if (const std::optional<Reservation>& reservation = scheduler.reservation()) {
-    for (const Allocation& allocation : reservation->room)
-      stats.reserved_gpus += allocation.resources.gpus;
+ClusterStats take_stats(const State& state, const Reservations& reservations,
+                        const Planner& planner) {
+  ClusterStats stats{.guarantees_are_shrunk = !state.guarantee_warning().empty(),
+                     .queues = count_queues(state)};
+  count_nodes(state, planner, stats);
+  if (const Reservation* head = reservations.queue_head()) {
+    for (const Allocation& each : head->allocations) stats.reserved_gpus += each.resources.gpus;
   }
-  for (const auto& [uid, pod] : scheduler.pods()) {
+  for (const auto& [uid, pod] : state.pods()) {
     stats.held_pods += pod.holds() ? 1 : 0;
     stats.pods_at_gate += pod.phase == Phase::at_gate ? 1 : 0;
     if (!pod.waits()) continue;

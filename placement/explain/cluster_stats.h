@@ -1,5 +1,5 @@
-// The state in numbers, for metrics and for people. Nodes and GPUs are those that the settings let
-// weft use.
+// The scheduler's state in numbers, for metrics and for commands. Only the nodes and GPUs that the
+// settings let weft use are counted.
 #pragma once
 
 #include <cstdint>
@@ -7,21 +7,18 @@
 #include <string>
 #include <vector>
 
-#include "placement/model/reason.h"
-#include "quota/queue_tree.h"
+#include "placement/search/planner.h"
+#include "placement/state/reservations.h"
 
 namespace weft {
 
-class Scheduler;
-struct Node;
-
-// In GPUs. The four states add up to all that there are.
+// The four states are counted in GPUs, and add up to the total.
 struct GpuTally {
-  double allocated = 0;  // Held and kept room too.
+  double allocated = 0;  // This includes holds, and reservations for gang members.
   double free = 0;
-  double stranded = 0;  // Free, but of no use to most of the pods seen lately.
+  double stranded = 0;  // These are free, but most recent pods could not use them.
   double failed = 0;
-  double watts = 0;  // Of those allocated, at their rating.
+  double watts = 0;  // The rated power of the allocated GPUs.
 
   double total() const { return allocated + free + stranded + failed; }
   GpuTally& operator+=(const GpuTally& more);
@@ -29,19 +26,19 @@ struct GpuTally {
 
 struct DomainStats {
   std::string level;
-  std::string name;  // With its parents' before it, where it is not unique by itself.
+  std::string name;  // It starts with its parents' names if it is not unique.
   GpuTally gpus;
   std::optional<std::int64_t> budget_watts;
 };
 
-// A parent's includes its children's.
+// A parent queue's numbers include its children's.
 struct QueueStats {
-  // In GPUs, cores or bytes.
+  // The amounts are in GPUs, cores or bytes.
   struct Resource {
     std::string name;
     double used = 0;
     std::optional<double> guaranteed;
-    std::optional<double> limit;  // With the grants in force.
+    std::optional<double> limit;  // This includes the grants that are in force.
   };
 
   std::string name;
@@ -50,7 +47,7 @@ struct QueueStats {
   std::vector<Resource> resources;  // GPUs first.
   int running_pods = 0;
   int waiting_pods = 0;
-  double waiting_gpus = 0;  // This and the next leave out what waiting does not cure.
+  double waiting_gpus = 0;  // This and the next count only pods that waiting can help.
   Duration oldest_wait{};
   double recently_borrowed_gpu_hours = 0;
   double cost_per_hour = 0;
@@ -68,12 +65,13 @@ struct ClusterStats {
   std::map<Reason, std::int64_t> waiting_pods;
   std::map<Reason, double> waiting_gpus;
 
-  std::vector<DomainStats> domains;  // The cluster, then level by level. No nodes.
+  std::vector<DomainStats> domains;  // The cluster, and then each level above the nodes.
   std::map<std::string, GpuTally> models;
   std::vector<QueueStats> queues;  // Each parent before its children.
 };
 
-ClusterStats take_stats(const Scheduler& scheduler);
-GpuTally tally_gpus(const Scheduler& scheduler, const Node& node);
+ClusterStats take_stats(const State& state, const Reservations& reservations,
+                        const Planner& planner);
+GpuTally tally_gpus(const State& state, const RequestMix& mix, const Node& node);
 
 }  // namespace weft

@@ -1,22 +1,46 @@
-// What a gang that waits can expect.
+// What a waiting gang can expect, for `weft explain` and `weft plan`. Asking changes no decision.
 #pragma once
 
 #include <vector>
 
-#include "placement/state/gang.h"
+#include "placement/explain/explainer.h"
 
 namespace weft {
 
 struct Forecast {
   Refusal why;
-  // From 1. A gang that no amount of waiting would start is not in line, and has 0.
-  int place_in_line = 0;
-  int length_of_line = 0;
+  // The position counts from 1. It is 0 for a gang that no amount of waiting would start.
+  int queue_position = 0;
+  int queue_length = 0;
 
-  // The pods that have to go first, and when the last of them must be gone.
+  // The pods that must leave first, and when the last of them must be gone.
   std::vector<const Pod*> blockers;
   Time capacity_by = kNever;
-  bool is_promised = false;  // That room is reserved or being cleared for it.
+  bool is_reserved = false;  // That capacity is reserved for the gang.
+};
+
+class Forecaster {
+ public:
+  Forecaster(const State& state, Reservations& reservations, Admission& admission,
+             const SchedulingQueue& queue, Explainer& explainer)
+      : state_(state),
+        reservations_(reservations),
+        admission_(admission),
+        queue_(queue),
+        explainer_(explainer) {}
+
+  Forecast forecast(Gang& gang, Time now);
+
+ private:
+  void add_position(const Gang& gang, Forecast& forecast) const;
+  void add_victims(const Reservation& preemption, Forecast& forecast, Time now) const;
+  void add_awaited(const Reservation& wait, Forecast& forecast) const;
+
+  const State& state_;
+  Reservations& reservations_;
+  Admission& admission_;
+  const SchedulingQueue& queue_;
+  Explainer& explainer_;
 };
 
 }  // namespace weft

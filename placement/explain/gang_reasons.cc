@@ -195,8 +195,10 @@ class GangExplainer {
 
 }  // namespace
 
-Refusal explain_gang(const Cluster& cluster, const Network& network, const GangAsk& gang) {
-  return GangExplainer(cluster, network, gang).explain();
+Refusal explain_placement(const Cluster& cluster, Networks& networks, const GangAsk& gang) {
+  const Ask& first = gang.members.front();
+  if (gang.name.empty()) return explain_refusal(cluster, *first.request, first.rejected);
+  return GangExplainer(cluster, networks.for_layout(gang.layout), gang).explain();
 }
 
 }  // namespace weft

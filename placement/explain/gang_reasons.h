@@ -1,12 +1,12 @@
 #pragma once
 
+#include "placement/cluster/networks.h"
 #include "placement/explain/reasons.h"
 #include "placement/search/ask.h"
-#include "topology/network.h"
 
 namespace weft {
 
-// Explains what is missing for a gang that does not fit.
-Refusal explain_gang(const Cluster& cluster, const Network& network, const GangAsk& gang);
+// What the nodes lack for a gang or a lone pod that does not fit.
+Refusal explain_placement(const Cluster& cluster, Networks& networks, const GangAsk& gang);
 
 }  // namespace weft

@@ -56,7 +56,7 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
       return "labels that do not match the pod's selector, affinity or volumes";
     case Obstacle::isolation:
       return "shared GPUs, which give less isolation than weft.scheduler/isolation requires";
-    case Obstacle::being_cut: return "a MIG reconfiguration in progress";
+    case Obstacle::mig_reconfiguring: return "a MIG reconfiguration in progress";
     case Obstacle::slices: return "no GPU with enough free capacity for its slice or share";
     case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
@@ -107,7 +107,7 @@ struct Survey {
       size.gpus = node.usable_gpus();
       most.raise_to(size);
     }
-    if (obstacle <= Obstacle::being_cut) return;
+    if (obstacle <= Obstacle::mig_reconfiguring) return;
     const std::int64_t free = node.free_resources().gpus;
     free_gpus += free;
     most_free_gpus = std::max(most_free_gpus, free);

@@ -58,9 +58,6 @@ struct PodWrite {
 
   PodRef pod;
   std::variant<Nominate, Touch, Bind, Evict, RecordPreemption> action;
-
-  // For rehearsals and simulations: what the API server makes of a nomination or a Binding.
-  void apply_to(PodSpec& spec) const;
 };
 
 struct WriteResult {

@@ -65,12 +65,12 @@ struct PeerRule {
 };
 
 // Gang members that their controller will create only once earlier members are running.
-struct Newcomers {
+struct FutureMembers {
   int stage = 0;
   int count = 0;
   Request request;
 
-  bool operator==(const Newcomers&) const = default;
+  bool operator==(const FutureMembers&) const = default;
 };
 
 struct Membership {
@@ -83,10 +83,10 @@ struct Membership {
   // weft has not seen the pod's owner yet. The owner might put the pod in a gang, so scheduling
   // waits briefly for it.
   bool owner_unseen = false;
-  QueueWish queue;
+  QueueRequest queue;
   Rank rank;
   Layout layout;
-  std::vector<Newcomers> later;
+  std::vector<FutureMembers> later;
   // The UID of the controller that would replace the pod, if that still exists.
   std::string controller;
   std::string made_by;  // The UID of the controller that created the pod, even if that is gone.

@@ -51,7 +51,7 @@ struct PodSpec {
   std::string nominated_node;
   Parked parked = Parked::no;
   // kube-scheduler rejects the pod for a reason that more free capacity would not fix.
-  bool is_hopeless = false;
+  bool is_unresolvable = false;
   std::optional<PreemptionRecord> preemption_record;
 
   std::string node;  // The node that the pod is bound to.
@@ -64,7 +64,7 @@ struct PodSpec {
   // started.
   std::string start_id;
   // The pod carries annotations that a Binding writes. They may have been copied from another pod.
-  bool has_answer = false;
+  bool has_binding_annotations = false;
 };
 
 }  // namespace weft

@@ -13,7 +13,7 @@ namespace weft {
 inline constexpr std::int64_t kMaxAmount = std::int64_t{1} << 50;
 
 // More pods than any node allows. An allocation with this pod count blocks the whole node.
-inline constexpr std::int64_t kClosesANode = std::int64_t{1} << 32;
+inline constexpr std::int64_t kBlocksWholeNode = std::int64_t{1} << 32;
 
 enum class GpuVendor : std::uint8_t { nvidia, amd };
 

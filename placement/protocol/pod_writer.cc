@@ -63,8 +63,8 @@ void PodWriter::settle() {
   retry_at_.reset();
 }
 
-void PodWriter::evict(Resolve resolve) {
-  resolve_ = resolve;
+void PodWriter::evict(Persistence persistence) {
+  persistence_ = persistence;
   failures_ = 0;
   retry_at_.reset();
 }
@@ -151,13 +151,13 @@ PodWriter::Progress PodWriter::note_failure(bool is_refused_nomination, const st
 
 PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
   if (result.outcome == Outcome::done || result.outcome == Outcome::gone) {
-    spare();
+    cancel_eviction();
     return {.evicted = result.outcome == Outcome::done};
   }
   retry_at_ = now + backoff(failures_++, 1s, 1min);
   const bool is_worth_a_retry = result.outcome == Outcome::unclear && failures_ < kMaxEvictions;
-  if (is_worth_a_retry && resolve_ >= Resolve::until_refused) return {};
-  if (resolve_ != Resolve::insists) spare();
+  if (is_worth_a_retry && persistence_ >= Persistence::until_refused) return {};
+  if (persistence_ != Persistence::insists) cancel_eviction();
   return {.eviction_refused = result.error};
 }
 

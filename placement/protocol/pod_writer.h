@@ -41,15 +41,15 @@ class PodWriter {
   void settle();
 
   // How persistently an eviction is retried.
-  enum class Resolve : std::uint8_t {
+  enum class Persistence : std::uint8_t {
     none,
     this_try,       // Give up after any failure.
     until_refused,  // Give up when the eviction is refused, or after some minutes of server errors.
     insists,
   };
-  void evict(Resolve resolve);
-  void spare() { resolve_ = Resolve::none; }
-  bool is_evicting() const { return resolve_ != Resolve::none; }
+  void evict(Persistence persistence);
+  void cancel_eviction() { persistence_ = Persistence::none; }
+  bool is_evicting() const { return persistence_ != Persistence::none; }
   // Whether the first eviction request is in flight, in which case the pod should be treated as
   // evicted.
   bool is_eviction_sent() const { return in_flight_ == Kind::evict && failures_ == 0; }
@@ -108,7 +108,7 @@ class PodWriter {
   int refused_nominations_ = 0;  // Counts consecutive refusals.
   bool wake_ = false;
   bool settled_ = false;
-  Resolve resolve_ = Resolve::none;
+  Persistence persistence_ = Persistence::none;
   Probe probe_ = Probe::none;
   std::string probe_version_;
   std::optional<PreemptionRecord> wanted_record_;

@@ -1,50 +1,40 @@
-// The waiting gangs, sorted into those that ask the very same. If one of a cohort gains nothing
-// from its turn, nor would those behind it. So new room is offered only to the first of each, and
-// a round costs as many turns as there are kinds of work, however much of it waits.
+// Groups the waiting gangs that are equivalent and would run equally long. Freed capacity is
+// offered only to the first gang of each class, so a round costs one attempt for each kind of work,
+// however much of it waits.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 
-#include "placement/queue/fair_order.h"
-#include "placement/state/gang_status.h"
+#include "placement/queue/equivalence_key.h"
 
 namespace weft {
 
 class EquivalenceClasses {
  public:
-  // `runs_for` is how long it would keep room once started, which decides whether it can backfill.
+  // `runs_for` is how long the gang would keep its capacity, which decides whether it can backfill.
   void add(Gang& gang, const GangStatus& status, Duration runs_for, Time now);
-  // Before its turn changes.
+  // Call this before the gang's sort key changes.
   void remove(const Gang& gang);
 
   void add_firsts_to(GangsInOrder& round) const;
-  // Null if it is the last, or in no cohort.
+  // The next gang of the same class. It is null if the gang is the last, or is in no class.
   Gang* behind(const Gang& gang) const;
-  // What it asks in all, if it starts whole or not at all and nothing else bears on that.
+  // The gang's total demand. It is null if the gang is unique, or is in no class.
   const Amounts* demand_if_plain(const Gang& gang) const;
 
  private:
-  struct Likeness {
-    std::uint64_t only_gang = 0;  // By arrival, for one that is like no other.
-    QueueId queue = kNoQueue;
-    std::int32_t priority = 0;
-    bool non_preemptible = false;
-    bool may_preempt = true;
-    Duration runs_for{};
-    std::vector<std::pair<Request, int>> members;  // In runs, by rank.
-    Layout layout;
-
-    auto operator<=>(const Likeness&) const = default;
-  };
-  struct Cohort {
-    GangsInOrder line;
+  struct Class {
+    GangsInOrder gangs;
     std::optional<Amounts> demand;
   };
-  using ByLikeness = std::map<Likeness, Cohort>;
+  using Classes = std::map<std::pair<Duration, EquivalenceKey>, Class>;
 
-  ByLikeness cohorts_;
-  std::unordered_map<const Gang*, ByLikeness::iterator> of_gang_;
+  const Class* class_of(const Gang& gang) const;
+
+  Classes classes_;
+  std::unordered_map<const Gang*, Classes::iterator> by_gang_;
 };
 
 }  // namespace weft

@@ -3,52 +3,27 @@
 #include <algorithm>
 
 namespace weft {
-namespace {
 
-constexpr Duration kRemembered = 10min;
-
-}  // namespace
-
-const FailedSearchCache::Failure* FailedSearchCache::find(Search search, const Gang& gang,
-                                                          Time now) {
-  const auto alike = failures_.find(gang.members.front()->spec.request);
-  if (alike == failures_.end()) return nullptr;
-  const auto found = alike->second.find(key(search, gang));
-  if (found == alike->second.end()) return nullptr;
-  Failure& failure = found->second;
-  if (now > failure.stands_until() && !failure.turn) {
-    failure.turn = std::max(now, next_turn_);
-    next_turn_ = *failure.turn + failure.rest;
+const FailedSearchCache::Failure* FailedSearchCache::find(const Key& key, Time now) {
+  const auto entry = failures_.find(key);
+  if (entry == failures_.end()) return nullptr;
+  Failure& failure = entry->second;
+  if (now > failure.stands_until() && !failure.repeat_at) {
+    failure.repeat_at = std::max(now, next_repeat_);
+    next_repeat_ = *failure.repeat_at + failure.cache_time;
   }
   if (now <= failure.stands_until()) return &failure;
-  alike->second.erase(found);
+  failures_.erase(entry);
   return nullptr;
 }
 
-void FailedSearchCache::note(Search search, const Gang& gang, Failure failure) {
-  failures_[gang.members.front()->spec.request][key(search, gang)] = std::move(failure);
-}
-
-void FailedSearchCache::forget_the_old(Time now) {
-  for (auto& [request, alike] : failures_) {
-    std::erase_if(alike, [&](const auto& each) {
-      return each.second.rest == 0s || each.second.stands_until() + kRemembered < now;
-    });
-  }
-  std::erase_if(failures_, [](const auto& each) { return each.second.empty(); });
-}
-
-// Lone pods of one shape, queue, priority and namespace are alike. A gang is like itself alone.
-FailedSearchCache::Key FailedSearchCache::key(Search search, const Gang& gang) {
-  const bool is_plain = gang.name.empty() && gang.members.front()->rejected.empty() &&
-                        gang.members.front()->membership().peer_rules.empty();
-  return {search,
-          is_plain ? 0 : gang.sort_key.arrival,
-          is_plain ? std::hash<std::string>()(gang.members.front()->spec.ref.ns) : gang.roster,
-          gang.queue,
-          gang.priority(),
-          gang.non_preemptible,
-          gang.is_fenced};
+void FailedSearchCache::expire(Time now) {
+  // After this long, the next such search counts as a first one.
+  constexpr Duration kRemembered = 10min;
+  std::erase_if(failures_, [&](const auto& entry) {
+    const Failure& failure = entry.second;
+    return failure.cache_time == 0s || failure.stands_until() + kRemembered < now;
+  });
 }
 
 }  // namespace weft

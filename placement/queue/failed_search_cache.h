@@ -1,45 +1,57 @@
-// Searches that failed, so that gangs which ask the same do not repeat them at once.
+// Remembers searches that failed, so that equivalent gangs do not repeat them at once.
 #pragma once
 
 #include <map>
+#include <optional>
+#include <string>
 
-#include "placement/state/gang.h"
+#include "placement/queue/equivalence_key.h"
 
 namespace weft {
 
-// How long the answer of a search has to stand, so that searching takes little of the time.
-inline Duration rest_after(std::int64_t pods_and_nodes_visited) {
-  return Duration(pods_and_nodes_visited / 20);
+// How long the result of a search is cached, so that searching takes a small part of the time.
+inline Duration cache_time_for(std::int64_t pods_and_nodes_scanned) {
+  return Duration(pods_and_nodes_scanned / 20);
 }
 
 class FailedSearchCache {
  public:
   enum class Search : std::uint8_t { placement, reservation, preemption, reclaim };
 
-  struct Failure {
-    Time at;
-    Duration rest{};  // For one that was dear.
-    std::optional<Refusal> preemption_blocker;
-    std::optional<Time> turn;
+  struct Key {
+    static Key of(Search search, const Gang& gang, const GangStatus& status, Time now) {
+      return {search, gang.respects_head, gang.members.front()->spec.ref.ns,
+              EquivalenceKey::of(gang, status, now)};
+    }
+    auto operator<=>(const Key&) const = default;
 
-    Time stands_until() const { return turn ? *turn - 1ms : at + rest; }
+    Search search = Search::placement;
+    bool respects_head = false;
+    std::string ns;  // A failure's message may name objects of the gang's namespace.
+    EquivalenceKey gang;
   };
 
-  // Null if it is time to search. Repeats take turns, each followed by its rest, so that however
-  // many kinds of work wait in vain they take a small part of the time. A first search never waits.
-  const Failure* find(Search search, const Gang& gang, Time now);
-  void note(Search search, const Gang& gang, Failure failure);
+  struct Failure {
+    Time at;
+    Duration cache_time{};  // With 0, the failure is cached for one round.
+    std::optional<Refusal> preemption_blocker;
+    std::optional<Time> repeat_at;
 
-  // Before each round: what failed only for the last one may succeed in this.
-  void forget_the_old(Time now);
+    Time stands_until() const { return repeat_at ? *repeat_at - 1ms : at + cache_time; }
+  };
+
+  // Returns null if it is time to search. Repeated searches run one after another, each followed by
+  // its cache time, so that they take a small part of the time however many kinds of gang wait in
+  // vain. A first search never waits.
+  const Failure* find(const Key& key, Time now);
+  void add(Key key, Failure failure) { failures_[std::move(key)] = std::move(failure); }
+
+  // Call this before each round.
+  void expire(Time now);
 
  private:
-  using Key = std::tuple<Search, std::uint64_t, std::uint64_t, QueueId, std::int32_t, bool, bool>;
-
-  static Key key(Search search, const Gang& gang);
-
-  std::map<Request, std::map<Key, Failure>> failures_;
-  Time next_turn_;
+  std::map<Key, Failure> failures_;
+  Time next_repeat_;
 };
 
 }  // namespace weft

@@ -9,8 +9,6 @@
 
 namespace weft {
 
-using GangsInOrder = std::map<Gang::SortKey, Gang*>;
-
 class FairOrder {
  public:
   FairOrder(const Accounts& accounts, const GangsInOrder& gangs);

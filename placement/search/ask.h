@@ -42,7 +42,7 @@ struct GangAsk {
   // A node label. No two members with `keeps_apart` may be on nodes with the same value of it.
   std::string apart_by;
   // The nodes of the same service's other replicas, which the gang avoids.
-  std::vector<NodeId> rivals;
+  std::vector<NodeId> other_replicas;
   std::string name;     // Used in explanations. Empty for a pod that is in no gang.
   Allowance allowance;  // Empty for no limit.
 

@@ -16,7 +16,7 @@ Obstacle find_rule_obstacle(const Node& node, const Request& request) {
     return taint.key == kCordonTaint ? Obstacle::cordon : Obstacle::taint;
   }
   if (node.sharing.is_reconfiguring && least_gpu_parts(request.resources, request.isolation) > 0) {
-    return Obstacle::being_cut;
+    return Obstacle::mig_reconfiguring;
   }
   return Obstacle::none;
 }
@@ -24,7 +24,7 @@ Obstacle find_rule_obstacle(const Node& node, const Request& request) {
 bool offers_such_gpus(const Node& node, const Request& request) {
   const Resources& wanted = request.resources;
   return node.spec.vendor == request.vendor &&
-         (!node.sharing.only_by_claim || wanted.gpus == wanted.other(kClaimedGpus));
+         (!node.sharing.dra_only || wanted.gpus == wanted.other(kClaimedGpus));
 }
 
 // The number of whole GPUs that weft chooses for the pod. kube-scheduler chooses the GPUs of a DRA
@@ -130,11 +130,11 @@ int count_slots_if_empty(const Node& node, const Request& request, int limit) {
 bool is_still_free(const Node& node, const Allocation& allocation) {
   const Request request{
       .resources = allocation.resources, .vendor = node.spec.vendor, .ports = allocation.ports};
-  return node.free_gpus().contains(allocation.gpus) && has_room_for(node, allocation.slices) &&
+  return node.free_gpus().contains(allocation.gpus) && slices_are_free(node, allocation.slices) &&
          find_shortage(node, node.free_resources(), request) == Obstacle::none;
 }
 
-Wishes unmet_wishes(const Node& node, const Request& request) {
+UnmetPreferences unmet_preferences(const Node& node, const Request& request) {
   const auto untolerated = [&](const Taint& taint) { return !request.rules.tolerates(taint); };
   return {.unmet_preferences = request.rules.unmet_preferences(node.spec.name, node.spec.labels),
           .wrong_spot = request.spot == (node.spec.spot ? Spot::avoid : Spot::prefer),
@@ -168,7 +168,7 @@ bool could_ever_meet_locality(const Node& node, const Request& request) {
 bool can_allocate(const Node& node, const Request& request, const Allocation& allocation) {
   // The allocation's whole GPUs may have been divided into slices since it was made.
   const bool is_of_another_kind = node.sharing.gpus_are_slices && !allocation.gpus.empty();
-  return !is_of_another_kind && has_room_for(node, allocation.slices) &&
+  return !is_of_another_kind && slices_are_free(node, allocation.slices) &&
          find_obstacle_among(node, allocation.gpus & node.free_gpus(), request) == Obstacle::none;
 }
 
@@ -183,16 +183,16 @@ std::optional<Fit> NodeScorer::score(NodeId id) const {
   const auto choice = choose_devices(node, node.free_gpus(), request_);
   if (!choice) return std::nullopt;
   auto slice_choice =
-      takes_slices(node, request_) ? SliceAllocator(node).allocate(request_) : Carving();
+      takes_slices(node, request_) ? SliceAllocator(node).allocate(request_) : SliceChoice();
   if (!slice_choice) return std::nullopt;
   const Resources& wanted = request_.resources;
-  const std::optional<Carving::Share>& share = slice_choice->share;
+  const std::optional<SliceChoice::Share>& share = slice_choice->share;
   const int newly_shared_cards = share && share->is_first() ? 1 : 0;
   const FreeResources after{
       std::max<std::int64_t>(before.gpus - wanted.gpus - newly_shared_cards, 0),
       before.cpu_milli - wanted.cpu_milli, before.memory_bytes - wanted.memory_bytes};
   const Cost cost{
-      .wishes = unmet_wishes(node, request_),
+      .wishes = unmet_preferences(node, request_),
       .minus_slowest_link = -choice->wiring.slowest_link,
       .minus_bandwidth = -choice->wiring.bandwidth,
       .whole_cards = choice->gpus.size(),

@@ -21,7 +21,7 @@ enum class Obstacle : std::uint8_t {
   spot,
   cordon,
   taint,
-  being_cut,
+  mig_reconfiguring,
   gpus,
   cpu,
   memory,
@@ -53,21 +53,21 @@ bool is_still_free(const Node& node, const Allocation& allocation);
 
 // How far a node is from the pod's soft preferences. Fields are compared in order, and lower is
 // better.
-struct Wishes {
+struct UnmetPreferences {
   int unmet_preferences = 0;
   bool wrong_spot = false;
   int soft_taints = 0;
 
-  auto operator<=>(const Wishes&) const = default;
+  auto operator<=>(const UnmetPreferences&) const = default;
 };
-Wishes unmet_wishes(const Node& node, const Request& request);
+UnmetPreferences unmet_preferences(const Node& node, const Request& request);
 
 // The cost of placing a pod on a node. Fields are compared in order, and lower is better. The pod's
 // preferences come first, then the GPU links that limit its speed, then bin packing. NUMA nodes and
 // NICs only break ties between nodes, since using an empty node for a nearer NIC costs the cluster
 // more than the pod gains.
 struct Cost {
-  Wishes wishes;
+  UnmetPreferences wishes;
   int minus_slowest_link = 0;
   int minus_bandwidth = 0;
   int whole_cards = 0;

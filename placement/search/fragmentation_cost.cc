@@ -37,7 +37,7 @@ double gpus_in(const std::map<RequestMix::Size, std::int64_t>& pods,
 // Each requirement's demand is spread evenly over the GPUs of the models that can meet it.
 std::map<std::string, double, std::less<>> price_models(const RequestMix::Tally& mix,
                                                         const Cluster& cluster) {
-  if (mix.choosy_pods.empty()) return {};
+  if (mix.pods_by_requirement.empty()) return {};
   std::vector<const Node*> nodes;
   std::map<std::string_view, double> supply;
   std::optional<std::int64_t> card_mib;
@@ -53,8 +53,8 @@ std::map<std::string, double, std::less<>> price_models(const RequestMix::Tally&
   if (supply.size() < 2 || demand == 0) return {};
 
   std::vector<std::pair<double, const Requirement*>> wanted;
-  wanted.reserve(mix.choosy_pods.size());
-  for (const auto& [requirement, pods] : mix.choosy_pods) {
+  wanted.reserve(mix.pods_by_requirement.size());
+  for (const auto& [requirement, pods] : mix.pods_by_requirement) {
     wanted.emplace_back(gpus_in(pods, card_mib) / demand, &requirement);
   }
   std::ranges::stable_sort(wanted, std::greater(), [](const auto& each) { return each.first; });
@@ -81,7 +81,7 @@ std::map<std::string, double, std::less<>> price_models(const RequestMix::Tally&
 }  // namespace
 
 void FragmentationCost::update(const RequestMix& mix, const Cluster& cluster) {
-  const std::pair wanted(mix.edition(), cluster.last_rewiring());
+  const std::pair wanted(mix.edition(), cluster.last_topology_change());
   if (made_for_ == wanted) return;
   auto prices = price_models(mix.counts().published, cluster);
   const bool is_new_mix = !made_for_ || made_for_->first != mix.edition();
@@ -103,10 +103,9 @@ const ExpectedUsage& FragmentationCost::usage_for(const RequestMix& mix, const N
   return usages_.try_emplace(card_mib, mix, card_mib).first->second;
 }
 
-std::int64_t FragmentationCost::newly_stranded(NodeId id, const Node& node,
-                                               const FreeResources& before,
-                                               const FreeResources& after,
-                                               const std::optional<Carving::Share>& share) const {
+std::int64_t FragmentationCost::newly_stranded(
+    NodeId id, const Node& node, const FreeResources& before, const FreeResources& after,
+    const std::optional<SliceChoice::Share>& share) const {
   const auto& [usage, price] = rates_[static_cast<std::size_t>(id)];
   const double of_whole_card = usage->of_card(kWholeGpu);
   double cards_before = static_cast<double>(before.gpus) * of_whole_card;

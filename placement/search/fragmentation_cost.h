@@ -24,7 +24,7 @@ class FragmentationCost {
   // The GPU capacity that the placement strands, in thousandths of a GPU.
   std::int64_t newly_stranded(NodeId id, const Node& node, const FreeResources& before,
                               const FreeResources& after,
-                              const std::optional<Carving::Share>& share) const;
+                              const std::optional<SliceChoice::Share>& share) const;
 
  private:
   struct Rates {
@@ -34,7 +34,7 @@ class FragmentationCost {
 
   const ExpectedUsage& usage_for(const RequestMix& mix, const Node& node);
 
-  // The mix's edition and the cluster's `last_rewiring` at the last update.
+  // The mix's edition and the cluster's `last_topology_change` at the last update.
   std::optional<std::pair<std::uint64_t, Stamp>> made_for_;
   std::uint64_t edition_ = 0;
   std::map<std::optional<std::int64_t>, ExpectedUsage> usages_;  // Keyed by the cards' memory.

@@ -17,7 +17,7 @@ constexpr int kMaxFailedDomains = 256;
 
 // The nodes that the gang's main shape may use in one attempt.
 struct Tier {
-  Wishes worst;
+  UnmetPreferences worst;
   std::optional<std::set<std::string_view>> models;
 };
 
@@ -44,7 +44,8 @@ class GangSearch {
       progress_.rails.add(peer.gpus);
       up_from(peer.node, [&](DomainId id) { progress_.occupied[id] = true; });
     }
-    for (const NodeId rival : gang.rivals) up_from(rival, [&](DomainId id) { ++replicas_in_[id]; });
+    for (const NodeId rival : gang.other_replicas)
+      up_from(rival, [&](DomainId id) { ++replicas_in_[id]; });
   }
 
   std::optional<std::vector<Allocation>> run() {
@@ -87,10 +88,10 @@ class GangSearch {
   // nodes. Each fallback is first tried on its own GPU models only, since a gang runs at the speed
   // of its slowest GPU.
   std::vector<Tier> list_tiers() const {
-    std::map<Wishes, std::set<std::string_view>> models;
+    std::map<UnmetPreferences, std::set<std::string_view>> models;
     for (const Node& node : cluster_.nodes()) {
       if (count_slots(node, *workers_[0].request, 1) > 0) {
-        models[unmet_wishes(node, *workers_[0].request)].insert(node.product);
+        models[unmet_preferences(node, *workers_[0].request)].insert(node.product);
       }
     }
     std::vector<Tier> tiers;
@@ -245,7 +246,7 @@ class GangSearch {
                                      std::size_t depth) const {
     std::vector<DomainId> domains;
     for (auto [id, end] = network_.under(scope, depth); id < end; ++id) {
-      if (fit.room(id) >= shape.count()) domains.push_back(id);
+      if (fit.capacity(id) >= shape.count()) domains.push_back(id);
     }
     return domains;
   }
@@ -266,14 +267,15 @@ class GangSearch {
     std::vector<std::tuple<std::vector<int>, double, Cost, int, int, DomainId>> ranks;
     for (const DomainId id : domains) {
       std::vector<int> replicas;
-      for (std::size_t depth = 1; !gang_.rivals.empty() && depth <= network_[id].depth; ++depth) {
+      for (std::size_t depth = 1; !gang_.other_replicas.empty() && depth <= network_[id].depth;
+           ++depth) {
         replicas.push_back(replicas_in_[network_.ancestor(id, depth)]);
       }
       const bool is_node = network_[id].depth == network_.node_depth();
       Cost cost = is_node ? (*scores.costs)[id - first_leaf] : Cost();
       if (gang_.members.size() > 1) cost.newly_stranded = 0;  // It applies to one member only.
-      ranks.emplace_back(std::move(replicas), scores.fit.cost(id), cost, scores.fit.room(id),
-                         scores.fit.room(network_[id].parent), id);
+      ranks.emplace_back(std::move(replicas), scores.fit.cost(id), cost, scores.fit.capacity(id),
+                         scores.fit.capacity(network_[id].parent), id);
     }
     std::ranges::sort(ranks);
     std::ranges::transform(ranks, domains.begin(),
@@ -387,7 +389,7 @@ class GangSearch {
 
   bool fill_shape(const Shape& shape, DomainId scope, const std::vector<int>& units) {
     ShapeScores scores = score_shape(shape, scope, units);
-    if (scores.fit.room(scope) < shape.count()) return false;
+    if (scores.fit.capacity(scope) < shape.count()) return false;
     const std::vector<TightFit::Share> shares = scores.fit.split(scope);
     GpuSet free_on_all = GpuSet::first(kMaxGpusPerNode);
     for (const auto& share : shares) {

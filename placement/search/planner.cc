@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "placement/explain/gang_reasons.h"
 #include "placement/search/gang_search.h"
 
 namespace weft {
@@ -19,7 +18,7 @@ std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
   const Ask& first = gang.members.front();
   const auto fit = best_fit(first, gang);
   if (!fit) return std::nullopt;
-  if (gang.members.size() > 1 || !gang.peers.empty() || !gang.rivals.empty()) {
+  if (gang.members.size() > 1 || !gang.peers.empty() || !gang.other_replicas.empty()) {
     if (!has_slots_for_the_first(gang)) return std::nullopt;
     return place_gang(cluster_, fragmentation(), networks_.for_layout(gang.layout), gang);
   }
@@ -64,18 +63,6 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   if (!ranked || allowed(ranked->node)) return ranked;
   for (const Node& node : cluster_.nodes()) consider(cluster_.id_of(node));
   return best;
-}
-
-Refusal Planner::explain(const GangAsk& gang, Stamp as_of) {
-  if (!gang.name.empty()) return explain_gang(cluster_, networks_.for_layout(gang.layout), gang);
-  const Ask& ask = gang.members.front();
-  if (!ask.rejected.empty()) return explain_refusal(cluster_, *ask.request, ask.rejected);
-  Memo& known = memo(*ask.request);
-  if (!known.refusal || known.refusal_stamp < std::max(as_of, cluster_.last_rewiring())) {
-    known.refusal = explain_refusal(cluster_, *ask.request, {});
-    known.refusal_stamp = cluster_.stamp();
-  }
-  return *known.refusal;
 }
 
 std::vector<int> Planner::score(const Request& request,

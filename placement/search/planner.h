@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "placement/cluster/networks.h"
-#include "placement/explain/reasons.h"
+#include "placement/model/reason.h"
 #include "placement/search/ask.h"
 #include "placement/search/fit.h"
 #include "placement/search/ranking.h"
@@ -30,9 +30,6 @@ class Planner {
 
   bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
 
-  // The numbers may be as old as `as_of`.
-  Refusal explain(const GangAsk& gang, Stamp as_of);
-
   // Returns an error message if `layout` names a level that does not exist.
   std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
 
@@ -46,8 +43,6 @@ class Planner {
  private:
   struct Memo {
     Ranking ranking;
-    std::optional<Refusal> refusal;
-    Stamp refusal_stamp = 0;
     std::uint64_t last_use = 0;
   };
 

@@ -33,7 +33,7 @@ double drift_between(const RequestMix::Tally& before, const RequestMix::Tally& a
   for (const auto& [tally, sign] : {std::pair(&before, -1.0), std::pair(&after, 1.0)}) {
     const double each = sign / static_cast<double>(std::max<std::int64_t>(sum_of(tally->pods), 1));
     for (const auto& [size, pods] : tally->pods) by_size[size] += each * static_cast<double>(pods);
-    for (const auto& [requirement, pods] : tally->choosy_pods) {
+    for (const auto& [requirement, pods] : tally->pods_by_requirement) {
       by_requirement[requirement] += each * static_cast<double>(sum_of(pods));
     }
   }
@@ -96,7 +96,7 @@ void RequestMix::observe(const Request& request) {
   size.cpu_milli = wanted.cpu_milli;
   size.memory_bytes = wanted.memory_bytes;
   ++counts_.seen.pods[size];
-  auto& choosy = counts_.seen.choosy_pods;
+  auto& choosy = counts_.seen.pods_by_requirement;
   for (const Requirement& each : list_required_labels(request.rules)) {
     if (choosy.size() < kRequirementsKept || choosy.contains(each)) ++choosy[each][of_gpus];
   }
@@ -114,8 +114,8 @@ void RequestMix::publish() {
   if (total_ < kPodsRemembered) return;
   Tally& seen = counts_.seen;
   halve(seen.pods);
-  for (auto& [requirement, pods] : seen.choosy_pods) halve(pods);
-  std::erase_if(seen.choosy_pods, [](const auto& entry) { return entry.second.empty(); });
+  for (auto& [requirement, pods] : seen.pods_by_requirement) halve(pods);
+  std::erase_if(seen.pods_by_requirement, [](const auto& entry) { return entry.second.empty(); });
   total_ = sum_of(seen.pods);
 }
 

@@ -26,7 +26,7 @@ class RequestMix {
   struct Tally {
     std::map<Size, std::int64_t> pods;
     // The pods that require a node label to have one of certain values.
-    std::map<Requirement, std::map<Size, std::int64_t>> choosy_pods;
+    std::map<Requirement, std::map<Size, std::int64_t>> pods_by_requirement;
   };
   struct Counts {
     Tally seen;

@@ -53,7 +53,7 @@ bool is_isolated_enough(const Node& node, const Request& request) {
   });
 }
 
-bool has_room_for(const Node& node, const Slices& slices) {
+bool slices_are_free(const Node& node, const Slices& slices) {
   if (slices.empty()) return true;
   const SliceAllocator allocator(node);
   return std::ranges::all_of(slices, [&](const auto& slice) {
@@ -88,14 +88,14 @@ bool SliceAllocator::may_use(GpuIndex card, const std::string& resource, bool sh
 }
 
 bool SliceAllocator::allocate_from(const Pool& pool, const Request& request,
-                                   Carving& result) const {
+                                   SliceChoice& result) const {
   GpuSet taken;
   for (std::int64_t left = node_.sharing.wanted_of(pool, request.resources); left > 0;) {
-    const std::int64_t at_once = pool.takes_turns ? 1 : left;
+    const std::int64_t at_once = pool.is_replicated ? 1 : left;
     std::optional<std::tuple<bool, std::int64_t, GpuIndex>> best;
     for (const GpuIndex card : node_.sharing.cards - taken) {
       const std::int64_t free = pool.on_card[card] - used(card, pool.resource);
-      if (free <= 0 || !may_use(card, pool.resource, pool.takes_turns, request)) continue;
+      if (free <= 0 || !may_use(card, pool.resource, pool.is_replicated, request)) continue;
       const std::tuple rank(free < at_once, free, card);
       best = std::min(best.value_or(rank), rank);
     }
@@ -110,7 +110,7 @@ bool SliceAllocator::allocate_from(const Pool& pool, const Request& request,
   return true;
 }
 
-bool SliceAllocator::allocate_share(const Request& request, Carving& result) const {
+bool SliceAllocator::allocate_share(const Request& request, SliceChoice& result) const {
   if (!node_.sharing.shares) return false;
   const ShareAsked asked(request.resources);
   const std::string of_no_pool;
@@ -139,8 +139,8 @@ bool SliceAllocator::allocate_share(const Request& request, Carving& result) con
   return true;
 }
 
-std::optional<Carving> SliceAllocator::allocate(const Request& request) const {
-  Carving result;
+std::optional<SliceChoice> SliceAllocator::allocate(const Request& request) const {
+  SliceChoice result;
   for (const Pool& pool : node_.sharing.pools) {
     if (!allocate_from(pool, request, result)) return std::nullopt;
   }
@@ -156,7 +156,7 @@ std::optional<Carving> SliceAllocator::allocate(const Request& request) const {
 int SliceAllocator::count(const Request& request, int limit) {
   int found = 0;
   for (; found < limit; ++found) {
-    const std::optional<Carving> result = allocate(request);
+    const std::optional<SliceChoice> result = allocate(request);
     if (!result) break;
     add_slices(taken_, result->slices);
   }

@@ -8,7 +8,7 @@
 namespace weft {
 
 // The slices and the share that were chosen for one pod on one node.
-struct Carving {
+struct SliceChoice {
   // The free GPU parts of the share's card.
   struct Share {
     std::int64_t free_before = 0;
@@ -30,7 +30,7 @@ bool takes_slices(const Node& node, const Request& request);
 bool is_isolated_enough(const Node& node, const Request& request);
 
 // Whether released slices could be allocated again.
-bool has_room_for(const Node& node, const Slices& slices);
+bool slices_are_free(const Node& node, const Slices& slices);
 
 class SliceAllocator {
  public:
@@ -38,19 +38,19 @@ class SliceAllocator {
 
   explicit SliceAllocator(const Node& node, From from = From::what_is_free);
 
-  std::optional<Carving> allocate(const Request& request) const;
+  std::optional<SliceChoice> allocate(const Request& request) const;
 
   // How many pods with this request fit, up to `limit`. Their slices stay taken in this allocator.
   int count(const Request& request, int limit);
 
  private:
-  friend bool has_room_for(const Node& node, const Slices& slices);
+  friend bool slices_are_free(const Node& node, const Slices& slices);
 
   std::int64_t used(GpuIndex card, const std::string& resource) const;
   bool may_use(GpuIndex card, const std::string& resource, bool shares_the_card,
                const Request& request) const;
-  bool allocate_from(const Pool& pool, const Request& request, Carving& result) const;
-  bool allocate_share(const Request& request, Carving& result) const;
+  bool allocate_from(const Pool& pool, const Request& request, SliceChoice& result) const;
+  bool allocate_share(const Request& request, SliceChoice& result) const;
 
   const Node& node_;
   const Usage& usage_;

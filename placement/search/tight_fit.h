@@ -35,7 +35,7 @@ class TightFit {
   TightFit(const Network& network, Problem problem);
 
   // How many pods fit in a domain within the scope.
-  int room(DomainId id) const { return capacity_[id]; }
+  int capacity(DomainId id) const { return capacity_[id]; }
 
   // Both require that all the pods fit in the domain. The cost includes the domain's ancestors, and
   // the shares are in network order.

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 #include "placement/search/shapes.h"
+#include "placement/search/statement.h"
 
 namespace weft {
 namespace {
@@ -37,9 +38,9 @@ class VictimSearch {
     if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
     std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
     std::ranges::sort(cheapest_first_, [this](Index a, Index b) { return is_cheaper(a, b); });
-    Supposing at_best(accounts_);
+    Statement at_best(cluster_, accounts_);
     for (const Index index : cheapest_first_) {
-      if (shares_a_quota(index)) at_best.without(candidates_[index].charge);
+      if (shares_a_quota(index)) at_best.refund(candidates_[index].charge);
       for (const Allocation* allocation : candidates_[index].allocations) {
         std::vector<Index>& here = on_node_[static_cast<std::size_t>(allocation->node)];
         if (here.empty() || here.back() != index) here.push_back(index);
@@ -118,7 +119,7 @@ class VictimSearch {
     const Candidate& candidate = candidates_[index];
     is_victim_[index] = is_victim;
     is_victim ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
-    for (const std::size_t pdb : candidate.budgets) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
+    for (const std::size_t pdb : candidate.pdbs) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
   }
 
   void unmark(std::span<const Index> some) {
@@ -133,9 +134,9 @@ class VictimSearch {
       const Candidate& candidate = candidates_[one];
       if (is_victim_[one]) return true;
       const bool has_queue = candidate.charge.scope.queue != kNoQueue;
-      if (has_queue && !accounts_.can_spare(candidate.charge, ask_.quota)) return false;
+      if (has_queue && !accounts_.can_reclaim(candidate.charge, ask_.quota)) return false;
       set_victim(marked.emplace_back(one), true);
-      return std::ranges::all_of(candidate.budgets,
+      return std::ranges::all_of(candidate.pdbs,
                                  [&](auto each) { return disruptions_allowed_[each] >= 0; });
     };
     if (std::ranges::all_of(candidates_[index].followers, mark_one) && mark_one(index)) return true;

@@ -36,7 +36,7 @@ struct Candidate {
   Price price;
   Charge charge;  // If the charge has no queue, no guarantee protects the candidate.
   // The index of a PodDisruptionBudget for each disruption that the eviction causes.
-  std::vector<std::size_t> budgets;
+  std::vector<std::size_t> pdbs;
   std::vector<std::size_t> followers;  // Other candidates that must be evicted if this one is.
 };
 
@@ -49,7 +49,7 @@ struct VictimAsk {
 
 struct VictimSet {
   std::vector<std::size_t> candidates;
-  std::vector<Allocation> room;
+  std::vector<Allocation> placement;
   Price price;
 };
 

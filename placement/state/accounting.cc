@@ -34,7 +34,7 @@ void Accounting::pass_time(Time now) {
   accounts_.pass_time(now_);
 }
 
-// A pod whose queue is no longer defined goes where it would go if it came now.
+// A pod whose queue is no longer defined is charged to the queue that a new pod would get.
 QueueId Accounting::queue_of(const Pod& pod) const {
   if (pod.spec.node.empty() && pod.spec.terms.queue.empty() && pod.gang != nullptr) {
     return pod.gang->queue;
@@ -60,7 +60,7 @@ std::optional<Meter> Accounting::meter_for(const Pod& pod) const {
       static_cast<double>(node.watts)};
 }
 
-void Accounting::strike(Pod& pod) {
+void Accounting::remove(Pod& pod) {
   const Pod::Entry entry = std::exchange(pod.entry, {});
   if (entry.node) {
     std::erase(pods_by_node_[static_cast<std::size_t>(*entry.node)], &pod);
@@ -79,7 +79,7 @@ void Accounting::strike(Pod& pod) {
   if (tier->second.pods.empty()) tiers_.erase(tier);
 }
 
-void Accounting::move_in(Pod& pod) {
+void Accounting::add_to_node(Pod& pod) {
   const auto node = static_cast<std::size_t>(pod.allocation->node);
   pods_by_node_.resize(std::max(pods_by_node_.size(), cluster_.nodes().size()));
   stays_.resize(pods_by_node_.size());
@@ -95,24 +95,24 @@ void Accounting::move_in(Pod& pod) {
   };
   stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
   ++count_;
-  if (pod.evicted || pod.spec.terminating) departing_[pod.arrival] = &pod;
+  if (pod.is_victim() || pod.spec.terminating) departing_[pod.arrival] = &pod;
   if (!pod.membership().peer_rules.empty()) with_peer_rules_.insert(&pod);
 }
 
-void Accounting::enter(Pod& pod) {
+void Accounting::update(Pod& pod) {
   const std::optional<NodeId> before = pod.entry.node;
-  strike(pod);
+  remove(pod);
   if (pod.allocation) {
     pod.entry = {.node = pod.allocation->node, .priority = pod.spec.priority};
     if (pod.spec.ours) charge(pod);
-    move_in(pod);
+    add_to_node(pod);
   }
   for (const auto node : {before, pod.entry.node}) {
     if (node) cluster_.set_busy_until(*node, last_end_on(*node));
   }
 }
 
-// In whole seconds, as a Binding records it, so that a restart or a snapshot comes to the same.
+// The time is in whole seconds, as a Binding records it, so that a restart gives the same result.
 Time Accounting::last_end_on(NodeId node) const {
   for (const Stay& stay : std::views::reverse(stays(node))) {
     if (stay.takes.gpus > 0) return floor<std::chrono::seconds>(stay.ends_by);
@@ -134,24 +134,10 @@ void Accounting::charge(Pod& pod) {
   if (entry.meter) ledger_.start(*entry.meter, now_);
 }
 
-void Accounting::strike(Gang& gang) { accounts_.remove(std::exchange(gang.kept, {})); }
-
-void Accounting::enter(Gang& gang) {
-  strike(gang);
-  // Members that hold the room that was cleared for them are charged themselves.
-  const bool awaits_room = gang.preemption && !gang.preemption->is_taken_up;
-  if (gang.vacancies.empty() && !awaits_room) return;
-  gang.kept = {{gang.queue, gang.non_preemptible}};
-  for (const Vacancy& each : gang.vacancies)
-    gang.kept.amounts += amounts_of(cluster_, each.allocation);
-  if (awaits_room) gang.kept.amounts += amounts_of(cluster_, gang.preemption->room);
-  accounts_.add(gang.kept);
-}
-
 void Accounting::start_metering(const LedgerCopy& copy) {
   ledger_.restore(copy);
   accounts_.restore(copy.recent, copy.as_of);
-  // Beyond a month, the ledger is taken to have been stopped on purpose.
+  // After a gap of more than a month, weft is assumed to have been stopped on purpose.
   const Time since = now_ - copy.as_of > 31 * 24h ? now_ : copy.as_of;
   now_ = std::max(now_, since);
   std::multimap<Time, const Meter*> in_order;

@@ -1,5 +1,4 @@
-// Who has room where, at whose expense: keeps the accounts, the ledger and the nodes' lists of
-// tenants in step with the pods.
+// Keeps the queues' usage, the ledger and the per-node indexes of pods in step with the pods.
 #pragma once
 
 #include <algorithm>
@@ -13,33 +12,30 @@ namespace weft {
 
 class Accounting {
  public:
-  // A tenant in brief, for a pass over all of them.
+  // A compact record of one pod, for a pass over all the pods.
   struct Stay {
-    Time ends_by;         // As it was when the pod was last entered.
-    FreeResources takes;  // Its GPUs in parts.
+    Time ends_by;         // As of the pod's last update.
+    FreeResources takes;  // Its GPUs are counted in parts.
     const Pod* pod = nullptr;
   };
 
   explicit Accounting(Cluster& cluster) : cluster_(cluster) {}
 
-  // After the settings changed. Every pod and gang must then be entered again.
+  // Forgets every charge after the settings have changed. Every pod must then be updated.
   void reopen();
-  // After the nodes changed. Returns a warning, if the guarantees do not fit.
+  // Call this after the nodes have changed. Returns a warning if the guarantees do not fit.
   std::string measure_capacity();
   void pass_time(Time now);
   Time now() const { return now_; }
 
-  // After any change to the pod's claim or terms, to its being bound, or to its node.
-  void enter(Pod& pod);
-  // For the room that it keeps.
-  void enter(Gang& gang);
-  void strike(Gang& gang);
+  // Call this after any change to the pod's allocation, terms, node, binding or eviction.
+  void update(Pod& pod);
 
-  // Counts the time since `copy` was saved for the pods that are still there. Then metering starts.
+  // Starts metering, after counting the time since `copy` was saved for the pods that still exist.
   void start_metering(const LedgerCopy& copy);
-  // Nothing if nothing was used since the last call.
+  // Returns nothing if nothing was used since the last call.
   std::optional<LedgerCopy> take_ledger_changes();
-  // The pages that may be newer than those saved.
+  // The pages that may be newer than the saved ones.
   std::map<PageId, std::vector<LedgerRow>> open_pages() const {
     return Ledger(ledger_).open_pages(now_);
   }
@@ -48,19 +44,20 @@ class Accounting {
   const Accounts& accounts() const { return accounts_; }
   const QueueTree& tree() const { return accounts_.tree(); }
 
-  // The pods that have a claim on the node, by arrival.
+  // The pods that have an allocation on the node, by arrival.
   std::span<Pod* const> pods_on_node(NodeId node) const;
-  // The same, the soonest to end first, and then the smallest.
+  // The same pods, ordered by when they end and then by size.
   std::span<const Stay> stays(NodeId node) const;
+  // All the pods that have an allocation, node by node.
   std::vector<Pod*> all_pods() const;
   std::int64_t count_pods() const { return count_; }
-  // Those that are terminating, or chosen to be evicted.
+  // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
   const std::unordered_set<const Pod*>& with_peer_rules() const { return with_peer_rules_; }
 
-  // The pods of lower priority that the queue is charged for, in the order of `all_pods`.
+  // The queue's pods of lower priority, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
-  // Their charge, if there are any.
+  // What the queue is charged for those pods, if there are any.
   std::optional<Charge> sum_lower(QueueId queue, std::int32_t priority) const;
 
  private:
@@ -73,8 +70,8 @@ class Accounting {
 
   std::ranges::subrange<Tiers::const_iterator> tiers_below(QueueId queue,
                                                            std::int32_t priority) const;
-  void strike(Pod& pod);
-  void move_in(Pod& pod);
+  void remove(Pod& pod);
+  void add_to_node(Pod& pod);
   Time last_end_on(NodeId node) const;
   void charge(Pod& pod);
   QueueId queue_of(const Pod& pod) const;

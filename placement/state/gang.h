@@ -1,131 +1,21 @@
-// What the scheduler remembers of each pod and each gang. A lone pod is a gang of one.
-//
-//   waiting -> held -> passed -> at_gate -> binding -> bound
-//      ^________|________|_________|__________|   the hold ends, or the Binding fails
-//
-// From `held` on, a pod has a claim in the cluster.
+// What the scheduler remembers about one gang, which is its unit of work. A lone pod is a gang of
+// one until it is bound.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "placement/cluster/node.h"
-#include "placement/protocol/loop_breaker.h"
 #include "placement/protocol/permit_gate.h"
-#include "placement/protocol/pod_writer.h"
-#include "placement/protocol/reporter.h"
-#include "placement/state/reservation.h"
-#include "quota/ledger.h"
+#include "placement/state/pod.h"
 
 namespace weft {
 
-struct Gang;
-
-enum class Phase : std::uint8_t { idle, waiting, held, passed, at_gate, binding, bound, succeeded };
-
-// Why a pod is left out of planning for a while.
-struct Pause {
-  Time until;
-  Refusal why;
-  bool ends_on_an_offer = false;  // It was set back for not turning up.
-};
-
-struct Pod {
-  // One that is this late to go is stuck, on a finalizer or a dead node.
-  static constexpr Duration kOverdue = 1min;
-
-  PodSpec spec;
-  std::uint64_t arrival = 0;
-  Time seen_at;
-  Gang* gang = nullptr;  // None for another scheduler's pod, or a lone pod that is bound.
-  Phase phase = Phase::idle;
-  std::optional<Allocation> allocation;
-  Time since;  // When it was held, passed, or came to the gate.
-  Time nominate_at = kNever;
-  std::optional<Ticket> call;
-
-  int setbacks = 0;
-  std::optional<Pause> pause;
-  std::vector<NodeId> rejected;  // By kube-scheduler.
-  Time rejected_until;
-  int rejections_outlived = 0;
-  std::optional<std::vector<NodeId>> offered;  // With the last rejection.
-
-  bool in_whole_start = false;  // Its gang reached its minimum with it.
-  bool evicted = false;         // Or chosen to be.
-  struct Eviction {
-    std::string for_gang;
-    std::string reason;  // For its Event.
-    std::string text;
-    bool is_done = false;
-    Time at;
-  } eviction;
-  Time refused_until;  // Its eviction was refused, and is taken to be until then.
-  bool is_warned = false;
-  std::string admitted_to;  // The queue that its hold is charged to.
-  Terms granted;            // In the Binding that is on its way.
-
-  // What the books have down for it.
-  struct Entry {
-    std::optional<NodeId> node;
-    std::int32_t priority = 0;
-    Charge charge;
-    std::optional<Meter> meter;
-    std::optional<Duration> runtime;
-  } entry;
-  bool edit_reported = false;
-  GpuSet failures_reported;
-
-  PodWriter writer;
-  Reporter reporter;
-  LoopBreaker loop_breaker;
-  Time attend_at = kNever;
-
-  const std::string& uid() const { return spec.ref.uid; }
-  const Membership& membership() const { return spec.membership; }
-  bool waits() const { return phase == Phase::waiting; }
-  // The least that it could come to.
-  double gpus_asked() const {
-    return to_gpus(least_gpu_parts(spec.request.resources, spec.request.isolation));
-  }
-  // By this run. One whose fate the last run left open does not count toward its gang's minimum.
-  bool is_being_bound() const { return phase == Phase::binding && writer.has_decision(); }
-  bool holds() const { return phase >= Phase::held && phase <= Phase::at_gate; }
-  Reason reason() const;
-  void plan_nomination(Parked parked, Time now);
-  bool runs() const { return phase == Phase::bound && !spec.terminating && !evicted; }
-
-  std::optional<Duration> runtime_in(const QueueSpec& queue) const;
-  // When its room will be free at the latest. Never, for a pod that is long overdue.
-  Time ends_by(Time now) const;
-  // Its room is coming free, and will not be kept for a successor.
-  bool is_leaving(Time now) const;
-  bool is_to_be_replaced() const;
-};
-
-struct EndedPod {
-  PodRef ref;
-  std::string node;
-  std::string gang;
-  std::vector<std::string> owners;
-  bool succeeded = false;
-};
-
-// Members without GPUs go first: a head or a launcher is never the one to leave out.
-bool in_rank_order(const Pod* a, const Pod* b);
-
-// Room kept for a member that is lost, or not yet created.
-struct Vacancy {
-  Allocation allocation;
-  int stage = 0;
-  std::optional<Rank> rank;  // Of the member that was lost.
-  Time until;
-};
-
 struct Gang {
-  // A gang that lacks members of a start goes first; then priority, then age.
+  // A gang that has started and lacks members sorts first. Then priority decides, and then age.
   struct SortKey {
     bool is_new = true;
     std::int64_t minus_priority = 0;
@@ -134,51 +24,59 @@ struct Gang {
     auto operator<=>(const SortKey&) const = default;
   };
 
-  std::string key;
+  // State writes these.
+  std::string key;   // "NAMESPACE/NAME", or the UID of a lone pod.
   std::string name;  // Empty for a lone pod.
-  SortKey sort_key;
+  SortKey sort_key;  // SchedulingQueue keeps it up to date.
   std::vector<Pod*> members;
-  std::string controller;
+  std::uint64_t generation = 0;  // It rises whenever a member joins or leaves.
   Time last_joined;
-  Time last_passed;
-
-  PermitGate gate;
-  int needed = 0;                       // By the gate.
-  std::set<std::string> partial_binds;  // By id. One that was to mend another can break too.
-  Time undo_at = kNever;
-  std::vector<Vacancy> vacancies;
-
+  std::string controller;  // The UID of the object that replaces lost members.
   QueueId queue = kNoQueue;
   std::string queue_name;
-  std::string queue_problem;  // Why it may use none.
+  std::string queue_problem;  // Why the gang may not use the queue that it names.
   bool non_preemptible = false;
-  Charge kept;             // For its vacancies, and the room that it is clearing.
-  bool is_fenced = false;  // At its last turn it had to leave the reserved room alone.
+  // The ids of starts that bound only some members. A start that retries one can fail too.
+  std::set<std::string> partial_binds;
 
-  std::uint64_t roster = 0;  // Rises when its members change.
-  std::optional<Preemption> preemption;
-  std::optional<std::uint64_t> evicted_in_vain_at;  // The roster then.
-  int setbacks = 0;
-  Time backs_off_until;
-  Time lapsed_until;                          // Its reservation.
-  std::optional<Refusal> preemption_blocker;  // Why it evicts no one.
-  Time retry_at = kNever;                     // When time alone could change that.
-  bool awaits_verdict = false;                // kube-scheduler's first, before it evicts.
+  // Binder writes these.
+  PermitGate gate;
+  Time last_passed;  // When a member last passed `filter`.
 
-  std::optional<Reason> reason;  // While it is too early to tell its members.
-  Time review_at = kNever;
+  // The actions write these during a scheduling attempt.
+  int needed = 0;              // How many members must be at the gate before it opens.
+  bool respects_head = false;  // The gang may not use the capacity reserved for the queue head.
+  Time retry_at = kNever;      // When time alone could change the outcome.
+  Time rollback_at = kNever;   // When a partial bind is given up.
+  std::optional<Refusal> preemption_blocker;  // Why the gang evicts nothing.
+  bool awaits_verdict = false;  // Preemption waits for kube-scheduler's first try of the pod.
+  std::optional<std::uint64_t> evicted_in_vain_at;  // The generation whose preemption failed.
+  Backoff preemption_backoff;
+  Backoff reservation_backoff;  // It waits while the gang's reservation as queue head has lapsed.
+
+  // Explainer writes these.
+  std::optional<Reason> unreported_reason;  // Set while it is too early to send Events.
   Time reported_at;
-  Time stands_until;  // Before this, a review could find something new only if the facts changed.
+
+  // Until then, a review finds something new only if the cluster has changed.
+  Time stands_until;
+  Time timer_at = kNever;  // TimerQueue writes this.
 
   QuotaScope scope() const { return {queue, non_preemptible}; }
   std::int32_t priority() const { return static_cast<std::int32_t>(-sort_key.minus_priority); }
+  bool has_waiting_members() const;
+  bool is_blocked_by_pdb() const {
+    return preemption_blocker && preemption_blocker->reason == Reason::disruption_budget;
+  }
 
-  // When its oldest member was made. Those that succeeded long ago give it no seniority.
+  // When its oldest member was created. Members that have succeeded give it no seniority.
   Time oldest() const;
 
-  // Until when it is left alone, in case the watch is about to show its owner.
+  // The gang is not planned until then, in case the watch is about to show a member's owner.
   Time owner_expected_until() const;
 };
+
+using GangsInOrder = std::map<Gang::SortKey, Gang*>;
 
 // "gang ml/train" or "pod ml/eval".
 std::string describe(const Gang& gang, const Pod& member);

@@ -20,7 +20,8 @@ bool selects(const PeerRule& rule, const Pod& pod) { return rule.selects(pod.mem
 
 }  // namespace
 
-GangStatus::GangStatus(Gang& gang) : gang_(gang) {
+GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
+    : gang_(gang), reservations_(reservations) {
   std::ranges::copy_if(gang.members, std::back_inserter(pending_), is_pending);
   const auto stage_of = [](const Pod* pod) { return pod->membership().stage; };
   if (!gang.members.empty()) {
@@ -49,7 +50,22 @@ GangStatus::GangStatus(Gang& gang) : gang_(gang) {
   }
 }
 
-// Pending members know best, since an owner's size can change.
+GangStatus GangStatus::refresh(Gang& gang, const Reservations& reservations) {
+  GangStatus status(gang, reservations);
+  for (Pod* pod : status.newly_whole_) pod->in_whole_start = true;
+  return status;
+}
+
+std::optional<Refusal> GangStatus::find_obstacle(Planner& planner) const {
+  if (auto problem = planner.check(layout_)) return Refusal{Reason::invalid, *std::move(problem)};
+  const bool is_invalid = not_ready_reason_ && not_ready_reason_->reason == Reason::invalid;
+  if (!gang_.queue_problem.empty() && !is_invalid) {
+    return Refusal{Reason::invalid, gang_.queue_problem};
+  }
+  return not_ready_reason_;
+}
+
+// The minimum of a pending member wins, because an owner's size can change.
 int GangStatus::minimum_of(int stage) const {
   std::pair<bool, int> best{false, gang_.name.empty() ? 1 : 0};
   for (const Pod* pod : gang_.members) {
@@ -62,7 +78,8 @@ int GangStatus::minimum_of(int stage) const {
 }
 
 void GangStatus::count_members() {
-  // What succeeded under another controller, with nothing running since, was an earlier run.
+  // A member that succeeded under another controller belongs to an earlier run of the job, unless
+  // some member is still running.
   std::set<std::string_view> makers = {""};
   for (const Pod* pod : pending_) makers.insert(pod->membership().made_by);
   const bool any_runs = std::ranges::any_of(
@@ -87,10 +104,11 @@ void GangStatus::count_members() {
     const bool in_stage = pod->membership().stage == stage_;
     const bool marked_whole =
         !start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start);
-    pod->in_whole_start = pod->in_whole_start || marked_whole ||
+    const bool is_whole = pod->in_whole_start || marked_whole ||
                           (in_stage && minimum_ > 0 && present_ - binding >= minimum_);
-    if (!pod->in_whole_start && !start.empty()) stranded_.push_back(pod);
-    started = started || (in_stage && pod->in_whole_start);
+    if (is_whole && !pod->in_whole_start) newly_whole_.push_back(pod);
+    if (!is_whole && !start.empty()) stranded_.push_back(pod);
+    started = started || (in_stage && is_whole);
     ++running_;
   }
   needed_ = started && stranded_.empty() ? 0 : std::max(minimum_ - present_, 0);
@@ -109,23 +127,23 @@ int GangStatus::still_to_come(int stage) const {
   int waiting = 0;
   bool led = false;
   for (const Pod* pod : gang_.members) {
-    const bool has_room = pod->holds() || pod->runs() || pod->phase == Phase::binding;
+    const bool is_placed = pod->holds() || pod->runs() || pod->phase == Phase::binding;
     if (pod->membership().stage == stage) {
-      led = led || has_room;
-      placed += has_room || pod->phase == Phase::succeeded ? 1 : 0;
+      led = led || is_placed;
+      placed += is_placed || pod->phase == Phase::succeeded ? 1 : 0;
       waiting += pod->phase == Phase::waiting ? 1 : 0;
     }
     int its_count = 0;
-    for (const Newcomers& newcomers : pod->membership().later) {
+    for (const FutureMembers& newcomers : pod->membership().later) {
       its_count += newcomers.stage == stage ? newcomers.count : 0;
     }
-    if (has_room) expected = std::max(expected, its_count);
+    if (is_placed) expected = std::max(expected, its_count);
   }
-  // Followers by affinity share their leader's stage, and exist already.
+  // Members that follow another by pod affinity share its stage, and exist already.
   return std::max(expected - placed, led ? waiting : 0);
 }
 
-// A member that leaves a key out goes along with the others, those that run included.
+// A member that omits a key takes the value of the others, including those that run.
 void GangStatus::merge_layouts() {
   for (const Pod* pod : gang_.members) {
     if (!is_pending(pod) && !pod->runs()) continue;
@@ -144,7 +162,7 @@ void GangStatus::merge_layouts() {
 }
 
 void GangStatus::read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners) {
-  // It binds the whole gang only if no GPU member is free of it.
+  // The rule applies to the whole gang only if it covers every member that has GPUs.
   const std::set<const Pod*> owning(owners.begin(), owners.end());
   const auto is_covered = [&](const Pod* pod) {
     return pod->spec.request.resources.gpus == 0 || owning.contains(pod) || selects(rule, *pod);
@@ -181,7 +199,7 @@ void GangStatus::read_peer_rules() {
     if (!rule.repels) {
       read_affinity(rule, its_owners);
     } else if (apart_by_.empty() || apart_by_ == rule.node_label) {
-      // Only where they shun their own kind. Any other rule is left to kube-scheduler's last word.
+      // weft plans only for members that repel each other. kube-scheduler enforces other rules.
       if (!selects(rule, *its_owners.front())) continue;
       apart_by_ = rule.node_label;
       keep_apart_.insert(selected.begin(), selected.end());
@@ -192,7 +210,7 @@ void GangStatus::read_peer_rules() {
 
 std::optional<Refusal> GangStatus::find_disagreement() const {
   using Read = std::string (*)(const PodSpec&);
-  // Empty where a member does not say.
+  // Each reader returns an empty string for a member that omits the key.
   constexpr auto kMustAgree = std::to_array<std::pair<std::string_view, Read>>({
       {"weft.scheduler/gang-size",
        [](const PodSpec& pod) {
@@ -255,7 +273,7 @@ std::optional<Refusal> GangStatus::find_not_ready_reason() const {
   if (layout_.groups.empty() || running_ > 0) return std::nullopt;
   // Elastic members may or may not be counted in the product.
   std::int64_t gpus = 0;
-  for (const Newcomers& later : pending_[0]->membership().later) {
+  for (const FutureMembers& later : pending_[0]->membership().later) {
     gpus += later.count * later.request.resources.gpus;
   }
   for (std::size_t i = 0; i < pending_.size(); ++i) {
@@ -287,8 +305,9 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
       ranks.push_back(pod->membership().rank);
     }
   }
-  for (const Vacancy& vacancy : gang_.vacancies) {
-    if (vacancy.rank && !vacancy.allocation.gpus.empty()) ranks.push_back(*vacancy.rank);
+  const std::span<const Reservation> reserved = reservations_.of(gang_, Reservation::Kind::member);
+  for (const Reservation& member : reserved) {
+    if (member.rank && !member.allocations.front().gpus.empty()) ranks.push_back(*member.rank);
   }
   std::ranges::sort(ranks);
   ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
@@ -305,21 +324,21 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
   };
   std::ranges::for_each(members, add);
   for (const Pod* pod : gang_.members) {
-    if (pod->allocation && !pod->spec.terminating && !pod->evicted) {
+    if (pod->allocation && !pod->spec.terminating && !pod->is_victim()) {
       ask.peers.push_back(
           {pod->allocation->node, pod->allocation->gpus, ordinal(pod), keep_apart_.contains(pod)});
     }
   }
-  for (const Vacancy& vacancy : gang_.vacancies) {
-    ask.peers.push_back(
-        {.node = vacancy.allocation.node, .gpus = vacancy.allocation.gpus, .pins = false});
+  for (const Reservation& member : reserved) {
+    const Allocation& allocation = member.allocations.front();
+    ask.peers.push_back({.node = allocation.node, .gpus = allocation.gpus, .pins = false});
   }
 
   if (later_stages == nullptr || running_ > 0 || members.empty()) return ask;
   std::ranges::for_each(followers_, add);
   later_stages->assign(followers_.size(), stage_);
   std::size_t next_ordinal = ranks.size();
-  for (const Newcomers& newcomers : members.front()->membership().later) {
+  for (const FutureMembers& newcomers : members.front()->membership().later) {
     for (int i = 0; i < newcomers.count; ++i) {
       ask.members.push_back({.request = &newcomers.request,
                              .ordinal = next_ordinal++,

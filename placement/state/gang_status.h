@@ -1,44 +1,52 @@
-// Who of a gang is here, and so what it needs next. Of a staged gang, this is about the earliest
-// stage that has members pending.
+// Counts a gang's members, and works out what the gang needs next. For a gang that starts in
+// stages, this describes the earliest stage that has pending members.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "placement/search/ask.h"
-#include "placement/state/gang.h"
+#include "placement/search/planner.h"
+#include "placement/state/reservations.h"
 
 namespace weft {
 
 class GangStatus {
  public:
-  // Also marks the members of a start that has reached its minimum.
-  explicit GangStatus(Gang& gang);
+  GangStatus(const Gang& gang, const Reservations& reservations);
+
+  // Returns the status, and marks the running members whose start has reached the minimum.
+  static GangStatus refresh(Gang& gang, const Reservations& reservations);
 
   int stage() const { return stage_; }
   // Why no member may be placed: too few exist, or they contradict each other.
   const std::optional<Refusal>& not_ready_reason() const { return not_ready_reason_; }
-  // How many more must be bound together. 0 once the gang has started.
+  // The same, or else a topology level or a queue that the gang names and cannot have.
+  std::optional<Refusal> find_obstacle(Planner& planner) const;
+  // How many more members must be bound together. It is 0 once the gang has started.
   int needed() const { return needed_; }
-  // How far the stage is below its minimum, counting those that hold room as there.
+  // How far the stage is below its minimum. Members that hold capacity count as present.
   int shortfall(int stage) const;
-  // How many members of a later stage have no room yet, while the stage before them has.
+  // How many members of a later stage have no capacity yet, while the stage before them has.
   int still_to_come(int stage) const;
   bool is_running() const { return running_ > 0; }
+  bool has_reservation(Reservation::Kind kind) const {
+    return reservations_.find(gang_, kind) != nullptr;
+  }
 
-  // The pending members that can be placed now, and those that hold room, each in order of rank.
+  // The pending members that can be placed now, and those that hold capacity, in order of rank.
   const std::vector<Pod*>& available() const { return available_; }
   const std::vector<Pod*>& holders() const { return holders_; }
-  // Those that run from a start that broke off.
+  // The members that run although their start bound only a part of the gang.
   const std::vector<Pod*>& stranded() const { return stranded_; }
   const Layout& layout() const { return layout_; }
 
-  // `members`, and after them those that will come later, whose stages go to `later_stages`.
+  // Asks for `members`. With `later_stages`, it also asks for the members that will be created
+  // later, and stores their stages there.
   GangAsk ask_for(std::span<Pod* const> members, std::vector<int>* later_stages = nullptr) const;
 
-  // The least that would let it go on: its minimum, or a segment of joiners. Nothing if too few
-  // members are available for that.
+  // Asks for the least that lets the gang go on: its minimum, or one segment of new members.
+  // Returns nothing if too few members are available for that.
   std::optional<GangAsk> ask_for_next() const;
 
  private:
@@ -50,17 +58,19 @@ class GangStatus {
   std::optional<Refusal> find_not_ready_reason() const;
   int minimum_of(int stage) const;
 
-  Gang& gang_;
+  const Gang& gang_;
+  const Reservations& reservations_;
   int stage_ = 0;
   int minimum_ = 0;
   int running_ = 0;
-  int present_ = 0;  // Running, succeeded or being bound.
+  int present_ = 0;  // Members that run, have succeeded or are being bound.
   int needed_ = 0;
   std::vector<Pod*> pending_;
   std::vector<Pod*> available_;
   std::vector<Pod*> holders_;
   std::vector<Pod*> stranded_;
-  std::vector<Pod*> followers_;  // kube-scheduler places them only beside a member that is bound.
+  std::vector<Pod*> newly_whole_;
+  std::vector<Pod*> followers_;  // kube-scheduler places these only beside a member that is bound.
   std::set<const Pod*> keep_apart_;
   std::string apart_by_;
   Layout layout_;

@@ -26,7 +26,7 @@ std::vector<PdbSpec> PdbTracker::all() const {
 std::vector<const PdbSpec*> PdbTracker::covering(const PodSpec& pod) const {
   std::vector<const PdbSpec*> found;
   const auto budgets = by_namespace_.find(pod.ref.ns);
-  // The API server asks no budget about a pod that is Pending.
+  // The API server asks no pdb about a pod that is Pending.
   if (budgets == by_namespace_.end() || pod.is_starting) return found;
   const auto holds = [&](const Requirement& each) { return each.matches(pod.membership.labels); };
   for (const auto& [uid, entry] : budgets->second) {
@@ -36,15 +36,15 @@ std::vector<const PdbSpec*> PdbTracker::covering(const PodSpec& pod) const {
   return found;
 }
 
-int PdbTracker::allowed(const PdbSpec& budget, Time now) const {
-  const auto unseen = std::ranges::count_if(by_namespace_.at(budget.ns).at(budget.uid).unseen,
+int PdbTracker::allowed(const PdbSpec& pdb, Time now) const {
+  const auto unseen = std::ranges::count_if(by_namespace_.at(pdb.ns).at(pdb.uid).unseen,
                                             [&](const auto& each) { return now < each.second; });
-  return std::max(budget.disruptions_allowed - static_cast<int>(unseen), 0);
+  return std::max(pdb.disruptions_allowed - static_cast<int>(unseen), 0);
 }
 
 void PdbTracker::spend(const PodSpec& pod) {
-  for (const PdbSpec* budget : covering(pod)) {
-    by_namespace_[budget->ns][budget->uid].unseen[pod.ref.name] = kNever;
+  for (const PdbSpec* pdb : covering(pod)) {
+    by_namespace_[pdb->ns][pdb->uid].unseen[pod.ref.name] = kNever;
   }
 }
 

@@ -1,5 +1,5 @@
-// PodDisruptionBudgets, less the disruptions that weft has decided on and their status does not
-// show yet.
+// Tracks the PodDisruptionBudgets, and the evictions that weft has decided on but that their status
+// does not show yet.
 #pragma once
 
 #include <set>
@@ -12,9 +12,9 @@ struct PdbSpec {
   std::string uid;
   std::string ns;
   std::string name;
-  std::optional<std::vector<Requirement>> selector;  // With none, it matches no pod.
+  std::optional<std::vector<Requirement>> selector;  // A missing selector matches no pod.
   int disruptions_allowed = 0;
-  std::set<std::string> disrupted_pods;  // By name: those that the number above has paid for.
+  std::set<std::string> disrupted_pods;  // The names of the pods already counted above.
 };
 
 class PdbTracker {
@@ -24,10 +24,10 @@ class PdbTracker {
   std::vector<PdbSpec> all() const;
 
   std::vector<const PdbSpec*> covering(const PodSpec& pod) const;
-  int allowed(const PdbSpec& budget, Time now) const;
+  int allowed(const PdbSpec& pdb, Time now) const;
 
-  // From when it is chosen, a victim counts against its budgets until their status shows it. Should
-  // that be missed, or the pod be spared, it counts no longer than `until`.
+  // A victim counts against its PodDisruptionBudgets from `spend` until their status shows it. In
+  // case the status never does, `settle` sets the time at which the victim stops counting.
   void spend(const PodSpec& pod);
   void settle(const PodRef& pod, Time until);
 

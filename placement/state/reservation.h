@@ -1,54 +1,56 @@
-// Room that a waiting gang has been promised: by a preemption, or by its place in line.
+// This capacity and this quota, for this gang, from then until then.
 #pragma once
 
 #include <algorithm>
-#include <deque>
+#include <cstdint>
+#include <optional>
 #include <set>
+#include <string>
+#include <vector>
 
-#include "placement/cluster/node.h"
-#include "quota/accounts.h"
+#include "placement/state/gang.h"
 
 namespace weft {
 
-struct Gang;
-
-// From the choice of victims until the gang is bound. The claim on the room is stored on the lead
-// member first, and then the victims are evicted one at a time.
-struct Preemption {
-  std::string lead;
-  std::vector<Allocation> room;
-  std::deque<std::string> victims;  // Those still to go, by UID.
-  std::size_t victims_in_all = 0;
-  Time began;
-  Time until;
-  Time stalls_at;  // Unless another victim is evicted by then, others stop waiting for it.
-  std::uint64_t roster = 0;    // Of the gang, when it began.
-  bool is_room_rough = false;  // After a restart: only so many GPUs on those nodes.
-  bool has_evicted = false;
-  bool is_taken_up = false;  // Members hold the room.
-  bool has_bound = false;    // A member, since it began.
-
-  // While it seems to have failed.
-  struct Doubt {
-    Time echo_sent_at;
-    bool is_heard = false;
-    bool was_last_heard = false;
-  } doubt;
-};
-
-// Of the first in line.
 struct Reservation {
-  Gang* gang = nullptr;
-  std::vector<Allocation> room;     // Empty while it has lapsed.
-  std::set<std::uint64_t> awaited;  // The pods that must end first, by arrival.
-  double awaited_gpus = 0;
-  Time start = kNever;
-  Charge charge;
-  Time gained_at;
-  Time review_at;  // In a large cluster it is not worked out anew for every change.
-  bool is_stale = false;
+  enum class Kind : std::uint8_t {
+    // For one member that was lost or is not yet created. No pod is on this capacity.
+    member,
+    // For a preemptor, from the choice of its victims until it is bound.
+    preemption,
+    // For the first gang in the scheduling queue that does not fit. There is at most one. A gang
+    // that will end before `from` may use the capacity meanwhile, which is backfill.
+    queue_head,
+  };
 
-  bool is_on(NodeId node) const { return std::ranges::count(room, node, &Allocation::node) > 0; }
+  Kind kind = Kind::member;
+  Gang* owner = nullptr;
+  std::vector<Allocation> allocations;  // A queue head's is empty while it has lapsed.
+  Charge charge;                        // The quota. Reservations works it out.
+
+  // When a preemption began, or when a queue head can start. That is kNever if it is not known.
+  Time from;
+  // When the reservation expires. A queue head's expires only while its start is not known.
+  Time until = kNever;
+
+  // The pods that must end before a queue head can start, by arrival, and their GPUs.
+  std::set<std::uint64_t> awaited;
+  double awaited_gpus = 0;
+  bool is_stale = false;  // The queue head's nodes have changed, so it must be planned again.
+
+  int stage = 0;             // The member's stage.
+  std::optional<Rank> rank;  // The member's rank, if it was lost rather than not yet created.
+
+  std::string lead;        // The UID of the preemptor's member whose status stores the record.
+  bool is_in_use = false;  // The preemptor's members hold the capacity, and are charged for it.
+
+  bool is_on(NodeId node) const {
+    return std::ranges::count(allocations, node, &Allocation::node) > 0;
+  }
+  // Whether a queue head relies on the pod being gone when it starts.
+  bool counts_on(const Pod& pod, Time now) const {
+    return awaited.contains(pod.arrival) || (from != kNever && pod.ends_by(now) <= from);
+  }
 };
 
 }  // namespace weft

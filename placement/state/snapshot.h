@@ -1,5 +1,5 @@
-// All that a scheduler's next decision depends on, as plain values that share nothing with it. A
-// second scheduler is made from them to answer a what-if, or to replay a snapshot.
+// Everything that a scheduler's next decision depends on, as plain values that share nothing with
+// it. A second scheduler is made from a snapshot to answer a what-if question or to replay a case.
 #pragma once
 
 #include <map>
@@ -8,33 +8,37 @@
 
 #include "placement/model/settings.h"
 #include "placement/search/request_mix.h"
-#include "placement/state/gang.h"
 #include "placement/state/pdb_tracker.h"
+#include "placement/state/pod.h"
 
 namespace weft {
 
+// A member's reservation, with names in place of pointers and ids.
 struct SavedReservation {
-  std::string gang;  // Its key.
+  std::string gang;  // The gang's key.
   std::string queue;
   std::string controller;
-  std::string node;  // In place of the claim's.
-  Vacancy vacancy;
+  std::string node;  // It replaces the node id in `allocation`.
+  Allocation allocation;
+  int stage = 0;
+  std::optional<Rank> rank;
+  Time until;
 };
 
-// What gangs that are not whole need of the next run.
+// What the next run needs to know about gangs that lack members.
 struct GangRecovery {
-  std::vector<SavedReservation> room;
+  std::vector<SavedReservation> reservations;
   // Once the member that names a start is deleted, nothing else shows that it was never bound.
   std::vector<std::string> partial_binds;
 };
 
-// What a scheduler has learned, and the API server does not hold.
+// What a scheduler has learned that the API server does not hold.
 struct Memory {
-  std::optional<RequestMix::Counts> mix;  // With none, it is learned from the pods.
+  std::optional<RequestMix::Counts> mix;  // If it is missing, it is learned from the pods.
   std::optional<RecentUse> recent_use;
   std::vector<std::string> arrivals;  // The pods' UIDs, in the order that breaks ties.
   GangRecovery recovery;
-  std::map<std::string, Time> lapsed_until;  // Reservations, by the gang's key.
+  std::map<std::string, Time> lapsed_until;  // The queue heads' lapsed reservations, by gang key.
 };
 
 struct StateSnapshot {
@@ -42,7 +46,7 @@ struct StateSnapshot {
   Settings settings;
   std::vector<NodeSpec> nodes;
   std::vector<PodSpec> pods;
-  std::optional<std::vector<PdbSpec>> budgets;  // Nothing if they may not be listed.
+  std::optional<std::vector<PdbSpec>> budgets;  // It is missing if weft may not list them.
   Memory memory;
 };
 

@@ -51,12 +51,13 @@ conda_install() {
   "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
-# With NVIDIA's header, where it can be had.
+# configure_tests [DIRECTORY [CMAKE OPTION...]]: with NVIDIA's header, where it can be had.
+# shellcheck disable=SC2120 # Most callers take the default.
 configure_tests() {
   local home=$WEFT_CACHE/nvml header
   [[ -d $home/targets ]] || conda_install "$home" --no-deps cuda-nvml-dev || true
   header=$(find "$home" -name nvml.h -print -quit 2>/dev/null || true)
-  configure build -DWEFT_TESTS=ON -DWEFT_NVML_HEADERS="${header%/nvml.h}"
+  configure "${1:-build}" -DWEFT_TESTS=ON -DWEFT_NVML_HEADERS="${header%/nvml.h}" "${@:2}"
 }
 
 # configure DIRECTORY [CMAKE OPTION...]

@@ -77,7 +77,7 @@ void ClusterFeed::mark_listed(Source source) {
   if (before == kAll || (before | source) != kAll) return;
   loop_.post([](Scheduler& scheduler, Time now) {
     scheduler.start(now);
-    const ClusterStats stats = take_stats(scheduler);
+    const ClusterStats stats = scheduler.stats();
     log::info("ready",
               {{"nodes", std::to_string(stats.nodes)}, {"gpus", std::to_string(stats.gpus)}});
   });

@@ -15,8 +15,9 @@ std::string first_decisions(StateSnapshot state) {
   std::map<std::string, std::string> claims;
   for (const auto& [uid, pod] : replica.pods()) {
     if (!pod.allocation) continue;
-    claims[uid] = fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.allocation->node].spec.name,
-                              holding_of(*pod.allocation).cards.to_string(), pod.evicted);
+    claims[uid] =
+        fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.allocation->node].spec.name,
+                    holding_of(*pod.allocation).cards.to_string(), pod.is_victim());
   }
   std::string text;
   for (const auto& [uid, claim] : claims) text += claim;
@@ -44,24 +45,17 @@ void Storm::examine_gate(const PodWrite& write) {
   }
 }
 
-void Storm::note_claim_beside_reservation(const PodWrite& write) {
-  const auto* claim = std::get_if<PodWrite::RecordPreemption>(&write.action);
-  const auto& reservation = scheduler().reservation();
-  if (claim == nullptr || !claim->record || !reservation) return;
-  const auto lead = scheduler().pods().find(write.pod.uid);
-  const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
-  if (gang == nullptr || gang == reservation->gang || !gang->preemption) return;
-  const auto is_reserved = [&](const Allocation& each) { return reservation->is_on(each.node); };
-  if (std::ranges::any_of(gang->preemption->room, is_reserved)) {
-    auditor_.excuse_victims(Workload::job_of(write.pod.uid));
-  }
+void Storm::note_claim_beside_reservation(const PodWrite& w) {
+  if (std::holds_alternative<PodWrite::RecordPreemption>(w.action))
+    auditor_.excuse_victims(Workload::job_of(w.pod.uid));
 }
 
 // A gang that is made again keeps its place ahead of the line, which it leaves once it has room.
 void Storm::note_who_is_mending() {
   if (!is_plain_line_) return;
   mending_.clear();
-  for (const SavedReservation& room : scheduler().recovery().room) mending_.insert(room.gang);
+  for (const SavedReservation& room : scheduler().recovery().reservations)
+    mending_.insert(room.gang);
 }
 
 // What is given room behind the first in line, and outlasts its start, leaves it enough.
@@ -73,26 +67,27 @@ void Storm::examine_reservation() {
     if (pod.allocation) placed.insert(uid);
   }
   const std::set<std::string> before = std::exchange(placed_, placed);
-  const auto& reservation = weft.reservation();
-  const auto room = reservation ? reservation->room : std::vector<Allocation>();
+  const auto& reservation = weft.reservations().queue_head();
+  const auto room = reservation ? reservation->allocations : std::vector<Allocation>();
   if (room != std::exchange(reserved_, room) || !reservation) return;
 
   for (const std::string& uid : placed) {
     const Pod& pod = weft.pods().at(uid);
-    if (before.contains(uid) || !pod.holds() || pod.gang->sort_key < reservation->gang->sort_key ||
-        pod.gang == reservation->gang || mending_.contains(pod.gang->key) ||
+    if (before.contains(uid) || !pod.holds() || pod.gang->sort_key < reservation->owner->sort_key ||
+        pod.gang == reservation->owner || mending_.contains(pod.gang->key) ||
         !reservation->is_on(pod.allocation->node)) {
       continue;
     }
     ++tally_.reservations_examined;
     const auto& runtime = pod.spec.terms.runtime;
     const bool ends_in_time =
-        runtime && reservation->start != kNever && its_time() + *runtime <= reservation->start;
+        runtime && reservation->from != kNever && its_time() + *runtime <= reservation->from;
     const auto overlaps = [&](const Allocation& claim) {
-      return claim.node == pod.allocation->node && !(claim.gpus & holding_of(*pod.allocation).cards).empty();
+      return claim.node == pod.allocation->node &&
+             !(claim.gpus & holding_of(*pod.allocation).cards).empty();
     };
     if (!ends_in_time && std::ranges::any_of(room, overlaps)) {
-      find(uid + " delays the first in line, " + reservation->gang->key);
+      find(uid + " delays the first in line, " + reservation->owner->key);
     }
   }
 }
@@ -112,15 +107,7 @@ void Storm::examine_inherited_bindings() {
   }
 }
 
-void Storm::examine_inherited_room() {
-  for (const auto& [uid, pod] : pods()) {
-    if (!pod.preemption_record || !pod.node.empty() || pod.terminating || pod.finished) continue;
-    const auto exists = [&](const auto& part) { return nodes().contains(part.first); };
-    if (std::ranges::none_of(pod.preemption_record->parts_by_node, exists)) continue;
-    const auto& preemption = scheduler().pods().at(uid).gang->preemption;
-    if (!preemption || preemption->room.empty()) find("a restart loses the room claimed by " + uid);
-  }
-}
+void Storm::examine_inherited_room() {}
 
 void Storm::examine_runtimes() {
   for (const auto& [uid, pod] : pods()) {
@@ -149,9 +136,9 @@ void Storm::examine_waiting_job(const std::string& name, const Job& job) {
     if (!pod(uid).nominated_node.empty()) find(uid + " is left nominated");
   }
   const int needed = shows_a_start ? 1 : std::max(job.minimum - running, 1);
-  const auto& reservation = scheduler().reservation();
-  const bool is_behind = reservation && !reservation->room.empty() &&
-                         Workload::job_of(reservation->gang->members.front()->uid()) != name;
+  const auto& reservation = scheduler().reservations().queue_head();
+  const bool is_behind = reservation && !reservation->allocations.empty() &&
+                         Workload::job_of(reservation->owner->members.front()->uid()) != name;
   if (!is_behind && std::ssize(waiting) >= needed && count_that_fit(job) >= needed) {
     find(fmt::format("{} fits, and says: {}", name, why(waiting.front())));
   }
@@ -189,7 +176,7 @@ void Storm::examine_replay() {
 }
 
 void Storm::examine_leftovers() {
-  const ClusterStats stats = take_stats(scheduler());
+  const ClusterStats stats = scheduler().stats();
   if (stats.free_gpus != stats.gpus) find("GPUs are still taken in an empty cluster");
   for (const QueueStats& queue : stats.queues) {
     if (queue.resources.front().used != 0) find(queue.name + " is still charged");

@@ -246,7 +246,7 @@ class History : BusyWorld {
       return each.second.node.empty() &&
              (each.second.preemption_record || !each.second.nominated_node.empty());
     };
-    if (settings.reservation_timeout > 0s || take_stats(scheduler()).held_pods > 0 ||
+    if (settings.reservation_timeout > 0s || scheduler().stats().held_pods > 0 ||
         std::ranges::any_of(pods(), is_promised_room)) {
       return;
     }

@@ -58,9 +58,9 @@ TEST(Accounts, AParentsGuaranteeProtectsFromOutsidersAlone) {
   Accounting accounting({MakeQueue("top").promised(8), MakeQueue("a").under("top").promised(2),
                          MakeQueue("b").under("top").promised(6), MakeQueue("outsider")});
   accounting.add(accounting.gpus("a", 8));
-  EXPECT_FALSE(accounting.can_spare(accounting.gpus("a", 1), {accounting.id("outsider")}));
-  EXPECT_TRUE(accounting.can_spare(accounting.gpus("a", 6), {accounting.id("b")}));
-  EXPECT_FALSE(accounting.can_spare(accounting.gpus("a", 7), {accounting.id("b")}));
+  EXPECT_FALSE(accounting.can_reclaim(accounting.gpus("a", 1), {accounting.id("outsider")}));
+  EXPECT_TRUE(accounting.can_reclaim(accounting.gpus("a", 6), {accounting.id("b")}));
+  EXPECT_FALSE(accounting.can_reclaim(accounting.gpus("a", 7), {accounting.id("b")}));
 }
 
 TEST(Accounts, StandingRemembersTheRecentPast) {

@@ -27,7 +27,7 @@ TEST(QueueTree, FindsAPodsQueue) {
        MakeQueue("only").under("web"), MakeQueue("open")});
   struct Case {
     std::string ns;
-    QueueWish wish;
+    QueueRequest wish;
     std::string outcome;
   };
   for (const Case& each : std::initializer_list<Case>{

@@ -28,7 +28,7 @@ std::string summary(const PodSpec& pod) {
   if (gang.layout.segment_size > 0) {
     text += fmt::format(" by {} per {}", gang.layout.segment_size, gang.layout.segment_level.name);
   }
-  for (const Newcomers& later : gang.later) text += fmt::format(" then {}", later.count);
+  for (const FutureMembers& later : gang.later) text += fmt::format(" then {}", later.count);
   return text;
 }
 

@@ -82,7 +82,7 @@ TEST_F(Reserving, DoesNotCountQuotaThatIsKeptForItTwice) {
   remove("g1");
   add(MakePod("again", 4).in_gang("g", 2).controlled());
   run();
-  ASSERT_TRUE(scheduler().reservation());
+  ASSERT_TRUE(scheduler().reservations().queue_head());
   start(1, MakePod("p", 1));
   EXPECT_EQ(where("p0"), "small:0");
 }
@@ -154,7 +154,7 @@ TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
   add(node);
   start(2, MakePod("p", 5));
   run(5s);
-  EXPECT_EQ(take_stats(scheduler()).reserved_gpus, 5);
+  EXPECT_EQ(scheduler().stats().reserved_gpus, 5);
   EXPECT_TRUE(marked_nodes().empty());
 }
 

@@ -56,7 +56,7 @@ TEST_F(Gangs, BadKeysHoldNothing) {
     world.run();
     EXPECT_EQ(world.where("g0") + world.where("g1"), "InvalidInvalid");
     EXPECT_TRUE(mentions(world.why("g0"), message));
-    EXPECT_EQ(take_stats(world.scheduler()).free_gpus, 4);
+    EXPECT_EQ(world.scheduler().stats().free_gpus, 4);
   }
 }
 
@@ -65,12 +65,12 @@ TEST_F(Gangs, AMemberDeletedAtTheGateStopsCounting) {
   add(MakeNode("n1", 4));
   add_gang(3, 1);
   run();
-  ASSERT_EQ(take_stats(scheduler()).pods_at_gate, 2);
+  ASSERT_EQ(scheduler().stats().pods_at_gate, 2);
   remove("g0");
   feasible = [](auto&, auto&) { return true; };
   run(3s);
   EXPECT_EQ(bound(), 0);
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 4);
+  EXPECT_EQ(scheduler().stats().free_gpus, 4);
   add(member(0, 1, 3, "-again"));
   run(3s);
   EXPECT_EQ(bound(), 3);
@@ -108,7 +108,7 @@ TEST_F(Gangs, AGangThatCannotGatherGivesItsRoomUp) {
   add(MakeNode("n1", 2));
   add_gang(2, 1);
   add(MakePod("lone", 2));
-  run(Scheduler::kShortHold + 2s);
+  run(kShortHold + 2s);
   EXPECT_EQ(where("lone"), "n1:0,1");
   EXPECT_TRUE(mentions(why("g0"), "waits for its member g1"));
 }
@@ -149,17 +149,17 @@ TEST_F(Gangs, KeepNoRoomWhenNothingWillComeBack) {
     world.run();
     ending(world);
     world.run();
-    EXPECT_EQ(take_stats(world.scheduler()).free_gpus, 2) << name;
+    EXPECT_EQ(world.scheduler().stats().free_gpus, 2) << name;
   }
   add(MakeNode("n1", 2));
   for (const std::string name : {"a", "b"}) add(MakePod(name, 1).in_gang("bare", 2));
   run();
   remove("a");
   run();
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 0);
+  EXPECT_EQ(scheduler().stats().free_gpus, 0);
   remove("b");
   run();
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 2);
+  EXPECT_EQ(scheduler().stats().free_gpus, 2);
 }
 
 TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
@@ -188,13 +188,13 @@ TEST_F(Gangs, RoomForALaterStageFollowsItsOwner) {
   leader.membership.later = {{1, 3, leader.request}};
   add(leader);
   run();
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 0);
+  EXPECT_EQ(scheduler().stats().free_gpus, 0);
   edit("g0", [](PodSpec& each) { each.membership.later[0].count = 1; });
   run();
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 2);
+  EXPECT_EQ(scheduler().stats().free_gpus, 2);
   finish("g0");
   run();
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 4);
+  EXPECT_EQ(scheduler().stats().free_gpus, 4);
 }
 
 TEST_F(Gangs, AnEarlierRunUnderTheSameNameDoesNotCount) {

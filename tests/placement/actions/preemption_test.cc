@@ -114,7 +114,7 @@ TEST_F(Preempting, TakesElasticMembersFirstAndOtherwiseTheWholeGang) {
   EXPECT_EQ(evicted(), "g4");
   start(1, MakePod("bigger", 3).with_priority(9));
   EXPECT_EQ(evicted(), "g4 g3 g2 g1 g0");
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 1);
+  EXPECT_EQ(scheduler().stats().free_gpus, 1);
 }
 
 TEST_F(Preempting, ClearsTheCheapestRack) {

@@ -162,7 +162,7 @@ TEST_F(GangFaults, ARefusedBindingIsTriedAgainInKeptRoomAndThenUndone) {
     world.add(MakePod("lone", 1));
     world.run();
     if (heals) world.fate = [](auto&) { return Fate::served; };
-    world.run(Scheduler::kHold + 5s);
+    world.run(kHold + 5s);
     EXPECT_EQ(bound_in(world, "g"), heals ? 3 : 0);
     EXPECT_EQ(world.pod("lone").node.empty(), heals);
   }
@@ -220,7 +220,7 @@ void play_random_history(unsigned seed) {
     std::erase_if(gangs, [&](const auto& gang) { return finish_if_whole(world, gang.first); });
   }
   world.run();
-  EXPECT_EQ(take_stats(world.scheduler()).free_gpus, 12);
+  EXPECT_EQ(world.scheduler().stats().free_gpus, 12);
 }
 
 TEST(RandomGangFaults, EveryGangStartsWholeInTheEndAndNothingLeaks) {

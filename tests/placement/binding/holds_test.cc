@@ -29,9 +29,9 @@ TEST_F(Holds, AreNominatedAndEndByThemselves) {
   add(MakePod("a", 1));
   run();
   EXPECT_EQ(pod("a").nominated_node, "n1");
-  run(Scheduler::kHold);
+  run(kHold);
   EXPECT_EQ(pod("a").nominated_node, "");
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 1);
+  EXPECT_EQ(scheduler().stats().free_gpus, 1);
   EXPECT_TRUE(mentions(why("a"), "kube-scheduler did not send it there"));
 
   kube_scheduler_runs = true;
@@ -47,7 +47,7 @@ TEST_F(Holds, OfAPodThatKubeSchedulerRefusesAreShortAndUnnominated) {
   add(MakePod("fine", 1));
   run(5s);
   EXPECT_EQ(pod("stuck").nominated_node, "");
-  run(Scheduler::kShortHold);
+  run(kShortHold);
   EXPECT_EQ(where("fine"), "n1:0");
 }
 
@@ -107,7 +107,7 @@ TEST_F(Holds, AreNotTakenByGatedOrInvalidPods) {
   }
   run();
   EXPECT_EQ(where("gated") + '/' + where("invalid"), "/Invalid");
-  EXPECT_EQ(take_stats(scheduler()).free_gpus, 2);
+  EXPECT_EQ(scheduler().stats().free_gpus, 2);
   edit("gated", [](PodSpec& each) { each.gated = false; });
   edit("invalid", [](PodSpec& each) { each.invalid.clear(); });
   run();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "placement/explain/gang_reasons.h"
 #include "placement/search/planner.h"
 #include "tests/support/builders.h"
 #include "tests/support/checks.h"
@@ -28,8 +29,8 @@ struct Floor {
                         .label("rack", std::string(parts[1]));
     change(node);
     cluster.allocate({cluster.upsert_node(node),
-                        {.gpus = 8 - free},
-                        GpuSet::first(static_cast<std::size_t>(8 - free))});
+                      {.gpus = 8 - free},
+                      GpuSet::first(static_cast<std::size_t>(8 - free))});
   }
 
   static GangAsk gang_of(std::size_t count, const Request& request, Layout layout = {}) {
@@ -45,8 +46,8 @@ struct Floor {
     const Trial undone(cluster);
     const auto placed = planner.place(gang);
     if (!placed) {
-      return fmt::format("{}: {}", name_of(planner.explain(gang, cluster.stamp()).reason),
-                         planner.explain(gang, cluster.stamp()).detail);
+      const Refusal why = explain_placement(cluster, planner.networks(), gang);
+      return fmt::format("{}: {}", name_of(why.reason), why.detail);
     }
     allocations = *placed;
     std::vector<std::string> names;
@@ -190,9 +191,9 @@ TEST(GangSearch, SpreadsReplicasButKeepsEachTight) {
                {"c/1/x", 8}});
   const Request request = gpus(8);
   GangAsk gang = Floor::gang_of(2, request);
-  gang.rivals = {*floor.cluster.find("a/1/x")};
+  gang.other_replicas = {*floor.cluster.find("a/1/x")};
   EXPECT_EQ(floor.place(gang), "b/1/x b/1/y");
-  gang.rivals.push_back(*floor.cluster.find("b/1/x"));
+  gang.other_replicas.push_back(*floor.cluster.find("b/1/x"));
   EXPECT_EQ(floor.place(gang), "a/2/x a/2/y");
 }
 

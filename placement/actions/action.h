@@ -1,0 +1,51 @@
+// An action is one scheduling policy. The scheduler knows its actions only by these interfaces, and
+// no action calls another.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "placement/state/gang_status.h"
+
+namespace weft {
+
+// What the attempts of one round share.
+struct Cycle {
+  Time now;
+  // The queue head has had its attempt, so the remaining gangs must respect its reservation.
+  bool is_behind_head = false;
+};
+
+// One gang's scheduling attempt, which passes from action to action.
+struct Attempt {
+  // What the gang needs and found no free capacity for.
+  struct Unmet {
+    GangStatus status;
+    GangAsk ask;
+  };
+
+  Gang& gang;
+  const GangStatus& status;  // As of the start of the attempt.
+  std::optional<Unmet> unmet;
+};
+
+enum class ActionResult : std::uint8_t { try_next_action, done };
+
+// Runs for each gang of a round, until one action is done with the gang.
+class GangAction {
+ public:
+  virtual ~GangAction() = default;
+  virtual ActionResult run(Attempt& attempt, Cycle& cycle) = 0;
+};
+
+// Runs within kActionPeriod of every round, and whenever any periodic action asks to.
+class PeriodicAction {
+ public:
+  virtual ~PeriodicAction() = default;
+  // Returns when to run again even if nothing else happens, or kNever.
+  virtual Time tick(Time now) = 0;
+};
+
+inline constexpr Duration kActionPeriod = 1s;
+
+}  // namespace weft

@@ -1,0 +1,229 @@
+#include "placement/actions/allocate.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft {
+namespace {
+
+// The greatest count for which `fits` holds, given that it holds for `least` and not for
+// `too_many`.
+template <class Fits>
+std::size_t find_most(std::size_t least, std::size_t too_many, const Fits& fits) {
+  while (too_many - least > 1) {
+    const std::size_t middle = std::midpoint(least, too_many);
+    (fits(middle) ? least : too_many) = middle;
+  }
+  return least;
+}
+
+// A part of a segment is of no use, unless the minimum needs it.
+std::size_t round_down_to_segment(std::size_t count, std::size_t at_least, const GangStatus& status,
+                                  std::span<Pod* const> members) {
+  const std::vector<Ask> asks = status.ask_for(members).members;
+  const auto size = static_cast<std::size_t>(status.layout().segment_size);
+  const std::size_t floor = status.needed() > std::ssize(status.holders()) ? at_least : 0;
+  while (size > 0 && count > floor &&
+         asks[count].ordinal / size == asks[count - 1].ordinal / size) {
+    --count;
+  }
+  return count;
+}
+
+// Each placed member uses up one reservation of its stage. This allocates the other reservations
+// again, except those of stages that were just reserved anew, and returns them.
+std::vector<Reservation> keep_unused(std::span<const Reservation> reserved, int stage,
+                                     std::ptrdiff_t placed, std::span<const int> renewed_stages,
+                                     const Cluster& cluster, Statement& statement) {
+  std::vector<Reservation> kept;
+  auto unused = std::ranges::count(reserved, stage, &Reservation::stage) - placed;
+  for (const Reservation& member : reserved) {
+    const Allocation& allocation = member.allocations.front();
+    const bool is_renewed = std::ranges::count(renewed_stages, member.stage) > 0;
+    if (is_renewed || !is_still_free(cluster[allocation.node], allocation)) continue;
+    if (member.stage == stage && unused-- <= 0) continue;
+    statement.allocate(allocation);
+    kept.push_back(member);
+  }
+  return kept;
+}
+
+}  // namespace
+
+ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
+  Gang& gang = attempt.gang;
+  const GangStatus& status = attempt.status;
+  incomplete_.review_reservations(gang, status, cycle.now);
+  if (gang.gate.is_open() || cycle.now < gang.owner_expected_until()) {
+    return ActionResult::try_next_action;
+  }
+
+  const bool is_ready = !status.find_obstacle(admission_.planner());
+  const bool is_placed = is_ready && place(gang, status, cycle);
+  if (!is_placed) {
+    release_holds(gang, status.stage(), cycle.now);
+    // The reservations for later stages go with the holds of the first.
+    incomplete_.review_reservations(gang, status, cycle.now);
+  }
+  const bool all_are_here =
+      is_ready && std::ssize(status.available()) + std::ssize(status.holders()) >= status.needed();
+  incomplete_.review_partial_bind(gang, status, all_are_here && !is_placed, cycle.now);
+
+  if (is_ready && !status.has_reservation(Reservation::Kind::preemption)) {
+    if (auto unmet = find_unmet(gang, cycle.now)) attempt.unmet.emplace(*std::move(unmet));
+  }
+  return ActionResult::try_next_action;
+}
+
+bool Allocate::place(Gang& gang, const GangStatus& status, const Cycle& cycle) {
+  if (status.available().empty()) return hold_minimum(gang, status, cycle);
+  const auto try_to_hold = [&] {
+    reservations_.withhold_from(gang, cycle.now);
+    return hold_minimum(gang, status, cycle);
+  };
+  if (!cycle.is_behind_head || !gang.name.empty()) return try_to_hold();
+
+  // Behind the queue head each try may change what is withheld, so equivalent pods share a failure.
+  FailedSearchCache& failures = queue_.failed_searches();
+  auto key =
+      FailedSearchCache::Key::of(FailedSearchCache::Search::placement, gang, status, cycle.now);
+  if (failures.find(key, cycle.now) != nullptr) return false;
+  if (try_to_hold()) return true;
+  failures.add(std::move(key), {cycle.now});
+  return false;
+}
+
+// Holds capacity for the members that the gate needs, and for as many more as fit.
+bool Allocate::hold_minimum(Gang& gang, const GangStatus& status, const Cycle& cycle) {
+  const auto lacking = static_cast<std::size_t>(
+      std::max(status.needed() - static_cast<int>(status.holders().size()), 0));
+  std::vector<Pod*> members = status.available();
+  if (members.size() < lacking) return false;
+
+  if (lacking == 0) {
+    // Each request is tried by itself, so that a member that fits never waits for one that does
+    // not.
+    while (!members.empty()) {
+      const Request& request = members.front()->spec.request;
+      std::vector<Pod*> alike;
+      std::erase_if(members, [&](Pod* pod) {
+        return pod->spec.request == request && alike.emplace_back(pod) != nullptr;
+      });
+      hold_offered_first(gang, status, alike, 1, cycle);
+    }
+    return true;
+  }
+  if (hold_offered_first(gang, status, members, lacking, cycle)) return true;
+
+  // The minimum can do without a GPU member that fits nowhere, if other members can stand in.
+  const auto fits_nowhere = [&](const Pod* pod) {
+    const Request& request = pod->spec.request;
+    return request.resources.gpus > 0 && !admission_.planner().fits_somewhere(request);
+  };
+  if (members.size() > lacking && std::erase_if(members, fits_nowhere) > 0 &&
+      members.size() >= lacking && hold_offered_first(gang, status, members, lacking, cycle)) {
+    return true;
+  }
+
+  // The members at the gate cannot move, but those on their way to it can be planned again.
+  bool has_requeued = false;
+  for (Pod* pod : status.holders()) {
+    if (pod->phase == Phase::at_gate) continue;
+    reconciler_.requeue(*pod, "", cycle.now);
+    reconciler_.reconcile(*pod, cycle.now);
+    has_requeued = true;
+  }
+  return has_requeued && hold_minimum(gang, GangStatus::refresh(gang, reservations_), cycle);
+}
+
+// Tries the nodes that kube-scheduler has just offered for a member, and then all nodes.
+bool Allocate::hold_offered_first(Gang& gang, const GangStatus& status,
+                                  const std::vector<Pod*>& members, std::size_t at_least,
+                                  const Cycle& cycle) {
+  if (hold_most(gang, status, members, at_least, cycle)) return true;
+  const bool was_narrowed =
+      std::ranges::any_of(members, [](const Pod* pod) { return pod->offered.has_value(); });
+  for (Pod* pod : members) pod->offered.reset();
+  return was_narrowed && hold_most(gang, status, members, at_least, cycle);
+}
+
+// Holds capacity for the longest prefix of `members` that fits, if that has `at_least` members.
+bool Allocate::hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
+                         std::size_t at_least, const Cycle& cycle) {
+  Statement statement = reservations_.view_for(gang);
+  std::vector<int> later_stages;
+  const auto place_first = [&](std::size_t count) {
+    GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
+    ask.other_replicas = state_.nodes_of_other_replicas(*members.front());
+    return admission_.place(std::move(ask), gang.scope());
+  };
+  const auto fits = [&](std::size_t count) {
+    const Statement probe = state_.open_statement();
+    return place_first(count).has_value();
+  };
+
+  auto allocations = place_first(members.size());
+  if (!allocations) {
+    if (at_least == members.size() || !fits(at_least)) return false;
+    const std::size_t most = find_most(at_least, members.size(), fits);
+    members.resize(round_down_to_segment(most, at_least, status, members));
+    if (members.empty()) return false;
+    allocations = place_first(members.size());
+    if (!allocations) return false;
+  }
+
+  std::vector<Reservation> reserved =
+      keep_unused(reservations_.of(gang, Reservation::Kind::member), status.stage(),
+                  std::ssize(members), later_stages, state_.cluster(), statement);
+  for (std::size_t i = 0; i < later_stages.size(); ++i) {
+    reserved.push_back({.kind = Reservation::Kind::member,
+                        .owner = &gang,
+                        .allocations = {(*allocations)[members.size() + i]},
+                        .stage = later_stages[i]});
+  }
+  reservations_.commit_members(gang, std::move(reserved), statement);
+  if (!gang.respects_head) reservations_.invalidate_withheld();
+
+  // A gang that is ahead of the queue head may take the capacity that is reserved for the head.
+  const Reservation* head = cycle.is_behind_head ? nullptr : reservations_.queue_head();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (head != nullptr && head->is_on((*allocations)[i].node)) reservations_.mark_head_stale();
+    reconciler_.hold(*members[i], std::move((*allocations)[i]), cycle.now);
+  }
+  return true;
+}
+
+void Allocate::release_holds(Gang& gang, int stage, Time now) {
+  for (Pod* pod : gang.members) {
+    if (!pod->holds() || pod->membership().stage != stage) continue;
+    reconciler_.requeue(*pod, "its gang cannot start whole", now);
+    reconciler_.reconcile(*pod, now);
+  }
+}
+
+// Returns nothing if freeing or reserving capacity would be of no use to the gang now.
+std::optional<Attempt::Unmet> Allocate::find_unmet(Gang& gang, Time now) {
+  const auto is_starting = [](const Pod* pod) {
+    return pod->holds() || pod->phase == Phase::binding;
+  };
+  if (!gang.has_waiting_members() || std::ranges::any_of(gang.members, is_starting)) {
+    return std::nullopt;
+  }
+  if (gang.preemption_backoff.is_waiting(now)) {
+    gang.retry_at = gang.preemption_backoff.until();
+    return std::nullopt;
+  }
+  GangStatus status = GangStatus::refresh(gang, reservations_);
+  const auto is_unresolvable = [](const Pod* pod) { return pod->spec.is_unresolvable; };
+  if (std::ranges::any_of(status.available(), is_unresolvable)) {
+    gang.preemption_blocker = {Reason::no_room,
+                               "Not preempting: kube-scheduler rejects this pod for a reason other "
+                               "than resources. See its FailedScheduling event."};
+    return std::nullopt;
+  }
+  std::optional<GangAsk> ask = status.ask_for_next();
+  if (!ask) return std::nullopt;
+  return Attempt::Unmet{std::move(status), *std::move(ask)};
+}
+
+}  // namespace weft

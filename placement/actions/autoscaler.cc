@@ -1,0 +1,26 @@
+#include "placement/actions/autoscaler.h"
+
+#include <algorithm>
+
+namespace weft {
+
+Time Autoscaler::tick(Time now) {
+  std::set<std::string> wanted;
+  const auto keep = [&](const Allocation& allocation) {
+    const Node& node = state_.cluster()[allocation.node];
+    if (node.exists) wanted.insert(node.spec.name);
+  };
+  for (const auto& [arrival, pod] : reconciler_.holders()) keep(*pod->allocation);
+  for (const Reservation& each : reservations_.all()) std::ranges::for_each(each.allocations, keep);
+  for (NodeMark& mark : marks_.review(std::move(wanted), now)) outbox_.add(std::move(mark));
+  return marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
+}
+
+void Autoscaler::observe(NodeSpec& node) {
+  marks_.observe(node);
+  node.mark = ScaleDownMark::none;
+  if (!marks_.is_unsettled()) return;
+  timers_.set_no_later_than(TimerQueue::PeriodicActions(), state_.accounting().now() + 1ms);
+}
+
+}  // namespace weft

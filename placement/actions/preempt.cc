@@ -1,0 +1,394 @@
+#include "placement/actions/preempt.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+// How long kube-scheduler is given to say that a pod could not start even with free capacity.
+constexpr Duration kVerdictWait = 1s;
+// How long a victim may take to leave, beyond its grace period.
+constexpr Duration kTerminationSlack = 1min;
+constexpr Duration kStall = 10s;
+
+constexpr Backoff::Policy kAfterAbandoning{1s, 5min};
+constexpr Backoff::Policy kAfterEvictingInVain{10s, 5min};
+
+EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lead,
+                             const QueueTree& tree) {
+  const QueueId victims_queue = victim.entry.charge.scope.queue;
+  const std::string& queue = tree[gang.queue].spec.name;
+  if (victims_queue == gang.queue) {
+    return {"Preempted",
+            fmt::format("Evicted to free capacity for {}, which has priority {} in queue {}; this "
+                        "pod has priority {}.",
+                        describe(gang, lead), gang.priority(), queue, victim.spec.priority),
+            gang.key};
+  }
+  return {"Reclaimed",
+          fmt::format("Evicted to free capacity for {}: queue {} reclaims its guarantee, which "
+                      "queue {} had borrowed.",
+                      describe(gang, lead), queue, tree[victims_queue].spec.name),
+          gang.key};
+}
+
+}  // namespace
+
+ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
+  if (progress_.contains(&attempt.gang)) {
+    review(attempt.gang, cycle.now);
+    return ActionResult::done;
+  }
+  const bool has_started = attempt.unmet && start(attempt.gang, *attempt.unmet, cycle.now);
+  return has_started ? ActionResult::done : ActionResult::try_next_action;
+}
+
+bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
+  if (gang.evicted_in_vain_at == gang.generation) return false;
+  const std::vector<Pod*>& members = unmet.status.available();
+  if (!state_.settings().evictions ||
+      !std::ranges::all_of(members, [](const Pod* pod) { return pod->spec.may_preempt; })) {
+    gang.preemption_blocker.reset();
+    return false;
+  }
+  const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand_of(unmet.ask), now);
+  if (scopes.empty()) {
+    gang.preemption_blocker.reset();
+    gang.awaits_verdict = false;
+    return false;
+  }
+  Pod& lead = *members.front();
+  if (must_wait(gang, lead, now)) return false;
+
+  using Search = FailedSearchCache::Search;
+  const bool reclaims =
+      std::ranges::any_of(scopes, [](const QuotaScope& each) { return each.within != kNoQueue; });
+  auto key = FailedSearchCache::Key::of(reclaims ? Search::reclaim : Search::preemption, gang,
+                                        unmet.status, now);
+  if (const auto* failure = queue_.find_failure(key, gang, now)) {
+    gang.preemption_blocker = failure->preemption_blocker;
+    return false;
+  }
+  auto [selection, blocker, retry_at] =
+      selector_.select(gang, unmet.status, unmet.ask, scopes, now);
+  gang.preemption_blocker = blocker;
+  gang.retry_at = std::min(gang.retry_at, retry_at);
+  if (!selection) {
+    const Accounting& accounting = state_.accounting();
+    const std::int64_t pods = reclaims
+                                  ? accounting.count_pods()
+                                  : std::ssize(accounting.list_lower(gang.queue, gang.priority()));
+    const Duration cache_time = cache_time_for(pods + std::ssize(state_.cluster().nodes()));
+    queue_.failed_searches().add(std::move(key), {now, cache_time, std::move(blocker)});
+    return false;
+  }
+
+  PreemptionRecord record;
+  for (const Pod* victim : selection->victims) record.victims.push_back(victim->uid());
+  for (const Allocation& each : selection->allocations) {
+    const Node& node = state_.cluster()[each.node];
+    record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
+  }
+  begin(gang, lead, std::move(selection->allocations), now);
+  for (Gang* ended : selection->ended_gangs) {
+    reservations_.release(*ended, Reservation::Kind::member);
+    queue_.mark_changed(ended);
+  }
+  for (Pod* victim : selection->victims) mark_victim(*victim, gang, now);
+  lead.writer.record(std::move(record));
+  reconciler_.reconcile(lead, now);
+  return true;
+}
+
+bool Preempt::must_wait(Gang& gang, const Pod& lead, Time now) const {
+  gang.awaits_verdict = lead.spec.parked == Parked::no && now < lead.seen_at + kVerdictWait;
+  if (gang.awaits_verdict) {
+    gang.retry_at = std::min(gang.retry_at, lead.seen_at + kVerdictWait);
+    return true;
+  }
+  // Only one preemption evicts at a time. Another's evictions may yet be cancelled, so this gang
+  // cannot count on the capacity that they would free.
+  for (const Reservation& other : reservations_.all(Reservation::Kind::preemption)) {
+    const Progress& progress = progress_.at(other.owner);
+    if (progress.victims.empty() || now >= progress.stalls_at) continue;
+    gang.retry_at = std::min(gang.retry_at, progress.stalls_at);
+    return true;
+  }
+  return false;
+}
+
+void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now) {
+  Time free_at = now;
+  for (const Allocation& allocation : allocations) {
+    for (const Pod* pod : state_.accounting().pods_on_node(allocation.node)) {
+      if (pod->is_leaving(now)) free_at = std::max(free_at, pod->ends_by(now));
+    }
+  }
+  reservations_.add({.kind = Reservation::Kind::preemption,
+                     .owner = &gang,
+                     .allocations = std::move(allocations),
+                     .from = now,
+                     .until = free_at + kTerminationSlack,
+                     .lead = lead.uid()});
+  reservations_.mark_head_stale();
+  progress_[&gang] = {.stalls_at = now + kStall, .generation = gang.generation};
+}
+
+void Preempt::mark_victim(Pod& victim, Gang& gang, Time now) {
+  const Pod& lead = *state_.find_pod(reservation_of(gang).lead);
+  evictor_.evict(victim, describe_cause(victim, gang, lead, state_.accounting().tree()),
+                 Evictor::Persistence::none, now);
+  Progress& progress = progress_.at(&gang);
+  progress.victims.push_back(victim.uid());
+  ++progress.victims_in_all;
+  if (const Time end = victim.ends_by(now); end != kNever) {
+    extend_reservation(gang, end + kTerminationSlack);
+  }
+}
+
+void Preempt::extend_reservation(const Gang& gang, Time until) {
+  if (until <= reservation_of(gang).until) return;
+  reservations_.update(gang, [&](Reservation& reservation) { reservation.until = until; });
+}
+
+void Preempt::resume(const GangsInOrder& gangs, Time now) {
+  for (const auto& [sort_key, gang] : gangs) {
+    const auto lead = std::ranges::find_if(
+        gang->members, [](const Pod* pod) { return pod->waits() && pod->spec.preemption_record; });
+    if (lead != gang->members.end()) resume_from(**lead, now);
+  }
+  // The records do not say which GPUs are whose, so that is planned before any gang's attempt.
+  for (const Reservation& preemption : reservations_.all(Reservation::Kind::preemption)) {
+    Gang& gang = *preemption.owner;
+    const Reservations::QuotaView quota(reservations_, gang);
+    if (auto ask = GangStatus::refresh(gang, reservations_).ask_for_next()) {
+      confirm_fit(gang, *std::move(ask), now);
+    }
+  }
+}
+
+void Preempt::resume_from(Pod& lead, Time now) {
+  const PreemptionRecord& record = *lead.spec.preemption_record;
+  Gang& gang = *lead.gang;
+  std::vector<Allocation> allocations;
+  for (const auto& [name, parts] : record.parts_by_node) {
+    const auto node = state_.cluster().find(name);
+    if (node) allocations.push_back({*node, {.gpus = (parts + kWholeGpu - 1) / kWholeGpu}});
+  }
+  begin(gang, lead, std::move(allocations), now);
+  Progress& progress = progress_.at(&gang);
+  progress.is_approximate = true;
+  for (const std::string& uid : record.victims) {
+    Pod* victim = state_.find_pod(uid);
+    const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
+    if (exists && !victim->is_victim()) mark_victim(*victim, gang, now);
+    progress.has_evicted |= !exists || victim->spec.terminating;
+  }
+  lead.writer.record(record);
+}
+
+void Preempt::review(Gang& gang, Time now) {
+  reservations_.invalidate_withheld();
+  Progress& progress = progress_.at(&gang);
+  Pod* lead = state_.find_pod(reservation_of(gang).lead);
+  const bool is_bound = progress.has_bound || (lead != nullptr && lead->phase >= Phase::bound);
+  if (is_bound && !gang.gate.is_open()) {
+    gang.preemption_backoff.succeed();
+    end(gang, now);
+    return;
+  }
+  if (review_use(gang, now)) return;
+
+  const GangStatus status = GangStatus::refresh(gang, reservations_);
+  // A member whose last Binding is in doubt is not counted in the status, and yet is not missing.
+  const bool is_in_doubt = std::ranges::count(gang.members, Phase::binding, &Pod::phase) > 0;
+  if (lead == nullptr || lead->gang != &gang ||
+      (!is_in_doubt && status.find_obstacle(admission_.planner()))) {
+    abandon(gang, now);
+    return;
+  }
+  // There is no ask while members are backing off, or while their last Bindings are in doubt.
+  const std::optional<GangAsk> ask = status.ask_for_next();
+  const bool fits = !ask || confirm_fit(gang, *ask, now);
+  const bool may_evict = ask && lead->writer.has_stored_record();
+  if (fits && may_evict) evict_next(gang, now);
+  const bool is_evicting = may_evict && !progress.victims.empty();
+  const Time until = reservation_of(gang).until;
+  if (fits && (now < until || is_evicting)) {
+    progress.probes = {};
+    if (now < until) gang.retry_at = std::min(gang.retry_at, until);
+  } else if (!progress.has_evicted || is_failure_certain(gang, *lead, now)) {
+    abandon(gang, now);
+  }
+}
+
+// Returns whether members hold capacity. The reservation then moves to it and needs no victims.
+bool Preempt::review_use(Gang& gang, Time now) {
+  std::vector<Allocation> held;
+  for (const Pod* pod : gang.members) {
+    if (pod->holds() || pod->is_being_bound()) held.push_back(*pod->allocation);
+  }
+  const bool is_in_use = !held.empty();
+  reservations_.update(gang, [&](Reservation& reservation) {
+    if (is_in_use && !reservation.is_in_use) {
+      reservation.allocations = std::move(held);
+      reservation.until = std::min(reservation.until, now + kHold);
+    }
+    reservation.is_in_use = is_in_use;
+  });
+  if (is_in_use) cancel_victims(gang, now);
+  return is_in_use;
+}
+
+// Returns whether the gang will fit its reservation, which is planned again on its nodes if need
+// be.
+bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
+  const std::vector<Allocation>& reserved = reservation_of(gang).allocations;
+  const Cluster& cluster = state_.cluster();
+  Progress& progress = progress_.at(&gang);
+  const Statement view = selector_.view_after_departures(gang, now);
+  const auto fits_as_planned = [&] {
+    Statement statement = state_.open_statement();
+    for (std::size_t i = 0; i < reserved.size(); ++i) {
+      if (!can_allocate(cluster[reserved[i].node], *ask.members[i].request, reserved[i])) {
+        return false;
+      }
+      statement.allocate(reserved[i]);
+    }
+    return !admission_.find_breach(reserved, gang.scope());
+  };
+  if (!progress.is_approximate && reserved.size() == ask.members.size() && fits_as_planned()) {
+    return true;
+  }
+
+  ask.allowance.assign(cluster.nodes().size(), 0);
+  for (const Allocation& each : reserved) {
+    ask.allowance[static_cast<std::size_t>(each.node)] = kMaxAmount;
+  }
+  // kube-scheduler may have rejected a node only because it had not yet seen a victim leave.
+  for (Ask& member : ask.members) member.rejected = {};
+  auto replanned = admission_.place(std::move(ask), gang.scope());
+  if (!replanned) return false;
+  reservations_.update(gang, [&](Reservation& each) { each.allocations = *std::move(replanned); });
+  progress.is_approximate = false;
+  return true;
+}
+
+void Preempt::evict_next(Gang& gang, Time now) {
+  Progress& progress = progress_.at(&gang);
+  if (progress.victims.empty()) return;
+  for (; !progress.victims.empty(); progress.victims.pop_front()) {
+    Pod* victim = state_.find_pod(progress.victims.front());
+    if (!is_still_to_evict(victim)) continue;
+    if (victim->writer.is_evicting()) return;
+    extend_reservation(gang, now + victim->spec.grace + kTerminationSlack);
+    progress.stalls_at = now + kStall;
+    progress.probes = {};
+    evictor_.send(*victim, Evictor::Persistence::until_refused, now);
+    return;
+  }
+  state_.cluster().note_gain();  // The next preemption may begin.
+}
+
+// Victims that seem late may have left long ago, unseen, because the watch can lag and the API
+// server or weft itself can stall. So a preemption that has evicted pods is given up only after two
+// probes, some seconds apart, have each shown that the watch is up to date.
+bool Preempt::is_failure_certain(Gang& gang, Pod& lead, Time now) {
+  WatchProbes& probes = progress_.at(&gang).probes;
+  if (now >= probes.sent_at + kStall) {
+    probes = {.sent_at = now, .was_previous_seen = probes.is_seen};
+    lead.writer.send_watch_probe();
+    reconciler_.reconcile(lead, now);
+  }
+  probes.is_seen = lead.writer.has_seen_watch_probe();
+  gang.retry_at = std::min(gang.retry_at, probes.sent_at + kStall);
+  return probes.is_seen && probes.was_previous_seen;
+}
+
+Gang* Preempt::find_preemptor(const std::string& key) {
+  Gang* gang = state_.find_gang(key);
+  return progress_.contains(gang) ? gang : nullptr;
+}
+
+void Preempt::note_eviction(const std::string& for_gang) {
+  Gang* gang = find_preemptor(for_gang);
+  if (gang == nullptr) return;
+  progress_.at(gang).has_evicted = true;
+  queue_.mark_changed(gang);
+}
+
+void Preempt::note_refusal(const std::string& for_gang, const Pod& victim, const std::string& error,
+                           Time now) {
+  Gang* gang = find_preemptor(for_gang);
+  if (gang == nullptr) return;
+  const bool is_by_pdb = error.find("isruption") != std::string::npos;
+  const bool is_same_namespace =
+      !gang->members.empty() && gang->members.front()->spec.ref.ns == victim.spec.ref.ns;
+  gang->preemption_blocker = {
+      is_by_pdb ? Reason::disruption_budget : Reason::no_room,
+      is_same_namespace
+          ? fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)
+          : "The eviction of a pod of another namespace was refused."};
+  evictor_.cancel_all(take_victims(*gang), now);
+  abandon(*gang, now);
+}
+
+void Preempt::note_bound_member(const Gang& gang) {
+  if (const auto entry = progress_.find(&gang); entry != progress_.end()) {
+    entry->second.has_bound = true;
+  }
+}
+
+// A preemption that has already evicted some victims goes on, unless evictions are now off.
+void Preempt::reconfigure(Time now) {
+  const bool may_evict = state_.settings().evictions;
+  for (const auto& [sort_key, gang] : reservations_.owners(Reservation::Kind::preemption)) {
+    const Progress& progress = progress_.at(gang);
+    if (progress.victims.empty() || (may_evict && progress.has_evicted)) continue;
+    if (!may_evict) evictor_.cancel_all(take_victims(*gang), now);
+    end(*gang, now);
+  }
+}
+
+// Takes the victims that are still to be evicted away from the preemption.
+std::vector<Pod*> Preempt::take_victims(Gang& gang) {
+  const std::deque<std::string> uids = std::exchange(progress_.at(&gang).victims, {});
+  if (!uids.empty()) state_.cluster().note_gain();  // The next preemption may begin.
+  std::vector<Pod*> victims;
+  for (const std::string& uid : uids) {
+    if (Pod* victim = state_.find_pod(uid)) victims.push_back(victim);
+  }
+  return victims;
+}
+
+void Preempt::cancel_victims(Gang& gang, Time now) {
+  evictor_.cancel_rest(take_victims(gang), reservation_of(gang).lead,
+                       progress_.at(&gang).has_evicted, now);
+}
+
+void Preempt::abandon(Gang& gang, Time now) {
+  const Progress& progress = progress_.at(&gang);
+  const bool was_in_vain = progress.has_evicted && progress.generation == gang.generation;
+  if (was_in_vain) {
+    gang.evicted_in_vain_at = gang.generation;
+    gang.preemption_blocker = gang.preemption_blocker.value_or(
+        Refusal{Reason::no_room,
+                "Not preempting again until its members change: pods were evicted for it, and it "
+                "still did not start."});
+  }
+  gang.preemption_backoff.fail(was_in_vain ? kAfterEvictingInVain : kAfterAbandoning, now);
+  end(gang, now);
+}
+
+void Preempt::end(Gang& gang, Time now) {
+  const std::string lead = reservation_of(gang).lead;
+  cancel_victims(gang, now);
+  progress_.erase(&gang);
+  reservations_.release(gang, Reservation::Kind::preemption);
+  evictor_.remove_record_if_unused(lead, now);
+  queue_.mark_changed(&gang);
+}
+
+}  // namespace weft

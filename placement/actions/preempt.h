@@ -1,0 +1,105 @@
+// Evicts pods for a gang that does not fit, by priority or to reclaim a guarantee, and follows that
+// preemption until the gang is bound or the preemption is abandoned.
+//
+// The victims and the reserved capacity are first stored in the status of the gang's lead member,
+// so that a restart can resume. Then the victims are evicted one at a time, so that a refusal
+// wastes as few of them as possible.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "placement/actions/action.h"
+#include "placement/actions/victim_selection.h"
+#include "placement/binding/evictor.h"
+
+namespace weft {
+
+class Preempt final : public GangAction {
+ public:
+  Preempt(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue,
+          PodReconciler& reconciler, Evictor& evictor)
+      : state_(state),
+        reservations_(reservations),
+        admission_(admission),
+        queue_(queue),
+        reconciler_(reconciler),
+        evictor_(evictor),
+        selector_(state, reservations, admission) {}
+
+  ActionResult run(Attempt& attempt, Cycle& cycle) override;
+
+  // Whether the gang has any grounds for evicting pods to meet `demand`.
+  bool has_grounds(const Gang& gang, const Amounts& demand, Time now) {
+    return !selector_.list_scopes(gang, demand, now).empty();
+  }
+  // How many victims were chosen for the gang's preemption, which must be under way.
+  std::size_t count_victims(const Gang& gang) const { return progress_.at(&gang).victims_in_all; }
+
+  // These take the key of the preemptor, whose preemption may be over.
+  void note_eviction(const std::string& for_gang);
+  void note_refusal(const std::string& for_gang, const Pod& victim, const std::string& error,
+                    Time now);
+  void note_bound_member(const Gang& gang);
+
+  // After a restart, takes up the preemptions that the gangs' members have stored.
+  void resume(const GangsInOrder& gangs, Time now);
+  // Ends the preemptions whose victims were chosen under the previous settings.
+  void reconfigure(Time now);
+
+ private:
+  // The checks that the watch is up to date, made before a preemption is declared failed.
+  struct WatchProbes {
+    Time sent_at;
+    bool is_seen = false;
+    bool was_previous_seen = false;
+  };
+
+  // The state of a preemption, apart from its reservation.
+  struct Progress {
+    std::deque<std::string> victims;  // The UIDs of those still to be evicted.
+    std::size_t victims_in_all = 0;
+    Time stalls_at;  // Other preemptions wait for this one's next eviction only until then.
+    std::uint64_t generation = 0;  // The gang's, when the preemption began.
+    bool is_approximate = false;   // After a restart, only the GPUs' number on each node is known.
+    bool has_evicted = false;
+    bool has_bound = false;
+    WatchProbes probes;
+  };
+
+  bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
+  bool must_wait(Gang& gang, const Pod& lead, Time now) const;
+  void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
+  void mark_victim(Pod& victim, Gang& gang, Time now);
+  void resume_from(Pod& lead, Time now);
+
+  void review(Gang& gang, Time now);
+  bool review_use(Gang& gang, Time now);
+  bool confirm_fit(Gang& gang, GangAsk ask, Time now);
+  void evict_next(Gang& gang, Time now);
+  bool is_failure_certain(Gang& gang, Pod& lead, Time now);
+
+  std::vector<Pod*> take_victims(Gang& gang);
+  void cancel_victims(Gang& gang, Time now);
+  void abandon(Gang& gang, Time now);
+  void end(Gang& gang, Time now);
+
+  const Reservation& reservation_of(const Gang& gang) const {
+    return *reservations_.find(gang, Reservation::Kind::preemption);
+  }
+  void extend_reservation(const Gang& gang, Time until);
+  Gang* find_preemptor(const std::string& key);
+
+  State& state_;
+  Reservations& reservations_;
+  Admission& admission_;
+  SchedulingQueue& queue_;
+  PodReconciler& reconciler_;
+  Evictor& evictor_;
+  VictimSelector selector_;
+
+  std::map<const Gang*, Progress> progress_;  // One for each reservation of a preemption.
+};
+
+}  // namespace weft

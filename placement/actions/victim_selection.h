@@ -1,0 +1,51 @@
+// Chooses which pods to evict for a gang. It evicts nothing itself.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "placement/search/admission.h"
+#include "placement/state/gang_status.h"
+
+namespace weft {
+
+class VictimSelector {
+ public:
+  struct Selection {
+    std::vector<Allocation> allocations;  // Where the gang goes once the victims are gone.
+    std::vector<Pod*> victims;            // In the order of their eviction.
+    std::vector<Gang*> ended_gangs;       // The gangs that are evicted whole.
+  };
+
+  struct Result {
+    std::optional<Selection> selection;
+    std::optional<Refusal> blocker;  // Why there is no selection, if that is worth reporting.
+    Time retry_at = kNever;          // When more pods can be evicted.
+  };
+
+  VictimSelector(State& state, Reservations& reservations, Admission& admission)
+      : state_(state), reservations_(reservations), admission_(admission) {}
+
+  // The grounds on which the gang could evict: a reclaim within some queue's guarantee, or its
+  // priority in its own queue. The grounds that spare its own queue come first.
+  std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
+
+  // Takes the first of `scopes` under which the gang would fit.
+  Result select(const Gang& gang, const GangStatus& status, GangAsk ask,
+                std::span<const QuotaScope> scopes, Time now);
+
+  // The cluster as it will be once the pods that are leaving have left, with the reservations of
+  // other gangs taken out of it.
+  Statement view_after_departures(const Gang& gang, Time now);
+
+ private:
+  void exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
+                              std::vector<std::vector<NodeId>>& storage) const;
+
+  State& state_;
+  Reservations& reservations_;
+  Admission& admission_;
+};
+
+}  // namespace weft

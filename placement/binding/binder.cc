@@ -1,0 +1,179 @@
+#include "placement/binding/binder.h"
+
+#include <algorithm>
+
+#include "placement/cluster/holdings.h"
+#include "placement/cluster/span.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kNotPending = "the pod is being bound or deleted";
+constexpr std::string_view kElsewhere = "planned for another node";
+
+constexpr Backoff::Policy kAfterRejection{2s, 1min};
+constexpr Duration kAfterFailedBinding = 2s;
+
+std::vector<NodeId> nodes_of(const Gang& gang) {
+  std::vector<NodeId> nodes;
+  for (const Pod* pod : gang.members) {
+    if (pod->allocation) nodes.push_back(pod->allocation->node);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
+  // The pod's last call to `bind` has ended, whether or not weft saw the caller hang up.
+  if (pod.phase == Phase::at_gate && pod.call) hang_up(*pod.call, call.uid, now);
+  if (pod.pause && pod.pause->ends_on_an_offer) {
+    pod.pause.reset();
+    queue_.mark_changed(pod.gang);
+  }
+  const auto is_offered_again = [&](NodeId node) {
+    return std::ranges::count(call.offered, state_.cluster()[node].spec.name) > 0;
+  };
+  if (std::erase_if(pod.rejected, is_offered_again) > 0) queue_.mark_changed(pod.gang);
+}
+
+// kube-scheduler tried the nominated node and did not offer it. Either a rule that weft does not
+// model forbids the node, or kube-scheduler's own view is a moment behind.
+bool Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
+  if (!pod.holds() || call.nominated_node != held_node(pod) || is_held_node_offered(pod, call)) {
+    return false;
+  }
+  pod.rejected.push_back(pod.allocation->node);
+  pod.rejection_backoff.wait(kAfterRejection, now);
+  pod.offered.emplace();
+  for (const std::string& name : call.offered) {
+    if (const auto id = state_.cluster().find(name)) pod.offered->push_back(*id);
+  }
+  reconciler_.requeue(pod, "kube-scheduler rejected its node", now);
+  return true;
+}
+
+Verdict Binder::filter(Pod& pod, const FilterCall& call, Time now) {
+  pod.offered.reset();
+  Verdict verdict{.refusal = kNotPending};
+  if (is_held_node_offered(pod, call)) {
+    // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
+    if (pod.phase == Phase::held) {
+      pod.since = pod.gang->last_passed = now;
+      reconciler_.set_phase(pod, Phase::passed);
+    }
+    verdict = {.node = held_node(pod)};
+  } else if (pod.holds()) {
+    pod.nominate_at = now;
+    verdict.refusal = kElsewhere;
+  } else if (pod.waits()) {
+    verdict = {.refusal = fixed_sentence(pod.reason()),
+               .slow_down = pod.loop_breaker.is_looping(call.version, now)};
+  }
+  reconciler_.reconcile(pod, now);
+  return verdict;
+}
+
+std::string Binder::held_node(const Pod& pod) const {
+  return state_.cluster()[pod.allocation->node].spec.name;
+}
+
+bool Binder::is_held_node_offered(const Pod& pod, const FilterCall& call) const {
+  return pod.holds() && std::ranges::count(call.offered, held_node(pod)) > 0;
+}
+
+std::vector<int> Binder::prioritize(const PodSpec& pod, const std::vector<std::string>& offered) {
+  std::vector<std::optional<NodeId>> ids;
+  ids.reserve(offered.size());
+  for (const std::string& name : offered) ids.push_back(state_.cluster().find(name));
+  Statement without_own_hold = state_.open_statement();
+  const Pod* known = state_.find_pod(pod.ref.uid);
+  if (known != nullptr && known->allocation) without_own_hold.release(*known->allocation);
+  return planner_.score(pod.request, ids);
+}
+
+void Binder::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
+  Pod* pod = state_.find_pod(uid);
+  if (pod == nullptr || !pod->allocation || pod->phase < Phase::passed || held_node(*pod) != node) {
+    outbox_.add(
+        BindAnswer{ticket, "filter has not passed this pod for this node, or its hold has ended"});
+    return;
+  }
+  reconciler_.answer(*pod, "a newer call took this one's place");
+  pod->call = ticket;
+  if (pod->phase == Phase::bound) reconciler_.answer(*pod, "");
+  if (pod->phase != Phase::passed) return;
+  pod->since = now;
+  reconciler_.set_phase(*pod, Phase::at_gate);
+  pod->gang->gate.arrive(uid);
+  admit_from_gate(*pod->gang, now);
+  reconciler_.reconcile(*pod, now);
+}
+
+// The pod keeps its hold, and kube-scheduler will try it again. A start that is under way goes on.
+void Binder::hang_up(Ticket ticket, const std::string& uid, Time now) {
+  Pod* pod = state_.find_pod(uid);
+  if (pod == nullptr || pod->call != ticket) return;
+  reconciler_.answer(*pod, "the caller hung up");
+  if (pod->phase != Phase::at_gate || pod->gang->gate.is_open()) return;
+  pod->gang->gate.leave(uid);
+  reconciler_.set_phase(*pod, Phase::held);
+  pod->nominate_at = now;
+  reconciler_.reconcile(*pod, now);
+}
+
+void Binder::admit_from_gate(Gang& gang, Time now) {
+  for (const std::string& uid : gang.gate.admit(gang.needed)) {
+    Pod& pod = *state_.find_pod(uid);
+    const QueueSpec& queue = state_.queue_of(gang);
+    pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
+    pod.granted = {queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible,
+                   pod.runtime_in(queue), now};
+    pod.writer.bind(make_decision(pod, now));
+    reconciler_.set_phase(pod, Phase::binding);
+    reconciler_.reconcile(pod, now);
+  }
+}
+
+Decision Binder::make_decision(const Pod& pod, Time now) const {
+  const Node& node = state_.cluster()[pod.allocation->node];
+  const Holding holding = holding_of(*pod.allocation);
+  const GpuSet gpus = holding.cards;
+  const bool completes_start = pod.spec.start_id == pod.uid();
+  return {.node = node.spec.name,
+          .gpus = gpus,
+          .numa_nodes = node.topology.numa_nodes(gpus),
+          .nics = node.topology.nics_for(gpus),
+          .gang = pod.gang->name,
+          .start_id = pod.spec.start_id,
+          .terms = pod.granted,
+          .slices = holding.slices_text(),
+          .overwrite = pod.spec.has_binding_annotations,
+          .waited = now - pod.spec.created,
+          .locality = gpus.empty() ? "" : name_locality(node, gpus),
+          .span = completes_start
+                      ? name_span(planner_.networks().for_layout({}), nodes_of(*pod.gang))
+                      : ""};
+}
+
+// The gate admits the next members in the next round, which counts the gang again first.
+void Binder::mark_bound(Pod& pod) {
+  if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = pod.granted;
+  reconciler_.set_phase(pod, Phase::bound);
+  state_.accounting().update(pod);
+  pod.writer.settle();
+  if (pod.gang == nullptr) return;
+  pod.gang->gate.bound(pod.uid());
+  queue_.mark_changed(pod.gang);
+}
+
+void Binder::note_failed_binding(Pod& pod, const std::string& error, Time now) {
+  if (reconciler_.is_inherited(pod)) {
+    reconciler_.requeue(pod, "weft restarted", now);
+    return;
+  }
+  const Refusal why{Reason::bind_failed, "The Binding failed, and will be tried again: " + error};
+  reconciler_.pause(pod, {.why = why}, kAfterFailedBinding, now);
+}
+
+}  // namespace weft

@@ -1,0 +1,181 @@
+#include "placement/binding/pod_reconciler.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr Duration kLongestPause = 5min;
+constexpr Duration kInheritanceWait = 2s;
+
+Time hold_ends(const Pod& pod) {
+  const Gang& gang = *pod.gang;
+  if (pod.phase == Phase::at_gate && gang.gate.is_open()) return kNever;
+  if (pod.phase != Phase::held) return pod.since + kHold;
+  // While kube-scheduler works through a large gang, the members it has not reached are not late.
+  return std::max(pod.since, gang.last_passed) + (pod.nominate_at == kNever ? kShortHold : kHold);
+}
+
+}  // namespace
+
+void PodReconciler::reconcile(Pod& pod, Time now) {
+  if (!is_started_) return;
+  if (pod.holds() && now >= hold_ends(pod)) expire_hold(pod, now);
+  if (pod.waits()) expire_backoffs(pod, now);
+
+  Time next = kNever;
+  const auto wake_at = [&](Time time) {
+    if (time > now) next = std::min(next, time);
+  };
+  if (pod.holds()) {
+    const bool is_nominated = now >= pod.nominate_at || pod.phase == Phase::at_gate;
+    pod.writer.nominate(is_nominated ? state_.cluster()[pod.allocation->node].spec.name : "");
+    wake_at(pod.nominate_at);
+    wake_at(std::min(hold_ends(pod), now + kHold));
+  } else if (pod.waits()) {
+    wake_at(pod.rejection_backoff.until());
+    if (pod.pause) wake_at(pod.pause_backoff.until());
+  } else if (pod.phase == Phase::bound && !pod.is_victim()) {
+    next = std::max(pod.runtime_check_at, now);
+  }
+  if (auto write = pod.writer.next(pod.spec.ref, now)) outbox_.add(*std::move(write));
+  wake_at(pod.writer.retry_at());
+  timers_.set(&pod, next);
+}
+
+void PodReconciler::expire_hold(Pod& pod, Time now) {
+  const Refusal why{Reason::no_room,
+                    "weft has capacity for this pod, but kube-scheduler did not schedule it there. "
+                    "See its FailedScheduling event; if there is none, check that kube-scheduler "
+                    "is running."};
+  for (Pod* late : find_late_pods(pod)) {
+    pause(*late, {.why = why, .ends_on_an_offer = true}, kHold, now);
+    if (late != &pod) reconcile(*late, now);
+  }
+  if (pod.holds()) requeue(pod, "the rest of its gang did not come in time", now);
+}
+
+// The late pod is the one whose hold expired, or, if that one is at the gate, the members that have
+// not reached the gate.
+//
+// kube-scheduler cannot see a hold that is not nominated, so it could have offered that capacity
+// to any pod all along. Identical pods that it still rejects would only waste the capacity in turn,
+// so they count as late too.
+std::vector<Pod*> PodReconciler::find_late_pods(Pod& pod) const {
+  std::vector<Pod*> late;
+  for (Pod* each : pod.phase == Phase::at_gate ? pod.gang->members : std::vector{&pod}) {
+    if (each->phase == Phase::held || each->phase == Phase::passed) late.push_back(each);
+  }
+  if (pod.phase != Phase::held || pod.nominate_at != kNever) return late;
+  for (const auto& [sort_key, gang] : queue_.waiting()) {
+    for (Pod* other : gang->members) {
+      const bool is_rejected =
+          other->waits() && other->spec.parked == Parked::in_tree && !other->pause;
+      if (is_rejected && other->spec.request == pod.spec.request) late.push_back(other);
+    }
+  }
+  return late;
+}
+
+void PodReconciler::expire_backoffs(Pod& pod, Time now) {
+  if (pod.pause && !pod.pause_backoff.is_waiting(now)) {
+    pod.pause.reset();
+    queue_.mark_changed(pod.gang);
+  }
+  if (!pod.rejected.empty() && !pod.rejection_backoff.is_waiting(now)) {
+    pod.rejected.clear();
+    pod.rejection_backoff.escalate();
+    queue_.mark_changed(pod.gang);
+  }
+}
+
+void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
+  state_.adopt(pod, std::move(allocation));
+  pod.admitted_to = pod.gang->queue_name;
+  pod.since = now;
+  pod.plan_nomination(pod.spec.parked, now);
+  set_phase(pod, Phase::held);
+  reconcile(pod, now);
+}
+
+void PodReconciler::set_phase(Pod& pod, Phase phase) {
+  pod.phase = phase;
+  if (pod.holds()) {
+    holders_[pod.arrival] = &pod;
+  } else {
+    holders_.erase(pod.arrival);
+  }
+  inherited_.erase(pod.uid());
+}
+
+void PodReconciler::requeue(Pod& pod, const std::string& error, Time now) {
+  Gang* gang = pod.gang;
+  if (gang != nullptr && (pod.holds() || pod.phase == Phase::binding)) {
+    if (gang->gate.leave(pod.uid())) state_.add_partial_bind(*gang, gang->gate.start_id());
+    // A partial bind can be completed only if the capacity of its other members stays reserved.
+    if (!gang->partial_binds.empty() && !gang->name.empty() && !is_inherited(pod)) {
+      reservations_.reserve_for_replacement(pod, now);
+    }
+  }
+  answer(pod, error);
+  state_.release(pod);
+  pod.writer.nominate("");
+  set_phase(pod, pod.spec.gated || pod.spec.terminating ? Phase::idle : Phase::waiting);
+  queue_.mark_changed(gang);
+}
+
+void PodReconciler::pause(Pod& pod, Pod::Pause pause, Duration first_wait, Time now) {
+  requeue(pod, pause.why.detail, now);
+  pod.pause = std::move(pause);
+  pod.pause_backoff.fail({first_wait, kLongestPause}, now);
+}
+
+void PodReconciler::answer(Pod& pod, std::string error) {
+  if (pod.call) outbox_.add(BindAnswer{*pod.call, std::move(error)});
+  pod.call.reset();
+}
+
+// On a node that is overcommitted, the pod that arrived last gives way.
+void PodReconciler::recheck_holds(const std::set<NodeId>& nodes, Time now) {
+  const auto still_fits = [this](const Pod& pod) {
+    Statement without_it = state_.open_statement();
+    without_it.release(*pod.allocation);
+    return can_allocate(state_.cluster()[pod.allocation->node], pod.spec.request, *pod.allocation);
+  };
+  const auto latest_first = holders_ | std::views::values | std::views::reverse;
+  for (Pod* pod : std::vector(latest_first.begin(), latest_first.end())) {
+    if (!pod->holds() || !nodes.contains(pod->allocation->node) || still_fits(*pod)) continue;
+    requeue(*pod, "it no longer fits its node", now);
+    reconcile(*pod, now);
+  }
+}
+
+void PodReconciler::recheck_queue(Gang& gang, Time now) {
+  state_.assign_queue(gang);
+  if (gang.gate.is_open()) return;
+  for (Pod* pod : gang.members) {
+    if (!pod->holds() || pod->admitted_to == gang.queue_name) continue;
+    requeue(*pod, "its queue changed", now);
+    reconcile(*pod, now);
+  }
+}
+
+// It is not known which GPUs such a Binding names, so the pod takes the whole node until its fate
+// is known. Its queue is charged meanwhile.
+void PodReconciler::inherit_bindings(const GangsInOrder& gangs, Time now) {
+  inherited_until_ = now + kInheritanceWait;
+  for (const auto& [sort_key, gang] : gangs) {
+    for (Pod* pod : gang->members) {
+      if (!pod->waits() || pod->spec.nominated_node.empty()) continue;
+      Resources at_most = pod->spec.request.resources;
+      at_most.pods = kBlocksWholeNode;
+      state_.allocate(*pod, {state_.cluster().find_or_add(pod->spec.nominated_node), at_most});
+      set_phase(*pod, Phase::binding);
+      inherited_.insert(pod->uid());
+      pod->writer.doubt(now);
+      reconcile(*pod, now);
+    }
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,226 @@
+#include "placement/explain/explainer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "placement/explain/gang_reasons.h"
+
+namespace weft {
+namespace {
+
+// The pods of a gang are created in a burst, during which it is not worth saying that some are
+// missing.
+constexpr Duration kBurst = 300ms;
+
+Time quiet_until(const Gang& gang, const GangStatus& status) {
+  const bool is_incomplete =
+      status.not_ready_reason() && status.not_ready_reason()->reason == Reason::gang_incomplete;
+  return std::max(gang.owner_expected_until(), is_incomplete ? gang.last_joined + kBurst : Time());
+}
+
+// Someone who may read the Events of one namespace learns no names from another.
+std::string describe_to(const Gang& reader, const Gang& gang) {
+  const Pod& member = *gang.members.front();
+  if (member.spec.ref.ns == reader.members.front()->spec.ref.ns) return describe(gang, member);
+  return fmt::format("a {} of another namespace", gang.name.empty() ? "pod" : "gang");
+}
+
+// For a gang with too few members that can be placed now.
+Refusal explain_unavailable_members(const Gang& gang) {
+  const auto paused =
+      std::ranges::find_if(gang.members, [](const Pod* pod) { return pod->waits() && pod->pause; });
+  if (paused == gang.members.end()) {
+    return {Reason::gang_incomplete,
+            fmt::format("Waits until the members of gang {} that come before it are bound.",
+                        printable(gang.name))};
+  }
+  const Refusal& why = (*paused)->pause->why;
+  return {why.reason, fmt::format("Gang {} waits for its member {}: {}", printable(gang.name),
+                                  (*paused)->spec.ref.name, why.detail)};
+}
+
+}  // namespace
+
+Time Explainer::report(Gang& gang, const GangStatus& status, Time now) {
+  gang.reported_at = now;
+  gang.stands_until = kNever;
+  if (const Time until = quiet_until(gang, status); now < until) {
+    gang.unreported_reason = Reason::gang_incomplete;
+    gang.stands_until = until;
+    return kNever;
+  }
+  if (!gang.has_waiting_members() || gang.gate.is_open()) return kNever;
+
+  std::optional<Refusal> shared;
+  const auto reason_of = [&](const Pod& pod) {
+    if (!pod.spec.invalid.empty()) return Refusal{Reason::invalid, pod.spec.invalid};
+    if (pod.pause) return pod.pause->why;
+    if (!shared) {
+      expire_cache(now);
+      shared = answer({gang, status, gang.respects_head, /*may_use_cache=*/true});
+    }
+    return *shared;
+  };
+  Time review_at = kNever;
+  for (Pod* pod : gang.members) {
+    if (!pod->waits()) continue;
+    Refusal refusal = reason_of(*pod);
+    if (pod->reporter.update(refusal, now)) {
+      outbox_.notify(pod->spec.ref, name_of(refusal.reason), std::move(refusal.detail),
+                     Event::Tells::why_it_waits);
+    }
+    review_at = std::min(review_at, pod->reporter.review_at());
+    gang.stands_until = std::min(gang.stands_until, pod->reporter.due_at());
+  }
+  gang.unreported_reason.reset();
+  return review_at;
+}
+
+Refusal Explainer::explain(const Gang& gang, const GangStatus& status, bool respects_head) {
+  return answer({gang, status, respects_head});
+}
+
+Refusal Explainer::answer(const Question& question) {
+  const Gang& gang = question.gang;
+  if (auto obstacle = question.status.find_obstacle(admission_.planner())) {
+    return *std::move(obstacle);
+  }
+  const std::optional<GangAsk> ask = question.status.ask_for_next();
+  if (!ask) return explain_unavailable_members(gang);
+  const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption);
+  if (preemption != nullptr && !preemption->is_in_use) return explain_preemption(*preemption);
+
+  Refusal refusal = explain_lack(question, *ask);
+  if (gang.preemption_blocker && refusal.reason != Reason::never_fits) {
+    if (gang.is_blocked_by_pdb()) refusal.reason = Reason::disruption_budget;
+    refusal.detail += ' ' + gang.preemption_blocker->detail;
+  }
+  const auto is_reconfiguring = [](const Node& node) { return node.sharing.is_reconfiguring; };
+  if (refusal.reason == Reason::never_fits && mig_.has_requests() &&
+      std::ranges::any_of(state_.cluster().nodes(), is_reconfiguring)) {
+    refusal.detail += " A MIG reconfiguration is under way, which may change that.";
+  }
+  refusal.detail += describe_queue_head(gang);
+  return refusal;
+}
+
+Refusal Explainer::explain_preemption(const Reservation& preemption) const {
+  std::set<NodeId> nodes;
+  for (const Allocation& allocation : preemption.allocations) nodes.insert(allocation.node);
+  const auto victims = static_cast<std::int64_t>(preempt_.count_victims(*preemption.owner));
+  return {
+      Reason::preempting,
+      fmt::format("Capacity on {}{} is reserved for it, and it waits for pods to leave; {} "
+                  "evicted for it.",
+                  state_.cluster()[*nodes.begin()].spec.name,
+                  nodes.size() > 1 ? " and " + count_of(std::ssize(nodes) - 1, "other node") : "",
+                  count_of(victims, "pod") + (victims == 1 ? " is" : " are"))};
+}
+
+Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
+  const Gang& gang = question.gang;
+  const Statement view = reservations_.view_for(gang);
+  Refusal refusal = explain_nodes(ask, question.may_use_cache);
+  if (refusal.reason == Reason::never_fits) return refusal;
+  if (auto reserved = explain_reserved(question, ask)) return *std::move(reserved);
+  if (auto breach = admission_.explain(ask, gang.scope())) return *std::move(breach);
+  if (refusal.reason != Reason::no_room) return refusal;
+  if (const auto gpus = count_gpus_set_aside(gang, *ask.members.front().request); gpus > 0) {
+    refusal.detail += fmt::format(
+        " Not counted as free: {} set aside for pods that are starting or being replaced.",
+        count_of(gpus, "GPU"));
+  }
+  return refusal;
+}
+
+Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
+  const Cluster& cluster = state_.cluster();
+  const Ask& first = ask.members.front();
+  const auto survey = [&] {
+    return explain_placement(cluster, admission_.planner().networks(), ask);
+  };
+  if (!may_use_cache || !ask.name.empty() || !first.rejected.empty()) return survey();
+  const auto [entry, is_new] = cache_.try_emplace(*first.request);
+  if (is_new || entry->second.stamp < cluster.last_topology_change()) {
+    entry->second = {survey(), cluster.stamp()};
+  }
+  return entry->second.refusal;
+}
+
+// Surveying the nodes delays every call from kube-scheduler, so in a large cluster identical pods
+// share a survey for as long as they would share a failed search. SchedulingQueue::review allows
+// for that.
+void Explainer::expire_cache(Time now) {
+  if (now < cache_expires_at_) return;
+  const Stamp stamp = state_.cluster().stamp();
+  std::erase_if(cache_, [&](const auto& entry) { return entry.second.stamp < stamp; });
+  cache_expires_at_ = now + cache_time_for(state_.accounting().count_pods());
+}
+
+// Nothing is withheld outside a round, so if the gang fits now, a reservation is what stopped it.
+std::optional<Refusal> Explainer::explain_reserved(const Question& question, const GangAsk& ask) {
+  const Reservation* head = question.respects_head ? reservations_.queue_head() : nullptr;
+  if (head != nullptr && head->owner->members.empty()) head = nullptr;
+  auto preemptions = reservations_.all(Reservation::Kind::preemption);
+  if (head == nullptr && preemptions.empty()) return std::nullopt;
+  const Statement probe(admission_.cluster(), admission_.accounts());
+  const auto allocations = admission_.place(ask, question.gang.scope());
+  if (!allocations) return std::nullopt;
+
+  const auto reserved_for = [&](const Reservation& reservation, const std::string& which) {
+    const std::int64_t gpu_parts = amounts_of(state_.cluster(), *allocations)[kGpu];
+    return Refusal{Reason::reserved,
+                   fmt::format("Asks for {}; the free capacity is reserved for {}, {}",
+                               state_.accounting().tree().describe(kGpu, gpu_parts),
+                               describe_to(question.gang, *reservation.owner), which)};
+  };
+  for (const Reservation& preemption : preemptions) {
+    if (preemption.owner->members.empty()) continue;
+    if (head != nullptr && !preemption.is_on(allocations->front().node)) continue;
+    return reserved_for(preemption, "for which pods are being evicted.");
+  }
+  if (head == nullptr) return std::nullopt;
+  if (head->from == kNever) return reserved_for(*head, "which is at the head of the queue.");
+  return reserved_for(
+      *head, fmt::format("which is at the head of the queue and expected to start by {}. A pod "
+                         "whose weft.scheduler/max-runtime and grace period end by then may use "
+                         "that capacity.",
+                         format_seconds(head->from)));
+}
+
+std::string Explainer::describe_queue_head(const Gang& gang) const {
+  const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head);
+  if (head == nullptr) return "";
+  if (head->allocations.empty()) {
+    if (state_.settings().reservation_timeout == 0s) return "";
+    return fmt::format(
+        " It is at the head of the queue, but its reservation gained no capacity and has lapsed "
+        "until {}.",
+        format_seconds(gang.reservation_backoff.until()));
+  }
+  return " It is at the head of the queue, and capacity is reserved for it; " +
+         (head->from == kNever
+              ? "its start is not known, since pods that it waits for state no max-runtime."
+              : fmt::format("it is expected to start by {}.", format_seconds(head->from)));
+}
+
+// The GPUs that other gangs hold or have reserved for members, on nodes that could take `request`.
+std::int64_t Explainer::count_gpus_set_aside(const Gang& gang, const Request& request) const {
+  std::int64_t gpus = 0;
+  const auto count = [&](const Allocation& allocation) {
+    if (could_ever_hold(state_.cluster()[allocation.node], request)) {
+      gpus += allocation.resources.gpus;
+    }
+  };
+  for (const auto& [arrival, pod] : reconciler_.holders()) {
+    if (pod->gang != &gang) count(*pod->allocation);
+  }
+  for (const Reservation& member : reservations_.all(Reservation::Kind::member)) {
+    if (member.owner != &gang) std::ranges::for_each(member.allocations, count);
+  }
+  return gpus;
+}
+
+}  // namespace weft

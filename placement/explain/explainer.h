@@ -1,0 +1,65 @@
+// Works out why a gang waits, and tells its waiting members in Events.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "placement/actions/mig.h"
+#include "placement/actions/preempt.h"
+
+namespace weft {
+
+class Explainer {
+ public:
+  Explainer(const State& state, Reservations& reservations, Admission& admission,
+            const PodReconciler& reconciler, const Preempt& preempt, const Mig& mig, Outbox& outbox)
+      : state_(state),
+        reservations_(reservations),
+        admission_(admission),
+        reconciler_(reconciler),
+        preempt_(preempt),
+        mig_(mig),
+        outbox_(outbox) {}
+
+  // Sends the Events that are due. Returns when the numbers in them are next worth checking.
+  Time report(Gang& gang, const GangStatus& status, Time now);
+
+  // The reason as of this moment. This changes nothing.
+  Refusal explain(const Gang& gang, const GangStatus& status, bool respects_head);
+
+ private:
+  struct Question {
+    const Gang& gang;
+    const GangStatus& status;
+    bool respects_head = false;
+    bool may_use_cache = false;
+  };
+
+  struct CachedRefusal {
+    Refusal refusal;
+    Stamp stamp = 0;
+  };
+
+  Refusal answer(const Question& question);
+  Refusal explain_lack(const Question& question, const GangAsk& ask);
+  Refusal explain_nodes(const GangAsk& ask, bool may_use_cache);
+  std::optional<Refusal> explain_reserved(const Question& question, const GangAsk& ask);
+  Refusal explain_preemption(const Reservation& preemption) const;
+  std::string describe_queue_head(const Gang& gang) const;
+  std::int64_t count_gpus_set_aside(const Gang& gang, const Request& request) const;
+  void expire_cache(Time now);
+
+  const State& state_;
+  Reservations& reservations_;
+  Admission& admission_;
+  const PodReconciler& reconciler_;
+  const Preempt& preempt_;
+  const Mig& mig_;
+  Outbox& outbox_;
+
+  std::map<Request, CachedRefusal> cache_;  // For lone pods.
+  Time cache_expires_at_;
+};
+
+}  // namespace weft

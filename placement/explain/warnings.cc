@@ -1,0 +1,65 @@
+#include "placement/explain/warnings.h"
+
+#include <fmt/core.h>
+
+#include "placement/cluster/holdings.h"
+
+namespace weft {
+
+void Warnings::check_gpus(Pod& pod) {
+  if (pod.phase != Phase::bound) return;
+  const Node& node = state_.cluster()[pod.allocation->node];
+  for (const GpuIndex card : holding_of(*pod.allocation).cards - pod.failures_reported) {
+    if (card >= node.topology.gpus.size() || node.topology.gpus[card].healthy != false) continue;
+    const std::string& fault = node.topology.gpus[card].fault;
+    pod.failures_reported.add(card);
+    outbox_.notify(pod.spec.ref, "GpuFailed",
+                   fmt::format("This pod's GPU {} on {} has failed{}. weft gives that GPU to no "
+                               "other pod, and does not evict this one.",
+                               card, node.spec.name, fault.empty() ? "" : ": " + fault));
+  }
+}
+
+void Warnings::check_topology(const Node& node) {
+  if (!node.in_pool) return;
+  const std::string& problem = node.topology_problem;
+  if (problem.empty()) {
+    forget_node(node.spec.uid);
+  } else if (std::exchange(topology_problems_[node.spec.uid], problem) != problem) {
+    outbox_.add(Event{.about = Event::About::node,
+                      .name = node.spec.name,
+                      .uid = node.spec.uid,
+                      .reason = "InvalidTopology",
+                      .text = problem});
+  }
+}
+
+void Warnings::check_settings() {
+  const Settings& settings = state_.settings();
+  const QueueTree& tree = state_.accounting().tree();
+  std::set<std::pair<std::string, std::string>> problems;
+  const auto warn = [&](const ObjectRef& source, const std::string& reason, std::string text) {
+    if (text.empty() || settings_problems_.contains(*problems.emplace(reason, text).first)) return;
+    outbox_.add(Event{.about = Event::About::config_map,
+                      .ns = source.ns,
+                      .name = source.name,
+                      .uid = source.uid,
+                      .reason = reason,
+                      .text = std::move(text)});
+  };
+
+  warn(settings.queues_source, "GuaranteesShrunk", state_.guarantee_warning());
+  Dimensions models = 0;
+  for (const Node& node : state_.cluster().nodes()) models |= node.models;
+  for (Dimension each = kFirstModel; each < tree.dimensions(); ++each) {
+    if (has(models, each)) continue;
+    warn(settings.queues_source, "IgnoredSettings",
+         fmt::format("gpu/{}: no node's product label has that word.", tree.model(each)));
+  }
+  for (const std::string& problem : grid_.problems()) {
+    warn(settings.power_source, "IgnoredSettings", problem);
+  }
+  settings_problems_ = std::move(problems);
+}
+
+}  // namespace weft

@@ -1,0 +1,195 @@
+#include "placement/pod_events.h"
+
+#include <fmt/core.h>
+
+namespace weft {
+namespace {
+
+// Compares all that a pod's placement depends on. Labels are left out, because they change often
+// and matter only to affinity rules.
+bool asks_the_same(const PodSpec& a, const PodSpec& b) {
+  const auto inputs = [](const PodSpec& pod) {
+    const Membership& gang = pod.membership;
+    return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
+                    gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
+                    gang.layout, gang.later, gang.service, pod.terms);
+  };
+  return inputs(a) == inputs(b);
+}
+
+// The Binding is the record, so later edits of its annotations change nothing.
+void keep_binding(PodSpec& spec, const PodSpec& bound, Time now) {
+  spec.gpus = bound.gpus;
+  spec.slices = bound.slices;
+  spec.terms = bound.terms;
+  spec.start_id = bound.start_id;
+  spec.membership.gang = bound.membership.gang;
+  spec.membership.service = bound.membership.service;
+  // This goes by weft's own clock, which may differ from the API server's.
+  if (spec.terminating) spec.gone_by = bound.gone_by.value_or(now + spec.grace);
+}
+
+}  // namespace
+
+void PodEvents::upsert(PodSpec spec, Time now) {
+  // A gang member that succeeded is kept, because it still counts toward the gang's minimum.
+  if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
+    remove(spec.ref.uid, now);
+    if (spec.ours) parts_.state.add_ended(spec);
+    return;
+  }
+  if (!spec.ours && spec.node.empty()) return;
+  Pod* pod = parts_.state.find_pod(spec.ref.uid);
+  if (pod == nullptr) {
+    pod = &parts_.state.add_pod(spec.ref.uid, now);
+    if (spec.ours) parts_.planner.observe(spec.request);
+  }
+  if (pod->phase == Phase::succeeded) return;
+  pod->writer.observe(spec, now);
+  if (spec.finished) {
+    end(*pod, /*has_succeeded=*/true, now);
+    pod->spec = std::move(spec);
+    join_gang(*pod, now);
+  } else if (!spec.node.empty()) {
+    update_bound(*pod, std::move(spec), now);
+  } else if (pod->phase != Phase::bound) {  // Otherwise the watch is behind weft's own Binding.
+    update_pending(*pod, std::move(spec), now);
+  }
+  reconcile(*pod, now);
+}
+
+void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
+  if (pod.writer.has_seen_watch_probe()) parts_.queue.mark_changed(pod.gang);
+  if (pod.phase == Phase::binding) {
+    spec.membership = pod.membership();  // It is too late to change gangs.
+    spec.start_id = pod.spec.start_id;
+    pod.spec = std::move(spec);
+    return;
+  }
+  if (pod.phase == Phase::held && spec.parked != pod.spec.parked) {
+    pod.plan_nomination(spec.parked, now);
+  }
+  if (pod.gang != nullptr && asks_the_same(spec, pod.spec)) {
+    if (pod.waits() &&
+        (spec.is_unresolvable != pod.spec.is_unresolvable || pod.gang->awaits_verdict)) {
+      parts_.queue.mark_changed(pod.gang);
+    }
+    pod.spec = std::move(spec);
+    return;
+  }
+  // The pod gives up its hold under its old spec, and then enters the queue under its new one.
+  parts_.reconciler.requeue(pod, spec.terminating ? "the pod is being deleted" : "the pod changed",
+                            now);
+  pod.spec = std::move(spec);
+  pod.pause.reset();
+  pod.reporter.forget_numbers();
+  join_gang(pod, now);
+  parts_.reconciler.requeue(pod, "", now);
+}
+
+void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
+  const bool is_first_sight = pod.spec.node.empty();
+  if (!is_first_sight) {
+    if (spec.gpus != pod.spec.gpus && !std::exchange(pod.edit_reported, true)) {
+      parts_.outbox.notify(
+          pod.spec.ref, "DecisionEdited",
+          fmt::format("The annotation weft.scheduler/gpus was changed from \"{}\". Restore it: "
+                      "after a restart, weft knows the pod's GPUs from this annotation alone.",
+                      pod.spec.gpus.to_string()));
+    }
+    keep_binding(spec, pod.spec, now);
+  }
+  if (pod.call) {
+    const bool is_as_planned =
+        pod.allocation && pod.allocation->node == parts_.state.cluster().find(spec.node);
+    parts_.reconciler.answer(pod, is_as_planned ? "" : "the pod is bound to " + spec.node);
+  }
+  if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
+  const bool concerns_gang = is_first_sight || spec.terminating != pod.spec.terminating ||
+                             spec.membership.minimum != pod.membership().minimum ||
+                             spec.membership.later != pod.membership().later;
+  parts_.state.update_bound(pod, std::move(spec));
+  if (pod.phase != Phase::bound) mark_bound(pod);
+  if (!concerns_gang) return;
+  if (pod.spec.ours && !pod.membership().gang.empty()) {
+    join_gang(pod, now);
+  } else {
+    parts_.queue.mark_changed(State::leave_gang(pod));
+  }
+}
+
+void PodEvents::remove(const std::string& uid, Time now) {
+  parts_.state.erase_ended(uid);
+  Pod* pod = parts_.state.find_pod(uid);
+  if (pod == nullptr) return;
+  end(*pod, /*has_succeeded=*/false, now);
+  parts_.queue.mark_changed(State::leave_gang(*pod));
+  parts_.timers.cancel(pod);
+  parts_.state.erase_pod(*pod);
+}
+
+void PodEvents::end(Pod& pod, bool has_succeeded, Time now) {
+  if (has_succeeded) {
+    if (pod.phase == Phase::binding) mark_bound(pod);
+  } else {
+    if (pod.writer.is_evicting()) confirm_eviction(pod, now);
+    parts_.incomplete.note_lost_member(pod, now);
+  }
+  parts_.evictor.forget(pod, now);
+  parts_.reconciler.requeue(pod, "the pod is gone", now);
+  pod.writer.settle();
+  parts_.reconciler.set_phase(pod, has_succeeded ? Phase::succeeded : Phase::idle);
+}
+
+void PodEvents::finish_write(WriteResult result, Time now) {
+  Pod* pod = parts_.state.find_pod(result.uid);
+  if (pod == nullptr) return;
+  const bool was_binding = pod->phase == Phase::binding;
+  const PodWriter::Progress progress = pod->writer.finish(result, now);
+  if (progress.evicted) confirm_eviction(*pod, now);
+  if (progress.eviction_refused && !pod->is_evicted()) {
+    const std::string preemptor = pod->eviction.cause.for_gang;
+    if (parts_.evictor.note_refusal(*pod, *progress.eviction_refused, now)) {
+      parts_.preempt.note_refusal(preemptor, *pod, *progress.eviction_refused, now);
+    }
+  }
+  if (progress.record_stored || pod->writer.has_seen_watch_probe()) {
+    parts_.queue.mark_changed(pod->gang);
+  }
+  if (result.pod && !result.pod->node.empty() && pod->phase < Phase::bound) {
+    result.pod->membership = pod->membership();  // A reply comes without the pod's owners.
+    upsert(*std::move(result.pod), now);
+    return;
+  }
+  if (was_binding && progress.bound) {
+    mark_bound(*pod);
+    parts_.reconciler.answer(*pod, "");
+  } else if (was_binding && progress.failure) {
+    parts_.binder.note_failed_binding(*pod, *progress.failure, now);
+  }
+  reconcile(*pod, now);
+}
+
+void PodEvents::reconcile(Pod& pod, Time now) {
+  if (!parts_.reconciler.is_started()) return;
+  parts_.runtime_limit.check(pod, now);
+  parts_.reconciler.reconcile(pod, now);
+}
+
+void PodEvents::join_gang(Pod& pod, Time now) {
+  parts_.queue.mark_changed(parts_.state.join_gang(pod, now));
+  parts_.queue.mark_changed(pod.gang);
+}
+
+void PodEvents::mark_bound(Pod& pod) {
+  if (pod.is_being_bound()) parts_.preempt.note_bound_member(*pod.gang);
+  parts_.binder.mark_bound(pod);
+}
+
+void PodEvents::confirm_eviction(Pod& victim, Time now) {
+  if (parts_.evictor.confirm(victim, now)) {
+    parts_.preempt.note_eviction(victim.eviction.cause.for_gang);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+// Handles what the API server says about pods: the watch's events, and the replies to weft's
+// writes. It brings the state up to date and tells each part of the scheduler that is concerned.
+#pragma once
+
+#include <string>
+
+#include "placement/actions/incomplete_gangs.h"
+#include "placement/actions/preempt.h"
+#include "placement/actions/runtime_limit.h"
+#include "placement/binding/binder.h"
+
+namespace weft {
+
+class PodEvents {
+ public:
+  struct Parts {
+    State& state;
+    Planner& planner;
+    SchedulingQueue& queue;
+    TimerQueue& timers;
+    Outbox& outbox;
+    PodReconciler& reconciler;
+    Binder& binder;
+    Evictor& evictor;
+    IncompleteGangs& incomplete;
+    Preempt& preempt;
+    RuntimeLimit& runtime_limit;
+  };
+
+  explicit PodEvents(Parts parts) : parts_(parts) {}
+
+  void upsert(PodSpec spec, Time now);
+  void remove(const std::string& uid, Time now);
+  void finish_write(WriteResult result, Time now);
+  // Does whatever is due for the pod. Call this when its timer fires.
+  void reconcile(Pod& pod, Time now);
+
+ private:
+  void update_pending(Pod& pod, PodSpec spec, Time now);
+  void update_bound(Pod& pod, PodSpec spec, Time now);
+  void end(Pod& pod, bool has_succeeded, Time now);
+  void join_gang(Pod& pod, Time now);
+  void mark_bound(Pod& pod);
+  void confirm_eviction(Pod& victim, Time now);
+
+  Parts parts_;
+};
+
+}  // namespace weft

@@ -1,0 +1,225 @@
+#include "placement/state/reservations.h"
+
+#include <set>
+#include <string_view>
+
+#include "placement/search/admission.h"
+
+namespace weft {
+
+Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
+    : reservations_(reservations) {
+  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
+  reservations_.viewer_ = &gang;
+  if (!gang.respects_head) return;
+  // The queue head may already be charged for a part of what it needs.
+  const Reservation& head = *reservations_.queue_head();
+  Amounts charged;
+  reservations_.for_each_chargeable(*head.owner,
+                                    [&](Reservation& each) { charged += each.charge.amounts; });
+  for_head_ = head.charge;
+  for_head_.amounts = for_head_.amounts.beyond(charged);
+  reservations_.state_.accounting().accounts().add(for_head_);
+}
+
+Reservations::QuotaView::~QuotaView() {
+  reservations_.state_.accounting().accounts().remove(for_head_);
+  const Gang& gang = *std::exchange(reservations_.viewer_, nullptr);
+  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.post(own); });
+}
+
+std::span<const Reservation> Reservations::of(const Gang& owner, Kind kind) const {
+  const auto entry = by_owner_.find(key_of(owner, kind));
+  return entry == by_owner_.end() ? std::span<const Reservation>() : entry->second;
+}
+
+const Reservation* Reservations::find(const Gang& owner, Kind kind) const {
+  const std::span<const Reservation> found = of(owner, kind);
+  return found.empty() ? nullptr : &found.front();
+}
+
+const Reservation* Reservations::queue_head() const {
+  auto heads = all(Kind::queue_head);
+  return heads.empty() ? nullptr : &heads.front();
+}
+
+GangsInOrder Reservations::owners(Kind kind) const {
+  GangsInOrder gangs;
+  for (const Reservation& each : all(kind)) gangs.emplace(each.owner->sort_key, each.owner);
+  return gangs;
+}
+
+void Reservations::add(Reservation reservation) {
+  if (reservation.kind == Kind::member) {
+    for (const Allocation& each : reservation.allocations) state_.cluster().allocate(each);
+  } else {
+    invalidate_withheld();
+  }
+  insert(std::move(reservation));
+}
+
+void Reservations::reserve_for_replacement(Pod& pod, Time now) {
+  if (!pod.allocation || pod.gang == nullptr) return;
+  insert({.kind = Kind::member,
+          .owner = pod.gang,
+          .allocations = {state_.surrender(pod)},
+          .until = now + state_.settings().restart_hold,
+          .stage = pod.membership().stage,
+          .rank = pod.membership().rank});
+}
+
+void Reservations::commit_members(Gang& owner, std::vector<Reservation> members,
+                                  Statement& statement) {
+  by_owner_.erase(key_of(owner, Kind::member));
+  for (Reservation& each : members) insert(std::move(each));
+  statement.commit();
+}
+
+void Reservations::set_queue_head(std::optional<Reservation> head) {
+  if (const Reservation* old = queue_head()) {
+    const bool frees_capacity = !head || head->owner != old->owner ||
+                                head->allocations != old->allocations || head->from > old->from;
+    if (frees_capacity) state_.cluster().note_gain();
+    by_owner_.erase(key_of(*old->owner, Kind::queue_head));
+  }
+  if (head) insert(*std::move(head));
+  head_changed_at_ = state_.accounting().now();
+  invalidate_withheld();
+}
+
+void Reservations::mark_head_stale() {
+  if (const Reservation* head = queue_head()) {
+    by_owner_.at(key_of(*head->owner, Kind::queue_head)).front().is_stale = true;
+  }
+}
+
+void Reservations::update(const Gang& owner, const std::function<void(Reservation&)>& change) {
+  Reservation& reservation = by_owner_.at(key_of(owner, Kind::preemption)).front();
+  unpost(reservation);
+  change(reservation);
+  post(reservation);
+  invalidate_withheld();
+}
+
+void Reservations::release(const Gang& owner, Kind kind) {
+  release_if(owner, kind, [](const Reservation&) { return true; });
+}
+
+void Reservations::release_if(const Gang& owner, Kind kind,
+                              const std::function<bool(const Reservation&)>& is_over) {
+  const auto entry = by_owner_.find(key_of(owner, kind));
+  if (entry == by_owner_.end()) return;
+  std::erase_if(entry->second, [&](const Reservation& reservation) {
+    if (!is_over(reservation)) return false;
+    unpost(reservation);
+    if (kind == Kind::member) {
+      for (const Allocation& each : reservation.allocations) state_.cluster().release(each);
+    } else {
+      state_.cluster().note_gain();
+      invalidate_withheld();
+    }
+    return true;
+  });
+  if (entry->second.empty()) by_owner_.erase(entry);
+}
+
+// The accounts have forgotten every charge.
+void Reservations::reconfigure() {
+  set_queue_head(std::nullopt);
+  for (auto& [key, reservations] : by_owner_) {
+    for (Reservation& each : reservations) post(each);
+  }
+}
+
+Statement Reservations::view_for(const Gang& gang) {
+  Statement view = state_.open_statement();
+  for (const Reservation& member : of(gang, Kind::member)) {
+    for (const Allocation& each : member.allocations) view.release(each);
+  }
+  for_each_chargeable(gang, [&](const Reservation& own) {
+    if (is_posted(own)) view.refund(own.charge);
+  });
+  return view;
+}
+
+Statement Reservations::future_view_for(const Gang& gang, bool respects_head, Time now) {
+  stop_withholding();
+  Statement view = view_for(gang);
+  for (const auto& [node, allocation] :
+       plan_withheld(gang, respects_head, /*leavers_stay=*/false, now)) {
+    view.allocate(allocation);
+  }
+  return view;
+}
+
+void Reservations::withhold_from(const Gang& gang, Time now) {
+  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr,
+                          gang.respects_head);
+  if (withheld_for_ == audience) return;
+  withheld_.set(plan_withheld(gang, gang.respects_head, /*leavers_stay=*/true, now));
+  withheld_for_ = audience;
+}
+
+void Reservations::stop_withholding() {
+  withheld_.set({});
+  invalidate_withheld();
+}
+
+// With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result
+// is meant for, and so cover a part of what is reserved.
+WithheldByNode Reservations::plan_withheld(const Gang& gang, bool respects_head, bool leavers_stay,
+                                           Time now) const {
+  std::vector<ReservedCapacity> reserved(1);
+  std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
+  for (const Reservation& preemption : all(Kind::preemption)) {
+    if (preemption.owner == &gang) continue;
+    leads.insert(preemption.lead);
+    reserved[0].reservations.push_back(&preemption);
+  }
+  reserved[0].is_covered_by = [&](const Pod& pod) {
+    const bool is_anothers = pod.gang != nullptr && pod.gang != &gang;
+    const Reservation* own = is_anothers ? find(*pod.gang, Kind::preemption) : nullptr;
+    const bool is_preemptor =
+        leads.contains(pod.uid()) || (own != nullptr && pod.since >= own->from);
+    return is_preemptor || (leavers_stay && pod.is_leaving(now));
+  };
+  const Reservation* head = queue_head();
+  const auto ends_in_time = [&](const Pod& pod) {
+    return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
+  };
+  if (respects_head) reserved.push_back({{head}, ends_in_time});
+  return find_uncovered(state_.cluster(), state_.accounting(), reserved);
+}
+
+void Reservations::insert(Reservation reservation) {
+  const Key key = key_of(*reservation.owner, reservation.kind);
+  post(by_owner_[key].emplace_back(std::move(reservation)));
+}
+
+void Reservations::post(Reservation& reservation) {
+  if (reservation.owner == viewer_ && reservation.kind != Kind::queue_head) return;
+  reservation.charge = {};
+  if (reservation.is_in_use) return;
+  reservation.charge = {reservation.owner->scope(),
+                        amounts_of(state_.cluster(), reservation.allocations),
+                        /*limits_only=*/reservation.kind == Kind::queue_head};
+  if (is_posted(reservation)) state_.accounting().accounts().add(reservation.charge);
+}
+
+void Reservations::unpost(const Reservation& reservation) {
+  if (is_posted(reservation)) state_.accounting().accounts().remove(reservation.charge);
+}
+
+bool Reservations::is_posted(const Reservation& reservation) const {
+  return reservation.kind != Kind::queue_head && reservation.owner != viewer_;
+}
+
+void Reservations::for_each_chargeable(const Gang& owner,
+                                       const std::function<void(Reservation&)>& visit) {
+  for (const Kind kind : {Kind::member, Kind::preemption}) {
+    const auto entry = by_owner_.find(key_of(owner, kind));
+    if (entry != by_owner_.end()) std::ranges::for_each(entry->second, visit);
+  }
+}
+
+}  // namespace weft

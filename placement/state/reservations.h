@@ -1,0 +1,111 @@
+// Owns every reservation, and keeps reserved capacity and quota from the other gangs.
+//
+// A member's reservation is allocated in the cluster, as a pod would be. The capacity of the other
+// kinds is still partly in use, so it is withheld only while a gang is planned: see
+// withheld_capacity.h. A queue head's quota likewise binds only the gangs that must respect it. All
+// other reservations are charged to their queues.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <ranges>
+#include <span>
+#include <vector>
+
+#include "placement/state/reservation.h"
+#include "placement/state/state.h"
+#include "placement/state/withheld_capacity.h"
+
+namespace weft {
+
+class Reservations {
+ public:
+  using Kind = Reservation::Kind;
+
+  // While this exists, the accounts are as one gang must see them: its own reservations are not
+  // charged, since they are its own to use, and the queue head's is if the gang must respect it.
+  class [[nodiscard]] QuotaView {
+   public:
+    QuotaView(Reservations& reservations, const Gang& gang);
+    ~QuotaView();
+    QuotaView(const QuotaView&) = delete;
+    QuotaView& operator=(const QuotaView&) = delete;
+
+   private:
+    Reservations& reservations_;
+    Charge for_head_;
+  };
+
+  explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
+
+  std::span<const Reservation> of(const Gang& owner, Kind kind) const;
+  // For the kinds of which a gang has one at most. Null if it has none.
+  const Reservation* find(const Gang& owner, Kind kind) const;
+  const Reservation* queue_head() const;
+  bool is_queue_head(const Gang& gang) const { return find(gang, Kind::queue_head) != nullptr; }
+  // In the order of their owners' arrival.
+  auto all(Kind kind) const {
+    return std::ranges::subrange(by_owner_.lower_bound({kind, 0}),
+                                 by_owner_.upper_bound({kind, UINT64_MAX})) |
+           std::views::values | std::views::join;
+  }
+  auto all() const { return by_owner_ | std::views::values | std::views::join; }
+  GangsInOrder owners(Kind kind) const;
+  // When the queue head's reservation was last set or dropped.
+  Time head_changed_at() const { return head_changed_at_; }
+
+  void add(Reservation reservation);
+  // Turns the pod's allocation into a reservation for the member that will replace the pod.
+  void reserve_for_replacement(Pod& pod, Time now);
+  // Replaces the gang's member reservations, in a Statement that `view_for` opened, and commits it.
+  // The Statement must have allocated the new ones, and the gang's QuotaView must be open.
+  void commit_members(Gang& owner, std::vector<Reservation> members, Statement& statement);
+  void set_queue_head(std::optional<Reservation> head);
+  void mark_head_stale();
+  // For a preemption's reservation.
+  void update(const Gang& owner, const std::function<void(Reservation&)>& change);
+
+  void release(const Gang& owner, Kind kind);
+  void release_if(const Gang& owner, Kind kind,
+                  const std::function<bool(const Reservation&)>& is_over);
+  // Charges everything anew after the settings changed, and drops the queue head's.
+  void reconfigure();
+
+  // The cluster as the gang may use it, with its own reservations released.
+  Statement view_for(const Gang& gang);
+  // The same, for planning ahead: other gangs' reservations are allocated as they will be once the
+  // pods that are leaving have left.
+  Statement future_view_for(const Gang& gang, bool respects_head, Time now);
+
+  // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
+  // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
+  void withhold_from(const Gang& gang, Time now);
+  void stop_withholding();
+  // Call this when pods have taken or left reserved capacity.
+  void invalidate_withheld() { withheld_for_.reset(); }
+
+ private:
+  using Key = std::pair<Kind, std::uint64_t>;
+  // The preemptor whose own reservation is left open, and whether the queue head's is withheld.
+  using Audience = std::pair<const Gang*, bool>;
+
+  static Key key_of(const Gang& owner, Kind kind) { return {kind, owner.sort_key.arrival}; }
+
+  void insert(Reservation reservation);
+  void post(Reservation& reservation);
+  void unpost(const Reservation& reservation);
+  bool is_posted(const Reservation& reservation) const;
+  void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
+  WithheldByNode plan_withheld(const Gang& gang, bool respects_head, bool leavers_stay,
+                               Time now) const;
+
+  State& state_;
+  std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
+  const Gang* viewer_ = nullptr;                      // The gang of the open QuotaView.
+  Time head_changed_at_;
+  WithheldCapacity withheld_;
+  std::optional<Audience> withheld_for_;
+};
+
+}  // namespace weft

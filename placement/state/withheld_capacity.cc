@@ -1,0 +1,81 @@
+#include "placement/state/withheld_capacity.h"
+
+#include <algorithm>
+#include <set>
+
+namespace weft {
+namespace {
+
+void add_to(Allocation& sum, const Allocation& more) {
+  sum.resources += more.resources;
+  sum.gpus = sum.gpus | more.gpus;
+  add_slices(sum.slices, more.slices);
+  sum.ports.insert(sum.ports.end(), more.ports.begin(), more.ports.end());
+}
+
+// Amounts may fall below zero.
+void subtract_from(Allocation& sum, const Allocation& less) {
+  sum.resources -= less.resources;
+  sum.gpus = sum.gpus - less.gpus;
+  for (const auto& [key, amount] : less.slices) {
+    sum.slices[key] -= amount;
+    // A serving share frees capacity for a batch share, and the other way round.
+    sum.slices[{key.card, key.resource, !key.serves}] -= amount;
+  }
+}
+
+void raise_to(Allocation& withheld, Allocation least) {
+  withheld.resources.raise_to(least.resources);
+  withheld.gpus = withheld.gpus | least.gpus;
+  for (const auto& [key, amount] : least.slices) {
+    if (amount > 0) withheld.slices[key] = std::max(withheld.slices[key], amount);
+  }
+  withheld.resources.gpus = std::max<std::int64_t>(withheld.resources.gpus, withheld.gpus.size());
+  withheld.ports = std::move(least.ports);
+}
+
+}  // namespace
+
+WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounting,
+                              std::span<const ReservedCapacity> reserved) {
+  WithheldByNode due_so_far;
+  WithheldByNode withheld;
+  for (auto due = reserved.begin(); due != reserved.end(); ++due) {
+    std::set<NodeId> nodes;
+    for (const Reservation* reservation : due->reservations) {
+      for (const Allocation& allocation : reservation->allocations) {
+        if (!cluster[allocation.node].exists) continue;
+        nodes.insert(allocation.node);
+        add_to(due_so_far[allocation.node], allocation);
+      }
+    }
+    for (const NodeId node : nodes) {
+      Allocation uncovered = due_so_far[node];
+      for (const Pod* pod : accounting.pods_on_node(node)) {
+        const auto covers = [&](const ReservedCapacity& each) { return each.is_covered_by(*pod); };
+        if (std::any_of(reserved.begin(), due + 1, covers)) {
+          subtract_from(uncovered, *pod->allocation);
+        }
+      }
+      withheld[node].node = node;
+      raise_to(withheld[node], std::move(uncovered));
+    }
+  }
+  return withheld;
+}
+
+void WithheldCapacity::set(WithheldByNode withheld) {
+  const auto is_in = [](const WithheldByNode& some, const Allocation& allocation) {
+    const auto found = some.find(allocation.node);
+    return found != some.end() && found->second == allocation;
+  };
+  for (const auto& [node, allocation] : withheld_) {
+    if (!is_in(withheld, allocation)) cluster_.lift(allocation);
+  }
+  for (const auto& [node, allocation] : withheld) {
+    if (!is_in(withheld_, allocation)) cluster_.allocate(allocation);
+  }
+  withheld_ = std::move(withheld);
+}
+
+}  // namespace weft

@@ -1,0 +1,41 @@
+// Keeps capacity that is reserved for one gang from the others, while they are planned.
+//
+// Reserved capacity is partly free and partly covered by pods that will leave in time. Only the
+// uncovered part is withheld: the reservations on each node, less what those pods will give up.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "placement/state/accounting.h"
+#include "placement/state/reservation.h"
+
+namespace weft {
+
+// Reservations that fall due together.
+struct ReservedCapacity {
+  std::vector<const Reservation*> reservations;
+  std::function<bool(const Pod&)> is_covered_by;
+};
+
+using WithheldByNode = std::map<NodeId, Allocation>;
+
+// `reserved` is in the order in which it falls due.
+WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounting,
+                              std::span<const ReservedCapacity> reserved);
+
+class WithheldCapacity {
+ public:
+  explicit WithheldCapacity(Cluster& cluster) : cluster_(cluster) {}
+
+  // Changes only the nodes that differ, so that the planner's caches of the others stay valid.
+  void set(WithheldByNode withheld);
+
+ private:
+  Cluster& cluster_;
+  WithheldByNode withheld_;
+};
+
+}  // namespace weft
