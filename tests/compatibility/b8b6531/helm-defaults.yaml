@@ -1,0 +1,137 @@
+# What pods put in spec.schedulerName. Each release in a cluster needs its own.
+schedulerName: weft
+
+# No image is published: build the Dockerfile, push it, and name it here.
+image:
+  repository: weft
+  tag: ""  # Default: the chart's appVersion.
+  digest: ""  # sha256:..., which wins over the tag.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []  # [{name: my-registry}]
+
+logLevel: info  # debug, info, warning or error
+
+# Queues, network levels, power budgets and the rest, as in docs/reference.md. They apply without
+# a restart.
+settings: {}
+
+# Each is named SCHEDULERNAME-KEY. Kubernetes lets no one change the value of a class that exists.
+priorityClasses:
+  create: true
+  classes:
+    inference:
+      value: 2000
+      description: Serving. Preempts training and experiments in its own queue.
+    training:
+      value: 1000
+      description: Training. Preempts experiments in its own queue.
+    experiment:
+      # As a pod with no class. Any lower, and every pod of the default scheduler could preempt it.
+      value: 0
+      description: Work that can wait, and gives way to inference and training.
+
+# The pods of `weft serve`.
+scheduler:
+  replicas: 2
+  ipv6: false  # Listen on IPv6 too. Needed where a pod's first address is IPv6.
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}  # No limit: memory grows with the cluster.
+  priorityClassName: system-cluster-critical
+  podDisruptionBudget: true
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    fsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+
+# The stock kube-scheduler in each of those pods.
+kubeScheduler:
+  enabled: true  # false: the cluster's own kube-scheduler is to call weft, through extender.service.
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    tag: ""  # Default: the cluster's version, without a vendor's suffix.
+    digest: ""
+    pullPolicy: IfNotPresent
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}
+  extraArgs: []
+
+# Only with kubeScheduler.enabled=false.
+extender:
+  service:
+    type: ClusterIP
+    annotations: {}
+  certificateDirectory: /etc/kubernetes/weft  # Where that kube-scheduler has the client's Secret.
+
+# What `weft explain` and the like call.
+grpc:
+  service:
+    type: ClusterIP
+    annotations: {}
+  advertise: ""  # HOST:PORT at which users reach that Service. Default: the leader's pod.
+  portForwardSubjects: []  # [{kind: Group, name: ml-users}] may tunnel to the pods instead.
+
+tls:
+  # generated:    by Helm, and kept across upgrades. Not for tools that only run `helm template`.
+  # cert-manager: issued and renewed by it, from a CA of this release's own.
+  # existing:     the Secrets NAME-tls-server and NAME-tls-client, as from scripts/make-secrets.
+  source: generated
+  clusterDomain: cluster.local
+  extraDnsNames: []
+  extraIpAddresses: []
+
+agent:
+  enabled: true
+  # discover: beside the stock device plugin.
+  # allocate: in place of it, but for the nodes where the GPU Operator still runs its own.
+  mode: discover
+  # The GPU nodes: those that match any of these, and nodeSelector.
+  nodeSelectorTerms:
+    - matchExpressions: [{key: nvidia.com/gpu.present, operator: In, values: ["true"]}]
+    - matchExpressions: [{key: nvidia.com/gpu.product, operator: Exists}]
+  nodeSelector: {}
+  tolerations:
+    - operator: Exists
+  # NVIDIA's runtime puts NVML in the container. "" where it is the default one, and for AMD.
+  runtimeClassName: nvidia
+  privileged: false  # For MIG, or where SELinux guards the kubelet's sockets.
+  cdiKind: ""  # Such as nvidia.com/gpu. For allocate.
+  mpsDirectory: ""  # The pipe directory of the nodes' MPS daemon. For allocate.
+  hostPaths:
+    devicePlugins: /var/lib/kubelet/device-plugins
+    podResources: /var/lib/kubelet/pod-resources
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+  priorityClassName: system-node-critical
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+# The first two need the Prometheus Operator, and the labels that your Prometheus selects.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboards:
+  enabled: false
+  namespace: ""  # Where Grafana's sidecar looks. Default: the release's.
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
+# Each list is of NetworkPolicy peers, and an empty one admits anyone.
+networkPolicy:
+  enabled: false
+  grpcFrom: []
+  metricsFrom: []
+  extenderFrom: []  # Only with kubeScheduler.enabled=false. Otherwise the replicas alone reach it.

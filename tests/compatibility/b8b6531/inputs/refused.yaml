@@ -1,0 +1,1 @@
+queues: [{name: orphan, parent: missing}]
