@@ -44,6 +44,13 @@ std::vector<std::string> Storm::play() {
   return findings_;
 }
 
+void Storm::keep_digest(Digest& digest) {
+  emitted = [this, &digest](const Effect& effect) { digest.add(now(), effect); };
+  kube_scheduler().filtered = [this, &digest](auto& uid, auto& verdict) {
+    digest.add(now(), uid, verdict);
+  };
+}
+
 void Storm::set_up_cluster() {
   std::vector<QueueSpec> queues;
   queues.reserve(quotas_.size());

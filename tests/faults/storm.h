@@ -5,6 +5,7 @@
 #include <array>
 #include <bitset>
 
+#include "tests/faults/digest.h"
 #include "tests/faults/workload.h"
 
 namespace weft {
@@ -44,6 +45,8 @@ class Storm : World {
   // Every change to a pod, and every fault.
   const std::string& log() const { return log_; }
   void keep_log() { keeps_log_ = true; }
+  // Adds all that the scheduler does to `digest`, which must outlive the call to `play`.
+  void keep_digest(Digest& digest);
 
  private:
   void set_up_cluster();

@@ -38,14 +38,20 @@ void report(const Storm::Tally& tally) {
 TEST(Storms, BreakNoPromise) {
   Storm::Tally tally;
   const Seeds seeds(300);
+  const bool prints_digests = !environment("WEFT_DIGEST").empty();
   int failures = 0;
   for (const unsigned seed : seeds) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    const std::vector<std::string> findings = Storm(seed, tally).play();
+    Digest digest;
+    Storm storm(seed, tally);
+    if (prints_digests) storm.keep_digest(digest);
+    const std::vector<std::string> findings = storm.play();
+    if (prints_digests) std::cout << seed << ' ' << digest.text() << '\n';
     if (findings.empty()) continue;
     ADD_FAILURE() << join(findings, "\n") << "\nFor its history, run scripts/storm 1 " << seed;
-    if (++failures == 20) return;
+    if (++failures == 20 && !prints_digests) return;
   }
+  if (prints_digests) return;
   if (seeds.size() == 1) std::cout << log_of(seeds.front());
   if (seeds.size() >= 300) report(tally);
 }

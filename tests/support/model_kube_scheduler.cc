@@ -38,7 +38,10 @@ void ModelKubeScheduler::attempt(const PodSpec& pod, Scheduler& weft, Time its_t
     if (feasible_(pod, name)) all.push_back(name);
   }
   const auto ask = [&](const std::vector<std::string>& offered) {
-    return weft.filter({uid, pod.nominated_node, offered}, its_time).value_or(Verdict()).node;
+    const std::optional<Verdict> verdict =
+        weft.filter({uid, pod.nominated_node, offered}, its_time);
+    filtered(uid, verdict);
+    return verdict ? verdict->node : "";
   };
   std::string node =
       std::ranges::count(all, pod.nominated_node) > 0 ? ask({pod.nominated_node}) : "";

@@ -28,6 +28,9 @@ class ModelKubeScheduler {
   // It does so after a failed bind, unless that write fails. By default it does fail, since weft
   // must not rely on it to shut a Binding out.
   std::function<bool()> clears_nominations = [] { return false; };
+  // Called with the answer to each call to filter.
+  std::function<void(const std::string& uid, const std::optional<Verdict>&)> filtered =
+      [](auto&, auto&) {};
 
  private:
   struct BindCall {

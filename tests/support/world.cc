@@ -123,6 +123,7 @@ void World::carry_out_effects() {
     kube_scheduler_.receive(answers_.emplace_back(each));
   };
   for (const Effect& effect : scheduler_->take_effects()) {
+    emitted(effect);
     std::visit(Overloaded{send, answer, [this](const Notice& each) { notices_.push_back(each); },
                           [this](const NodeMark& each) { mark(each); },
                           [this](const NodeRecut& each) { recuts.push_back(each); }},

@@ -47,6 +47,8 @@ class World : public ModelApi {
   ModelKubeScheduler& kube_scheduler() { return kube_scheduler_; }
   Time its_time() const { return now() + skew; }
 
+  // Called with each effect, before it is carried out.
+  std::function<void(const Effect&)> emitted = [](const Effect&) {};
   // Called as each write leaves the scheduler.
   std::function<void(const PodWrite&)> sent = [](const PodWrite&) {};
   // Asked as it reaches the API server.
