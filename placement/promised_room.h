@@ -17,6 +17,8 @@ struct Gang;
 struct Preemption {
   std::string lead;
   std::vector<Claim> room;
+  // The reservation that it had to leave alone when it chose its victims, if there was one.
+  std::vector<Claim> reserved_for_head;
   std::deque<std::string> victims;  // Those still to go, by UID.
   std::size_t victims_in_all = 0;
   Time began;

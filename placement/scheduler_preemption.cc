@@ -55,6 +55,7 @@ bool Scheduler::preempt(Gang& gang, const RollCall& roll, const GangAsk& ask, Ti
   }
   gang.hindrance.reset();
   Preemption& preemption = begin_preemption(gang, lead, std::move(choice->room), now);
+  if (gang.is_fenced) preemption.reserved_for_head = reservation_->room;
   for (Gang* whole : choice->wholes) {
     drop_vacancies(*whole);
     books_.enter(*whole);

@@ -92,7 +92,15 @@ FencePosts Scheduler::plan_fence_for(const Gang& gang, bool leavers_stay, Time n
   const auto ends_in_time = [&](const Pod& pod) {
     return (leavers_stay || !pod.is_leaving(now)) && counts_on(*reservation_, pod, now);
   };
-  if (gang.is_fenced) promises.push_back({pointers_to(reservation_->room), ends_in_time});
+  if (gang.is_fenced && reservation_) {
+    promises.push_back({pointers_to(reservation_->room), ends_in_time});
+  }
+  // The preemption may have moved or ended the reservation, which would return if its victims were
+  // spared.
+  if (gang.is_fenced && leavers_stay && gang.preemption && !gang.preemption->victims.empty()) {
+    promises.push_back(
+        {pointers_to(gang.preemption->reserved_for_head), [](const Pod&) { return false; }});
+  }
   return plan_fence(cluster_, books_, promises);
 }
 

@@ -23,6 +23,15 @@ std::vector<Vacancy> keep_unfilled(Gang& gang, int stage, std::ptrdiff_t members
   return left;
 }
 
+// Whether pods have yet to leave before the preemptor's capacity is free.
+bool awaits_departures(const Preemption& preemption, const Books& books, Time now) {
+  const auto is_leaving = [&](const Pod* pod) { return pod->is_leaving(now); };
+  return !preemption.victims.empty() ||
+         std::ranges::any_of(preemption.room, [&](const Claim& claim) {
+           return std::ranges::any_of(books.tenants(claim.node), is_leaving);
+         });
+}
+
 }  // namespace
 
 void Scheduler::advance(Time now) {
@@ -199,6 +208,22 @@ bool Scheduler::seek_room(Gang& gang, const RollCall& roll, Time now) {
   const bool shares_failure = is_behind_head_ && gang.name.empty();
   if (shares_failure && futility_.find(Futility::Search::placement, gang, now) != nullptr) {
     return false;
+  }
+  // A preemptor has its turn before the head of the queue. That must not let one that was behind
+  // the head take the reserved capacity in place of what its victims are about to free.
+  const bool was_behind_head = gang.preemption && !gang.preemption->reserved_for_head.empty();
+  if (was_behind_head && !gang.is_fenced && roll.holders().empty() &&
+      (!reservation_ ||
+       (reservation_->gang != &gang && must_respect_reservation(gang, roll, now)))) {
+    gang.is_fenced = true;
+    raise_fence(gang, now);
+    const bool has_minimum = secure_minimum(gang, roll, now);
+    gang.is_fenced = false;
+    fence_.mark_stale();
+    if (std::ranges::any_of(gang.members, &Pod::holds) ||
+        awaits_departures(*gang.preemption, books_, now)) {
+      return has_minimum;
+    }
   }
   raise_fence(gang, now);
   const bool secured = secure_minimum(gang, roll, now);

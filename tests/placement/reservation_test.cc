@@ -57,6 +57,43 @@ TEST_F(Reserving, IdlesNoGpuWhereOthersComeFreeInTime) {
   EXPECT_EQ(count_bound("endless"), 2);
 }
 
+TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeTheReservedGpus) {
+  add_nodes(2, 4);
+  stops_in = [](auto&) { return 2s; };
+  start(1, MakePod("first", 2).with_priority(9).select("name", "n1"));
+  start(1, MakePod("second", 2).with_priority(9).select("name", "n2"));
+  start(1, MakePod("victim", 2).select("name", "n2"));
+  start(1, MakePod("head", 4).with_priority(2));
+  start(1, MakePod("preemptor", 2).with_priority(1));
+  run(5s);
+  EXPECT_EQ(evicted(), "victim0");
+  EXPECT_EQ(pod("preemptor0").node, "n2");
+  finish("first0");
+  run();
+  EXPECT_EQ(pod("head0").node, "n1");
+}
+
+TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeGpusThatItsVictimsStandInFor) {
+  add_nodes(2, 4);
+  start(1, MakePod("first", 2).with_priority(9).select("name", "n1"));
+  start(1, MakePod("victim", 1).select("name", "n1"));
+  start(1, MakePod("second", 4).with_priority(9));
+  start(1, MakePod("head", 4).with_priority(2));
+  start(1, MakePod("preemptor", 1).with_priority(1));
+  EXPECT_EQ(evicted(), "victim0") << "the head would wait for one pod more than before";
+  EXPECT_EQ(count_bound("preemptor"), 1);
+}
+
+TEST_F(Reserving, APreemptorThatEndsTheReservationDoesNotTakeItsGpus) {
+  add_nodes(1, 4);
+  start(1, MakePod("first", 2).with_priority(9));
+  start(1, MakePod("victim", 1));
+  start(1, MakePod("head", 4).with_priority(2));
+  start(1, MakePod("preemptor", 1).with_priority(1));
+  EXPECT_EQ(evicted(), "victim0") << "the head would wait for one pod more than before";
+  EXPECT_EQ(count_bound("preemptor"), 1);
+}
+
 TEST_F(Reserving, KeepsItsQuotaToo) {
   configure(with_queues({MakeQueue("default").limited(10)}));
   add(MakeNode("large", 8));
