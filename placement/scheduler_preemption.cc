@@ -181,7 +181,7 @@ void Scheduler::review_preemption(Gang& gang, Time now) {
   const bool may_evict = ask && lead->writer.has_stored_claim();
   if (fits && may_evict) evict_next(preemption, now);
   const bool is_evicting = may_evict && !preemption.victims.empty();
-  if (fits && (now < preemption.until || is_evicting)) {
+  if (fits && (now < preemption.until || is_evicting || is_in_doubt)) {
     preemption.doubt = {};
     if (now < preemption.until) gang.retry_at = std::min(gang.retry_at, preemption.until);
   } else if (!preemption.has_evicted || is_failure_certain(gang, *lead, now)) {

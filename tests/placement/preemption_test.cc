@@ -274,6 +274,22 @@ TEST_F(Preempting, ReclaimFindsTheVictimThatTheGuaranteeLeavesOpen) {
   EXPECT_EQ(evicted(), "large0");
 }
 
+TEST_F(Preempting, IsNotGivenUpWhileAMembersBindingIsInDoubt) {
+  add_nodes(1, 8);
+  stops_in = [](auto&) { return 5s; };
+  start(1, MakePod("victim", 8));
+  start(2, MakePod("g", 4).in_gang("g", 2).with_priority(1));
+  ASSERT_EQ(evicted(), "victim0");
+  edit("g1", [](PodSpec& each) { each.nominated_node = "n1"; });
+  fate = [](const PodWrite& write) { return write.pod.uid == "g1" ? Fate::lost : Fate::served; };
+  restart();
+  pass(3min);
+  EXPECT_TRUE(pod("g0").room_claim.has_value());
+  fate = [](const PodWrite&) { return Fate::served; };
+  pass(1min);
+  EXPECT_EQ(count_bound("g"), 2);
+}
+
 TEST_F(Preempting, ReclaimAndPriorityCanWorkTogether) {
   configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b")}));
   add_nodes(1, 8);
