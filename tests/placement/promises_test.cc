@@ -22,6 +22,8 @@ std::string job_of(const std::string& uid) { return uid.substr(0, uid.find('-'))
 struct Tally {
   int evictions = 0;
   int victims_examined = 0;
+  int victims_with_reservations_on = 0;
+  int victims_excused = 0;  // They are needed only if capacity is reserved for another job.
   int starts_examined = 0;
 };
 
@@ -95,9 +97,8 @@ class History : BusyWorld {
       const Quota quota = quotas_[name] = {pick(random_, 0, 6), pick(random_, 6, 20)};
       queues.push_back(MakeQueue(name).promised(quota.guarantee).limited(quota.limit));
     }
-    // Mostly without reservations, so that the auditor can judge more victims.
     Settings changed = with_queues(queues);
-    if (pick(random_, 0, 3) > 0) changed.reservation_timeout = 0s;
+    if (pick(random_, 0, 3) == 0) changed.reservation_timeout = 0s;
     configure(changed);
     owed_.clear();
     edited_at_ = now();
@@ -159,21 +160,58 @@ class History : BusyWorld {
     return gpus;
   }
 
+  // What is set aside for the head of the queue.
+  struct Reserved {
+    std::map<std::string, int> gpus;  // By node.
+    std::string queue;
+  };
+
   // With the terminating pods and those of `gone` out of the way.
-  bool could_start(const Job& job, const std::set<std::string>& gone, bool reclaims) const {
+  bool could_start(const Job& job, const std::set<std::string>& gone, bool reclaims,
+                   Reserved reserved) const {
     const auto stays = [&](const PodSpec& pod) {
       return !pod.terminating && !gone.contains(job_of(pod.ref.uid));
     };
+    int used = gpus_of([&](auto& pod) { return pod.terms.queue == job.queue && stays(pod); });
     std::map<std::string, int> slots;
     for (const auto& [node, rack] : racks_) {
-      const int used =
+      const int taken =
           gpus_of([&, &node = node](auto& pod) { return pod.node == node && stays(pod); });
-      slots[job.in_one_rack ? rack : ""] += (kGpusOnANode - used) / job.gpus;
+      slots[job.in_one_rack ? rack : ""] +=
+          std::max(kGpusOnANode - taken - reserved.gpus[node], 0) / job.gpus;
+      used += reserved.queue == job.queue && !reclaims ? reserved.gpus[node] : 0;
     }
     const Quota quota = quotas_.at(job.queue);
-    const int used = gpus_of([&](auto& pod) { return pod.terms.queue == job.queue && stays(pod); });
     return used + job.pods * job.gpus <= (reclaims ? quota.guarantee : quota.limit) &&
            std::ranges::max(std::views::values(slots)) >= job.pods;
+  }
+
+  // Whether `holds` is true of some way to reserve capacity for `pods` more pods of `head`.
+  bool any_reservation(const Job& head, int pods, const Reserved& so_far,
+                       const std::function<bool(const Reserved&)>& holds) const {
+    if (pods == 0) return holds(so_far);
+    return std::ranges::any_of(racks_, [&](const auto& node) {
+      Reserved more = so_far;
+      const bool fits = (more.gpus[node.first] += head.gpus) <= kGpusOnANode;
+      const bool is_in_rack = !head.in_one_rack || so_far.gpus.empty() ||
+                              racks_.at(so_far.gpus.begin()->first) == node.second;
+      return fits && is_in_rack && any_reservation(head, pods - 1, more, holds);
+    });
+  }
+
+  // The API server does not show a reservation, so every waiting job that may be ahead of the
+  // preemptor is tried as its owner, in every position.
+  bool could_be_reserved(const std::string& preemptor,
+                         const std::function<bool(const Reserved&)>& holds) const {
+    if (settings.reservation_timeout == 0s) return false;
+    const Job& job = jobs_.at(preemptor);
+    return std::ranges::any_of(pods(), [&](const auto& each) {
+      const std::string name = job_of(each.first);
+      if (!each.second.node.empty() || name == preemptor) return false;
+      const Job& head = jobs_.at(name);
+      return (head.queue != job.queue || head.priority >= job.priority) &&
+             any_reservation(head, head.pods, {.queue = head.queue}, holds);
+    });
   }
 
   void examine(const PodWrite& write) {
@@ -189,7 +227,7 @@ class History : BusyWorld {
     const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
     if (claim != nullptr) claimed_at_[write.pod.uid] = now();
     if (claim != nullptr && claim->claim && now() > std::max(edited_at_, ended_at_)) {
-      examine_claim(job, *claim->claim);
+      examine_claim(name, *claim->claim);
     }
   }
 
@@ -239,14 +277,14 @@ class History : BusyWorld {
     return text;
   }
 
-  // Only where no one else has been promised room, of which the auditor knows nothing.
-  void examine_claim(const Job& job, const RoomClaim& claim) {
+  // Only where no pod holds capacity and no other preemption is under way.
+  void examine_claim(const std::string& name, const RoomClaim& claim) {
+    const Job& job = jobs_.at(name);
     const auto is_promised_room = [](const auto& each) {
       return each.second.node.empty() &&
              (each.second.room_claim || !each.second.nominated_node.empty());
     };
-    if (settings.reservation_timeout > 0s || take_census(scheduler()).held_pods > 0 ||
-        std::ranges::any_of(pods(), is_promised_room)) {
+    if (take_census(scheduler()).held_pods > 0 || std::ranges::any_of(pods(), is_promised_room)) {
       return;
     }
     std::set<std::string> victims;
@@ -255,13 +293,20 @@ class History : BusyWorld {
       return std::ranges::any_of(
           some, [&](auto& each) { return jobs_.contains(each) && jobs_[each].queue != job.queue; });
     };
-    EXPECT_TRUE(could_start(job, victims, reclaims(victims)));
+    EXPECT_TRUE(could_start(job, victims, reclaims(victims), {}));
     for (const std::string& victim : victims) {
       ++tally_.victims_examined;
       std::set<std::string> others = victims;
       others.erase(victim);
-      EXPECT_FALSE(could_start(job, others, reclaims(others)))
-          << victim << " is needless" << dump(job, claim);
+      tally_.victims_with_reservations_on += settings.reservation_timeout > 0s ? 1 : 0;
+      const auto makes_it_needed = [&](const Reserved& reserved) {
+        return !could_start(job, others, reclaims(others), reserved);
+      };
+      if (!makes_it_needed({})) {
+        ++tally_.victims_excused;
+        EXPECT_TRUE(could_be_reserved(name, makes_it_needed))
+            << victim << " is needless" << dump(job, claim);
+      }
       const std::string& queue = jobs_.at(victim).queue;
       const int left = gpus_of([&](auto& pod) {
         return pod.terms.queue == queue && !victims.contains(job_of(pod.ref.uid));
@@ -293,7 +338,12 @@ TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
   }
   RecordProperty("evictions", tally.evictions);
   RecordProperty("victims_examined", tally.victims_examined);
-  EXPECT_GT(tally.victims_examined, 50);
+  RecordProperty("victims_with_reservations_on", tally.victims_with_reservations_on);
+  RecordProperty("victims_excused", tally.victims_excused);
+  EXPECT_GT(tally.victims_with_reservations_on, 50);
+  EXPECT_GT(tally.victims_examined, tally.victims_with_reservations_on);
+  // About a fifth are, over many seeds.
+  EXPECT_LE(tally.victims_excused, tally.victims_with_reservations_on / 4 + 15);
 }
 
 // Nothing ever gets ahead of the first in line here, so every expected start has to be met.

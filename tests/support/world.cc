@@ -24,7 +24,7 @@ void World::restart(Duration downtime) {
   std::ranges::move(std::exchange(in_flight_, {}), std::back_inserter(stragglers_));
   replies_.clear();
   kube_scheduler_.lose_calls();
-  if (scheduler_ && scheduler_->rounds() > 0) saved_ = scheduler_->mending();
+  if (scheduler_) save_if_due();
   jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
   scheduler_->configure(settings, its_time());
@@ -35,6 +35,7 @@ void World::restart(Duration downtime) {
   scheduler_->restore_ledger(ledger);
   scheduler_->restore_mending(saved_);
   scheduler_->start(its_time());
+  next_save_ = now() + kSavePeriod;
 }
 
 bool World::Write::may_land(Time moment) const { return moment < sent_at + kRequestTimeout; }
@@ -87,14 +88,27 @@ void World::jump(Duration duration) {
 }
 
 void World::step() {
+  save_if_due();
   remove_the_stopped();
   carry_writes();
   for (ModelWatch* watch : watches()) watch->deliver(*scheduler_, its_time(), watch_flows);
-  scheduler_->advance(its_time());
+  advance();
   if (kube_scheduler_runs) kube_scheduler_.schedule(*scheduler_, its_time());
-  scheduler_->advance(its_time());
+  advance();
   EXPECT_GT(scheduler_->next_deadline(), its_time()) << "the loop would spin";
   carry_out_effects();
+}
+
+void World::advance() {
+  scheduler_->advance(its_time());
+  advanced();
+}
+
+void World::save_if_due() {
+  if (now() < next_save_ || scheduler_->rounds() == 0) return;
+  saved_ = scheduler_->mending();
+  saved_until_ = shown_until();
+  next_save_ = now() + kSavePeriod;
 }
 
 void World::carry_writes() {

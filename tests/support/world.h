@@ -19,12 +19,15 @@ class World : public ModelApi {
   };
 
   static constexpr Duration kStep = 50ms;
+  // How often the service saves what the API server's pods do not show.
+  static constexpr Duration kSavePeriod = 500ms;
 
   World() { restart(); }
 
   void configure(Settings changed);
 
   // Kills the scheduler, whose unanswered writes straggle, and starts another after `downtime`.
+  // The successor gets the state of the last periodic save.
   void restart(Duration downtime = 0s);
   // The others stay on their way, unless the API server has given them up by now.
   void land_stragglers(const std::function<bool()>& lands = [] { return true; });
@@ -46,7 +49,13 @@ class World : public ModelApi {
   Scheduler& scheduler() { return *scheduler_; }
   ModelKubeScheduler& kube_scheduler() { return kube_scheduler_; }
   Time its_time() const { return now() + skew; }
+  // The scheduler has been shown every change that was made before this time.
+  Time shown_until() const { return std::min(now(), behind_since()); }
+  // The same, as of the last save.
+  Time saved_until() const { return saved_until_; }
 
+  // Called each time that the scheduler has been advanced.
+  std::function<void()> advanced = [] {};
   // Called with each effect, before it is carried out.
   std::function<void(const Effect&)> emitted = [](const Effect&) {};
   // Called as each write leaves the scheduler.
@@ -75,6 +84,8 @@ class World : public ModelApi {
   };
 
   void step();
+  void advance();
+  void save_if_due();
   void carry_writes();
   void carry_out_effects();
   WriteResult perform(const Write& on_its_way);
@@ -86,6 +97,8 @@ class World : public ModelApi {
   std::vector<WriteResult> replies_;
   std::vector<Write> stragglers_;
   Mending saved_;
+  Time saved_until_;
+  Time next_save_;
 
   std::vector<Notice> notices_;
   std::vector<BindAnswer> answers_;
