@@ -9,7 +9,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC weft_placement GTest::gtest)
 
 # It links nothing of weft's.
-add_library(auditor STATIC audit/auditor.cc)
+add_library(auditor STATIC audit/auditor.cc audit/excuses.cc)
 target_include_directories(auditor PUBLIC ${PROJECT_SOURCE_DIR})
 
 # One program for each folder.

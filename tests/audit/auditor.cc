@@ -6,7 +6,17 @@
 namespace audit {
 namespace {
 
-bool takes_room(const Pod& pod) { return !pod.node.empty() && !pod.finished; }
+// With a clock this far ahead, a new leader may take a terminating pod for one that is stuck.
+constexpr Seconds kHarmfulSkew{60};
+constexpr Seconds kRounding{1e-6};
+
+bool uses_gpus(const Pod& pod) { return !pod.node.empty() && !pod.finished; }
+
+int total_of(const Claim& claim) {
+  int total = 0;
+  for (const auto& [node, amount] : claim.room) total += amount;
+  return total;
+}
 
 }  // namespace
 
@@ -21,7 +31,10 @@ Auditor::Counts& Auditor::Counts::operator+=(const Counts& more) {
 
 void Auditor::see_node_gone(const std::string& name) {
   nodes_.erase(name);
-  excuse_preemptions();
+  lost_nodes_[name] = now_;
+  for (const Preemption& each : preemptions_) {
+    if (each.nodes.contains(name)) excuses_.grant(Excuse::lost_node, each.job, name, now_);
+  }
 }
 
 void Auditor::see(const Pod& pod) {
@@ -30,18 +43,20 @@ void Auditor::see(const Pod& pod) {
   Job& job = jobs_[pod.job];
   job.pods.insert(pod.uid);
   job.ever_created += fresh ? 1 : 0;
+  if (fresh) times_[pod.uid] = {.seen_at = now_};
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound) examine_binding(pod);
-  if (pod.claim && pod.claim != before.claim) examine_claim(pod, *pod.claim);
-  if (before.claim && !pod.claim) withdraw(*before.claim);
+  follow_claim(before, pod);
   recount(pod);
   if (!is_newly_bound) return;
-  // A member that is lost just as the last is bound was lost to a whole gang.
-  const auto is_bound = [&](const std::string& uid) { return !pods_.at(uid).node.empty(); };
-  if (++job.bindings >= pod.minimum ||
-      (job.may_be_cut_late && std::ranges::count_if(job.pods, is_bound) >= pod.minimum)) {
-    job.is_whole = true;
+  job.bound_at = times_[pod.uid].bound_at = now_;
+  job.nodes.insert(pod.node);
+  // A Binding that names no start was sent to a gang that weft still saw running.
+  if (pod.start_id.empty() && job.stopped_at) {
+    excuses_.grant(Excuse::late_replacement, pod.job, pod.node, *job.stopped_at);
   }
+  // A member that is lost just as the last is bound was lost to a whole gang.
+  if (++job.bindings >= pod.minimum) job.is_whole = true;
 }
 
 void Auditor::see_gone(const std::string& uid) {
@@ -50,55 +65,144 @@ void Auditor::see_gone(const std::string& uid) {
   const Pod& pod = gone_.insert(std::move(entry)).position->second;
   Job& job = jobs_[pod.job];
   job.pods.erase(uid);
-  if (pod.claim) withdraw(*pod.claim);
-  job.is_owed = false;
-  job.excused_at = now_;
-  // The claim is the only record of whom weft was evicting, should it crash now.
-  for (auto& [name, other] : jobs_) other.is_spared |= pod.claim && other.cut_for == pod.job;
+  times_[uid].gone_at = now_;
+  if (pod.node.empty()) job.lost_member_at = now_;
+  for (Preemption& each : preemptions_) {
+    if (each.job != pod.job) continue;
+    if (each.lead == uid && !each.ended_at) each.ended_at = now_;
+    if (job.pods.empty()) each.evicted_at.reset();  // Nothing is left that could start.
+    if (!pod.node.empty()) continue;
+    for (const std::string& node : each.nodes) {
+      excuses_.grant(Excuse::lost_member, pod.job, node, now_);
+    }
+  }
   recount(pod);
 }
 
 void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
-  if (!pods_.contains(uid) || !evicted_.insert(uid).second) return;
+  if (!pods_.contains(uid)) return;
   const Pod& pod = pods_.at(uid);
   Job& job = jobs_[pod.job];
-  if (const auto sentence = sentences_.find(uid); sentence != sentences_.end()) {
+  if (!pod.terminating) {
+    job.evicted_at = now_;
+    // weft is evicting from the gang again, so earlier faults do not explain why it would stop.
+    excuses_.revoke({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_claim},
+                    pod.job);
+  }
+  if (!evicted_.insert(uid).second) return;
+  job.bindings = 0;
+  const bool is_out_of_time = pod.deadline && now_ + clock_skew_ + kRounding >= *pod.deadline;
+  if (is_out_of_time) return;
+  if (const auto index = victim_of_.find(uid); index != victim_of_.end()) {
+    Preemption& preemption = preemptions_[index->second];
     ++counts_.victims;
-    counts_.reclaimed += sentence->second.is_reclaim ? 1 : 0;
-    Job& claimant = jobs_[job.cut_for = sentence->second.claimant];
+    counts_.reclaimed += recall(preemption.lead)->queue != pod.queue ? 1 : 0;
+    job.evicted_for = preemption.lead;
+    const std::set<std::string>& members = jobs_[preemption.job].pods;
     const auto waits = [&](const std::string& member) { return pods_.at(member).node.empty(); };
-    // One that has a runtime may be going because that is up.
-    claimant.is_owed = (claimant.is_owed || !pod.has_runtime) && !claimant.pods.empty() &&
-                       std::ranges::all_of(claimant.pods, waits) &&
-                       !is_recent(claimant.excused_at) && !is_recent(excused_at_);
-  } else if (!pod.has_runtime && knows_the_cause) {
+    if (!members.empty() && std::ranges::all_of(members, waits)) preemption.evicted_at = now_;
+  } else if (knows_the_cause) {
     ++counts_.undone;
-    const bool is_of_no_use = !job.has_run_whole || is_recent(job.short_at) || job.was_cut;
+    const bool was_just_short = job.short_at && now_ - *job.short_at <= Excuses::kLifetime;
+    const bool is_of_no_use = !job.has_run_whole || was_just_short || job.was_cut;
     if (pod.minimum == 1 || !is_of_no_use) find(uid + " was evicted for no one");
   }
-  job.bindings = 0;
-  job.was_cut = job.was_cut || !pod.has_runtime || sentences_.contains(uid);
-  job.is_spared = is_recent(excused_at_) || is_recent(jobs_[job.cut_for].excused_at);
+  job.was_cut = true;
 }
 
-void Auditor::excuse_preemptions() {
-  excused_at_ = now_;
-  for (auto& [name, job] : jobs_) {
-    job.is_owed = false;
-    job.is_spared = job.was_cut;
+void Auditor::see_claim_request(const std::string& uid, const Claim& claim, Seconds known_until) {
+  if (pods_.contains(uid)) preemption_of(pods_.at(uid), claim, known_until);
+}
+
+void Auditor::see_refused_eviction(const std::string& uid) {
+  const Pod* pod = recall(uid);
+  if (pod == nullptr) return;
+  excuses_.grant(Excuse::refused_member, pod->job, pod->node, now_);
+  if (!victim_of_.contains(uid)) return;
+  Preemption& preemption = preemptions_[victim_of_.at(uid)];
+  add_node_to(preemption, pod->node);  // A victim for quota may run on any node.
+  excuses_.grant(Excuse::refused_victim, preemption.job, pod->node, now_);
+}
+
+void Auditor::see_unanswered_eviction(const std::string& uid) {
+  const Pod* pod = recall(uid);
+  if (pod != nullptr) excuses_.grant(Excuse::unanswered_eviction, pod->job, pod->node, now_);
+}
+
+void Auditor::see_restart(const Restart& restart) {
+  clock_skew_ = restart.clock_skew;
+  for (const std::string& uid : restart.evictions_in_flight) {
+    if (const Pod* pod = recall(uid))
+      excuses_.grant(Excuse::late_eviction, pod->job, pod->node, now_);
+  }
+  for (const auto& [uid, pod] : pods_) {
+    // The claim was the only record of which gang weft was evicting.
+    if (const Job& job = jobs_.at(pod.job); job.was_cut && gone_.contains(job.evicted_for)) {
+      excuses_.grant(Excuse::lost_claim, pod.job, pod.node, now_);
+    }
+    for (const Preemption& each : preemptions_) {
+      if (clock_skew_ > kHarmfulSkew && pod.terminating && each.nodes.contains(pod.node)) {
+        excuses_.grant(Excuse::skewed_clock, each.job, pod.node, now_);
+      }
+    }
+  }
+  for (const auto& [uid, lost] : gone_) {
+    if (!lost.node.empty() || times_.at(uid).gone_at < restart.saved_until) continue;
+    for (const std::string& member : jobs_.at(lost.job).pods) {
+      // The Binding of a nominated member may still land.
+      const Pod& pod = pods_.at(member);
+      const std::string& node = pod.start_id == uid ? pod.node : pod.nominated_node;
+      if (pod.start_id == uid || (pod.node.empty() && !node.empty())) {
+        excuses_.grant(Excuse::unsaved_deletion, pod.job, node, now_);
+      }
+    }
   }
 }
 
 void Auditor::expect_settled() {
-  for (const auto& [name, job] : jobs_) {
-    if (job.is_owed) find("pods were evicted for " + name + ", and it did not start");
-    const int running = count_running(job);
-    if (running == 0 || running >= pods_.at(*job.pods.begin()).minimum) continue;
-    if (!job.is_whole && !job.is_start_excused) find(name + " is left started in part");
-    if (job.is_whole && job.was_cut && !job.is_spared) find(name + " is left evicted in part");
+  for (const Preemption& each : preemptions_) {
+    if (!each.evicted_at) continue;
+    excuse_or_find(find_excuse(each),
+                   "pods were evicted for " + each.job + ", and it did not start");
   }
+  for (const auto& [name, job] : jobs_) examine_gang(name, job);
   for (const auto& [uid, pod] : pods_) {
-    if (pod.claim && !pod.finished) find(uid + " is left with a claim on room");
+    if (pod.claim && !pod.finished) find(uid + " is left with a claim on capacity");
+  }
+}
+
+void Auditor::examine_gang(const std::string& name, const Job& job) {
+  const int running = count_running(job);
+  if (running == 0 || running >= pods_.at(*job.pods.begin()).minimum) return;
+  const auto after = [&](Seconds moment) {
+    return Excuses::Breach{name, job.nodes, moment, excuses_.expiry_of(moment)};
+  };
+  if (!job.is_whole) {
+    excuse_or_find(
+        excuses_.find({Excuse::unsaved_deletion, Excuse::late_eviction, Excuse::late_replacement},
+                      after(job.bound_at.value_or(now_))),
+        name + " is left started in part");
+  } else if (job.was_cut) {
+    excuse_or_find(excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction,
+                                  Excuse::lost_claim, Excuse::late_eviction},
+                                 after(job.evicted_at.value_or(now_))),
+                   name + " is left evicted in part");
+  }
+}
+
+// The excuse has to be in force when weft gives the preemption up.
+std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
+  const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
+  return excuses_.find(
+      {Excuse::lost_node, Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
+      {preemption.job, preemption.nodes, end, end});
+}
+
+void Auditor::excuse_or_find(std::optional<Excuse> excuse, const std::string& what) {
+  if (excuse) {
+    excuses_.count(*excuse);
+  } else {
+    find(what);
   }
 }
 
@@ -107,13 +211,15 @@ void Auditor::examine_binding(const Pod& pod) {
   examine_cards(pod);
   int used = 0;
   for (const auto& [uid, other] : pods_) {
-    const bool counts = takes_room(other) && nodes_.contains(other.node);
+    const bool counts = uses_gpus(other) && nodes_.contains(other.node);
     used += counts && other.queue == pod.queue ? other.asks : 0;
   }
   if (used > quotas_.at(pod.queue).limit) find(pod.uid + " takes its queue past its limit");
-  Job& job = jobs_[pod.job];
-  if (job.ever_created < pod.minimum) find(pod.uid + " was bound before its gang existed");
-  job.is_owed = false;
+  if (jobs_[pod.job].ever_created < pod.minimum)
+    find(pod.uid + " was bound before its gang existed");
+  for (Preemption& each : preemptions_) {
+    if (each.job == pod.job) each.evicted_at.reset();
+  }
 }
 
 void Auditor::examine_cards(const Pod& pod) {
@@ -135,40 +241,116 @@ void Auditor::examine_cards(const Pod& pod) {
   }
 }
 
-void Auditor::examine_claim(const Pod& claimant, const Claim& claim) {
+void Auditor::follow_claim(const Pod& before, const Pod& pod) {
+  const Seconds seen_at = times_.at(pod.uid).seen_at;
+  if (before.claim && pod.claim != before.claim) {
+    preemption_of(pod, *before.claim, seen_at).ended_at = now_;
+  }
+  if (pod.claim && pod.claim != before.claim) {
+    Preemption& preemption = preemption_of(pod, *pod.claim, seen_at);
+    preemption.ended_at.reset();
+    for (const std::string& uid : pod.claim->victims) {
+      victim_of_[uid] = static_cast<std::size_t>(&preemption - preemptions_.data());
+    }
+  }
+  if (pod.nominated_node.empty() || pod.nominated_node == before.nominated_node) return;
+  for (Preemption& each : preemptions_) {
+    if (each.job == pod.job && !each.ended_at) add_node_to(each, pod.nominated_node);
+  }
+}
+
+// A claim is examined when it is first seen.
+Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Claim& claim,
+                                            Seconds known_until) {
+  const auto known = std::ranges::find_if(preemptions_, [&](const Preemption& each) {
+    return each.lead == lead.uid && each.claim == claim;
+  });
+  if (known != preemptions_.end()) return *known;
+  examine_claim(lead, claim, known_until);
+  Preemption& preemption = preemptions_.emplace_back(Preemption{lead.job, lead.uid, claim});
+  for (const auto& [node, amount] : claim.room) add_node_to(preemption, node);
+  return preemption;
+}
+
+// weft may not have learned yet of a node or a member that is already lost.
+void Auditor::add_node_to(Preemption& preemption, const std::string& node) {
+  if (!preemption.nodes.insert(node).second) return;
+  if (lost_nodes_.contains(node)) {
+    excuses_.grant(Excuse::lost_node, preemption.job, node, lost_nodes_.at(node));
+  }
+  if (const auto lost_at = jobs_[preemption.job].lost_member_at) {
+    excuses_.grant(Excuse::lost_member, preemption.job, node, *lost_at);
+  }
+}
+
+void Auditor::examine_claim(const Pod& claimant, const Claim& claim, Seconds known_until) {
   std::set<std::string> victim_jobs;
   for (const std::string& uid : claim.victims) {
     if (recall(uid) == nullptr) return;  // It came and went while the watch was broken.
     const Pod& victim = *recall(uid);
     const bool is_reclaim = victim.queue != claimant.queue;
-    sentences_[uid] = {claimant.job, is_reclaim};
     victim_jobs.insert(victim.job);
     if (!is_reclaim && victim.priority >= claimant.priority) {
       find(uid + " is to go for " + claimant.job + ", whose priority is no higher");
     }
-    if (is_reclaim && claimant.asks > quotas_.at(claimant.queue).guarantee) {
+    if (is_reclaim && exceeds_guarantee(claimant, claim, known_until)) {
       find(uid + " is to go for " + claimant.job + ", which is past its queue's guarantee");
     }
   }
-  if (jobs_[claimant.job].clears_for_two) return;
   for (const std::string& job : victim_jobs) {
-    if (is_needless(job, claimant, claim)) find(job + " is a needless victim of " + claimant.job);
+    if (!is_needless(job, claimant, claim)) continue;
+    const bool is_excused = may_be_needed_for_reservation(job, claimant, claim, known_until);
+    excuse_or_find(is_excused ? std::optional(Excuse::beside_reservation) : std::nullopt,
+                   job + " is a needless victim of " + claimant.job);
   }
 }
 
-// From here on, a victim that has a runtime is evicted because that is up.
-void Auditor::withdraw(const Claim& claim) {
-  for (const std::string& uid : claim.victims) {
-    if (recall(uid) != nullptr && recall(uid)->has_runtime) sentences_.erase(uid);
+// The queue's use counts the pods that weft knew to be bound and that nothing is about to remove.
+bool Auditor::exceeds_guarantee(const Pod& claimant, const Claim& claim,
+                                Seconds known_until) const {
+  int used = total_of(claim);
+  for (const auto& [uid, pod] : pods_) {
+    if (pod.queue != claimant.queue || !uses_gpus(pod) || !nodes_.contains(pod.node)) continue;
+    const auto names_it = [&, &uid = uid](const Preemption& each) {
+      return each.ended_at.value_or(now_) >= known_until && each.claim.victims.contains(uid);
+    };
+    const bool is_leaving = pod.terminating || evicted_.contains(uid) ||
+                            claim.victims.contains(uid) ||
+                            std::ranges::any_of(preemptions_, names_it);
+    if (!is_leaving && times_.at(uid).bound_at < known_until) used += pod.asks;
   }
+  return used > quotas_.at(claimant.queue).guarantee;
 }
 
-// The other victims alone would free all the room claimed, and all the quota. Free GPUs are left
-// out of account, since weft may have promised those to pods that do not show it yet.
+// A preemptor leaves the capacity of the head of the queue free, and may evict for both. The API
+// server does not show a reservation, so any waiting job that may be ahead counts as its owner.
+bool Auditor::may_be_needed_for_reservation(const std::string& job, const Pod& claimant,
+                                            const Claim& claim, Seconds known_until) const {
+  if (!has_reservations_) return false;
+  int reserved = 0;
+  for (const auto& [uid, times] : times_) {
+    const Pod& pod = *recall(uid);
+    const bool waited = times.bound_at.value_or(times.gone_at.value_or(now_)) >= known_until;
+    const bool may_be_ahead = pod.queue != claimant.queue || pod.priority >= claimant.priority ||
+                              (pod.minimum > 1 && jobs_.at(pod.job).bound_at);
+    if (waited && may_be_ahead && pod.job != claimant.job) {
+      reserved = std::max(reserved, pod.minimum * std::max(pod.asks, kCard));
+    }
+  }
+  return std::ranges::any_of(claim.victims, [&](const std::string& uid) {
+    const Pod& victim = *recall(uid);
+    if (victim.job != job || !claim.room.contains(victim.node)) return false;
+    Claim for_both = claim;
+    for_both.room[victim.node] += reserved;
+    return !is_needless(job, claimant, for_both);
+  });
+}
+
+// The other victims alone would free all the capacity claimed, and all the quota. Free GPUs are
+// left out of account, since weft may have promised those to pods that do not show it yet.
 bool Auditor::is_needless(const std::string& job, const Pod& claimant, const Claim& claim) const {
   std::map<std::string, int> lacking = claim.room;
-  int quota_lacking = 0;
-  for (const auto& [node, amount] : claim.room) quota_lacking += amount;
+  int quota_lacking = total_of(claim);
   bool frees_quota = false;
   bool reclaims = false;  // Then its queue has to come down to its guarantee, however far.
   for (const std::string& uid : claim.victims) {
@@ -192,13 +374,20 @@ const Pod* Auditor::recall(const std::string& uid) const {
 Auditor::Standing Auditor::standing_of(const std::string& job) const {
   if (!jobs_.contains(job)) return {};
   const Job& known = jobs_.at(job);
-  return {static_cast<int>(known.pods.size()), count_running(known), known.is_owed};
+  const bool is_owed = std::ranges::any_of(preemptions_, [&](const Preemption& each) {
+    return each.job == job && each.evicted_at && !find_excuse(each);
+  });
+  return {static_cast<int>(known.pods.size()), count_running(known), is_owed};
 }
 
 void Auditor::recount(const Pod& member) {
   Job& job = jobs_[member.job];
   const int running = count_running(job);
-  if (running == 0) job.is_whole = job.has_run_whole = job.was_cut = false;
+  if (running == 0) {
+    if (job.is_whole) job.stopped_at = now_;
+    job.is_whole = job.has_run_whole = job.was_cut = false;
+    job.nodes.clear();
+  }
   if (running > 0 && !job.is_whole && member.minimum > 1) job.short_at = now_;
   if (running < member.minimum) return;
   counts_.whole_gangs += !job.is_whole && member.minimum > 1 ? 1 : 0;
@@ -212,14 +401,10 @@ int Auditor::count_running(const Job& job) const {
   int finished = 0;
   for (const std::string& uid : job.pods) {
     const Pod& pod = pods_.at(uid);
-    running += takes_room(pod) && !pod.terminating ? 1 : 0;
+    running += uses_gpus(pod) && !pod.terminating ? 1 : 0;
     finished += pod.finished ? 1 : 0;
   }
   return running == 0 ? 0 : running + finished;
-}
-
-bool Auditor::is_recent(const std::optional<Seconds>& moment) const {
-  return moment && now_ - *moment <= kLongestWrite;
 }
 
 void Auditor::find(const std::string& what) {

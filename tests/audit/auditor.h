@@ -3,16 +3,15 @@
 // and gangs of like members, and it blames weft only for what no late news could excuse.
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-namespace audit {
+#include "tests/audit/excuses.h"
 
-using Seconds = std::chrono::duration<double>;  // Moments count from any fixed one.
+namespace audit {
 
 inline constexpr int kCard = 100;  // Amounts of GPU are in percent.
 
@@ -30,9 +29,11 @@ struct Pod {
   std::string queue;
   int priority = 0;
   int asks = kCard;
-  bool has_runtime = false;
 
   std::string node;
+  std::string nominated_node;
+  std::string start_id;             // The UID of the member that its gang binds last.
+  std::optional<Seconds> deadline;  // When its runtime limit is up, as its Binding records.
   std::vector<int> cards;
   bool terminating = false;
   bool finished = false;
@@ -46,9 +47,6 @@ struct Quota {
 
 class Auditor {
  public:
-  // A write can land this long after it was decided on.
-  static constexpr Seconds kLongestWrite{70};
-
   explicit Auditor(std::map<std::string, Quota> quotas) : quotas_(std::move(quotas)) {}
 
   void set_time(Seconds now) { now_ = now; }
@@ -58,23 +56,29 @@ class Auditor {
   void see_gone(const std::string& uid);
   // Before the pod is seen to terminate.
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
-  // A fault that may rightly make weft give up the preemptions that are under way.
-  void excuse_preemptions();
-  // weft may change its mind while it does not know the fate of an eviction.
-  void excuse_remnant(const std::string& job) { jobs_[job].is_spared = true; }
-  // It has to clear what is reserved for the first in line on its nodes, too.
-  void excuse_victims(const std::string& job) { jobs_[job].clears_for_two = true; }
-  // weft died before it could learn that a member was deleted unbound.
-  void excuse_start(const std::string& job) { jobs_[job].is_start_excused = true; }
-  // weft died with an eviction on its way, which may land as the next run completes the start.
-  void excuse_late_eviction(const std::string& job) {
-    jobs_[job].is_spared = jobs_[job].may_be_cut_late = true;
-  }
+  // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
+  // shown every change before `known_until`.
+  void see_claim_request(const std::string& uid, const Claim& claim, Seconds known_until);
+
+  // Faults, for a caller that injects them. The excuses follow from these and from the objects.
+  void see_refused_eviction(const std::string& uid);
+  void see_unanswered_eviction(const std::string& uid);
+  // weft is frozen, or its watches stand still, from now until then.
+  void see_outage(Seconds until) { excuses_.add_outage(now_, until); }
+  struct Restart {
+    Seconds saved_until{};  // The saved state reflects every change before this.
+    Seconds clock_skew{};   // How far the successor's clock is ahead.
+    std::vector<std::string> evictions_in_flight;
+  };
+  void see_restart(const Restart& restart);
+  // Without this call, a reservation excuses no victim.
+  void allow_for_reservations() { has_reservations_ = true; }
 
   // Once there has been no fault for longer than any back-off.
   void expect_settled();
 
   const std::vector<std::string>& findings() const { return findings_; }
+  const ExcuseCounts& excuses() const { return excuses_.counts(); }
 
   struct Standing {
     int pods = 0;
@@ -102,40 +106,61 @@ class Auditor {
     bool is_whole = false;       // Since it last had no member running, it has reached its minimum.
     bool has_run_whole = false;  // With all of that minimum there at once.
     bool was_cut = false;        // Since it was last at its minimum, weft has evicted from it.
-    bool is_spared = false;      // A fault may have kept it from evicting the rest.
-    bool is_start_excused = false;
-    bool may_be_cut_late = false;
-    bool clears_for_two = false;
-    std::string cut_for;
-    bool is_owed = false;               // Pods were evicted for it, and it has yet to start.
+    std::set<std::string> nodes;      // Where it has run since it last had no member running.
+    std::string evicted_for;          // The pod whose claim named its last victim.
+    std::optional<Seconds> bound_at;  // These three are the latest such times.
+    std::optional<Seconds> evicted_at;
+    std::optional<Seconds> lost_member_at;
+    std::optional<Seconds> stopped_at;  // When the last running member of a whole gang was lost.
     std::optional<Seconds> short_at;    // When it was last seen with a start that was not whole.
-    std::optional<Seconds> excused_at;  // When it last lost a member, or a fault hit.
   };
-  struct Sentence {
-    std::string claimant;  // A job.
-    bool is_reclaim = false;
+  struct Times {
+    Seconds seen_at{};
+    std::optional<Seconds> bound_at;
+    std::optional<Seconds> gone_at;
+  };
+  // One claim of one pod.
+  struct Preemption {
+    std::string job;
+    std::string lead;
+    Claim claim;
+    std::set<std::string> nodes;        // Those claimed, and those that its job was nominated for.
+    std::optional<Seconds> ended_at;    // When the claim was removed.
+    std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };
 
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
-  void examine_claim(const Pod& claimant, const Claim& claim);
-  void withdraw(const Claim& claim);
+  void examine_gang(const std::string& name, const Job& job);
+  void follow_claim(const Pod& before, const Pod& pod);
+  Preemption& preemption_of(const Pod& lead, const Claim& claim, Seconds known_until);
+  void add_node_to(Preemption& preemption, const std::string& node);
+  void examine_claim(const Pod& claimant, const Claim& claim, Seconds known_until);
+  bool exceeds_guarantee(const Pod& claimant, const Claim& claim, Seconds known_until) const;
   bool is_needless(const std::string& job, const Pod& claimant, const Claim& claim) const;
+  bool may_be_needed_for_reservation(const std::string& job, const Pod& claimant,
+                                     const Claim& claim, Seconds known_until) const;
+  std::optional<Excuse> find_excuse(const Preemption& preemption) const;
+  void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
   const Pod* recall(const std::string& uid) const;
   void recount(const Pod& member);
   int count_running(const Job& job) const;
-  bool is_recent(const std::optional<Seconds>& moment) const;
   void find(const std::string& what);
 
   std::map<std::string, Quota> quotas_;
   Seconds now_{};
-  std::optional<Seconds> excused_at_;
+  Seconds clock_skew_{};
+  bool has_reservations_ = false;
   std::map<std::string, int> nodes_;
+  std::map<std::string, Seconds> lost_nodes_;
   std::map<std::string, Pod> pods_;
   std::map<std::string, Pod> gone_;
+  std::map<std::string, Times> times_;  // By UID.
   std::map<std::string, Job> jobs_;
-  std::map<std::string, Sentence> sentences_;  // By the victim's UID.
+  std::vector<Preemption> preemptions_;
+  std::map<std::string, std::size_t> victim_of_;  // Indexes `preemptions_` by the victim's UID.
   std::set<std::string> evicted_;
+  Excuses excuses_;
   std::vector<std::string> findings_;
   Counts counts_;
 };

@@ -14,6 +14,8 @@ struct Seen : Pod {
 
   Seen& on(std::vector<int> some) { return node = "n", cards = std::move(some), *this; }
   Seen& of(int size) { return minimum = size, *this; }
+  Seen& in(const std::string& its_queue) { return queue = its_queue, *this; }
+  Seen& until(Seconds end) { return deadline = end, *this; }
   Seen& claiming(std::set<std::string> victims, int its_priority = 1) {
     return priority = its_priority, claim = {{{"n", asks}}, std::move(victims)}, *this;
   }
@@ -38,6 +40,10 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
       {"g0 was bound before its gang existed", {g0}},
       {"g is left started in part", {Seen("g1", 100).of(2), g0}},
       {"a was evicted for no one", {a}, {"a"}},
+      {"a was evicted for no one", {Seen("a", 100).on({0}).until(Seconds(60))}, {"a"}},
+      {"past its queue's guarantee", {a, Seen("c", 300).in("r").claiming({"a"})}},
+      {"past its queue's guarantee",
+       {a, Seen("b", 200).in("r").on({1, 2}), Seen("c", 100).in("r").claiming({"a"})}},
       {"whose priority is no higher", {a, Seen("c", 100).claiming({"a"}, 0)}},
       {"is a needless victim of c", {a, b, Seen("c", 100).claiming({"a", "b"})}},
       {"pods were evicted for c, and it did not start", {a, Seen("c", 100).claiming({"a"})}, {"a"}},
@@ -45,9 +51,12 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
        {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).claiming({"g0", "g1"})},
        {"g0"}}};
   for (const auto& [finding, history, evicted] : cases) {
-    Auditor auditor({{"q", {0, 300}}});
+    Auditor auditor({{"q", {0, 300}}, {"r", {200, 300}}});
     auditor.see_node("n", 4);
-    for (const Pod& pod : history) auditor.see(pod);
+    for (Seconds now{}; const Pod& pod : history) {
+      auditor.set_time(++now);
+      auditor.see(pod);
+    }
     for (const std::string& uid : evicted) {
       auditor.see_eviction(uid);
       auditor.see_gone(uid);
@@ -55,6 +64,48 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
     auditor.expect_settled();
     EXPECT_TRUE(weft::mentions(weft::join(auditor.findings(), "\n"), finding));
   }
+}
+
+// Pod a is evicted from node n for pod c, whose claim is removed 100 s later with c unbound.
+TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
+  struct Case {
+    std::string lost_node;
+    int lost_at = 0;
+    int outage_ends_at = 0;
+    bool is_excused = false;
+  };
+  const std::vector<Case> cases = {
+      {"n", 90, 0, true}, {"other", 90, 0, false}, {"n", 10, 0, false}, {"n", 10, 50, true}};
+  for (const auto& [lost_node, lost_at, outage_ends_at, is_excused] : cases) {
+    SCOPED_TRACE(lost_node + " is lost at " + std::to_string(lost_at));
+    Auditor auditor({{"q", {0, 300}}});
+    auditor.see_node("n", 4);
+    auditor.see_node("other", 4);
+    auditor.see(Seen("a", 100).on({0}));
+    auditor.see(Seen("c", 100).claiming({"a"}));
+    auditor.see_eviction("a");
+    auditor.see_gone("a");
+    auditor.set_time(Seconds(lost_at));
+    auditor.see_node_gone(lost_node);
+    if (outage_ends_at > 0) auditor.see_outage(Seconds(outage_ends_at));
+    auditor.set_time(Seconds(100));
+    auditor.see(Seen("c", 100));
+    auditor.expect_settled();
+    EXPECT_EQ(auditor.findings().empty(), is_excused);
+    EXPECT_EQ(auditor.excuses().at(static_cast<std::size_t>(Excuse::lost_node)),
+              is_excused ? 1 : 0);
+  }
+}
+
+TEST(AnExcuse, CoversOneKindOneJobAndOneNode) {
+  Excuses excuses;
+  excuses.grant(Excuse::refused_member, "j", "n", Seconds(0));
+  EXPECT_TRUE(excuses.find({Excuse::refused_member}, {"j", {"n"}}));
+  EXPECT_FALSE(excuses.find({Excuse::late_eviction}, {"j", {"n"}}));
+  EXPECT_FALSE(excuses.find({Excuse::refused_member}, {"k", {"n"}}));
+  EXPECT_FALSE(excuses.find({Excuse::refused_member}, {"j", {"m"}}));
+  excuses.revoke({Excuse::refused_member}, "j");
+  EXPECT_FALSE(excuses.find({Excuse::refused_member}, {"j", {"n"}}));
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-// The cluster and its faults. storm_checks.cc has what the auditor cannot see from the API.
 #include "tests/faults/storm.h"
 
 #include <fmt/core.h>
@@ -30,25 +29,24 @@ Storm::Storm(unsigned seed, Tally& tally)
     : random_(seed),
       tally_(tally),
       faults_(random_()),
-      is_plain_line_(pick(random_, 0, 4) == 0),
-      quotas_(draw_quotas(random_, is_plain_line_)) {}
+      has_one_queue_(pick(random_, 0, 4) == 0),
+      quotas_(draw_quotas(random_, has_one_queue_)) {}
 
 std::vector<std::string> Storm::play() {
   set_up_cluster();
+  connect_checks();
   plant_faults();
   rage();
   calm_down();
   if (findings_.empty() && auditor_.findings().empty()) drain();
   tally_.audited += auditor_.counts();
+  std::ranges::transform(tally_.excuses, auditor_.excuses(), tally_.excuses.begin(), std::plus());
+  tally_.reservations_examined += reservation_check_.counts().holds;
+  tally_.reservations_examined_across_queues += reservation_check_.counts().across_queues;
+  tally_.waits_examined += checks_.counts().waits;
+  tally_.waits_examined_behind_reservation += checks_.counts().behind_reservation;
   std::ranges::copy(auditor_.findings(), std::back_inserter(findings_));
   return findings_;
-}
-
-void Storm::keep_digest(Digest& digest) {
-  emitted = [this, &digest](const Effect& effect) { digest.add(now(), effect); };
-  kube_scheduler().filtered = [this, &digest](auto& uid, auto& verdict) {
-    digest.add(now(), uid, verdict);
-  };
 }
 
 void Storm::set_up_cluster() {
@@ -60,7 +58,7 @@ void Storm::set_up_cluster() {
                          .limited(quota.limit / audit::kCard));
   }
   Settings chosen = with_queues(queues);
-  if (!is_plain_line_ && pick(random_, 0, 1) == 0) chosen.reservation_timeout = 0s;
+  if (!has_one_queue_ && pick(random_, 0, 1) == 0) chosen.reservation_timeout = 0s;
   configure(chosen);
   for (int i = pick(random_, 4, 6); i > 0; --i) add_node(i % 2);
   stops_in = [this](auto&) { return 500ms * pick(random_, 0, 6); };
@@ -68,15 +66,57 @@ void Storm::set_up_cluster() {
   kube_scheduler().clears_nominations = [this] {
     return !faults_[failed_writes] || pick(random_, 0, 1) == 0;
   };
+}
+
+void Storm::connect_checks() {
+  auditor_.allow_for_reservations();
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
-  sent = [this](const PodWrite& write) {
-    examine_gate(write);
-    note_claim_beside_reservation(write);
-    if (!std::holds_alternative<PodWrite::Evict>(write.action)) return;
-    note("weft asks to evict " + write.pod.uid);
-    auditor_.set_time(now().time_since_epoch());
-    auditor_.see_eviction(write.pod.uid);
+  emitted = [this](const Effect& effect) { see_effect(effect); };
+  advanced = [this] {
+    gate_check_.see_calls();
+    reservation_check_.examine();
   };
+  kube_scheduler().filtered = [this](auto& uid, auto& verdict) {
+    if (digest_ != nullptr) digest_->add(now(), uid, verdict);
+    reservation_check_.examine();
+  };
+}
+
+void Storm::see_effect(const Effect& effect) {
+  if (digest_ != nullptr) digest_->add(now(), effect);
+  if (const auto* write = std::get_if<PodWrite>(&effect)) see_write(*write);
+  const auto* event = std::get_if<Notice>(&effect);
+  if (event == nullptr) return;
+  if (event->reason == "Preempting") {
+    preempting_since_.try_emplace(event->uid, shown_until());
+    reservation_check_.see_preemptor(event->uid);
+  } else {
+    preempting_since_.erase(event->uid);
+  }
+}
+
+void Storm::see_write(const PodWrite& write) {
+  const std::string& uid = write.pod.uid;
+  if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) {
+    gate_check_.examine_binding(uid, binding->decision);
+  }
+  if (const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
+      claim != nullptr && claim->claim) {
+    // A claim may have waited for another write of its pod, but the Event is not delayed.
+    const auto since = preempting_since_.find(uid);
+    const Time known_until = since == preempting_since_.end() ? shown_until() : since->second;
+    auditor().see_claim_request(uid, Workload::show(*claim->claim), known_until.time_since_epoch());
+  }
+  if (std::holds_alternative<PodWrite::Evict>(write.action)) {
+    note("weft asks to evict " + uid);
+    auditor().see_eviction(uid);
+  }
+}
+
+// With its clock set.
+audit::Auditor& Storm::auditor() {
+  auditor_.set_time(now().time_since_epoch());
+  return auditor_;
 }
 
 bool Storm::strikes(Fault fault, int once_in) {
@@ -100,8 +140,11 @@ void Storm::plant_faults() {
     note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                      kFates.at(static_cast<std::size_t>(drawn))));
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
-    if (drawn == Fate::refused) auditor_.excuse_preemptions();
-    auditor_.excuse_remnant(Workload::job_of(write.pod.uid));
+    if (drawn == Fate::refused) {
+      auditor().see_refused_eviction(write.pod.uid);
+    } else {
+      auditor().see_unanswered_eviction(write.pod.uid);
+    }
     return drawn;
   };
 }
@@ -111,35 +154,31 @@ void Storm::rage() {
     const auto& jobs = workload_.jobs();
     const int action = pick(random_, 0, 29);
     if (action < 4 && jobs.size() < 14) {
-      workload_.submit(any_of(quotas_), is_plain_line_ ? 0 : pick(random_, 0, 2));
+      workload_.submit(any_of(quotas_), has_one_queue_ ? 0 : pick(random_, 0, 2));
     }
     if (action >= 28 && !jobs.empty()) workload_.end(any_of(jobs), /*is_deleted=*/action == 29);
     workload_.reconcile([this] { return pick(random_, 0, 2) > 0; });
     upset_cluster();
     for (Duration time = 0s; time < kBeat; time += kStep) {
       upset_weft();
-      note_who_is_mending();
       run(kStep);
-      note_who_has_gathered();
-      examine_reservation();
     }
   }
-  examine_replay();
+  checks_.examine_replay(random_());
 }
 
 void Storm::upset_weft() {
   if (now() < api_down_until_) return;  // No successor could list.
-  auditor_.set_time(now().time_since_epoch());
   land_stragglers([this] { return pick(random_, 0, 40) == 0; });
   ModelWatch& watch = *watches().at(static_cast<std::size_t>(pick(random_, 0, 2)));
   if (strikes(repeated_events, 4)) watch.stutter();
   if (strikes(lost_events, 40)) watch.relist(now());
   if (strikes(late_events, 400)) {
-    watch_stalls_until_ = now() + draw_outage();
+    watch_stalls_until_ = begin_outage();
     note("the watches stall");
   }
   if (strikes(failed_writes, 800)) {
-    api_down_until_ = watch_stalls_until_ = now() + draw_outage();
+    api_down_until_ = watch_stalls_until_ = begin_outage();
     note("the API server is down");
   }
   if (strikes(crashes, 150)) {
@@ -149,30 +188,34 @@ void Storm::upset_weft() {
   if (strikes(leader_changes, 600)) {
     skew = 1s * pick(random_, -600, 600);
     note(fmt::format("a leader takes over whose clock is {} s ahead", skew / 1s));
-    // Pods that were terminating when it came seem stuck to it.
-    if (skew > 30s) auditor_.excuse_preemptions();
     crash(15s);
   }
   if (strikes(clock_jumps, 600)) {
     note("weft is frozen");
-    jump(draw_outage());
+    jump(begin_outage() - now());
   }
 }
 
 void Storm::crash(Duration downtime) {
-  for (const auto& [uid, pod] : scheduler().pods()) {
-    if (pod.writer.is_eviction_sent()) auditor_.excuse_late_eviction(Workload::job_of(uid));
-    if (pod.stage < Stage::bound && !pods().contains(uid)) {
-      auditor_.excuse_start(Workload::job_of(uid));
+  restart(downtime);
+  audit::Auditor::Restart seen{saved_until().time_since_epoch(), skew};
+  for (const PodWrite& write : writes_that_may_land()) {
+    if (std::holds_alternative<PodWrite::Evict>(write.action)) {
+      seen.evictions_in_flight.push_back(write.pod.uid);
     }
   }
-  restart(downtime);
-  examine_inherited_bindings();
-  examine_inherited_room();
+  auditor().see_restart(seen);
+  gate_check_.see_restart();
+  reservation_check_.see_restart();
+  checks_.examine_successor();
 }
 
-// Mostly a blip, and now and then longer than all of weft's time-outs.
-Duration Storm::draw_outage() { return 1s * pick(random_, 1, pick(random_, 0, 4) == 0 ? 200 : 10); }
+// Returns its end. It is mostly a blip, and now and then longer than all of weft's time-outs.
+Time Storm::begin_outage() {
+  const Time end = now() + 1s * pick(random_, 1, pick(random_, 0, 4) == 0 ? 200 : 10);
+  auditor().see_outage(end.time_since_epoch());
+  return end;
+}
 
 void Storm::upset_cluster() {
   if (!pods().empty() && strikes(rival_writes, 2)) edit(any_of(pods()), [](PodSpec&) {});
@@ -180,6 +223,7 @@ void Storm::upset_cluster() {
   if (strikes(kube_scheduler_deaths, 100)) {
     note("kube-scheduler dies");
     hang_up();
+    gate_check_.see_hang_up();
     kube_scheduler_down_until_ = now() + 1s * pick(random_, 0, 15);
   }
   kube_scheduler_runs = now() >= kube_scheduler_down_until_;
@@ -188,13 +232,13 @@ void Storm::upset_cluster() {
     note(name + " vanishes");
     racks_short_of_a_node_.push_back(std::stoi(nodes().at(name).labels.at("rack")));
     remove_node(name);
-    auditor_.see_node_gone(name);
+    auditor().see_node_gone(name);
   }
-  if (pick(random_, 0, 19) == 0) mend_nodes();
+  if (pick(random_, 0, 19) == 0) replace_lost_nodes();
 }
 
 // The pod garbage collector, and the autoscaler.
-void Storm::mend_nodes() {
+void Storm::replace_lost_nodes() {
   std::vector<std::string> orphans;
   for (const auto& [uid, pod] : pods()) {
     if (!pod.node.empty() && !nodes().contains(pod.node)) orphans.push_back(uid);
@@ -219,10 +263,8 @@ void Storm::calm_down() {
     events = cluster_events();
     live(1min);
   }
-  auditor_.set_time(now().time_since_epoch());
-  auditor_.expect_settled();
-  examine_runtimes();
-  for (const auto& [name, job] : workload_.jobs()) examine_waiting_job(name, job);
+  auditor().expect_settled();
+  checks_.examine_settled_cluster();
 }
 
 // Each job that runs ends, and so does each that has lost pods for good. Then another has to start.
@@ -243,7 +285,7 @@ void Storm::drain() {
   }
   while (!pods().empty()) remove(std::string(pods().begin()->first));
   pass(settings.restart_hold + 1min);
-  examine_leftovers();
+  checks_.examine_empty_cluster();
 }
 
 // With the controllers at work, promptly while pods come and go.
@@ -251,7 +293,7 @@ void Storm::live(Duration duration) {
   Duration rest = 2s;
   for (const Time end = now() + duration; now() < end; pass(std::min(rest, end - now()))) {
     const int events = cluster_events();
-    mend_nodes();
+    replace_lost_nodes();
     workload_.reconcile([] { return true; });
     pass(kStep);
     rest = events == std::exchange(events_seen_, cluster_events()) ? 2 * rest : 2s;
@@ -280,14 +322,15 @@ bool Storm::passes_own_filters(const PodSpec& pod, const std::string& node) {
 }
 
 void Storm::record(const std::string& uid, const PodSpec* pod) {
-  auditor_.set_time(now().time_since_epoch());
+  gate_check_.see(uid, pod);
+  if (pod != nullptr) reservation_check_.see(*pod);
   if (pod == nullptr) {
     note(uid + " is gone");
-    auditor_.see_gone(uid);
+    auditor().see_gone(uid);
     return;
   }
   const audit::Pod shown = Workload::show(*pod);
-  auditor_.see(shown);
+  auditor().see(shown);
   if (!keeps_log_) return;
   const std::string line =
       fmt::format("{} ({}% of {}, queue {}, priority {}) {}{}{}{}", uid, shown.asks, shown.minimum,

@@ -6,6 +6,9 @@
 #include <bitset>
 
 #include "tests/faults/digest.h"
+#include "tests/faults/gate_check.h"
+#include "tests/faults/reservation_check.h"
+#include "tests/faults/storm_checks.h"
 #include "tests/faults/workload.h"
 
 namespace weft {
@@ -34,8 +37,11 @@ class Storm : World {
   struct Tally {
     audit::Auditor::Counts audited;
     std::array<int, kFaults> faults{};
+    audit::ExcuseCounts excuses{};
     int reservations_examined = 0;
+    int reservations_examined_across_queues = 0;
     int waits_examined = 0;
+    int waits_examined_behind_reservation = 0;
   };
 
   Storm(unsigned seed, Tally& tally);
@@ -46,18 +52,19 @@ class Storm : World {
   const std::string& log() const { return log_; }
   void keep_log() { keeps_log_ = true; }
   // Adds all that the scheduler does to `digest`, which must outlive the call to `play`.
-  void keep_digest(Digest& digest);
+  void keep_digest(Digest& digest) { digest_ = &digest; }
 
  private:
   void set_up_cluster();
+  void connect_checks();
   void plant_faults();
   bool strikes(Fault fault, int once_in);
   void rage();
   void upset_weft();
   void crash(Duration downtime);
-  Duration draw_outage();
+  Time begin_outage();
   void upset_cluster();
-  void mend_nodes();
+  void replace_lost_nodes();
   void calm_down();
   void drain();
   void live(Duration duration);
@@ -67,18 +74,9 @@ class Storm : World {
   void record(const std::string& uid, const PodSpec* pod);
   void note(const std::string& line);
 
-  void note_who_has_gathered();
-  void examine_gate(const PodWrite& write);
-  void note_claim_beside_reservation(const PodWrite& write);
-  void note_who_is_mending();
-  void examine_reservation();
-  void examine_inherited_bindings();
-  void examine_inherited_room();
-  void examine_runtimes();
-  void examine_waiting_job(const std::string& name, const Job& job);
-  void examine_replay();
-  void examine_leftovers();
-  int count_that_fit(const Job& job) const;
+  void see_effect(const Effect& effect);
+  void see_write(const PodWrite& write);
+  audit::Auditor& auditor();
   void find(const std::string& what);
 
   template <typename Map>
@@ -89,11 +87,15 @@ class Storm : World {
   Random random_;
   Tally& tally_;
   std::bitset<kFaults> faults_;
-  // One queue and one priority, so that the order of the line is that of age.
-  const bool is_plain_line_;
+  const bool has_one_queue_;  // And one priority, so that nothing is preempted.
   const std::map<std::string, audit::Quota> quotas_;
   audit::Auditor auditor_{quotas_};
   Workload workload_{*this, random_};
+  const Report report_ = [this](const std::string& what) { find(what); };
+  GateCheck gate_check_{*this, report_};
+  ReservationCheck reservation_check_{*this, report_};
+  StormChecks checks_{*this, workload_, quotas_, report_};
+  Digest* digest_ = nullptr;
 
   int nodes_made_ = 0;
   std::vector<int> racks_short_of_a_node_;
@@ -101,10 +103,8 @@ class Storm : World {
   Time watch_stalls_until_;
   Time api_down_until_;
   Time kube_scheduler_down_until_;
-  std::set<std::string> gathered_;  // Jobs whose minimum has been in bind at one time.
-  std::set<std::string> mending_;   // Gangs, by key.
-  std::set<std::string> placed_;    // These two as they were after the last step.
-  std::vector<Claim> reserved_;
+  // For each pod whose last Event says that it preempts: `shown_until` when that was first said.
+  std::map<std::string, Time> preempting_since_;
 
   std::vector<std::string> findings_;
   std::string log_;

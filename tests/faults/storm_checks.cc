@@ -1,175 +1,154 @@
-// The promises that take more than the API server's objects to judge.
+#include "tests/faults/storm_checks.h"
+
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <ranges>
 
-#include "placement/census.h"
-#include "placement/holdings.h"
-#include "tests/faults/storm.h"
-
 namespace weft {
-namespace {
 
-std::string first_decisions(Facts facts) {
-  const Scheduler replica(std::move(facts));
-  std::map<std::string, std::string> claims;
-  for (const auto& [uid, pod] : replica.pods()) {
-    if (!pod.claim) continue;
-    claims[uid] = fmt::format("{} {}:{} {}\n", uid, replica.cluster()[pod.claim->node].spec.name,
-                              holding_of(*pod.claim).cards.to_string(), pod.evicted);
-  }
-  std::string text;
-  for (const auto& [uid, claim] : claims) text += claim;
-  return text;
-}
-
-}  // namespace
-
-void Storm::note_who_has_gathered() {
-  std::map<std::string, int> in_bind;
-  for (const std::string& uid : kube_scheduler().pods_in_bind()) {
-    const auto pod = scheduler().pods().find(uid);
-    const int minimum = pod == scheduler().pods().end() ? 0 : pod->second.membership().minimum;
-    const std::string job = Workload::job_of(uid);
-    if (minimum > 0 && ++in_bind[job] >= minimum) gathered_.insert(job);
-  }
-}
-
-void Storm::examine_gate(const PodWrite& write) {
-  const auto* binding = std::get_if<PodWrite::Bind>(&write.action);
-  if (binding == nullptr || binding->decision.gang.empty()) return;
-  note_who_has_gathered();
-  if (!gathered_.contains(binding->decision.gang)) {
-    find(write.pod.uid + " is bound before its gang has come to the gate");
-  }
-}
-
-void Storm::note_claim_beside_reservation(const PodWrite& write) {
-  const auto* claim = std::get_if<PodWrite::ClaimRoom>(&write.action);
-  const auto& reservation = scheduler().reservation();
-  if (claim == nullptr || !claim->claim || !reservation) return;
-  const auto lead = scheduler().pods().find(write.pod.uid);
-  const Gang* gang = lead == scheduler().pods().end() ? nullptr : lead->second.gang;
-  if (gang == nullptr || gang == reservation->gang || !gang->preemption) return;
-  const auto is_reserved = [&](const Claim& each) { return reservation->is_on(each.node); };
-  if (std::ranges::any_of(gang->preemption->room, is_reserved)) {
-    auditor_.excuse_victims(Workload::job_of(write.pod.uid));
-  }
-}
-
-// A gang that is made again keeps its place ahead of the line, which it leaves once it has room.
-void Storm::note_who_is_mending() {
-  if (!is_plain_line_) return;
-  mending_.clear();
-  for (const KeptRoom& room : scheduler().mending().room) mending_.insert(room.gang);
-}
-
-// What is given room behind the first in line, and outlasts its start, leaves it enough.
-void Storm::examine_reservation() {
-  if (!is_plain_line_) return;
-  const Scheduler& weft = scheduler();
-  std::set<std::string> placed;
-  for (const auto& [uid, pod] : weft.pods()) {
-    if (pod.claim) placed.insert(uid);
-  }
-  const std::set<std::string> before = std::exchange(placed_, placed);
-  const auto& reservation = weft.reservation();
-  const auto room = reservation ? reservation->room : std::vector<Claim>();
-  if (room != std::exchange(reserved_, room) || !reservation) return;
-
-  for (const std::string& uid : placed) {
-    const Pod& pod = weft.pods().at(uid);
-    if (before.contains(uid) || !pod.holds() || pod.gang->turn < reservation->gang->turn ||
-        pod.gang == reservation->gang || mending_.contains(pod.gang->key) ||
-        !reservation->is_on(pod.claim->node)) {
-      continue;
-    }
-    ++tally_.reservations_examined;
-    const auto& runtime = pod.spec.terms.runtime;
-    const bool ends_in_time =
-        runtime && reservation->start != kNever && its_time() + *runtime <= reservation->start;
-    const auto overlaps = [&](const Claim& claim) {
-      return claim.node == pod.claim->node && !(claim.gpus & holding_of(*pod.claim).cards).empty();
-    };
-    if (!ends_in_time && std::ranges::any_of(room, overlaps)) {
-      find(uid + " delays the first in line, " + reservation->gang->key);
-    }
-  }
-}
-
-// What a successor forgets is seldom given away in time to do harm, so its books are read at once.
-void Storm::examine_inherited_bindings() {
-  for (const PodWrite& write : writes_that_may_land()) {
+// What a successor forgets is seldom given away in time to do harm, so its state is read at once.
+void StormChecks::examine_successor() {
+  const auto& pods = world_.pods();
+  for (const PodWrite& write : world_.writes_that_may_land()) {
     const auto* binding = std::get_if<PodWrite::Bind>(&write.action);
     const std::string& uid = write.pod.uid;
-    if (binding == nullptr || !pods().contains(uid) || pod(uid).version != binding->version) {
+    if (binding == nullptr || !pods.contains(uid) || pods.at(uid).version != binding->version) {
       continue;
     }
-    const std::optional<Claim>& claim = scheduler().pods().at(uid).claim;
-    if (!claim || claim->node != scheduler().cluster().find(binding->decision.node)) {
-      find("a restart keeps no room for the Binding of " + uid + ", which can still land");
+    if (node_allocated_to(world_.scheduler(), uid) != binding->decision.node) {
+      report_("a restart keeps no capacity for the Binding of " + uid + ", which can still land");
     }
   }
-}
-
-void Storm::examine_inherited_room() {
-  for (const auto& [uid, pod] : pods()) {
+  for (const auto& [uid, pod] : pods) {
     if (!pod.room_claim || !pod.node.empty() || pod.terminating || pod.finished) continue;
-    const auto exists = [&](const auto& part) { return nodes().contains(part.first); };
-    if (std::ranges::none_of(pod.room_claim->parts_by_node, exists)) continue;
-    const auto& preemption = scheduler().pods().at(uid).gang->preemption;
-    if (!preemption || preemption->room.empty()) find("a restart loses the room claimed by " + uid);
-  }
-}
-
-void Storm::examine_runtimes() {
-  for (const auto& [uid, pod] : pods()) {
-    if (pod.node.empty() || pod.finished || !pod.terms.runtime) continue;
-    if (its_time() > pod.terms.bound_at + *pod.terms.runtime + 1min) {
-      find(uid + " outruns its time");
+    const auto exists = [&](const auto& part) { return world_.nodes().contains(part.first); };
+    if (std::ranges::any_of(pod.room_claim->parts_by_node, exists) &&
+        !keeps_capacity_for_preemptor(world_.scheduler(), uid)) {
+      report_("a restart loses the capacity claimed by " + uid);
     }
   }
 }
 
-// It says why, and it really does not fit; unless the room is reserved for the first in line.
-void Storm::examine_waiting_job(const std::string& name, const Job& job) {
-  std::vector<std::string> waiting;
-  int running = 0;
-  bool shows_a_start = false;  // If only replacements are left, a restart cannot know of one.
-  for (const std::string& uid : job.members) {
-    if (!pods().contains(uid)) continue;
-    if (pod(uid).node.empty()) waiting.push_back(uid);
-    running += pod(uid).node.empty() ? 0 : 1;
-    shows_a_start |= !pod(uid).start_id.empty();
-  }
-  if (waiting.empty()) return;
-  ++tally_.waits_examined;
-  for (const std::string& uid : waiting) {
-    if (why(uid).empty()) find(uid + " does not say why it waits");
-    if (!pod(uid).nominated_node.empty()) find(uid + " is left nominated");
-  }
-  const int needed = shows_a_start ? 1 : std::max(job.minimum - running, 1);
-  const auto& reservation = scheduler().reservation();
-  const bool is_behind = reservation && !reservation->room.empty() &&
-                         Workload::job_of(reservation->gang->members.front()->uid()) != name;
-  if (!is_behind && std::ssize(waiting) >= needed && count_that_fit(job) >= needed) {
-    find(fmt::format("{} fits, and says: {}", name, why(waiting.front())));
+void StormChecks::examine_replay(Random::result_type seed) {
+  const auto keep = [](std::vector<PodSpec>&) {};
+  const auto shuffle = [&](std::vector<PodSpec>& pods) {
+    std::ranges::shuffle(pods, Random(seed));
+  };
+  if (replay_snapshot(world_.scheduler(), keep) != replay_snapshot(world_.scheduler(), shuffle)) {
+    report_("one snapshot gives two plans");
   }
 }
 
-int Storm::count_that_fit(const Job& job) const {
+void StormChecks::examine_settled_cluster() {
+  for (const auto& [uid, pod] : world_.pods()) {
+    if (pod.node.empty() || pod.finished || !pod.terms.runtime) continue;
+    if (world_.its_time() > pod.terms.bound_at + *pod.terms.runtime + 1min) {
+      report_(uid + " runs past its runtime limit");
+    }
+  }
+  const std::optional<ReservationView> reservation = view_reservation(world_.scheduler());
+  if (reservation && !is_justified(*reservation)) {
+    report_("capacity is reserved for " + reservation->member + ", which does not need it");
+    return;
+  }
+  for (const auto& [name, job] : workload_.jobs()) examine_waiting_job(name, job, reservation);
+}
+
+void StormChecks::examine_empty_cluster() {
+  std::ranges::for_each(list_leaks(world_.scheduler()), report_);
+  if (!world_.marked_nodes().empty()) report_("nodes are still marked against scale-down");
+}
+
+std::vector<std::string> StormChecks::list_waiting(const Job& job) const {
+  std::vector<std::string> waiting;
+  for (const std::string& uid : job.members) {
+    if (world_.pods().contains(uid) && world_.pod(uid).node.empty()) waiting.push_back(uid);
+  }
+  return waiting;
+}
+
+// How many of its waiting pods have to fit for any to start.
+int StormChecks::count_needed(const Job& job) const {
+  int running = 0;
+  for (const std::string& uid : job.members) {
+    if (!world_.pods().contains(uid) || world_.pod(uid).node.empty()) continue;
+    // If only replacements are left, a restart cannot know that the gang has started.
+    if (!world_.pod(uid).start_id.empty()) return 1;
+    ++running;
+  }
+  return std::max(job.minimum - running, 1);
+}
+
+// Its owner waits, and it is no larger than what the owner's waiting pods ask.
+bool StormChecks::is_justified(const ReservationView& reservation) const {
+  const bool is_allowed = world_.settings.reservation_timeout > 0s || reservation.start != kNever;
+  if (!is_allowed || !workload_.jobs().contains(Workload::job_of(reservation.member))) {
+    return false;
+  }
+  const Job& head = owner_of(reservation);
+  const auto is_for_one_pod = [&](const NodeGpus& each) {
+    return world_.nodes().contains(each.node) &&
+           std::cmp_equal(each.gpus.size(), std::max(head.percent / audit::kCard, 1));
+  };
+  return std::ssize(reservation.places) <=
+             std::min<std::ptrdiff_t>(head.minimum, std::ssize(list_waiting(head))) &&
+         std::ranges::all_of(reservation.places, is_for_one_pod);
+}
+
+bool StormChecks::must_respect(const Job& job, const ReservationView& reservation) const {
+  const Job& head = owner_of(reservation);
+  const bool head_has_started = list_waiting(head).size() < head.members.size();
+  const bool is_ahead =
+      job.queue == head.queue && job.priority > head.priority && !head_has_started;
+  const bool ends_in_time =
+      job.runtime && reservation.start != kNever &&
+      world_.its_time() + *job.runtime + Workload::kGrace <= reservation.start;
+  return &job != &head && !is_ahead && !ends_in_time;
+}
+
+// The job says why it waits, and it does not fit in the capacity that it may use.
+void StormChecks::examine_waiting_job(const std::string& name, const Job& job,
+                                      std::optional<ReservationView> reservation) {
+  const std::vector<std::string> waiting = list_waiting(job);
+  if (waiting.empty()) return;
+  for (const std::string& uid : waiting) {
+    if (world_.why(uid).empty()) report_(uid + " does not say why it waits");
+    if (!world_.pod(uid).nominated_node.empty()) report_(uid + " is left nominated");
+  }
+  if (reservation && !must_respect(job, *reservation)) reservation.reset();
+  ++counts_.waits;
+  counts_.behind_reservation += reservation ? 1 : 0;
+  const int needed = count_needed(job);
+  if (std::ssize(waiting) >= needed && count_that_fit(job, reservation) >= needed) {
+    report_(fmt::format("{} fits, and says: {}", name, world_.why(waiting.front())));
+  }
+}
+
+int StormChecks::count_that_fit(const Job& job,
+                                const std::optional<ReservationView>& reservation) const {
   std::map<std::string, std::array<int, Workload::kGpusOnANode>> used;
   int quota_left = quotas_.at(job.queue).limit;
   std::string own_rack;
-  for (const auto& [uid, pod] : pods()) {
+  for (const auto& [uid, pod] : world_.pods()) {
     if (pod.node.empty() || pod.finished) continue;
     const audit::Pod shown = Workload::show(pod);
     for (const GpuIndex card : pod.gpus) used[pod.node].at(card) += shown.asks;
     quota_left -= shown.queue == job.queue ? shown.asks : 0;
-    if (std::ranges::count(job.members, uid) > 0) own_rack = nodes().at(pod.node).labels.at("rack");
+    if (std::ranges::count(job.members, uid) > 0) {
+      own_rack = world_.nodes().at(pod.node).labels.at("rack");
+    }
+  }
+  if (reservation) {
+    const Job& head = owner_of(*reservation);
+    for (const auto& [node, gpus] : reservation->places) {
+      for (const GpuIndex card : gpus) used[node].at(card) += head.percent;
+      quota_left -= head.queue == job.queue ? head.percent : 0;
+    }
   }
   std::map<std::string, int> fit{{"", 0}};
-  for (const auto& [name, node] : nodes()) {
+  for (const auto& [name, node] : world_.nodes()) {
     const std::string rack = job.in_one_rack ? node.labels.at("rack") : "";
     if (job.in_one_rack && !own_rack.empty() && rack != own_rack) continue;
     const auto cards = std::ranges::count_if(used[name], [&](int taken) {
@@ -180,23 +159,8 @@ int Storm::count_that_fit(const Job& job) const {
   return std::min(std::ranges::max(std::views::values(fit)), quota_left / job.percent);
 }
 
-// Whatever the order in which a snapshot lists the pods.
-void Storm::examine_replay() {
-  Facts facts = scheduler().facts();
-  const std::string decisions = first_decisions(scheduler().facts());
-  std::ranges::shuffle(facts.pods, random_);
-  if (first_decisions(std::move(facts)) != decisions) find("one snapshot gives two plans");
-}
-
-void Storm::examine_leftovers() {
-  const Census census = take_census(scheduler());
-  if (census.free_gpus != census.gpus) find("GPUs are still taken in an empty cluster");
-  for (const QueueCensus& queue : census.queues) {
-    if (queue.resources.front().used != 0) find(queue.name + " is still charged");
-  }
-  if (!scheduler().pods().empty() || !scheduler().ended().empty()) find("pods are remembered");
-  if (!marked_nodes().empty()) find("nodes are still marked against scale-down");
-  if (scheduler().next_deadline() != kNever) find("the loop does not come to rest");
+const Job& StormChecks::owner_of(const ReservationView& reservation) const {
+  return workload_.jobs().at(Workload::job_of(reservation.member));
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <iostream>
 
 #include "base/text.h"
@@ -27,11 +28,35 @@ void report(const Storm::Tally& tally) {
       {"reclaimed", reclaimed},
       {"undone", undone},
       {"placed beside a reservation", tally.reservations_examined},
+      {"placed beside a reservation of another queue", tally.reservations_examined_across_queues},
       {"left waiting", tally.waits_examined},
+      {"left waiting behind a reservation", tally.waits_examined_behind_reservation},
       {"of the rarest fault", std::ranges::min(tally.faults)}};
   for (const auto& [what, count] : counts) {
     std::cout << count << ' ' << what << '\n';
     EXPECT_GT(count, 0) << "the seeds tried nothing " << what;
+  }
+}
+
+// How often each excuse may be used in 100,000 seeds.
+int ceiling_of(std::string_view excuse) {
+  const std::map<std::string_view, int> ceilings = {
+      {"lost_node", 200},       {"lost_member", 1100},     {"refused_victim", 1400},
+      {"skewed_clock", 10},     {"refused_member", 650},   {"unanswered_eviction", 150},
+      {"lost_claim", 30},       {"late_eviction", 30},     {"unsaved_deletion", 30},
+      {"late_replacement", 30}, {"beside_reservation", 30}};
+  return ceilings.at(excuse);
+}
+
+// A run of any size gets its share of each ceiling, and a margin for chance that is three standard
+// deviations of a Poisson count, plus one.
+void expect_few_excuses(const audit::ExcuseCounts& counts, std::size_t seeds) {
+  for (std::size_t kind = 0; kind < counts.size(); ++kind) {
+    const std::string_view name = audit::kExcuseNames.at(kind);
+    const double share = ceiling_of(name) * static_cast<double>(seeds) / 100'000;
+    std::cout << counts.at(kind) << " excused by " << name << '\n';
+    EXPECT_LE(counts.at(kind), share + 3 * std::sqrt(share) + 1)
+        << "The excuse " << name << " is past its ceiling.";
   }
 }
 
@@ -54,6 +79,7 @@ TEST(Storms, BreakNoPromise) {
   if (prints_digests) return;
   if (seeds.size() == 1) std::cout << log_of(seeds.front());
   if (seeds.size() >= 300) report(tally);
+  if (seeds.size() > 1) expect_few_excuses(tally.excuses, seeds.size());
 }
 
 TEST(Storms, AreDecidedByTheirSeeds) {

@@ -52,7 +52,7 @@ void Workload::create(const std::string& name, Job& job, std::size_t rank) {
   job.members[rank] = name + '-' + std::to_string(rank) + '.' + std::to_string(++pods_made_);
   MakePod pod(job.members[rank], job.percent / audit::kCard);
   pod.with_priority(job.priority).in_queue(job.queue);
-  pod.grace = 5s;
+  pod.grace = kGrace;
   pod.terms.runtime = job.runtime;
   if (job.percent < audit::kCard) pod.asks(kGpuPercent, job.percent);
   if (job.pods > 1) pod.in_gang(name, job.minimum, static_cast<int>(rank));
@@ -71,15 +71,23 @@ audit::Pod Workload::show(const PodSpec& pod) {
                    .priority = pod.priority,
                    .asks = static_cast<int>(share == asked.others.end() ? asked.gpus * audit::kCard
                                                                         : share->second),
-                   .has_runtime = pod.terms.runtime.has_value(),
                    .node = pod.node,
+                   .nominated_node = pod.nominated_node,
+                   .start_id = pod.start_id,
                    .terminating = pod.terminating,
                    .finished = pod.finished};
   for (const GpuIndex card : pod.gpus) shown.cards.push_back(static_cast<int>(card));
-  if (!pod.room_claim) return shown;
-  shown.claim = {.victims = {pod.room_claim->victims.begin(), pod.room_claim->victims.end()}};
-  for (const auto& [node, parts] : pod.room_claim->parts_by_node) {
-    shown.claim->room[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
+  if (!pod.node.empty() && pod.terms.runtime) {
+    shown.deadline = (pod.terms.bound_at + *pod.terms.runtime).time_since_epoch();
+  }
+  if (pod.room_claim) shown.claim = show(*pod.room_claim);
+  return shown;
+}
+
+audit::Claim Workload::show(const RoomClaim& claim) {
+  audit::Claim shown{.victims = {claim.victims.begin(), claim.victims.end()}};
+  for (const auto& [node, parts] : claim.parts_by_node) {
+    shown.room[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
   }
   return shown;
 }

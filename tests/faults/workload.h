@@ -24,6 +24,7 @@ class Workload {
   static constexpr int kGpusOnANode = 4;
   // Every job fits one rack, and every limit.
   static constexpr int kLargestJob = 2 * kGpusOnANode;
+  static constexpr Duration kGrace = 5s;
 
   Workload(World& world, Random& random) : world_(world), random_(random) {}
 
@@ -36,6 +37,7 @@ class Workload {
   const std::map<std::string, Job>& jobs() const { return jobs_; }
   static std::string job_of(const std::string& uid) { return uid.substr(0, uid.find('-')); }
   static audit::Pod show(const PodSpec& pod);
+  static audit::Claim show(const RoomClaim& claim);
 
  private:
   void create(const std::string& name, Job& job, std::size_t rank);

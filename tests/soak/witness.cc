@@ -44,6 +44,8 @@ Witness::Sighting Witness::read(Json pod) {
                  .queue = std::string(key("queue")),
                  .priority = static_cast<int>(pod["spec"]["priority"].integer()),
                  .node = pod["spec"]["nodeName"].string(),
+                 .nominated_node = pod["status"]["nominatedNodeName"].string(),
+                 .start_id = std::string(key("start")),
                  .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
                  .finished = pod["status"]["phase"].text() == "Succeeded"}};
   for (const Json container : pod["spec"]["containers"].items()) {

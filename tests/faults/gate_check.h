@@ -1,0 +1,53 @@
+// Checks that no member of a gang is bound until its minimum can be, at every start of that gang.
+// It reads kube-scheduler's open calls to bind and the API server's pods.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/faults/report.h"
+#include "tests/support/world.h"
+
+namespace weft {
+
+class GateCheck {
+ public:
+  GateCheck(World& world, const Report& report) : world_(world), report_(report) {}
+
+  // `pod` is null once it is gone.
+  void see(const std::string& uid, const PodSpec* pod);
+  // Call it whenever calls to bind may have begun or ended.
+  void see_calls();
+  // kube-scheduler has dropped its calls, which does not stop a start that is under way.
+  void see_hang_up() { in_bind_.clear(); }
+  void see_restart();
+
+  void examine_binding(const std::string& uid, const Decision& decision);
+
+ private:
+  struct Member {
+    bool is_bound = false;
+    Time lost_at = kNever;  // When it began to terminate, or was removed.
+  };
+  struct Members {
+    int minimum = 0;
+    std::map<std::string, Member> by_uid;
+  };
+
+  // As far as weft can know.
+  bool may_exist(const Member& member) const { return member.lost_at >= world_.shown_until(); }
+  bool runs(const Member& member) const { return member.is_bound && may_exist(member); }
+
+  World& world_;
+  const Report& report_;
+  std::map<std::string, Members> gangs_;
+  std::vector<std::string> in_bind_;
+  // The pods during whose current call to bind the minimum was in bind or bound, all at one time.
+  std::set<std::string> permitted_;
+  // The pods during whose current call another member ran.
+  std::set<std::string> may_join_;
+};
+
+}  // namespace weft
