@@ -46,6 +46,7 @@ void Auditor::see(const Pod& pod) {
   if (fresh) times_[pod.uid] = {.seen_at = now_};
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound) examine_binding(pod);
+  if (pod.terminating && !before.terminating) note_loss(pod);
   follow_claim(before, pod);
   recount(pod);
   if (!is_newly_bound) return;
@@ -67,6 +68,7 @@ void Auditor::see_gone(const std::string& uid) {
   job.pods.erase(uid);
   times_[uid].gone_at = now_;
   if (pod.node.empty()) job.lost_member_at = now_;
+  if (!pod.terminating) note_loss(pod);
   for (Preemption& each : preemptions_) {
     if (each.job != pod.job) continue;
     if (each.lead == uid && !each.ended_at) each.ended_at = now_;
@@ -79,11 +81,17 @@ void Auditor::see_gone(const std::string& uid) {
   recount(pod);
 }
 
+void Auditor::note_loss(const Pod& pod) {
+  if (uses_gpus(pod) && pod.minimum > 1 && !evicted_.contains(pod.uid)) {
+    excuses_.grant(Excuse::lost_peer, pod.job, pod.node, now_);
+  }
+}
+
 void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
   if (!pods_.contains(uid)) return;
   const Pod& pod = pods_.at(uid);
   Job& job = jobs_[pod.job];
-  if (!pod.terminating) {
+  if (!pod.terminating || !evicted_.contains(uid)) {
     job.evicted_at = now_;
     // weft is evicting from the gang again, so earlier faults do not explain why it would stop.
     excuses_.revoke({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_claim},
@@ -183,10 +191,17 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
                       after(job.bound_at.value_or(now_))),
         name + " is left started in part");
   } else if (job.was_cut) {
-    excuse_or_find(excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction,
-                                  Excuse::lost_claim, Excuse::late_eviction},
-                                 after(job.evicted_at.value_or(now_))),
-                   name + " is left evicted in part");
+    const Excuses::Breach breach = after(job.evicted_at.value_or(now_));
+    std::optional<Excuse> excuse =
+        excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_claim,
+                       Excuse::late_eviction},
+                      breach);
+    // weft took only members past the minimum, and the gang lost another at about that time.
+    const auto is_named = [this](const std::string& uid) { return victim_of_.contains(uid); };
+    if (!excuse && std::ranges::none_of(job.pods, is_named)) {
+      excuse = excuses_.find({Excuse::lost_peer}, breach);
+    }
+    excuse_or_find(excuse, name + " is left evicted in part");
   }
 }
 
@@ -337,11 +352,15 @@ bool Auditor::may_be_needed_for_reservation(const std::string& job, const Pod& c
       reserved = std::max(reserved, pod.minimum * std::max(pod.asks, kCard));
     }
   }
-  return std::ranges::any_of(claim.victims, [&](const std::string& uid) {
-    const Pod& victim = *recall(uid);
-    if (victim.job != job || !claim.room.contains(victim.node)) return false;
+  // A gang also gives up what is reserved for the members that it has lost.
+  std::set<std::string> nodes = jobs_.at(job).nodes;
+  for (const std::string& uid : claim.victims) {
+    if (recall(uid)->job == job) nodes.insert(recall(uid)->node);
+  }
+  return std::ranges::any_of(nodes, [&](const std::string& node) {
+    if (!claim.room.contains(node)) return false;
     Claim for_both = claim;
-    for_both.room[victim.node] += reserved;
+    for_both.room[node] += reserved;
     return !is_needless(job, claimant, for_both);
   });
 }

@@ -129,6 +129,7 @@ class Auditor {
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };
 
+  void note_loss(const Pod& pod);
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
   void examine_gang(const std::string& name, const Job& job);

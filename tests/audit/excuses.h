@@ -30,6 +30,7 @@ enum class Excuse : std::uint8_t {
   late_eviction,
   unsaved_deletion,
   late_replacement,
+  lost_peer,
   // A preemptor has more victims than it needs itself.
   beside_reservation,
 };
@@ -37,7 +38,7 @@ enum class Excuse : std::uint8_t {
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
     {"lost_node", "lost_member", "refused_victim", "skewed_clock", "refused_member",
      "unanswered_eviction", "lost_claim", "late_eviction", "unsaved_deletion", "late_replacement",
-     "beside_reservation"});
+     "lost_peer", "beside_reservation"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 

@@ -1,6 +1,7 @@
 #include "tests/faults/reservation_check.h"
 
 #include <algorithm>
+#include <set>
 
 #include "tests/faults/workload.h"
 
@@ -47,10 +48,9 @@ void ReservationCheck::examine() {
     if (std::ranges::any_of(held_before, is_same)) continue;
     // The reservation may have moved to these GPUs after the pod was given them: from where it was
     // last seen, or from where an earlier round of the same call put it. That round is not seen. It
-    // is allowed for if there was no reservation, or if a pod has just given up these very GPUs.
-    const auto gave_them_up = [&](const HoldView& each) { return overlap(each.place, hold.place); };
+    // is allowed for if there was no reservation, or if a gang ahead may have displaced it briefly.
     const bool has_unseen_round =
-        rounds_ > rounds_before + 1 && (!before || std::ranges::any_of(held_before, gave_them_up));
+        rounds_ > rounds_before + 1 && (!before || another_gang_lacks_a_hold(hold));
     const bool may_have_moved = has_unseen_round || (before && !delays(hold, *before));
     examine_hold(hold, *reservation_, may_have_moved);
   }
@@ -71,6 +71,23 @@ void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView&
   const bool may_be_ahead = !is_surely_behind(job, head);
   if (hold.is_awaited && (may_be_ahead || may_have_moved)) return;
   report_(hold.uid + " delays the head of the queue, " + Workload::job_of(reservation.member));
+}
+
+// A running gang's waiting member goes first. It can be given reserved GPUs and lose them to a
+// preemptor within one call.
+bool ReservationCheck::another_gang_lacks_a_hold(const HoldView& hold) const {
+  std::set<std::string> running;
+  std::set<std::string> waiting;
+  for (const auto& [uid, pod] : world_.pods()) {
+    if (!pod.node.empty()) running.insert(Workload::job_of(uid));
+    if (pod.node.empty() && std::ranges::count(holds_, uid, &HoldView::uid) == 0) {
+      waiting.insert(Workload::job_of(uid));
+    }
+  }
+  waiting.erase(Workload::job_of(hold.uid));
+  waiting.erase(Workload::job_of(reservation_->member));
+  return std::ranges::any_of(waiting,
+                             [&](const std::string& job) { return running.contains(job); });
 }
 
 // Between queues, the order depends on their recent use, which the API server does not show.

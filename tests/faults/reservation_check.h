@@ -44,6 +44,7 @@ class ReservationCheck {
   };
 
   void examine_hold(const HoldView& hold, const ReservationView& reservation, bool may_have_moved);
+  bool another_gang_lacks_a_hold(const HoldView& hold) const;
   static bool is_surely_behind(const JobFacts& job, const JobFacts& head);
   bool delays(const HoldView& hold, const ReservationView& reservation) const;
   const JobFacts& facts_of(const std::string& uid) const;
