@@ -63,9 +63,8 @@ void Scheduler::attempt(Gang& gang, Cycle& cycle) {
   evictor_.review_partial_eviction(gang, cycle.now);
   gang.needed = status.needed();
   gang.retry_at = kNever;
-  gang.respects_head =
-      cycle.is_behind_head &&
-      would_delay(*reservations_.queue_head(), longest_stay(state_, gang, status), cycle.now);
+  gang.respects_head = cycle.is_behind_head && reservations_.queue_head()->is_delayed_by(
+                                                   status.longest_stay(state_), cycle.now);
   {
     const Reservations::QuotaView quota(reservations_, gang);
     Attempt attempt{gang, status};
@@ -97,7 +96,7 @@ void Scheduler::conclude(Gang& gang, Time now) {
     return;
   }
   const Time review_at = explainer_.report(gang, status, now);
-  queue_.refile(gang, status, longest_stay(state_, gang, status), review_at, now);
+  queue_.refile(gang, status, status.longest_stay(state_), review_at, now);
 }
 
 void Scheduler::run_periodic_actions(Time now) {

@@ -48,6 +48,14 @@ std::vector<Reservation> keep_unused(std::span<const Reservation> reserved, int 
   return kept;
 }
 
+// Whether pods have yet to leave before the preemptor's capacity is free.
+bool awaits_departures(const Reservation& preemption, const Accounting& accounting, Time now) {
+  return std::ranges::any_of(accounting.departing() | std::views::values, [&](const Pod* pod) {
+    const bool is_still_to_go = pod->is_victim_of(*preemption.owner) && is_still_to_evict(pod);
+    return is_still_to_go || (pod->is_leaving(now) && preemption.is_on(pod->allocation->node));
+  });
+}
+
 }  // namespace
 
 ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
@@ -77,20 +85,40 @@ ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
 
 bool Allocate::place(Gang& gang, const GangStatus& status, const Cycle& cycle) {
   if (status.available().empty()) return hold_minimum(gang, status, cycle);
-  const auto try_to_hold = [&] {
-    reservations_.withhold_from(gang, cycle.now);
+  const auto try_to_hold = [&](bool respects_head) {
+    reservations_.withhold_from(gang, respects_head, cycle.now);
     return hold_minimum(gang, status, cycle);
   };
-  if (!cycle.is_behind_head || !gang.name.empty()) return try_to_hold();
+  if (must_try_beside_head(gang, status, cycle.now)) {
+    const bool is_placed = try_to_hold(/*respects_head=*/true);
+    const Reservation& own = *reservations_.find(gang, Reservation::Kind::preemption);
+    if (std::ranges::any_of(gang.members, &Pod::holds) ||
+        awaits_departures(own, state_.accounting(), cycle.now)) {
+      return is_placed;
+    }
+  }
+  if (!cycle.is_behind_head || !gang.name.empty()) return try_to_hold(gang.respects_head);
 
   // Behind the queue head each try may change what is withheld, so equivalent pods share a failure.
   FailedSearchCache& failures = queue_.failed_searches();
   auto key =
       FailedSearchCache::Key::of(FailedSearchCache::Search::placement, gang, status, cycle.now);
   if (failures.find(key, cycle.now) != nullptr) return false;
-  if (try_to_hold()) return true;
+  if (try_to_hold(gang.respects_head)) return true;
   failures.add(std::move(key), {cycle.now});
   return false;
+}
+
+// A preemptor sorts ahead of the queue head. That must not let one that was behind the head take
+// the head's capacity in place of what its victims are about to free.
+bool Allocate::must_try_beside_head(const Gang& gang, const GangStatus& status, Time now) const {
+  const Reservation* own = reservations_.find(gang, Reservation::Kind::preemption);
+  if (own == nullptr || own->reserved_for_head.empty() || gang.respects_head) return false;
+  // A failed try would release the members' holds, and the next try would take them again for ever.
+  if (!status.holders().empty()) return false;
+  const Reservation* head = reservations_.queue_head();
+  return head == nullptr ||
+         (head->owner != &gang && head->is_delayed_by(status.longest_stay(state_), now));
 }
 
 // Holds capacity for the members that the gate needs, and for as many more as fit.

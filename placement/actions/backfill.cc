@@ -70,18 +70,4 @@ void Backfill::lapse_if_idle(Gang& gang, Time now) {
   gang.retry_at = std::min(gang.retry_at, gang.reservation_backoff.until());
 }
 
-Duration longest_stay(const State& state, const Gang& gang, const GangStatus& status) {
-  Duration longest{};
-  for (const Pod* pod : status.available()) {
-    const std::optional<Duration> runtime = pod->runtime_in(state.queue_of(gang));
-    if (!runtime || !state.pdbs().covering(pod->spec).empty()) return Duration::max();
-    longest = std::max(longest, *runtime + pod->spec.grace);
-  }
-  return longest;
-}
-
-bool would_delay(const Reservation& head, Duration stay, Time now) {
-  return !head.allocations.empty() && (head.from == kNever || stay > head.from - now);
-}
-
 }  // namespace weft

@@ -28,11 +28,4 @@ class Backfill final : public GangAction {
   Time replan_at_;  // In a large cluster the reservation is not planned again for every change.
 };
 
-// How long the gang's waiting members would keep their capacity. It is Duration::max() if one
-// states no runtime, or if a PodDisruptionBudget could keep one past its limit.
-Duration longest_stay(const State& state, const Gang& gang, const GangStatus& status);
-
-// Whether a gang behind the queue head would delay the head by using its reserved capacity.
-bool would_delay(const Reservation& head, Duration stay, Time now);
-
 }  // namespace weft

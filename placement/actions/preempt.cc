@@ -92,6 +92,11 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
   begin(gang, lead, std::move(selection->allocations), now);
+  if (gang.respects_head) {
+    reservations_.update(gang, [&](Reservation& own) {
+      own.reserved_for_head = reservations_.queue_head()->allocations;
+    });
+  }
   for (Gang* ended : selection->ended_gangs) {
     reservations_.release(*ended, Reservation::Kind::member);
     queue_.mark_changed(ended);
@@ -216,7 +221,7 @@ void Preempt::review(Gang& gang, Time now) {
   if (fits && may_evict) evict_next(gang, now);
   const bool is_evicting = may_evict && !progress.victims.empty();
   const Time until = reservation_of(gang).until;
-  if (fits && (now < until || is_evicting)) {
+  if (fits && (now < until || is_evicting || is_in_doubt)) {
     progress.probes = {};
     if (now < until) gang.retry_at = std::min(gang.retry_at, until);
   } else if (!progress.has_evicted || is_failure_certain(gang, *lead, now)) {

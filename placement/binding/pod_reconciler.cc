@@ -36,7 +36,7 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
     wake_at(pod.rejection_backoff.until());
     if (pod.pause) wake_at(pod.pause_backoff.until());
   } else if (pod.phase == Phase::bound && !pod.is_victim()) {
-    next = std::max(pod.runtime_check_at, now);
+    next = std::max(pod.runtime_check_at, now + 1ms);
   }
   if (auto write = pod.writer.next(pod.spec.ref, now)) outbox_.add(*std::move(write));
   wake_at(pod.writer.retry_at());

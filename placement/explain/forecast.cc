@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "placement/actions/backfill.h"
 #include "placement/actions/earliest_start.h"
 
 namespace weft {
@@ -20,7 +19,7 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
   const Reservation* head = reservations_.queue_head();
   const bool is_head = reservations_.is_queue_head(gang);
   const bool respects_head =
-      head != nullptr && !is_head && would_delay(*head, longest_stay(state_, gang, status), now);
+      head != nullptr && !is_head && head->is_delayed_by(status.longest_stay(state_), now);
   Forecast forecast{.why = explainer_.explain(gang, status, respects_head)};
   const std::optional<GangAsk> ask =
       status.find_obstacle(admission_.planner()) ? std::nullopt : status.ask_for_next();

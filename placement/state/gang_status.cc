@@ -121,6 +121,16 @@ int GangStatus::shortfall(int stage) const {
   return std::max(minimum_of(stage) - static_cast<int>(there), 0);
 }
 
+Duration GangStatus::longest_stay(const State& state) const {
+  Duration longest{};
+  for (const Pod* pod : available_) {
+    const std::optional<Duration> runtime = pod->runtime_in(state.queue_of(gang_));
+    if (!runtime || !state.pdbs().covering(pod->spec).empty()) return Duration::max();
+    longest = std::max(longest, *runtime + pod->spec.grace);
+  }
+  return longest;
+}
+
 int GangStatus::still_to_come(int stage) const {
   int expected = 0;
   int placed = 0;

@@ -34,6 +34,10 @@ class GangStatus {
     return reservations_.find(gang_, kind) != nullptr;
   }
 
+  // How long the available members would keep their capacity. It is Duration::max() if one states
+  // no runtime, or if a PodDisruptionBudget could keep one past its limit.
+  Duration longest_stay(const State& state) const;
+
   // The pending members that can be placed now, and those that hold capacity, in order of rank.
   const std::vector<Pod*>& available() const { return available_; }
   const std::vector<Pod*>& holders() const { return holders_; }

@@ -43,9 +43,16 @@ struct Reservation {
 
   std::string lead;        // The UID of the preemptor's member whose status stores the record.
   bool is_in_use = false;  // The preemptor's members hold the capacity, and are charged for it.
+  // What was reserved for the queue head when the preemptor, which was behind it, chose its
+  // victims.
+  std::vector<Allocation> reserved_for_head;
 
   bool is_on(NodeId node) const {
     return std::ranges::count(allocations, node, &Allocation::node) > 0;
+  }
+  // Whether a queue head would be delayed by a gang that used its capacity for that long.
+  bool is_delayed_by(Duration stay, Time now) const {
+    return !allocations.empty() && (from == kNever || stay > from - now);
   }
   // Whether a queue head relies on the pod being gone when it starts.
   bool counts_on(const Pod& pod, Time now) const {

@@ -6,6 +6,15 @@
 #include "placement/search/admission.h"
 
 namespace weft {
+namespace {
+
+bool has_victims_left(const Gang& preemptor, const Accounting& accounting) {
+  return std::ranges::any_of(accounting.departing() | std::views::values, [&](const Pod* pod) {
+    return pod->is_victim_of(preemptor) && !pod->is_evicted() && !pod->spec.terminating;
+  });
+}
+
+}  // namespace
 
 Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
@@ -152,11 +161,10 @@ Statement Reservations::future_view_for(const Gang& gang, bool respects_head, Ti
   return view;
 }
 
-void Reservations::withhold_from(const Gang& gang, Time now) {
-  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr,
-                          gang.respects_head);
+void Reservations::withhold_from(const Gang& gang, bool respects_head, Time now) {
+  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respects_head);
   if (withheld_for_ == audience) return;
-  withheld_.set(plan_withheld(gang, gang.respects_head, /*leavers_stay=*/true, now));
+  withheld_.set(plan_withheld(gang, respects_head, /*leavers_stay=*/true, now));
   withheld_for_ = audience;
 }
 
@@ -174,20 +182,27 @@ WithheldByNode Reservations::plan_withheld(const Gang& gang, bool respects_head,
   for (const Reservation& preemption : all(Kind::preemption)) {
     if (preemption.owner == &gang) continue;
     leads.insert(preemption.lead);
-    reserved[0].reservations.push_back(&preemption);
+    reserved[0].allocations.emplace_back(preemption.allocations);
   }
   reserved[0].is_covered_by = [&](const Pod& pod) {
     const bool is_anothers = pod.gang != nullptr && pod.gang != &gang;
-    const Reservation* own = is_anothers ? find(*pod.gang, Kind::preemption) : nullptr;
+    const Reservation* its = is_anothers ? find(*pod.gang, Kind::preemption) : nullptr;
     const bool is_preemptor =
-        leads.contains(pod.uid()) || (own != nullptr && pod.since >= own->from);
+        leads.contains(pod.uid()) || (its != nullptr && pod.since >= its->from);
     return is_preemptor || (leavers_stay && pod.is_leaving(now));
   };
   const Reservation* head = queue_head();
   const auto ends_in_time = [&](const Pod& pod) {
     return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
   };
-  if (respects_head) reserved.push_back({{head}, ends_in_time});
+  if (respects_head && head != nullptr) reserved.push_back({{head->allocations}, ends_in_time});
+  // The gang's own preemption may have moved or ended the queue head's reservation, which would
+  // return if the remaining evictions were cancelled.
+  const Reservation* own = find(gang, Kind::preemption);
+  if (respects_head && leavers_stay && own != nullptr &&
+      has_victims_left(gang, state_.accounting())) {
+    reserved.push_back({{own->reserved_for_head}, [](const Pod&) { return false; }});
+  }
   return find_uncovered(state_.cluster(), state_.accounting(), reserved);
 }
 

@@ -80,7 +80,7 @@ class Reservations {
 
   // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
   // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
-  void withhold_from(const Gang& gang, Time now);
+  void withhold_from(const Gang& gang, bool respects_head, Time now);
   void stop_withholding();
   // Call this when pods have taken or left reserved capacity.
   void invalidate_withheld() { withheld_for_.reset(); }

@@ -42,8 +42,8 @@ WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounti
   WithheldByNode withheld;
   for (auto due = reserved.begin(); due != reserved.end(); ++due) {
     std::set<NodeId> nodes;
-    for (const Reservation* reservation : due->reservations) {
-      for (const Allocation& allocation : reservation->allocations) {
+    for (const std::span<const Allocation> some : due->allocations) {
+      for (const Allocation& allocation : some) {
         if (!cluster[allocation.node].exists) continue;
         nodes.insert(allocation.node);
         add_to(due_so_far[allocation.node], allocation);

@@ -10,13 +10,12 @@
 #include <vector>
 
 #include "placement/state/accounting.h"
-#include "placement/state/reservation.h"
 
 namespace weft {
 
-// Reservations that fall due together.
+// Reserved allocations that fall due together.
 struct ReservedCapacity {
-  std::vector<const Reservation*> reservations;
+  std::vector<std::span<const Allocation>> allocations;
   std::function<bool(const Pod&)> is_covered_by;
 };
 
