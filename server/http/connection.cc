@@ -29,7 +29,7 @@ Connection::Connection(int socket, SSL_CTX* tls)
   SSL_set_accept_state(tls_.get());  // The first read shakes hands.
 }
 
-void Connection::allow(Duration time) { deadline_ = steady_now() + time; }
+void Connection::allow(Duration time) { read_deadline_ = steady_now() + time; }
 
 bool Connection::await_first_byte() { return consumed_ < buffer_.size() || fill(); }
 
@@ -52,7 +52,8 @@ std::size_t Connection::read(std::span<char> into) {
   return size;
 }
 
-std::size_t Connection::write(std::string_view bytes) {
+std::size_t Connection::write(std::string_view bytes, Duration patience) {
+  const Time deadline = steady_now() + patience;
   const auto size = static_cast<int>(std::min(bytes.size(), 64 * kChunkBytes));
   while (size > 0) {
     ERR_clear_error();
@@ -60,7 +61,7 @@ std::size_t Connection::write(std::string_view bytes) {
         tls_ ? SSL_write(tls_.get(), bytes.data(), size)
              : send(socket_, bytes.data(), static_cast<std::size_t>(size), MSG_NOSIGNAL);
     if (sent > 0) return static_cast<std::size_t>(sent);
-    if (!may_retry(static_cast<int>(sent), POLLOUT)) break;
+    if (!may_retry(static_cast<int>(sent), POLLOUT, deadline)) break;
   }
   return 0;
 }
@@ -76,14 +77,14 @@ void Connection::linger() {
   shutdown(socket_, SHUT_WR);
   allow(kLinger);
   std::array<char, kChunkBytes> ignored{};
-  while (await(POLLIN) && recv(socket_, ignored.data(), ignored.size(), 0) > 0) {
+  while (await(POLLIN, read_deadline_) && recv(socket_, ignored.data(), ignored.size(), 0) > 0) {
   }
 }
 
 bool Connection::fill() {
   if (consumed_ == buffer_.size()) buffer_.erase(0, std::exchange(consumed_, 0));
   std::array<char, kChunkBytes> chunk;  // NOLINT(*-member-init): only what was read is used.
-  while (steady_now() < deadline_) {
+  while (steady_now() < read_deadline_) {
     ERR_clear_error();
     const auto size = tls_ ? SSL_read(tls_.get(), chunk.data(), kChunkBytes)
                            : recv(socket_, chunk.data(), chunk.size(), 0);
@@ -91,22 +92,22 @@ bool Connection::fill() {
       buffer_.append(chunk.data(), static_cast<std::size_t>(size));
       return true;
     }
-    if (!may_retry(static_cast<int>(size), POLLIN)) break;
+    if (!may_retry(static_cast<int>(size), POLLIN, read_deadline_)) break;
   }
   return false;
 }
 
 // After a read or a write that moved nothing. Waits until another might.
-bool Connection::may_retry(int result, short event) const {
-  if (!tls_) return result < 0 && (errno == EAGAIN || errno == EINTR) && await(event);
+bool Connection::may_retry(int result, short event, Time deadline) const {
+  if (!tls_) return result < 0 && (errno == EAGAIN || errno == EINTR) && await(event, deadline);
   const int error = SSL_get_error(tls_.get(), result);
-  return (error == SSL_ERROR_WANT_READ && await(POLLIN)) ||
-         (error == SSL_ERROR_WANT_WRITE && await(POLLOUT));
+  return (error == SSL_ERROR_WANT_READ && await(POLLIN, deadline)) ||
+         (error == SSL_ERROR_WANT_WRITE && await(POLLOUT, deadline));
 }
 
-bool Connection::await(short event) const {
+bool Connection::await(short event, Time deadline) const {
   pollfd watched{socket_, event};
-  for (Duration left; (left = deadline_ - steady_now()) > 0ms;) {
+  for (Duration left; (left = deadline - steady_now()) > 0ms;) {
     if (poll(&watched, 1, static_cast<int>(left.count())) > 0) return true;
   }
   return false;

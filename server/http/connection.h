@@ -21,7 +21,7 @@ class Connection {
   // It does not close `socket`. `tls` is null for none.
   Connection(int socket, ssl_ctx_st* tls);
 
-  // After this much more time, reads and writes fail.
+  // After this much more time, reads fail.
   void allow(Duration time);
 
   bool await_first_byte();
@@ -32,7 +32,7 @@ class Connection {
 
   // These return the number of bytes, and 0 on any failure.
   std::size_t read(std::span<char> into);
-  std::size_t write(std::string_view bytes);
+  std::size_t write(std::string_view bytes, Duration patience);
 
   bool has_hung_up() const;
   // Takes in what the caller is still sending, briefly. Else the close would reset the connection,
@@ -41,12 +41,12 @@ class Connection {
 
  private:
   bool fill();
-  bool await(short event) const;
-  bool may_retry(int result, short event) const;
+  bool await(short event, Time deadline) const;
+  bool may_retry(int result, short event, Time deadline) const;
 
   const int socket_;
   const std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
-  Time deadline_;
+  Time read_deadline_;
   std::string buffer_;
   std::size_t consumed_ = 0;  // Of the buffer.
   std::size_t allowance_ = 0;

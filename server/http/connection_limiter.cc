@@ -17,14 +17,16 @@ void ConnectionLimiter::take(int socket) {
   if (count_ == 0) make_room();
 }
 
-void ConnectionLimiter::set_busy(int socket, bool is_busy) {
+bool ConnectionLimiter::set_busy(int socket, bool is_busy) {
   const std::scoped_lock lock(mutex_);
   const auto seat = seated_.find(socket);
-  if (seat == seated_.end()) return;
-  idle_.erase(seat->second);
-  if (is_busy) return;
-  idle_.insert(seat->second = {true, ++clock_, socket});
-  make_room();
+  if (seat == seated_.end()) return false;
+  const bool was_busy = idle_.erase(seat->second) == 0;
+  if (!is_busy) {
+    idle_.insert(seat->second = {true, ++clock_, socket});
+    make_room();
+  }
+  return was_busy;
 }
 
 void ConnectionLimiter::leave(int socket) {

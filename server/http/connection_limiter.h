@@ -18,7 +18,8 @@ class ConnectionLimiter {
   // A connection was accepted. It takes its seat once it has a thread.
   void expect_one();
   void take(int socket);
-  void set_busy(int socket, bool is_busy);
+  // Returns whether it was busy.
+  bool set_busy(int socket, bool is_busy);
   // Before the socket is closed.
   void leave(int socket);
   // From now on, every connection is cut as soon as it is not busy.

@@ -23,26 +23,6 @@ constexpr Duration kBodyTime = 30s;  // For a request's, and for each wait to se
 constexpr Duration kIdleTime = 2min;
 constexpr std::size_t kFramingBytes = 64U << 10;  // A chunked body's own, on top of the limit.
 
-// A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
-class ThreadPerConnection : public httplib::TaskQueue {
- public:
-  ThreadPerConnection(ConnectionLimiter& limiter, std::size_t limit)
-      : limiter_(limiter), pool_(limit) {}
-
-  void enqueue(std::function<void()> serve) override {
-    limiter_.expect_one();
-    pool_.submit([serve = std::move(serve)](const std::stop_token&) { serve(); });
-  }
-  void shutdown() override {
-    limiter_.close();
-    pool_.drain(1min);
-  }
-
- private:
-  ConnectionLimiter& limiter_;
-  WorkerPool pool_;
-};
-
 // One request and its reply, as the library sees them.
 class Exchange : public httplib::Stream {
  public:
@@ -55,14 +35,12 @@ class Exchange : public httplib::Stream {
   }
   ssize_t write(const char* data, std::size_t size) override {
     if (size == 0) return 0;
-    connection_.allow(0s);
-    std::size_t count = connection_.write({data, size});
+    std::size_t count = connection_.write({data, size}, 0s);
     if (count == 0) {
       // A caller that is slow to read is as good as idle.
-      limiter_.set_busy(socket_, false);
-      connection_.allow(kBodyTime);
-      count = connection_.write({data, size});
-      limiter_.set_busy(socket_, true);
+      const bool was_busy = limiter_.set_busy(socket_, false);
+      count = connection_.write({data, size}, kBodyTime);
+      limiter_.set_busy(socket_, was_busy);
     }
     return count > 0 ? static_cast<ssize_t>(count) : -1;
   }
@@ -78,68 +56,11 @@ class Exchange : public httplib::Stream {
   const int socket_;
 };
 
-// The library parses and routes. Its own handling of sockets bounds neither the size of the headers
-// nor the time that a caller may take, so that part is replaced.
-class BoundedServer : public httplib::Server {
- public:
-  explicit BoundedServer(const HttpServer::Options& options)
-      : max_body_bytes_(options.max_body_bytes), limiter_(options.max_connections) {
-    new_task_queue = [this, limit = options.max_connections] {
-      return new ThreadPerConnection(limiter_, limit);
-    };
-    set_keep_alive_max_count(1'000'000);
-    set_keep_alive_timeout(kIdleTime / 1s);
-    if (options.tls.certificate.empty()) return;
-    tls_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-    certificates_.emplace(options.tls).serve(*tls_);
-  }
-
-  // From here to the end of its reply, the request's connection is not cut for a newcomer.
-  void protect(const httplib::Request& request) { limiter_.set_busy(request.remote_port, true); }
-
- private:
-  bool process_and_close_socket(socket_t socket) override {
-    limiter_.take(socket);
-    Connection connection(socket, tls_.get());
-    for (connection.allow(kHeadTime); connection.await_first_byte() && serve(connection, socket);) {
-      limiter_.set_busy(socket, false);
-      connection.allow(kIdleTime);
-    }
-    connection.linger();
-    limiter_.leave(socket);
-    close(socket);
-    return true;
-  }
-
-  // Returns whether to wait for another request.
-  bool serve(Connection& connection, int socket) {
-    connection.allow(kHeadTime);
-    const Connection::Head head = connection.await_head(max_body_bytes_ + kFramingBytes);
-    if (head == Connection::Head::too_large) {
-      const std::string why = encode_error(
-          fmt::format("the headers are over the limit of {} bytes", Connection::kMaxHeadBytes));
-      connection.write(fmt::format(
-          "HTTP/1.1 431 Request Header Fields Too Large\r\nConnection: close\r\nContent-Length: "
-          "{}\r\n\r\n{}",
-          why.size(), why));
-    }
-    if (head != Connection::Head::whole) return false;
-    connection.allow(kBodyTime);
-    Exchange exchange(connection, limiter_, socket);
-    bool is_last = false;
-    bool is_parsed = false;
-    const auto tag = [&](httplib::Request& request) {
-      is_parsed = true;
-      request.remote_port = socket;  // The one field in which a handler can be told.
-    };
-    return process_request(exchange, /*close_connection=*/false, is_last, tag) && is_parsed &&
-           !is_last;
-  }
-
-  const std::size_t max_body_bytes_;
-  ConnectionLimiter limiter_;
-  std::optional<Certificates> certificates_;
-  std::shared_ptr<SSL_CTX> tls_;
+// The library parses and routes one request at a time, through the call that it offers to
+// subclasses. Its own accept loop is not used, since that bounds neither the size of the headers
+// nor the time that a caller may take.
+struct Router : httplib::Server {
+  using httplib::Server::process_request;
 };
 
 void send(httplib::Response& response, const HttpReply& reply) {
@@ -202,50 +123,121 @@ std::string ListenAddress::to_string() const {
 class HttpServer::Running {
  public:
   explicit Running(Options options)
-      : options_(std::move(options)), server_(std::make_unique<BoundedServer>(options_)) {
-    server_->set_tcp_nodelay(true);
+      : options_(std::move(options)),
+        limiter_(options_.max_connections),
+        threads_(options_.max_connections) {
+    if (!options_.tls.certificate.empty()) {
+      tls_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+      certificates_.emplace(options_.tls).serve(*tls_);
+    }
+    router_.set_tcp_nodelay(true);
+    router_.set_keep_alive_max_count(1'000'000);
+    router_.set_keep_alive_timeout(kIdleTime / 1s);
     add_routes();
     bind();
-    thread_ = std::jthread([this] { server_->listen_after_bind(); });
-    while (!server_->is_running()) sleep_for(1ms);  // Until then, stop() would do nothing.
+    acceptor_ = std::jthread([this](const std::stop_token& stop) { accept_until(stop); });
   }
-  ~Running() { stop(); }
+  ~Running() {
+    stop();
+    acceptor_.join();
+    close(listener_);
+  }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
 
   int port() const { return port_; }
   void stop() {
-    if (!std::exchange(stopped_, true)) server_->stop();
+    if (acceptor_.request_stop()) shutdown(listener_, SHUT_RDWR);  // This ends a waiting accept4.
   }
 
  private:
+  // A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
+  void accept_until(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const int socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
+      if (socket < 0) {
+        sleep_for(1ms);  // The process may be out of file descriptors for now.
+        continue;
+      }
+      limiter_.expect_one();
+      threads_.submit([this, socket](const std::stop_token&) { serve_connection(socket); });
+    }
+    limiter_.close();
+    threads_.drain(1min);
+  }
+
+  void serve_connection(int socket) {
+    limiter_.take(socket);
+    Connection connection(socket, tls_.get());
+    connection.allow(kHeadTime);
+    while (connection.await_first_byte() && serve_request(connection, socket)) {
+      limiter_.set_busy(socket, false);
+      connection.allow(kIdleTime);
+    }
+    connection.linger();
+    limiter_.leave(socket);
+    close(socket);
+  }
+
+  // Returns whether to wait for another request.
+  bool serve_request(Connection& connection, int socket) {
+    connection.allow(kHeadTime);
+    const Connection::Head head = connection.await_head(options_.max_body_bytes + kFramingBytes);
+    if (head == Connection::Head::too_large) {
+      const std::string why = encode_error(
+          fmt::format("the headers are over the limit of {} bytes", Connection::kMaxHeadBytes));
+      connection.write(fmt::format("HTTP/1.1 431 Request Header Fields Too Large\r\n"
+                                   "Connection: close\r\nContent-Length: {}\r\n\r\n{}",
+                                   why.size(), why),
+                       kHeadTime);
+    }
+    if (head != Connection::Head::whole) return false;
+    connection.allow(kBodyTime);
+    Exchange exchange(connection, limiter_, socket);
+    bool is_last = false;
+    bool is_parsed = false;
+    const auto prepare = [&](httplib::Request& request) {
+      is_parsed = true;
+      request.remote_port = socket;  // The one field in which a handler can be told.
+      // The library would answer "100 Continue" and so ask for a body that is then refused.
+      if (request.has_header("Expect") && screen(request).first != 200) {
+        request.headers.erase("Expect");
+      }
+    };
+    return router_.process_request(exchange, /*close_connection=*/false, is_last, prepare) &&
+           is_parsed && !is_last;
+  }
+
+  // From here to the end of its reply, the request's connection is not cut for a newcomer.
+  void protect(const httplib::Request& request) { limiter_.set_busy(request.remote_port, true); }
+
   void bind() {
     // Not the default SO_REUSEPORT, with which a second weft would silently share the port.
-    server_->set_socket_options([this](socket_t socket) {
+    router_.set_socket_options([this](socket_t socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-      socket_ = socket;
+      listener_ = socket;
     });
     const auto& [host, port] = options_.address;
     errno = 0;
-    port_ = port == 0 ? server_->bind_to_any_port(host) : port;
-    if (port_ < 0 || (port != 0 && !server_->bind_to_port(host, port))) {
+    port_ = port == 0 ? router_.bind_to_any_port(host) : port;
+    if (port_ < 0 || (port != 0 && !router_.bind_to_port(host, port))) {
       throw BadInput("cannot listen on {}:{}: {}", host, port,
                      errno != 0 ? std::generic_category().message(errno) : "no such address");
     }
-    listen(socket_, kBacklog);
+    listen(listener_, kBacklog);
   }
 
   void add_routes() {
     using Handled = httplib::Server::HandlerResponse;
-    server_->set_pre_routing_handler(
+    router_.set_pre_routing_handler(
         [this](const httplib::Request& request, httplib::Response& response) {
           const auto [status, why] = screen(request);
           if (status == 200) return Handled::Unhandled;
           refuse_and_close(response, status, why);
           return Handled::Handled;
         });
-    server_->set_exception_handler(
+    router_.set_exception_handler(
         [](const auto& request, httplib::Response& response, std::exception_ptr thrown) {
           try {
             std::rethrow_exception(std::move(thrown));
@@ -255,14 +247,14 @@ class HttpServer::Running {
           refuse_and_close(response, 500, "internal error");
         });
     for (const auto& route : options_.gets) {
-      server_->Get(route.first, [this, &route](const auto& request, httplib::Response& response) {
-        server_->protect(request);
+      router_.Get(route.first, [this, &route](const auto& request, httplib::Response& response) {
+        protect(request);
         send(response, route.second(""));
       });
     }
     for (const auto& route : options_.posts) {
-      server_->Post(route.first, [this, &route](const auto& request, httplib::Response& response,
-                                                const httplib::ContentReader& read) {
+      router_.Post(route.first, [this, &route](const auto& request, httplib::Response& response,
+                                               const httplib::ContentReader& read) {
         serve_post(route.second, request, read, response);
       });
     }
@@ -290,7 +282,7 @@ class HttpServer::Running {
 
   // The size is counted here too, as a chunked or compressed body does not state it.
   void serve_post(const Handler& handler, const httplib::Request& request,
-                  const httplib::ContentReader& read, httplib::Response& response) const {
+                  const httplib::ContentReader& read, httplib::Response& response) {
     std::string body;
     const bool whole = read([&](const char* data, std::size_t size) {
       return body.append(data, size).size() <= options_.max_body_bytes;
@@ -300,7 +292,7 @@ class HttpServer::Running {
     } else if (!whole) {
       refuse_and_close(response, 400, "the body is cut or wrongly encoded");
     } else {
-      server_->protect(request);
+      protect(request);
       send(response, handler(body));
     }
   }
@@ -310,11 +302,14 @@ class HttpServer::Running {
   }
 
   const Options options_;
-  const std::unique_ptr<BoundedServer> server_;
-  socket_t socket_ = -1;
+  Router router_;
+  ConnectionLimiter limiter_;
+  std::optional<Certificates> certificates_;
+  std::shared_ptr<SSL_CTX> tls_;
+  socket_t listener_ = -1;
   int port_ = 0;
-  bool stopped_ = false;
-  std::jthread thread_;
+  WorkerPool threads_;  // After all that its jobs use.
+  std::jthread acceptor_;
 };
 
 HttpServer::HttpServer(Options options) : running_(std::make_unique<Running>(std::move(options))) {}

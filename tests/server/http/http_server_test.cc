@@ -53,6 +53,7 @@ TEST(HttpServer, RefusesAndHangsUp) {
       {"PUT /echo HTTP/1.1\r\n\r\n", "405"},
       {"POST /echo HTTP/1.1\r\n\r\n", "411"},
       {"POST /echo HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", "413"},
+      {"POST /echo HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 49\r\n\r\n", "413"},
       {"POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nB\r\n12345678901\r\n", "413"},
       {"POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", "400"},
       {"POST /echo HTTP/1.1\r\nContent-Length: 1\r\nContent-Type: multipart/form-data; "
@@ -67,6 +68,41 @@ TEST(HttpServer, RefusesAndHangsUp) {
     EXPECT_EQ(reply.substr(0, 12), "HTTP/1.1 " + status) << request.substr(0, 80);
     EXPECT_FALSE(mentions(reply, "secret")) << request.substr(0, 80);
   }
+}
+
+TEST(HttpServer, WaitsForTheBodyAfter100Continue) {
+  const HttpServer server(echo_options());
+  const int fd = open_and_send(server.port(),
+                               "POST /echo HTTP/1.1\r\nExpect: 100-continue\r\n"
+                               "Content-Length: 5\r\nConnection: close\r\n\r\n");
+  const auto receive = [&](std::size_t most) {
+    std::string bytes(most, '\0');
+    const ssize_t size = recv(fd, bytes.data(), most, MSG_WAITALL);
+    return bytes.substr(0, static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  };
+  const std::string go_on = "HTTP/1.1 100 Continue\r\n\r\n";
+  EXPECT_EQ(receive(go_on.size()), go_on);
+  EXPECT_EQ(send(fd, "hello", 5, MSG_NOSIGNAL), 5);
+  const std::string reply = receive(4096);
+  EXPECT_TRUE(reply.starts_with("HTTP/1.1 200") && reply.ends_with("hello")) << reply;
+  close(fd);
+}
+
+TEST(HttpServer, FinishesAReplyAfterItStopsAccepting) {
+  std::latch has_arrived(1);
+  std::latch has_stopped(1);
+  const auto wait = [&](auto) {
+    has_arrived.count_down();
+    has_stopped.wait();
+    return HttpReply{.late_body = [](const auto&) { return "late"; }};
+  };
+  HttpServer server({.address = {"127.0.0.1", 0}, .gets = {{"/wait", wait}}});
+  const std::jthread caller([&] {
+    EXPECT_TRUE(mentions(exchange(server.port(), "GET /wait HTTP/1.1\r\n\r\n"), "\r\nlate\r\n"));
+  });
+  has_arrived.wait();
+  server.stop_accepting();
+  has_stopped.count_down();
 }
 
 TEST(HttpServer, ServesManyWaitingCallsAtOnce) {
@@ -97,6 +133,8 @@ TEST(HttpServer, IsNotStalledBySlowOrIdleCallers) {
       {"silent", ""},
       {"slow with its headers", "POST /echo HTTP/1.1\r\nContent-"},
       {"slow with its body", "POST /echo HTTP/1.1\r\nContent-Length: 9\r\n\r\n1"},
+      {"slow after 100 Continue",
+       "POST /echo HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n"},
       {"idle", "POST /echo HTTP/1.1\r\nContent-Length: 1\r\n\r\n1"},
       {"slow to read", "GET /large HTTP/1.1\r\n\r\n"}};
   for (const auto& [kind, request] : authorizer) {
