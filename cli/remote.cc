@@ -1,8 +1,8 @@
 #include "cli/remote.h"
 
 #include <grpc/support/log.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include "base/clock.h"
 #include "cli/discovery.h"
@@ -23,6 +23,13 @@ class Remote : public Answerer {
 
   // On the wire, an answer of one message is a stream like any other.
   void ask(std::string_view method, const std::string& question, const Take& take) override {
+    // gRPC's stub for calls by name is asynchronous. Each step is awaited before the next begins.
+    grpc::CompletionQueue queue;
+    const auto succeeds = [&queue] {
+      void* tag = nullptr;
+      bool is_ok = false;
+      return queue.Next(&tag, &is_ok) && is_ok;
+    };
     grpc::ClientContext context;
     if (method != "WatchDecisions") {
       context.set_deadline(std::chrono::system_clock::now() + kPatience);
@@ -30,16 +37,23 @@ class Remote : public Answerer {
     if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
     const std::string path = fmt::format("/weft.v1.Inquiry/{}", method);
     const grpc::Slice bytes(question);
-    const std::unique_ptr<grpc::ClientReader<grpc::ByteBuffer>> reader(
-        grpc::internal::ClientReaderFactory<grpc::ByteBuffer>::Create(
-            channel_.get(), {path.c_str(), grpc::internal::RpcMethod::SERVER_STREAMING}, &context,
-            grpc::ByteBuffer(&bytes, 1)));
-    for (grpc::ByteBuffer message; reader->Read(&message);) {
+    const auto call = grpc::GenericStub(channel_).PrepareCall(&context, path, &queue);
+    call->StartCall(call.get());
+    if (succeeds()) {
+      call->WriteLast(grpc::ByteBuffer(&bytes, 1), {}, call.get());
+      succeeds();  // If the write fails, the status says why.
+    }
+    while (true) {
+      grpc::ByteBuffer message;
+      call->Read(&message, call.get());
+      if (!succeeds()) break;
       grpc::Slice whole;
       std::ignore = message.DumpToSingleSlice(&whole);
       take({reinterpret_cast<const char*>(whole.begin()), whole.size()});
     }
-    const grpc::Status status = reader->Finish();
+    grpc::Status status;
+    call->Finish(&status, call.get());
+    succeeds();
     if (status.error_code() == grpc::StatusCode::PERMISSION_DENIED) {
       throw Denied(status.error_message());
     }
