@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -8,6 +9,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -42,6 +44,18 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return content;
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
+  std::string text = decode_text(read_file(path, limit));
+  if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
+    throw BadInput(
+        "{}: line {}: it has a zero byte, as a workbook, an archive or UTF-16 with no byte order "
+        "mark does; save or unpack it as UTF-8 text",
+        printable(path.string()),
+        std::ranges::count(std::string_view(text).substr(0, zero), '\n') + 1);
+  }
+  return text;
 }
 
 void write_file(const std::filesystem::path& path, std::string_view content) {

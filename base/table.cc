@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/csv.h"
 #include "base/text.h"
 
 namespace weft {
@@ -27,11 +28,9 @@ std::string as_csv_cell(std::string_view text) {
   const std::string shown = printable(text);
   std::vector<std::string> pieces;
   for (const std::string_view piece : split(shown, ';')) {
-    std::string& written = pieces.emplace_back(starts_formula(piece) ? "'" : "");
-    for (const char c : piece) written.append(c == '"' ? 2 : 1, c);
+    pieces.emplace_back(starts_formula(piece) ? "'" : "").append(piece);
   }
-  const std::string cell = join(pieces, ";");
-  return cell.find_first_of(",\"") == std::string::npos ? cell : '"' + cell + '"';
+  return write_csv_cell(join(pieces, ";"));
 }
 
 }  // namespace

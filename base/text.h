@@ -38,8 +38,8 @@ std::optional<std::string_view> nearest_word(std::string_view word,
 // `did you mean "x"?` if one of `known` is a slip away from `word`, else the list of them all.
 std::string suggest(std::string_view word, std::span<const std::string_view> known);
 
-// A file as an editor or a browser saved it, made plain: UTF-8 with no byte order mark, lines
-// ended by "\n", and ordinary spaces.
-std::string normalize_text(std::string_view bytes);
+// UTF-8 text as an editor or a browser left it, with lines ended by "\n", no-break spaces made
+// ordinary, and zero-width spaces and byte order marks removed.
+std::string normalize_text(std::string_view text);
 
 }  // namespace weft

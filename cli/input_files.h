@@ -17,7 +17,7 @@ inline std::string name_of_input(const std::string& path) {
 inline SettingsFiles::Report check_settings_files(std::span<const std::string> paths) {
   SettingsFiles files;
   for (const std::string& path : paths) {
-    files.add(name_of_input(path), read_file(path, SettingsFiles::kMaxBytes));
+    files.add(name_of_input(path), read_text_file(path, SettingsFiles::kMaxBytes));
   }
   return files.check();
 }

@@ -17,7 +17,7 @@ Exit run(const PlanFlags& flags) {
   v1::PlanRequest request;
   request.set_default_namespace(flags.own_namespace());
   for (const std::string& file : flags.files) {
-    const std::string text = normalize_text(read_file(file, Manifests::kMaxBytes));
+    const std::string text = read_text_file(file, Manifests::kMaxBytes);
     // Here, where it is still known which file a line is in.
     in_context(name_of_input(file), [&] { read_manifest_objects(text); });
     request.mutable_manifests()->append(request.manifests().empty() ? text : "\n---\n" + text);

@@ -60,9 +60,9 @@ std::optional<Settings> read_settings_files(const std::vector<std::string>& path
 }
 
 sim::Scenario read_inputs(const SimulateFlags& flags) {
-  const std::string nodes = read_file(flags.nodes, sim::Inputs::kMaxBytes);
+  const std::string nodes = read_text_file(flags.nodes, sim::Inputs::kMaxBytes);
   const bool is_one_file = flags.jobs == flags.nodes;
-  const std::string jobs = is_one_file ? "" : read_file(flags.jobs, sim::Inputs::kMaxBytes);
+  const std::string jobs = is_one_file ? "" : read_text_file(flags.jobs, sim::Inputs::kMaxBytes);
   sim::Inputs inputs{{name_of_input(flags.nodes), nodes},
                      {name_of_input(flags.jobs), is_one_file ? nodes : jobs},
                      read_settings_files(flags.settings)};

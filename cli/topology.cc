@@ -39,7 +39,7 @@ Topology look_at_this_machine() {
 }
 
 Topology read_from(const std::string& file) {
-  const std::string text = read_file(file, kMaxTopologyBytes);
+  const std::string text = read_text_file(file, kMaxTopologyBytes);
   return in_context(name_of_input(file), [&] { return read_topology(text); });
 }
 

@@ -1,3 +1,5 @@
+#include <absl/strings/ascii.h>
+
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/asking.h"
@@ -35,10 +37,7 @@ std::string show_usage(const v1::Usage& usage, bool for_people) {
   std::vector<TableRow> rows = {head};
   for (const v1::Usage::Row& row : usage.rows()) rows.push_back(to_cells(usage, row, for_people));
   if (!for_people) return format_csv(rows);
-  for (std::string& title : rows[0]) {
-    std::ranges::transform(title, title.begin(),
-                           [](char c) { return static_cast<char>(std::toupper(c)); });
-  }
+  for (std::string& title : rows[0]) absl::AsciiStrToUpper(&title);
   rows.emplace_back(to_cells(usage, usage.total(), for_people)).front() = "(total)";
   return fmt::format("From {} to {}, in UTC\n{}", usage.from(), usage.to(), format_table(rows));
 }

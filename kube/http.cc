@@ -1,6 +1,10 @@
 #include "kube/http.h"
 
-#include <cctype>
+#include <absl/strings/str_replace.h>
+#include <curl/curl.h>
+
+#include <memory>
+#include <new>
 
 #include "base/errors.h"
 #include "base/json.h"
@@ -25,14 +29,13 @@ std::string Reply::error() const {
 }
 
 std::string escape(std::string_view text) {
+  if (text.empty()) return "";  // libcurl takes a length of 0 to mean "up to the first zero byte".
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  if (!escaped) throw std::bad_alloc();
+  // As a segment of a path, "." or ".." would name another resource.
   const bool only_dots = text.find_first_not_of('.') == std::string_view::npos;
-  std::string out;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool safe = std::isalnum(byte) != 0 || c == '-' || c == '_' || (c == '.' && !only_dots);
-    out += safe ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return out;
+  return only_dots ? absl::StrReplaceAll(escaped.get(), {{".", "%2E"}}) : escaped.get();
 }
 
 std::string object_path(std::string_view ns, std::string_view resource, std::string_view name) {

@@ -1,5 +1,6 @@
 #include "query/query_service.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "codec/offline/manifests.h"
 #include "codec/stored/snapshot.h"
@@ -38,8 +39,8 @@ std::string QueryService::plan(std::string_view question) {
   const std::scoped_lock lock(one_at_a_time_);
   Time asked_at;
   visit_([&](Scheduler&, Time now) { asked_at = now; });
-  Manifests manifests =
-      read_manifests(request.manifests(), {list_, weft_.scheduler, ns, is_confined, asked_at});
+  Manifests manifests = read_manifests(decode_text(request.manifests()),
+                                       {list_, weft_.scheduler, ns, is_confined, asked_at});
   StateSnapshot state;
   visit_([&](Scheduler& scheduler, Time) { state = scheduler.snapshot(); });
   return try_out(std::move(state), std::move(manifests)).SerializeAsString();

@@ -1,5 +1,6 @@
 #include "sim/charts.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -78,12 +79,9 @@ std::string draw_series(const Series& series, const Scale& x, const Scale& y) {
 }  // namespace
 
 std::string escape_html(std::string_view text) {
-  std::string out;
-  for (const char c : printable(text)) {
-    const bool is_markup = std::string_view("&<>\"'").find(c) != std::string_view::npos;
-    out += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return out;
+  return absl::StrReplaceAll(
+      printable(text),
+      {{"&", "&#38;"}, {"<", "&#60;"}, {">", "&#62;"}, {"\"", "&#34;"}, {"'", "&#39;"}});
 }
 
 std::string plot_lines(std::span<const Series> series, const Axis& x, const Axis& y) {

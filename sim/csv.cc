@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/csv.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -22,13 +23,10 @@ std::string as_key(std::string_view name) {
 
 }  // namespace
 
-Csv::Csv(std::string_view bytes, std::span<const std::string_view> known, std::string_view expected)
+Csv::Csv(std::string_view text, std::span<const std::string_view> known, std::string_view expected)
     : known_(known) {
-  if (bytes.size() > kMaxBytes) throw BadInput("it is over the limit of 64 MiB for CSV");
-  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\x1F\x8B")) {
-    throw BadInput("it is a workbook or an archive; save or unpack it as CSV");
-  }
-  text_ = normalize_text(bytes);
+  if (text.size() > kMaxBytes) throw BadInput("it is over the limit of 64 MiB for CSV");
+  text_ = normalize_text(text);
   if (trim(text_).empty()) throw BadInput("it is empty");
   if (!find_header()) {
     throw BadInput("line 1: found no header, with commas, semicolons or tabs; expected {}",
@@ -45,16 +43,15 @@ Csv::Csv(std::string_view bytes, std::span<const std::string_view> known, std::s
   }
 }
 
-// Title lines are split naively, since they may have stray quotes.
+// Each line is read on its own, since a title may have a quote that is never closed.
 bool Csv::find_header() {
   for (; at_ < text_.size() && next_line_ <= kMaxLinesAboveHeader; ++next_line_) {
     const std::size_t end = std::min(text_.find('\n', at_), text_.size());
-    std::string line = text_.substr(at_, std::min(end - at_, kMaxHeaderBytes));
-    std::erase(line, '"');
+    const auto line = std::string_view(text_).substr(at_, std::min(end - at_, kMaxHeaderBytes));
     for (const char separator : {',', ';', '\t'}) {
-      const auto names = std::ranges::count_if(split(line, separator), [&](std::string_view cell) {
-        return std::ranges::count(known_, as_key(cell)) > 0;
-      });
+      const auto names = std::ranges::count_if(
+          read_csv_record(line, separator, kMaxHeaderBytes).cells,
+          [&](std::string_view cell) { return std::ranges::count(known_, as_key(cell)) > 0; });
       separator_ = separator;
       if (names >= 2) return true;
     }
@@ -89,6 +86,7 @@ bool Csv::next() {
   const auto is_empty = [](const std::string& cell) { return cell.empty(); };
   while (at_ < text_.size()) {
     read_record();
+    if (std::ranges::all_of(cells_, is_empty)) continue;
     const std::string first = to_lower(cells_.front());
     const bool is_comment =
         cells_.size() < header_.size() && (first.starts_with('#') || first == "```");
@@ -96,10 +94,7 @@ bool Csv::next() {
       refuse(0, "this looks like a row of totals; delete it, or change the name");
     }
     // Files that were joined have their headers in between.
-    if (is_comment || std::ranges::all_of(cells_, is_empty) ||
-        std::ranges::equal(cells_, header_, equal_ignoring_case)) {
-      continue;
-    }
+    if (is_comment || std::ranges::equal(cells_, header_, equal_ignoring_case)) continue;
     while (cells_.size() > header_.size() && cells_.back().empty()) cells_.pop_back();
     while (cells_.size() < header_.size() && header_[cells_.size()].empty()) cells_.emplace_back();
     if (cells_.size() == header_.size()) return true;
@@ -111,36 +106,16 @@ bool Csv::next() {
 }
 
 void Csv::read_record() {
-  line_ = next_line_++;
-  cells_.clear();
-  while (true) {
-    if (cells_.size() == kMaxColumns) refuse({}, "the limit is 256 columns");
-    cells_.push_back(read_cell());
-    if (at_ >= text_.size()) return;
-    if (text_[at_++] != separator_) return;
+  const std::string_view rest = std::string_view(text_).substr(at_);
+  CsvRecord record = read_csv_record(rest, separator_, kMaxColumns);
+  line_ = next_line_;
+  next_line_ += static_cast<std::size_t>(std::ranges::count(rest.substr(0, record.bytes), '\n'));
+  at_ += record.bytes;
+  cells_ = std::move(record.cells);
+  for (std::size_t column = 0; column < cells_.size(); ++column) {
+    if (cells_[column].size() > kMaxCellBytes) refuse(column, "the limit is 1,024 bytes a cell");
   }
-}
-
-// Stops at the separator or the line's end.
-std::string Csv::read_cell() {
-  const std::size_t column = cells_.size();
-  std::string cell;
-  at_ = std::min(text_.find_first_not_of(' ', at_), text_.size());
-  const bool is_quoted = text_[at_] == '"';
-  while (text_[at_] == '"') {
-    const std::size_t close = text_.find('"', at_ + 1);
-    if (close == std::string::npos) refuse(column, "its quote is never closed");
-    cell.append(text_, at_ + 1, close - at_ - 1);
-    at_ = close + 1;
-    if (text_[at_] == '"') cell += '"';
-  }
-  next_line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
-  const std::size_t start = at_;
-  while (at_ < text_.size() && text_[at_] != separator_ && text_[at_] != '\n') ++at_;
-  const std::string_view rest = trim(std::string_view(text_).substr(start, at_ - start));
-  if (is_quoted && !rest.empty()) refuse(column, "text follows its closing quote");
-  if (cell.size() + rest.size() > kMaxCellBytes) refuse(column, "the limit is 1,024 bytes a cell");
-  return std::string(is_quoted ? trim(cell) : rest);
+  if (!record.fault.empty()) refuse(cells_.size(), record.fault);
 }
 
 std::string_view Csv::text(Column column) const {

@@ -24,7 +24,7 @@ class Csv {
 
   // The header is the first line that has two of the `known` names, which must outlive this.
   // `expected` describes a header, for a file that has none.
-  Csv(std::string_view bytes, std::span<const std::string_view> known, std::string_view expected);
+  Csv(std::string_view text, std::span<const std::string_view> known, std::string_view expected);
 
   // In lower case. Empty for a column with no name.
   const std::vector<std::string>& header() const { return header_; }
@@ -51,7 +51,6 @@ class Csv {
  private:
   bool find_header();
   void read_record();
-  std::string read_cell();
   double number(std::size_t column, bool is_whole) const;
 
   std::string text_;

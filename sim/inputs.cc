@@ -17,16 +17,16 @@ namespace {
 
 enum class Format : std::uint8_t { csv, manifests, snapshot };
 
-Format format_of(std::string_view bytes) {
-  const std::string head = '\n' + normalize_text(bytes.substr(0, 64U << 10));
-  const auto has = [&](std::string_view text) { return head.find(text) != std::string::npos; };
+Format format_of(std::string_view text) {
+  const std::string head = '\n' + normalize_text(text.substr(0, 64U << 10));
+  const auto has = [&](std::string_view part) { return head.find(part) != std::string::npos; };
   if (!trim(head).starts_with('{')) {
     if (has("\napiVersion:") || has("\nkind:")) return Format::manifests;
     // JSON may have a comment or a prompt above it, which its reader then refuses.
     if (!has("\n{\n") && !has("\n{\"")) return Format::csv;
   }
   constexpr std::string_view kKind = "\"WeftSnapshot\"";
-  const bool is_snapshot = has(kKind) || bytes.find(kKind) != std::string_view::npos;
+  const bool is_snapshot = has(kKind) || text.find(kKind) != std::string_view::npos;
   return is_snapshot ? Format::snapshot : Format::manifests;
 }
 
@@ -48,9 +48,9 @@ NodeSpec read_node(Json object) {
   return node;
 }
 
-void read_node_manifests(std::string_view bytes, Scenario& scenario) {
-  if (bytes.size() > 16U << 20) throw BadInput("it is over the limit of 16 MiB for manifests");
-  for (const ManifestObject& object : read_manifest_objects(bytes)) {
+void read_node_manifests(std::string_view text, Scenario& scenario) {
+  if (text.size() > 16U << 20) throw BadInput("it is over the limit of 16 MiB for manifests");
+  for (const ManifestObject& object : read_manifest_objects(text)) {
     in_context(fmt::format("the object at line {}", object.line), [&] {
       const Json root = object.json.root();
       // The items of a NodeList have no kind.
@@ -67,13 +67,13 @@ struct NodesSource {
 
 NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
   NodesSource source;
-  const std::string_view bytes = inputs.nodes.bytes;
-  const Format format = format_of(bytes);
-  if (format == Format::csv) read_node_list(bytes, scenario);
-  if (format == Format::manifests) read_node_manifests(bytes, scenario);
+  const std::string_view text = inputs.nodes.text;
+  const Format format = format_of(text);
+  if (format == Format::csv) read_node_list(text, scenario);
+  if (format == Format::manifests) read_node_manifests(text, scenario);
   if (format == Format::snapshot) {
-    StateSnapshot state = state_of(source.snapshot.emplace(bytes), scenario);
-    if (inputs.jobs.bytes == bytes) source.pods = state.pods;
+    StateSnapshot state = state_of(source.snapshot.emplace(text), scenario);
+    if (inputs.jobs.text == text) source.pods = state.pods;
     scenario.epoch = state.as_of;
     scenario.nodes = std::move(state.nodes);
     scenario.residents = std::move(state.pods);
@@ -144,16 +144,16 @@ void read_snapshot_jobs(std::vector<PodSpec> pods, Scenario& scenario) {
   group_into_jobs(std::move(pods), scenario);
 }
 
-void read_job_manifests(std::string_view bytes, const std::optional<Snapshot>& snapshot,
+void read_job_manifests(std::string_view text, const std::optional<Snapshot>& snapshot,
                         Scenario& scenario) {
   const ListObjects empty = [](std::string_view collection, const auto&) {
     return collection == collections::kPriorities;
   };
   Manifests manifests =
-      read_manifests(bytes, {.cluster = snapshot ? snapshot->list : empty,
-                             .scheduler_name = snapshot ? snapshot->weft.scheduler : "weft",
-                             .default_namespace = "default",
-                             .now = scenario.epoch});
+      read_manifests(text, {.cluster = snapshot ? snapshot->list : empty,
+                            .scheduler_name = snapshot ? snapshot->weft.scheduler : "weft",
+                            .default_namespace = "default",
+                            .now = scenario.epoch});
   scenario.notes.insert(scenario.notes.end(), manifests.notes.begin(), manifests.notes.end());
   group_into_jobs(std::move(manifests.pods), scenario);
 }
@@ -177,13 +177,13 @@ Scenario read_scenario(const Inputs& inputs) {
   NodesSource source = in_context(inputs.nodes.name, [&] { return read_nodes(inputs, scenario); });
   drop_absent_levels(scenario);
   in_context(inputs.jobs.name, [&] {
-    const std::string_view bytes = inputs.jobs.bytes;
-    const TraceOptions options{inputs.mode, format_of(inputs.nodes.bytes) == Format::csv};
-    switch (format_of(bytes)) {
-      case Format::csv: read_trace(bytes, options, scenario); break;
-      case Format::manifests: read_job_manifests(bytes, source.snapshot, scenario); break;
+    const std::string_view text = inputs.jobs.text;
+    const TraceOptions options{inputs.mode, format_of(inputs.nodes.text) == Format::csv};
+    switch (format_of(text)) {
+      case Format::csv: read_trace(text, options, scenario); break;
+      case Format::manifests: read_job_manifests(text, source.snapshot, scenario); break;
       case Format::snapshot:
-        if (!source.pods) source.pods = state_of(Snapshot(bytes), scenario).pods;
+        if (!source.pods) source.pods = state_of(Snapshot(text), scenario).pods;
         read_snapshot_jobs(*std::move(source.pods), scenario);
         break;
     }

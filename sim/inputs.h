@@ -13,8 +13,8 @@ struct Inputs {
   static constexpr std::size_t kMaxBytes = 256U << 20;
 
   struct File {
-    std::string name;  // For messages.
-    std::string_view bytes;
+    std::string name;       // For messages.
+    std::string_view text;  // UTF-8.
   };
 
   File nodes;

@@ -69,8 +69,8 @@ std::map<std::size_t, std::string> find_labels(const Csv& csv, const std::vector
 
 }  // namespace
 
-void read_node_list(std::string_view bytes, Scenario& scenario) {
-  Csv csv(bytes, kNodeColumns, "sn,cpu_milli,memory_mib,gpu,model (sn and gpu at least)");
+void read_node_list(std::string_view text, Scenario& scenario) {
+  Csv csv(text, kNodeColumns, "sn,cpu_milli,memory_mib,gpu,model (sn and gpu at least)");
   const std::size_t name = csv.require("sn");
   const std::size_t gpu = csv.require("gpu");
   const Csv::Column cpu = csv.find("cpu_milli");

@@ -197,8 +197,8 @@ void read_jobs(Csv& csv, const TraceOptions& options, Scenario& scenario) {
 
 }  // namespace
 
-void read_trace(std::string_view bytes, const TraceOptions& options, Scenario& scenario) {
-  Csv csv(bytes, kColumns,
+void read_trace(std::string_view text, const TraceOptions& options, Scenario& scenario) {
+  Csv csv(text, kColumns,
           "name,cpu_milli,memory_mib,num_gpu,gpu_milli (openb) or "
           "job_id,submission_time,duration,num_gpu (ITP)");
   if (csv.find("submission_time") || (!csv.find("gpu_milli") && csv.find("job_id"))) {

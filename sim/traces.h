@@ -18,7 +18,7 @@ inline constexpr std::int64_t kMaxCpuMilli = 1'000'000'000'000;
 inline constexpr std::int64_t kMaxMemoryMib = kMaxAmount >> 20;
 
 // Adds the nodes. Further columns are labels, and levels too unless the settings have some.
-void read_node_list(std::string_view bytes, Scenario& scenario);
+void read_node_list(std::string_view text, Scenario& scenario);
 
 struct TraceOptions {
   std::optional<Mode> mode;      // Default: a replay if the trace has times.
@@ -26,6 +26,6 @@ struct TraceOptions {
 };
 
 // Adds the jobs, and sets the mode.
-void read_trace(std::string_view bytes, const TraceOptions& options, Scenario& scenario);
+void read_trace(std::string_view text, const TraceOptions& options, Scenario& scenario);
 
 }  // namespace weft::sim

@@ -10,8 +10,8 @@ namespace weft {
 
 inline constexpr std::size_t kMaxTopologyBytes = 4U << 20;
 
-// Any of the forms below, told apart by content, in whatever encoding it was saved.
-Topology read_topology(std::string_view bytes);
+// Any of the forms below, told apart by content, as it was pasted or saved.
+Topology read_topology(std::string_view pasted);
 
 // weft's own JSON, version 1.
 Topology read_topology_json(std::string_view text);

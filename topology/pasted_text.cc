@@ -1,9 +1,11 @@
 #include "topology/pasted_text.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
+#include "base/csv.h"
 #include "base/text.h"
 
 namespace weft {
@@ -54,27 +56,29 @@ std::vector<PastedWord> read_words(std::string_view line) {
   return words;
 }
 
+constexpr std::size_t kMaxCells = 1024;  // More than the most GPUs and NICs of a node.
+
 // The character between the cells of a matrix that a spreadsheet saved.
 std::optional<char> find_cell_separator(std::string_view text) {
-  const std::size_t title = text.find("CPU Affinity");
-  if (title == std::string_view::npos || title < 2) return std::nullopt;
-  const bool is_quoted = text[title - 1] == '"';
-  const char before = text[title - (is_quoted ? 2 : 1)];
-  if (before == ',' || before == ';' || (before == '\t' && is_quoted)) return before;
+  constexpr std::string_view kTitle = "cpu affinity";
+  const std::string lower = to_lower(text);
+  const std::size_t title = lower.find(kTitle);
+  if (title == std::string::npos) return std::nullopt;
+  std::string_view header = std::string_view(lower).substr(0, lower.find('\n', title));
+  header.remove_prefix(header.rfind('\n') + 1);
+  // Tabs with no quotes are what nvidia-smi itself prints.
+  const bool has_quotes = header.find('"') != std::string_view::npos;
+  for (const char separator : std::string_view(has_quotes ? ",;\t" : ",;")) {
+    const std::vector<std::string> cells = read_csv_record(header, separator, kMaxCells).cells;
+    if (cells.size() > 1 && std::ranges::count(cells, kTitle) > 0) return separator;
+  }
   return std::nullopt;
 }
 
+// A line that is not CSV, such as a title with a stray quote, stays as it is.
 std::string with_tabs(std::string_view row, char separator) {
-  std::string out;
-  bool in_quotes = false;
-  for (const char c : row) {
-    if (c == '"') {
-      in_quotes = !in_quotes;
-    } else {
-      out += c == separator && !in_quotes ? '\t' : c;
-    }
-  }
-  return out;
+  const CsvRecord record = read_csv_record(row, separator, kMaxCells);
+  return record.fault.empty() ? join(record.cells, "\t") : std::string(row);
 }
 
 }  // namespace

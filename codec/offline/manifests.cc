@@ -275,9 +275,9 @@ class Reader {
 
 }  // namespace
 
-Manifests read_manifests(std::string_view bytes, const Manifests::Context& context) {
-  if (bytes.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
-  const std::vector<ManifestObject> objects = read_manifest_objects(bytes);
+Manifests read_manifests(std::string_view text, const Manifests::Context& context) {
+  if (text.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
+  const std::vector<ManifestObject> objects = read_manifest_objects(text);
   Reader reader(context);
   // Twice, since a pod may come before the PodGroup or the PriorityClass that it names.
   for (const auto step : {&Reader::take_note_of, &Reader::expand}) {

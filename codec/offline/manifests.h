@@ -26,6 +26,6 @@ struct Manifests {
 };
 
 // Throws BadInput, naming the line and the object.
-Manifests read_manifests(std::string_view bytes, const Manifests::Context& context);
+Manifests read_manifests(std::string_view text, const Manifests::Context& context);
 
 }  // namespace weft

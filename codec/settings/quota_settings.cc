@@ -74,18 +74,13 @@ StatedAmounts read_amounts(const Entry& map) {
   return amounts;
 }
 
-// A bare date means its first moment, in UTC.
-Time parse_date_or_time(const std::string& text) {
-  return parse_time(text.size() == 10 ? text + "T00:00:00Z" : text);
-}
-
 Grant read_grant(const Entry& item) {
   constexpr auto kOwnKeys = std::to_array<std::string_view>({"until", "note"});
   Grant grant;
   bool has_end = false;
   for (const Entry& entry : item.members()) {
     if (entry.key == "until") {
-      grant.until = entry.read_with(parse_date_or_time);
+      grant.until = entry.time();
       has_end = true;
     } else if (entry.key == "note") {
       entry.text();

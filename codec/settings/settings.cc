@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
 #include "codec/settings/quota_settings.h"
@@ -128,7 +129,7 @@ std::optional<SettingsSource> decode_settings_source(Json config_map) {
   }
   // Where kubectl puts a file that is not UTF-8.
   for (const auto& [key, base64] : config_map["binaryData"].members()) {
-    source.documents.emplace(key, normalize_text(decode_base64(base64.string())));
+    source.documents.emplace(key, decode_text(decode_base64(base64.text())));
   }
   return source;
 }
@@ -142,9 +143,9 @@ void SettingsReader::attempt(const std::string& place, const std::function<void(
   }
 }
 
-std::vector<Entry> SettingsReader::parse(std::string_view bytes, const std::string& place) {
+std::vector<Entry> SettingsReader::parse(std::string_view text, const std::string& place) {
   std::vector<Entry> documents;
-  attempt(place, [&] { documents = parse_yaml(bytes, allowance_); });
+  attempt(place, [&] { documents = parse_yaml(text, allowance_); });
   return documents;
 }
 

@@ -59,7 +59,7 @@ class SettingsReader {
   SettingsPart read(const SettingsSource& source);
   // Adds one YAML document to `part`. `place` says where it is from.
   void read(const Entry& root, const std::string& place, SettingsPart& part);
-  std::vector<Entry> parse(std::string_view bytes, const std::string& place);
+  std::vector<Entry> parse(std::string_view text, const std::string& place);
   // Runs `step`, and notes its refusal.
   void attempt(const std::string& place, const std::function<void()>& step);
 

@@ -1,6 +1,8 @@
 #include "codec/settings/settings_files.h"
 
 #include <algorithm>
+
+#include "base/encoding.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
 #include "codec/yaml/entry.h"
@@ -34,8 +36,8 @@ bool has_config_label(const Entry& metadata) {
 
 }  // namespace
 
-void SettingsFiles::add(const std::string& name, std::string_view bytes) {
-  for (const Entry& root : reader_.parse(bytes, name)) {
+void SettingsFiles::add(const std::string& name, std::string_view text) {
+  for (const Entry& root : reader_.parse(text, name)) {
     reader_.attempt(name, [&] { add_document(name, root); });
   }
 }
@@ -73,7 +75,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
     source.places[entry.key] = fmt::format(" (at line {} of {})", entry.line, file);
   }
   for (const Entry& entry : member(object, "binaryData").members()) {
-    source.documents[entry.key] = entry.read_with(decode_base64);
+    source.documents[entry.key] = decode_text(entry.read_with(decode_base64));
   }
   if (source.documents.empty()) {
     warnings_.push_back(fmt::format("{}: ConfigMap {} has no data", file, source.ref.name));

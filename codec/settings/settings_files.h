@@ -9,7 +9,7 @@ class SettingsFiles {
  public:
   static constexpr std::size_t kMaxBytes = 4U << 20;
 
-  void add(const std::string& name, std::string_view bytes);
+  void add(const std::string& name, std::string_view text);
 
   struct Report {
     std::vector<std::string> errors;

@@ -1,10 +1,16 @@
 #include "codec/yaml/entry.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/time.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <set>
 
+#include "base/abseil.h"
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -36,13 +42,23 @@ std::string join_surrogate_pairs(std::string_view text) {
   return out.append(text);
 }
 
-std::vector<Entry> load(const std::string& text, YamlAllowance& allowance) {
-  allowance.spend_on(text);
-  std::vector<Entry> documents;
-  for (const YAML::Node& root : YAML::LoadAll(text)) {
-    documents.push_back({"", root.Mark().line + 1, root});
+// As for kubectl, a document that starts with a brace is JSON. Its lines keep their numbers.
+std::string with_json_as_yaml(const std::string& text) {
+  return absl::StrJoin(
+      absl::StrSplit(text, "---\n"), "---\n", [](std::string* out, absl::string_view part) {
+        const std::string_view document = from_absl(part);
+        out->append(trim(document).starts_with('{') ? join_surrogate_pairs(document) : document);
+      });
+}
+
+std::string_view hint_for(std::string_view text, std::string_view line) {
+  if (line.find("GPU0") != std::string_view::npos) {
+    return "; a pasted matrix needs a first line that is indented no deeper than its rows, such as "
+           "the command";
   }
-  return documents;
+  if (line.starts_with('\t')) return "; indent with spaces, not tabs";
+  if (trim(text).starts_with("```")) return "; delete the lines of backticks around it";
+  return trim(text).starts_with("//") ? "; a comment starts with #, not //" : "";
 }
 
 }  // namespace
@@ -67,6 +83,21 @@ bool Entry::flag() const {
 }
 
 Duration Entry::duration() const { return read_with(parse_duration); }
+
+Time Entry::time() const {
+  // YAML's forms of a timestamp. A space in a format matches any number of spaces, or none.
+  constexpr auto kFormats =
+      std::to_array({"%E4Y-%m-%d%ET%H:%M:%E*S %Ez", "%E4Y-%m-%d %H:%M:%E*S %Ez",
+                     "%E4Y-%m-%d%ET%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d"});
+  return read_with([&](const std::string& written) {
+    for (const char* format : kFormats) {
+      if (absl::Time parsed; absl::ParseTime(format, written, &parsed, nullptr)) {
+        return parse_time(absl::FormatTime(parsed, absl::UTCTimeZone()));  // It checks the year.
+      }
+    }
+    throw BadInput("{} is not a time, such as 2027-01-31 or 2027-01-31T09:00:00Z", quote(written));
+  });
+}
 
 double Entry::number(double most) const {
   if (!value.IsScalar()) refuse("expected a number");
@@ -121,37 +152,20 @@ std::vector<Entry> Entry::members(std::span<const std::string_view> known, int d
   return out;
 }
 
-std::string decode_base64(const std::string& text) {
-  // yaml-cpp reads outside its table at a byte over 127, and gives nothing for other faults.
-  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
-  const auto bytes = is_ascii ? YAML::DecodeBase64(text) : std::vector<unsigned char>();
-  if (bytes.empty() && !trim(text).empty()) throw BadInput("{} is not base64", quote(text));
-  return {bytes.begin(), bytes.end()};
-}
-
-std::vector<Entry> parse_yaml(std::string_view bytes, YamlAllowance& allowance) {
-  const std::string text = normalize_text(bytes);
+std::vector<Entry> parse_yaml(std::string_view saved, YamlAllowance& allowance) {
+  const std::string text = with_json_as_yaml(normalize_text(saved));
   try {
-    const YamlAllowance before = allowance;
-    try {
-      return load(text, allowance);
-    } catch (const YAML::Exception& error) {
-      if (!error.msg.starts_with(YAML::ErrorMsg::INVALID_UNICODE)) throw;
+    allowance.spend_on(text);
+    std::vector<Entry> documents;
+    for (const YAML::Node& root : YAML::LoadAll(text)) {
+      documents.push_back({"", root.Mark().line + 1, root});
     }
-    allowance = before;
-    return load(join_surrogate_pairs(text), allowance);
+    return documents;
   } catch (const YAML::Exception& error) {
     const std::vector<std::string_view> lines = split(text, '\n');
     const auto at = static_cast<std::size_t>(std::max(error.mark.line, 0));
-    const std::string_view line = at < lines.size() ? lines[at] : "";
-    std::string_view hint;
-    if (line.starts_with('\t')) hint = "; indent with spaces, not tabs";
-    if (line.find("GPU0") != std::string_view::npos) {
-      hint =
-          "; a pasted matrix needs a first line that is indented no deeper than its rows, such as "
-          "the command";
-    }
-    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(clip(error.msg, 200)), hint);
+    throw BadInput("line {}: not valid YAML: {}{}", at + 1, printable(clip(error.msg, 200)),
+                   hint_for(text, at < lines.size() ? lines[at] : ""));
   }
 }
 

@@ -24,6 +24,8 @@ struct Entry {
   std::string text() const;
   bool flag() const;
   Duration duration() const;
+  Time time()
+      const;  // A YAML timestamp. With no offset it is in UTC, and a date is its first moment.
   double number(double most) const;  // From 0.
 
   // What `parse` makes of its text, with any refusal put in its terms.
@@ -41,10 +43,7 @@ struct Entry {
   std::vector<Entry> members(std::span<const std::string_view> known = {}, int depth = 0) const;
 };
 
-// As a ConfigMap's binaryData has it. Throws BadInput.
-std::string decode_base64(const std::string& text);
-
-// The documents of a file as it was saved.
-std::vector<Entry> parse_yaml(std::string_view bytes, YamlAllowance& allowance);
+// The documents of a file as it was saved, in UTF-8.
+std::vector<Entry> parse_yaml(std::string_view saved, YamlAllowance& allowance);
 
 }  // namespace weft

@@ -40,10 +40,10 @@ JsonValue convert(const Entry& entry) {
 
 }  // namespace
 
-std::vector<ManifestObject> read_manifest_objects(std::string_view bytes) {
+std::vector<ManifestObject> read_manifest_objects(std::string_view text) {
   std::vector<ManifestObject> objects;
   YamlAllowance allowance;
-  for (const Entry& root : parse_yaml(bytes, allowance)) {
+  for (const Entry& root : parse_yaml(text, allowance)) {
     std::vector<Entry> entries = {root};
     for (const Entry& member : root.members()) {
       if (member.key == "items") entries = member.items(kAny);

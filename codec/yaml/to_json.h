@@ -14,6 +14,6 @@ struct ManifestObject {
 };
 
 // The objects of every document, and of every List. Throws BadInput, naming the line.
-std::vector<ManifestObject> read_manifest_objects(std::string_view bytes);
+std::vector<ManifestObject> read_manifest_objects(std::string_view text);
 
 }  // namespace weft

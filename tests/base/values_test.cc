@@ -1,6 +1,8 @@
 #include <limits>
 
+#include "base/csv.h"
 #include "base/duration.h"
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/quantity.h"
 #include "base/table.h"
@@ -49,7 +51,11 @@ TEST(Time, ReadsAndWritesRfc3339) {
   EXPECT_EQ(format_time(parse_time("2025-01-02T03:04:05Z")), "2025-01-02T03:04:05.000000Z");
   EXPECT_EQ(format_time(parse_time("2025-01-02T03:04:05.678901+02:00")),
             "2025-01-02T01:04:05.678000Z");
-  EXPECT_TRUE(mentions(refusal_of([] { parse_time("2025-01-02"); }), "is not a time"));
+  EXPECT_EQ(format_seconds(parse_time("2025-01-02t03:04:05.9z")), "2025-01-02T03:04:05Z");
+  for (const std::string_view text : {"2025-01-02", "2025-02-30T00:00:00Z", "2025-01-02T03:04:05",
+                                      "10000-01-01T00:00:00Z", "infinite-future"}) {
+    EXPECT_TRUE(mentions(refusal_of([&] { parse_time(text); }), quote(text)));
+  }
 }
 
 TEST(Duration, AddsItsParts) {
@@ -60,13 +66,30 @@ TEST(Duration, AddsItsParts) {
   }
 }
 
-TEST(Text, NormalizesSavedFiles) {
-  using namespace std::string_view_literals;
-  for (const std::string_view saved : {"a é\n"sv, "\uFEFFa é\r\n"sv, "a\u00A0é\r"sv,
-                                       "\xFF\xFE"
-                                       "a\0 \0\xE9\0\r\0\n\0"sv,
-                                       "\0a\0 \0\xE9\0\n"sv}) {
+TEST(Text, NormalizesLineEndsAndSpaces) {
+  for (const char* saved : {"a é\n", "\uFEFFa é\r\n", "a\u00A0é\r", "a \u200Bé\r\r\n"}) {
     EXPECT_EQ(normalize_text(saved), "a é\n");
+  }
+}
+
+TEST(Text, SplitsNothingIntoOneEmptyPart) { EXPECT_EQ(split({}, ',').size(), 1U); }
+
+TEST(Encoding, FollowsTheByteOrderMark) {
+  using namespace std::string_literals;
+  for (const std::string& bytes :
+       {"é😀"s, "\uFEFFé😀"s, "\xFF\xFE\xE9\0\x3D\xD8\0\xDE"s, "\xFE\xFF\0\xE9\xD8\x3D\xDE\0"s,
+        "\xFF\xFE\0\0\xE9\0\0\0\0\xF6\x01\0"s}) {
+    EXPECT_EQ(decode_text(bytes), "é😀");
+  }
+  EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");  // Half of a surrogate pair.
+  EXPECT_EQ(decode_text("\uFEFF"), "");
+}
+
+TEST(Encoding, ReadsOnlyBase64) {
+  EXPECT_EQ(decode_base64("d2Vm\n dA==\n"), "weft");
+  EXPECT_EQ(encode_base64("weft"), "d2VmdA==");
+  for (const char* text : {"d2Vm\xFF\xFF\xFF\xFF", "d2V!", "d2VmdA==dA=="}) {
+    EXPECT_EQ(refusal_of([&] { decode_base64(text); }), "it is not base64") << text;
   }
 }
 
@@ -88,6 +111,27 @@ TEST(Text, SpellsOutAllThatIsNotPlainToSee) {
     EXPECT_EQ(printable(shown), shown);
   }
   EXPECT_EQ(format_table({{"é", "x"}, {"ab", "y"}}), "é    x\nab   y\n");
+}
+
+TEST(Csv, ReadsOneRecord) {
+  struct Case {
+    std::string text;
+    char separator;
+    std::string cells, fault;
+  };
+  const std::string long_cell(3000, 'x');
+  for (const auto& [text, separator, cells, fault] :
+       std::vector<Case>{{"a, \"b,\"\"c\"\"\" ,\nnext", ',', "a|b,\"c\"|"},
+                         {"\t\"a\nb\"\t\tc", '\t', "|a\nb||c"},
+                         {"19\" rack;" + long_cell + ";b", ';', "19\" rack|" + long_cell + "|b"},
+                         {"\nnext", ',', ""},
+                         {"a,\"b\"c", ',', "a", "text follows its closing quote"},
+                         {"a,\"b\nc", ',', "a", "its quote is never closed"},
+                         {"a,b,c,d,e", ',', "a|b|c|d", "the limit is 4 columns"}}) {
+    const CsvRecord record = read_csv_record(text, separator, 4);
+    EXPECT_EQ(join(record.cells, "|"), cells);
+    EXPECT_EQ(record.fault, fault) << text;
+  }
 }
 
 TEST(Csv, HoldsNoFormula) {

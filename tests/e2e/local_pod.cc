@@ -1,12 +1,12 @@
 #include "tests/e2e/local_pod.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <csignal>
 #include <iostream>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "demo/live_cluster.h"
 #include "tests/support/checks.h"
@@ -16,15 +16,6 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), 0);
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
-  bytes.resize(static_cast<std::size_t>(size - std::ranges::count(text, '=')));
-  return bytes;
-}
 
 Json named(Json list, std::string_view name) {
   for (const Json item : list.items()) {
@@ -58,7 +49,7 @@ void write_keys(sim::ControlPlane& plane, const std::string& path, const fs::pat
   const bool is_secret = object.root()["kind"].text() == "Secret";
   fs::create_directories(folder);
   for (const auto& [key, value] : object.root()["data"].members()) {
-    write_file(folder / key, is_secret ? from_base64(value.text()) : value.string());
+    write_file(folder / key, is_secret ? decode_base64(value.text()) : value.string());
   }
 }
 

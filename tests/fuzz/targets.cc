@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/duration.h"
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "base/quantity.h"
@@ -180,11 +181,12 @@ void fuzz_extender(std::string_view bytes) {
 
 void fuzz_trace(std::string_view bytes) {
   sim::Scenario scenario;
-  const bool is_of_nodes = to_lower(normalize_text(bytes)).find("sn") != std::string::npos;
+  const std::string text = decode_text(std::string(bytes));
+  const bool is_of_nodes = to_lower(text).find("sn") != std::string::npos;
   if (is_of_nodes) {
-    sim::read_node_list(bytes, scenario);
+    sim::read_node_list(text, scenario);
   } else {
-    sim::read_trace(bytes, {.shares_by_milli = bytes.size() % 2 == 0}, scenario);
+    sim::read_trace(text, {.shares_by_milli = bytes.size() % 2 == 0}, scenario);
   }
   std::ranges::for_each(scenario.notes, require_readable);
   for (const NodeSpec& node : scenario.nodes) {

@@ -6,12 +6,6 @@
 namespace weft::sim {
 namespace {
 
-std::string as_utf16(std::string_view text) {
-  std::string out = "\xFF\xFE";
-  for (const char c : text) out += {c, '\0'};
-  return out;
-}
-
 std::string repeated(std::string_view row, std::size_t times) {
   std::string rows;
   for (std::size_t i = 0; i < times; ++i) {
@@ -25,7 +19,7 @@ TEST(Csv, ReadsAsPeopleSaveIt) {
   const std::map<std::string, std::string> forms = {
       {"clean", clean},
       {"BOM and CRLF", "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n")},
-      {"PowerShell", as_utf16("#TYPE Job\r\n" + replaced(clean, "\n", "\r\n"))},
+      {"PowerShell", "#TYPE Job\r\n" + replaced(clean, "\n", "\r\n")},
       {"German Excel", "sep=;\n" + replaced(replaced(clean, ",", ";"), ".", ",")},
       {"tabs", replaced(clean, ",", "\t")},
       {"title and blanks", "My \"jobs, May\n,,,\n" + replaced(clean, "\n", "\n\n,,,\n")},
@@ -46,7 +40,6 @@ TEST(Inputs, AreRefusedWithThePlace) {
   const std::vector<std::pair<Files, std::string>> cases = {
       {{.jobs = " \n"}, "jobs: it is empty"},
       {{.jobs = "a,0,10,1"}, "jobs: line 1: found no header"},
-      {{.jobs = "PK\x03\x04"}, "a workbook or an archive"},
       {{.jobs = "job_id,submission_time,num_gpu"}, R"(lacks the column "duration")"},
       {{.jobs = "job_id,submission_time,duraton,num_gpu"},
        R"(column 3 (duraton): unknown column; did you mean "duration"?)"},
@@ -62,6 +55,8 @@ TEST(Inputs, AreRefusedWithThePlace) {
       {{.jobs = itp("a,0,1")}, "line 2, column 4 (num_gpu): the row has 3 cells"},
       {{.jobs = itp("a,0,1,000,1")}, "line 2, column 5: the row has 5 cells"},
       {{.jobs = itp("\"a,0,1,1\n")}, "line 2, column 1 (job_id): its quote is never closed"},
+      {{.jobs = itp("\"a\"b,0,1,1\n")},
+       "line 2, column 1 (job_id): text follows its closing quote"},
       {{.jobs = openb("a,12.000,1,1,500,")}, R"("12.000" is ambiguous)"},
       {{.jobs = openb("a,1,1,2,500,")}, "column 5 (gpu_milli): a share lies on one card"},
       {{.jobs = openb("a,1,1,1,0,")}, "from 1 to 1000"},

@@ -41,12 +41,6 @@ std::string prefixed(const std::string& text, const std::string& prefix) {
   return prefix + replaced(text, "\n", '\n' + prefix);
 }
 
-std::string as_utf16(std::string_view text) {
-  std::string out = "\xFF\xFE";
-  for (const char c : text) out += {c, '\0'};
-  return out;
-}
-
 TEST(SmiMatrix, ReadsAsPeoplePasteIt) {
   const std::string no_cpus = replaced(plain(), "16-31,48-63", "");
   const std::string p2p = "\tGPU0\tGPU1\tGPU2\nGPU0\tX\tOK\tNS\nGPU1\tOK\tX\tNS\nGPU2\tNS\tNS\tX\n";
@@ -60,7 +54,6 @@ TEST(SmiMatrix, ReadsAsPeoplePasteIt) {
       {"single spaces", squeezed(plain())},
       {"doubled tabs", replaced(plain(), "\t", "\t\t")},
       {"CRLF and a byte order mark", "\uFEFF" + replaced(capture(), "\n", "\r\n")},
-      {"UTF-16", as_utf16(capture())},
       {"lower case", to_lower(plain())},
       {"blank lines", replaced(plain(), "\n", "\n\n")},
       {"trimmed", std::string(trim(plain()))},

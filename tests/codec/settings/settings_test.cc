@@ -25,6 +25,26 @@ Settings read(const std::string& text) {
   return merge_settings(std::array{&part});
 }
 
+TEST(Settings, TakeEveryFormOfAYamlTimestamp) {
+  const auto until = [](const std::string& written) {
+    const Settings settings =
+        read("queues:\n- name: a\n  limit: {gpu: 1}\n  grants:\n  - gpu: 1\n    until: " + written);
+    for (const Queue& queue : settings.queues->queues()) {
+      if (queue.spec.name == "a") return format_seconds(queue.spec.grants.at(0).until);
+    }
+    return std::string();
+  };
+  for (const char* written :
+       {"2027-01-31", "2027-01-31T00:00:00Z", "2027-01-31 00:00:00+00:00", "2027-01-31 00:00:00",
+        "2027-01-31t01:00:00.25+01:00", "2027-01-31 5:30:00 +05:30", "2027-1-31T00:00:00"}) {
+    EXPECT_EQ(until(written), "2027-01-31T00:00:00Z") << written;
+  }
+  for (const std::string written : {"27-01-31", "31-01-2027", "01/02/2027", "2027-02-30"}) {
+    EXPECT_TRUE(mentions(refusal_of([&] { until(written); }),
+                         "line 6: until: \"" + written + "\" is not a time"));
+  }
+}
+
 TEST(Settings, ReadAsTheyAreSaved) {
   const std::string good(kGood);
   for (const std::string& text :
