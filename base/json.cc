@@ -2,7 +2,8 @@
 
 #include <simdjson.h>
 
-#include <bit>
+#include <new>
+#include <type_traits>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -12,16 +13,20 @@ namespace weft {
 namespace dom = simdjson::dom;
 
 struct Json::Access {
+  static_assert(sizeof(dom::element) <= sizeof(element_) &&
+                alignof(dom::element) <= alignof(void*));
+  static_assert(std::is_trivially_copyable_v<dom::element>, "a Json is copied with its storage");
+
   static Json wrap(dom::element element, std::string_view key) {
     Json json;
-    json.element_ = std::bit_cast<decltype(element_)>(element);
+    new (json.element_.data()) dom::element(element);
     json.key_ = key;
     json.present_ = !element.is_null();
     return json;
   }
 
   static dom::element element(const Json& json) {
-    return std::bit_cast<dom::element>(json.element_);
+    return *std::launder(reinterpret_cast<const dom::element*>(json.element_.data()));
   }
 
   template <typename T>

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -40,7 +41,8 @@ class Json {
   friend class JsonDocument;
   struct Access;
 
-  std::array<std::uintptr_t, 2> element_{};
+  // Storage in which json.cc constructs a simdjson::dom::element.
+  alignas(void*) std::array<std::byte, 2 * sizeof(void*)> element_{};
   std::string_view key_;
   bool present_ = false;
 };

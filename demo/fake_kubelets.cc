@@ -1,8 +1,7 @@
 #include "demo/fake_kubelets.h"
 
-#include <fmt/core.h>
-
 #include "base/clock.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "demo/manifest.h"
 
@@ -24,17 +23,19 @@ kube::Call FakeKubelets::enter_phase(const std::string& pod_path, const std::str
                                      std::string_view phase) {
   // A JSON patch, so that a pod that has already ended is not brought back to life.
   const bool runs = phase == "Running";
-  const std::string only_if_pending = R"({"op":"test","path":"/status/phase","value":"Pending"},)";
-  return {
-      "PATCH", pod_path + "/status",
-      fmt::format(
-          R"([{}{{"op":"test","path":"/metadata/uid","value":"{}"}},)"
-          R"({{"op":"replace","path":"/status/phase","value":"{}"}},)"
-          R"({{"op":"add","path":"/status/conditions","value":[{{"type":"PodScheduled","status":"True"}},)"
-          R"({{"type":"Ready","status":"{}","lastTransitionTime":"{}"}}]}}])",
-          runs ? only_if_pending : "", uid, phase, runs ? "True" : "False",
-          format_time(wall_now())),
-      "application/json-patch+json"};
+  const JsonValue conditions = {{{"type", "PodScheduled"}, {"status", "True"}},
+                                {{"type", "Ready"},
+                                 {"status", runs ? "True" : "False"},
+                                 {"lastTransitionTime", format_time(wall_now())}}};
+  JsonValue patch = JsonValue::array();
+  const auto add = [&](std::string_view op, std::string_view path, const JsonValue& value) {
+    patch.push_back({{"op", op}, {"path", path}, {"value", value}});
+  };
+  if (runs) add("test", "/status/phase", "Pending");
+  add("test", "/metadata/uid", uid);
+  add("replace", "/status/phase", phase);
+  add("add", "/status/conditions", conditions);
+  return {"PATCH", pod_path + "/status", to_text(patch), "application/json-patch+json"};
 }
 
 void FakeKubelets::observe(Json pod) {
@@ -51,9 +52,9 @@ void FakeKubelets::observe(Json pod) {
 
   if (metadata["deletionTimestamp"]) {
     if (!stopping_.insert(uid).second) return;
-    send_at(after(kStopSeconds).value_or(steady_now()),
-            {"DELETE", path,
-             fmt::format(R"({{"gracePeriodSeconds":0,"preconditions":{{"uid":"{}"}}}})", uid)});
+    send_at(
+        after(kStopSeconds).value_or(steady_now()),
+        {"DELETE", path, to_text({{"gracePeriodSeconds", 0}, {"preconditions", {{"uid", uid}}}})});
   } else if (pod["status"]["phase"].text() == "Pending" && started_.insert(uid).second) {
     send_at(steady_now(), enter_phase(path, uid, "Running"));
     if (const auto end = after(kRunSeconds)) send_at(*end, enter_phase(path, uid, "Succeeded"));

@@ -1,6 +1,7 @@
 #include "codec/k8s/extender.h"
 
 #include "base/errors.h"
+#include "base/json_stream.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
@@ -21,22 +22,30 @@ Json required(Json object, std::string_view key) {
 template <typename Passes>
 std::string encode_filter_result(const ExtenderArgs& args, const Passes& passes,
                                  std::string_view reason) {
-  std::vector<std::string> passed;
-  std::vector<std::string> failed;
-  const std::string because = to_text(fmt::format("{}{}", keys::kSignature, reason));
-  for (std::size_t i = 0; i < args.node_names.size(); ++i) {
-    const std::string& name = args.node_names[i];
-    if (passes(name)) {
-      passed.push_back(args.by_name ? to_text(name) : args.nodes[i].dump());
-    } else if (!reason.empty()) {
-      failed.push_back(fmt::format("{}:{}", to_text(name), because));
+  JsonStream out;
+  const auto write_passed = [&] {
+    for (std::size_t i = 0; i < args.node_names.size(); ++i) {
+      if (!passes(args.node_names[i])) continue;
+      args.by_name ? out.string(args.node_names[i]) : out.encoded(args.nodes[i].dump());
     }
-  }
-  const std::string list = args.by_name
-                               ? fmt::format(R"("NodeNames":[{}])", join(passed, ","))
-                               : fmt::format(R"("Nodes":{{"items":[{}]}})", join(passed, ","));
-  return fmt::format(R"({{{},"FailedAndUnresolvableNodes":{{{}}},"Error":""}})", list,
-                     join(failed, ","));
+  };
+  const auto write_failed = [&] {
+    if (reason.empty()) return;
+    const std::string because = to_text(fmt::format("{}{}", keys::kSignature, reason));
+    for (const std::string& name : args.node_names) {
+      if (!passes(name)) out.string(name).encoded(because);
+    }
+  };
+  out.object([&] {
+    if (args.by_name) {
+      out.string("NodeNames").array(write_passed);
+    } else {
+      out.string("Nodes").object([&] { out.string("items").array(write_passed); });
+    }
+    out.string("FailedAndUnresolvableNodes").object(write_failed);
+    out.string("Error").string("");
+  });
+  return std::string(out.text());
 }
 
 }  // namespace

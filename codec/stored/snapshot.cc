@@ -1,8 +1,7 @@
 #include "codec/stored/snapshot.h"
 
-#include <fmt/core.h>
-
 #include "base/errors.h"
+#include "base/json_stream.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
@@ -66,9 +65,9 @@ bool is_wefts(Json config_map, const Installation& weft) {
 std::string encode_snapshot(const ListObjects& list, const Installation& weft, Time now,
                             const Memory& memory) {
   // The collections to keep are those that making facts asks for. One object a line suits grep.
-  std::map<std::string, std::string, std::less<>> lines;
+  std::map<std::string, std::vector<std::string>, std::less<>> lines;
   const ListObjects record = [&](std::string_view collection, const auto& each) {
-    std::string text;
+    std::vector<std::string> objects;
     const bool listed = list(collection, [&](Json object) {
       if (collection == weft.config_maps() && !is_wefts(object, weft)) return;
       JsonValue kept = JsonValue::parse(object.dump());
@@ -76,10 +75,10 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
       if (collection == volume_kind().collections.front()) {
         kept["spec"] = only(kept["spec"], {"nodeAffinity"});
       }
-      text += (text.empty() ? "\n" : ",\n") + to_text(kept);
+      objects.push_back('\n' + to_text(kept));
       each(object);
     });
-    if (listed) lines[std::string(collection)] = std::move(text);
+    if (listed) lines[std::string(collection)] = std::move(objects);
     return listed;
   };
   std::vector<std::string> warnings;
@@ -91,26 +90,39 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
     if (!lines.contains(collection)) record(collection, [](Json) {});
   }
 
-  std::string out = to_text({{"kind", kKind},
-                             {"version", kSnapshotVersion},
-                             {"takenAt", format_time(now)},
-                             {"namespace", weft.ns},
-                             {"schedulerName", weft.scheduler}});
-  out.pop_back();
-  out += fmt::format(",\n\"memory\":{},\n\"collections\":{{", encode_memory(memory));
-  for (const auto& [collection, text] : lines) {
-    out += fmt::format("\n{}:[{}],", to_text(collection), text);
-  }
-  out.back() = '}';
-  return out + "}\n";
+  const JsonValue head = {{"kind", kKind},
+                          {"version", kSnapshotVersion},
+                          {"takenAt", format_time(now)},
+                          {"namespace", weft.ns},
+                          {"schedulerName", weft.scheduler}};
+  JsonStream out;
+  const auto key_on_new_line = [&](std::string_view key) -> JsonStream& {
+    return out.encoded('\n' + to_text(key));
+  };
+  const auto write_collections = [&] {
+    while (!lines.empty()) {
+      const auto collection = lines.extract(lines.begin());  // Freed once it is written.
+      key_on_new_line(collection.key()).array([&] {
+        for (const std::string& object : collection.mapped()) out.encoded(object);
+      });
+    }
+  };
+  out.object([&] {
+    for (const auto& member : head.items())
+      out.string(member.key()).encoded(to_text(member.value()));
+    key_on_new_line("memory").encoded(encode_memory(memory));
+    key_on_new_line("collections").object(write_collections);
+  });
+  return fmt::format("{}\n", out.text());
 }
 
-Snapshot::Snapshot(std::string_view bytes) {
-  // Only PowerShell's and Notepad's encodings are undone: spaces inside its strings are data.
-  const bool is_plain = bytes.starts_with('{') && bytes.substr(0, 2).back() != '\0';
-  const JsonDocument document = in_context("not a whole snapshot", [&] {
-    return is_plain ? JsonDocument(bytes) : JsonDocument(normalize_text(bytes));
-  });
+Snapshot::Snapshot(std::string_view text) {
+  if (const std::string_view whole = weft::trim(text); !whole.empty() && !whole.starts_with('{')) {
+    throw BadInput("not a snapshot: it starts with {}; `weft snapshot` writes one",
+                   quote(whole.substr(0, whole.find_first_of("\r\n"))));
+  }
+  const JsonDocument document =
+      in_context("not a whole snapshot", [&] { return JsonDocument(text); });
   const Json root = document.root();
   if (!root.is_object() || root["kind"].text() != kKind) {
     throw BadInput("not a snapshot; `weft snapshot` writes one");

@@ -15,7 +15,7 @@ struct Snapshot {
   static constexpr std::size_t kMaxBytes = std::size_t{1} << 30;
 
   // Throws BadInput.
-  explicit Snapshot(std::string_view bytes);
+  explicit Snapshot(std::string_view text);
 
   Installation weft;
   Time taken_at;

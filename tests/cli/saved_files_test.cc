@@ -49,10 +49,11 @@ TEST(SavedFiles, ReadAlikeInEveryReader) {
              {"Notepad", "\xEF\xBB\xBF" + windows},
              {"PowerShell", utf16(windows, /*big_endian=*/false)},
              {"big-endian UTF-16", utf16(clean, /*big_endian=*/true)},
-             {"blank lines", "\n\n" + replaced(clean, "\n", "\n\n")},
-             {"a chat", "```text\n" + clean + "```\n"}}) {
+             {"blank lines", "\n\n" + replaced(clean, "\n", "\n\n")}}) {
       EXPECT_EQ(read_as(command, saved), expected) << command << ", from " << how;
     }
+    EXPECT_TRUE(mentions(read_as(command, utf16(clean, /*big_endian=*/false).substr(2)),
+                         "UTF-16 with no byte order mark"));
   }
 }
 
@@ -68,9 +69,15 @@ TEST(SavedFiles, ReadAlikeInTheirOwnForms) {
       {kTopology, matrix, replaced(matrix, "\t", ";")},
       {kTopology, matrix, replaced(replaced(matrix, "0-3,8-11", "\"0-3,8-11\""), "\t", ",")},
       {kTopology, matrix, '"' + replaced(replaced(matrix, "\t", "\"\t\""), "\n", "\"\n\"") + '"'},
+      {kTopology, matrix, "```text\n" + matrix + "```\n"},
+      {kTopology, matrix, replaced(replaced(matrix, "\t", "; "), "CPU Affinity", "CPU AFFINITY")},
+      {kTop, snapshot_of(""), replaced(snapshot_of(""), "10T12", "10 12")},
+      {kNodes, nodes, "```csv\n" + nodes + "```\n"},
       {kNodes, nodes, "Our nodes\n\nSN;GPU\na;\"4\"\n;\nb;2,0\n"},
       {kNodes, nodes, "sep=\t\n Sn \tGpu\na\t4.0\nb\t2"},
       {kPlan, replaced(pod, "NAME", "\U0001F600"), replaced(pod, "NAME", R"(\ud83d\uDE00)")},
+      {kPlan, "# YAML\n---\n" + replaced(pod, "NAME", "\U0001F600"),
+       "# YAML\n---\n" + replaced(pod, "NAME", R"(\ud83d\ude00)")},
       {kPlan, replaced(pod, "NAME", "\U0001F600\\\\ud83d"),
        replaced(pod, "NAME", R"(\ud83d\ude00\\ud83d)")}};
   for (const auto& [command, clean, saved] : cases) {
@@ -88,6 +95,10 @@ TEST(SavedFiles, AreElseRefusedWithTheCause) {
        "not valid JSON: parse error at line 1"},
       {kJobs, "$ kubectl get pod -o json\n" + std::string(kPod), "not valid YAML"},
       {kPlan, replaced(std::string(kPod), "NAME", R"(\ud83d)"), "invalid unicode"},
+      {kCheck, "```yaml\nevictions: true\n```\n", "delete the lines of backticks"},
+      {kPlan, "// my pod\n" + std::string(kPod), "a comment starts with #"},
+      {kTop, "```json\n" + snapshot_of("") + "```\n", "it starts with \"```json\""},
+      {kNodes, std::string("PK\x03\x04\x14\0", 6), "a workbook, an archive"},
       {kNodes, "sn gpu\na 4\n", "found no header, with commas, semicolons or tabs"},
       {kNodes, "sn;gpu;cpu_milli\na;4;64.000\n", "is ambiguous"}};
   for (const auto& [command, saved, cause] : cases) {
