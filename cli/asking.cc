@@ -80,10 +80,12 @@ std::vector<Option> AskingFlags::with(std::vector<Option> own, std::vector<std::
 std::optional<kube::Config> AskingFlags::find_cluster() const {
   if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig, context);
   const std::string listed = environment("KUBECONFIG");
-  const std::string files = listed.empty() ? environment("HOME") + "/.kube/config" : listed;
-  for (const std::string_view file : split(files, ':')) {
-    if (std::error_code error; std::filesystem::exists(file, error)) {
-      return kube::read_kubeconfig(file, context);
+  if (!listed.empty()) {
+    if (auto merged = kube::merge_kubeconfigs(listed, context)) return merged;
+  } else {
+    const std::string usual = environment("HOME") + "/.kube/config";
+    if (std::error_code error; std::filesystem::exists(usual, error)) {
+      return kube::read_kubeconfig(usual, context);
     }
   }
   if (environment("KUBERNETES_SERVICE_HOST").empty()) return std::nullopt;
@@ -106,9 +108,9 @@ std::unique_ptr<Answerer> Answerer::open(const AskingFlags& flags) {
     throw BadInput("give only one of --direct, --snapshot and --server");
   }
   if (!flags.snapshot.empty()) {
-    const std::string bytes = read_file(flags.snapshot, Snapshot::kMaxBytes);
+    const std::string text = read_text_file(flags.snapshot, Snapshot::kMaxBytes);
     return in_context(printable(flags.snapshot),
-                      [&] { return std::make_unique<Offline>(Snapshot(bytes)); });
+                      [&] { return std::make_unique<Offline>(Snapshot(text)); });
   }
   if (!flags.direct) return open_remote(flags);
   const std::optional<kube::Config> cluster = flags.find_cluster();

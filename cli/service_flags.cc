@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/errors.h"
 #include "base/log.h"
+#include "base/text.h"
 
 namespace weft::cli {
 namespace {
@@ -32,8 +34,9 @@ kube::Config ServiceFlags::find_cluster() const {
   if (!kubeconfig.empty()) return kube::read_kubeconfig(kubeconfig);
   const bool in_a_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
   const std::string from_shell = environment("KUBECONFIG");
-  return in_a_pod || from_shell.empty() ? kube::in_cluster_config()
-                                        : kube::read_kubeconfig(from_shell);
+  if (in_a_pod || from_shell.empty()) return kube::in_cluster_config();
+  if (auto merged = kube::merge_kubeconfigs(from_shell)) return *std::move(merged);
+  throw BadInput("no file in $KUBECONFIG exists: {}", printable(from_shell));
 }
 
 }  // namespace weft::cli

@@ -3,7 +3,9 @@
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
+#include <map>
 
+#include "base/encoding.h"
 #include "base/errors.h"
 #include "base/files.h"
 #include "base/json_writer.h"
@@ -30,43 +32,29 @@ bool flag(const YAML::Node& parent, const std::string& key) {
   return child(parent, key).as<bool>(false);
 }
 
-YAML::Node find_named(const YAML::Node& root, const std::string& kind, const std::string& name) {
-  for (const YAML::Node& entry : child(root, kind + 's')) {
-    if (text(entry, "name") == name) return child(entry, kind);
-  }
-  throw BadInput("there is no {} named {}", kind, quote(name));
+// What is likely to be wrong, if the text is not YAML.
+std::string_view hint_for(std::string_view content) {
+  if (trim(content).starts_with("```")) return "; delete the lines of backticks around it";
+  return content.find("\n\t") == std::string_view::npos ? "" : "; indent with spaces, not tabs";
 }
 
-class KubeconfigReader {
- public:
-  explicit KubeconfigReader(fs::path directory) : directory_(std::move(directory)) {}
-
-  Config read(const YAML::Node& root, const std::string& chosen) const {
-    const std::string current = chosen.empty() ? text(root, "current-context") : chosen;
-    if (current.empty()) throw BadInput("current-context is not set");
-    const YAML::Node context = find_named(root, "context", current);
-    Config config{.server = read_server(find_named(root, "cluster", text(context, "cluster")))};
-    if (const std::string name = text(context, "user"); !name.empty()) {
-      const YAML::Node user = find_named(root, "user", name);
-      config.user =
-          in_context("user " + quote(name), [&] { return read_user(user, config.server); });
+// Runs `read`, and names the file in any refusal.
+template <typename Read>
+auto in_kubeconfig(const fs::path& path, const Read& read, std::string_view syntax_hint = "") {
+  return in_context(printable(path.string()), [&] {
+    try {
+      return read();
+    } catch (const YAML::Exception& error) {
+      throw BadInput("line {}: not a valid kubeconfig: {}{}", error.mark.line + 1,
+                     printable(error.msg), syntax_hint);
     }
-    if (!text(context, "namespace").empty()) config.ns = text(context, "namespace");
-    return config;
-  }
+  });
+}
 
- private:
-  std::string resolve(const std::string& path) const {
-    return path.empty() ? "" : directory_ / path;
-  }
-
-  Secret read_pem(const YAML::Node& parent, const std::string& key) const {
-    const std::string base64 = text(parent, key + "-data");
-    if (base64.empty()) return {.file = resolve(text(parent, key))};
-    const std::vector<unsigned char> bytes = YAML::DecodeBase64(base64);
-    if (bytes.empty()) throw BadInput("{}-data is not base64", key);
-    return {.value = {bytes.begin(), bytes.end()}};
-  }
+// Reads a cluster or a user. Its relative paths start from the directory of its own file.
+class EntryReader {
+ public:
+  explicit EntryReader(const fs::path& file) : directory_(fs::absolute(file).parent_path()) {}
 
   Server read_server(const YAML::Node& cluster) const {
     Server server{.url = std::string(trim(text(cluster, "server"))),
@@ -109,6 +97,22 @@ class KubeconfigReader {
     return user;
   }
 
+ private:
+  std::string resolve(const std::string& path) const {
+    return path.empty() ? "" : directory_ / path;
+  }
+
+  Secret read_pem(const YAML::Node& parent, const std::string& key) const {
+    const std::string base64 = text(parent, key + "-data");
+    if (base64.empty()) return {.file = resolve(text(parent, key))};
+    const int line = child(parent, key + "-data").Mark().line + 1;
+    return in_context(fmt::format("line {}: {}-data", line, key), [&] {
+      Secret secret{.value = decode_base64(base64)};
+      if (secret.value.empty()) throw BadInput("it is blank");
+      return secret;
+    });
+  }
+
   ExecPlugin read_exec(const YAML::Node& node, const Server& server) const {
     if (text(node, "interactiveMode") == "Always") {
       throw BadInput("exec: interactiveMode Always is not supported, as a plugin gets no terminal");
@@ -129,14 +133,11 @@ class KubeconfigReader {
 
     JsonValue spec = {{"interactive", false}};
     if (flag(node, "provideClusterInfo")) {
-      const std::string pem = server.authority.read();
-      const std::vector<unsigned char> bytes(pem.begin(), pem.end());
-      spec["cluster"] = {
-          {"server", server.url},
-          {"tls-server-name", server.tls_name},
-          {"insecure-skip-tls-verify", server.insecure},
-          {"certificate-authority-data", YAML::EncodeBase64(bytes.data(), bytes.size())},
-          {"proxy-url", server.proxy_url}};
+      spec["cluster"] = {{"server", server.url},
+                         {"tls-server-name", server.tls_name},
+                         {"insecure-skip-tls-verify", server.insecure},
+                         {"certificate-authority-data", encode_base64(server.authority.read())},
+                         {"proxy-url", server.proxy_url}};
     }
     command.environment["KUBERNETES_EXEC_INFO"] =
         to_text({{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}});
@@ -146,20 +147,89 @@ class KubeconfigReader {
   fs::path directory_;
 };
 
+// Several files, merged as kubectl merges them: the first file to set current-context, or to have a
+// context, cluster or user of some name, gives the whole of it.
+class Kubeconfigs {
+ public:
+  void add(const fs::path& path) {
+    const std::string content = normalize_text(read_text_file(path));
+    const auto take_entries = [&] {
+      const YAML::Node root = YAML::Load(content);
+      if (!root.IsNull() && !root.IsMap()) {
+        throw BadInput("not a valid kubeconfig: expected keys such as `clusters`");
+      }
+      if (current_.empty()) current_ = text(root, "current-context");
+      for (const std::string kind : {"context", "cluster", "user"}) {
+        for (const YAML::Node& entry : child(root, kind + 's')) {
+          entries_.try_emplace({kind, text(entry, "name")}, Named{path, child(entry, kind)});
+        }
+      }
+    };
+    in_kubeconfig(path, take_entries, hint_for(content));
+    paths_.push_back(printable(path.string()));
+  }
+
+  bool empty() const { return paths_.empty(); }
+
+  Config read(const std::string& chosen) const {
+    const std::string current = chosen.empty() ? current_ : chosen;
+    if (current.empty()) throw BadInput("{}: current-context is not set", join(paths_, ", "));
+    const auto of_context = [&](const std::string& key) {
+      return read_named("context", current, [&](const Named& it) { return text(it.node, key); });
+    };
+    Config config{.server = read_named("cluster", of_context("cluster"), [](const Named& it) {
+                    return EntryReader(it.file).read_server(it.node);
+                  })};
+    if (const std::string user = of_context("user"); !user.empty()) {
+      config.user = read_named("user", user, [&](const Named& it) {
+        return EntryReader(it.file).read_user(it.node, config.server);
+      });
+    }
+    if (const std::string ns = of_context("namespace"); !ns.empty()) config.ns = ns;
+    return config;
+  }
+
+ private:
+  struct Named {
+    fs::path file;
+    YAML::Node node;
+  };
+
+  template <typename Read>
+  std::invoke_result_t<Read, Named> read_named(const std::string& kind, const std::string& name,
+                                               const Read& read) const {
+    const auto found = entries_.find({kind, name});
+    if (found == entries_.end()) {
+      throw BadInput("{}: there is no {} named {}", join(paths_, ", "), kind, quote(name));
+    }
+    return in_kubeconfig(found->second.file, [&] {
+      return in_context(kind + ' ' + quote(name), [&] { return read(found->second); });
+    });
+  }
+
+  std::vector<std::string> paths_;  // For messages.
+  std::string current_;
+  std::map<std::pair<std::string /*kind*/, std::string /*name*/>, Named> entries_;
+};
+
 }  // namespace
 
 std::string Secret::read() const { return file.empty() ? value : read_file(file); }
 
 Config read_kubeconfig(const fs::path& path, const std::string& context) {
-  const std::string content = normalize_text(read_file(path));
-  return in_context(path.string(), [&] {
-    try {
-      return KubeconfigReader(fs::absolute(path).parent_path()).read(YAML::Load(content), context);
-    } catch (const YAML::Exception& error) {
-      throw BadInput("line {}: not a valid kubeconfig: {}", error.mark.line + 1,
-                     printable(error.msg));
-    }
-  });
+  Kubeconfigs files;
+  files.add(path);
+  return files.read(context);
+}
+
+std::optional<Config> merge_kubeconfigs(std::string_view paths, const std::string& context) {
+  Kubeconfigs files;
+  for (const std::string_view path : split(paths, ':')) {
+    // A file that may exist but cannot be looked at is read, so that the reason is reported.
+    if (std::error_code error; fs::exists(path, error) || error) files.add(path);
+  }
+  if (files.empty()) return std::nullopt;
+  return files.read(context);
 }
 
 Config in_cluster_config(const fs::path& account) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/process.h"
@@ -51,6 +52,10 @@ struct Config {
 
 // With no `context`, the current one.
 Config read_kubeconfig(const std::filesystem::path& path, const std::string& context = "");
+
+// From paths joined by colons, as in $KUBECONFIG, merged as kubectl merges them. Files that do not
+// exist are skipped, and if none exists there is no result.
+std::optional<Config> merge_kubeconfigs(std::string_view paths, const std::string& context = "");
 
 Config in_cluster_config(
     const std::filesystem::path& account = "/var/run/secrets/kubernetes.io/serviceaccount");

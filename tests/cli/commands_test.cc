@@ -154,5 +154,17 @@ TEST(Commands, FailWithStatusTwoAndTheCause) {
   }
 }
 
+TEST(Commands, MergeTheFilesOfKubeconfig) {
+  const TempDirectory folder;
+  write_file(folder / "a", "{current-context: c, contexts: [{name: c, context: {cluster: c}}]}");
+  write_file(folder / "b", "clusters: [{name: c, cluster: {server: 'ftp://127.0.0.1:1'}}]");
+  for (const char* command : {"top", "serve"}) {
+    const CommandResult result =
+        shell(fmt::format("unset KUBERNETES_SERVICE_HOST; cd {}; export KUBECONFIG=a:b; weft {}",
+                          folder / "", command));
+    EXPECT_TRUE(mentions(result.errors, R"(b: cluster "c": server: "ftp://127.0.0.1:1" is not)"));
+  }
+}
+
 }  // namespace
 }  // namespace weft

@@ -113,11 +113,46 @@ TEST_F(Kube, RefusesCredentialsItCannotUseByName) {
       {"exec: {command: no-such-plugin, installHint: Get it.}",
        R"("no-such-plugin": cannot find it. Get it.)"},
       {"exec: {command: sh, args: [-c, 'echo denied >&2; exit 4']}", "status 4: denied"},
+      {"client-key-data: c2VjcmV0éééé", R"(user "u": line 4: client-key-data: it is not base64)"},
       {"token: [", "not a valid kubeconfig"}};
   for (const auto& [user, message] : users) {
     EXPECT_TRUE(mentions(
         refusal_of([&] { const Client client(config("https://127.0.0.1:1", user)); }), message));
   }
+}
+
+TEST_F(Kube, MergesKubeconfigsAsKubectlDoes) {
+  std::filesystem::create_directory(directory / "other");
+  write_file(directory / "empty", "");
+  write_file(directory / "first", R"(
+contexts: [{name: a, context: {cluster: c, user: u, namespace: first}}]
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}])");
+  write_file(directory / "other/second", R"(
+current-context: a
+contexts: [{name: a, context: {namespace: second}}, {name: b, context: {cluster: none}}]
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:2", tls-server-name: second}}]
+users: [{name: u, user: {tokenFile: token}}])");
+  write_file(directory / "third", "current-context: b");
+  const std::string paths =
+      fmt::format(":{0}missing:{0}empty:{0}first:{0}other/second:{0}third", directory / "");
+  const Config read = merge_kubeconfigs(paths).value();
+  EXPECT_EQ(std::tie(read.server.url, read.server.tls_name, read.ns, read.user.token.file),
+            std::tuple("https://127.0.0.1:1", "", "first", directory / "other/token"));
+  EXPECT_TRUE(mentions(refusal_of([&] { merge_kubeconfigs(paths, "b"); }),
+                       R"(third: there is no cluster named "none")"));
+  EXPECT_FALSE(merge_kubeconfigs(directory / "missing"));
+  write_file(directory / "third", "[");
+  EXPECT_TRUE(mentions(refusal_of([&] { merge_kubeconfigs(paths); }), "third: line 1"));
+  write_file(directory / "third", "users:\n- name: u\n\tuser:\n\t\ttoken: t\n");
+  EXPECT_TRUE(mentions(refusal_of([&] { merge_kubeconfigs(paths); }), "not tabs"));
+  write_file(directory / "third", "```yaml\nusers: []\n```\n");
+  EXPECT_TRUE(mentions(refusal_of([&] { merge_kubeconfigs(paths); }), "backticks"));
+}
+
+TEST(Escape, KeepsANameInItsSegment) {
+  EXPECT_EQ(escape("a.b-c/d?é %"), "a.b-c%2Fd%3F%C3%A9%20%25");
+  EXPECT_EQ(escape(".."), "%2E%2E");
+  EXPECT_EQ(escape(std::string_view("abc").substr(0, 0)), "");
 }
 
 TEST_F(Kube, FindsItsWayInACluster) {
