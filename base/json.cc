@@ -75,7 +75,10 @@ std::string_view Json::text() const {
 
 std::vector<std::string> Json::strings() const {
   std::vector<std::string> out;
-  for (const Json item : items()) out.push_back(item.string());
+  if (!present_) return out;
+  const auto list = Access::as<dom::array>(*this, "a list");
+  out.reserve(list.size());
+  for (const auto item : list) out.emplace_back(Access::wrap(item, key_).text());
   return out;
 }
 

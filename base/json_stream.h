@@ -32,7 +32,9 @@ class JsonStream {
   }
   // One whole value or key that is JSON already.
   JsonStream& encoded(std::string_view json) {
-    writer_.RawValue(json.data(), json.size(), rapidjson::kStringType);
+    // RawValue adds the comma or colon. It would copy the value a byte at a time, which is slow.
+    writer_.RawValue("", 0, rapidjson::kStringType);
+    json.copy(buffer_.Push(json.size()), json.size());
     return *this;
   }
 
