@@ -101,11 +101,11 @@ void Storm::see_write(const PodWrite& write) {
     gate_check_.examine_binding(uid, binding->decision);
   }
   if (const auto* claim = std::get_if<PodWrite::RecordPreemption>(&write.action);
-      claim != nullptr && claim->claim) {
+      claim != nullptr && claim->record) {
     // A claim may have waited for another write of its pod, but the Event is not delayed.
     const auto since = preempting_since_.find(uid);
     const Time known_until = since == preempting_since_.end() ? shown_until() : since->second;
-    auditor().see_claim_request(uid, Workload::show(*claim->claim), known_until.time_since_epoch());
+    auditor().see_claim_request(uid, Workload::show(*claim->record), known_until.time_since_epoch());
   }
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
     note("weft asks to evict " + uid);

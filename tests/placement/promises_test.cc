@@ -226,8 +226,8 @@ class History : BusyWorld {
     if (std::holds_alternative<PodWrite::Evict>(write.action)) examine_eviction(write.pod.uid, job);
     const auto* claim = std::get_if<PodWrite::RecordPreemption>(&write.action);
     if (claim != nullptr) claimed_at_[write.pod.uid] = now();
-    if (claim != nullptr && claim->claim && now() > std::max(edited_at_, ended_at_)) {
-      examine_claim(name, *claim->claim);
+    if (claim != nullptr && claim->record && now() > std::max(edited_at_, ended_at_)) {
+      examine_claim(name, *claim->record);
     }
   }
 

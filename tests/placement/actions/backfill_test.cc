@@ -182,7 +182,7 @@ TEST_F(Reserving, APodThatABudgetCouldKeepDoesNotBackfill) {
   start(1, MakePod("short", 4).for_at_most(1s).label("guarded"));
   EXPECT_EQ(where("short0"), "Reserved");
   pass(2min);
-  EXPECT_TRUE(mentions(why("running0"), "Its eviction was refused"));
+  EXPECT_TRUE(mentions(why("running0"), "The eviction of this pod was refused"));
 }
 
 TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
@@ -205,7 +205,7 @@ TEST_F(Reserving, ARuntimeIsEnforcedAfterAWarningAndAcrossARestart) {
   start(1, MakePod("silent", 1).non_preemptible());
   pass(28min);
   EXPECT_EQ(why("own0"),
-            "It will be evicted at 1970-01-01T01:30:00Z, when its runtime limit of 30m is up.");
+            "This pod will be evicted at 1970-01-01T01:30:00Z, when its runtime limit of 30m is up.");
   EXPECT_EQ(evicted(), "");
   restart();
   pass(3min);

@@ -22,7 +22,7 @@ TEST_F(Preempting, TakesTheLowestPriorityAndThenTheLeastWorkLost) {
   start(1, urgent(4));
   EXPECT_EQ(evicted(), "young0");
   EXPECT_EQ(why("young0"),
-            "Evicted to make room for pod default/urgent0, which has priority 9 in "
+            "Evicted to free capacity for pod default/urgent0, which has priority 9 in "
             "queue default; this pod has priority 0.");
   EXPECT_EQ(count_bound("urgent"), 1);
   EXPECT_FALSE(pod("urgent0").preemption_record);
@@ -200,7 +200,7 @@ TEST_F(Preempting, NeedsTheBudgetToCoverTheWholeSet) {
   EXPECT_EQ(evicted(), "");
   EXPECT_EQ(where("urgent0"), "DisruptionBudget");
   EXPECT_TRUE(
-      mentions(why("urgent0"), "default/b allows 1 disruption, and making room would take 2"));
+      mentions(why("urgent0"), "default/b allows 1 disruption, and freeing the capacity would take 2"));
 }
 
 TEST_F(Preempting, AsksNoBudgetAboutAPodThatHasNotStarted) {
@@ -255,7 +255,7 @@ TEST_F(Preempting, ReclaimTakesOnlyWhatWasBorrowed) {
   start(6, MakePod("a", 1).in_queue("a"));
   pass(1min);
   EXPECT_EQ(std::tuple(count_bound("a"), count_bound("b")), std::tuple(4, 4));
-  EXPECT_TRUE(mentions(why(evicted().substr(0, 2)), "queue a takes back what it is guaranteed"));
+  EXPECT_TRUE(mentions(why(evicted().substr(0, 2)), "queue a reclaims its guarantee"));
 }
 
 TEST_F(Preempting, ReclaimNeverTakesAQueueBelowItsGuarantee) {
@@ -352,8 +352,8 @@ TEST_F(Preempting, ReplicasThatKeepApartEvictOnDifferentNodes) {
   replica.membership.peer_rules = {{true, "name", {{"app", Requirement::Operator::exists}}}};
   start(3, replica);
   EXPECT_EQ(count_bound("low"), 4);
-  EXPECT_EQ(why("urgent0").substr(0, 10) + ", " + why("urgent1").substr(0, 10),
-            "Room on n1, Room on n2");
+  EXPECT_EQ(why("urgent0").substr(0, 14) + ", " + why("urgent1").substr(0, 14),
+            "Capacity on n1, Capacity on n2");
   EXPECT_EQ(where("urgent2"), "NoRoom");
 }
 

@@ -53,7 +53,7 @@ TEST_F(GangFaults, OrUndoneIfTheRestNoLongerFit) {
   restart();
   run();
   EXPECT_EQ(bound(), 0);
-  EXPECT_TRUE(mentions(why("g0"), "broke off"));
+  EXPECT_TRUE(mentions(why("g0"), "only some members of gang g were bound"));
 }
 
 TEST_F(GangFaults, OrIfItsLastMemberIsDeletedAroundACrash) {
@@ -82,16 +82,18 @@ TEST_F(GangFaults, OrIfTheStartThatWasToMendItBreaksToo) {
   EXPECT_EQ(bound(), 0);
 }
 
-TEST_F(GangFaults, KeepRoomForAMemberThatTheLastRunsUndoingTakesLate) {
+TEST_F(GangFaults, ReserveForAMemberThatTheLastRunsRollbackEvictsLate) {
   bind_two_of_three();
   add(MakePod("other", 1).foreign().on("n1"));
   restart();
-  fate = [](const PodWrite& write) {
+  std::set<std::string> evicting;
+  fate = [&](const PodWrite& write) {
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return Fate::served;
+    evicting.insert(write.pod.uid);
     return write.pod.uid == "g0" ? Fate::straggles : Fate::lost;
   };
   run();
-  ASSERT_TRUE(mentions(why("g0"), "broke off"));
+  ASSERT_TRUE(evicting.contains("g0"));
   remove("other");
   restart();
   fate = [](auto&) { return Fate::served; };

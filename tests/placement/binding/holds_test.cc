@@ -32,7 +32,7 @@ TEST_F(Holds, AreNominatedAndEndByThemselves) {
   run(kHold);
   EXPECT_EQ(pod("a").nominated_node, "");
   EXPECT_EQ(scheduler().stats().free_gpus, 1);
-  EXPECT_TRUE(mentions(why("a"), "kube-scheduler did not send it there"));
+  EXPECT_TRUE(mentions(why("a"), "kube-scheduler did not schedule it there"));
 
   kube_scheduler_runs = true;
   run();

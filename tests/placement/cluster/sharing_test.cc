@@ -172,7 +172,7 @@ TEST_F(Shared, TheAgentsReportWinsAndAFailedGpuIsToldToItsPod) {
   node.topology->gpus[2] = {.healthy = false, .fault = "XID 79"};
   add(node);
   run();
-  EXPECT_TRUE(mentions(why("first0"), "Its GPU 2 on n1 has failed: XID 79"));
+  EXPECT_TRUE(mentions(why("first0"), "This pod's GPU 2 on n1 has failed: XID 79"));
   EXPECT_EQ(scheduler().cluster().nodes()[0].free_gpus(), (GpuSet{0, 1}));
 }
 

@@ -78,7 +78,7 @@ TEST_F(Crowd, AnEventsBorrowedNumbersAreSoonCorrectedAndAnAnswersAreNeverOld) {
   remove("r8");
   add(MakePod("last", 8));
   run(50ms);
-  ASSERT_TRUE(mentions(why("last"), "; 1 GPU free"));
+  ASSERT_TRUE(mentions(why("last"), "; 0 GPUs free"));
   pass(10s);
   EXPECT_TRUE(mentions(why("last"), "; 2 GPUs free"));
 }
