@@ -8,13 +8,14 @@
 namespace weft {
 namespace {
 
-// A driver's name is also that of its class of whole GPUs.
+// Each driver's name is also the name of its DeviceClass for whole GPUs.
 constexpr std::string_view kNvidia = "gpu.nvidia.com";
 constexpr std::string_view kAmd = "gpu.amd.com";
 
-bool is_of_gpus(std::string_view driver) { return driver == kNvidia || driver == kAmd; }
+bool is_gpu_driver(std::string_view driver) { return driver == kNvidia || driver == kAmd; }
 
-// "gpu-0-mig-3g20gb-9-4" has 3. Nothing for a whole GPU.
+// Returns the compute slices in a MIG device's name, such as 3 for "gpu-0-mig-3g20gb-9-4", or
+// nullopt for a whole GPU.
 std::optional<std::int64_t> mig_slices_in(std::string_view device) {
   const std::size_t at = device.find("-mig-");
   if (at == std::string_view::npos) return std::nullopt;
@@ -28,19 +29,20 @@ std::optional<std::int64_t> mig_slices_in(std::string_view device) {
 DeviceClaim decode_device_claim(Json claim) {
   DeviceClaim out;
   for (const Json request : claim["spec"]["devices"]["requests"].items()) {
-    // Of alternatives, the first. "All" of a node's devices counts as one until the pod is bound.
+    // Only the first alternative in firstAvailable is counted. A request for "All" of a node's
+    // devices counts as one device until the pod is bound.
     const std::vector<Json> alternatives = request["firstAvailable"].items();
     const Json exactly = alternatives.empty() ? request["exactly"] : alternatives.front();
     const std::string_view kind = exactly["deviceClassName"].text();
     if (exactly["adminAccess"].flag()) continue;
     const auto count = std::clamp<std::int64_t>(exactly["count"].integer(1), 0, 1024);
-    if (is_of_gpus(kind)) out.asked_gpus += count;
+    if (is_gpu_driver(kind)) out.asked_gpus += count;
     if (kind == "mig.nvidia.com") out.asked_mig_instances += count;
     if (kind == kAmd) out.vendor = GpuVendor::amd;
   }
   const Json allocation = claim["status"]["allocation"];
   for (const Json result : allocation["devices"]["results"].items()) {
-    if (!is_of_gpus(result["driver"].text()) || result["adminAccess"].flag()) continue;
+    if (!is_gpu_driver(result["driver"].text()) || result["adminAccess"].flag()) continue;
     const auto slices = mig_slices_in(result["device"].text());
     out.mig_slices += slices.value_or(0);
     if (!slices) out.gpus.push_back(result["device"].string());
@@ -62,8 +64,8 @@ std::vector<std::string> decode_device_claim_names(Json pod) {
   return names;
 }
 
-// kube-scheduler allocates the claim just before it calls bind, which must not look like a change
-// of what the pod asks. So the allocation counts only from the Binding on.
+// kube-scheduler allocates the ResourceClaim just before it calls bind, and that must not look like
+// a change to the pod's request. So the allocated devices are counted only once the pod is bound.
 void add_device_claim(PodSpec& pod, const DeviceClaim& claim) {
   const bool is_bound = !pod.node.empty();
   if (!claim.first_user.empty() && claim.first_user != pod.ref.uid) {
@@ -85,7 +87,7 @@ void add_device_claim(PodSpec& pod, const DeviceClaim& claim) {
 std::optional<std::string> ResourceSlices::upsert(Json slice) {
   const Json spec = slice["spec"];
   const std::string node = spec["nodeName"].string();
-  if (node.empty() || !is_of_gpus(spec["driver"].text())) return std::nullopt;
+  if (node.empty() || !is_gpu_driver(spec["driver"].text())) return std::nullopt;
   Slice read{spec["pool"]["name"].string(), spec["pool"]["generation"].integer()};
   for (const Json device : spec["devices"].items()) {
     const std::string name = device["name"].string();

@@ -1,4 +1,5 @@
-// Dynamic resource allocation: the GPUs that nodes publish, and those that claims ask for and hold.
+// Dynamic resource allocation (DRA): the GPUs that nodes publish in ResourceSlices, and the GPUs
+// that ResourceClaims request and are allocated.
 #pragma once
 
 #include "base/json.h"
@@ -8,16 +9,17 @@
 namespace weft {
 
 struct DeviceClaim {
-  // Of the device classes that the vendors' drivers install.
+  // What the claim requests from the DeviceClasses that the vendors' drivers install.
   std::int64_t asked_gpus = 0;
   std::int64_t asked_mig_instances = 0;
   GpuVendor vendor = GpuVendor::nvidia;
 
-  // Once it is allocated.
+  // These fields are set once the claim is allocated.
   std::vector<std::string> gpus;
   std::int64_t mig_slices = 0;
   std::optional<NodeSelector> nodes;
-  std::string first_user;  // By UID. Pods can share a claim, and this one pays for it.
+  // The UID of the first pod in reservedFor. Pods can share a claim, and only this one is charged.
+  std::string first_user;
 
   bool operator==(const DeviceClaim&) const = default;
 };

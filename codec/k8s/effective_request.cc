@@ -66,14 +66,14 @@ class PodReader {
     Resources startup_peak;
     for (const Json container : spec["initContainers"].items()) {
       if (is_sidecar(container)) {
-        add_lasting(request, container, "initContainerStatuses");
+        add_long_running(request, container, "initContainerStatuses");
       } else {
         Resources with_earlier_sidecars = stated(container);
         startup_peak.raise_to(with_earlier_sidecars += request.resources);
       }
     }
     for (const Json container : spec["containers"].items()) {
-      add_lasting(request, container, "containerStatuses");
+      add_long_running(request, container, "containerStatuses");
     }
     request.resources.raise_to(startup_peak);
 
@@ -87,7 +87,8 @@ class PodReader {
   }
 
  private:
-  // The API server fills in a missing request from the limit; a manifest has not been through it.
+  // A missing request defaults to the limit. The API server does that for live pods, but a manifest
+  // has not been through the API server.
   Resources stated(Json container) const {
     Resources resources = decode_resources(container["resources"]["limits"], vendor_);
     override_with(resources, container["resources"]["requests"], vendor_,
@@ -95,7 +96,7 @@ class PodReader {
     return resources;
   }
 
-  void add_lasting(Request& request, Json container, std::string_view statuses) const {
+  void add_long_running(Request& request, Json container, std::string_view statuses) const {
     Resources resources = stated(container);
     for (const Json status : pod_["status"][statuses].items()) {
       if (status["name"].text() != container["name"].text() || !status["resources"]) continue;

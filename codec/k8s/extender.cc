@@ -18,7 +18,8 @@ Json required(Json object, std::string_view key) {
   return value;
 }
 
-// A node is echoed as the text that came, which spares building a tree for thousands of them.
+// Each node is copied into the reply as the JSON text that arrived, which avoids building a JSON
+// tree for thousands of nodes.
 template <typename Passes>
 std::string encode_filter_result(const ExtenderArgs& args, const Passes& passes,
                                  std::string_view reason) {
@@ -111,7 +112,8 @@ std::string encode_error(std::string_view error) {
 std::string answer_preemption(Json body, std::string_view scheduler_name) {
   const bool ours = required(body, "Pod")["spec"]["schedulerName"].text() == scheduler_name;
   const bool by_uid = !body["NodeNameToMetaVictims"].members().empty();
-  nlohmann::json kept = nlohmann::json::object();  // Sorted, as ordered insertion is quadratic.
+  // This type sorts its keys. Keeping them in insertion order would take quadratic time.
+  nlohmann::json kept = nlohmann::json::object();
   for (const auto& [node, victims] :
        body[by_uid ? "NodeNameToMetaVictims" : "NodeNameToVictims"].members()) {
     nlohmann::json pods;
@@ -119,7 +121,7 @@ std::string answer_preemption(Json body, std::string_view scheduler_name) {
       pods.push_back(
           {{"UID", (by_uid ? required(pod, "UID") : required(pod["metadata"], "uid")).text()}});
     }
-    // kube-scheduler takes a node with no victims as an error.
+    // kube-scheduler treats a node with no victims as an error.
     if (ours || pods.empty()) continue;
     kept[std::string(node)] = {{"Pods", std::move(pods)},
                                {"NumPDBViolations", victims["NumPDBViolations"].integer()}};

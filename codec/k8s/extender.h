@@ -1,4 +1,5 @@
-// The bodies of kube-scheduler's calls to an extender, and of the replies. Readers throw BadInput.
+// The bodies of kube-scheduler's calls to an extender, and of the replies. The decoders throw
+// BadInput.
 #pragma once
 
 #include <span>
@@ -15,8 +16,9 @@ namespace weft {
 struct ExtenderArgs {
   PodSpec pod;
   std::vector<std::string> node_names;
-  bool by_name = true;      // nodeCacheCapable. The reply must take the form of the call.
-  std::vector<Json> nodes;  // Otherwise: the objects, in the order of their names.
+  // True if the call has only node names (nodeCacheCapable). The reply must use the same form.
+  bool by_name = true;
+  std::vector<Json> nodes;  // If not by_name, the Node objects, in the order of node_names.
 };
 
 ExtenderArgs decode_extender_args(Json body, std::string_view scheduler_name);
@@ -33,10 +35,13 @@ struct BindArgs {
 
 BindArgs decode_bind_args(Json body);
 
-// bind's reply, where empty means bound; and the body of any refusal.
+// Encodes the reply to bind, where an empty error means that the pod is bound. The same body is
+// used when any other call is rejected.
 std::string encode_error(std::string_view error);
 
-// weft picks its own victims, so its pods get a veto. Other schedulers' keep theirs.
+// Answers the preempt call. weft picks victims for its own pods, so it vetoes all of
+// kube-scheduler's candidates for them. For other schedulers' pods, it returns the proposed victims
+// unchanged.
 std::string answer_preemption(Json body, std::string_view scheduler_name);
 
 }  // namespace weft

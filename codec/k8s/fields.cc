@@ -54,7 +54,7 @@ Requirement decode_requirement(Json requirement) {
       {"In", in},      {"NotIn", not_in}, {"Exists", exists}, {"DoesNotExist", does_not_exist},
       {"Gt", greater}, {"Lt", less}};
   const auto known = operators.find(requirement["operator"].text());
-  // Like kube-scheduler, let an operator that is not understood match nothing.
+  // As in kube-scheduler, an unknown operator matches nothing.
   if (known == operators.end()) return {.key = requirement["key"].string(), .op = in};
   return {requirement["key"].string(), known->second, requirement["values"].strings()};
 }

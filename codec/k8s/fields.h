@@ -9,9 +9,10 @@ namespace weft {
 
 Labels decode_labels(Json labels);
 
-// A ResourceList. Only `vendor`'s GPUs count as GPUs; another's are a resource like any other.
+// Decodes a ResourceList. Only `vendor`'s GPUs count as GPUs. Another vendor's are treated as an
+// ordinary extended resource.
 Resources decode_resources(Json list, GpuVendor vendor);
-// Zero where it is absent.
+// Returns zero if the quantity is absent.
 std::int64_t decode_amount(Json quantity);
 
 Requirement decode_requirement(Json requirement);

@@ -7,10 +7,10 @@ namespace weft::keys {
 
 inline constexpr std::string_view kPrefix = "weft.scheduler/";
 
-// On a pod, from its author. Those that shape a gang are in codec/workloads/conventions.h.
+// Keys that a pod's author sets. The keys that define a gang are in codec/workloads/conventions.h.
 inline constexpr std::string_view kRequireLocality = "weft.scheduler/require-locality";
 
-// On a pod, from weft.
+// Annotations that weft writes on a pod.
 inline constexpr std::string_view kFormat = "weft.scheduler/format";
 inline constexpr std::string_view kGpus = "weft.scheduler/gpus";
 inline constexpr std::string_view kNics = "weft.scheduler/nics";
@@ -24,24 +24,25 @@ inline constexpr std::string_view kBoundAt = "weft.scheduler/bound-at";
 inline constexpr std::string_view kBoundRuntime = "weft.scheduler/bound-runtime";
 inline constexpr std::string_view kBoundCostCenter = "weft.scheduler/bound-cost-center";
 inline constexpr std::string_view kBoundPreemptible = "weft.scheduler/bound-preemptible";
-inline constexpr std::string_view kPreemptionCondition =
-    "weft.scheduler/RoomClaimed";  // A condition.
+// The type of the pod condition that stores a PreemptionRecord.
+inline constexpr std::string_view kPreemptionCondition = "weft.scheduler/RoomClaimed";
 
-// On a node, and on a ConfigMap.
+// Keys on nodes and ConfigMaps.
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";
 inline constexpr std::string_view kHeld = "weft.scheduler/held";
 inline constexpr std::string_view kReconfiguredAt = "weft.scheduler/recut-at";
 inline constexpr std::string_view kConfig = "weft.scheduler/config";
 inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
-inline constexpr std::string_view kGangRecovery =
-    "weft.scheduler/kept-room";  // The next is weft's.
+// Marks a node on which weft, rather than someone else, set kNoScaleDown.
+inline constexpr std::string_view kGangRecovery = "weft.scheduler/kept-room";
 inline constexpr std::string_view kNoScaleDown =
     "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 inline constexpr std::string_view kAmdGpu = "amd.com/gpu";
 
-// Starts every sentence given to kube-scheduler, so that a pod's condition shows who refused it.
+// The prefix of every message that weft gives to kube-scheduler, so that a pod's PodScheduled
+// condition shows whether weft rejected it.
 inline constexpr std::string_view kSignature = "weft: ";
 
 }  // namespace weft::keys

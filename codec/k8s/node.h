@@ -5,10 +5,10 @@
 
 namespace weft {
 
-// An unreadable topology is no error: the NodeSpec carries the reason instead.
+// Does not throw if the topology annotation is invalid. The reason goes in `topology_error`.
 NodeSpec decode_node(Json node);
 
-// For the annotation in which an agent reports what pods hold.
+// Encodes the node annotation in which the agent reports the GPUs and slices that each pod holds.
 std::string encode_holdings(const std::map<std::string, Holding>& holdings);
 
 }  // namespace weft

@@ -13,7 +13,7 @@ PdbSpec decode_pdb(Json budget) {
   if (const Json selector = budget["spec"]["selector"]) {
     spec.selector = decode_label_selector(selector);
   }
-  // The API server refuses every eviction while the status lags.
+  // The API server rejects every eviction while the status is behind the PDB's generation.
   if (status["observedGeneration"].integer() >= metadata["generation"].integer()) {
     spec.disruptions_allowed = static_cast<int>(
         std::clamp<std::int64_t>(status["disruptionsAllowed"].integer(), 0, 1 << 20));

@@ -19,7 +19,7 @@ Json find_key(Json metadata, std::string_view key) {
 }
 
 Locality parse_locality(std::string_view text) {
-  // A label's value cannot hold a comma, so what it can hold separates too.
+  // A label value cannot contain a comma, so '.', '_', '-' and spaces are separators too.
   std::string words = to_lower(text);
   std::ranges::replace_if(
       words, [](char c) { return c == '.' || c == '_' || c == '-' || c == ' '; }, ',');
@@ -51,7 +51,8 @@ NodeRules decode_rules(Json spec) {
     rules.preferred.push_back({static_cast<int>(weight), decode_node_term(each["preference"])});
   }
   for (const Json each : spec["tolerations"].items()) {
-    // Lt and Gt are taken to tolerate any value, and kube-scheduler has the last word.
+    // Lt and Gt are assumed to tolerate any value. kube-scheduler's own filter does the exact
+    // check.
     const std::string_view op = each["operator"].text();
     rules.tolerations.push_back({.key = each["key"].string(),
                                  .effect = each["effect"].string(),
@@ -62,8 +63,8 @@ NodeRules decode_rules(Json spec) {
 }
 
 void decode_parked(Json status, PodSpec& out) {
-  // How kube-scheduler's own filters say that a node is full.
-  constexpr auto kLackOfRoom = std::to_array<std::string_view>(
+  // The phrases with which kube-scheduler's own filters report that a node lacks capacity.
+  constexpr auto kLackOfCapacity = std::to_array<std::string_view>(
       {"Insufficient", "Too many pods", "free ports", "cannot allocate all claims"});
   for (const Json condition : status["conditions"].items()) {
     if (condition["type"].text() != "PodScheduled" ||
@@ -75,7 +76,7 @@ void decode_parked(Json status, PodSpec& out) {
     };
     out.parked = mentions(keys::kSignature) ? Parked::by_weft : Parked::in_tree;
     out.is_unresolvable =
-        out.parked == Parked::in_tree && std::ranges::none_of(kLackOfRoom, mentions);
+        out.parked == Parked::in_tree && std::ranges::none_of(kLackOfCapacity, mentions);
   }
 }
 
@@ -96,7 +97,8 @@ std::vector<PeerRule> decode_peer_rules(Json pod) {
   return rules;
 }
 
-// The pod takes the larger of its two sums, which covers its containers only if each states both.
+// A pod gets the larger of its total GPU percent and its total GPU memory. That is enough for all
+// its containers only if each container that requests one also requests the other.
 void refuse_mixed_shares(Json pod, const Resources& wanted) {
   if (wanted.other(kGpuPercent) == 0 || wanted.other(kGpuMemoryGib) == 0) return;
   for (const std::string_view list : {"initContainers", "containers"}) {
@@ -123,8 +125,9 @@ void decode_pending(Json pod, PodSpec& out) {
       [&](std::string_view key) { return static_cast<bool>(annotations[key]); });
 }
 
-// For a bound pod too, to tell where else it could be.
-void decode_wishes(Json pod, PodSpec& out) {
+// Decodes the pod's placement constraints. Bound pods need them too, so that weft can tell on which
+// other nodes they could run.
+void decode_constraints(Json pod, PodSpec& out) {
   const Json metadata = pod["metadata"];
   out.request.rules = decode_rules(pod["spec"]);
   // kube-scheduler puts a pod with a required affinity only on a node that has the label.
@@ -180,7 +183,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
     out.membership.labels = decode_labels(metadata["labels"]);
     out.membership.peer_rules = decode_peer_rules(pod);
     out.preemption_record = decode_preemption_record(pod["status"]);
-    decode_wishes(pod, out);
+    decode_constraints(pod, out);
   }
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();

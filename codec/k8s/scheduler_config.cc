@@ -42,9 +42,11 @@ JsonValue build_extender(const SchedulerConfigOptions& options) {
       {"weight", 121},  // One point then outweighs all of kube-scheduler's own scores.
       {"httpTimeout", "60s"},
       {"nodeCacheCapable", options.node_cache_capable},
-      {"ignorable", false},  // Else a refused bind would fall through to the default binder.
+      // If the extender were ignorable, a rejected bind would fall through to the default binder.
+      {"ignorable", false},
   };
-  // With no CA, enableHTTPS would turn verification off; left out, the system's roots apply.
+  // Without a CA, enableHTTPS would turn verification off. If it is omitted, kube-scheduler uses
+  // the system's root certificates.
   if (!options.ca_file.empty()) {
     extender["enableHTTPS"] = true;
     extender["tlsConfig"]["caFile"] = options.ca_file;
@@ -62,7 +64,7 @@ JsonValue build(const SchedulerConfigOptions& options) {
       {"apiVersion", "kubescheduler.config.k8s.io/v1"},
       {"kind", "KubeSchedulerConfiguration"},
       {"clientConnection", {{"qps", 500}, {"burst", 1000}}},
-      // A lease of its own, or it would compete with the cluster's default scheduler.
+      // This kube-scheduler needs its own Lease, or it would compete with the default scheduler.
       {"leaderElection",
        {{"leaderElect", options.leader_elect},
         {"resourceName", options.scheduler_name + "-kube-scheduler"}}},

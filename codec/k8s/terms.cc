@@ -16,9 +16,9 @@ namespace {
 
 constexpr int kRecordVersion = 1;
 
-// What its owner has overwritten with nonsense is as good as absent.
+// Returns nullopt for a missing or invalid value, since a pod's owner can overwrite these values.
 template <typename Parse>
-auto read_if_sound(Json text, const Parse& parse) -> std::optional<decltype(parse(""))> {
+auto read_if_valid(Json text, const Parse& parse) -> std::optional<decltype(parse(""))> {
   try {
     if (!text.text().empty()) return parse(text.text());
   } catch (const BadInput&) {
@@ -77,14 +77,14 @@ Terms decode_terms(Json pod) {
   Terms terms;
   for (const Json time : {pod["metadata"]["creationTimestamp"],
                           find_condition(pod["status"], "PodScheduled")["lastTransitionTime"]}) {
-    terms.bound_at = read_if_sound(time, parse_time).value_or(terms.bound_at);
+    terms.bound_at = read_if_valid(time, parse_time).value_or(terms.bound_at);
   }
   terms.queue = annotations[keys::kBoundQueue].text();
   if (terms.queue.empty()) return terms;
-  terms.bound_at = read_if_sound(annotations[keys::kBoundAt], parse_time).value_or(terms.bound_at);
-  terms.runtime = read_if_sound(annotations[keys::kBoundRuntime], parse_runtime);
+  terms.bound_at = read_if_valid(annotations[keys::kBoundAt], parse_time).value_or(terms.bound_at);
+  terms.runtime = read_if_valid(annotations[keys::kBoundRuntime], parse_runtime);
   terms.cost_center =
-      read_if_sound(annotations[keys::kBoundCostCenter], parse_cost_center).value_or("");
+      read_if_valid(annotations[keys::kBoundCostCenter], parse_cost_center).value_or("");
   terms.preemptible = annotations[keys::kBoundPreemptible].text() != "false";
   return terms;
 }
@@ -109,7 +109,7 @@ std::string encode_preemption_record(std::string_view uid,
 std::optional<PreemptionRecord> decode_preemption_record(Json status) {
   const Json condition = find_condition(status, keys::kPreemptionCondition);
   if (!condition) return std::nullopt;
-  return read_if_sound(condition["message"], parse_preemption_record).value_or(PreemptionRecord());
+  return read_if_valid(condition["message"], parse_preemption_record).value_or(PreemptionRecord());
 }
 
 }  // namespace weft

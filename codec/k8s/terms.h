@@ -1,4 +1,5 @@
-// A pod's terms, and the claim on room, as they are kept on the pod.
+// How a pod's Terms (its queue, bind time, runtime limit, cost center and preemptibility) and its
+// PreemptionRecord are stored on the pod.
 #pragma once
 
 #include "base/json.h"
@@ -11,15 +12,16 @@ namespace weft {
 Duration parse_runtime(std::string_view text);
 std::string parse_cost_center(std::string_view text);
 
-// As annotations. Those that do not apply are empty.
+// Encodes the terms as annotations. An annotation that does not apply has an empty value.
 Labels encode_terms(const Terms& terms);
-// Of a bound pod. One that weft did not bind, or bound before it had queues, has only its time.
+// Decodes a bound pod's terms. Only `bound_at` is set if the pod was not bound by weft, or was
+// bound by a version of weft that had no queues.
 Terms decode_terms(Json pod);
 
-// A strategic merge patch of the pod's status.
+// Returns a strategic merge patch of the pod's status that sets the record, or removes it.
 std::string encode_preemption_record(std::string_view uid,
                                      const std::optional<PreemptionRecord>& record);
-// One that cannot be read is an empty claim, which is then removed.
+// An unreadable record is decoded as an empty one, which the scheduler then removes from the pod.
 std::optional<PreemptionRecord> decode_preemption_record(Json status);
 
 }  // namespace weft

@@ -12,9 +12,9 @@ namespace weft {
 namespace {
 
 // The version of the annotations that a Binding writes.
-constexpr std::string_view kAnswerFormat = "1";
+constexpr std::string_view kAnnotationFormat = "1";
 
-JsonValue encode_answer(const Decision& decision) {
+JsonValue encode_binding_annotations(const Decision& decision) {
   std::vector<std::string> numa_nodes;
   numa_nodes.reserve(decision.numa_nodes.size());
   for (const int node : decision.numa_nodes) numa_nodes.push_back(std::to_string(node));
@@ -30,7 +30,7 @@ JsonValue encode_answer(const Decision& decision) {
   for (const auto& [key, value] : encode_terms(decision.terms)) {
     if (!value.empty() || decision.overwrite) annotations[key] = value;
   }
-  if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnswerFormat;
+  if (!annotations.empty()) annotations[std::string(keys::kFormat)] = kAnnotationFormat;
   return annotations;
 }
 
@@ -40,7 +40,7 @@ std::string encode_binding(const PodRef& pod, const Decision& decision, std::str
   JsonValue metadata = {{"name", pod.name},
                         {"namespace", pod.ns},
                         {"uid", pod.uid},
-                        {"annotations", encode_answer(decision)}};
+                        {"annotations", encode_binding_annotations(decision)}};
   if (!version.empty()) metadata["resourceVersion"] = version;
   return to_text({{"apiVersion", "v1"},
                   {"kind", "Binding"},
@@ -72,10 +72,10 @@ std::string encode_node_mark(bool keeps) {
         {{"annotations", {{keys::kNoScaleDown, value}, {keys::kGangRecovery, value}}}}}});
 }
 
-std::string encode_mig_reconfigure(const MigReconfigure& recut) {
+std::string encode_mig_reconfigure(const MigReconfigure& change) {
   return to_text({{"metadata",
-                   {{"labels", {{kMigConfigLabel, recut.layout}}},
-                    {"annotations", {{keys::kReconfiguredAt, format_time(recut.at)}}}}}});
+                   {{"labels", {{kMigConfigLabel, change.layout}}},
+                    {"annotations", {{keys::kReconfiguredAt, format_time(change.at)}}}}}});
 }
 
 std::string_view event_namespace(const Event& event) {
@@ -101,7 +101,7 @@ std::string encode_event(const Event& event, std::string_view instance, Time now
                   {"action", event.about == Event::About::pod ? "Scheduling" : "Reading"},
                   {"reason", event.reason},
                   {"regarding", std::move(regarding)},
-                  // kubectl shows it as it is, and the API server takes 1,024 bytes.
+                  // kubectl prints the note unescaped, and the API server's limit is 1,024 bytes.
                   {"note", clip(printable(event.text), 900)}});
 }
 

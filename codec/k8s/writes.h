@@ -19,9 +19,9 @@ std::string encode_eviction(const PodRef& pod);
 
 // Merge patches of a node.
 std::string encode_node_mark(bool keeps);
-std::string encode_mig_reconfigure(const MigReconfigure& recut);
+std::string encode_mig_reconfigure(const MigReconfigure& change);
 
-// Where the Event for `notice` belongs.
+// Returns the namespace in which to create the Event.
 std::string_view event_namespace(const Event& event);
 std::string encode_event(const Event& event, std::string_view instance, Time now);
 

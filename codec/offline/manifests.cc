@@ -19,7 +19,7 @@ const Kind& deployment_kind() {
   return kind;
 }
 
-// By its group and its plural, whatever the version.
+// Compares the API group and the plural name, and ignores the version.
 bool is_of_kind(Json object, const Kind& kind) {
   const std::string group =
       fmt::format("/apis/{}/", split(object["apiVersion"].text(), '/').front());
@@ -36,7 +36,8 @@ const Kind* find_kind(Json object) {
   return is_of_kind(object, deployment_kind()) ? &deployment_kind() : nullptr;
 }
 
-// What the API server would refuse, and weft would otherwise read as asking for less or more.
+// Rejects resources that the API server would reject, and that weft would otherwise misread as a
+// smaller or larger request.
 void check_resources(Json resources) {
   for (const auto& [list, amounts] : resources.members()) {
     if (list == "claims") continue;
@@ -86,7 +87,7 @@ std::size_t count_rules(const Request& request) {
   return count;
 }
 
-// Each takes far more memory than the few bytes in which it is written.
+// Labels and rules are limited, because each takes far more memory once decoded than as text.
 std::size_t count_labels_and_rules(const PodSpec& pod) {
   std::size_t count = pod.membership.labels.size() + count_rules(pod.request);
   for (const PeerRule& rule : pod.membership.peer_rules) count += count_values(rule.selector);
@@ -106,7 +107,7 @@ class Reader {
         context.cluster(collections::kPriorities, [this](Json each) { add_priority(each); });
   }
 
-  void take_note_of(Json object) {
+  void index_object(Json object) {
     if (!object["kind"] || !object["apiVersion"]) {
       throw BadInput("it needs a kind and an apiVersion");
     }
@@ -158,7 +159,7 @@ class Reader {
     if (object["globalDefault"].flag()) priorities_[""] = priority;
   }
 
-  // What a new pod takes from a template, or from a pod that was saved with its status.
+  // Builds a new pod from a pod template, or from a saved pod, whose status is dropped.
   JsonValue as_pod(Json from) {
     const Json spec = from["spec"];
     if (spec["containers"].items().empty()) throw BadInput("its pods have no spec.containers");
@@ -213,7 +214,7 @@ class Reader {
       const JsonValue other = leader && role.each > 1 ? as_pod(templates[i]) : first;
       const auto pods = static_cast<std::size_t>(
           std::min<std::int64_t>(groups, Manifests::kMaxPods + 1) * role.each);
-      require_room_for(pods, (pods - 1) * std::min(to_text(first).size(), to_text(other).size()));
+      check_size_limits(pods, (pods - 1) * std::min(to_text(first).size(), to_text(other).size()));
       for (std::int64_t group = 0; group < groups; ++group) {
         const std::string stem = name + (role.name.empty() ? "" : '-' + role.name) +
                                  (is_split || role.groups > 1 ? fmt::format("-{}", group) : "");
@@ -237,7 +238,7 @@ class Reader {
         {{"kind", kind.name}, {"name", owner}, {"controller", true}});
   }
 
-  void require_room_for(std::size_t pods, std::size_t bytes) const {
+  void check_size_limits(std::size_t pods, std::size_t bytes) const {
     if (pods_.size() + pods > Manifests::kMaxPods || bytes_ + bytes > kMaxExpandedBytes) {
       throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
     }
@@ -249,7 +250,7 @@ class Reader {
                             {"uid", fmt::format("planned-{}", pods_.size())},
                             {"creationTimestamp", format_time(context_.now)}});
     const std::string text = to_text(pod);
-    require_room_for(1, text.size());
+    check_size_limits(1, text.size());
     bytes_ += text.size();
     const JsonDocument document(text);
     pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
@@ -265,7 +266,7 @@ class Reader {
 
   const Manifests::Context& context_;
   OwnerIndex owners_;
-  std::map<std::string, Priority> priorities_;  // The default is under "".
+  std::map<std::string, Priority> priorities_;  // The global default has the key "".
   bool knows_priorities_ = false;
   std::vector<PodSpec> pods_;
   std::size_t bytes_ = 0;
@@ -279,8 +280,8 @@ Manifests read_manifests(std::string_view text, const Manifests::Context& contex
   if (text.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
   const std::vector<ManifestObject> objects = read_manifest_objects(text);
   Reader reader(context);
-  // Twice, since a pod may come before the PodGroup or the PriorityClass that it names.
-  for (const auto step : {&Reader::take_note_of, &Reader::expand}) {
+  // Two passes are needed, since a pod may come before the PodGroup or PriorityClass that it names.
+  for (const auto step : {&Reader::index_object, &Reader::expand}) {
     for (const ManifestObject& object : objects) {
       in_context(fmt::format("the object at line {}", object.line),
                  [&] { (reader.*step)(object.json.root()); });

@@ -1,4 +1,4 @@
-// The pods that some manifests would make, as their controllers and the API server would make them.
+// Expands manifests into the pods that their controllers and the API server would create.
 #pragma once
 
 #include <string>
@@ -14,14 +14,15 @@ struct Manifests {
   static constexpr std::size_t kMaxPods = 20'000;
 
   struct Context {
-    const ListObjects& cluster;  // For what they refer to and do not hold.
+    // Supplies the objects that the manifests refer to but do not contain.
+    const ListObjects& cluster;
     std::string scheduler_name;
     std::string default_namespace;
     bool only_that_namespace = false;
     Time now;
   };
 
-  std::vector<PodSpec> pods;  // All are this scheduler's, whatever they say.
+  std::vector<PodSpec> pods;  // All belong to this scheduler, whatever their schedulerName.
   std::vector<std::string> notes;
 };
 

@@ -49,7 +49,8 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
     warnings.push_back(fmt::format("ConfigMap {}: {}", event.name, event.text));
   }
   state.settings = std::move(outcome.settings);
-  if (state.memory.recent_use) return;  // The service's own memory is newer than what it saved.
+  // The running service's in-memory state is newer than the copy saved in ConfigMaps.
+  if (state.memory.recent_use) return;
   state.memory.recent_use = std::move(ledger.recent);
   state.memory.recovery = std::move(recovery);
 }

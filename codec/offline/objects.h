@@ -1,4 +1,5 @@
-// A cluster's objects taken all at once, from the API server or a snapshot, and made into facts.
+// Reads a cluster's objects all at once, from the API server or a snapshot file, and decodes them
+// into a StateSnapshot.
 #pragma once
 
 #include <functional>
@@ -22,7 +23,7 @@ inline constexpr std::string_view kSlices = "/apis/resource.k8s.io/v1/resourcesl
 inline constexpr std::string_view kPriorities = "/apis/scheduling.k8s.io/v1/priorityclasses";
 }  // namespace collections
 
-// Which weft.
+// Identifies one installation of weft.
 struct Installation {
   std::string ns;
   std::string scheduler;
@@ -32,7 +33,8 @@ struct Installation {
   std::string gang_recovery() const { return scheduler + "-kept-room"; }
 };
 
-// Shows each object of a collection. False if it is not served, or may not be listed.
+// Calls `each` for every object of a collection. Returns false if the API server does not serve the
+// collection, or if listing it is forbidden.
 using ListObjects =
     std::function<bool(std::string_view collection, const std::function<void(Json)>& each)>;
 
@@ -41,9 +43,9 @@ class OwnerIndex {
  public:
   explicit OwnerIndex(const ListObjects& list) : list_(list) {}
 
-  // One that is not in the cluster, or in place of the one that is.
+  // Adds an object that is not in the cluster, or overrides one that is.
   void add(const Kind& kind, const std::string& ns, const std::string& name, Owner owner);
-  // With all that its owners say of it.
+  // Decodes the pod, including what its owners and other referenced objects say about it.
   PodSpec decode(Json pod, std::string_view scheduler_name);
 
  private:
@@ -56,8 +58,8 @@ class OwnerIndex {
   std::map<Key, Owner> owners_;
 };
 
-// What cannot be read is passed over with a line in `warnings`. Throws BadInput if the nodes or the
-// pods cannot be listed.
+// Objects that cannot be decoded are skipped, and each adds a message to `warnings`. Throws
+// BadInput if the nodes or the pods cannot be listed.
 StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Time now,
                            Memory memory, std::vector<std::string>& warnings);
 LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,

@@ -60,9 +60,10 @@ std::string AcceptedSettings::accept(const std::set<std::string>& edited) {
   return "";
 }
 
-// Edits can depend on each other, as when a queue moves to another ConfigMap. So they are tried
-// all together, then each alone, then all but one. Returns the refusals, by name.
-std::map<std::string, std::string> AcceptedSettings::accept_what_is_good() {
+// Edits can depend on each other, as when a queue moves to another ConfigMap. So this tries all the
+// edits together, then each one alone, then all but one. Returns the error for each rejected edit,
+// by ConfigMap name.
+std::map<std::string, std::string> AcceptedSettings::accept_valid_edits() {
   std::map<std::string, std::string> refusals;
   std::set<std::string> edited;
   for (const auto& [name, version] : in_force_) {
@@ -92,10 +93,10 @@ std::map<std::string, std::string> AcceptedSettings::accept_what_is_good() {
 }
 
 AcceptedSettings::Outcome AcceptedSettings::settle() {
-  const std::map<std::string, std::string> refusals = accept_what_is_good();
+  const std::map<std::string, std::string> refusals = accept_valid_edits();
   Outcome outcome{.settings = merge(in_force_), .all_valid = refusals.empty()};
   std::set<std::string> told;
-  const std::vector<std::string> oddities = outcome.settings.queues->find_warnings();
+  const std::vector<std::string> queue_warnings = outcome.settings.queues->find_warnings();
   const auto tell = [&](const ObjectRef& source, std::string reason, std::string text) {
     if (const auto& key = *told.insert(source.uid + text).first; told_.contains(key)) return;
     outcome.events.push_back({Event::About::config_map, ns_, source.name, source.uid, true,
@@ -113,7 +114,7 @@ AcceptedSettings::Outcome AcceptedSettings::settle() {
   }
   for (const auto& [name, version] : in_force_) {
     std::vector<std::string> warnings;
-    std::ranges::copy_if(oddities, std::back_inserter(warnings),
+    std::ranges::copy_if(queue_warnings, std::back_inserter(warnings),
                          [&name = name](const std::string& each) {
                            return each.starts_with(fmt::format("ConfigMap {}: ", name));
                          });

@@ -1,8 +1,8 @@
-// Which version of each settings ConfigMap is in force: the newest that is good, and that agrees
-// with the others. A bad edit leaves its ConfigMap's last good version standing and does not hold
-// up the others. A deletion is an edit like any other, so one that would leave a queue without its
-// parent is refused too. The versions in force can be saved and restored, so that all this holds
-// across a restart.
+// Tracks which version of each settings ConfigMap is in effect: the newest one that is valid and
+// consistent with the other ConfigMaps. After an invalid edit, that ConfigMap's last valid version
+// stays in effect, and edits to the others are still applied. A deletion is treated as an edit, so
+// it is rejected if it would leave a queue without its parent. The versions in effect can be saved
+// and restored, so that these rules hold across a restart.
 #pragma once
 
 #include <set>
@@ -17,18 +17,18 @@ class AcceptedSettings {
   explicit AcceptedSettings(std::string ns) : ns_(std::move(ns)) {}
 
   void upsert(SettingsSource source);
-  // False if that ConfigMap held no settings.
+  // Returns false if that ConfigMap held no settings.
   bool remove(const std::string& name, const std::string& uid);
 
   struct Outcome {
     Settings settings;
     bool all_valid = true;
-    std::vector<Event> events;  // Those that the last call did not give.
+    std::vector<Event> events;  // Only the Events that the previous call did not report.
   };
   Outcome settle();
 
-  // A ConfigMap called `name` that holds the versions in force; and its reader, which throws
-  // BadInput.
+  // `save` returns a ConfigMap called `name` that holds the versions in effect. `restore` reads
+  // that ConfigMap, and throws BadInput if it is invalid.
   std::string save(const std::string& name) const;
   void restore(Json config_map);
 
@@ -36,15 +36,15 @@ class AcceptedSettings {
   struct Version {
     SettingsSource source;
     SettingsPart part;
-    std::string error;  // Why it cannot be read.
+    std::string error;  // Why this version is invalid, or empty.
   };
   using Versions = std::map<std::string, std::shared_ptr<const Version>>;  // By name.
 
   static std::shared_ptr<const Version> read(SettingsSource source, QuotaKeys quota_keys);
   static Settings merge(const Versions& versions);
-  // Returns why not, if the edits are not accepted.
+  // Applies the edits to these ConfigMaps. Returns the error if they are rejected, or else "".
   std::string accept(const std::set<std::string>& edited);
-  std::map<std::string, std::string> accept_what_is_good();
+  std::map<std::string, std::string> accept_valid_edits();
 
   std::string ns_;
   Versions newest_;

@@ -13,7 +13,7 @@ namespace weft {
 namespace {
 
 constexpr std::size_t kMaxEntries = 4096;
-constexpr std::size_t kMaxInAQueue = 256;  // Namespaces, or grants.
+constexpr std::size_t kMaxInAQueue = 256;  // The limit on a queue's namespaces, and on its grants.
 constexpr double kMostGpus = 1e7;
 constexpr double kMostWatts = 1e12;
 
@@ -30,7 +30,7 @@ bool consists_of(std::string_view text, std::string_view marks) {
   });
 }
 
-// A pod may name it in a label, so it has to be a label's value.
+// A pod may name its queue in a label, so a queue's name must be a valid label value.
 std::string read_name(const Entry& entry) {
   std::string name = entry.text();
   if (!consists_of(name, "-_.")) {

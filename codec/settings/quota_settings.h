@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// True for `refuse`.
+// Reads the `unmatched` setting. Returns true for `refuse` and false for `default`.
 bool read_unmatched(const Entry& entry);
 
 QueueSpec read_queue(const Entry& item, const std::string& document);

@@ -127,7 +127,7 @@ std::optional<SettingsSource> decode_settings_source(Json config_map) {
   for (const auto& [key, text] : config_map["data"].members()) {
     source.documents.emplace(key, text.text());
   }
-  // Where kubectl puts a file that is not UTF-8.
+  // kubectl puts a file that is not UTF-8 in binaryData.
   for (const auto& [key, base64] : config_map["binaryData"].members()) {
     source.documents.emplace(key, decode_text(decode_base64(base64.text())));
   }

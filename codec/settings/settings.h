@@ -1,5 +1,6 @@
-// Settings: YAML documents, kept as the keys of ConfigMaps. Each ConfigMap is read by itself, and
-// then all are merged and checked together. Both steps throw BadInput, naming the place.
+// Settings are YAML documents stored under the keys of ConfigMaps. Each ConfigMap is read by
+// itself, and then all are merged and validated together. Both steps throw BadInput with the
+// location of the error.
 #pragma once
 
 #include <functional>
@@ -17,19 +18,19 @@ namespace weft {
 
 struct Entry;
 
-// By key.
+// The text under each key of a ConfigMap.
 using Documents = std::map<std::string, std::string>;
 
 struct SettingsSource {
   ObjectRef ref;
   Documents documents;
-  std::map<std::string, std::string> places;  // For refusals: where in a file each key is.
+  std::map<std::string, std::string> places;  // Each key's file and line, for error messages.
 };
 
-// Nothing for a ConfigMap without weft's label.
+// Returns nullopt for a ConfigMap without weft's config label.
 std::optional<SettingsSource> decode_settings_source(Json config_map);
 
-// What one source says.
+// The settings from one ConfigMap or file, before they are merged.
 struct SettingsPart {
   ObjectRef source;
   Labels node_selector;
@@ -46,10 +47,12 @@ struct SettingsPart {
   std::vector<MigPool> mig_pools;
 };
 
-// Settings that were accepted before weft had quotas may hold anything under those keys.
+// Whether to read the quota keys. Settings accepted by a version of weft that had no quotas may
+// hold anything under those keys.
 enum class QuotaKeys : std::uint8_t { read, skip };
 
-// Goes on after an error, so that one reading shows them all. A part that had any is not whole.
+// Reads settings and continues after an error, so that one pass reports all the errors. A part that
+// had any error is incomplete.
 class SettingsReader {
  public:
   static constexpr std::size_t kMaxErrors = 100;
@@ -60,7 +63,7 @@ class SettingsReader {
   // Adds one YAML document to `part`. `place` says where it is from.
   void read(const Entry& root, const std::string& place, SettingsPart& part);
   std::vector<Entry> parse(std::string_view text, const std::string& place);
-  // Runs `step`, and notes its refusal.
+  // Runs `step`. If it throws BadInput, the message is added to `errors`.
   void attempt(const std::string& place, const std::function<void()>& step);
 
   std::vector<std::string> errors;
@@ -73,7 +76,7 @@ class SettingsReader {
 // Throws the first error.
 SettingsPart read_settings(const SettingsSource& source, QuotaKeys quota_keys = QuotaKeys::read);
 
-// Later parts win.
+// Merges the parts. Where they set the same value, the later part takes precedence.
 Settings merge_settings(std::span<const SettingsPart* const> parts);
 
 }  // namespace weft

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMaxItems = 4096;
 constexpr std::size_t kMaxNameBytes = 253;
 
-// A null value where there is none, however deep the path that led to it.
+// Returns a null entry if `key` is absent or `map` is not a map, so that calls can be chained.
 Entry member(const Entry& map, std::string_view key) {
   for (const Entry& entry : map.value.IsMap() ? map.members() : std::vector<Entry>()) {
     if (entry.key == key) return entry;
@@ -85,7 +85,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
   const std::size_t earlier_errors = errors.size();
   SettingsPart part = reader_.read(source);
   if (errors.size() == earlier_errors) {
-    // As when they are applied in turn, the last of one name stands.
+    // If two ConfigMaps have the same name, the last one wins, as with `kubectl apply`.
     parts_.erase(source.ref.name);
     parts_.emplace(source.ref.name, std::move(part));
   } else if (is_labelled) {
@@ -93,7 +93,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
       error.insert(0, file + ": ");
     }
   } else {
-    // Without the label it may well be some other program's.
+    // A ConfigMap without the label may belong to another program, so this is only a warning.
     warnings_.push_back(fmt::format("{}: passed over: {}", file, errors[earlier_errors]));
     errors.resize(earlier_errors);
   }

@@ -1,4 +1,4 @@
-// Settings in files: bare, or in ConfigMaps among other manifests.
+// Reads settings from files, which hold either plain settings or ConfigMaps among other manifests.
 #pragma once
 
 #include "codec/settings/settings.h"
@@ -16,7 +16,7 @@ class SettingsFiles {
     std::vector<std::string> warnings;
     std::optional<Settings> settings;  // If there are no errors.
   };
-  // As the service would merge them.
+  // Merges and validates the settings as the service would.
   Report check() const;
 
  private:

@@ -1,4 +1,4 @@
-// Where a weft's gRPC service is, as the ConfigMap that its leader publishes.
+// The ConfigMap in which weft's leader publishes the address of its gRPC service.
 #pragma once
 
 #include <string>
@@ -9,9 +9,9 @@ namespace weft {
 
 struct Endpoint {
   std::string address;    // HOST:PORT.
-  std::string authority;  // In PEM. Empty without TLS.
-  std::string tls_name;   // Empty: the address's host.
-  std::string pod;        // For where the address is out of reach.
+  std::string authority;  // The CA certificate in PEM, or empty without TLS.
+  std::string tls_name;   // The name to verify in TLS. If empty, the address's host is used.
+  std::string pod;        // The pod to port-forward to if the address is unreachable.
   int pod_port = 0;
 
   static std::string name_for(const std::string& scheduler) { return scheduler + "-endpoint"; }

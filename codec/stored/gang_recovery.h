@@ -1,5 +1,5 @@
-// The room kept for gangs' lost and future members, and the starts that broke off, as the ConfigMap
-// that carries them over a restart.
+// The ConfigMap that preserves two things across a restart: the reservations for gangs' lost and
+// future members, and the ids of partial binds.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace weft {
 
-// As much of it as a ConfigMap holds, from the front.
+// If the data is too large for a ConfigMap, entries are dropped from the end of both lists.
 std::string encode_gang_recovery(GangRecovery recovery, const std::string& name);
 // Throws BadInput.
 GangRecovery decode_gang_recovery(Json config_map);

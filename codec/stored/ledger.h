@@ -11,14 +11,14 @@ class LedgerFormat {
   LedgerFormat(std::string ns, const std::string& scheduler_name)
       : ns_(std::move(ns)), prefix_(scheduler_name + "-usage-") {}
 
-  // The ConfigMaps, by name.
+  // Returns the JSON of each ConfigMap, by name.
   std::map<std::string, std::string> encode(const LedgerCopy& copy) const;
 
-  // Which page a ConfigMap of that name is, if any.
+  // Returns the page that a ConfigMap of that name stores, if any.
   std::optional<PageId> page_named(std::string_view name) const;
 
-  // Adds the ConfigMap to `copy`, if it is part of the ledger. Throws BadInput for one that cannot
-  // be read, having noted that.
+  // Adds the ConfigMap to `copy`, if it is part of the ledger. Throws BadInput if it cannot be
+  // read, and in that case a page is also recorded in `copy.unreadable`.
   void decode(Json config_map, LedgerCopy& copy) const;
 
  private:

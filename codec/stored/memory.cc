@@ -10,7 +10,7 @@ namespace {
 std::int64_t amount(Json number) {
   return std::clamp<std::int64_t>(number.integer(), 0, kMaxAmount);
 }
-// So that sums and products of them stay in range.
+// Counts have a lower cap than amounts, so that their sums and products cannot overflow.
 std::int64_t count(Json number) { return std::min<std::int64_t>(amount(number), 1 << 24); }
 
 using PodsBySize = std::map<RequestMix::Size, std::int64_t>;

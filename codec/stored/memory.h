@@ -1,4 +1,4 @@
-// A scheduler's memory, as the JSON that a snapshot holds.
+// The JSON form of Memory: the scheduler's state that cannot be rebuilt from pods and nodes.
 #pragma once
 
 #include <string>

@@ -29,7 +29,8 @@ void trim_container(JsonValue& container) {
   }
 }
 
-// Wherever it lies: owners carry pod templates at many depths.
+// Removes fields that scheduling does not use. It recurses, because owners have pod templates at
+// many depths.
 void trim(JsonValue& value) {
   if (!value.is_structured()) return;
   if (value.is_object()) value.erase("kubectl.kubernetes.io/last-applied-configuration");
@@ -64,7 +65,8 @@ bool is_wefts(Json config_map, const Installation& weft) {
 
 std::string encode_snapshot(const ListObjects& list, const Installation& weft, Time now,
                             const Memory& memory) {
-  // The collections to keep are those that making facts asks for. One object a line suits grep.
+  // The snapshot keeps the collections that decode_state lists. Each object is written on its own
+  // line, so that the file can be searched with grep.
   std::map<std::string, std::vector<std::string>, std::less<>> lines;
   const ListObjects record = [&](std::string_view collection, const auto& each) {
     std::vector<std::string> objects;
@@ -83,7 +85,7 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
   };
   std::vector<std::string> warnings;
   decode_state(record, weft, now, {}, warnings);
-  // And those that a plan may.
+  // Also keep the collections that `weft plan` may need for new pods.
   for (const std::string_view collection :
        {collections::kPriorities, claim_kind().collections.front(),
         volume_kind().collections.front()}) {

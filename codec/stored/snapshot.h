@@ -1,5 +1,6 @@
-// A snapshot: the objects that decisions depend on, as Kubernetes has them, and the scheduler's
-// memory. Containers' commands and environments, and ConfigMaps that are not weft's, are left out.
+// A snapshot file holds the Kubernetes objects that scheduling decisions depend on, and the
+// scheduler's in-memory state. It omits containers' commands and environments, and ConfigMaps that
+// are not weft's.
 #pragma once
 
 #include <string>

@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// Of `words` behind weft's prefix, the one that `text` is, or is a slip away from.
+// Returns the weft key (the prefix plus one of `words`) that `text` equals or is a likely typo of.
 std::optional<std::string> find_meant(std::string_view text,
                                       std::span<const std::string_view> words) {
   const std::size_t cut = text.find('/') + 1;
@@ -60,7 +60,8 @@ bool asks_for_a_share(std::string_view key) {
 }  // namespace
 
 void refuse_slips(const Labels& keys, const Resources& wanted) {
-  constexpr std::int64_t kMostGib = 100'000;  // Past any card, and short of "1Mi".
+  // More than any GPU has, but less than the quantity "1Mi".
+  constexpr std::int64_t kMostGib = 100'000;
   const bool gets_a_gpu =
       wanted.gpus > 0 || wanted.other(kGpuPercent) > 0 || wanted.other(kGpuMemoryGib) > 0;
   for (const auto& [name, amount] : wanted.others) {

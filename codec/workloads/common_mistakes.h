@@ -1,4 +1,5 @@
-// What a pod's author surely did not mean, and would otherwise be passed over in silence.
+// Detects likely mistakes in a pod, such as misspelled keys, that would otherwise be silently
+// ignored.
 #pragma once
 
 #include "placement/model/resources.h"

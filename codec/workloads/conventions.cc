@@ -19,7 +19,7 @@ Value value_of(const Labels& keys, std::string_view key) {
 // Kueue can name the label that holds the rank.
 Value by_that_label(const std::string& label, const Labels& keys) { return value_of(keys, label); }
 
-// "2:8", where the job is elastic.
+// Returns the minimum of an elastic job's range, such as 2 for "2:8".
 Value lower_bound(const std::string& range, const Labels& /*keys*/) {
   return range.substr(0, range.find(':'));
 }
@@ -41,7 +41,7 @@ Value sum_of_task_groups(const std::string& json, const Labels& keys) {
   return keys.contains("spark-role") ? Value() : std::to_string(sum);
 }
 
-// "root.research.vision".
+// Returns the leaf of a queue path, such as "vision" for "root.research.vision".
 Value last_of_path(const std::string& path, const Labels& /*keys*/) {
   return path.starts_with("root.") ? path.substr(path.rfind('.') + 1) : path;
 }
@@ -58,7 +58,7 @@ Value volcano_level(const std::string& level, const Labels& keys) {
   return parse_integer(level) ? '#' + level : level;
 }
 
-// Of Koordinator's layers, the narrowest that `Matches`.
+// Returns the narrowest of Koordinator's topology layers whose rule satisfies `Matches`.
 template <bool (*Matches)(Json), bool WantsSize = false>
 Value koordinator_layer(const std::string& json, const Labels& /*keys*/) {
   const JsonDocument spec(json);
@@ -77,7 +77,7 @@ bool must_gather(Json rule) { return rule["strategy"].text() == "MustGather"; }
 bool prefer_gather(Json rule) { return rule["strategy"].text() == "PreferGather"; }
 bool has_multiple(Json rule) { return rule["podCountMultiple"].integer() > 1; }
 
-// Of Kueue's nested slices, the innermost.
+// Returns the size or the topology level of the innermost of Kueue's nested slices.
 template <bool WantsSize>
 Value kueue_slice(const std::string& json, const Labels& /*keys*/) {
   const JsonDocument slices(json);

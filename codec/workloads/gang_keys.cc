@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// Some are copied into the Binding, and all into messages.
+// Values are limited, because some are copied into the Binding and any may appear in a message.
 constexpr std::size_t kMaxValueBytes = 1024;
 
 GangKeys::Value checked(std::string_view text, const std::string& key) {

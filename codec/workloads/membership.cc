@@ -13,7 +13,7 @@
 namespace weft {
 namespace {
 
-// The value of the first of "a|b" that is there.
+// Returns the value of the first key in `alternatives` ("a|b") that exists.
 std::string first_of(const Labels& keys, std::string_view alternatives) {
   for (const std::string_view key : split(alternatives, '|')) {
     if (const auto found = keys.find(key); found != keys.end()) return found->second;
@@ -21,7 +21,8 @@ std::string first_of(const Labels& keys, std::string_view alternatives) {
   return "";
 }
 
-// The two Kubeflow operators label their pods alike.
+// PyTorchJob and MPIJob pods have the same job-name label, so the operator name or the controller's
+// kind must tell them apart.
 bool is_of_that_training_kind(const Kind& kind, const PodHints& hints) {
   const std::string says = to_lower(first_of(hints.keys, "training.kubeflow.org/operator-name") +
                                     ' ' + hints.controller_kind);
@@ -63,7 +64,7 @@ class Resolver {
     try {
       read_isolation();
     } catch (const BadInput&) {
-      if (pod_.node.empty()) throw;  // Once it is bound, it must still count as a member.
+      if (pod_.node.empty()) throw;  // A bound pod must still count as a member of its gang.
     }
     own_request_ = pod_.request;
     add_volumes();
@@ -114,7 +115,8 @@ class Resolver {
     if (opted_out_) {
       out_.gang.clear();
     } else if (!out_.gang.empty() && controller_ && !group_ && !keys_.find(word::kSize)) {
-      // Its size is its owner's, so another owner's pods of that name are another gang.
+      // The gang's size comes from the owner, so pods that use the same gang name under another
+      // owner form a separate gang.
       if (out_.gang != controller_.name) out_.gang += '/' + controller_.name;
     } else if (out_.gang.empty() && group_) {
       out_.gang = group_.name;
@@ -126,13 +128,13 @@ class Resolver {
           !part.empty()) {
         out_.gang += '/' + part;
       }
-      // Where each Job of a JobSet has a domain to itself, each is a gang.
+      // If each Job of a JobSet has an exclusive topology domain, each Job is a separate gang.
       if (order() == Staging::leader_first && !controller_.kind->group_key.empty()) {
         out_.gang += fmt::format("/{}-{}", first_of(hints_.keys, controller_.kind->role_key),
                                  first_of(hints_.keys, controller_.kind->group_key));
       }
     }
-    // The Binding is the record.
+    // For a pod that weft bound, the gang recorded in its Binding takes precedence.
     if (!pod_.node.empty() && hints_.keys.contains(keys::kFormat)) {
       out_.gang = first_of(hints_.keys, keys::kBoundGang);
     }
@@ -198,7 +200,8 @@ class Resolver {
     if (const auto value = keys_.find(word::kMaxRuntime)) {
       terms.runtime = in_context(value->key, [&] { return parse_runtime(value->text); });
     }
-    // Kubernetes ends such a pod itself, and is given a moment to do so before weft would.
+    // Kubernetes enforces activeDeadlineSeconds itself, so weft's runtime limit is 5 s longer to
+    // let Kubernetes act first.
     for (const Labels* source : {&hints_.keys, owner_ != nullptr ? &owner_->keys : &hints_.keys}) {
       const auto seconds = parse_integer(first_of(*source, kDeadlineKey));
       if (seconds <= 0 || seconds > 300'000'000) continue;
@@ -241,8 +244,8 @@ class Resolver {
     if (kind != nullptr) role_ = to_lower(first_of(hints_.keys, kind->role_key));
     if (kind != nullptr && !is_own) {
       const Role* role = find_role();
-      // In the order in which a list gives them; a map has none, and "launcher" and "master" sort
-      // first.
+      // Roles in a list are ranked in list order. Roles in a map are ranked by name, which puts
+      // "launcher" and "master" before "worker".
       const bool listed = role != nullptr && kind->roles.front().form != Roles::map;
       out_.rank.role = listed ? fmt::format("{:05}", role - owner_->roles.data()) : role_;
       out_.rank.replica = parse_integer(first_of(hints_.keys, kind->group_key)).value_or(0);
@@ -287,8 +290,8 @@ class Resolver {
     }
   }
 
-  // A template has not been through admission, so what that did to this pod is taken to await it
-  // too.
+  // Predicts the request of a pod that does not exist yet. Its template has not been through
+  // admission, so weft assumes that admission will change it as it changed this pod.
   Request expected_request(const Role& role) const {
     Request request = role.request;
     const Resources& own = own_request_.resources;
@@ -330,7 +333,8 @@ class Resolver {
     std::int64_t in_stage = 0;
     for (const Role& role : owner_->roles) {
       if (role.stage == own.stage) in_stage += role.pods();
-      // Room is kept for those that will run beside this stage, not for those that follow its end.
+      // Reserve capacity for later roles that will run alongside this stage, but not for roles that
+      // start after it ends.
       if (role.stage > own.stage && role.after_end_of < own.stage && role.pods() <= kMaxGangSize) {
         out_.later.push_back({role.stage, role.pods(), expected_request(role)});
       }
@@ -347,7 +351,7 @@ class Resolver {
   Reference group_;
   Reference controller_;
   const Owner* owner_ = nullptr;  // The controller's object.
-  Request own_request_;           // Without its volumes.
+  Request own_request_;           // The pod's request, without its volumes' node affinity.
   std::string role_;
   bool opted_out_ = false;
 };

@@ -10,28 +10,30 @@
 
 namespace weft {
 
-// What a pod says that only makes sense together with other objects.
+// The parts of a pod that can only be interpreted together with other objects.
 struct PodHints {
-  Labels keys;  // With a few fields of its spec, under the names that
-                // codec/workloads/conventions.cc uses.
+  // The pod's annotations and labels, plus a few fields of its spec under the names that
+  // codec/workloads/conventions.cc uses.
+  Labels keys;
   std::string controller_kind;
   std::string controller_name;
   std::string controller_uid;
   std::vector<std::string> claims;
   std::vector<std::string> device_claims;
-  bool lacks_device_claims = false;  // Some are yet to be made from their templates.
+  // Some ResourceClaims have not been created from templates yet.
+  bool lacks_device_claims = false;
 };
 
-// Whether other objects can add anything to it.
+// Whether other objects, such as owners or ResourceClaims, can affect the pod's PodSpec.
 bool refers_to_others(const PodSpec& spec, Json pod);
 PodHints decode_hints(Json pod);
 
 struct Lookup {
   enum State : std::uint8_t {
     found,
-    missing,      // The kind is listed, and this one is not among them.
-    deleted,      // Likewise, and the pod has known it.
-    not_listed,   // Not yet.
+    missing,      // The kind has been listed, and this object does not exist.
+    deleted,      // The object is missing, but an earlier lookup for this pod found it.
+    not_listed,   // The kind has not been listed yet.
     unavailable,  // The cluster does not serve the kind, or weft may not read it.
   };
   State state = missing;
@@ -41,8 +43,8 @@ struct Lookup {
 // `name` is in the pod's namespace, for the kinds that have one.
 using FindOwner = std::function<Lookup(const Kind& kind, const std::string& name)>;
 
-// Completes `pod`: its membership, its wish about spot nodes, and its volumes' nodes. A bad value
-// makes it invalid, naming the key.
+// Fills in the pod's gang membership, its preference for spot nodes, and its volumes' node
+// affinity. A bad value sets `pod.invalid` to a message that names the key.
 void resolve_membership(PodSpec& pod, const PodHints& hints, const FindOwner& find);
 
 }  // namespace weft

@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::string_view kKeyPath = "key ";
 constexpr std::size_t kMaxRoles = 1024;
-// Over every limit on pods, so that such a count is refused, and yet a product of two is an int.
+// The cap on counts. It is above every limit on pods, so a capped count is still rejected, and it
+// is small enough that the product of two counts fits in an int.
 constexpr int kMostCounted = 2 * kMaxGangSize;
 
 Json follow(Json from, std::string_view paths) {
@@ -49,7 +50,8 @@ void add_role(std::vector<Role>& roles, std::string name, Json json, const Roles
   for (const Json wait : follow(json, where.waits_for).items()) {
     const auto earlier = std::ranges::find(roles, wait["name"].text(), &Role::name);
     if (earlier == roles.end()) continue;
-    // A stage of its own, as two roles that wait for different things do not come together.
+    // The role gets its own stage, since roles with different dependencies are not created
+    // together.
     role.stage = static_cast<int>(roles.size());
     role.after_end_of = std::max({role.after_end_of, earlier->after_end_of,
                                   wait["status"].text() == "Complete" ? earlier->stage : -1});
@@ -128,7 +130,7 @@ Owner decode_owner(Json object, const Kind& kind) {
   const auto is_empty = [](const Role& role) { return role.pods() == 0; };
   if (!owner.roles.empty() && std::ranges::all_of(owner.roles, is_empty)) owner.retired = true;
   for (const auto& [key, path] : kind.fields) {
-    // A minimum of 0 is how these kinds leave it unsaid.
+    // These kinds use a minimum of 0 to mean that it is not set.
     if (const std::string value = as_text(follow(object, path)); !value.empty() && value != "0") {
       owner.keys.emplace(key, value);
     }

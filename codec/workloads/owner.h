@@ -1,4 +1,5 @@
-// An object that pods refer to, such as a PodGroup, a JobSet or a volume, cut down by its Kind.
+// An object that pods refer to, such as a PodGroup, a JobSet or a volume, reduced to the fields
+// that its Kind lists.
 #pragma once
 
 #include <optional>
@@ -17,7 +18,7 @@ struct Role {
   int groups = 1;
   int each = 1;
   int stage = 0;
-  int after_end_of = -1;  // The last stage that must have ended before it is created.
+  int after_end_of = -1;  // The last stage that must end before this role is created, or -1.
   Request request;
 
   int pods() const { return groups * each; }
@@ -29,7 +30,7 @@ struct Owner {
   Labels keys;
   std::vector<Role> roles;
   Staging::Order order = Staging::together;
-  bool retired = false;               // It is deleted, finished, suspended or scaled to nothing.
+  bool retired = false;               // It is deleted, finished, suspended or scaled to zero.
   std::optional<NodeSelector> nodes;  // For a volume.
   std::optional<DeviceClaim> devices;
 
@@ -37,10 +38,10 @@ struct Owner {
 };
 
 Owner decode_owner(Json object, const Kind& kind);
-// One for each of its roles.
+// Returns one pod template for each of the object's roles.
 std::vector<Json> find_pod_templates(Json object, const Kind& kind);
 
-// Annotations and labels as one, the annotation winning.
+// Merges annotations and labels into one map. An annotation overrides a label with the same key.
 Labels decode_keys(Json metadata);
 
 // The order that `kind`'s rules give for an object or pod with these keys.

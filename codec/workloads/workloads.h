@@ -1,5 +1,6 @@
-// Joins pods with the objects that they refer to. It says which pods to tell the scheduler about
-// anew when such an object changes, and which kinds are worth watching. Not thread-safe.
+// Joins pods with the objects that they refer to. When such an object changes, it reports which
+// pods must be sent to the scheduler again. It also reports which kinds need a watch. Not
+// thread-safe.
 #pragma once
 
 #include <map>
@@ -27,7 +28,7 @@ class Workloads {
                        Owner owner);
   Changes remove_owner(const Kind& kind, const std::string& ns, const std::string& name,
                        const std::string& uid);
-  // One of the kind's collections was listed, or was refused.
+  // Records that one of the kind's collections was listed, or that listing it was refused.
   Changes settle(const Kind& kind, std::string_view collection, bool listed);
 
  private:
@@ -45,12 +46,12 @@ class Workloads {
   void resolve_again(const OwnerKey& key, Changes& changes);
   Lookup look_up(const OwnerKey& key, Changes& changes);
 
-  std::unordered_map<std::string, Dependent>
-      dependents_;  // By UID: the pods that refer to anything.
+  // The pods that refer to other objects, by UID.
+  std::unordered_map<std::string, Dependent> dependents_;
   std::map<OwnerKey, std::map<std::uint64_t, Dependent*>> referrers_;
   std::map<OwnerKey, Owner> owners_;
-  std::map<const Kind*, std::map<std::string_view, bool>>
-      watched_;  // Whether each collection is listed.
+  // For each watched kind, whether each of its collections could be listed.
+  std::map<const Kind*, std::map<std::string_view, bool>> watched_;
   std::uint64_t arrivals_ = 0;
 };
 

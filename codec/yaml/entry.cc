@@ -18,7 +18,7 @@
 namespace weft {
 namespace {
 
-// JSON escapes an emoji as two halves, "\ud83d\ude00", which YAML does not allow.
+// JSON escapes an emoji as a surrogate pair, such as "\ud83d\ude00", which YAML does not allow.
 std::string join_surrogate_pairs(std::string_view text) {
   constexpr std::size_t kPairBytes = 12;
   const auto is_half = [](std::string_view escape, std::string_view third_digits) {
@@ -42,7 +42,8 @@ std::string join_surrogate_pairs(std::string_view text) {
   return out.append(text);
 }
 
-// As for kubectl, a document that starts with a brace is JSON. Its lines keep their numbers.
+// Like kubectl, this treats a document that starts with a brace as JSON. Line numbers are
+// preserved.
 std::string with_json_as_yaml(const std::string& text) {
   return absl::StrJoin(
       absl::StrSplit(text, "---\n"), "---\n", [](std::string* out, absl::string_view part) {
@@ -140,7 +141,7 @@ std::vector<Entry> Entry::members(std::span<const std::string_view> known, int d
     if (!seen.insert(entry.key).second) entry.refuse("given twice");
     if (!known.empty()) entry.require_key_among(known);
   }
-  // YAML's merge key, from one map. Its own keys win.
+  // Apply YAML's merge key (<<), which may name only one map. This map's own keys take precedence.
   for (const Entry& base : merged) {
     if (depth == kMaxMerges || merged.size() > 1) {
       base.refuse("merges are nested too deep, or given twice");

@@ -1,4 +1,4 @@
-// A value in a YAML document that knows its key and line, and refuses in those terms.
+// A value in a YAML document, with its key and line number, which its error messages include.
 #pragma once
 
 #include <yaml-cpp/yaml.h>
@@ -24,11 +24,11 @@ struct Entry {
   std::string text() const;
   bool flag() const;
   Duration duration() const;
-  Time time()
-      const;  // A YAML timestamp. With no offset it is in UTC, and a date is its first moment.
-  double number(double most) const;  // From 0.
+  // Reads a YAML timestamp. A time without an offset is in UTC, and a date alone means midnight.
+  Time time() const;
+  double number(double most) const;  // Reads a number from 0 to `most`.
 
-  // What `parse` makes of its text, with any refusal put in its terms.
+  // Returns `parse(text())`. If that throws BadInput, the key and line are added to the message.
   auto read_with(const auto& parse) const {
     const std::string written = text();
     try {
@@ -39,11 +39,11 @@ struct Entry {
   }
 
   std::vector<Entry> items(std::size_t most) const;
-  // With `known` empty, any key will do.
+  // Returns the entries of a map. Keys outside `known` are rejected, unless `known` is empty.
   std::vector<Entry> members(std::span<const std::string_view> known = {}, int depth = 0) const;
 };
 
-// The documents of a file as it was saved, in UTF-8.
+// Parses the YAML documents in the contents of a UTF-8 file.
 std::vector<Entry> parse_yaml(std::string_view saved, YamlAllowance& allowance);
 
 }  // namespace weft

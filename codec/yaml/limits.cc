@@ -95,7 +95,7 @@ class YamlAllowance::Meter : public YAML::EventHandler {
   YamlAllowance& spent_;
   int document_start_ = -1;
   std::vector<Open> open_;
-  std::map<YAML::anchor_t, Size> anchors_;  // Those that have ended.
+  std::map<YAML::anchor_t, Size> anchors_;  // The size of each anchored value that has ended.
 };
 
 void YamlAllowance::spend_on(const std::string& text) {

@@ -1,4 +1,4 @@
-// Keeps a small YAML file from costing much. yaml-cpp has no limits of its own.
+// Limits the time and memory that parsing a small YAML file can take. yaml-cpp has no such limits.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,9 @@
 
 namespace weft {
 
-// Counts aliases as what they stand for. Texts that are read together share one, since a ConfigMap
-// could otherwise hold a thousand that are each just within the limits.
+// A size budget for YAML, in which an alias counts at its expanded size. Texts that are read
+// together share one budget, since a ConfigMap could otherwise hold a thousand texts that are each
+// just within the limits.
 class YamlAllowance {
  public:
   static constexpr std::size_t kMaxDocuments = 100'000;
@@ -15,7 +16,8 @@ class YamlAllowance {
   static constexpr std::size_t kMaxTextBytes = 32U << 20;
   static constexpr std::size_t kMaxDepth = 100;
 
-  // Builds nothing. Throws BadInput past a limit, and YAML::Exception for bad syntax.
+  // Charges `text` to the budget without building its tree. Throws BadInput if a limit is exceeded,
+  // and YAML::Exception for bad syntax.
   void spend_on(const std::string& text);
 
  private:

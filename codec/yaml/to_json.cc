@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kAny = std::numeric_limits<std::size_t>::max();
 constexpr std::size_t kMaxKeys = 4096;
 
-// Fractions stay text, which is how quantities are read anyway.
+// Decimal numbers stay strings, since quantities are parsed from strings anyway.
 JsonValue convert_scalar(const YAML::Node& node) {
   const std::string& text = node.Scalar();
   if (node.Tag() != "?") return text;
@@ -31,7 +31,8 @@ JsonValue convert(const Entry& entry) {
   if (!entry.value.IsMap()) return {};
   const std::vector<Entry> members = entry.members();
   if (members.size() > kMaxKeys) entry.refuse(fmt::format("the limit is {} keys", kMaxKeys));
-  // The keys are known to differ, and to look each one up would be quadratic.
+  // Append without a lookup: the keys are known to be unique, and lookups would take quadratic
+  // time.
   JsonValue::object_t object;
   object.reserve(members.size());
   for (const Entry& member : members) object.emplace_back(member.key, convert(member));

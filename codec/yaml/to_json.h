@@ -1,4 +1,4 @@
-// Manifests as people write them, turned into the JSON that the API server would be sent.
+// Converts YAML or JSON manifests into the JSON that would be sent to the API server.
 #pragma once
 
 #include <string_view>
@@ -13,7 +13,7 @@ struct ManifestObject {
   int line = 0;
 };
 
-// The objects of every document, and of every List. Throws BadInput, naming the line.
+// Returns the objects in all documents, with Lists expanded. Throws BadInput, naming the line.
 std::vector<ManifestObject> read_manifest_objects(std::string_view text);
 
 }  // namespace weft
