@@ -19,7 +19,7 @@ constexpr int kHeldVersion = 1;
 std::map<std::string, Holding> decode_holdings(std::string_view text) {
   const JsonDocument document(text);
   if (document.root()["version"].integer() != kHeldVersion) {
-    throw BadInput("it has another version");
+    throw BadInput("its format version is not supported");
   }
   std::map<std::string, Holding> holdings;
   for (const auto& [uid, held] : document.root()["pods"].members()) {
@@ -80,7 +80,7 @@ NodeSpec decode_node(Json node) {
       if (!text.empty() && key == keys::kHeld) spec.holdings = decode_holdings(text);
       if (!text.empty() && key == keys::kReconfiguredAt) spec.reconfigured_at = parse_time(text);
     } catch (const BadInput& error) {
-      log::warn("an annotation is passed over",
+      log::warn("ignoring an invalid annotation",
                 {{"node", spec.name}, {"key", key}, {"error", error.what()}});
     }
   }

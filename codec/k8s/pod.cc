@@ -107,7 +107,7 @@ void refuse_mixed_shares(Json pod, const Resources& wanted) {
       if ((decode_amount(limits[kGpuPercent]) > 0) == (decode_amount(limits[kGpuMemoryGib]) > 0)) {
         continue;
       }
-      throw BadInput("{}: container {} must ask for both this and {}, since the pod does",
+      throw BadInput("{}: container {} must request both this and {}, because the pod uses both",
                      kGpuPercent, quote(container["name"].text()), kGpuMemoryGib);
     }
   }
@@ -143,7 +143,7 @@ void decode_constraints(Json pod, PodSpec& out) {
     });
     refuse_mixed_shares(pod, out.request.resources);
     if (out.request.resources.other(keys::kAmdGpu) > 0) {
-      throw BadInput("it asks for both {} and {}", keys::kNvidiaGpu, keys::kAmdGpu);
+      throw BadInput("the pod cannot request both {} and {}", keys::kNvidiaGpu, keys::kAmdGpu);
     }
   } catch (const BadInput& error) {
     out.invalid = error.what();

@@ -36,7 +36,7 @@ Json find_condition(Json status, std::string_view type) {
 
 PreemptionRecord parse_preemption_record(std::string_view text) {
   const JsonDocument document(text);
-  if (document.root()["version"].integer() != kRecordVersion) throw BadInput("another version");
+  if (document.root()["version"].integer() != kRecordVersion) throw BadInput("unsupported version");
   PreemptionRecord record{.victims = document.root()["victims"].strings()};
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
     record.parts_by_node.emplace(node,

@@ -124,14 +124,14 @@ class Reader {
     } else if (kind != nullptr && !kind->is_group) {
       expand_roles(object, *kind);
     } else if (kind == nullptr && object["kind"].text() != "PriorityClass") {
-      notes_.insert(
-          fmt::format("Objects of kind {} are passed over.", quote(object["kind"].text())));
+      notes_.insert(fmt::format("Objects of kind {} are ignored.", quote(object["kind"].text())));
     }
   }
 
   Manifests finish() && {
     if (pods_.empty()) {
-      throw BadInput("it would make no pod{}", notes_.empty() ? "" : ". " + *notes_.begin());
+      throw BadInput("the manifests would create no pods{}",
+                     notes_.empty() ? "" : ". " + *notes_.begin());
     }
     return {std::move(pods_), {notes_.begin(), notes_.end()}};
   }
@@ -191,7 +191,7 @@ class Reader {
     } else if (!name.empty()) {
       throw BadInput("priorityClassName: {} {}", quote(name),
                      knows_priorities_ ? "does not exist"
-                                       : "is unknown, since PriorityClasses may not be listed");
+                                       : "is unknown, since PriorityClasses cannot be listed");
     }
     return pod;
   }
@@ -240,7 +240,7 @@ class Reader {
 
   void check_size_limits(std::size_t pods, std::size_t bytes) const {
     if (pods_.size() + pods > Manifests::kMaxPods || bytes_ + bytes > kMaxExpandedBytes) {
-      throw BadInput("the limit is {} pods, of 128 MiB in all", Manifests::kMaxPods);
+      throw BadInput("the limit is {} pods, and 128 MiB in all", Manifests::kMaxPods);
     }
   }
 

@@ -20,7 +20,7 @@ bool read_each(const ListObjects& list, std::string_view collection,
     try {
       read(object);
     } catch (const BadInput& error) {
-      warnings.push_back(fmt::format("{} of {} is passed over: {}",
+      warnings.push_back(fmt::format("skipping {} in {}: {}",
                                      quote(object["metadata"]["name"].text()), collection,
                                      error.what()));
     }
@@ -42,7 +42,7 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
   });
   if (!listed) {
     warnings.push_back(fmt::format(
-        "the ConfigMaps of namespace {} may not be listed, so there are no settings", weft.ns));
+        "cannot list ConfigMaps in namespace {}, so the default settings are used", weft.ns));
   }
   AcceptedSettings::Outcome outcome = accepted.settle();
   for (const Event& event : outcome.events) {
@@ -105,7 +105,7 @@ StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Ti
   const auto read_pod = [&](Json pod) { state.pods.push_back(owners.decode(pod, weft.scheduler)); };
   if (!read_each(list, collections::kNodes, warnings, read_node) ||
       !read_each(list, collections::kPods, warnings, read_pod)) {
-    throw BadInput("it takes the right to list the nodes and the pods of the whole cluster");
+    throw BadInput("permission to list nodes and pods across the whole cluster is required");
   }
 
   std::vector<PdbSpec> budgets;
@@ -122,7 +122,7 @@ LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,
   const LedgerFormat format(weft.ns, weft.scheduler);
   if (!read_each(list, weft.config_maps(), warnings,
                  [&](Json object) { format.decode(object, ledger); })) {
-    throw BadInput("the ledger is in the ConfigMaps of namespace {}, which may not be listed",
+    throw BadInput("cannot list ConfigMaps in namespace {}, where the usage ledger is stored",
                    weft.ns);
   }
   return ledger;

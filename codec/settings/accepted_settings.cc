@@ -104,10 +104,11 @@ AcceptedSettings::Outcome AcceptedSettings::settle() {
   };
   for (const auto& [name, why] : refusals) {
     const bool is_deleted = !newest_.contains(name);
-    std::string_view consequence = "None of this ConfigMap is in force";
+    std::string_view consequence = "None of this ConfigMap's settings are in effect";
     if (in_force_.contains(name)) {
-      consequence = is_deleted ? "It is deleted, but stays in force, because the others need it"
-                               : "The edit is refused, and the last good version stays in force";
+      consequence =
+          is_deleted ? "This ConfigMap was deleted, but stays in effect because others depend on it"
+                     : "The edit was rejected, and the last valid version stays in effect";
     }
     tell((is_deleted ? in_force_ : newest_)[name]->source.ref, "InvalidSettings",
          fmt::format("{}: {}", consequence, why));

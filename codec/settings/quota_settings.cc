@@ -178,7 +178,7 @@ std::vector<Model> read_models(const Entry& list) {
       if (entry.key == "watts") model.watts = std::llround(entry.number(1e6));
       if (entry.key == "costPerHour") model.cost_per_hour = entry.number(1e9);
     }
-    if (model.match.empty()) item.refuse("a model needs a word to match");
+    if (model.match.empty()) item.refuse("a model needs `match`, a word from its GPU product name");
   }
   return models;
 }

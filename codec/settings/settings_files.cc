@@ -94,7 +94,7 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
     }
   } else {
     // A ConfigMap without the label may belong to another program, so this is only a warning.
-    warnings_.push_back(fmt::format("{}: passed over: {}", file, errors[earlier_errors]));
+    warnings_.push_back(fmt::format("{}: skipped: {}", file, errors[earlier_errors]));
     errors.resize(earlier_errors);
   }
   if (!is_labelled) {
@@ -113,7 +113,7 @@ SettingsFiles::Report SettingsFiles::check() const {
   if (!report.errors.empty()) return report;
   try {
     if (parts.empty()) {
-      throw BadInput("there are no settings here: no bare ones, and no ConfigMap with the label {}",
+      throw BadInput("found no settings: expected plain settings, or a ConfigMap with the label {}",
                      keys::kConfig);
     }
     report.settings = merge_settings(parts);

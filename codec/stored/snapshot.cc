@@ -133,7 +133,7 @@ Snapshot::Snapshot(std::string_view text) {
     throw BadInput("it has version {}, and this weft reads version {}", version, kSnapshotVersion);
   }
   if (!root["collections"][collections::kNodes] || !root["collections"][collections::kPods]) {
-    throw BadInput("collections: it lacks the nodes or the pods");
+    throw BadInput("collections: the nodes or the pods are missing");
   }
   weft = {root["namespace"].string(), root["schedulerName"].string()};
   taken_at = in_context("takenAt", [&] { return parse_time(root["takenAt"].text()); });

@@ -69,7 +69,9 @@ void refuse_slips(const Labels& keys, const Resources& wanted) {
       throw BadInput("{}: no such resource; did you mean {}?", printable(name), *meant);
     }
     if (name == kGpuMemoryGib && amount > kMostGib) {
-      throw BadInput("{}: {} GiB is more than any card has; write 24, say, not 24Gi", name, amount);
+      throw BadInput(
+          "{}: {} GiB is more than any GPU has; write a plain number of GiB, such as 24, not 24Gi",
+          name, amount);
     }
   }
   for (const auto& [key, value] : keys) {
@@ -78,7 +80,7 @@ void refuse_slips(const Labels& keys, const Resources& wanted) {
     }
     if (!gets_a_gpu && asks_for_a_share(key)) {
       throw BadInput(
-          "{}: as an annotation or label it gets the pod no GPU; put {} or {} under a container's "
+          "{}: an annotation or label does not request a GPU; put {} or {} under a container's "
           "resources.limits",
           printable(key), kGpuPercent, kGpuMemoryGib);
     }

@@ -98,7 +98,7 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
     const auto size = sides.size() == 2 ? parse_integer(trim(sides[1])) : std::nullopt;
     const std::string name = to_lower(trim(sides[0]));
     if (!size || *size < 1 || name.empty()) {
-      throw BadInput("{} is not like tp=8,dp=4,pp=2", quote(text));
+      throw BadInput("{} is not of the form tp=8,dp=4,pp=2", quote(text));
     }
     if (*size > kMostGpus) throw BadInput("{} is over the limit of {} GPUs", *size, kMostGpus);
     if (!seen.insert(name).second) throw BadInput("{} is given twice", quote(name));
@@ -110,7 +110,8 @@ std::vector<std::int64_t> parse_parallelism(std::string_view text) {
   }
   const auto data = std::ranges::find(factors, "dp", &decltype(factors)::value_type::first);
   if ((data == factors.end() ? 1 : data->second) % experts != 0) {
-    throw BadInput("ep={} is carved out of dp, so it must divide dp", experts);
+    throw BadInput("ep={} must divide dp, since expert groups are subsets of the dp ranks",
+                   experts);
   }
 
   std::vector<std::int64_t> groups;

@@ -183,12 +183,14 @@ class Resolver {
     if (wanted.other(share) == 0) return;
     if (wanted.other(kGpuPercent) > 100) {
       throw BadInput(
-          "{}: a share lies on one card, so its containers may ask for 100 in all, not {}",
+          "{}: a share must fit on one GPU, so the pod's containers may request at most 100 in "
+          "total, not {}",
           kGpuPercent, wanted.other(kGpuPercent));
     }
     if (wanted.gpus > 0) throw BadInput("{}: a pod cannot have both a share and whole GPUs", share);
     if (request.isolation > Isolation::mps) {
-      throw BadInput("{}{}: {} gives mps at best", keys::kPrefix, word::kIsolation, share);
+      throw BadInput("{}{}: the strongest isolation that {} supports is mps", keys::kPrefix,
+                     word::kIsolation, share);
     }
   }
 
@@ -410,7 +412,7 @@ void resolve_membership(PodSpec& pod, const PodHints& hints, const FindOwner& fi
     }
   }
   if (hints.lacks_device_claims && pod.node.empty()) {
-    pod.membership.awaits = "Waits for its ResourceClaims to be made from their templates.";
+    pod.membership.awaits = "Waits for its ResourceClaims to be created from their templates.";
   }
   if (!pod.ours) return;
   try {

@@ -171,7 +171,7 @@ TEST(AcceptedSettings, ChecksTheConfigMapsTogether) {
 
   book.remove("a", "uid-a");
   const AcceptedSettings::Outcome outcome = book.settle();
-  EXPECT_TRUE(mentions(outcome.events.at(0).text, "It is deleted, but stays in force"));
+  EXPECT_TRUE(mentions(outcome.events.at(0).text, "was deleted, but stays in effect"));
   EXPECT_TRUE(outcome.settings.queues->find("top"));
   book.remove("z", "uid-z");
   EXPECT_EQ(queues_of(book), "default ");

@@ -174,7 +174,7 @@ TEST(Conventions, BadValuesNameTheKeyAsItWasWritten) {
       {"weft.scheduler/gang=g weft.scheduler/rank=-1", "weft.scheduler/rank"},
       {"weft.scheduler/segment-topology=rack", "needs weft.scheduler/segment-size"},
       {"weft.scheduler/parallelism=tp=8,dp=4,ep=3", "must divide dp"},
-      {"weft.scheduler/parallelism=8x4", "weft.scheduler/parallelism: \"8x4\" is not like"},
+      {"weft.scheduler/parallelism=8x4", "weft.scheduler/parallelism: \"8x4\" is not of the form"},
       {"weft.scheduler/class=inferense", R"(did you mean "inference"?)"},
       {"weft.scheduler/require-localty=nvlink", "did you mean weft.scheduler/require-locality?"},
       {"weft.sheduler/queue=vision", "did you mean weft.scheduler/queue?"},
@@ -193,7 +193,7 @@ TEST(Conventions, AShareThatWouldGetNoGpuIsRefused) {
   const std::map<std::string, std::string> cases = {
       {limits("") + " weft.scheduler/gpu-percent=30", "under a container's resources.limits"},
       {limits("") + " weft.scheduler/gpu-memory-gb=8", "under a container's resources.limits"},
-      {limits("") + " gpu-fraction=0.5", "gpu-fraction: as an annotation or label"},
+      {limits("") + " gpu-fraction=0.5", "gpu-fraction: an annotation or label"},
       {limits(R"("weft.scheduler/gpu-precent":30)"), "did you mean weft.scheduler/gpu-percent?"},
       {limits(R"("weft.scheduler/gpu-memory-gib":"24Gi")"), "not 24Gi"},
       {limits(R"("weft.scheduler/gpu-percent":50)") + " gpu-fraction=0.5", "alone"},
