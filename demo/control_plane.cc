@@ -32,7 +32,8 @@ void openssl(std::vector<std::string> arguments) {
 
 }  // namespace
 
-// From below the range that outgoing connections draw on, so that none takes it before it is used.
+// Picks a port below the ephemeral range, so that no outgoing connection takes it before it is
+// used.
 int free_port() {
   static std::atomic<unsigned> next = std::random_device()();
   for (int tries = 0; tries < 1000; ++tries) {
@@ -47,8 +48,8 @@ int free_port() {
   throw std::runtime_error("no free port on 127.0.0.1");
 }
 
-bool wait_until(const std::function<bool()>& done, Duration patience) {
-  for (const Time deadline = steady_now() + patience; !done(); sleep_for(20ms)) {
+bool wait_until(const std::function<bool()>& done, Duration timeout) {
+  for (const Time deadline = steady_now() + timeout; !done(); sleep_for(20ms)) {
     if (steady_now() >= deadline) return false;
   }
   return true;
@@ -75,7 +76,7 @@ void ControlPlane::start_etcd() {
   wait_for("etcd", [&] { return answers(clients, "/health"); });
 }
 
-// One self-signed certificate serves as the API server's, and as the authority for its clients'.
+// One self-signed certificate is both the API server's serving certificate and its client CA.
 void ControlPlane::write_credentials() const {
   openssl({"req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
            "-days", "365", "-subj", "/CN=local-cluster", "-addext",
@@ -107,7 +108,7 @@ void ControlPlane::start_api_server() {
           "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes",
           "--service-account-key-file=" + certificate, "--service-account-signing-key-file=" + key,
           "--service-cluster-ip-range=10.0.0.0/24",
-          // These would wait for a controller or a kubelet that may not be there.
+          // These plugins depend on a controller or a kubelet that may not be running.
           "--disable-admission-plugins",
           "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"});
   wait_for("kube-apiserver", [&] {
@@ -131,7 +132,7 @@ void ControlPlane::start_scheduler(SchedulerConfigOptions options) {
   launch_scheduler(scheduler_config_yaml(options));
 }
 
-// With the same allowance of API calls as weft's.
+// Uses the same API rate limits as the kube-scheduler that runs with weft.
 void ControlPlane::start_bare_scheduler(int percent_of_nodes) {
   launch_scheduler(fmt::format(R"(apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration

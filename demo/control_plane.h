@@ -18,25 +18,26 @@ namespace weft::sim {
 
 int free_port();
 
-// Polls until `done`. False if `patience` ran out.
-bool wait_until(const std::function<bool()>& done, Duration patience);
+// Polls until `done` returns true. Returns false if `timeout` passes first.
+bool wait_until(const std::function<bool()>& done, Duration timeout);
 
 class ControlPlane {
  public:
-  // Their processes are "weft" and "weft-2".
+  // The replicas' processes are named "weft" and "weft-2".
   enum class Replica : std::uint8_t { first, second };
 
   // Starts etcd and kube-apiserver, and waits for them.
   ControlPlane();
 
-  // These two take up where an earlier one left off.
+  // Both can be called again to restart the process with its existing data.
   void start_etcd();
   void start_api_server();
-  // The workload, garbage-collection and disruption controllers. None of those that expect
-  // kubelets.
+  // Starts the workload, garbage collection and disruption controllers, but no controller that
+  // needs kubelets.
   void start_controller_manager();
   void start_scheduler(SchedulerConfigOptions options);
-  // One with no extender, for the same pods. It scores this part of the nodes; 0 is its default.
+  // Starts a kube-scheduler for the same pods, but with no extender. `percent_of_nodes` is its
+  // percentageOfNodesToScore, where 0 means the default.
   void start_bare_scheduler(int percent_of_nodes);
   // Starts `program` as `weft serve`, with its probes on `weft_metrics_url()`, and returns at once.
   void start_weft(const std::string& program, const std::string& kubeconfig,
@@ -48,10 +49,10 @@ class ControlPlane {
   void kill(const std::string& name) { processes_.erase(name); }
   std::string log(const std::string& name) const;
 
-  // By the debug log of weft.
+  // Counts the calls in weft's debug log.
   int calls_to_bind_before_the_first_binding() const;
 
-  // By the processes' names.
+  // Returns the CPU time of each process, by name.
   std::map<std::string, Duration> cpu_times() const;
 
   kube::Client& client() { return *client_; }

@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
 
-// The prices are made up. They, the limits and the budget hold no pod back: they fill the metrics.
+// The prices are made up. The prices, limits and power budget block no pod, and are set only so
+// that their metrics have values.
 constexpr std::string_view kSettings = R"(
 queues:
   - {name: vision, guaranteed: {gpu/B200: 4}, limit: {gpu: 16}}
@@ -45,10 +46,10 @@ struct Job {
   std::string locality;
   std::string product;
   std::optional<Duration> runs_for;
-  bool in_gang = false;  // Of two, in one rack.
+  bool in_gang = false;  // The pod belongs to a gang of two that requires one rack.
   std::string queue;
   std::string max_runtime;
-  std::string part;  // A resource to ask `gpus` of, in place of whole ones.
+  std::string part;  // If set, the pod requests `gpus` units of this resource, not whole GPUs.
 
   Manifest pod() const {
     Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
@@ -146,7 +147,7 @@ std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statu
 
 using Print = std::function<void(std::string_view)>;
 
-// One at a time, each until it runs or says why not.
+// Creates the pods one at a time, and waits until each one runs or has an Event that says why not.
 PodStatuses submit(DemoCluster& cluster, const std::vector<Job>& some) {
   PodStatuses statuses;
   for (const Job& job : some) {

@@ -1,4 +1,4 @@
-// Somewhere to run a simulated workload: a real control plane, or the planner alone.
+// A cluster that runs a simulated workload: either a real control plane or the scheduler alone.
 #pragma once
 
 #include <functional>
@@ -17,10 +17,10 @@ struct PodStatus {
   std::string gpus;
   std::string numa;
   std::string nics;
-  std::string reason;  // Of weft's latest Event.
+  std::string reason;  // The reason of weft's latest Event for the pod.
   std::string why;
 
-  // All but the Event.
+  // Fills in every field except `reason` and `why`, which come from an Event.
   static PodStatus of(Json pod);
 };
 
@@ -36,7 +36,7 @@ class DemoCluster {
 
   virtual void create(const Manifest& object) = 0;
 
-  // Lets time pass until `done`, and returns what it saw then. Throws if that does not come.
+  // Waits until `done` returns true, and returns the statuses at that time. Throws on a timeout.
   virtual PodStatuses await(const std::function<bool(const PodStatuses&)>& done) = 0;
 };
 

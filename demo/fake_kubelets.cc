@@ -21,7 +21,7 @@ FakeKubelets::FakeKubelets(kube::Client& client)
 
 kube::Call FakeKubelets::enter_phase(const std::string& pod_path, const std::string& uid,
                                      std::string_view phase) {
-  // A JSON patch, so that a pod that has already ended is not brought back to life.
+  // A JSON patch can test the phase, so a pod that has already ended is never set back to Running.
   const bool runs = phase == "Running";
   const JsonValue conditions = {{{"type", "PodScheduled"}, {"status", "True"}},
                                 {{"type", "Ready"},
@@ -63,24 +63,26 @@ void FakeKubelets::observe(Json pod) {
 
 void FakeKubelets::send_at(Time time, kube::Call call) {
   const std::scoped_lock lock(mutex_);
-  agenda_.emplace(time, std::move(call));
+  pending_calls_.emplace(time, std::move(call));
   changed_.notify_one();
 }
 
 void FakeKubelets::run(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const auto next = [this] { return agenda_.empty() ? kNever : agenda_.begin()->first; };
+    const auto next = [this] {
+      return pending_calls_.empty() ? kNever : pending_calls_.begin()->first;
+    };
     if (const Time due = next(); due > steady_now()) {
       changed_.wait_for(lock, stop, std::min<Duration>(due - steady_now(), 1h),
                         [&] { return next() < due; });
       continue;
     }
-    kube::Call call = std::move(agenda_.extract(agenda_.begin()).mapped());
+    kube::Call call = std::move(pending_calls_.extract(pending_calls_.begin()).mapped());
     lock.unlock();
     const int status = client_.send(call, stop).status;
     lock.lock();
-    if (status == 0 || status >= 500) agenda_.emplace(steady_now() + 1s, std::move(call));
+    if (status == 0 || status >= 500) pending_calls_.emplace(steady_now() + 1s, std::move(call));
   }
 }
 

@@ -1,5 +1,6 @@
-// Plays the kubelet of every node: a bound pod runs, succeeds when its time is up, and goes when it
-// is deleted. The times come from the annotations in demo/manifest.h.
+// Simulates the kubelet of every node. A bound pod starts running, succeeds when its run time has
+// passed, and is removed when it is deleted. The times come from the annotations in
+// demo/manifest.h.
 #pragma once
 
 #include <condition_variable>
@@ -16,7 +17,7 @@ class FakeKubelets {
  public:
   explicit FakeKubelets(kube::Client& client);
 
-  // The call by which a pod enters `phase`.
+  // Returns the API call that sets a pod's phase.
   static kube::Call enter_phase(const std::string& pod_path, const std::string& uid,
                                 std::string_view phase);
 
@@ -26,11 +27,11 @@ class FakeKubelets {
   void run(const std::stop_token& stop);
 
   kube::Client& client_;
-  std::set<std::string> started_;  // By UID, and used by the watcher's thread alone.
+  std::set<std::string> started_;  // Pod UIDs. Only the watcher's thread uses this.
   std::set<std::string> stopping_;
-  std::mutex mutex_;  // Guards agenda_.
+  std::mutex mutex_;  // Guards pending_calls_.
   std::condition_variable_any changed_;
-  std::multimap<Time, kube::Call> agenda_;
+  std::multimap<Time, kube::Call> pending_calls_;
   std::jthread sender_;
   kube::Watcher watcher_;
 };

@@ -22,7 +22,7 @@ class Manifest {
   // A pod for weft, in the default namespace, with one container.
   static Manifest pod(std::string_view name, int gpus);
 
-  // Settings for a weft whose namespace is the default one.
+  // A settings ConfigMap in the default namespace.
   static Manifest settings(std::string_view name, std::string_view yaml);
 
   // A JSON merge patch.
@@ -46,7 +46,7 @@ class Manifest {
   const std::string& json() const { return json_; }
   std::string name() const;
   std::string kind() const;
-  // Where to POST it, and where it then is.
+  // The API path of the object's collection, to which it is POSTed, and of the object itself.
   std::string collection() const;
   std::string path() const { return collection() + '/' + name(); }
 
