@@ -77,7 +77,8 @@ double BaselinePlacer::score(const Free& left) const {
   return policy_ == Policy::spread ? room : std::trunc((1 - room) * 100);
 }
 
-// Whole GPUs by their indices. A share goes to the fullest card that holds it, or the emptiest.
+// Whole GPUs are taken in index order. A share goes to the fullest card that can hold it, or to the
+// emptiest, depending on the policy.
 Allocation BaselinePlacer::choose_cards(NodeId id, const Request& request) const {
   const Node& node = cluster_[id];
   const Resources& wanted = request.resources;

@@ -1,5 +1,6 @@
-// Where a baseline puts a job: pod by pod, by one number for each node. It shares weft's test of
-// whether a pod fits, and nothing of its choice: it knows no wiring, network, quota or mix.
+// Places a job for a baseline policy, one pod at a time, by giving each node a score. It uses
+// weft's check of whether a pod fits, but ignores GPU topology, the network, quotas and the request
+// mix.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,7 @@ class BaselinePlacer {
  public:
   BaselinePlacer(const Scenario& scenario, Policy policy);
 
-  // Claims room for every member, or changes nothing.
+  // Allocates capacity for every member, or changes nothing.
   [[nodiscard]] std::optional<std::vector<Allocation>> place(const Job& job);
   bool could_place(const Job& job);
   void release(const Allocation& allocation);
@@ -21,7 +22,7 @@ class BaselinePlacer {
   const Cluster& cluster() const { return cluster_; }
 
  private:
-  // Flat, so that most nodes are ruled out without being visited.
+  // Each node's free capacity is kept in a flat array, so that most nodes are ruled out cheaply.
   struct Free {
     std::int64_t gpu_parts = 0;
     std::int64_t cpu_milli = 0;

@@ -1,5 +1,6 @@
-// When a baseline starts a job. Under fcfs none may pass the oldest that waits. Under the others,
-// whatever fits starts, oldest first, and nothing is reserved. None evicts.
+// Decides when a baseline starts each job. Under fcfs, no job may start before the oldest waiting
+// job. Under the other baselines, any job that fits starts, oldest first, and nothing is reserved.
+// No baseline evicts pods.
 #include <algorithm>
 #include <deque>
 
@@ -38,44 +39,44 @@ class BaselineReplay {
       while (!ends_.empty() && ends_.begin()->first <= now) {
         placer_.release(ends_.extract(ends_.begin()).mapped());
       }
-      for (; next_arrival() <= now; progress(++arrived_)) join_line(arrived_);
+      for (; next_arrival() <= now; progress(++arrived_)) enqueue(arrived_);
       start_what_fits(now);
     }
-    for (const auto& [shape, line] : lines_) {
-      for (const std::size_t sort_key : line) {
-        outcome_.unplaced[arrivals_[sort_key]] = "NoRoom: It was still waiting at the end.";
+    for (const auto& [shape, queue] : queues_) {
+      for (const std::size_t arrival : queue) {
+        outcome_.unplaced[arrivals_[arrival]] = "NoRoom: It was still waiting at the end.";
       }
     }
     return std::move(outcome_);
   }
 
  private:
-  using GangsInOrder = std::deque<std::size_t>;  // Of positions among the arrivals.
+  using GangsInOrder = std::deque<std::size_t>;  // Indices into arrivals_.
 
   Duration next_arrival() const {
     return arrived_ < arrivals_.size() ? scenario_.jobs[arrivals_[arrived_]].submitted : kForEver;
   }
 
-  // Like jobs share a line, since none of them fits if the first does not.
-  void join_line(std::size_t sort_key) {
-    const Job& job = scenario_.jobs[arrivals_[sort_key]];
+  // Jobs with identical requests share a queue, since none of them fits if the first does not.
+  void enqueue(std::size_t arrival) {
+    const Job& job = scenario_.jobs[arrivals_[arrival]];
     if (!idle_.could_place(job)) {
-      outcome_.unplaced[arrivals_[sort_key]] = "NeverFits: It does not fit even with no other job.";
+      outcome_.unplaced[arrivals_[arrival]] = "NeverFits: It does not fit even with no other job.";
       return;
     }
     std::vector<Request> shape;
     for (const Member& member : job.members) {
       if (!is_strict_) shape.push_back(member.spec.request);
     }
-    lines_[shape].push_back(sort_key);
+    queues_[shape].push_back(arrival);
   }
 
   void start_what_fits(Duration now) {
     std::map<std::size_t, GangsInOrder*> heads;
-    for (auto& [shape, line] : lines_) heads[line.front()] = &line;
+    for (auto& [shape, queue] : queues_) heads[queue.front()] = &queue;
     while (!heads.empty()) {
-      GangsInOrder& line = *heads.extract(heads.begin()).mapped();
-      const std::size_t job = arrivals_[line.front()];
+      GangsInOrder& queue = *heads.extract(heads.begin()).mapped();
+      const std::size_t job = arrivals_[queue.front()];
       const auto allocations = placer_.place(scenario_.jobs[job]);
       if (!allocations) continue;
       std::size_t run = outcome_.runs.size();
@@ -85,10 +86,10 @@ class BaselineReplay {
           ends_.emplace(end, allocation);
         }
       }
-      line.pop_front();
-      if (!line.empty()) heads[line.front()] = &line;
+      queue.pop_front();
+      if (!queue.empty()) heads[queue.front()] = &queue;
     }
-    std::erase_if(lines_, [](const auto& entry) { return entry.second.empty(); });
+    std::erase_if(queues_, [](const auto& entry) { return entry.second.empty(); });
   }
 
   const Scenario& scenario_;
@@ -96,8 +97,8 @@ class BaselineReplay {
   const std::vector<std::size_t> arrivals_;
   std::size_t arrived_ = 0;
   BaselinePlacer placer_;
-  BaselinePlacer idle_;  // Holds no job, and so tells which could never start.
-  std::map<std::vector<Request>, GangsInOrder> lines_;
+  BaselinePlacer idle_;  // An empty cluster, used to detect jobs that could never start.
+  std::map<std::vector<Request>, GangsInOrder> queues_;
   std::multimap<Duration, Allocation> ends_;
   Outcome outcome_;
 };

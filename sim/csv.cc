@@ -34,7 +34,7 @@ Csv::Csv(std::string_view text, std::span<const std::string_view> known, std::st
   }
   read_record();
   for (const std::string& cell : cells_) {
-    // pandas calls its index that, once it has been saved and read again.
+    // pandas gives its index column this name after the table is saved and read again.
     header_.push_back(cell.starts_with("Unnamed: ") ? "" : to_lower(cell));
     const std::string key = as_key(header_.back());
     if (!key.empty() && std::ranges::count(header_, key, as_key) > 1) {
@@ -93,7 +93,7 @@ bool Csv::next() {
     if (first == "total" || first == "grand total") {
       refuse(0, "this looks like a row of totals; delete it, or change the name");
     }
-    // Files that were joined have their headers in between.
+    // Concatenated files repeat the header between their rows.
     if (is_comment || std::ranges::equal(cells_, header_, equal_ignoring_case)) continue;
     while (cells_.size() > header_.size() && cells_.back().empty()) cells_.pop_back();
     while (cells_.size() < header_.size() && header_[cells_.size()].empty()) cells_.emplace_back();
@@ -127,7 +127,7 @@ Csv::Column Csv::filled(Column column) const {
   return column;
 }
 
-// Also as a table of floats has it: "8.0", "1e+05", and "0,5" where commas do not separate.
+// Also accepts floating-point forms: "8.0", "1e+05", and "0,5" if the separator is not a comma.
 double Csv::number(std::size_t column, bool is_whole) const {
   std::string digits = cells_[column];
   const std::size_t mark = digits.find_first_of(".,");
@@ -167,14 +167,14 @@ std::optional<Duration> Csv::seconds(Column column) const {
     refuse(column, fmt::format("{} is not a number of seconds from 0 to {}", quote(text(column)),
                                kMaxSeconds));
   }
-  // Rounded up, so that no job starts before it comes, but not for the error of a double.
+  // Round up, so that no job starts before it arrives. The 0.01 absorbs floating-point error.
   return Duration(static_cast<std::int64_t>(std::ceil(value * 1000 - 0.01)));
 }
 
 void Csv::count_copies(std::size_t bytes) {
   copied_bytes_ += bytes;
   if (copied_bytes_ > kMaxBytes) {
-    refuse({}, "written out for each pod or node, the names are over the limit of 64 MiB");
+    refuse({}, "once copied to each pod or node, the names are over the limit of 64 MiB");
   }
 }
 

@@ -1,5 +1,5 @@
-// A table as a program or a spreadsheet saved it, read row by row. Columns are found by name. Every
-// refusal is a BadInput that names the line, and the column where there is one.
+// Reads a CSV table row by row, as saved by a program or a spreadsheet. Columns are found by name.
+// Every error is a BadInput that names the line, and the column if there is one.
 #pragma once
 
 #include <cstdint>
@@ -29,21 +29,22 @@ class Csv {
   // In lower case. Empty for a column with no name.
   const std::vector<std::string>& header() const { return header_; }
   bool is_known(std::size_t column) const;
-  // Refuses a header that has only a misspelling of `name`, which would else be passed over.
+  // Throws if the header has only a misspelling of `name`, which would otherwise be ignored.
   Column find(std::string_view name) const;
   std::size_t require(std::string_view name) const;
 
   // Moves to the next row that holds data. False at the end.
   bool next();
 
-  // These give empty text, or nothing, for an empty cell or an absent column.
+  // These return empty text or nullopt for an empty cell or an absent column.
   std::string_view text(Column column) const;
   std::optional<std::int64_t> integer(Column column, std::int64_t least, std::int64_t most) const;
   std::optional<Duration> seconds(Column column) const;
-  // Refuses an empty cell. Returns `column`.
+  // Throws if the cell is empty. Returns `column`.
   Column filled(Column column) const;
 
-  // Counts text that a row makes its reader copy, such as to each pod of a gang.
+  // Counts the bytes that the caller copies from a row, such as a name copied to each pod of a
+  // gang. Throws if the total is over the limit.
   void count_copies(std::size_t bytes);
 
   [[noreturn]] void refuse(Column column, std::string_view complaint) const;

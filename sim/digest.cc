@@ -74,7 +74,7 @@ std::vector<TableRow> compare(const Scenario& scenario, std::span<const Summary>
       add("Wait, 95th percentile", format_span(to_seconds(summary.wait_at(95))));
       add("Wait, longest", format_span(to_seconds(summary.wait_at(100))));
       add("Pods evicted", std::to_string(summary.evictions));
-      add("Jobs cut off for good", std::to_string(summary.cut_off));
+      add("Jobs evicted and not rerun", std::to_string(summary.cut_off));
       add("GPU-hours lost to eviction", fmt::format("{:.1f}", summary.gpu_hours_lost));
       add("Time simulated", format_span(to_seconds(summary.span)));
     }

@@ -1,5 +1,5 @@
-// A fill under weft's policy. Nothing waits or leaves, so it takes only the service's planner and
-// its admission within quotas, and a dropped job costs no search for a reservation.
+// Runs fill mode under weft's policy. No job waits or finishes, so this needs only the service's
+// planner and quota admission, and it skips the search for a reservation when a job is dropped.
 #include <algorithm>
 
 #include "base/errors.h"
@@ -72,7 +72,7 @@ class Fill {
     }
     accounting_.accounts().add({gang.scope(), amounts_of(cluster_, *room)});
 
-    // The room is in order of rank, and the outcome in the job's own.
+    // The allocations are in rank order, but the outcome lists them in the job's member order.
     std::map<const Request*, const Allocation*> granted;
     for (std::size_t i = 0; i < room->size(); ++i) granted[ask.members[i].request] = &(*room)[i];
     std::vector<Allocation> allocations;
@@ -84,7 +84,7 @@ class Fill {
     return std::nullopt;
   }
 
-  // The complaint, if a member is invalid or may use no queue.
+  // Returns an error message if a member is invalid or may not use any queue.
   std::optional<std::string> assign_queue(Gang& gang) const {
     const Pod* speaker = gang.members.front();
     for (const Pod* pod : gang.members) {

@@ -22,7 +22,8 @@ Format format_of(std::string_view text) {
   const auto has = [&](std::string_view part) { return head.find(part) != std::string::npos; };
   if (!trim(head).starts_with('{')) {
     if (has("\napiVersion:") || has("\nkind:")) return Format::manifests;
-    // JSON may have a comment or a prompt above it, which its reader then refuses.
+    // JSON with a comment or a shell prompt above it still goes to the JSON reader, which rejects
+    // it.
     if (!has("\n{\n") && !has("\n{\"")) return Format::csv;
   }
   constexpr std::string_view kKind = "\"WeftSnapshot\"";
@@ -59,10 +60,10 @@ void read_node_manifests(std::string_view text, Scenario& scenario) {
   }
 }
 
-// What the jobs may need of a snapshot that gave the nodes.
+// If the nodes came from a snapshot, the parts of it that are needed to read the jobs.
 struct NodesSource {
   std::optional<Snapshot> snapshot;
-  std::optional<std::vector<PodSpec>> pods;  // If it gives the jobs too.
+  std::optional<std::vector<PodSpec>> pods;  // Set if the same snapshot supplies the jobs.
 };
 
 NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
@@ -83,10 +84,13 @@ NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
   if (scenario.nodes.size() > kMaxNodes) throw BadInput("the limit is {} nodes", kMaxNodes);
   std::set<std::string_view> names;
   for (const NodeSpec& node : scenario.nodes) {
-    if (!names.insert(node.name).second) throw BadInput("node {} is there twice", quote(node.name));
+    if (!names.insert(node.name).second) {
+      throw BadInput("node {} is listed twice", quote(node.name));
+    }
     if (!node.topology_error.empty()) {
-      scenario.notes.push_back(fmt::format("The GPUs of node {} count as alike: {}",
-                                           quote(node.name), node.topology_error));
+      scenario.notes.push_back(fmt::format(
+          "The topology of node {} is invalid, so its GPUs are treated as interchangeable: {}",
+          quote(node.name), node.topology_error));
     }
   }
   std::erase_if(scenario.residents, [&](const PodSpec& pod) {
@@ -95,7 +99,7 @@ NodesSource read_nodes(const Inputs& inputs, Scenario& scenario) {
   return source;
 }
 
-// As it was when it was created, with no controller to replace it.
+// Returns the pod as it was when it was created, but with no controller to replace it.
 PodSpec as_new(PodSpec pod) {
   Membership& membership = pod.membership;
   if (membership.queue.name.empty()) membership.queue = {pod.terms.queue, /*is_foreign=*/true};
@@ -113,7 +117,7 @@ PodSpec as_new(PodSpec pod) {
           .invalid = std::move(pod.invalid)};
 }
 
-// The clock starts with the oldest. A pod runs for as long as it says it may.
+// The clock starts when the oldest pod was created. Each pod runs until its runtime limit.
 void group_into_jobs(std::vector<PodSpec> pods, Scenario& scenario) {
   if (pods.size() > kMaxPods) throw BadInput("the limit is {} pods", kMaxPods);
   std::vector<std::pair<Time, std::size_t>> by_age;
@@ -158,7 +162,7 @@ void read_job_manifests(std::string_view text, const std::optional<Snapshot>& sn
   group_into_jobs(std::move(manifests.pods), scenario);
 }
 
-// Every placement would seem as tight as can be at such a level.
+// Drops the levels that no node has, since every placement would look optimal at such a level.
 void drop_absent_levels(Scenario& scenario) {
   std::erase_if(scenario.settings.levels, [&](const Level& level) {
     const auto has_it = [&](const NodeSpec& node) { return node.labels.contains(level.label); };
@@ -195,8 +199,9 @@ Scenario read_scenario(const Inputs& inputs) {
   }
   if (scenario.jobs.empty()) scenario.notes.push_back(inputs.jobs.name + " has no jobs.");
   if (!scenario.residents.empty()) {
-    scenario.notes.push_back(fmt::format("The room of {} in the snapshot is taken throughout.",
-                                         count_of(std::ssize(scenario.residents), "running pod")));
+    scenario.notes.push_back(fmt::format(
+        "The capacity used by {} in the snapshot stays allocated for the whole simulation.",
+        count_of(std::ssize(scenario.residents), "running pod")));
   }
   return scenario;
 }

@@ -1,4 +1,5 @@
-// From files to a scenario. A file is CSV, manifests or a snapshot by what it holds, not its name.
+// Reads the input files into a Scenario. Each file's format (CSV, manifests or a snapshot) is
+// detected from its contents, not its name.
 #pragma once
 
 #include <optional>
@@ -19,7 +20,7 @@ struct Inputs {
 
   File nodes;
   File jobs;
-  std::optional<Settings> settings;  // In place of a snapshot's.
+  std::optional<Settings> settings;  // Overrides a snapshot's settings.
   std::optional<Mode> mode;  // Default: a replay, unless the jobs are a trace with no times.
 };
 

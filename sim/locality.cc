@@ -29,7 +29,7 @@ class Yardstick {
   }
 
  private:
-  // The roomiest first.
+  // Returns how many such pods fit in each domain, largest count first.
   std::vector<std::int64_t> count_slots_by_domain(const Request& request) const {
     std::vector<std::int64_t> slots(network_.size());
     for (const Node& node : cluster_.nodes()) {
@@ -62,7 +62,7 @@ std::vector<std::vector<const Run*>> list_gangs(const Scenario& scenario, const 
   return gangs;
 }
 
-// A gang of unlike pods is measured in its largest.
+// A gang whose pods differ in size is measured in units of its largest pod.
 bool is_tight(const Scenario& scenario, const std::vector<const Run*>& gang, Yardstick& yardstick) {
   const Run& largest = *std::ranges::max(gang, {}, &Run::gpu_parts);
   std::set<DomainId> domains;

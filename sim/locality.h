@@ -1,4 +1,5 @@
-// How tightly an outcome's work lies, against the best that the empty cluster would allow.
+// Measures how compactly an outcome's work was placed, compared with the best placement in an empty
+// cluster.
 #pragma once
 
 #include <vector>

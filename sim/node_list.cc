@@ -17,7 +17,8 @@ constexpr auto kNodeColumns =
 constexpr std::int64_t kPodsPerNode = 1001;
 constexpr std::size_t kMaxLevels = 8;
 
-// Where the list states none: more than any pod asks, and yet safe to sum over all nodes.
+// The defaults if the list gives no CPU or memory. They exceed any pod's request, but their sum
+// over all nodes does not overflow.
 constexpr std::int64_t kAmpleCpuMilli = 1'000'000'000;
 constexpr std::int64_t kAmpleMemoryMib = std::int64_t{1} << 27;
 constexpr std::int64_t kMaxMemoryInAll = std::int64_t{1} << 62;
@@ -33,7 +34,8 @@ bool lies_within(const std::vector<NodeSpec>& nodes, const Level& inner, const L
   });
 }
 
-// In the order of the columns, but a level goes before one that the data show it to contain.
+// Orders the levels as their columns are, except that a level goes before any level that the data
+// show it to contain.
 std::vector<Level> nest_levels(const std::map<std::size_t, std::string>& labels,
                                const std::vector<NodeSpec>& nodes) {
   std::vector<Level> levels;
@@ -51,7 +53,8 @@ std::vector<Level> nest_levels(const std::map<std::size_t, std::string>& labels,
   return levels;
 }
 
-// By column. One that is named after a level of the settings gives that level's label.
+// Returns the node label for each extra column. A column named after a level in the settings gets
+// that level's label.
 std::map<std::size_t, std::string> find_labels(const Csv& csv, const std::vector<Level>& levels) {
   std::map<std::size_t, std::string> labels;
   for (std::size_t column = 0; column < csv.header().size(); ++column) {
@@ -116,7 +119,7 @@ void read_node_list(std::string_view text, Scenario& scenario) {
       continue;
     }
     scenario.notes.push_back(
-        fmt::format("The column {} is taken for a level of the network. If it is none, remove it, "
+        fmt::format("The column {} is treated as a network level. If it is not one, remove it, "
                     "or give the levels in --settings.",
                     quote(level.name)));
   }

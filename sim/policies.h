@@ -20,8 +20,9 @@ constexpr std::string_view name_of(Policy policy) {
   return kPolicyNames.at(static_cast<std::size_t>(policy));
 }
 
-// For a job that a fill drops. Saying more would take a search for each.
-inline constexpr std::string_view kDropped = "NoRoom: It did not fit when it came.";
+// The reason given for a job that is dropped in fill mode. A more detailed reason would take a
+// search for each job.
+inline constexpr std::string_view kDropped = "NoRoom: The job did not fit when it arrived.";
 
 Outcome fill_by_weft(const Scenario& scenario, const Progress& progress);
 Outcome replay_by_weft(const Scenario& scenario, const Progress& progress);

@@ -12,11 +12,12 @@
 namespace weft::sim {
 namespace {
 
-// A waiting pod has its reason worked out again every few seconds, for as long as it waits. Once
-// nothing has happened for this long, those reviews only repeat themselves, and are skipped.
+// The scheduler recomputes why a pod is waiting every few seconds. Once nothing has happened for
+// this long, those reviews would give the same result, so the replay skips them.
 constexpr Duration kSettling = 2s;
 
-// How long after its last cause something may still happen, with no trace event to set it off.
+// Returns the longest time after a change at which the scheduler may still act without a new trace
+// event.
 Duration longest_delay(const Settings& settings) {
   Duration protection{};
   for (const Queue& queue : settings.queues->queues()) {
@@ -38,7 +39,7 @@ class Replay {
   }
 
   Outcome run(const Progress& progress) && {
-    // Ends come first, so that a job is gone at the instant when weft would evict it.
+    // Finish jobs first, so that a job that ends exactly at its runtime limit is not evicted.
     for (; now_ != kNever; now_ = next_event()) {
       while (!ends_.empty() && ends_.begin()->first <= now_) finish(ends_.begin()->second);
       for (; next_arrival() <= now_; progress(++arrived_)) {
@@ -46,7 +47,8 @@ class Replay {
         for (std::size_t i = 0; i < scenario_.jobs[job].members.size(); ++i) create(job, i);
       }
       settle();
-      // Only now has all of an evicted gang gone, so that it starts over whole.
+      // Evicted pods are recreated only now that their whole gang is gone, so that it restarts
+      // whole.
       while (!evicted_.empty()) {
         for (const auto& [job, member] : std::exchange(evicted_, {})) create(job, member);
         settle();
@@ -95,7 +97,7 @@ class Replay {
       due = std::min(due, pod.timer_at);
       if (pod.waits() && pod.gang != nullptr) retry = std::min(retry, pod.gang->retry_at);
     }
-    // Behind work that never ends, a reservation lapses and returns for ever.
+    // A reservation that waits for pods that never end would expire and be renewed forever.
     retry = std::max(retry, deadline);
     if (due == kNever && retry > changed_at_ + longest_delay(scenario_.settings)) return kNever;
     return std::max(std::min(due, retry), deadline);
@@ -140,7 +142,7 @@ class Replay {
     jobs_.erase(pod.job);
   }
 
-  // Until the scheduler wants nothing more at this instant.
+  // Runs the scheduler until it has no more effects at the current time.
   void settle() {
     for (;;) {
       scheduler_.advance(now_);
@@ -158,7 +160,7 @@ class Replay {
     }
   }
 
-  // A pod that waiting cannot help is withdrawn.
+  // Records why a pod is waiting, and deletes the pod if waiting cannot help it.
   void take_note(const Event& event) {
     if (event.tells != Event::Tells::why_it_waits) return;
     const auto entry = pods_.find(id_of(event.uid));
@@ -171,7 +173,7 @@ class Replay {
     }
   }
 
-  // As kube-scheduler does with a pod that a write has woken: the nominated node alone.
+  // Offers only the nominated node, as kube-scheduler does first for a pod that was just nominated.
   void offer(const std::string& uid) {
     const auto entry = scheduler_.pods().find(uid);
     if (entry == scheduler_.pods().end() || entry->second.phase != Phase::held) return;
@@ -206,7 +208,7 @@ class Replay {
     ends_.emplace(pod.ends_at, id);
   }
 
-  // One that outran its queue's maxRuntime would do so every time, and does not come back.
+  // A pod that exceeded its queue's maxRuntime is not recreated, since it would exceed it again.
   void evict(PodId id, const LivePod& pod) {
     Run& run = outcome_.runs[*pod.run];
     run.end = now_ - scenario_.epoch;
@@ -221,7 +223,7 @@ class Replay {
   const std::vector<std::size_t> arrivals_;
   std::size_t arrived_ = 0;
   Time now_;
-  Time changed_at_;  // When a pod last came, started or went.
+  Time changed_at_;  // When a pod was last created, started or removed.
   Scheduler scheduler_;
   InMemoryApi api_{scheduler_};
   std::uint64_t serial_ = 0;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostJobsListed = 50;
 
-// Each policy has a dash of its own too, for those who cannot tell the colours apart.
+// Each policy also has its own dash pattern, for readers who cannot tell the colours apart.
 constexpr std::string_view kHead = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -48,7 +48,7 @@ rect, circle { fill: var(--hue) }
 
 std::string style_of(const Summary& summary) { return std::string(name_of(summary.policy)); }
 
-// So that a narrow screen scrolls it, and not the page.
+// Wraps wide content, so that a narrow screen scrolls the content rather than the whole page.
 std::string wide(const std::string& html) { return "<div class=\"wide\">" + html + "</div>\n"; }
 
 std::string section(std::string_view title, std::string_view explanation) {
@@ -67,7 +67,7 @@ std::string draw_table(const std::vector<TableRow>& rows, std::string_view style
   return wide(html + "</table>");
 }
 
-// The x axis takes in all the points. So does the y axis, unless it says where it ends.
+// The x axis covers all the points. So does the y axis, unless `y.to` is set.
 std::string draw_lines(const std::vector<Series>& series, Axis x, Axis y) {
   std::string legend = "<p class=\"legend\">";
   double highest = 0;
@@ -84,7 +84,7 @@ std::string draw_lines(const std::vector<Series>& series, Axis x, Axis y) {
   return legend + "</p>\n" + wide(plot_lines(series, x, y));
 }
 
-// The largest of which there are a few in `time`, and its seconds.
+// Returns the largest unit that fits into `time` at least three times, and its length in seconds.
 std::pair<std::string, double> choose_unit(Duration time) {
   if (time >= 72h) return {"days", 86400};
   if (time >= 3h) return {"hours", 3600};
@@ -100,11 +100,11 @@ std::string draw_packing(std::span<const Summary> summaries) {
       point.y = std::max(std::min(point.x, 100.0) - point.y, 0.0);
     }
   }
-  const Axis asked{"GPUs asked for so far, % of the cluster's"};
-  return section("Allocation", "The GPUs that are allocated, as the jobs come. Higher is better.") +
+  const Axis asked{"GPUs requested so far, % of the cluster"};
+  return section("Allocation", "Allocated GPUs as the jobs arrive. Higher is better.") +
          draw_lines(allocated, asked, {"GPUs allocated, %", 0, 100}) +
-         section("Idle GPUs", "Those that are asked for and yet stay idle. Lower is better.") +
-         draw_lines(missed, asked, {"GPUs idle though asked for, %"});
+         section("Idle GPUs", "GPUs that stay idle despite unmet requests. Lower is better.") +
+         draw_lines(missed, asked, {"GPUs idle despite requests, %"});
 }
 
 std::string draw_use(const Scenario& scenario, std::span<const Summary> summaries) {
@@ -118,8 +118,8 @@ std::string draw_use(const Scenario& scenario, std::span<const Summary> summarie
       point.x = (point.x - to_seconds(oldest->submitted)) / seconds;
     }
   }
-  return section("Allocation", "The GPUs that are allocated, as means over short spans.") +
-         draw_lines(series, {unit + " since the first job came"}, {"GPUs allocated, %", 0, 100});
+  return section("Allocation", "Allocated GPUs, averaged over short intervals.") +
+         draw_lines(series, {unit + " since the first job arrived"}, {"GPUs allocated, %", 0, 100});
 }
 
 std::string draw_waits(std::span<const Summary> summaries) {
@@ -155,11 +155,11 @@ std::string draw_locality(std::span<const Summary> summaries) {
     }
   }
   std::string html = section(
-      "Locality",
-      plots.empty()
-          ? "There is nothing to measure: no gang was placed, and no pod on GPUs of known wiring."
-          : "How much work lies close together. The fewest are those that it would need in the "
-            "empty cluster. Higher is better.");
+      "Locality", plots.empty() ? "There is nothing to measure: no gang was placed, and no "
+                                  "multi-GPU pod ran on a node with a known topology."
+                                : "How compactly the work was placed. A gang is in the fewest "
+                                  "nodes or domains if it uses no more than it would need in an "
+                                  "empty cluster. Higher is better.");
   for (const auto& [title, bars] : plots) {
     html += "<h3>" + escape_html(title) + "</h3>\n" + wide(plot_bars(title, bars));
   }

@@ -1,4 +1,4 @@
-// One HTML page that needs nothing else: no script, font or image.
+// Writes the report as one self-contained HTML page, with no scripts, fonts or images to load.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// What a simulation is given, whichever files it came from, and what comes of it.
+// The input of a simulation (Scenario), independent of file formats, and its result (Outcome).
 #pragma once
 
 #include <cstdint>
@@ -16,12 +16,12 @@ namespace weft::sim {
 inline constexpr std::size_t kMaxNodes = 20'000;
 inline constexpr std::size_t kMaxPods = 250'000;
 
-// Times are on the trace's clock, and so durations since its zero.
+// Times are durations since time zero of the trace.
 inline constexpr Duration kForEver = Duration::max();
 
 enum class Mode : std::uint8_t {
-  fill,    // Jobs come in order, never leave, and are dropped if they do not fit.
-  replay,  // Jobs come at their times, wait for room, and end.
+  fill,    // Jobs arrive in order, never finish, and are dropped if they do not fit.
+  replay,  // Jobs arrive at their submission times, wait for capacity, and finish.
 };
 
 struct Member {
@@ -33,7 +33,7 @@ struct Member {
 struct Job {
   std::string name;  // Need not be unique.
   Duration submitted{};
-  std::int64_t gpu_parts = 0;  // What it asks in all.
+  std::int64_t gpu_parts = 0;  // The total GPU request of its members.
   std::vector<Member> members;
 };
 
@@ -42,18 +42,18 @@ struct Scenario {
   Time epoch{24h};  // The scheduler's time at the trace's zero.
   Settings settings;
   std::vector<NodeSpec> nodes;     // A node's position is its id.
-  std::vector<PodSpec> residents;  // Bound from first to last, and no queue's.
+  std::vector<PodSpec> residents;  // Pods that stay bound throughout and belong to no queue.
   std::vector<Job> jobs;
   std::vector<std::string> notes;
 };
 
-// With the settings, the nodes and the residents' claims.
+// Builds a Cluster with the scenario's settings, nodes and resident pods' allocations.
 Cluster make_cluster(const Scenario& scenario);
 
-// The jobs' positions, by time of submission and then as given.
+// Returns the jobs' indices, sorted by submission time and then by input order.
 std::vector<std::size_t> order_of_arrival(const Scenario& scenario);
 
-// One stay of one pod on a node.
+// One uninterrupted run of one pod on a node.
 struct Run {
   std::size_t job = 0;
   std::size_t member = 0;
@@ -70,12 +70,13 @@ struct Outcome {
   // By job: why some of its pods were dropped, or left waiting at the end.
   std::map<std::size_t, std::string> unplaced;
 
-  // For a job that is placed whole, with a claim for each member. In a fill it never ends.
+  // Records a job that was placed whole, with one allocation for each member. In fill mode it never
+  // ends.
   void add(const Scenario& scenario, const Cluster& cluster, std::size_t job,
            const std::vector<Allocation>& allocations, Duration start);
 };
 
-// Told how many jobs have come so far.
+// Called with the number of jobs that have arrived so far.
 using Progress = std::function<void(std::size_t jobs)>;
 
 }  // namespace weft::sim

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t kSpans = 240;
 
-// Of the cluster's GPUs.
+// Converts GPU parts to a percentage of the cluster's GPUs.
 struct Gauge {
   std::int64_t gpus = 0;
   std::int64_t resident_parts = 0;
@@ -40,7 +40,7 @@ void measure_fill(const Scenario& scenario, const Outcome& outcome, const Gauge&
   std::int64_t asked = 0;
   std::int64_t allocated = 0;
   for (std::size_t job = 0; job < given.size(); ++job) {
-    // What a slice comes to is known only once it is placed.
+    // A slice's size in GPU parts is known only once it is placed.
     asked += std::max(scenario.jobs[job].gpu_parts, given[job]);
     allocated += given[job];
     summary.allocation_curve.push_back({gauge.percent(asked), gauge.percent(allocated)});

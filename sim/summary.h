@@ -30,7 +30,7 @@ struct Tightness {
 struct Summary {
   Policy policy = Policy::weft;
   std::int64_t gpus = 0;
-  std::int64_t placed = 0;  // Jobs that had room for each of their pods.
+  std::int64_t placed = 0;  // Jobs all of whose pods were placed.
   std::int64_t evictions = 0;
   std::int64_t cut_off = 0;   // Jobs that were evicted and did not run again.
   double gpu_hours_lost = 0;  // In runs that were evicted.

@@ -1,4 +1,4 @@
-// The jobs of a trace.
+// Reads the jobs of a CSV trace.
 #include "sim/traces.h"
 
 #include <algorithm>
@@ -39,7 +39,7 @@ class CommonColumns {
     pod.membership.queue.name = csv_.text(queue_);
     pod.request.resources.pods = 1;
 
-    // Sorted and without repeats, so that like pods have equal requests.
+    // The models are sorted and deduplicated, so that equivalent pods have equal requests.
     std::vector<std::string> models;
     for (const std::string_view model : split(csv_.text(models_), '|')) {
       if (!trim(model).empty()) models.emplace_back(trim(model));
@@ -117,7 +117,8 @@ class OpenbReader {
     if (gpus == 0 || milli == kMilliPerCard) {
       wanted.gpus = gpus;
     } else if (gpus > 1) {
-      csv_.refuse(milli_, "a share lies on one card, so it must be 1000 where num_gpu is above 1");
+      csv_.refuse(milli_,
+                  "a share must fit on one GPU, so this must be 1000 if num_gpu is above 1");
     } else if (shares_by_milli_) {
       wanted.others.emplace(kGpuMemoryGib, milli);
     } else {

@@ -11,18 +11,20 @@ namespace weft::sim {
 
 inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";
 
-// A card of a node list has this many GiB, so that a GiB of it is exactly one `gpu_milli`.
+// Each GPU in a CSV node list is given this many GiB, so that one GiB is exactly one `gpu_milli`.
 inline constexpr std::int64_t kMilliPerCard = 1000;
 
 inline constexpr std::int64_t kMaxCpuMilli = 1'000'000'000'000;
 inline constexpr std::int64_t kMaxMemoryMib = kMaxAmount >> 20;
 
-// Adds the nodes. Further columns are labels, and levels too unless the settings have some.
+// Adds the nodes. Extra columns become node labels, and also network levels unless the settings
+// define levels.
 void read_node_list(std::string_view text, Scenario& scenario);
 
 struct TraceOptions {
-  std::optional<Mode> mode;      // Default: a replay if the trace has times.
-  bool shares_by_milli = false;  // The nodes are a node list's. Others offer whole percents.
+  std::optional<Mode> mode;  // Default: a replay if the trace has times.
+  // True if the nodes come from a CSV node list. Other nodes offer shares only in whole percents.
+  bool shares_by_milli = false;
 };
 
 // Adds the jobs, and sets the mode.

@@ -58,7 +58,7 @@ TEST(Inputs, AreRefusedWithThePlace) {
       {{.jobs = itp("\"a\"b,0,1,1\n")},
        "line 2, column 1 (job_id): text follows its closing quote"},
       {{.jobs = openb("a,12.000,1,1,500,")}, R"("12.000" is ambiguous)"},
-      {{.jobs = openb("a,1,1,2,500,")}, "column 5 (gpu_milli): a share lies on one card"},
+      {{.jobs = openb("a,1,1,2,500,")}, "column 5 (gpu_milli): a share must fit on one GPU"},
       {{.jobs = openb("a,1,1,1,0,")}, "from 1 to 1000"},
       {{.jobs = openb("a,1,1,1,500,"), .mode = Mode::replay}, "lacks creation_time"},
       {{.jobs = timed + "a,1,1,1,500,9,8"}, "column 7 (deletion_time): it is before"},

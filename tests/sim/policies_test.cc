@@ -158,7 +158,7 @@ TEST(Summary, WarnsOfLevelsThatMayNotBeMeant) {
   EXPECT_EQ(absent.summary().locality.front().level, "node");
   const Files odd{.nodes = "sn,gpu,Rack,remarks\na,8,1,new"};
   ASSERT_EQ(odd.read().notes.size(), 1U);
-  EXPECT_TRUE(mentions(odd.read().notes[0], R"("remarks" is taken for a level)"));
+  EXPECT_TRUE(mentions(odd.read().notes[0], R"("remarks" is treated as a network level)"));
 }
 
 TEST(Summary, CountsGangsInTheFewestRacks) {
