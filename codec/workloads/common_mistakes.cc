@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// Of `words` behind weft's prefix, the one that `text` is, or is a slip away from.
+// Returns the weft key (the prefix plus one of `words`) that `text` equals or is a likely typo of.
 std::optional<std::string> find_meant(std::string_view text,
                                       std::span<const std::string_view> words) {
   const std::size_t cut = text.find('/') + 1;
@@ -60,7 +60,8 @@ bool asks_for_a_share(std::string_view key) {
 }  // namespace
 
 void refuse_slips(const Labels& keys, const Resources& wanted) {
-  constexpr std::int64_t kMostGib = 100'000;  // Past any card, and short of "1Mi".
+  // More than any GPU has, but less than the quantity "1Mi".
+  constexpr std::int64_t kMostGib = 100'000;
   const bool gets_a_gpu =
       wanted.gpus > 0 || wanted.other(kGpuPercent) > 0 || wanted.other(kGpuMemoryGib) > 0;
   for (const auto& [name, amount] : wanted.others) {
@@ -68,7 +69,9 @@ void refuse_slips(const Labels& keys, const Resources& wanted) {
       throw BadInput("{}: no such resource; did you mean {}?", printable(name), *meant);
     }
     if (name == kGpuMemoryGib && amount > kMostGib) {
-      throw BadInput("{}: {} GiB is more than any card has; write 24, say, not 24Gi", name, amount);
+      throw BadInput(
+          "{}: {} GiB is more than any GPU has; write a plain number of GiB, such as 24, not 24Gi",
+          name, amount);
     }
   }
   for (const auto& [key, value] : keys) {
@@ -77,7 +80,7 @@ void refuse_slips(const Labels& keys, const Resources& wanted) {
     }
     if (!gets_a_gpu && asks_for_a_share(key)) {
       throw BadInput(
-          "{}: as an annotation or label it gets the pod no GPU; put {} or {} under a container's "
+          "{}: an annotation or label does not request a GPU; put {} or {} under a container's "
           "resources.limits",
           printable(key), kGpuPercent, kGpuMemoryGib);
     }
