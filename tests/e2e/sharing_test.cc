@@ -80,8 +80,8 @@ TEST_F(Sharing, InitContainersAreChargedThePeak) {
              .merge(fmt::format(R"({{"spec":{{"initContainers":[{{"name":"a",{}}}]}}}})", limits)));
   start();
   EXPECT_EQ(placed("p") + placed("rest"), "n1:0n1:0");
-  EXPECT_TRUE(mentions(waits("too-much", "Invalid"), "gpu-percent: a share lies on one card"));
-  EXPECT_TRUE(mentions(waits("mixed", "Invalid"), "must ask for both"));
+  EXPECT_TRUE(mentions(waits("too-much", "Invalid"), "gpu-percent: a share must fit on one GPU"));
+  EXPECT_TRUE(mentions(waits("mixed", "Invalid"), "must request both"));
   create(part("one-more", kGpuMemoryGib, 1));
   waits("one-more", "NoRoom");
 }
