@@ -1,4 +1,4 @@
-// One function for each question, each in a file of its own.
+// The functions that answer queries. QueryService calls one for each method.
 #pragma once
 
 #include <proto/weft.pb.h>
@@ -19,7 +19,7 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler);
 v1::ClusterMap map_cluster(const Scheduler& scheduler);
 v1::Usage sum_up(const LedgerCopy& ledger, const v1::GetUsageRequest& request);
 
-// The gangs and lone pods that these pods are in, in their order.
+// Describes the gang of each pod, or the pod itself if it has no gang, in the order of `pods`.
 void describe_workloads(Scheduler& scheduler, std::span<const Pod* const> pods, Time now,
                         google::protobuf::RepeatedPtrField<v1::Workload>& out);
 

@@ -13,7 +13,8 @@ void DryRun::add(std::vector<PodSpec> pods) {
   settle();
 }
 
-// Only one preemption evicts at a time, so the next begins only once the last one's writes are
+// Advances the scheduler until it stops writing. One pass is not enough, because only one
+// preemption evicts at a time, and the next begins only when the writes of the previous one are
 // done.
 void DryRun::settle() {
   for (bool wrote = true; std::exchange(wrote, false);) {

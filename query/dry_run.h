@@ -1,5 +1,5 @@
-// A copy of the scheduler for what-if questions. Its writes succeed in memory, but time stands
-// still, so no victim leaves and no pod is bound.
+// A copy of the scheduler for what-if queries. Its writes succeed in memory, but its clock does not
+// advance, so no victim terminates and no pod is bound.
 #pragma once
 
 #include "placement/in_memory_api.h"

@@ -1,4 +1,4 @@
-// Finding what a person means by "train-0" or "job/train".
+// The Explain query: finds the pods that a name such as "train-0" or "job/train" refers to.
 #include <algorithm>
 
 #include "base/text.h"
@@ -10,7 +10,7 @@
 namespace weft {
 namespace {
 
-// "Jobs.batch" and "sts" as kubectl would take them.
+// Normalizes a kind as kubectl does, so that "Jobs.batch" is "job" and "sts" is "statefulset".
 std::string canonical_kind(std::string_view written) {
   constexpr auto kShortNames =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"po", "pod"},
@@ -74,10 +74,12 @@ class Selector {
   std::string kind_ = "pod";
   std::string name_;
   std::string owner_;
-  bool may_be_a_path_ = false;  // NAMESPACE/NAME, which is how pods are printed.
+  // The name may be NAMESPACE/NAME, the form in which weft prints pods.
+  bool may_be_a_path_ = false;
 };
 
-// It joins its gang, if that is in the answer.
+// Adds an ended pod to its gang's workload if the response has one, and otherwise to a new
+// workload.
 void add_ended(const EndedPod& pod, v1::ExplainResponse& response) {
   auto& workloads = *response.mutable_workloads();
   const auto gang = std::ranges::find_if(workloads, [&](const v1::Workload& each) {
@@ -89,7 +91,7 @@ void add_ended(const EndedPod& pod, v1::ExplainResponse& response) {
     out.set_name(pod.gang.empty() ? pod.ref.name : pod.gang);
     out.set_is_gang(!pod.gang.empty());
     out.set_state(v1::ENDED);
-    out.set_message("It has ended, and holds no room.");
+    out.set_message("It has ended, and no resources are allocated to it.");
   }
   v1::Member& member = *out.add_members();
   set_name(member.mutable_pod(), pod.ref);
@@ -118,7 +120,7 @@ v1::ExplainResponse explain(Scheduler& scheduler, const v1::ExplainRequest& requ
       pods.push_back(&pod);
     }
   }
-  // Those that wait first: they are what is being asked about.
+  // Waiting pods come first, because they are usually what the user is asking about.
   std::ranges::sort(pods, {}, [](const Pod* pod) {
     return std::pair(pod->allocation.has_value(), pod->arrival);
   });

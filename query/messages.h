@@ -1,4 +1,4 @@
-// Between the messages of proto/weft.proto and weft's own values.
+// Conversions between the messages of proto/weft.proto and weft's own types.
 #pragma once
 
 #include <proto/weft.pb.h>

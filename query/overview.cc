@@ -1,4 +1,4 @@
-// The queues, and the map of the cluster.
+// The ListQueues and GetClusterMap queries.
 #include <algorithm>
 
 #include "placement/explain/cluster_stats.h"
@@ -29,7 +29,8 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
       parts[key.card] += amount * (pool == node.sharing.pools.end() ? 1 : pool->parts_each);
     }
   }
-  // Which GPUs another scheduler's pods have is not known, so they are drawn on the last free ones.
+  // weft does not know which GPUs another scheduler's pods use, so the map shows those pods on the
+  // last free GPUs.
   std::int64_t unnamed = node.unnamed_gpus();
   for (GpuIndex card = parts.size(); card-- > 0 && unnamed > 0;) {
     if (!node.free_gpus().has(card)) continue;

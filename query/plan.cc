@@ -1,4 +1,4 @@
-// What would become of some manifests.
+// The Plan query: a dry run of some manifests on a copy of the scheduler's state.
 #include <algorithm>
 
 #include "query/answers.h"
@@ -7,7 +7,8 @@
 namespace weft {
 namespace {
 
-// Otherwise a job that exists would take the planned pods for more members of its own.
+// Renames the planned gangs whose pods or owners exist already. Otherwise the planned pods would
+// join the existing gang as extra members. Returns whether any of the planned objects exists.
 bool rename_copies(const std::vector<PodSpec>& existing, std::vector<PodSpec>& planned) {
   std::set<std::string> taken;
   const auto names_of = [](const PodSpec& pod) {
@@ -39,9 +40,9 @@ bool rename_copies(const std::vector<PodSpec>& existing, std::vector<PodSpec>& p
 }
 
 bool starts(const v1::Workload& workload) {
-  const auto has_room = [](const v1::Member& member) { return !member.node().empty(); };
+  const auto has_node = [](const v1::Member& member) { return !member.node().empty(); };
   return workload.state() != v1::WAITING || workload.reason() == name_of(Reason::preempting) ||
-         std::ranges::all_of(workload.members(), has_room);
+         std::ranges::all_of(workload.members(), has_node);
 }
 
 }  // namespace
@@ -50,7 +51,7 @@ v1::PlanResponse try_out(StateSnapshot state, Manifests manifests) {
   v1::PlanResponse response;
   for (std::string& note : manifests.notes) response.add_notes(std::move(note));
   if (rename_copies(state.pods, manifests.pods)) {
-    response.add_notes("Some of it exists already, and is planned as a second copy.");
+    response.add_notes("Some of these objects exist already, and are planned as a second copy.");
   }
   std::vector<std::string> uids;
   uids.reserve(manifests.pods.size());
@@ -61,7 +62,8 @@ v1::PlanResponse try_out(StateSnapshot state, Manifests manifests) {
   std::vector<const Pod*> pods;
   pods.reserve(uids.size());
   for (const std::string& uid : uids) pods.push_back(&dry_run.scheduler().pods().at(uid));
-  std::ranges::stable_partition(pods, &Pod::waits);  // Only the first are told in detail.
+  // Waiting pods come first, because only the first few workloads are described in detail.
+  std::ranges::stable_partition(pods, &Pod::waits);
   describe_workloads(dry_run.scheduler(), pods, dry_run.now(), *response.mutable_workloads());
   response.set_starts(std::ranges::all_of(response.workloads(), starts));
   return response;

@@ -1,4 +1,5 @@
-// What a tenant may not see. It works on any answer, so a new one cannot be forgotten.
+// Redacts a response for a caller who may list pods in only one namespace. It walks any message by
+// reflection, so a new response type is covered automatically.
 #pragma once
 
 #include <string_view>
@@ -9,8 +10,8 @@ class Message;
 
 namespace weft {
 
-// Takes the names of other namespaces' objects out of every PodName. Sentences are Events too, so
-// they are written without such names.
+// Clears every PodName that is not in the namespace `own`. Message texts need no redaction: they
+// are also published as Events, so they never name another namespace's objects.
 void hide_other_namespaces(google::protobuf::Message& answer, std::string_view own);
 
 }  // namespace weft

@@ -1,5 +1,5 @@
-// Answers the questions of proto/weft.proto, the same whether the scheduler is the one that serves
-// or one that was made from a snapshot. Safe from any thread that `visit` and `list` are.
+// Answers the queries of proto/weft.proto, from either the live scheduler or one that was built
+// from a snapshot. It is thread-safe if `visit` and `list` are.
 #pragma once
 
 #include <functional>
@@ -18,13 +18,14 @@ class NotFound : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Questions and answers are serialized messages, so that passing one on needs no knowledge of it.
+// Requests and responses are serialized messages, so a follower can proxy them without knowing
+// their types.
 class QueryService {
  public:
-  // Calls its argument with a scheduler that is up to date, and returns when that has.
+  // Calls its argument with an up-to-date scheduler, and blocks until that call returns.
   using Visit = std::function<void(const std::function<void(Scheduler&, Time now)>&)>;
 
-  // As proto/weft.proto names them. A snapshot's answer is its text.
+  // The method names in proto/weft.proto. TakeSnapshot returns the snapshot's text, not a message.
   static constexpr std::array<std::string_view, 6> kMethods = {
       "Explain", "Plan", "ListQueues", "GetClusterMap", "GetUsage", "TakeSnapshot"};
 
@@ -42,10 +43,10 @@ class QueryService {
   const Installation weft_;
   const Visit visit_;
   const ListObjects list_;
-  std::mutex one_at_a_time_;  // For the questions that copy or list a whole cluster.
+  std::mutex one_at_a_time_;  // Serializes the queries that copy or list a whole cluster.
 };
 
-// Throws if the API server fails. It borrows `client`.
+// The returned function throws if the API server fails. `client` must outlive it.
 ListObjects list_from(kube::Client& client);
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-// The ledger, summed over some days.
+// The GetUsage query: sums the ledger over a range of days.
 #include <algorithm>
 
 #include "base/errors.h"
@@ -17,7 +17,7 @@ using Group = std::array<std::string, kKeys.size()>;
 
 std::string format_day(sys_days day) { return format_time(day).substr(0, 10); }
 
-// A month stands for its first day, or its last.
+// Parses a day or a month. A month means its first day, or its last day if `last` is set.
 sys_days parse_day(std::string_view name, const std::string& text, bool last) {
   const bool is_month = text.size() == 7;
   try {

@@ -1,4 +1,4 @@
-// How one gang or lone pod stands.
+// Describes the status of a gang or a lone pod, for Explain and Plan.
 #include <algorithm>
 
 #include "base/duration.h"
@@ -11,7 +11,7 @@
 namespace weft {
 namespace {
 
-// Each costs a search of the cluster, on the scheduler's own thread.
+// Describing a workload in detail costs a search of the cluster, on the scheduler's own thread.
 constexpr int kMostInDetail = 10;
 
 v1::State state_of(const Pod& pod) {
@@ -51,18 +51,21 @@ std::string put_in_words(const Forecast& forecast, Time now) {
                        count_of(endless, "pod"));
   }
   if (when.empty()) {
-    return "Its start is not known: even if every pod ended, it would not fit as things stand.";
+    return "Its start is not known: it would not fit in the current cluster even if every pod "
+           "ended.";
   }
   if (forecast.why.reason == Reason::reserved) {
-    return "Its start is not known: there is room now, but it is kept for another.";
+    return "Its start is not known: capacity is free now, but is reserved for another workload.";
   }
   if (forecast.queue_position == 1) {
-    return fmt::format("Its start is not known: room is free by {}, but none is reserved for it.",
-                       when);
+    return fmt::format(
+        "Its start is not known: enough capacity will be free by {}, but none is reserved for it.",
+        when);
   }
   return fmt::format(
-      "Its start is not known: room is free by {}, but it is behind {} in line, which may take it.",
-      when, count_of(forecast.queue_position - 1, "other"));
+      "Its start is not known: enough capacity will be free by {}, but {} ahead of it in the "
+      "scheduling queue may take that capacity.",
+      when, count_of(forecast.queue_position - 1, "workload"));
 }
 
 class Describer {
@@ -141,7 +144,7 @@ class Describer {
     out_.set_running(count(v1::RUNNING));
     const int gone = out_.running() > 0 ? std::max(out_.minimum() - out_.members_size(), 0) : 0;
     out_.set_ended(count(v1::ENDED) + gone);
-    // A gang that has its minimum is running, whatever more it would like.
+    // A gang that has its minimum counts as running, even if further members are waiting.
     const int placed = out_.running() + out_.starting() + count(v1::ENDED);
     if (out_.waiting() > 0 && (placed < out_.minimum() || placed == count(v1::ENDED))) {
       out_.set_state(v1::WAITING);
@@ -164,16 +167,17 @@ class Describer {
       return join(parts, ", ") + '.';
     }
     if (!members_.front()->spec.ours) {
-      return "Another scheduler placed it. weft only counts its room.";
+      return "Another scheduler placed it. weft only accounts for its resources.";
     }
     if (out_.state() == v1::RUNNING) return fmt::format("It is bound to {}.", first.node());
-    return out_.state() == v1::STARTING ? fmt::format("It has room on {}.", first.node())
-                                        : first.note();
+    return out_.state() == v1::STARTING
+               ? fmt::format("It is placed on {}, and is not bound yet.", first.node())
+               : first.note();
   }
 
   void add_forecast(const Pod& waiting) {
     const Forecast forecast = scheduler_.forecast(gang_->key, now_);
-    // With no sound member, a gang has nothing to say but what is wrong with them.
+    // If every member is invalid, report the member's own problem in place of the gang's forecast.
     const bool all_invalid = std::ranges::all_of(
         members_, [](const Pod* pod) { return pod->waits() && !pod->spec.invalid.empty(); });
     const bool is_its_own = (!out_.is_gang() || all_invalid) && !note_on(waiting).empty();
@@ -181,7 +185,7 @@ class Describer {
     out_.set_message(is_its_own ? note_on(waiting) : forecast.why.detail);
     out_.set_place_in_line(forecast.queue_position);
     out_.set_length_of_line(forecast.queue_length);
-    out_.set_outlook(waiting.pause ? fmt::format("It is planned again at {}.",
+    out_.set_outlook(waiting.pause ? fmt::format("weft will try to place it again at {}.",
                                                  format_seconds(waiting.pause_backoff.until()))
                                    : put_in_words(forecast, now_));
     if (forecast.is_reserved && forecast.capacity_by != kNever) {
@@ -209,7 +213,8 @@ class Describer {
     return scheduler_.reservations().find(*gang_, Reservation::Kind::preemption) != nullptr;
   }
 
-  // A preemption's allocations are in order of rank. A member's reservation names its stage.
+  // Shows each waiting member on the node that is reserved for it. A preemption's allocations are
+  // in order of rank, and a member's reservation names its stage.
   void locate_reserved() {
     std::multimap<int, const Allocation*> reserved;
     int first_stage = std::numeric_limits<int>::max();

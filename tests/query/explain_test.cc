@@ -6,7 +6,7 @@
 namespace weft {
 namespace {
 
-// Bound at noon, with 30 s of grace.
+// The pod was bound at noon, and has a grace period of 30 s.
 Manifest timed(const std::string& name, int gpus, const std::string& cards,
                const std::string& runtime) {
   return running(Manifest::pod(name, gpus), "n1", cards)
@@ -15,7 +15,7 @@ Manifest timed(const std::string& name, int gpus, const std::string& cards,
       .key("bound-runtime", runtime);
 }
 
-TEST(Explain, GivesThePlaceInLineTheBlockersAndTheStart) {
+TEST(Explain, GivesTheQueuePositionTheBlockersAndTheStart) {
   const OfflineService queries = {Manifest::node("n1", 4),       timed("short", 2, "0,1", "1h"),
                                   timed("long", 2, "2,3", "3h"), Manifest::pod("giant", 16),
                                   Manifest::pod("first", 4),     Manifest::pod("second", 2)};

@@ -1,4 +1,4 @@
-// A Desk over some objects, asked as the command line would with --direct.
+// A QueryService over some objects, queried as the command line does with --direct.
 #pragma once
 
 #include <fmt/core.h>
@@ -38,7 +38,7 @@ class OfflineService {
             .json());
   }
 
-  // Through a snapshot, so that every case tests that too.
+  // The objects pass through a snapshot, so that every test case also covers snapshots.
   std::string snapshot() const {
     const auto list = [this](std::string_view collection, const auto& each) {
       const auto found = objects_.find(collection);
