@@ -12,7 +12,8 @@ namespace weft {
 namespace {
 
 constexpr Duration kLeaseCheck = 100ms;
-// filter stalls all of kube-scheduler. The others take as long as their callers allow.
+// Timeouts of proxied calls. filter and prioritize block all of kube-scheduler, so theirs is short.
+// The other calls may take as long as their callers allow.
 constexpr Duration kFilterPatience = 2s;
 constexpr Duration kPatience = 5min;
 
@@ -75,7 +76,8 @@ HttpReply LeaderRouter::answer(std::string_view name, std::string_view body, boo
   const std::string address = may_forward ? address_of_leader() : "";
   if (address.empty()) return unavailable(name, "weft has no leader just now");
   if (name != "bind") return forward(address, name, std::string(body), [] { return true; });
-  // The gate has to hear of it when kube-scheduler hangs up.
+  // If kube-scheduler disconnects, the proxied call is cancelled so that the leader's gate learns
+  // of it.
   return {.late_body = [this, address, body = std::string(body)](const auto& caller_is_there) {
     return forward(address, "bind", body, caller_is_there).body;
   }};
@@ -98,11 +100,11 @@ HttpReply LeaderRouter::forward(const std::string& address, std::string_view nam
   return unavailable(name, "weft cannot reach its leader");
 }
 
-// Replicas share one certificate, which each shows the other.
+// Replicas share one certificate, which serves as both the client's and the server's.
 std::shared_ptr<kube::Client> LeaderRouter::client_for(const std::string& address) {
   const auto set = certificates_ != nullptr ? certificates_->current() : nullptr;
   if (!set && !ListenAddress::parse(address).is_loopback()) {
-    throw BadInput("without TLS, only loopback is called");
+    throw BadInput("without TLS, weft forwards calls only to a loopback address");
   }
   const std::scoped_lock lock(mutex_);
   if (peer_ && peer_made_for_ == std::pair(address, set)) return peer_;

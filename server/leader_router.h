@@ -1,6 +1,6 @@
-// Whoever leads answers. This replica takes office when it wins the Lease, and until then passes
-// each call on to the one that has it. Without an election it leads from the start. Safe from any
-// thread.
+// Routes each call to the leader. This replica starts a LeaderTerm when it wins the Lease, and
+// otherwise proxies calls to the Lease's holder. Without leader election it leads from the start.
+// Thread-safe.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,8 @@ namespace weft {
 
 class LeaderRouter {
  public:
-  // Where the extender's port takes what another replica passes on. That is never passed on again.
+  // The path on the extender's port that receives calls proxied by another replica. Such a call is
+  // never proxied again.
   static constexpr std::string_view kForwarded = "/forwarded/";
 
   // `certificates` is null without TLS.
@@ -26,12 +27,12 @@ class LeaderRouter {
   void run(const LeaderTerm::Options& options, const kube::Lease* lease,
            const std::stop_token& stop);
 
-  // As Leader::answer. The status is 503 if no leader can be reached.
+  // Like LeaderTerm::answer. The status is 503 if no leader can be reached.
   HttpReply answer(std::string_view name, std::string_view body, bool may_forward = true);
 
   // Null while this replica follows.
   std::shared_ptr<LeaderTerm> leader() const;
-  // Empty while it leads, or no one does.
+  // Empty while this replica leads, or while there is no leader.
   std::string address_of_leader() const;
 
  private:

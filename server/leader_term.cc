@@ -16,7 +16,8 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
     : options_(std::move(options)),
       client_(options_.cluster, options_.is_leading),
       journal_(metrics),
-      // Deletions and Bindings carry times that other replicas and the API server wrote.
+      // The loop uses the API server's clock, because deletions and Bindings carry times that other
+      // replicas and the API server wrote.
       loop_(
           metrics, [this] { return client_.server_now(); },
           [this](Effect& effect) { perform(effect); }),
@@ -40,12 +41,14 @@ LeaderTerm::~LeaderTerm() {
   loop_.stop();
 }
 
-// The API server holds all state. The grace only spares pods a retry, and the ledger a gap.
+// The API server holds all state, so the grace period is not needed for correctness. It only avoids
+// a retry for some pods and a gap in the ledger.
 void LeaderTerm::retire() {
   endpoint_.reset();
   feed_.reset();
   writer_.drain(is_leading() ? kShutdownGrace : 0s);
-  loop_.ask([](Scheduler&, Time) {});  // Lets the answers to those writes out.
+  // Wait for the loop to process the results of those writes and answer their calls to bind.
+  loop_.ask([](Scheduler&, Time) {});
   calls_.close();
 }
 
@@ -64,7 +67,7 @@ HttpReply LeaderTerm::answer(std::string_view name, std::string_view body) {
   } catch (const NotFound& error) {
     return reply(404, error.what());
   } catch (const std::exception& error) {
-    log::warn("cannot answer", {{"method", name}, {"error", error.what()}});
+    log::warn("a query failed", {{"method", name}, {"error", error.what()}});
     return reply(500, error.what());
   }
 }
@@ -96,8 +99,8 @@ void LeaderTerm::perform(Effect& effect) {
                         [&](NodeMark& mark) {
                           writer_.patch_node(mark.node, encode_node_mark(mark.keeps));
                         },
-                        [&](MigReconfigure& recut) {
-                          writer_.patch_node(recut.node, encode_mig_reconfigure(recut));
+                        [&](MigReconfigure& change) {
+                          writer_.patch_node(change.node, encode_mig_reconfigure(change));
                         },
                         [&](BindAnswer& answer) { calls_.answer(answer); }},
              effect);

@@ -1,5 +1,5 @@
-// One term as the replica that plans and writes. It begins by listing afresh, as a restart does.
-// Safe from any thread.
+// One term as the leader, which is the replica that plans and writes. Each term begins by listing
+// everything again, as a restart does. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ class LeaderTerm {
   struct Options {
     kube::Config cluster;
     std::string scheduler_name;
-    std::function<bool()> is_leading;  // Nothing is written once it is false.
+    std::function<bool()> is_leading;  // Nothing is written once this returns false.
     std::function<Endpoint()> endpoint;
   };
 
@@ -32,13 +32,13 @@ class LeaderTerm {
   LeaderTerm(const LeaderTerm&) = delete;
   LeaderTerm& operator=(const LeaderTerm&) = delete;
 
-  // One of kube-scheduler's verbs, or of gRPC's methods. A reply's `late_body` borrows the leader.
+  // Answers an extender verb or a gRPC method. This object must outlive the reply's `late_body`.
   HttpReply answer(std::string_view name, std::string_view body);
   bool is_leading() const { return options_.is_leading(); }
   bool is_ready();
   ClusterStats stats();
 
-  // Stops watching, lets the writes that are under way finish, and turns the waiting calls away.
+  // Stops watching, lets the writes in flight finish, and fails the waiting calls to bind.
   void retire();
 
  private:

@@ -23,7 +23,7 @@ class Loop {
   // After `stop`, messages are dropped.
   void post(Message message);
 
-  // Waits for `question`'s answer. Must not be called after `stop`.
+  // Runs `question` on the loop's thread and returns its result. Must not be called after `stop`.
   template <typename Question>
   auto ask(const Question& question) {
     using Answer = std::invoke_result_t<Question, Scheduler&, Time>;

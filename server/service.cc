@@ -14,7 +14,7 @@
 namespace weft {
 namespace {
 
-// Room for 5,000 whole Node objects, which a kube-scheduler without nodeCacheCapable may send.
+// Enough for 5,000 whole Node objects, which a kube-scheduler without nodeCacheCapable may send.
 constexpr std::size_t kMaxBodyBytes = 128U << 20;
 constexpr std::size_t kMaxExtenderConnections = 8192;
 
@@ -39,7 +39,8 @@ void refuse_unsafe(const ServiceOptions& options) {
         "loopback only, not on {}",
         options.grpc_address.host);
   }
-  // Else the routes by which replicas call each other would be a way around that check of callers.
+  // Without client certificates, anyone could bypass gRPC's authorization by calling the routes
+  // through which replicas proxy queries.
   if (options.leader_elect && options.tls.client_authority.empty() &&
       (is_exposed || !options.tls.certificate.empty())) {
     throw BadInput(
@@ -58,7 +59,8 @@ std::unique_ptr<Certificates> open_certificates(const TlsFiles& tls) {
   return tls.certificate.empty() ? nullptr : std::make_unique<Certificates>(tls);
 }
 
-// Ports come first: a second copy that cannot have them must not have written anything.
+// The ports are bound before anything is written, so a second instance that cannot bind them exits
+// without having changed the cluster.
 class Service {
  public:
   explicit Service(const ServiceOptions& options)
@@ -122,7 +124,7 @@ class Service {
     return routes;
   }
 
-  // It asks a leader's loop, so that a wedged one fails the probes.
+  // On the leader this waits for the loop, so that a stuck loop fails the probes.
   bool is_ready() const {
     const std::shared_ptr<LeaderTerm> leader = router_.leader();
     return leader ? leader->is_ready() : !router_.address_of_leader().empty();

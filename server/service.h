@@ -1,4 +1,4 @@
-// `weft serve`: all the parts, joined.
+// `weft serve`: wires the servers, leader election and the scheduler together.
 #pragma once
 
 #include <stop_token>
@@ -10,15 +10,17 @@
 namespace weft {
 
 struct ServiceOptions {
-  kube::Config cluster;  // Its namespace is where the settings are.
+  kube::Config cluster;  // Its namespace holds the settings ConfigMaps.
   std::string scheduler_name;
   ListenAddress extender_address;
   ListenAddress metrics_address;
   ListenAddress grpc_address;
   TlsFiles tls;
   bool leader_elect = false;
-  std::string advertised_host;  // Where the other replica reaches this one.
-  std::string advertised_grpc;  // HOST:PORT, where people do. Default: that host.
+  std::string advertised_host;  // The host at which other replicas reach this one.
+  // The HOST:PORT at which clients reach gRPC. It defaults to the gRPC listen address, or to
+  // `advertised_host` if gRPC listens on every address.
+  std::string advertised_grpc;
   std::string pod_name;
 };
 

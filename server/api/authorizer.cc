@@ -28,7 +28,8 @@ JsonDocument review(kube::Client& client, std::string_view group, std::string_vi
                                to_text({{"apiVersion", api}, {"kind", kind}, {"spec", spec}})));
 }
 
-// As a SubjectAccessReview wants it. Null for a stranger.
+// Returns the caller's identity as the spec of a SubjectAccessReview, or null if the caller is not
+// authenticated.
 JsonValue identify(kube::Client& client, const Authorizer::Question& question) {
   if (!question.token.empty()) {
     const JsonDocument answer =

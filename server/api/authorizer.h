@@ -1,4 +1,4 @@
-// Who a caller of gRPC is, and what it may see. The API server decides both. Safe from any thread.
+// Authenticates and authorizes gRPC callers by asking the API server. Thread-safe.
 #pragma once
 
 #include <map>
@@ -13,8 +13,10 @@ class Authorizer {
  public:
   struct Question {
     std::string token;
-    std::string certificates;  // In PEM, its own first. TLS has shown that it holds the key.
-    std::string ns;            // Empty for the whole cluster.
+    // The caller's certificate chain in PEM, leaf first. The TLS handshake has proved that the
+    // caller holds the key.
+    std::string certificates;
+    std::string ns;  // Empty for the whole cluster.
     bool nodes_too = false;
 
     auto operator<=>(const Question&) const = default;
@@ -23,12 +25,12 @@ class Authorizer {
   struct Answer {
     enum Access : std::uint8_t { everything, that_namespace, refused, stranger, undecided };
     Access access = undecided;
-    std::string why;  // For the last three.
+    std::string why;  // Set for `refused`, `stranger` and `undecided`.
   };
 
   explicit Authorizer(kube::Client& client) : client_(client) {}
 
-  // An answer stands for 10 s.
+  // Answers are cached for 10 s.
   Answer check(const Question& question);
 
  private:

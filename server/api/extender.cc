@@ -7,8 +7,8 @@
 namespace weft {
 namespace {
 
-// filter stalls all of kube-scheduler, so it waits only this long for the watch to show a pod. A
-// pod that is turned away is woken by its nomination.
+// filter blocks all of kube-scheduler, so it waits only this long for the watch to show a pod. If
+// the pod is rejected meanwhile, its nomination later makes kube-scheduler retry it.
 constexpr Duration kWatchLag = 20ms;
 
 constexpr Duration kHangUpCheck = 100ms;

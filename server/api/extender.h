@@ -1,4 +1,5 @@
-// The four verbs that kube-scheduler calls. The planner has already decided; they look it up.
+// The four extender verbs that kube-scheduler calls. Pods are planned before these calls arrive, so
+// the verbs only look the plan up.
 #pragma once
 
 #include <map>
@@ -27,8 +28,10 @@ class Extender {
  private:
   struct Answer {
     std::string body;
-    std::string_view result;                                                    // For the metrics.
-    std::function<Answer(const std::function<bool()>& caller_is_there)> later;  // In place of both.
+    // The `result` label of the call's metric.
+    std::string_view result;
+    // If set, this produces the answer later, and the two fields above are unused.
+    std::function<Answer(const std::function<bool()>& caller_is_there)> later;
   };
   using Verb = Answer (Extender::*)(Json body);
 

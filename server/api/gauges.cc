@@ -6,7 +6,8 @@
 namespace weft {
 namespace {
 
-// Node labels name the domains and the models, and nothing else bounds them.
+// Limits the metrics' cardinality. Domains and models come from node labels, so nothing else bounds
+// their number.
 constexpr int kMostOfAKind = 500;
 constexpr const char* kOthers = "(others)";
 
@@ -45,10 +46,10 @@ void add_domains(Gauges& gauges, const ClusterStats& stats) {
   std::map<std::pair<std::string, std::string>, DomainStats> domains;
   std::map<std::string, int> counts;
   for (const DomainStats& domain : stats.domains) {
-    const bool is_told = ++counts[domain.level] <= kMostOfAKind;
-    DomainStats& sum = domains[{domain.level, is_told ? domain.name : kOthers}];
+    const bool has_own_series = ++counts[domain.level] <= kMostOfAKind;
+    DomainStats& sum = domains[{domain.level, has_own_series ? domain.name : kOthers}];
     sum.gpus += domain.gpus;
-    if (is_told) sum.budget_watts = domain.budget_watts;
+    if (has_own_series) sum.budget_watts = domain.budget_watts;
   }
   for (const auto& [key, domain] : domains) {
     const Gauges::Labels labels = {{"level", key.first}, {"domain", key.second}};
@@ -74,23 +75,27 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
   const Gauges::Labels own = {{"queue", queue.name}};
   gauges.add("queue_info", "1 for each queue. A parent's figures include its children's.", 1,
              {own[0], {"parent", queue.parent}});
-  gauges.add("queue_waiting_gpus", "GPUs that its pods in line ask for.", queue.waiting_gpus, own);
-  gauges.add("queue_oldest_wait_seconds", "The age of its oldest pod in line.",
+  gauges.add("queue_waiting_gpus", "GPUs requested by the queue's waiting pods.",
+             queue.waiting_gpus, own);
+  gauges.add("queue_oldest_wait_seconds", "The age of the queue's oldest waiting pod.",
              queue.oldest_wait / 1s, own);
-  gauges.add("queue_cost_per_hour", "What the GPUs of its bound pods cost.", queue.cost_per_hour,
-             own);
-  gauges.add("queue_power_watts", "The rated power of the GPUs of its bound pods.", queue.watts,
-             own);
+  gauges.add("queue_cost_per_hour", "The hourly cost of the GPUs of the queue's bound pods.",
+             queue.cost_per_hour, own);
+  gauges.add("queue_power_watts", "The rated power of the GPUs of the queue's bound pods.",
+             queue.watts, own);
   for (const QueueStats::Resource& resource : queue.resources) {
     const Gauges::Labels labels = {own[0], {"resource", resource.name}};
-    gauges.add("queue_used", "What it is charged for, in GPUs, cores or bytes.", resource.used,
-               labels);
+    gauges.add("queue_used", "The usage charged to the queue, in GPUs, cores or bytes.",
+               resource.used, labels);
     if (resource.guaranteed) {
-      gauges.add("queue_guaranteed", "Its guarantee, shrunk if the healthy nodes fall short.",
-                 *resource.guaranteed, labels);
+      gauges.add(
+          "queue_guaranteed",
+          "The queue's guarantee, scaled down if the guarantees exceed the healthy capacity.",
+          *resource.guaranteed, labels);
     }
     if (resource.limit) {
-      gauges.add("queue_limit", "Its limit, with the grants in force.", *resource.limit, labels);
+      gauges.add("queue_limit", "The queue's limit, including the grants in force.",
+                 *resource.limit, labels);
     }
   }
 }
@@ -102,11 +107,11 @@ std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats) {
   gauges.add("nodes", "Nodes that weft may use.", stats.nodes);
   gauges.add("gpus", "Healthy GPUs on the nodes that weft may use.", stats.gpus);
   gauges.add("free_gpus", "Healthy GPUs that are neither in use nor held.", stats.free_gpus);
-  gauges.add("held_pods", "Pods whose room is held while kube-scheduler gets to them.",
-             stats.held_pods);
+  gauges.add("held_pods", "Pods that have an allocation and are not bound yet.", stats.held_pods);
   gauges.add("pods_at_gate", "Held pods that wait in bind for the rest of their gang.",
              stats.pods_at_gate);
-  gauges.add("reserved_gpus", "GPUs, free or not, that are reserved for the first in line.",
+  gauges.add("reserved_gpus",
+             "GPUs, free or not, that are reserved for the head of the scheduling queue.",
              stats.reserved_gpus);
   gauges.add("guarantees_shrunk", "1 while the guarantees exceed the healthy capacity.",
              stats.guarantees_are_shrunk ? 1 : 0);

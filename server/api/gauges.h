@@ -1,5 +1,5 @@
-// A census as Prometheus gauges. They are made anew for each scrape, so a queue or a rack that is
-// gone leaves no series behind.
+// Converts ClusterStats to Prometheus gauges. They are rebuilt for each scrape, so a deleted queue
+// or rack leaves no stale series.
 #pragma once
 
 #include <prometheus/metric_family.h>

@@ -20,14 +20,14 @@ using grpc::Status;
 using grpc::StatusCode;
 
 constexpr int kMaxThreads = 96;
-constexpr int kMaxWatchers = 64;  // Each keeps a thread.
+constexpr int kMaxWatchers = 64;  // Each WatchDecisions stream occupies a thread.
 constexpr int kIdleMilliseconds = 120'000;
 constexpr int kHandshakeMilliseconds = 10'000;
 constexpr std::size_t kPartBytes = 1U << 20;
 constexpr unsigned kRereadSeconds = 1;
 
-// The library would check a client's certificate against a file. The cluster's authority is not in
-// one, so server/api/authorizer does that.
+// gRPC can verify a client certificate only against a CA file. The cluster's CA is in a ConfigMap,
+// so Authorizer verifies the certificate instead.
 std::shared_ptr<grpc::ServerCredentials> credentials_for(const TlsFiles& tls) {
   namespace ex = grpc::experimental;
   if (tls.certificate.empty()) return grpc::InsecureServerCredentials();
@@ -148,7 +148,8 @@ class GrpcServer::Running final : public v1::Inquiry::Service {
   Status WatchDecisions(ServerContext* context, const v1::WatchDecisionsRequest* request,
                         grpc::ServerWriter<v1::Decisions>* out) override {
     if (!watchers_.try_acquire()) {
-      return count("WatchDecisions", {StatusCode::RESOURCE_EXHAUSTED, "too many are watching"});
+      return count("WatchDecisions",
+                   {StatusCode::RESOURCE_EXHAUSTED, "too many clients are watching decisions"});
     }
     const Status status = relay_decisions(*context, *request, *out);
     watchers_.release();
@@ -156,7 +157,7 @@ class GrpcServer::Running final : public v1::Inquiry::Service {
   }
 
  private:
-  // The caller is admitted anew at each turn, so one that loses its rights is cut off.
+  // The caller is authorized again for each batch, so the stream ends if it loses its permissions.
   Status relay_decisions(ServerContext& context, v1::WatchDecisionsRequest request,
                          grpc::ServerWriter<v1::Decisions>& out) {
     for (bool is_first = true; !context.IsCancelled(); is_first = false) {

@@ -1,5 +1,5 @@
-// The gRPC service of proto/weft.proto. Each replica admits its own callers, and the leader
-// answers.
+// The gRPC service of proto/weft.proto. Each replica authorizes its own callers, and the leader
+// answers their queries.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,12 @@ class GrpcServer {
  public:
   struct Options {
     ListenAddress address;
-    TlsFiles tls;  // Without it, every caller sees everything.
+    TlsFiles tls;  // Without TLS, callers are not authenticated and may see everything.
     kube::Config cluster;
     std::function<HttpReply(std::string_view method, std::string_view question)> answer;
   };
 
-  // Listens from now on, or throws BadInput.
+  // Starts listening, or throws BadInput.
   GrpcServer(Options options, Metrics& metrics);
   ~GrpcServer();
   GrpcServer(const GrpcServer&) = delete;

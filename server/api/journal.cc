@@ -7,12 +7,13 @@
 namespace weft {
 namespace {
 
-constexpr std::size_t kKept = 20'000;  // A gang of the largest size, whole.
+constexpr std::size_t kKept = 20'000;  // Enough for every member of the largest gang.
 constexpr std::size_t kShownAtFirst = 100;
 
 }  // namespace
 
-// Numbered from the time, so that a cursor of an earlier leader's lies before all of these.
+// Cursors start from the current time, so any cursor of an earlier leader is lower than all of this
+// leader's.
 Journal::Journal(Metrics& metrics)
     : metrics_(metrics),
       cursor_(static_cast<std::uint64_t>(wall_now().time_since_epoch().count()) * 1000) {}

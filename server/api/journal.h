@@ -1,5 +1,4 @@
-// The newest decisions, for those who follow them. Each is counted in the metrics too. Safe from
-// any thread.
+// Keeps the most recent decisions for WatchDecisions, and counts each in the metrics. Thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -19,7 +18,8 @@ class Journal {
   void record(const PodRef& pod, const Decision& decision);
   void record(const Event& event);
 
-  // From a serialized WatchDecisionsRequest to serialized Decisions. It waits a second for news.
+  // Takes a serialized WatchDecisionsRequest and returns serialized Decisions. It waits up to a
+  // second for a new decision.
   std::string read(std::string_view question);
 
  private:
@@ -39,7 +39,7 @@ class Journal {
   std::mutex mutex_;  // Guards all below.
   std::condition_variable has_news_;
   std::deque<Entry> entries_;
-  std::uint64_t cursor_;  // Of the newest.
+  std::uint64_t cursor_;  // The cursor of the newest entry.
 };
 
 }  // namespace weft

@@ -46,11 +46,11 @@ struct Metrics::Families {
           "Lists and watches that failed, by collection.");
   prometheus::Histogram& round_seconds =
       add(prometheus::BuildHistogram(), "weft_round_duration_seconds",
-          "Time to take in one batch of changes and plan.")
+          "Time to apply one batch of changes and plan.")
           .Add({}, latency_buckets());
   prometheus::Histogram& planning_seconds =
       add(prometheus::BuildHistogram(), "weft_planning_duration_seconds",
-          "The same, for the batches in which a pod was planned.")
+          "Time to apply one batch of changes and plan, for batches in which a pod was planned.")
           .Add({}, latency_buckets());
   prometheus::Histogram& wait_seconds =
       add(prometheus::BuildHistogram(), "weft_wait_duration_seconds",
@@ -63,28 +63,29 @@ struct Metrics::Families {
       add(prometheus::BuildCounter(), "weft_evictions_total", "Pods evicted, by reason.");
   prometheus::Family<prometheus::Counter>& pod_locality =
       add(prometheus::BuildCounter(), "weft_pod_locality_total",
-          "GPU pods bound, by how their GPUs are joined.");
+          "GPU pods bound, by how their GPUs are interconnected.");
   prometheus::Family<prometheus::Counter>& gang_locality =
       add(prometheus::BuildCounter(), "weft_gang_locality_total",
-          "Gangs started, by the narrowest level that holds them.");
+          "Gangs started, by the narrowest topology level that contains all members.");
   prometheus::Family<prometheus::Counter>& questions =
       add(prometheus::BuildCounter(), "weft_grpc_calls_total",
           "Calls over gRPC, by method and status code.");
   prometheus::Family<prometheus::Counter>& forwarded =
       add(prometheus::BuildCounter(), "weft_forwarded_calls_total",
-          "Calls passed on to the leader, by result.");
+          "Calls forwarded to the leader, by result.");
   prometheus::Family<prometheus::Gauge>& expiry =
       add(prometheus::BuildGauge(), "weft_certificate_expiry_timestamp_seconds",
           "When the certificate in use expires.");
   prometheus::Gauge& leader = gauge("weft_leader", "1 on the replica that plans and writes.");
   prometheus::Gauge& ready =
       gauge("weft_ready",
-            "1 once the leader has counted the pods that exist, or a follower knows a leader.");
+            "1 once the leader has listed the cluster's state, or a follower knows a leader.");
   prometheus::Gauge& settings_valid =
-      gauge("weft_settings_valid", "0 while a settings ConfigMap is refused.");
+      gauge("weft_settings_valid", "0 while a settings ConfigMap is rejected as invalid.");
 };
 
-// A counter that first appears at 1 shows no rise, so those that are known start at 0.
+// Prometheus sees no increase in a counter that first appears at 1, so the known series are created
+// at 0.
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   Families& all = *families_;
   set_settings_valid(true);
@@ -160,7 +161,7 @@ std::string Metrics::scrape(const Replica& replica) {
   Families& all = *families_;
   all.leader.Set(replica.is_leader ? 1 : 0);
   all.ready.Set(replica.is_ready ? 1 : 0);
-  if (!replica.is_leader) set_settings_valid(true);  // Only a leader reads them.
+  if (!replica.is_leader) set_settings_valid(true);  // Only the leader reads the settings.
   if (const auto time = replica.certificate_expires_at) {
     all.expiry.Add({}).Set(static_cast<double>(time->time_since_epoch() / 1s));
   }

@@ -1,5 +1,5 @@
-// What Prometheus sees. Labels come from fixed sets, the settings and the nodes' labels, never from
-// pods. Safe from any thread.
+// The Prometheus metrics. Label values come from fixed sets, the settings and node labels, never
+// from pods. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -31,11 +31,11 @@ class Metrics {
   struct Replica {
     bool is_leader = false;
     bool is_ready = false;
-    std::optional<ClusterStats> stats;  // Only from a leader that is ready.
+    std::optional<ClusterStats> stats;  // Set only on the leader.
     std::optional<Time> certificate_expires_at;
   };
 
-  // In Prometheus' text format.
+  // Returns all metrics in Prometheus' text format.
   std::string scrape(const Replica& replica);
 
  private:

@@ -13,12 +13,12 @@ namespace weft {
 
 class WaitingCalls {
  public:
-  // The future gives the error, or "" for bound.
+  // Registers a call. The future yields the error, or "" if the pod was bound.
   std::pair<Ticket, std::future<std::string>> open() {
     const std::scoped_lock lock(mutex_);
     const auto ticket = static_cast<Ticket>(++tickets_);
     auto answer = calls_[ticket].get_future();
-    if (closed_) turn_all_away();
+    if (closed_) fail_all();
     return {ticket, std::move(answer)};
   }
 
@@ -27,15 +27,15 @@ class WaitingCalls {
     if (auto call = calls_.extract(answer.ticket)) call.mapped().set_value(answer.error);
   }
 
-  // Fails every call, now and from now on.
+  // Fails every waiting call, and every later one.
   void close() {
     const std::scoped_lock lock(mutex_);
     closed_ = true;
-    turn_all_away();
+    fail_all();
   }
 
  private:
-  void turn_all_away() {
+  void fail_all() {
     for (auto& [ticket, call] : std::exchange(calls_, {})) call.set_value("shutting down");
   }
 
