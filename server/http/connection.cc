@@ -26,7 +26,7 @@ Connection::Connection(int socket, SSL_CTX* tls)
   if (tls == nullptr) return;
   if (!tls_) throw std::bad_alloc();
   SSL_set_fd(tls_.get(), socket);
-  SSL_set_accept_state(tls_.get());  // The first read shakes hands.
+  SSL_set_accept_state(tls_.get());  // The first read performs the handshake.
 }
 
 void Connection::allow(Duration time) { read_deadline_ = steady_now() + time; }
@@ -66,7 +66,7 @@ std::size_t Connection::write(std::string_view bytes, Duration patience) {
   return 0;
 }
 
-// By the socket, since TLS's own farewell looks like any other byte until it is read.
+// Polls the socket itself, because a TLS close_notify looks like ordinary data until it is read.
 bool Connection::has_hung_up() const {
   pollfd watched{socket_, POLLRDHUP};
   return poll(&watched, 1, 0) > 0;
@@ -97,7 +97,8 @@ bool Connection::fill() {
   return false;
 }
 
-// After a read or a write that moved nothing. Waits until another might.
+// Called after a read or a write that transferred nothing. Waits until a retry might succeed, and
+// returns false on an error or at the deadline.
 bool Connection::may_retry(int result, short event, Time deadline) const {
   if (!tls_) return result < 0 && (errno == EAGAIN || errno == EINTR) && await(event, deadline);
   const int error = SSL_get_error(tls_.get(), result);

@@ -1,4 +1,5 @@
-// A caller's socket, plain or under TLS. Every wait on it has a deadline, and every request a size.
+// A client's socket, with or without TLS. Every wait has a deadline, and every request has a size
+// limit.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +19,16 @@ class Connection {
  public:
   static constexpr std::size_t kMaxHeadBytes = 16U << 10;
 
-  // It does not close `socket`. `tls` is null for none.
+  // The Connection does not close `socket`. `tls` is null for a plaintext connection.
   Connection(int socket, ssl_ctx_st* tls);
 
-  // After this much more time, reads fail.
+  // Sets the read deadline to `time` from now.
   void allow(Duration time);
 
   bool await_first_byte();
 
   enum class Head : std::uint8_t { whole, too_large, cut };
-  // Reads ahead to the end of the headers. The request may then have `body_bytes` more.
+  // Buffers the request up to the end of its headers, and limits the rest of it to `body_bytes`.
   Head await_head(std::size_t body_bytes);
 
   // These return the number of bytes, and 0 on any failure.
@@ -35,8 +36,8 @@ class Connection {
   std::size_t write(std::string_view bytes, Duration patience);
 
   bool has_hung_up() const;
-  // Takes in what the caller is still sending, briefly. Else the close would reset the connection,
-  // and the caller would lose a refusal that it has not read yet.
+  // Briefly reads and discards what the client is still sending. Otherwise closing the socket would
+  // reset the connection, and the client would lose an error response that it has not read yet.
   void linger();
 
  private:
@@ -48,7 +49,7 @@ class Connection {
   const std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
   Time read_deadline_;
   std::string buffer_;
-  std::size_t consumed_ = 0;  // Of the buffer.
+  std::size_t consumed_ = 0;  // How many bytes of `buffer_` have been read.
   std::size_t allowance_ = 0;
 };
 

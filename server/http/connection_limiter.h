@@ -1,6 +1,6 @@
-// A limit on connections that slow or idle callers cannot use up. When a newcomer finds no seat, a
-// connection that is not being answered is cut for it: first one that has never sent a request, and
-// of those the one that has sat longest. Safe from any thread.
+// A limit on connections that slow or idle clients cannot exhaust. When a new connection exceeds
+// the limit, a connection that is not being answered is shut down. Those that have never sent a
+// request go first, and then those that have been idle longest. Thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -15,25 +15,25 @@ class ConnectionLimiter {
  public:
   explicit ConnectionLimiter(std::size_t count) : count_(count) {}
 
-  // A connection was accepted. It takes its seat once it has a thread.
+  // Counts a connection that was just accepted. Its thread calls `take` once it starts.
   void expect_one();
   void take(int socket);
-  // Returns whether it was busy.
+  // Returns whether the connection was busy before this call.
   bool set_busy(int socket, bool is_busy);
-  // Before the socket is closed.
+  // Must be called before the socket is closed.
   void leave(int socket);
-  // From now on, every connection is cut as soon as it is not busy.
+  // From now on, every connection is shut down as soon as it is not busy.
   void close();
 
  private:
   using Place = std::tuple<bool /*has_asked*/, std::uint64_t /*since*/, int /*socket*/>;
 
-  void make_room();
+  void shut_down_excess();
 
   std::mutex mutex_;  // Guards all below.
   std::size_t count_;
-  std::size_t wanted_ = 0;  // By those expected or seated, and not cut.
-  std::map<int, Place> seated_;
+  std::size_t wanted_ = 0;  // Connections that were accepted and have not left or been shut down.
+  std::map<int, Place> open_;
   std::set<Place> idle_;
   std::uint64_t clock_ = 0;
 };

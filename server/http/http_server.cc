@@ -16,12 +16,15 @@ namespace weft {
 namespace {
 
 constexpr int kBacklog = 4096;
-// For a new connection to begin a request, and for a request's headers to be whole.
+// The time allowed for a new connection to begin a request, and for a request's headers to arrive.
 constexpr Duration kHeadTime = 10s;
-constexpr Duration kBodyTime = 30s;  // For a request's, and for each wait to send a reply.
-// Over Go's 90 s, so that kube-scheduler closes first, and never sends into a closing connection.
+// The time allowed for a request's body to arrive, and for each blocked write of a reply.
+constexpr Duration kBodyTime = 30s;
+// This is longer than Go's idle timeout of 90 s, so kube-scheduler closes first and never sends
+// into a closing connection.
 constexpr Duration kIdleTime = 2min;
-constexpr std::size_t kFramingBytes = 64U << 10;  // A chunked body's own, on top of the limit.
+// The bytes allowed for a chunked body's framing, on top of the body's limit.
+constexpr std::size_t kFramingBytes = 64U << 10;
 
 // One request and its reply, as the library sees them.
 class Exchange : public httplib::Stream {
@@ -37,7 +40,7 @@ class Exchange : public httplib::Stream {
     if (size == 0) return 0;
     std::size_t count = connection_.write({data, size}, 0s);
     if (count == 0) {
-      // A caller that is slow to read is as good as idle.
+      // A client that is slow to read counts as idle, so the limiter may shut it down.
       const bool was_busy = limiter_.set_busy(socket_, false);
       count = connection_.write({data, size}, kBodyTime);
       limiter_.set_busy(socket_, was_busy);
@@ -83,8 +86,8 @@ void send(httplib::Response& response, const HttpReply& reply) {
   });
 }
 
-// A body left unread would be taken for the next request. Only a content provider that fails makes
-// the library close the connection.
+// An unread body would be parsed as the next request, so the connection must close. The library
+// closes it only when a content provider fails.
 void refuse_and_close(httplib::Response& response, int status, std::string_view why) {
   const HttpReply reply{status, encode_error(why)};
   response.status = status;
@@ -151,7 +154,8 @@ class HttpServer::Running {
   }
 
  private:
-  // A connection keeps its thread, and a call to bind may wait long, so threads come as needed.
+  // Each connection occupies a thread, and a call to bind may wait for a long time, so threads are
+  // started on demand.
   void accept_until(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       const int socket = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
@@ -198,7 +202,8 @@ class HttpServer::Running {
     bool is_parsed = false;
     const auto prepare = [&](httplib::Request& request) {
       is_parsed = true;
-      request.remote_port = socket;  // The one field in which a handler can be told.
+      // This is the only field that can carry the socket to a handler.
+      request.remote_port = socket;
       // The library would answer "100 Continue" and so ask for a body that is then refused.
       if (request.has_header("Expect") && screen(request).first != 200) {
         request.headers.erase("Expect");
@@ -208,11 +213,13 @@ class HttpServer::Running {
            is_parsed && !is_last;
   }
 
-  // From here to the end of its reply, the request's connection is not cut for a newcomer.
+  // Marks the request's connection as busy until its reply ends, so the limiter does not shut it
+  // down.
   void protect(const httplib::Request& request) { limiter_.set_busy(request.remote_port, true); }
 
   void bind() {
-    // Not the default SO_REUSEPORT, with which a second weft would silently share the port.
+    // Replace the library's default, SO_REUSEPORT, with which a second weft would silently share
+    // the port.
     router_.set_socket_options([this](socket_t socket) {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -260,7 +267,8 @@ class HttpServer::Running {
     }
   }
 
-  // Refuses, before any body is read, what no handler should see.
+  // Checks a request before its body is read. Returns 200, or the status and message that reject
+  // it.
   std::pair<int, std::string> screen(const httplib::Request& request) const {
     const bool is_post = options_.posts.contains(request.path);
     if (!is_post && !options_.gets.contains(request.path)) return {404, "no such path"};
@@ -308,7 +316,8 @@ class HttpServer::Running {
   std::shared_ptr<SSL_CTX> tls_;
   socket_t listener_ = -1;
   int port_ = 0;
-  WorkerPool threads_;  // After all that its jobs use.
+  // Declared after everything that its jobs use, so that it is destroyed first.
+  WorkerPool threads_;
   std::jthread acceptor_;
 };
 

@@ -1,4 +1,4 @@
-// A small HTTP server on cpp-httplib, with that library's unsafe defaults put right.
+// A small HTTP server built on cpp-httplib, which replaces that library's unsafe defaults.
 #pragma once
 
 #include <functional>
@@ -27,14 +27,14 @@ struct HttpReply {
   std::string body;
   // With the charset, cpp-httplib leaves a reply uncompressed.
   std::string content_type = "application/json; charset=utf-8";
-  // If set, this gives the body instead, once the headers are out. It may block, and can ask
-  // meanwhile whether the caller is still there. It is called exactly once.
+  // If set, this produces the body after the headers are sent, and `body` is unused. It may block,
+  // and can check meanwhile whether the client is still connected. It is called exactly once.
   std::function<std::string(const std::function<bool()>& caller_is_there)> late_body;
 };
 
 class HttpServer {
  public:
-  // Gets the request's body, on the connection's own thread, and may block.
+  // A handler receives the request's body. It runs on the connection's own thread, and may block.
   using Handler = std::function<HttpReply(std::string_view body)>;
 
   struct Options {
@@ -43,11 +43,11 @@ class HttpServer {
     std::map<std::string, Handler> gets;  // By path.
     std::map<std::string, Handler> posts;
     std::size_t max_body_bytes = 0;
-    std::size_t max_connections =
-        64;  // server/http/connection_limiter.h says who gives way to further ones.
+    // ConnectionLimiter chooses which connection to shut down when there are more.
+    std::size_t max_connections = 64;
   };
 
-  // Listens from now on, or throws BadInput.
+  // Starts listening, or throws BadInput.
   explicit HttpServer(Options options);
   // Waits for the handlers that are running.
   ~HttpServer();

@@ -31,7 +31,7 @@ Chain read_chain(const std::string& pem) {
   while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, nullptr, nullptr)) {
     sk_X509_push(chain.get(), next);
   }
-  ERR_clear_error();  // The end of the text counts as one.
+  ERR_clear_error();  // OpenSSL reports the end of the text as an error.
   return chain;
 }
 
@@ -87,7 +87,7 @@ struct Certificates::Parsed : Set {
   Parsed(Set texts, const TlsFiles& files)
       : Set(std::move(texts)), intermediates(read_chain(certificate)) {
     leaf = {sk_X509_shift(intermediates.get()), X509_free};
-    // With a password of "", an encrypted key fails rather than asks.
+    // With an empty password, OpenSSL fails on an encrypted key and does not prompt for one.
     private_key = {
         PEM_read_bio_PrivateKey(reader_of(key).get(), nullptr, nullptr, std::string().data()),
         EVP_PKEY_free};
@@ -147,7 +147,8 @@ std::shared_ptr<const Certificates::Set> Certificates::load() {
 
 void Certificates::serve(SSL_CTX& context) {
   SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
-  // A resumed session would outlive the authority that admitted it.
+  // Session resumption is off, because a resumed session would stay valid after its CA was
+  // replaced.
   SSL_CTX_set_options(&context, SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(&context, 0);
   SSL_CTX_set_session_cache_mode(&context, SSL_SESS_CACHE_OFF);
@@ -172,7 +173,8 @@ std::optional<Subject> verify_client(const std::string& chain, const std::string
   const std::shared_ptr<X509_STORE_CTX> check(X509_STORE_CTX_new(), X509_STORE_CTX_free);
   X509_STORE_CTX_init(check.get(), store.get(), leaf, presented.get());
   X509_STORE_CTX_set_purpose(check.get(), X509_PURPOSE_SSL_CLIENT);
-  X509_STORE_CTX_set_flags(check.get(), X509_V_FLAG_PARTIAL_CHAIN);  // As the API server has it.
+  // Like the API server, accept an intermediate CA as the root of trust.
+  X509_STORE_CTX_set_flags(check.get(), X509_V_FLAG_PARTIAL_CHAIN);
   const bool is_good = X509_verify_cert(check.get()) == 1;
   ERR_clear_error();
   const std::vector<std::string> names = read_subject(leaf, NID_commonName);

@@ -1,4 +1,4 @@
-// Certificates. OpenSSL stays behind this header.
+// Loads and verifies certificates. This header exposes no OpenSSL header.
 #pragma once
 
 #include <memory>
@@ -16,21 +16,23 @@ namespace weft {
 struct TlsFiles {
   std::string certificate;  // Empty: no TLS.
   std::string key;
-  std::string client_authority;  // If given, callers need a certificate that it signed.
+  std::string client_authority;  // If set, clients need a certificate signed by this CA.
 };
 
-// Those files as they are now. While they do not go together, as when one has been replaced and the
-// other not yet, the last that did are used. Safe from any thread.
+// The current contents of the TlsFiles, reloaded when they change. While the files do not match, as
+// when the certificate has been replaced but the key has not, the last valid set stays in use.
+// Thread-safe.
 class Certificates {
  public:
   struct Set {
-    std::string certificate;  // These three in PEM.
+    std::string certificate;  // This field and the next two are in PEM.
     std::string key;
     std::string client_authority;
-    std::string name;  // Its first DNS name, if it has one.
+    std::string name;  // The certificate's first DNS name, if it has one.
     Time expires_at;
 
-    // What to verify it by, whether it signed itself or the clients' authority did. Never a key.
+    // The CA bundle that verifies the certificate, whether it is self-signed or signed by the
+    // client CA. It never contains a key.
     std::string authority;
   };
 
@@ -38,7 +40,8 @@ class Certificates {
   explicit Certificates(TlsFiles files);
 
   std::shared_ptr<const Set> current() { return load(); }
-  // From now on each handshake takes the current ones. This must outlive `context`.
+  // Makes each handshake on `context` use the current certificates. This object must outlive
+  // `context`.
   void serve(ssl_ctx_st& context);
 
  private:
@@ -57,7 +60,8 @@ struct Subject {
   std::vector<std::string> organizations;
 };
 
-// Of the first certificate in `chain`, if it is in date, is for a client, and leads to `authority`.
+// Returns the subject of the first certificate in `chain`, if that certificate is currently valid,
+// allows client authentication, and chains to `authority`.
 std::optional<Subject> verify_client(const std::string& chain, const std::string& authority);
 
 }  // namespace weft

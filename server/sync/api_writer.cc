@@ -35,7 +35,8 @@ Outcome outcome_of(const kube::Reply& reply) {
   return refused ? Outcome::refused : Outcome::unclear;
 }
 
-// A refusal ends a preemption, perhaps halfway through a gang, so it must be one that will last.
+// A refused eviction ends a preemption, perhaps halfway through a gang, so only a lasting error
+// counts as refused.
 Outcome outcome_of_eviction(const kube::Reply& reply) {
   if (reply.is_throttled()) return Outcome::unclear;
   const bool has_two_budgets =
@@ -52,7 +53,7 @@ ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string schedul
       instance_(host_name()) {}
 
 void ApiWriter::write(PodWrite write, std::function<void(WriteResult)> done) {
-  // A Binding has a caller waiting for it.
+  // Bindings go first, because kube-scheduler's call to bind is waiting for them.
   const bool urgent = std::holds_alternative<PodWrite::Bind>(write.action);
   WorkerPool::Job job = [this, write = std::move(write), done = std::move(done)](
                             const std::stop_token& stop) { done(perform(write, stop)); };
@@ -91,12 +92,12 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     const kube::Reply reply = send("eviction", call, stop);
     return WriteResult{pod.uid, outcome_of_eviction(reply), reply.ok() ? "" : reply.error()};
   };
-  const auto claim = [&](const PodWrite::RecordPreemption& action) {
+  const auto record_preemption = [&](const PodWrite::RecordPreemption& action) {
     const auto call = kube::Call::strategic_patch(path + "/status",
                                                   encode_preemption_record(pod.uid, action.record));
     return read_pod_reply(pod, send("claim", call, stop));
   };
-  return std::visit(Overloaded{nominate, touch, bind, evict, claim}, write.action);
+  return std::visit(Overloaded{nominate, touch, bind, evict, record_preemption}, write.action);
 }
 
 WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
@@ -160,7 +161,7 @@ kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
   constexpr std::array kResults = {"done", "gone", "refused", "unclear"};
   metrics_.record_write(kind, kResults.at(static_cast<std::size_t>(outcome_of(reply))));
   if (!reply.ok()) {
-    // Pods come and go while they are written to, so these two are routine.
+    // Pods are often deleted or changed during a write, so 404 and 409 are routine.
     const bool routine = reply.status == 404 || reply.status == 409;
     log::write(routine ? log::Level::debug : log::Level::warning, "a write failed",
                {{"kind", kind}, {"path", call.path}, {"error", reply.error()}});

@@ -1,4 +1,4 @@
-// Carries the scheduler's effects to the API server, off the loop's thread. Safe from any thread.
+// Writes the scheduler's effects to the API server, off the loop's thread. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -19,14 +19,15 @@ class ApiWriter {
   // `done` is called on one of the writer's threads.
   void write(PodWrite write, std::function<void(WriteResult)> done);
 
-  // At best effort, and never in the way of a write to a pod.
+  // These writes are best effort. They have their own threads, so they never delay a write to a
+  // pod.
   void publish(Event event);
   void patch_node(const std::string& name, std::string patch);
 
-  // For a pod of another scheduler. Blocks, and returns the error or "".
+  // Binds a pod of another scheduler. Blocks, and returns the error or "".
   std::string bind_plainly(const BindArgs& args);
 
-  // Gives the writes that are under way this long to finish.
+  // Waits up to `patience` for the pending writes to finish.
   void drain(Duration patience);
 
  private:

@@ -25,7 +25,7 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics,
             mark_listed(kSettings);
           }),
       ledger_(client, loop, metrics, names, [this] { mark_listed(kLedger); }),
-      room_(client, loop, metrics, names, [this] { mark_listed(kRoom); }) {}
+      gang_recovery_(client, loop, metrics, names, [this] { mark_listed(kGangRecovery); }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
 kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
@@ -62,13 +62,14 @@ kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
 kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
   const auto pass_on = [this](const std::optional<std::string>& node) {
     if (!node) return;
-    loop_.post([node = *node, devices = claimable_.on(*node)](Scheduler& scheduler, Time) mutable {
-      scheduler.set_dra_devices(node, std::move(devices));
-    });
+    loop_.post(
+        [node = *node, devices = dra_devices_.on(*node)](Scheduler& scheduler, Time) mutable {
+          scheduler.set_dra_devices(node, std::move(devices));
+        });
   };
   const auto settle = [this] { mark_listed(kSlices); };
-  return {[=, this](Json slice) { pass_on(claimable_.upsert(slice)); },
-          [=, this](const kube::ObjectId& id) { pass_on(claimable_.remove(id.uid)); }, settle,
+  return {[=, this](Json slice) { pass_on(dra_devices_.upsert(slice)); },
+          [=, this](const kube::ObjectId& id) { pass_on(dra_devices_.remove(id.uid)); }, settle,
           [&metrics] { metrics.record_watch_failure(collections::kSlices); }, settle};
 }
 

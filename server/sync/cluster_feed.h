@@ -1,5 +1,5 @@
-// Feeds the loop with nodes, pods, budgets, settings and what the last run saved, and starts the
-// scheduler once it has seen them all.
+// Feeds the loop with nodes, pods, PodDisruptionBudgets, ResourceSlices, settings and the previous
+// leader's saved state. It starts the scheduler once all of them have been listed.
 #pragma once
 
 #include <atomic>
@@ -29,7 +29,7 @@ class ClusterFeed {
     kBudgets = 8,
     kLedger = 16,
     kSlices = 32,
-    kRoom = 64,
+    kGangRecovery = 64,
     kAll = 127
   };
 
@@ -43,12 +43,12 @@ class ClusterFeed {
   std::atomic<unsigned> listed_ = 0;
   kube::Watcher nodes_;
   kube::Watcher budgets_;
-  ResourceSlices claimable_;  // Used by the next one's thread alone.
+  ResourceSlices dra_devices_;  // Used only on the thread of `slices_`.
   kube::Watcher slices_;
   PodFeed pods_;
   SettingsStore settings_;
   LedgerStore ledger_;
-  GangRecoveryStore room_;
+  GangRecoveryStore gang_recovery_;
 };
 
 }  // namespace weft

@@ -13,13 +13,13 @@ namespace weft {
 
 class ConfigMapStore {
  public:
-  // `kind` says what they hold, in logs and metrics.
+  // `kind` names the ConfigMaps' contents in logs and metrics.
   ConfigMapStore(kube::Client& client, Metrics& metrics, std::string ns, std::string kind)
       : client_(client), metrics_(metrics), ns_(std::move(ns)), kind_(std::move(kind)) {}
 
-  // Shows the one of that name, or with no name all of the namespace, perhaps more than once. It
-  // tries until it has, and is false only if stopped. One for which `each` throws BadInput is
-  // passed over.
+  // Calls `each` for the ConfigMap called `name`, or for every ConfigMap in the namespace if `name`
+  // is empty. A failed list is retried, so `each` may see an object more than once. An object for
+  // which `each` throws BadInput is skipped. Returns false only if stopped.
   bool read(const std::string& name, const std::function<void(Json)>& each,
             const std::stop_token& stop) const;
   bool save(const std::string& name, std::string object, Duration timeout,

@@ -6,7 +6,8 @@ namespace weft {
 namespace {
 
 constexpr Duration kCheckPeriod = 5s;
-constexpr Duration kRefreshPeriod = 5min;  // In case someone has deleted it.
+// An unchanged endpoint is saved again this often, in case someone deleted the ConfigMap.
+constexpr Duration kRefreshPeriod = 5min;
 
 }  // namespace
 

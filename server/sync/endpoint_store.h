@@ -1,4 +1,4 @@
-// Publishes where the leader answers questions, for the command line to find.
+// Publishes the leader's gRPC endpoint in a ConfigMap, where the command line finds it.
 #pragma once
 
 #include <thread>

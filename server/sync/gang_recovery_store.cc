@@ -28,22 +28,22 @@ void GangRecoveryStore::run(const std::stop_token& stop) {
 }
 
 bool GangRecoveryStore::restore(const std::stop_token& stop) {
-  GangRecovery room;
-  const auto read = [&](Json object) { room = decode_gang_recovery(object); };
+  GangRecovery recovery;
+  const auto read = [&](Json object) { recovery = decode_gang_recovery(object); };
   if (!store_.read(name_, read, stop)) return false;
-  saved_ = encode_gang_recovery(room, name_);
-  loop_.post([room = std::move(room)](Scheduler& scheduler, Time) mutable {
-    scheduler.restore_recovery(std::move(room));
+  saved_ = encode_gang_recovery(recovery, name_);
+  loop_.post([recovery = std::move(recovery)](Scheduler& scheduler, Time) mutable {
+    scheduler.restore_recovery(std::move(recovery));
   });
   return true;
 }
 
 bool GangRecoveryStore::save(const std::stop_token& stop, Duration timeout) {
-  auto room = loop_.ask([](Scheduler& scheduler, Time) {
+  auto recovery = loop_.ask([](Scheduler& scheduler, Time) {
     return scheduler.rounds() > 0 ? std::optional(scheduler.recovery()) : std::nullopt;
   });
-  if (!room) return true;
-  const std::string object = encode_gang_recovery(*std::move(room), name_);
+  if (!recovery) return true;
+  const std::string object = encode_gang_recovery(*std::move(recovery), name_);
   if (object != saved_) saved_ = store_.save(name_, object, timeout, stop) ? object : "";
   return object == saved_;
 }

@@ -1,4 +1,5 @@
-// Reads the room that the last run kept for gangs, and saves this run's whenever it changes.
+// Restores the previous leader's GangRecovery, which holds the reservations for gang members, and
+// saves the current one whenever it changes.
 #pragma once
 
 #include <thread>
@@ -11,7 +12,7 @@ namespace weft {
 
 class GangRecoveryStore {
  public:
-  // `restored` is called once the scheduler has been sent what was saved.
+  // `restored` is called once the saved state has been posted to the scheduler.
   GangRecoveryStore(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
                     std::function<void()> restored);
 

@@ -28,7 +28,7 @@ bool LedgerStore::restore(const std::stop_token& stop) {
     const std::string name = object["metadata"]["name"].string();
     if (const auto page = format_.page_named(name)) pages_.emplace(page->day, name);
     format_.decode(object, copy);
-    // Only the last days can still be added to.
+    // Keep only the pages of the last two days, since usage is never added to older ones.
     const auto last_day = std::chrono::floor<std::chrono::days>(std::min(copy.as_of, wall_now()));
     copy.pages.erase(copy.pages.begin(), copy.pages.lower_bound({last_day - std::chrono::days(1)}));
   };
@@ -45,8 +45,8 @@ void LedgerStore::save(const std::stop_token& stop, Duration timeout) {
   if (changes) {
     for (auto& [name, object] : format_.encode(*changes)) unsaved_[name] = std::move(object);
   }
-  // In order of name, and no further than the first failure: the newest time that is saved is
-  // where counting resumes after a restart.
+  // Save in order of name and stop at the first failure, because after a restart accounting resumes
+  // from the newest saved time.
   while (!unsaved_.empty()) {
     const auto& [name, object] = *unsaved_.begin();
     if (!store_.save(name, object, timeout, stop)) return;

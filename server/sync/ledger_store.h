@@ -1,5 +1,5 @@
-// Reads the usage ledger at the start, saves what changed every 20 s and at the end, and
-// removes the pages that are past keeping.
+// Reads the usage ledger at the start of a term, saves its changes every 20 s and at the end, and
+// deletes the pages that are older than the retention period.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ class LedgerStore {
   static constexpr Duration kSavePeriod = 20s;
   static constexpr std::chrono::days kKeptFor{400};
 
-  // `restored` is called once the scheduler has been sent what was saved.
+  // `restored` is called once the saved ledger has been posted to the scheduler.
   LedgerStore(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
               std::function<void()> restored);
 

@@ -73,7 +73,8 @@ void PodFeed::watch(const Kind& kind, std::string_view collection) {
   const auto failed = [this, collection] {
     metrics_.record_watch_failure(collection);
     const std::scoped_lock lock(mutex_);
-    note_listed(collection);  // Its own pods wait; the others need not.
+    // Count a failed collection as listed, so that only the pods that need these owners wait.
+    note_listed(collection);
   };
   unlisted_.insert(collection);
   watchers_.emplace_back(client_, collection,

@@ -1,6 +1,6 @@
-// Feeds the loop with pods, each joined with its owners. A kind of owner is watched from the first
-// time that a pod refers to it, so a cluster that has no use for a kind is never asked for it, and
-// one that is installed later is found.
+// Feeds the loop with pods, each joined with its owners. The watch on a kind of owner starts when a
+// pod first refers to that kind. So unused kinds are never requested, and a CRD that is installed
+// later is still found.
 #pragma once
 
 #include <functional>

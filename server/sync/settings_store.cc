@@ -33,7 +33,7 @@ void SettingsStore::upsert(Json config_map) {
     accepted_.upsert(*std::move(source));
     settle();
   } else if (accepted_.remove(metadata["name"].string(), metadata["uid"].string())) {
-    settle();  // Its label was taken off.
+    settle();  // The ConfigMap's settings label was removed.
   }
 }
 
@@ -56,11 +56,12 @@ void SettingsStore::save() {
   std::string copy = accepted_.save(copy_name_);
   if (copy == saved_) return;
   saved_ = copy;
-  saver_.submit([this, copy = std::move(copy), turn = ++saves_](const std::stop_token& stop) {
-    for (int failures = 0; turn == saves_; ++failures) {
+  saver_.submit([this, copy = std::move(copy), generation = ++saves_](const std::stop_token& stop) {
+    for (int failures = 0; generation == saves_; ++failures) {
       if (store_.save(copy_name_, copy, 30s, stop)) return;
-      // In short naps, so that a newer copy does not wait behind this one.
-      for (Duration left = backoff(failures, 1s, 5min); left > 0s && turn == saves_; left -= 1s) {
+      // Sleep in short steps, so that a newer copy does not wait for this one's backoff.
+      for (Duration left = backoff(failures, 1s, 5min); left > 0s && generation == saves_;
+           left -= 1s) {
         if (!sleep_for(1s, stop)) return;
       }
     }

@@ -1,5 +1,5 @@
-// Follows the settings ConfigMaps, and keeps a copy of the versions in force in a ConfigMap of its
-// own, which is what a restart falls back on when the newest edit is bad.
+// Watches the settings ConfigMaps, and saves the accepted versions in a ConfigMap of weft's own.
+// After a restart, weft falls back on that copy if the newest edit is invalid.
 #pragma once
 
 #include <atomic>
@@ -16,7 +16,8 @@ namespace weft {
 
 class SettingsStore {
  public:
-  // `apply` is called on the keeper's thread: once when all have been listed, then on each change.
+  // `apply` is called on the watcher's thread: once after the initial list, and then on each
+  // change.
   SettingsStore(kube::Client& client, Metrics& metrics, const Installation& names,
                 std::function<void(AcceptedSettings::Outcome)> apply);
 
@@ -31,7 +32,7 @@ class SettingsStore {
   const std::function<void(AcceptedSettings::Outcome)> apply_;
   AcceptedSettings accepted_;
   std::string saved_;
-  const std::string blank_;  // What there is no need to save.
+  const std::string blank_;  // The encoding of an empty copy, which need not be saved.
   bool listed_ = false;
   std::atomic<int> saves_ = 0;
   WorkerPool saver_{1};

@@ -33,7 +33,7 @@ int open_and_send(int port, const std::string& request) {
   return fd;
 }
 
-// All that the server sends until it hangs up.
+// Returns all that the server sends until it closes the connection.
 std::string exchange(int port, const std::string& request) {
   const int fd = open_and_send(port, request);
   std::string reply;
@@ -123,7 +123,8 @@ TEST(HttpServer, ServesManyWaitingCallsAtOnce) {
   }
 }
 
-// Each kind would keep its seat for 10 s or more, which is longer than the probe waits.
+// Each kind of client would occupy a connection for 10 s or more, which is longer than the probe
+// waits.
 TEST(HttpServer, IsNotStalledBySlowOrIdleCallers) {
   HttpServer::Options options = echo_options();
   options.max_connections = 4;
