@@ -18,7 +18,7 @@ struct AgentFlags : ServiceFlags {
   std::string mode = "discover";
 };
 
-// As the kubelet names a node unless told otherwise.
+// Returns $NODE_NAME, or else the lower-case host name, which is the kubelet's default node name.
 std::string default_node_name() {
   if (const char* stated = std::getenv("NODE_NAME")) return stated;
   std::array<char, 256> name{};
@@ -48,25 +48,27 @@ Subcommand agent_command() {
   AgentOptions& options = flags->options;
   return {
       .name = "agent",
-      .summary = "Run on a GPU node: publish its topology and health, and hand over its GPUs",
+      .summary =
+          "Run on a GPU node: publish its topology and health, and optionally allocate its GPUs",
       .examples =
           "  weft agent                                        # beside the stock device plugin\n"
           "  weft agent --mode allocate --cdi nvidia.com/gpu   # in place of it",
       .options = {{"--mode",
                    &flags->mode,
-                   "Who hands the GPUs to containers",
+                   "discover only publishes; allocate also acts as the device plugin",
                    "",
                    {"discover", "allocate"}},
                   {"--node-name", &options.node, "Default: $NODE_NAME, else the host's name",
                    "NAME"},
                   flags->kubeconfig_option(),
                   {"--kubelet-dir", &options.kubelet_directory,
-                   "With device-plugins and pod-resources in it", "DIR"},
+                   "The directory that contains device-plugins and pod-resources", "DIR"},
                   {"--cdi", &options.handover.cdi_kind,
-                   "Name devices KIND=UUID for CDI, not in the environment", "KIND"},
+                   "Pass GPUs as CDI devices named KIND=UUID, not in the environment", "KIND"},
                   {"--mps-dir", &options.handover.mps_directory,
                    "The pipe directory of the node's MPS daemon", "DIR"},
-                  {"--nvml-library", &options.hardware.nvml_library, "NVIDIA's library", "FILE"},
+                  {"--nvml-library", &options.hardware.nvml_library, "The NVML library to load",
+                   "FILE"},
                   {"--sysfs", &options.hardware.sysfs, "Where sysfs is mounted", "DIR"},
                   flags->log_level_option()},
       .run = [flags] { return run(*flags); },

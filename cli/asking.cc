@@ -17,7 +17,8 @@
 namespace weft::cli {
 namespace {
 
-// Plans by itself, on the objects as they are or were.
+// Answers queries without the service, by running a scheduler on the cluster's objects or on a
+// snapshot.
 class Offline : public Answerer {
  public:
   explicit Offline(Snapshot snapshot)
@@ -62,15 +63,15 @@ std::vector<Option> AskingFlags::with(std::vector<Option> own, std::vector<std::
   own.insert(
       own.end(),
       {{"-n,--namespace", &ns, "The pods' namespace", "NS"},
-       {"-o,--output", &output, "The format", "", std::move(formats)},
+       {"-o,--output", &output, "Output format", "", std::move(formats)},
        {"--direct", &direct, "Read the cluster itself; weft need not be installed"},
        {"--snapshot", &snapshot, "Work offline, on what `weft snapshot` wrote", "FILE"},
        {"--server", &server, "weft's gRPC address (default: found through the kubeconfig)",
         "ADDR:PORT"},
        {"--tls-ca", &tls_ca, "The CA of that server (default: the one that it publishes)", "FILE"},
-       {"--tls-server-name", &tls_server_name, "The name in its certificate", "NAME"},
+       {"--tls-server-name", &tls_server_name, "The name in that server's certificate", "NAME"},
        {"--kubeconfig", &kubeconfig, "Default: $KUBECONFIG, else ~/.kube/config", "FILE"},
-       {"--context", &context, "Of the kubeconfig", "NAME"},
+       {"--context", &context, "The kubeconfig context to use", "NAME"},
        {"--weft-namespace", &weft_namespace, "Where weft is installed (default: weft-system)",
         "NS"},
        {"--scheduler-name", &scheduler_name, "As given to `weft serve`", "NAME"}});
@@ -98,7 +99,8 @@ std::string AskingFlags::own_namespace() const {
     return find_cluster().value_or(kube::Config()).ns;
   } catch (const BadInput&) {
     if (snapshot.empty() && server.empty()) throw;
-    return "default";  // These can do without a kubeconfig, so a broken one need not stop them.
+    // --snapshot and --server need no kubeconfig, so a broken one must not stop them.
+    return "default";
   }
 }
 

@@ -1,4 +1,4 @@
-// What the commands that ask have in common: their flags, and who answers.
+// What the query commands share: their flags, and the source of their answers.
 #pragma once
 
 #include <memory>
@@ -24,13 +24,13 @@ struct AskingFlags {
   std::string snapshot;
   bool direct = false;
 
-  // `own`, and then these.
+  // Returns a command's `own` options, followed by the shared ones.
   std::vector<Option> with(std::vector<Option> own,
                            std::vector<std::string> formats = {"text", "json"});
 
-  // As kubectl would find it. Nothing if there is none.
+  // Finds the cluster's configuration as kubectl does. Returns nothing if there is none.
   std::optional<kube::Config> find_cluster() const;
-  // -n, or else the kubeconfig's.
+  // Returns the namespace given with -n, or else the kubeconfig's.
   std::string own_namespace() const;
 };
 
@@ -38,7 +38,8 @@ class Denied : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The service, the cluster itself, or a snapshot. Messages are serialized, as a Desk has them.
+// Answers queries from the service, the cluster itself or a snapshot. Messages are serialized, as
+// in QueryService.
 class Answerer {
  public:
   using Take = std::function<void(std::string_view answer)>;
@@ -49,12 +50,12 @@ class Answerer {
   Answerer(const Answerer&) = delete;
   Answerer& operator=(const Answerer&) = delete;
 
-  // `take` is called for each message of the answer. Throws.
+  // `take` is called for each message of the response. Throws on failure.
   virtual void ask(std::string_view method, const std::string& question, const Take& take) = 0;
 };
 
-// Without -n it asks about the whole cluster, and if that is denied, about the caller's own
-// namespace.
+// Sends a query. Without -n, the query covers the whole cluster, and if that is denied, it is
+// repeated for the caller's own namespace.
 void ask(const AskingFlags& flags, std::string_view method, auto request,
          const Answerer::Take& take) {
   const std::unique_ptr<Answerer> answerer = Answerer::open(flags);
@@ -75,7 +76,7 @@ Response ask(const AskingFlags& flags, std::string_view method, const auto& requ
   return response;
 }
 
-// With a newline after it.
+// The returned text ends with a newline.
 std::string to_json(const google::protobuf::Message& message, bool on_one_line = false);
 
 }  // namespace weft::cli

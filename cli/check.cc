@@ -52,7 +52,7 @@ Subcommand check_command() {
                    .value = &flags->files,
                    .help = "Bare settings or ConfigMaps, checked together; - is standard input",
                    .required = true},
-                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+                  {"-o,--output", &flags->output, "Output format", "", {"text", "json"}}},
       .run = [flags] { return run(*flags); },
   };
 }

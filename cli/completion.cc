@@ -83,7 +83,12 @@ Subcommand completion_command() {
       .name = "completion",
       .summary = "Print the completion script for a shell",
       .examples = "  source <(weft completion bash)",
-      .options = {{"SHELL", shell.get(), "Which", "", {"bash", "zsh", "fish"}, true}},
+      .options = {{"SHELL",
+                   shell.get(),
+                   "The shell to print the script for",
+                   "",
+                   {"bash", "zsh", "fish"},
+                   true}},
       .run =
           [shell] {
             print(std::map<std::string, std::string_view>{

@@ -8,8 +8,8 @@
 
 namespace weft::cli {
 
-// For the last of `words`, as kubectl wants it of a plugin: a candidate a line, then ":0" if a
-// file's name would do, or ":4".
+// Completes the last of `words`, in the format that kubectl expects of a plugin: one candidate per
+// line, then ":0" if a file name is also allowed, or else ":4".
 std::string complete(std::span<const Subcommand> commands, std::span<const std::string> words);
 
 }  // namespace weft::cli

@@ -33,7 +33,7 @@ Exit play_on_planner(std::string_view why) {
   return Exit::done;
 }
 
-// Calls `keep_up`, if there is one, while the cluster still stands.
+// Runs the demo, and then calls `keep_up`, if it is set, while the cluster is still running.
 Exit play(const std::function<void(const Interruption&)>& keep_up) {
   const Interruption interruption;
   log::set_threshold(log::Level::error);
@@ -70,7 +70,8 @@ Exit play(const std::function<void(const Interruption&)>& keep_up) {
   return Exit::done;
 }
 
-// A child plays the demo and stays behind with the cluster; the parent returns when it has played.
+// A child process runs the demo and keeps the cluster running. The parent returns when the demo
+// ends.
 Exit play_and_keep() {
   std::array<int, 2> pipe{};
   const pid_t child = pipe2(pipe.data(), O_CLOEXEC) == 0 ? fork() : -1;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kUsualNamespace = "weft-system";
 
-// In any namespace, if the caller may look.
+// Lists the matching ConfigMaps of all namespaces. It finds none if the caller lacks permission.
 void for_each_config_map(kube::Client& client, const std::string& query,
                          const std::function<void(Json)>& each) {
   std::ignore = kube::list_all(client, "/api/v1/configmaps?" + query, each);
@@ -102,7 +102,8 @@ Tunnel::Tunnel(const Endpoint& endpoint, const std::string& ns, const AskingFlag
     const std::size_t end = log.find(" ->", lead);
     if (end == std::string::npos) continue;
     address_ = log.substr(lead + kLead.size(), end - lead - kLead.size());
-    // Now, since a command that streams ends only by a signal.
+    // Remove the directory now, because a streaming command ends by a signal and runs no
+    // destructor.
     std::filesystem::remove_all(directory_ / "");
     return;
   }

@@ -1,4 +1,4 @@
-// Finding weft through the kubeconfig.
+// Finds the weft service through the kubeconfig.
 #pragma once
 
 #include <optional>
@@ -11,15 +11,16 @@
 
 namespace weft::cli {
 
-// Throws BadInput, saying what to do instead.
+// Finds the published endpoint, and sets `ns` to its namespace. Otherwise throws BadInput, which
+// says what to do instead.
 Endpoint find_endpoint(kube::Client& client, const AskingFlags& flags, std::string& ns);
-// For --direct.
+// Finds the namespace that holds weft's settings, for --direct.
 std::string find_settings_namespace(kube::Client& client, const AskingFlags& flags);
 
-// `kubectl port-forward` to weft's pod, for as long as this lasts.
+// Runs `kubectl port-forward` to weft's pod for the lifetime of this object.
 class Tunnel {
  public:
-  // Throws BadInput with kubectl's complaint.
+  // Throws BadInput with kubectl's error message.
   Tunnel(const Endpoint& endpoint, const std::string& ns, const AskingFlags& flags);
 
   const std::string& address() const { return address_; }

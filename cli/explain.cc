@@ -26,7 +26,7 @@ Subcommand explain_command() {
   const auto flags = std::make_shared<ExplainFlags>();
   return {
       .name = "explain",
-      .summary = "Say why a pod or a job waits, or why it is where it is",
+      .summary = "Say why a pod or a job waits, or why it was placed where it is",
       .examples =
           "  weft explain train-0 -n vision\n"
           "  weft explain jobset/llm                   # or job/, deployment/, podgroup/, gang/, "

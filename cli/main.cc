@@ -81,7 +81,7 @@ Exit run(int argc, char** argv) {
 
 void complain(const std::string& text) {
   std::string shown;
-  // Later lines are indented, so that no one's text can pass for a message of its own.
+  // Continuation lines are indented, so that untrusted text cannot look like a separate message.
   for (const std::string_view line : split(text, '\n')) {
     shown += (shown.empty() ? "weft: " : "      ") + printable(line) + '\n';
   }

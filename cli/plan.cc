@@ -18,7 +18,7 @@ Exit run(const PlanFlags& flags) {
   request.set_default_namespace(flags.own_namespace());
   for (const std::string& file : flags.files) {
     const std::string text = read_text_file(file, Manifests::kMaxBytes);
-    // Here, where it is still known which file a line is in.
+    // Parse each file before the files are joined, so that an error can name its file.
     in_context(name_of_input(file), [&] { read_manifest_objects(text); });
     request.mutable_manifests()->append(request.manifests().empty() ? text : "\n---\n" + text);
   }
@@ -42,13 +42,13 @@ Subcommand plan_command() {
   const auto flags = std::make_shared<PlanFlags>();
   return {
       .name = "plan",
-      .summary = "Say whether manifests would start now, where, and at whose cost",
+      .summary = "Say whether manifests would start now, where, and what they would evict",
       .examples =
           "  weft plan -f job.yaml                     # exits with 1 if it would wait\n"
           "  helm template llm ./chart | weft plan -f - --direct",
       .options = flags->with({{"-f,--filename",
                                &flags->files,
-                               "Pods, or what makes them; - is standard input",
+                               "Manifests of pods or workloads; - is standard input",
                                "FILE",
                                {},
                                true}}),

@@ -1,4 +1,5 @@
-// One line on standard error, redrawn in place and erased at the end. Only on a terminal.
+// A progress bar on standard error, redrawn in place and erased at the end. It is shown only on a
+// terminal.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@ class ProgressBar {
   std::string label_;
   std::size_t total_;
   bool is_wanted_;
-  std::size_t percent_ = std::string::npos;  // As last drawn.
+  std::size_t percent_ = std::string::npos;  // The percentage that was last drawn.
 };
 
 }  // namespace weft::cli

@@ -49,7 +49,7 @@ Subcommand queues_command() {
   const auto flags = std::make_shared<AskingFlags>();
   return {
       .name = "queues",
-      .summary = "Show each queue's use against its guarantee and its limit",
+      .summary = "Show each queue's usage against its guarantee and its limit",
       .examples =
           "  weft queues\n  weft queues -o json | jq '.queues[] | select(.waitingGpus > 0) | "
           ".name'",

@@ -16,12 +16,12 @@ constexpr Duration kPatience = 5min;
 class Remote : public Answerer {
  public:
   explicit Remote(const AskingFlags& flags) : flags_(flags) {
-    // The library would log each attempt that fails.
+    // Silence gRPC, which would log each failed connection attempt.
     if (environment("GRPC_VERBOSITY").empty()) gpr_set_log_function([](gpr_log_func_args*) {});
     flags.server.empty() ? discover() : connect_as_told();
   }
 
-  // On the wire, an answer of one message is a stream like any other.
+  // On the wire a unary response is a stream of one message, so this handles every method.
   void ask(std::string_view method, const std::string& question, const Take& take) override {
     // gRPC's stub for calls by name is asynchronous. Each step is awaited before the next begins.
     grpc::CompletionQueue queue;
@@ -131,7 +131,7 @@ class Remote : public Answerer {
     return state == GRPC_CHANNEL_READY;
   }
 
-  // The caller's own identity, which is never sent without TLS.
+  // Loads the caller's credentials from the kubeconfig. They are never sent without TLS.
   std::shared_ptr<grpc::ChannelCredentials> identify(const Endpoint& endpoint) {
     const kube::Config cluster = flags_.find_cluster().value_or(kube::Config());
     if (!cluster.user.impersonation_headers.empty()) {

@@ -1,4 +1,4 @@
-// Asking the service.
+// The gRPC client that sends queries to the service.
 #pragma once
 
 #include "cli/asking.h"

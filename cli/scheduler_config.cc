@@ -19,12 +19,14 @@ Subcommand scheduler_config_command() {
       .options =
           {{"--extender-url", &flags->extender_url, "Where `weft serve` listens", "URL", {}, true},
            {"--scheduler-name", &flags->scheduler_name, "As given to `weft serve`", "NAME"},
-           {"--kubeconfig", &flags->kubeconfig, "For a kube-scheduler outside the cluster", "FILE"},
-           {"--leader-elect", &flags->leader_elect, "For several replicas of kube-scheduler"},
+           {"--kubeconfig", &flags->kubeconfig,
+            "The kubeconfig of a kube-scheduler outside the cluster", "FILE"},
+           {"--leader-elect", &flags->leader_elect,
+            "Enable leader election among kube-scheduler's replicas"},
            {"--ca-file", &flags->ca_file, "The CA of weft's certificate", "FILE"},
            {"--cert-file", &flags->cert_file, "kube-scheduler's client certificate", "FILE"},
-           {"--key-file", &flags->key_file, "Its key", "FILE"},
-           {"-o,--output", &flags->output, "The format", "", {"yaml", "json"}}},
+           {"--key-file", &flags->key_file, "The key of that client certificate", "FILE"},
+           {"-o,--output", &flags->output, "Output format", "", {"yaml", "json"}}},
       .run =
           [flags] {
             print(flags->output == "json" ? scheduler_config_json(*flags)

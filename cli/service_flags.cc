@@ -21,7 +21,7 @@ Option ServiceFlags::kubeconfig_option() {
 }
 
 Option ServiceFlags::log_level_option() {
-  return {"--log-level", &log_level, "The least that is logged", "", log_levels()};
+  return {"--log-level", &log_level, "The lowest level that is logged", "", log_levels()};
 }
 
 void ServiceFlags::set_log_threshold() const {

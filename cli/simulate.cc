@@ -28,7 +28,7 @@ struct SimulateFlags {
   std::string output = "text";
 };
 
-// Before the run, which may be long.
+// Checks the paths before the simulation starts, since it may run for a long time.
 void check_paths(const SimulateFlags& flags) {
   namespace fs = std::filesystem;
   std::vector<std::string> inputs = flags.settings;
@@ -70,7 +70,7 @@ sim::Scenario read_inputs(const SimulateFlags& flags) {
   return sim::read_scenario(inputs);
 }
 
-// The chosen one, and for a report the others after it.
+// Returns the chosen policy, followed by all the others if a report was requested.
 std::vector<sim::Policy> list_policies(const SimulateFlags& flags) {
   std::vector<sim::Policy> policies;
   for (std::size_t i = 0; i < sim::kPolicyNames.size(); ++i) {
@@ -150,7 +150,7 @@ Subcommand simulate_command() {
           "  weft snapshot | weft simulate --nodes - --jobs jobs.yaml --settings quotas.yaml",
       .options = {{.names = "--nodes",
                    .value = &flags->nodes,
-                   .help = "CSV as openb's, Node manifests, or a snapshot; - is standard input",
+                   .help = "openb CSV, Node manifests, or a snapshot; - is standard input",
                    .placeholder = "FILE",
                    .required = true},
                   {.names = "--jobs",
@@ -158,19 +158,22 @@ Subcommand simulate_command() {
                    .help = "openb or ITP CSV, manifests, or a snapshot; - is standard input",
                    .placeholder = "FILE",
                    .required = true},
-                  {"--settings", &flags->settings, "Queues, levels and the rest", "FILE"},
+                  {"--settings", &flags->settings,
+                   "Settings files, with queues, topology levels and so on", "FILE"},
                   {"--mode",
                    &flags->mode,
                    "fill: jobs come in file order, never leave, and are dropped if they do not "
-                   "fit. replay: by their times. Default: replay, but fill for CSV with no times",
+                   "fit. replay: jobs arrive and end at their own times. Default: replay, but fill "
+                   "for CSV with no times",
                    "",
                    {"fill", "replay"}},
-                  {"--policy", &flags->policy, "weft's own, or a baseline", "", policies},
+                  {"--policy", &flags->policy, "The scheduling policy: weft's own, or a baseline",
+                   "", policies},
                   {"--placements", &flags->placements,
                    "Write CSV job,node,gpus,start,end: a row for each pod placed", "FILE"},
                   {"--report", &flags->report, "Run every policy, and write one HTML page of plots",
                    "FILE"},
-                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+                  {"-o,--output", &flags->output, "Output format", "", {"text", "json"}}},
       .run = [flags] { return run(*flags); },
   };
 }

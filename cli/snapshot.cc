@@ -11,9 +11,10 @@ Subcommand snapshot_command() {
   flags->output = "json";
   return {
       .name = "snapshot",
-      .summary = "Save all that decisions depend on, to ask about offline",
+      .summary = "Save the state that decisions depend on, for offline queries",
       .examples = "  weft snapshot > cluster.json\n  weft plan -f job.yaml --snapshot cluster.json",
-      .options = flags->with({{"FILE", &flags->file, "Where to write it"}}, {"json"}),
+      .options = flags->with({{"FILE", &flags->file, "The file to write; - is standard output"}},
+                             {"json"}),
       .run =
           [flags] {
             std::string text;

@@ -1,5 +1,5 @@
-// What a subcommand tells `main` about itself. Only main.cc sees the parsing library, which is slow
-// to compile.
+// How a subcommand declares itself to `main`. Only main.cc includes CLI11, which is slow to
+// compile.
 #pragma once
 
 #include <cstdint>
@@ -27,14 +27,14 @@ struct Subcommand {
   std::string name;
   std::string summary;
   std::string examples;
-  std::vector<Option> options;  // They point into what `run` owns.
+  std::vector<Option> options;  // Their values point into storage that `run` owns.
   std::function<Exit()> run;    // May throw, which is reported as a failure.
 };
 
-// To standard output, at once. Throws if that fails.
+// Writes to standard output and flushes it. Throws if that fails.
 void print(std::string_view text);
 
-// One line, to standard error.
+// Writes one message to standard error, prefixed with "weft: ".
 void complain(const std::string& text);
 
 Subcommand serve_command();

@@ -23,7 +23,7 @@ std::size_t screen_width() {
 }
 
 std::string wrap(std::string_view text, std::size_t indent) {
-  // For a program, a sentence stays on one line.
+  // Output that is piped or redirected is not wrapped.
   std::string plain = printable(text);
   if (isatty(STDOUT_FILENO) != 1) return plain;
   const std::size_t width = std::min<std::size_t>(screen_width(), 120);
@@ -44,7 +44,7 @@ std::string wrap(std::string_view text, std::size_t indent) {
 std::string printable_json(std::string_view json) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(json, '\n')) {
-    // DEL is the one that `printable` would not spell as JSON does.
+    // DEL is the only character that `printable` escapes differently from JSON.
     std::vector<std::string> pieces;
     for (const std::string_view piece : split(line, '\x7F')) pieces.push_back(printable(piece));
     lines.push_back(join(pieces, "\\u007f"));

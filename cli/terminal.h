@@ -1,4 +1,4 @@
-// Output for people.
+// Formatting of human-readable output.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace weft::cli {
 
-// As 256-colour terminals number them.
+// The values are the colour codes of 256-colour terminals.
 enum class Colour : std::uint8_t {
   grey = 244,
   blue = 33,
@@ -20,18 +20,18 @@ enum class Colour : std::uint8_t {
   purple = 129
 };
 
-// Only on a terminal, and not under $NO_COLOR.
+// Colours the text, but only on a terminal and unless $NO_COLOR is set.
 std::string paint(std::string_view text, Colour colour);
-// Of the terminal, or 100.
+// Returns the terminal's width, or 100 if there is no terminal.
 std::size_t screen_width();
 
-// Printable, and broken between words. Lines after the first are indented.
+// Escapes control characters and wraps between words. Lines after the first are indented.
 std::string wrap(std::string_view text, std::size_t indent);
-// The same JSON, with escapes for the characters that a terminal would obey.
+// Returns equivalent JSON in which terminal control characters are escaped.
 std::string printable_json(std::string_view json);
-// "4", "0.43".
+// Formats a number with up to two decimals: "4", "0.43".
 std::string format_number(double number);
-// As kubectl gives an age: "45s", "12m", "3h5m", "2d4h".
+// Formats an age as kubectl does: "45s", "12m", "3h5m", "2d4h".
 std::string format_age(Duration age);
 std::string or_dash(std::string_view text);
 

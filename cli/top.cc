@@ -72,7 +72,7 @@ class Drawing {
         "{}\nEach {} is {} free, {}-{} tenths in use, {} full, or {} failed.{}\n", out_,
         in_full_ ? "GPU" : "node", draw_cell(0, false), draw_cell(0.1, false),
         draw_cell(0.9, false), draw_cell(1, false), draw_cell(0, true),
-        in_full_ ? " R: reserved for the first in line. C: cordoned or not ready." : "");
+        in_full_ ? " R: reserved for the queue head. C: cordoned or not ready." : "");
   }
 
  private:
@@ -141,7 +141,7 @@ Subcommand top_command() {
           "# with the pods on each GPU",
       .options = flags->with({{"--by",
                                &flags->by,
-                               "What one cell is; auto is gpu up to 256 nodes",
+                               "What one cell shows; auto is gpu up to 256 nodes",
                                "",
                                {"auto", "gpu", "node"}}}),
       .run = [flags] { return run(*flags); },

@@ -18,7 +18,7 @@ struct TopologyFlags {
   std::string output = "text";
 };
 
-// nvidia-smi serves where its library is out of reach.
+// Reads this machine's topology from NVML, or from nvidia-smi if that fails.
 Topology look_at_this_machine() {
   try {
     Hardware hardware({});
@@ -80,7 +80,7 @@ Subcommand topology_command() {
       .options = {{"FILE", &flags->file,
                    "What nvidia-smi, rocm-smi or amd-smi print, hwloc or NCCL XML, or weft's JSON; "
                    "- is standard input (default: this machine)"},
-                  {"-o,--output", &flags->output, "The format", "", {"text", "json"}}},
+                  {"-o,--output", &flags->output, "Output format", "", {"text", "json"}}},
       .run = [flags] { return run(*flags); },
   };
 }

@@ -68,9 +68,9 @@ Subcommand usage_command() {
       .options = flags->with(
           {{"--from", &flags->from, "The first day or month, in UTC (default: 30 days in all)",
             "DAY"},
-           {"--to", &flags->to, "The last, which is included (default: today)", "DAY"},
-           {"--by", &flags->by, "Of day, queue, namespace, cost-center, model (default: queue)",
-            "KEY,..."}},
+           {"--to", &flags->to, "The last day or month, inclusive (default: today)", "DAY"},
+           {"--by", &flags->by,
+            "Group by day, queue, namespace, cost-center, model (default: queue)", "KEY,..."}},
           {"text", "json", "csv"}),
       .run = [flags] { return run(*flags); },
   };

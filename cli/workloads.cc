@@ -25,7 +25,7 @@ std::string table(std::string_view title, std::vector<TableRow> rows) {
   rows.resize(rows.size() - left_out);
   return fmt::format(
       "{}:\n{}{}", title, format_table(rows, 2),
-      left_out > 0 ? fmt::format("  and {} more, which -o json has\n", left_out) : "");
+      left_out > 0 ? fmt::format("  and {} more, which -o json lists\n", left_out) : "");
 }
 
 std::string name_state(v1::State state, Mood mood) {
@@ -93,8 +93,8 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
     out += line("Why", workload.message());
   }
   if (workload.place_in_line() > 0) {
-    out += line("In line",
-                fmt::format("place {} of {}", workload.place_in_line(), workload.length_of_line()));
+    out += line("Position", fmt::format("{} of {} in the scheduling queue",
+                                        workload.place_in_line(), workload.length_of_line()));
   }
   out += line("Start", workload.outlook());
   out += line("Why there", workload.why_there());
@@ -112,7 +112,8 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
 
 }  // namespace
 
-// Of many, the first with each status stands for the rest, and so does any that has victims.
+// With more than three workloads, only the first with each status and those with victims are shown
+// in full. The others get one table row each.
 std::string show_workloads(const google::protobuf::RepeatedPtrField<v1::Workload>& workloads,
                            Mood mood) {
   std::vector<std::string> parts;

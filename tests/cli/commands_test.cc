@@ -86,7 +86,7 @@ TEST(Check, AnswersNoWithTheFileAndTheLine) {
   EXPECT_EQ(shell("weft check /no/such/file").status, 2);
 }
 
-// One document with every key, and each of its values and keys spoilt in turn in several ways.
+// Takes one document that has every key, and corrupts each of its values and keys in several ways.
 TEST(Check, AgreesWithTheSchema) {
   const JsonValue whole = JsonValue::parse(R"({"version":1,"nodeSelector":{"pool":"gpu"},
       "levels":[{"name":"rack","label":"r"}],"restartHold":"2m","evictions":false,"unmatched":"refuse",

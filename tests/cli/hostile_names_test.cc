@@ -1,4 +1,4 @@
-// Whatever a name holds, it stays text in the terminal, in the report and in a spreadsheet.
+// Special characters in a name stay plain text in the terminal, in the report and in a spreadsheet.
 #include <array>
 
 #include "base/json.h"
@@ -15,13 +15,13 @@ constexpr std::string_view kName =
 constexpr auto kObeyed = std::to_array<std::string_view>(
     {"\x1b", "\x07", "\x7F", "\u009B", "\xE2\x80\xAC", "\xFF", "\nweft: forged"});
 
-// With each $ as the name, within a string of JSON or YAML.
+// Replaces each $ with the name, escaped for a JSON or YAML string.
 std::string naming(const std::string& text) {
   const std::string quoted = JsonValue(kName).dump(-1, ' ', /*ensure_ascii=*/true);
   return replaced(text, "$", quoted.substr(1, quoted.size() - 2));
 }
 
-// The same, as a string within another such document.
+// The same, escaped again for use as a string within another such document.
 std::string nested(const std::string& text) { return to_text(naming(text)); }
 
 std::string hostile_snapshot() {

@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-// `text` that many times, with # as its number from 0, and % as the next.
+// Repeats `text`, replacing # with the repetition's number from 0, and % with the next number.
 std::string times(int count, const std::string& text) {
   std::string out;
   for (int i = 0; i < count; ++i) {
@@ -191,7 +191,7 @@ TEST(Limits, OfSettings) {
   });
 }
 
-TEST(Limits, LeaveRoomForLargeInputs) {
+TEST(Limits, AllowLargeInputs) {
   const std::string many_queues = "queues:\n- &q {name: all, namespaces: [" + times(100, "n#,") +
                                   "]}\n" + times(4095, "- {<<: *q, name: q#}\n");
   const Program weft;

@@ -1,4 +1,4 @@
-// Runs build/weft in a folder of its own, where a few small, sound inputs lie ready.
+// Runs build/weft in a folder of its own, which contains a few small, valid input files.
 #pragma once
 
 #include <fmt/core.h>
@@ -38,7 +38,8 @@ class Program {
     write_file(folder_ / name, content);
   }
 
-  // `arguments` go through a shell. The caps are generous for a refusal, and stop a runaway.
+  // `arguments` go through a shell. The resource limits are ample for rejecting bad input, and stop
+  // a runaway process.
   CommandResult run(std::string_view arguments) const {
     const std::string line = fmt::format(
         R"(cd "$FOLDER" && exec prlimit --cpu=30 --as=1073741824 "$PROGRAM" {})", arguments);
