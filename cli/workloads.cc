@@ -93,7 +93,7 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
     out += line("Why", workload.message());
   }
   if (workload.place_in_line() > 0) {
-    out += line("Position", fmt::format("{} of {} in the scheduling queue",
+    out += line("Position", fmt::format("place {} of {} in the scheduling queue",
                                         workload.place_in_line(), workload.length_of_line()));
   }
   out += line("Start", workload.outlook());

@@ -1,4 +1,4 @@
-// The calls to bind that wait for the scheduler's answer. Safe from any thread.
+// The calls to bind that wait for the scheduler's answer. Thread-safe.
 #pragma once
 
 #include <future>

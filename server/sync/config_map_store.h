@@ -1,5 +1,5 @@
 // The ConfigMaps that weft alone writes, and reads once at the start of a term. Failures are logged
-// and counted. Safe from any thread.
+// and counted. Thread-safe.
 #pragma once
 
 #include <functional>

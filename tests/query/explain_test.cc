@@ -28,7 +28,7 @@ TEST(Explain, GivesTheQueuePositionTheBlockersAndTheStart) {
   EXPECT_EQ(second.place_in_line(), 2);
   EXPECT_FALSE(second.has_expected_start());
   EXPECT_TRUE(mentions(second.outlook(),
-                       "free by 2026-03-10T13:00:30Z (in 1h30s), but it is behind 1 other"));
+                       "free by 2026-03-10T13:00:30Z (in 1h30s), but 1 workload ahead of it"));
   ASSERT_EQ(second.blockers_size(), 1);
   EXPECT_EQ(second.blockers(0).pod().name(), "short");
 
@@ -42,7 +42,8 @@ TEST(Explain, PutsWhoeverHoldsTheReservationFirst) {
                                   Manifest::pod("miswired", 2).key("require-locality", "nvlink"),
                                   Manifest::pod("big", 8), Manifest::pod("small", 2)};
   EXPECT_EQ(queries.explain("default/big").place_in_line(), 1);
-  EXPECT_TRUE(mentions(queries.explain("small").outlook(), "there is room now, but it is kept"));
+  EXPECT_TRUE(
+      mentions(queries.explain("small").outlook(), "capacity is free now, but is reserved"));
 }
 
 TEST(Explain, SaysWhyAStartIsNotKnown) {

@@ -85,7 +85,7 @@ class History {
 
 TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
   int placed = 0;
-  int with_kept_room = 0;
+  int with_reservations = 0;
   for (unsigned seed = 0; seed < 150; ++seed) {
     History history(seed);
     for (unsigned step = 0; step < 8 + seed % 20; ++step) history.step();
@@ -93,7 +93,7 @@ TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
     state.as_of = history.world.now();
     const JsonDocument memory(encode_memory(state.memory));
     state.memory = decode_memory(memory.root());
-    with_kept_room += state.memory.recovery.room.empty() ? 0 : 1;
+    with_reservations += state.memory.recovery.room.empty() ? 0 : 1;
 
     const PodSpec pod = history.make_pod();
     const v1::Workload plan = try_out(std::move(state), {{pod}}).workloads(0);
@@ -112,7 +112,7 @@ TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
     }
   }
   EXPECT_GT(placed, 50);
-  EXPECT_GT(with_kept_room, 20);
+  EXPECT_GT(with_reservations, 20);
 }
 
 TEST(Replay, AskingChangesNoDecision) {
