@@ -6,7 +6,7 @@
 namespace weft {
 namespace {
 
-// Bound at noon, with 30 s of grace.
+// The pod was bound at noon, and has a grace period of 30 s.
 Manifest timed(const std::string& name, int gpus, const std::string& cards,
                const std::string& runtime) {
   return running(Manifest::pod(name, gpus), "n1", cards)
@@ -15,7 +15,7 @@ Manifest timed(const std::string& name, int gpus, const std::string& cards,
       .key("bound-runtime", runtime);
 }
 
-TEST(Explain, GivesThePlaceInLineTheBlockersAndTheStart) {
+TEST(Explain, GivesTheQueuePositionTheBlockersAndTheStart) {
   const OfflineService queries = {Manifest::node("n1", 4),       timed("short", 2, "0,1", "1h"),
                                   timed("long", 2, "2,3", "3h"), Manifest::pod("giant", 16),
                                   Manifest::pod("first", 4),     Manifest::pod("second", 2)};
@@ -28,7 +28,7 @@ TEST(Explain, GivesThePlaceInLineTheBlockersAndTheStart) {
   EXPECT_EQ(second.place_in_line(), 2);
   EXPECT_FALSE(second.has_expected_start());
   EXPECT_TRUE(mentions(second.outlook(),
-                       "free by 2026-03-10T13:00:30Z (in 1h30s), but it is behind 1 other"));
+                       "free by 2026-03-10T13:00:30Z (in 1h30s), but 1 workload ahead of it"));
   ASSERT_EQ(second.blockers_size(), 1);
   EXPECT_EQ(second.blockers(0).pod().name(), "short");
 
@@ -42,7 +42,8 @@ TEST(Explain, PutsWhoeverHoldsTheReservationFirst) {
                                   Manifest::pod("miswired", 2).key("require-locality", "nvlink"),
                                   Manifest::pod("big", 8), Manifest::pod("small", 2)};
   EXPECT_EQ(queries.explain("default/big").place_in_line(), 1);
-  EXPECT_TRUE(mentions(queries.explain("small").outlook(), "there is room now, but it is kept"));
+  EXPECT_TRUE(
+      mentions(queries.explain("small").outlook(), "capacity is free now, but is reserved"));
 }
 
 TEST(Explain, SaysWhyAStartIsNotKnown) {
