@@ -37,7 +37,7 @@ class FullCluster {
     pass(10min);
   }
 
-  // The seconds until all that now fits has its room.
+  // The seconds until all that now fits has its capacity.
   double end_one_pod() {
     std::swap(with_gpus_[random_() % with_gpus_.size()], with_gpus_.back());
     const Stopwatch stopwatch;

@@ -1,5 +1,5 @@
 // `weft serve` beside a real API server that holds a large, full cluster. The benchmark calls
-// filter itself: kube-scheduler would not, while no node has room.
+// filter itself: kube-scheduler would not, while no node has free capacity.
 #include "base/text.h"
 #include "bench/figures.h"
 #include "bench/large_cluster.h"

@@ -70,11 +70,11 @@ std::optional<NodeId> BaselinePlacer::choose_node(const Request& request,
 // Higher is better. Best fit is that of Weng et al., "Beware of Fragmentation" (USENIX ATC 2023):
 // CPU and GPUs count equally, each against the largest node's, in whole points out of 100.
 double BaselinePlacer::score(const Free& left) const {
-  const double room =
+  const double free_share =
       (static_cast<double>(left.cpu_milli) / static_cast<double>(largest_.cpu_milli) +
        static_cast<double>(left.gpu_parts) / static_cast<double>(largest_.gpu_parts)) /
       2;
-  return policy_ == Policy::spread ? room : std::trunc((1 - room) * 100);
+  return policy_ == Policy::spread ? free_share : std::trunc((1 - room) * 100);
 }
 
 // Whole GPUs are taken in index order. A share goes to the fullest card that can hold it, or to the
@@ -112,10 +112,10 @@ Allocation BaselinePlacer::choose_cards(NodeId id, const Request& request) const
 
 void BaselinePlacer::measure(NodeId id) {
   const Node& node = cluster_[id];
-  const FreeResources room = node.free_resources();
+  const FreeResources free = node.free_resources();
   free_[static_cast<std::size_t>(id)] = {
-      node.usable_cards() * kWholeGpu - node.parts_of(node.usage.resources()), room.cpu_milli,
-      room.memory_bytes, room.gpus};
+      node.usable_cards() * kWholeGpu - node.parts_of(node.usage.resources()), free.cpu_milli,
+      free.memory_bytes, free.gpus};
 }
 
 }  // namespace weft::sim

@@ -65,16 +65,17 @@ class Fill {
     GangAsk ask = status.ask_for(status.available(), &later_stages);
     const std::string& service = pods.front().membership().service;
     if (!service.empty()) ask.other_replicas = replicas_[service];
-    const auto room = admission_.place(ask, gang.scope());
-    if (!room) {
+    const auto allocations = admission_.place(ask, gang.scope());
+    if (!allocations) {
       if (admission_.is_within_limits(demand_of(ask), gang.scope())) return Refusal{};
       return Refusal{Reason::over_quota, "It would have taken its queue past a limit."};
     }
-    accounting_.accounts().add({gang.scope(), amounts_of(cluster_, *room)});
+    accounting_.accounts().add({gang.scope(), amounts_of(cluster_, *allocations)});
 
     // The allocations are in rank order, but the outcome lists them in the job's member order.
     std::map<const Request*, const Allocation*> granted;
-    for (std::size_t i = 0; i < room->size(); ++i) granted[ask.members[i].request] = &(*room)[i];
+    for (std::size_t i = 0; i < allocations->size(); ++i)
+      granted[ask.members[i].request] = &(*allocations)[i];
     std::vector<Allocation> allocations;
     for (const Pod& pod : pods) {
       allocations.push_back(*granted.at(&pod.spec.request));

@@ -37,7 +37,7 @@ groups:
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: weft has room for pods, but kube-scheduler has not called it for 10 minutes.
+          summary: weft has capacity for pods, but kube-scheduler has not called it for 10 minutes.
           runbook: docs/operations.md#weftschedulernotcalling
 
       - alert: WeftBindingsFailing
@@ -115,7 +115,7 @@ groups:
           runbook: docs/operations.md#weftqueuestarving
 
       - alert: WeftEvictionStorm
-        # `for` outlasts the window, so that clearing room for one big gang does not count.
+        # `for` outlasts the window, so that freeing capacity for one big gang does not count.
         expr: |
           sum by (namespace) (increase(weft_evictions_total{reason!="RuntimeExceeded"}[10m])) > 10
           and sum by (namespace) (rate(weft_evictions_total{reason!="RuntimeExceeded"}[10m]))
@@ -135,7 +135,7 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "{{ humanizePercentage $value }} of the healthy GPUs are free but of no use, while pods wait for room."
+          summary: "{{ humanizePercentage $value }} of the healthy GPUs are free but of no use, while pods wait for capacity."
           runbook: docs/operations.md#weftgpusstranded
 
       - alert: WeftGpusFailed

@@ -80,7 +80,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: silent}
             exp_annotations: &not-calling
-              summary: weft has room for pods, but kube-scheduler has not called it for 10 minutes.
+              summary: weft has capacity for pods, but kube-scheduler has not called it for 10 minutes.
               runbook: docs/operations.md#weftschedulernotcalling
           - {exp_labels: {severity: critical, namespace: never-called}, exp_annotations: *not-calling}
 
@@ -264,7 +264,7 @@ tests:
               summary: weft keeps evicting, 40 pods in the last 10 minutes.
               runbook: docs/operations.md#weftevictionstorm
 
-  - name: stranded GPUs matter when they are many, and pods wait for room
+  - name: stranded GPUs matter when they are many, and pods wait for capacity
     interval: 1m
     input_series:
       - {series: 'weft_domain_gpus{namespace="wanted", level="cluster", state="stranded"}', values: 20x60}
@@ -286,7 +286,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: wanted}
             exp_annotations:
-              summary: 20% of the healthy GPUs are free but of no use, while pods wait for room.
+              summary: 20% of the healthy GPUs are free but of no use, while pods wait for capacity.
               runbook: docs/operations.md#weftgpusstranded
 
   - name: one GPU fails of eight, and one of a thousand, while two replicas report them

@@ -80,12 +80,12 @@ TEST(Plan, RefusesBadManifestsByTheirLine) {
     bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
   }
   const std::map<std::string, std::string> cases = {
-      {"", "it would make no pod"},
+      {"", "the manifests would create no pods"},
       {"kind: [", "line 1: not valid YAML"},
       {"just words", "expected keys with values"},
       {"# title\nkind: Pod", "line 2: it needs a kind and an apiVersion"},
       {"{apiVersion: v1, kind: Pod, metadata: {name: p}}", "no spec.containers"},
-      {"{apiVersion: v1, kind: Service, metadata: {name: p}}", R"(kind "Service" are passed over)"},
+      {"{apiVersion: v1, kind: Service, metadata: {name: p}}", R"(kind "Service" are ignored)"},
       {deployment("1", "priorityClassName: hihg"), R"(priorityClassName: "hihg" does not exist)"},
       {replaced(deployment("1"), "limits", "limit"), R"("limit" is not limits)"},
       {replaced(deployment("1"), "gpu: 2", "gpu: -1"), "it is negative"},
