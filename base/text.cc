@@ -168,4 +168,12 @@ std::string normalize_text(std::string_view text) {
                               {"\u202F", " "}});  // Narrow no-break space.
 }
 
+std::string without_code_fence(const std::string& text) {
+  constexpr std::string_view kFence = "```";
+  if (!trim(text).starts_with(kFence) || !trim(text).ends_with("\n```")) return text;
+  const std::size_t opening = text.find(kFence);
+  const std::size_t body = text.find('\n', opening);
+  return text.substr(0, opening) + text.substr(body, text.rfind(kFence) - body);
+}
+
 }  // namespace weft

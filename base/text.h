@@ -31,15 +31,19 @@ std::string quote(std::string_view text);
 // "1 GPU", "2 GPUs".
 std::string count_of(std::int64_t count, std::string_view noun);
 
-// The one of `known` that is at most a slip away from `word`.
+// The one of `known` that differs from `word` by at most a typo.
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> known);
 
-// `did you mean "x"?` if one of `known` is a slip away from `word`, else the list of them all.
+// `did you mean "x"?` if one of `known` differs from `word` by a typo, else the whole list.
 std::string suggest(std::string_view word, std::span<const std::string_view> known);
 
 // UTF-8 text as an editor or a browser left it, with lines ended by "\n", no-break spaces made
 // ordinary, and zero-width spaces and byte order marks removed.
 std::string normalize_text(std::string_view text);
+
+// Normalized text without the Markdown code fence around it, if any. The lines keep their numbers.
+// Version 1 of the settings and of the topology annotation allows that fence.
+std::string without_code_fence(const std::string& text);
 
 }  // namespace weft

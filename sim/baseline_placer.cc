@@ -74,7 +74,7 @@ double BaselinePlacer::score(const Free& left) const {
       (static_cast<double>(left.cpu_milli) / static_cast<double>(largest_.cpu_milli) +
        static_cast<double>(left.gpu_parts) / static_cast<double>(largest_.gpu_parts)) /
       2;
-  return policy_ == Policy::spread ? free_share : std::trunc((1 - room) * 100);
+  return policy_ == Policy::spread ? free_share : std::trunc((1 - free_share) * 100);
 }
 
 // Whole GPUs are taken in index order. A share goes to the fullest card that can hold it, or to the

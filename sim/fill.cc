@@ -76,12 +76,12 @@ class Fill {
     std::map<const Request*, const Allocation*> granted;
     for (std::size_t i = 0; i < allocations->size(); ++i)
       granted[ask.members[i].request] = &(*allocations)[i];
-    std::vector<Allocation> allocations;
+    std::vector<Allocation> in_member_order;
     for (const Pod& pod : pods) {
-      allocations.push_back(*granted.at(&pod.spec.request));
-      if (!service.empty()) replicas_[service].push_back(allocations.back().node);
+      in_member_order.push_back(*granted.at(&pod.spec.request));
+      if (!service.empty()) replicas_[service].push_back(in_member_order.back().node);
     }
-    outcome_.add(scenario_, cluster_, job, allocations, scenario_.jobs[job].submitted);
+    outcome_.add(scenario_, cluster_, job, in_member_order, scenario_.jobs[job].submitted);
     return std::nullopt;
   }
 

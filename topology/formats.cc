@@ -9,7 +9,7 @@ Topology read_topology(std::string_view pasted) {
   if (pasted.size() > kMaxTopologyBytes) {
     throw BadInput("larger than the limit of {} MiB", kMaxTopologyBytes >> 20);
   }
-  const std::string text = normalize_text(pasted);
+  const std::string text = without_code_fence(normalize_text(pasted));
   if (trim(text).empty()) throw BadInput("it is empty");
   if (trim(text).starts_with('{')) return read_topology_json(text);
   if (trim(text).starts_with('<')) return read_topology_xml(text);

@@ -70,7 +70,8 @@ std::optional<char> find_cell_separator(std::string_view text) {
   const bool has_quotes = header.find('"') != std::string_view::npos;
   for (const char separator : std::string_view(has_quotes ? ",;\t" : ",;")) {
     const std::vector<std::string> cells = read_csv_record(header, separator, kMaxCells).cells;
-    if (cells.size() > 1 && std::ranges::count(cells, kTitle) > 0) return separator;
+    const auto is_title = [&](const std::string& cell) { return cell.starts_with(kTitle); };
+    if (cells.size() > 1 && std::ranges::any_of(cells, is_title)) return separator;
   }
   return std::nullopt;
 }

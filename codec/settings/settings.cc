@@ -145,7 +145,8 @@ void SettingsReader::attempt(const std::string& place, const std::function<void(
 
 std::vector<Entry> SettingsReader::parse(std::string_view text, const std::string& place) {
   std::vector<Entry> documents;
-  attempt(place, [&] { documents = parse_yaml(text, allowance_); });
+  attempt(place,
+          [&] { documents = parse_yaml(without_code_fence(normalize_text(text)), allowance_); });
   return documents;
 }
 

@@ -1,4 +1,4 @@
-// An action is one scheduling policy. The scheduler knows its actions only by these interfaces, and
+// An action is one scheduling policy. The scheduler runs its actions through these interfaces, and
 // no action calls another.
 #pragma once
 

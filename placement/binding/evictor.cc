@@ -75,12 +75,18 @@ bool Evictor::note_refusal(Pod& victim, const std::string& error, Time now) {
   victim.refused_until = now + (persists ? kRefusalLasts : kStatusLag);
   if (!persists) {
     cancel(victim, now);
-  } else if (is_first) {
-    outbox_.notify(victim.spec.ref, "EvictionRefused",
-                   "The eviction of this pod was refused, and will be tried again: " + error);
+    return true;
+  }
+  // The refusals may go on for long, and meanwhile the pod uses none of its budgets' allowance.
+  state_.pdbs().settle(victim.spec.ref, now);
+  if (is_first) {
+    outbox_.notify(
+        victim.spec.ref, "EvictionRefused",
+        fmt::format("The eviction of this pod ({}) was refused, and will be tried again: {}",
+                    victim.eviction.cause.reason, error));
     reservations_.mark_head_stale();
   }
-  return !persists;
+  return false;
 }
 
 void Evictor::forget(Pod& pod, Time now) {
@@ -102,10 +108,10 @@ void Evictor::cancel_all(std::span<Pod* const> victims, Time now) {
   cancel_except(victims, nullptr, now);
 }
 
-void Evictor::cancel_except(std::span<Pod* const> victims, const Gang* doomed, Time now) {
+void Evictor::cancel_except(std::span<Pod* const> victims, const Gang* evicted_whole, Time now) {
   for (Pod* victim : victims) {
     if (!is_still_to_evict(victim)) continue;
-    if (doomed != nullptr && victim->gang == doomed) {
+    if (evicted_whole != nullptr && victim->gang == evicted_whole) {
       send(*victim, Persistence::insists, now);
     } else if (victim->writer.is_eviction_sent()) {
       send(*victim, Persistence::this_try, now);

@@ -54,7 +54,7 @@ class Evictor {
   void remove_record_if_unused(const std::string& lead, Time now);
 
  private:
-  void cancel_except(std::span<Pod* const> victims, const Gang* doomed, Time now);
+  void cancel_except(std::span<Pod* const> victims, const Gang* evicted_whole, Time now);
 
   State& state_;
   Reservations& reservations_;

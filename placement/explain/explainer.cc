@@ -153,8 +153,9 @@ Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
 // share a survey for as long as they would share a failed search. SchedulingQueue::review allows
 // for that.
 void Explainer::expire_cache(Time now) {
-  if (now < cache_expires_at_) return;
   const Stamp stamp = state_.cluster().stamp();
+  if (now < cache_expires_at_ || stamp == cache_swept_at_) return;
+  cache_swept_at_ = stamp;
   std::erase_if(cache_, [&](const auto& entry) { return entry.second.stamp < stamp; });
   cache_expires_at_ = now + cache_time_for(state_.accounting().count_pods());
 }

@@ -60,6 +60,7 @@ class Explainer {
 
   std::map<Request, CachedRefusal> cache_;  // For lone pods.
   Time cache_expires_at_;
+  Stamp cache_swept_at_ = 0;
 };
 
 }  // namespace weft

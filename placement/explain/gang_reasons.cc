@@ -131,11 +131,11 @@ class GangExplainer {
         capacity.most_on_a_node == 1 && *depth < network_.node_depth() ? "node" : "member";
     const std::string has =
         noun == "node" ? count_of(fitting, "free node") : "capacity for " + count_of(fitting, noun);
-    const std::string_view hopeless = pinned ? " It would be too small even if empty."
-                                             : " None would be large enough even if empty.";
+    const std::string_view even_if_empty = pinned ? " It would be too small even if empty."
+                                                  : " None would be large enough even if empty.";
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
                        printable(network_[best].name), has,
-                       most_if_empty < shape.count() ? hopeless : "");
+                       most_if_empty < shape.count() ? even_if_empty : "");
   }
 
   // Explains the remaining case, in which each shape fits by itself but the whole gang does not.

@@ -26,7 +26,7 @@ std::vector<PdbSpec> PdbTracker::all() const {
 std::vector<const PdbSpec*> PdbTracker::covering(const PodSpec& pod) const {
   std::vector<const PdbSpec*> found;
   const auto budgets = by_namespace_.find(pod.ref.ns);
-  // The API server asks no pdb about a pod that is Pending.
+  // The API server evicts a Pending pod whatever its PodDisruptionBudgets say.
   if (budgets == by_namespace_.end() || pod.is_starting) return found;
   const auto holds = [&](const Requirement& each) { return each.matches(pod.membership.labels); };
   for (const auto& [uid, entry] : budgets->second) {

@@ -171,10 +171,10 @@ tests:
       - {series: 'weft_leader{namespace="refused", instance="b"}', values: 0x7 1x8}
       - {series: 'weft_settings_valid{namespace="refused", instance="a"}', values: 0x7 stale}
       - {series: 'weft_settings_valid{namespace="refused", instance="b"}', values: _x8 0x8}
-      - {series: 'weft_leader{namespace="mended", instance="a"}', values: 0x16}
-      - {series: 'weft_leader{namespace="mended", instance="b"}', values: 1x16}
-      - {series: 'weft_settings_valid{namespace="mended", instance="a"}', values: 0x16}
-      - {series: 'weft_settings_valid{namespace="mended", instance="b"}', values: 0x10 1x5}
+      - {series: 'weft_leader{namespace="fixed", instance="a"}', values: 0x16}
+      - {series: 'weft_leader{namespace="fixed", instance="b"}', values: 1x16}
+      - {series: 'weft_settings_valid{namespace="fixed", instance="a"}', values: 0x16}
+      - {series: 'weft_settings_valid{namespace="fixed", instance="b"}', values: 0x10 1x5}
     alert_rule_test:
       - {alertname: WeftSettingsRefused, eval_time: 10m}
       - alertname: WeftSettingsRefused

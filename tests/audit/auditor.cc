@@ -12,9 +12,9 @@ constexpr Seconds kRounding{1e-6};
 
 bool uses_gpus(const Pod& pod) { return !pod.node.empty() && !pod.finished; }
 
-int total_of(const Claim& claim) {
+int total_of(const Record& record) {
   int total = 0;
-  for (const auto& [node, amount] : claim.room) total += amount;
+  for (const auto& [node, amount] : record.capacity) total += amount;
   return total;
 }
 
@@ -47,7 +47,7 @@ void Auditor::see(const Pod& pod) {
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound) examine_binding(pod);
   if (pod.terminating && !before.terminating) note_loss(pod);
-  follow_claim(before, pod);
+  follow_record(before, pod);
   recount(pod);
   if (!is_newly_bound) return;
   job.bound_at = times_[pod.uid].bound_at = now_;
@@ -94,7 +94,7 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
   if (!pod.terminating || !evicted_.contains(uid)) {
     job.evicted_at = now_;
     // weft is evicting from the gang again, so earlier faults do not explain why it would stop.
-    excuses_.revoke({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_claim},
+    excuses_.revoke({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_record},
                     pod.job);
   }
   if (!evicted_.insert(uid).second) return;
@@ -118,8 +118,9 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
   job.was_cut = true;
 }
 
-void Auditor::see_claim_request(const std::string& uid, const Claim& claim, Seconds known_until) {
-  if (pods_.contains(uid)) preemption_of(pods_.at(uid), claim, known_until);
+void Auditor::see_record_request(const std::string& uid, const Record& record,
+                                 Seconds known_until) {
+  if (pods_.contains(uid)) preemption_of(pods_.at(uid), record, known_until);
 }
 
 void Auditor::see_refused_eviction(const std::string& uid) {
@@ -144,9 +145,9 @@ void Auditor::see_restart(const Restart& restart) {
       excuses_.grant(Excuse::late_eviction, pod->job, pod->node, now_);
   }
   for (const auto& [uid, pod] : pods_) {
-    // The claim was the only record of which gang weft was evicting.
+    // The record was the only record of which gang weft was evicting.
     if (const Job& job = jobs_.at(pod.job); job.was_cut && gone_.contains(job.evicted_for)) {
-      excuses_.grant(Excuse::lost_claim, pod.job, pod.node, now_);
+      excuses_.grant(Excuse::lost_record, pod.job, pod.node, now_);
     }
     for (const Preemption& each : preemptions_) {
       if (clock_skew_ > kHarmfulSkew && pod.terminating && each.nodes.contains(pod.node)) {
@@ -175,7 +176,7 @@ void Auditor::expect_settled() {
   }
   for (const auto& [name, job] : jobs_) examine_gang(name, job);
   for (const auto& [uid, pod] : pods_) {
-    if (pod.claim && !pod.finished) find(uid + " is left with a claim on capacity");
+    if (pod.record && !pod.finished) find(uid + " is left with a stored preemption");
   }
 }
 
@@ -193,7 +194,7 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
   } else if (job.was_cut) {
     const Excuses::Breach breach = after(job.evicted_at.value_or(now_));
     std::optional<Excuse> excuse =
-        excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_claim,
+        excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_record,
                        Excuse::late_eviction},
                       breach);
     // weft took only members past the minimum, and the gang lost another at about that time.
@@ -256,15 +257,15 @@ void Auditor::examine_cards(const Pod& pod) {
   }
 }
 
-void Auditor::follow_claim(const Pod& before, const Pod& pod) {
+void Auditor::follow_record(const Pod& before, const Pod& pod) {
   const Seconds seen_at = times_.at(pod.uid).seen_at;
-  if (before.claim && pod.claim != before.claim) {
-    preemption_of(pod, *before.claim, seen_at).ended_at = now_;
+  if (before.record && pod.record != before.record) {
+    preemption_of(pod, *before.record, seen_at).ended_at = now_;
   }
-  if (pod.claim && pod.claim != before.claim) {
-    Preemption& preemption = preemption_of(pod, *pod.claim, seen_at);
+  if (pod.record && pod.record != before.record) {
+    Preemption& preemption = preemption_of(pod, *pod.record, seen_at);
     preemption.ended_at.reset();
-    for (const std::string& uid : pod.claim->victims) {
+    for (const std::string& uid : pod.record->victims) {
       victim_of_[uid] = static_cast<std::size_t>(&preemption - preemptions_.data());
     }
   }
@@ -274,16 +275,16 @@ void Auditor::follow_claim(const Pod& before, const Pod& pod) {
   }
 }
 
-// A claim is examined when it is first seen.
-Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Claim& claim,
+// A record is examined when it is first seen.
+Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Record& record,
                                             Seconds known_until) {
   const auto known = std::ranges::find_if(preemptions_, [&](const Preemption& each) {
-    return each.lead == lead.uid && each.claim == claim;
+    return each.lead == lead.uid && each.record == record;
   });
   if (known != preemptions_.end()) return *known;
-  examine_claim(lead, claim, known_until);
-  Preemption& preemption = preemptions_.emplace_back(Preemption{lead.job, lead.uid, claim});
-  for (const auto& [node, amount] : claim.room) add_node_to(preemption, node);
+  examine_record(lead, record, known_until);
+  Preemption& preemption = preemptions_.emplace_back(Preemption{lead.job, lead.uid, record});
+  for (const auto& [node, amount] : record.capacity) add_node_to(preemption, node);
   return preemption;
 }
 
@@ -298,83 +299,84 @@ void Auditor::add_node_to(Preemption& preemption, const std::string& node) {
   }
 }
 
-void Auditor::examine_claim(const Pod& claimant, const Claim& claim, Seconds known_until) {
+void Auditor::examine_record(const Pod& preemptor, const Record& record, Seconds known_until) {
   std::set<std::string> victim_jobs;
-  for (const std::string& uid : claim.victims) {
+  for (const std::string& uid : record.victims) {
     if (recall(uid) == nullptr) return;  // It came and went while the watch was broken.
     const Pod& victim = *recall(uid);
-    const bool is_reclaim = victim.queue != claimant.queue;
+    const bool is_reclaim = victim.queue != preemptor.queue;
     victim_jobs.insert(victim.job);
-    if (!is_reclaim && victim.priority >= claimant.priority) {
-      find(uid + " is to go for " + claimant.job + ", whose priority is no higher");
+    if (!is_reclaim && victim.priority >= preemptor.priority) {
+      find(uid + " is to go for " + preemptor.job + ", whose priority is no higher");
     }
-    if (is_reclaim && exceeds_guarantee(claimant, claim, known_until)) {
-      find(uid + " is to go for " + claimant.job + ", which is past its queue's guarantee");
+    if (is_reclaim && exceeds_guarantee(preemptor, record, known_until)) {
+      find(uid + " is to go for " + preemptor.job + ", which is past its queue's guarantee");
     }
   }
   for (const std::string& job : victim_jobs) {
-    if (!is_needless(job, claimant, claim)) continue;
-    const bool is_excused = may_be_needed_for_reservation(job, claimant, claim, known_until);
+    if (!is_needless(job, preemptor, record)) continue;
+    const bool is_excused = may_be_needed_for_reservation(job, preemptor, record, known_until);
     excuse_or_find(is_excused ? std::optional(Excuse::beside_reservation) : std::nullopt,
-                   job + " is a needless victim of " + claimant.job);
+                   job + " is a needless victim of " + preemptor.job);
   }
 }
 
 // The queue's use counts the pods that weft knew to be bound and that nothing is about to remove.
-bool Auditor::exceeds_guarantee(const Pod& claimant, const Claim& claim,
+bool Auditor::exceeds_guarantee(const Pod& preemptor, const Record& record,
                                 Seconds known_until) const {
-  int used = total_of(claim);
+  int used = total_of(record);
   for (const auto& [uid, pod] : pods_) {
-    if (pod.queue != claimant.queue || !uses_gpus(pod) || !nodes_.contains(pod.node)) continue;
+    if (pod.queue != preemptor.queue || !uses_gpus(pod) || !nodes_.contains(pod.node)) continue;
     const auto names_it = [&, &uid = uid](const Preemption& each) {
-      return each.ended_at.value_or(now_) >= known_until && each.claim.victims.contains(uid);
+      return each.ended_at.value_or(now_) >= known_until && each.record.victims.contains(uid);
     };
     const bool is_leaving = pod.terminating || evicted_.contains(uid) ||
-                            claim.victims.contains(uid) ||
+                            record.victims.contains(uid) ||
                             std::ranges::any_of(preemptions_, names_it);
     if (!is_leaving && times_.at(uid).bound_at < known_until) used += pod.asks;
   }
-  return used > quotas_.at(claimant.queue).guarantee;
+  return used > quotas_.at(preemptor.queue).guarantee;
 }
 
 // A preemptor leaves the capacity of the head of the queue free, and may evict for both. The API
 // server does not show a reservation, so any waiting job that may be ahead counts as its owner.
-bool Auditor::may_be_needed_for_reservation(const std::string& job, const Pod& claimant,
-                                            const Claim& claim, Seconds known_until) const {
+bool Auditor::may_be_needed_for_reservation(const std::string& job, const Pod& preemptor,
+                                            const Record& record, Seconds known_until) const {
   if (!has_reservations_) return false;
   int reserved = 0;
   for (const auto& [uid, times] : times_) {
     const Pod& pod = *recall(uid);
     const bool waited = times.bound_at.value_or(times.gone_at.value_or(now_)) >= known_until;
-    const bool may_be_ahead = pod.queue != claimant.queue || pod.priority >= claimant.priority ||
+    const bool may_be_ahead = pod.queue != preemptor.queue || pod.priority >= preemptor.priority ||
                               (pod.minimum > 1 && jobs_.at(pod.job).bound_at);
-    if (waited && may_be_ahead && pod.job != claimant.job) {
+    if (waited && may_be_ahead && pod.job != preemptor.job) {
       reserved = std::max(reserved, pod.minimum * std::max(pod.asks, kCard));
     }
   }
   // A gang also gives up what is reserved for the members that it has lost.
   std::set<std::string> nodes = jobs_.at(job).nodes;
-  for (const std::string& uid : claim.victims) {
+  for (const std::string& uid : record.victims) {
     if (recall(uid)->job == job) nodes.insert(recall(uid)->node);
   }
   return std::ranges::any_of(nodes, [&](const std::string& node) {
-    if (!claim.room.contains(node)) return false;
-    Claim for_both = claim;
-    for_both.room[node] += reserved;
-    return !is_needless(job, claimant, for_both);
+    if (!record.capacity.contains(node)) return false;
+    Record for_both = record;
+    for_both.capacity[node] += reserved;
+    return !is_needless(job, preemptor, for_both);
   });
 }
 
-// The other victims alone would free all the capacity claimed, and all the quota. Free GPUs are
+// The other victims alone would free all the capacity reserved, and all the quota. Free GPUs are
 // left out of account, since weft may have promised those to pods that do not show it yet.
-bool Auditor::is_needless(const std::string& job, const Pod& claimant, const Claim& claim) const {
-  std::map<std::string, int> lacking = claim.room;
-  int quota_lacking = total_of(claim);
+bool Auditor::is_needless(const std::string& job, const Pod& preemptor,
+                          const Record& record) const {
+  std::map<std::string, int> lacking = record.capacity;
+  int quota_lacking = total_of(record);
   bool frees_quota = false;
   bool reclaims = false;  // Then its queue has to come down to its guarantee, however far.
-  for (const std::string& uid : claim.victims) {
+  for (const std::string& uid : record.victims) {
     const Pod& victim = *recall(uid);
-    const bool is_own = victim.queue == claimant.queue;
+    const bool is_own = victim.queue == preemptor.queue;
     frees_quota = frees_quota || (victim.job == job && is_own);
     reclaims = reclaims || !is_own;
     if (victim.job == job) continue;

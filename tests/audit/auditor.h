@@ -15,11 +15,11 @@ namespace audit {
 
 inline constexpr int kCard = 100;  // Amounts of GPU are in percent.
 
-struct Claim {
-  std::map<std::string, int> room;  // By node.
+struct Record {
+  std::map<std::string, int> capacity;  // By node.
   std::set<std::string> victims;
 
-  bool operator==(const Claim&) const = default;
+  bool operator==(const Record&) const = default;
 };
 
 struct Pod {
@@ -37,7 +37,7 @@ struct Pod {
   std::vector<int> cards;
   bool terminating = false;
   bool finished = false;
-  std::optional<Claim> claim;
+  std::optional<Record> record;
 };
 
 struct Quota {
@@ -58,7 +58,7 @@ class Auditor {
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
   // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
   // shown every change before `known_until`.
-  void see_claim_request(const std::string& uid, const Claim& claim, Seconds known_until);
+  void see_record_request(const std::string& uid, const Record& record, Seconds known_until);
 
   // Faults, for a caller that injects them. The excuses follow from these and from the objects.
   void see_refused_eviction(const std::string& uid);
@@ -107,7 +107,7 @@ class Auditor {
     bool has_run_whole = false;  // With all of that minimum there at once.
     bool was_cut = false;        // Since it was last at its minimum, weft has evicted from it.
     std::set<std::string> nodes;      // Where it has run since it last had no member running.
-    std::string evicted_for;          // The pod whose claim named its last victim.
+    std::string evicted_for;          // The pod whose record named its last victim.
     std::optional<Seconds> bound_at;  // These three are the latest such times.
     std::optional<Seconds> evicted_at;
     std::optional<Seconds> lost_member_at;
@@ -119,13 +119,13 @@ class Auditor {
     std::optional<Seconds> bound_at;
     std::optional<Seconds> gone_at;
   };
-  // One claim of one pod.
+  // One record of one pod.
   struct Preemption {
     std::string job;
     std::string lead;
-    Claim claim;
-    std::set<std::string> nodes;        // Those claimed, and those that its job was nominated for.
-    std::optional<Seconds> ended_at;    // When the claim was removed.
+    Record record;
+    std::set<std::string> nodes;        // Those reserved, and those that its job was nominated for.
+    std::optional<Seconds> ended_at;    // When the record was removed.
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };
 
@@ -133,14 +133,14 @@ class Auditor {
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
   void examine_gang(const std::string& name, const Job& job);
-  void follow_claim(const Pod& before, const Pod& pod);
-  Preemption& preemption_of(const Pod& lead, const Claim& claim, Seconds known_until);
+  void follow_record(const Pod& before, const Pod& pod);
+  Preemption& preemption_of(const Pod& lead, const Record& record, Seconds known_until);
   void add_node_to(Preemption& preemption, const std::string& node);
-  void examine_claim(const Pod& claimant, const Claim& claim, Seconds known_until);
-  bool exceeds_guarantee(const Pod& claimant, const Claim& claim, Seconds known_until) const;
-  bool is_needless(const std::string& job, const Pod& claimant, const Claim& claim) const;
-  bool may_be_needed_for_reservation(const std::string& job, const Pod& claimant,
-                                     const Claim& claim, Seconds known_until) const;
+  void examine_record(const Pod& preemptor, const Record& record, Seconds known_until);
+  bool exceeds_guarantee(const Pod& preemptor, const Record& record, Seconds known_until) const;
+  bool is_needless(const std::string& job, const Pod& preemptor, const Record& record) const;
+  bool may_be_needed_for_reservation(const std::string& job, const Pod& preemptor,
+                                     const Record& record, Seconds known_until) const;
   std::optional<Excuse> find_excuse(const Preemption& preemption) const;
   void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
   const Pod* recall(const std::string& uid) const;

@@ -26,7 +26,7 @@ enum class Excuse : std::uint8_t {
   // A gang is left below its minimum.
   refused_member,
   unanswered_eviction,
-  lost_claim,
+  lost_record,
   late_eviction,
   unsaved_deletion,
   late_replacement,
@@ -37,7 +37,7 @@ enum class Excuse : std::uint8_t {
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
     {"lost_node", "lost_member", "refused_victim", "skewed_clock", "refused_member",
-     "unanswered_eviction", "lost_claim", "late_eviction", "unsaved_deletion", "late_replacement",
+     "unanswered_eviction", "lost_record", "late_eviction", "unsaved_deletion", "late_replacement",
      "lost_peer", "beside_reservation"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;

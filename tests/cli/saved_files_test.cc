@@ -65,12 +65,15 @@ TEST(SavedFiles, ReadAlikeInTheirOwnForms) {
   const std::string matrix(kMatrix);
   const std::string pod(kPod);
   const std::string nodes = "sn,gpu\na,4\nb,2\n";
+  const std::string topology = read_as(std::string(kTopology) + " -o json", matrix);
   const std::vector<Case> cases = {
       {kTopology, matrix, replaced(matrix, "\t", ";")},
       {kTopology, matrix, replaced(replaced(matrix, "0-3,8-11", "\"0-3,8-11\""), "\t", ",")},
       {kTopology, matrix, '"' + replaced(replaced(matrix, "\t", "\"\t\""), "\n", "\"\n\"") + '"'},
       {kTopology, matrix, "```text\n" + matrix + "```\n"},
       {kTopology, matrix, replaced(replaced(matrix, "\t", "; "), "CPU Affinity", "CPU AFFINITY")},
+      {kTopology, topology, "```json\n" + topology + "\n```\n"},
+      {kCheck, "evictions: false\n", "```yaml\nevictions: false\n```\n"},
       {kTop, snapshot_of(""), replaced(snapshot_of(""), "10T12", "10 12")},
       {kNodes, nodes, "```csv\n" + nodes + "```\n"},
       {kNodes, nodes, "Our nodes\n\nSN;GPU\na;\"4\"\n;\nb;2,0\n"},
@@ -95,7 +98,7 @@ TEST(SavedFiles, AreElseRefusedWithTheCause) {
        "not valid JSON: parse error at line 1"},
       {kJobs, "$ kubectl get pod -o json\n" + std::string(kPod), "not valid YAML"},
       {kPlan, replaced(std::string(kPod), "NAME", R"(\ud83d)"), "invalid unicode"},
-      {kCheck, "```yaml\nevictions: true\n```\n", "delete the lines of backticks"},
+      {kPlan, "```json\n" + std::string(kPod) + "\n```\n", "delete the lines of backticks"},
       {kPlan, "// my pod\n" + std::string(kPod), "a comment starts with #"},
       {kTop, "```json\n" + snapshot_of("") + "```\n", "it starts with \"```json\""},
       {kNodes, std::string("PK\x03\x04\x14\0", 6), "a workbook, an archive"},

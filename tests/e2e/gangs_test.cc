@@ -81,7 +81,7 @@ TEST_F(Gangs, AReplacementGetsItsGpuBackAheadOfALonePod) {
   EXPECT_EQ(status("lone").node, "");
 }
 
-TEST_F(Gangs, RoomKeptForALostMemberSurvivesAKill) {
+TEST_F(Gangs, AReservationForALostMemberSurvivesAKill) {
   start();
   create_nodes(1, 2);
   for (const int rank : {0, 1}) create(member("g", rank, 1, 2));
@@ -143,7 +143,7 @@ TEST_F(Gangs, AJobsLastPodRunsAlone) {
   EXPECT_EQ(calls_to_bind_before_the_first_binding(), 4);
 }
 
-TEST_F(Gangs, AnOrderedStatefulSetKeepsRoomOnlyWhileItWantsIt) {
+TEST_F(Gangs, AnOrderedStatefulSetReservesCapacityOnlyWhileItWantsIt) {
   start();
   plane().start_controller_manager();
   for (const std::string name : {"n1", "n2", "n3"}) {
@@ -168,7 +168,7 @@ TEST_F(Gangs, AnOrderedStatefulSetKeepsRoomOnlyWhileItWantsIt) {
   await([](auto&) { return metric("weft_free_gpus") == 24; });
 }
 
-TEST_F(Gangs, ADeletedDeploymentKeepsNoRoom) {
+TEST_F(Gangs, ADeletedDeploymentReservesNothing) {
   start();
   plane().start_controller_manager();
   create_nodes(1, 2);

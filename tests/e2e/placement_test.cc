@@ -37,7 +37,7 @@ TEST_F(Placement, FindsTheOneGoodNodeAmongMoreThanKubeSchedulerSamples) {
   }
 }
 
-TEST_F(Placement, WaitingPodsSayWhyAndWakeWhenMended) {
+TEST_F(Placement, WaitingPodsSayWhyAndWakeWhenTheCauseIsFixed) {
   start();
   create(Manifest::node("n1", 8).key("topology", sim::bridged_pairs_server()));
   create(Manifest::pod("giant", 9));
@@ -131,7 +131,7 @@ TEST_F(Placement, AChangingSampleDoesNotMakeAHotLoop) {
   EXPECT_EQ(placed("picky"), "wired:0,1");
 }
 
-TEST_F(Placement, OtherSchedulersPodsPassThroughAndTakeRoom) {
+TEST_F(Placement, OtherSchedulersPodsPassThroughAndTakeCapacity) {
   start({.scheduler_name = "shared"});
   create(Manifest::node("n1", 4));
   create(Manifest::node("n2", 0));

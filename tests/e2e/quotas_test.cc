@@ -121,7 +121,7 @@ TEST_F(Quotas, NothingIsEvictedForAPodThatKubeSchedulerRefusesAnyway) {
   EXPECT_EQ(evictions(), 0);
 }
 
-TEST_F(Quotas, FreedRoomIsNotStolenEvenAcrossARestart) {
+TEST_F(Quotas, FreedCapacityIsNotStolenEvenAcrossARestart) {
   add_nodes(2, 5);
   create(Manifest::node("n3", 2));
   create(Manifest::pod("quick", 3));
@@ -130,7 +130,7 @@ TEST_F(Quotas, FreedRoomIsNotStolenEvenAcrossARestart) {
   placed("quick");
   placed("slow");
   for (const std::string name : {"g-0", "g-1"}) create(high(name, 3).in_gang("g", 2));
-  EXPECT_TRUE(mentions(event_on("slow", "Preempted"), "to make room for gang default/g"));
+  EXPECT_TRUE(mentions(event_on("slow", "Preempted"), "to free capacity for gang default/g"));
   await([](const auto& pods) { return !pods.contains("quick"); });
   create(Manifest::pod("quick-again", 3));
   EXPECT_TRUE(mentions(waits("quick-again", "Reserved"), "kept for gang default/g"));

@@ -16,8 +16,8 @@ struct Seen : Pod {
   Seen& of(int size) { return minimum = size, *this; }
   Seen& in(const std::string& its_queue) { return queue = its_queue, *this; }
   Seen& until(Seconds end) { return deadline = end, *this; }
-  Seen& claiming(std::set<std::string> victims, int its_priority = 1) {
-    return priority = its_priority, claim = {{{"n", asks}}, std::move(victims)}, *this;
+  Seen& preempting(std::set<std::string> victims, int its_priority = 1) {
+    return priority = its_priority, record = {{{"n", asks}}, std::move(victims)}, *this;
   }
 };
 
@@ -41,14 +41,16 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
       {"g is left started in part", {Seen("g1", 100).of(2), g0}},
       {"a was evicted for no one", {a}, {"a"}},
       {"a was evicted for no one", {Seen("a", 100).on({0}).until(Seconds(60))}, {"a"}},
-      {"past its queue's guarantee", {a, Seen("c", 300).in("r").claiming({"a"})}},
+      {"past its queue's guarantee", {a, Seen("c", 300).in("r").preempting({"a"})}},
       {"past its queue's guarantee",
-       {a, Seen("b", 200).in("r").on({1, 2}), Seen("c", 100).in("r").claiming({"a"})}},
-      {"whose priority is no higher", {a, Seen("c", 100).claiming({"a"}, 0)}},
-      {"is a needless victim of c", {a, b, Seen("c", 100).claiming({"a", "b"})}},
-      {"pods were evicted for c, and it did not start", {a, Seen("c", 100).claiming({"a"})}, {"a"}},
+       {a, Seen("b", 200).in("r").on({1, 2}), Seen("c", 100).in("r").preempting({"a"})}},
+      {"whose priority is no higher", {a, Seen("c", 100).preempting({"a"}, 0)}},
+      {"is a needless victim of c", {a, b, Seen("c", 100).preempting({"a", "b"})}},
+      {"pods were evicted for c, and it did not start",
+       {a, Seen("c", 100).preempting({"a"})},
+       {"a"}},
       {"g is left evicted in part",
-       {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).claiming({"g0", "g1"})},
+       {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).preempting({"g0", "g1"})},
        {"g0"}}};
   for (const auto& [finding, history, evicted] : cases) {
     Auditor auditor({{"q", {0, 300}}, {"r", {200, 300}}});
@@ -66,7 +68,7 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
   }
 }
 
-// Pod a is evicted from node n for pod c, whose claim is removed 100 s later with c unbound.
+// Pod a is evicted from node n for pod c, whose record is removed 100 s later with c unbound.
 TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
   struct Case {
     std::string lost_node;
@@ -82,7 +84,7 @@ TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
     auditor.see_node("n", 4);
     auditor.see_node("other", 4);
     auditor.see(Seen("a", 100).on({0}));
-    auditor.see(Seen("c", 100).claiming({"a"}));
+    auditor.see(Seen("c", 100).preempting({"a"}));
     auditor.see_eviction("a");
     auditor.see_gone("a");
     auditor.set_time(Seconds(lost_at));

@@ -18,9 +18,9 @@ std::string spell_binding(const PodWrite::Bind& binding) {
                      terms.runtime.value_or(0s).count(), terms.bound_at.time_since_epoch().count());
 }
 
-std::string spell_claim(const PodWrite::RecordPreemption& write) {
+std::string spell_record(const PodWrite::RecordPreemption& write) {
   if (!write.record) return "withdraw";
-  std::string text = "claim " + join(write.record->victims, ",");
+  std::string text = "record " + join(write.record->victims, ",");
   for (const auto& [node, parts] : write.record->parts_by_node) {
     text += fmt::format(" {}={}", node, parts);
   }
@@ -32,7 +32,7 @@ std::string spell_write(const PodWrite& write) {
                          [](const PodWrite::Touch&) { return std::string("touch"); },
                          [](const PodWrite::Bind& each) { return spell_binding(each); },
                          [](const PodWrite::Evict&) { return std::string("evict"); },
-                         [](const PodWrite::RecordPreemption& each) { return spell_claim(each); }};
+                         [](const PodWrite::RecordPreemption& each) { return spell_record(each); }};
   return write.pod.uid + ' ' + std::visit(spell, write.action);
 }
 

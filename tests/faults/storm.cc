@@ -100,12 +100,13 @@ void Storm::see_write(const PodWrite& write) {
   if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) {
     gate_check_.examine_binding(uid, binding->decision);
   }
-  if (const auto* claim = std::get_if<PodWrite::RecordPreemption>(&write.action);
-      claim != nullptr && claim->record) {
-    // A claim may have waited for another write of its pod, but the Event is not delayed.
+  if (const auto* stored = std::get_if<PodWrite::RecordPreemption>(&write.action);
+      stored != nullptr && stored->record) {
+    // A record may have waited for another write of its pod, but the Event is not delayed.
     const auto since = preempting_since_.find(uid);
     const Time known_until = since == preempting_since_.end() ? shown_until() : since->second;
-    auditor().see_claim_request(uid, Workload::show(*claim->record), known_until.time_since_epoch());
+    auditor().see_record_request(uid, Workload::show(*stored->record),
+                                 known_until.time_since_epoch());
   }
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
     note("weft asks to evict " + uid);
@@ -135,7 +136,7 @@ void Storm::plant_faults() {
     if (strikes(refused_writes, 20)) drawn = Fate::refused;
     if (now() < api_down_until_) drawn = Fate::lost;
     if (drawn == Fate::served) return drawn;
-    constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "claim"};
+    constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "record"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                      kFates.at(static_cast<std::size_t>(drawn))));
@@ -337,8 +338,7 @@ void Storm::record(const std::string& uid, const PodSpec* pod) {
       shown.priority,
       pod->node.empty() ? "waits for " + pod->nominated_node : "is on " + where(uid),
       pod->terminating ? ", terminating" : "", pod->finished ? ", finished" : "",
-      pod->preemption_record ? ", claiming from " + join(pod->preemption_record->victims, " ")
-                             : "");
+      pod->preemption_record ? ", preempting " + join(pod->preemption_record->victims, " ") : "");
   if (std::exchange(last_lines_[uid], line) != line) note(line);
 }
 

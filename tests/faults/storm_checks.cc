@@ -26,7 +26,7 @@ void StormChecks::examine_successor() {
     const auto exists = [&](const auto& part) { return world_.nodes().contains(part.first); };
     if (std::ranges::any_of(pod.preemption_record->parts_by_node, exists) &&
         !keeps_capacity_for_preemptor(world_.scheduler(), uid)) {
-      report_("a restart loses the capacity claimed by " + uid);
+      report_("a restart loses the capacity reserved by " + uid);
     }
   }
 }

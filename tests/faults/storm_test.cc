@@ -43,7 +43,7 @@ int ceiling_of(std::string_view excuse) {
   const std::map<std::string_view, int> ceilings = {
       {"lost_node", 200},       {"lost_member", 1100},   {"refused_victim", 1400},
       {"skewed_clock", 10},     {"refused_member", 650}, {"unanswered_eviction", 150},
-      {"lost_claim", 30},       {"late_eviction", 30},   {"unsaved_deletion", 30},
+      {"lost_record", 30},      {"late_eviction", 30},   {"unsaved_deletion", 30},
       {"late_replacement", 30}, {"lost_peer", 30},       {"beside_reservation", 30}};
   return ceilings.at(excuse);
 }

@@ -80,14 +80,14 @@ audit::Pod Workload::show(const PodSpec& pod) {
   if (!pod.node.empty() && pod.terms.runtime) {
     shown.deadline = (pod.terms.bound_at + *pod.terms.runtime).time_since_epoch();
   }
-  if (pod.preemption_record) shown.claim = show(*pod.preemption_record);
+  if (pod.preemption_record) shown.record = show(*pod.preemption_record);
   return shown;
 }
 
-audit::Claim Workload::show(const PreemptionRecord& claim) {
-  audit::Claim shown{.victims = {claim.victims.begin(), claim.victims.end()}};
-  for (const auto& [node, parts] : claim.parts_by_node) {
-    shown.room[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
+audit::Record Workload::show(const PreemptionRecord& record) {
+  audit::Record shown{.victims = {record.victims.begin(), record.victims.end()}};
+  for (const auto& [node, parts] : record.parts_by_node) {
+    shown.capacity[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
   }
   return shown;
 }

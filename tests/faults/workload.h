@@ -37,7 +37,7 @@ class Workload {
   const std::map<std::string, Job>& jobs() const { return jobs_; }
   static std::string job_of(const std::string& uid) { return uid.substr(0, uid.find('-')); }
   static audit::Pod show(const PodSpec& pod);
-  static audit::Claim show(const PreemptionRecord& claim);
+  static audit::Record show(const PreemptionRecord& record);
 
  private:
   void create(const std::string& name, Job& job, std::size_t rank);

@@ -157,7 +157,7 @@ void check_filter_replies(const ExtenderArgs& args) {
   };
   const std::size_t offered = args.node_names.size();
   require(passed(encode_pass_all(args)) == offered, "all nodes pass");
-  require(passed(encode_pass_none(args, "no room")) == 0, "no node passes");
+  require(passed(encode_pass_none(args, "no capacity")) == 0, "no node passes");
   require(offered == 0 || passed(encode_pass_one(args, args.node_names.back())) > 0,
           "the held node passes");
   const JsonDocument scores = parse_reply(encode_scores(args, std::vector<int>(offered)));

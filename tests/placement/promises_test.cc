@@ -381,7 +381,7 @@ void play_backfill(unsigned seed, Tally& tally) {
   }
 }
 
-TEST(RandomHistories, NeverDelayTheFirstInLine) {
+TEST(RandomHistories, NeverDelayTheQueueHead) {
   Tally tally;
   for (const unsigned seed : Seeds(30)) {
     if (HasFailure()) return;

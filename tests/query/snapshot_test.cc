@@ -93,7 +93,7 @@ TEST(Replay, GivesTheDecisionThatTheSchedulerThenGives) {
     state.as_of = history.world.now();
     const JsonDocument memory(encode_memory(state.memory));
     state.memory = decode_memory(memory.root());
-    with_reservations += state.memory.recovery.room.empty() ? 0 : 1;
+    with_reservations += state.memory.recovery.reservations.empty() ? 0 : 1;
 
     const PodSpec pod = history.make_pod();
     const v1::Workload plan = try_out(std::move(state), {{pod}}).workloads(0);

@@ -32,7 +32,7 @@ TEST(Simulate, EveryPolicyObeysTheTrace) {
       {"a gang is dropped whole",
        {.jobs = itp("a,3,1,16\nb,2,1,8"), .mode = Mode::fill},
        "b n1 all 2-, a NoRoom"},
-      {"jobs come by their times, and room passes on at once",
+      {"jobs come by their times, and capacity passes on at once",
        {.jobs = itp("late,5,10,8\nbrief,0,0,8\nlate,0,10,8")},
        "brief n1 all 0-0, late n1 all 0-10, late n1 all 10-20"},
       {"what can never fit blocks nothing",

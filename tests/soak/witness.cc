@@ -14,14 +14,15 @@ int number_in(std::string_view text, int otherwise = 0) {
   return static_cast<int>(parse_integer(text).value_or(otherwise));
 }
 
-audit::Claim read_claim(std::string_view message) {
+audit::Record read_record(std::string_view message) {
   const JsonDocument document(message);
-  audit::Claim claim;
-  for (const Json victim : document.root()["victims"].items()) claim.victims.emplace(victim.text());
+  audit::Record record;
+  for (const Json victim : document.root()["victims"].items())
+    record.victims.emplace(victim.text());
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
-    claim.room.emplace(node, std::lround(gpus.number() * audit::kCard));
+    record.capacity.emplace(node, std::lround(gpus.number() * audit::kCard));
   }
-  return claim;
+  return record;
 }
 
 }  // namespace
@@ -59,7 +60,7 @@ Witness::Sighting Witness::read(Json pod) {
   for (const Json condition : pod["status"]["conditions"].items()) {
     seen.is_evicted = seen.is_evicted || condition["reason"].text() == "EvictionByEvictionAPI";
     if (condition["type"].text() == "weft.scheduler/RoomClaimed") {
-      seen.pod.claim = read_claim(condition["message"].text());
+      seen.pod.record = read_record(condition["message"].text());
     }
   }
   return seen;

@@ -69,7 +69,7 @@ void ModelKubeScheduler::receive(const BindAnswer& answer) {
   }
 }
 
-// The room that it had assumed is free again, which wakes the other pods.
+// The capacity that it had assumed is free again, which wakes the other pods.
 void ModelKubeScheduler::fail(const std::string& uid) {
   for (auto& [other, rest] : rests_) rest.cluster_events = -1;
   rests_[uid] = {api_.now() + kBackOff};

@@ -9,7 +9,7 @@ namespace {
 
 struct Reserving : testing::Test, BusyWorld {};
 
-TEST_F(Reserving, FreedGpusAccumulateForTheFirstInLine) {
+TEST_F(Reserving, FreedGpusAccumulateForTheQueueHead) {
   configure({.evictions = false});
   add_nodes(1, 8);
   start(8, MakePod("small", 1));
@@ -204,8 +204,9 @@ TEST_F(Reserving, ARuntimeIsEnforcedAfterAWarningAndAcrossARestart) {
   start(1, MakePod("capped", 1).for_at_most(9h));
   start(1, MakePod("silent", 1).non_preemptible());
   pass(28min);
-  EXPECT_EQ(why("own0"),
-            "This pod will be evicted at 1970-01-01T01:30:00Z, when its runtime limit of 30m is up.");
+  EXPECT_EQ(
+      why("own0"),
+      "This pod will be evicted at 1970-01-01T01:30:00Z, when its runtime limit of 30m is up.");
   EXPECT_EQ(evicted(), "");
   restart();
   pass(3min);

@@ -103,7 +103,7 @@ TEST_F(Gangs, MembersAtTheGateFailAtOnceWhenTheRestCannotFitAroundThem) {
   EXPECT_TRUE(mentions(answers().at(0).error, "cannot start whole"));
 }
 
-TEST_F(Gangs, AGangThatCannotGatherGivesItsRoomUp) {
+TEST_F(Gangs, AGangThatCannotGatherGivesItsCapacityUp) {
   feasible = [](const PodSpec& each, auto&) { return each.ref.uid != "g1"; };
   add(MakeNode("n1", 2));
   add_gang(2, 1);
@@ -113,7 +113,7 @@ TEST_F(Gangs, AGangThatCannotGatherGivesItsRoomUp) {
   EXPECT_TRUE(mentions(why("g0"), "waits for its member g1"));
 }
 
-TEST_F(Gangs, KeepTheirRoomWhenRecreatedWholeButNotForEver) {
+TEST_F(Gangs, KeepTheirCapacityWhenRecreatedWholeButNotForEver) {
   add(MakeNode("n1", 2));
   add_gang(2, 1);
   run();
@@ -135,7 +135,7 @@ TEST_F(Gangs, KeepTheirRoomWhenRecreatedWholeButNotForEver) {
   EXPECT_TRUE(mentions(why("g0-again"), "still 1 member below its minimum"));
 }
 
-TEST_F(Gangs, KeepNoRoomWhenNothingWillComeBack) {
+TEST_F(Gangs, ReserveNothingWhenNothingWillComeBack) {
   const std::map<std::string, std::function<void(World&)>> endings = {
       {"all succeed", [](World& world) { world.finish("g0"), world.finish("g1"); }},
       {"the controller is deleted", [](World& world) {
@@ -162,7 +162,7 @@ TEST_F(Gangs, KeepNoRoomWhenNothingWillComeBack) {
   EXPECT_EQ(scheduler().stats().free_gpus, 2);
 }
 
-TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
+TEST_F(Gangs, AStageReservesCapacityInItsDomainForTheNext) {
   for (const std::string name : {"a1", "b1", "b2", "b3"}) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
   }
@@ -182,7 +182,7 @@ TEST_F(Gangs, AStageKeepsRoomInItsDomainForTheNext) {
   EXPECT_EQ(where("g0") + where("g1") + where("g2") + where("lone"), "b1:0b2:0b3:0NoRoom");
 }
 
-TEST_F(Gangs, RoomForALaterStageFollowsItsOwner) {
+TEST_F(Gangs, CapacityForALaterStageFollowsItsOwner) {
   add(MakeNode("n1", 4));
   PodSpec leader = member(0, 1, 1);
   leader.membership.later = {{1, 3, leader.request}};
@@ -269,7 +269,7 @@ TEST_F(Gangs, ALaunchersAffinityToOneWorkerDoesNotConfineTheOthers) {
   EXPECT_EQ(bound(), 3);
 }
 
-TEST_F(Gangs, RoomThatIsGivenUpGoesToTheFrontOfTheLine) {
+TEST_F(Gangs, CapacityThatIsGivenUpGoesToTheQueueHead) {
   add(MakeNode("n1", 1));
   add(member(0, 1, 1));
   run();

@@ -64,7 +64,7 @@ TEST_F(Preempting, NeverTouchesWhatIsProtected) {
   }
 }
 
-TEST_F(Preempting, KeepsTheRoomOfAShareAcrossARestart) {
+TEST_F(Preempting, KeepsTheCapacityOfAShareAcrossARestart) {
   add(MakeNode("n1", 2).offers(kGpuPercent, 200));
   start(1, MakePod("low", 0).asks(kGpuPercent, 50));
   start(2, MakePod("g", 1).in_gang("g", 1).with_priority(9).polite());
@@ -129,7 +129,7 @@ TEST_F(Preempting, ClearsTheCheapestRack) {
   EXPECT_EQ(count_bound("urgent"), 2);
 }
 
-TEST_F(Preempting, MakesRoomInItsOwnQueuesLimit) {
+TEST_F(Preempting, FreesQuotaInItsOwnQueuesLimit) {
   configure(with_queues({MakeQueue("default").limited(4)}));
   add_nodes(2, 8);
   start(4, MakePod("p", 1));
@@ -138,7 +138,7 @@ TEST_F(Preempting, MakesRoomInItsOwnQueuesLimit) {
   EXPECT_EQ(count_bound("urgent"), 1);
 }
 
-TEST_F(Preempting, CountsOnRoomThatIsComing) {
+TEST_F(Preempting, CountsOnCapacityThatIsComing) {
   add_nodes(2, 4);
   start(2, MakePod("p", 4));
   edit("p1", [](PodSpec& pod) { pod.terminating = true; });
@@ -150,7 +150,7 @@ TEST_F(Preempting, CountsOnRoomThatIsComing) {
   EXPECT_EQ(evicted(), "");
 }
 
-TEST_F(Preempting, KeepsOnlyTheRoomThatItNeedsAndKeepsItAcrossARestart) {
+TEST_F(Preempting, KeepsOnlyTheCapacityThatItNeedsAndKeepsItAcrossARestart) {
   stops_in = [](const PodSpec& pod) { return pod.ref.name == "v0" ? 1s : 20s; };
   add_nodes(2, 5);
   start(2, MakePod("v", 3));
@@ -169,7 +169,7 @@ TEST_F(Preempting, KeepsOnlyTheRoomThatItNeedsAndKeepsItAcrossARestart) {
   EXPECT_TRUE(marked_nodes().empty());
 }
 
-TEST_F(Preempting, ARestartLeavesNoRemnant) {
+TEST_F(Preempting, ARestartLeavesNoGangPartlyEvicted) {
   add_nodes(4, 1);
   start(4, MakePod("v", 1).in_gang("v", 4).controlled());
   add(urgent(1));
@@ -180,7 +180,7 @@ TEST_F(Preempting, ARestartLeavesNoRemnant) {
   EXPECT_EQ(count_bound("urgent"), 1);
 }
 
-TEST_F(Preempting, EvictsNothingBeforeItsClaimIsStored) {
+TEST_F(Preempting, EvictsNothingBeforeItsRecordIsStored) {
   fate = [](const PodWrite& write) {
     return std::holds_alternative<PodWrite::RecordPreemption>(write.action) ? Fate::refused
                                                                             : Fate::served;
@@ -199,8 +199,8 @@ TEST_F(Preempting, NeedsTheBudgetToCoverTheWholeSet) {
   start(1, urgent(4));
   EXPECT_EQ(evicted(), "");
   EXPECT_EQ(where("urgent0"), "DisruptionBudget");
-  EXPECT_TRUE(
-      mentions(why("urgent0"), "default/b allows 1 disruption, and freeing the capacity would take 2"));
+  EXPECT_TRUE(mentions(why("urgent0"),
+                       "default/b allows 1 disruption, and freeing the capacity would take 2"));
 }
 
 TEST_F(Preempting, AsksNoBudgetAboutAPodThatHasNotStarted) {
@@ -222,6 +222,20 @@ TEST_F(Preempting, DoesNotSpendABudgetTwice) {
   EXPECT_EQ(where("urgent2"), "DisruptionBudget");
 }
 
+TEST_F(Preempting, IsNotDeniedABudgetByAnEvictionThatKeepsBeingRefused) {
+  add_nodes(2, 4);
+  add(budget(1));
+  start(1, MakePod("overdue", 4).label("guarded").non_preemptible().for_at_most(1min));
+  start(1, MakePod("v", 4).label("guarded"));
+  fate = [](const PodWrite& write) {
+    return write.pod.uid == "overdue0" ? Fate::refused : Fate::served;
+  };
+  pass(90s);
+  EXPECT_TRUE(mentions(why("overdue0"), "(RuntimeExceeded) was refused"));
+  start(1, urgent(4));
+  EXPECT_EQ(evicted(), "v0");
+}
+
 TEST_F(Preempting, StopsAtTheFirstRefusalAndThenEvictsNoMore) {
   int asked = 0;
   fate = [&](const PodWrite& write) {
@@ -237,7 +251,7 @@ TEST_F(Preempting, StopsAtTheFirstRefusalAndThenEvictsNoMore) {
   EXPECT_FALSE(pod("urgent0").preemption_record);
 }
 
-TEST_F(Preempting, SparesTheRestWhenRoomComesFreeElsewhere) {
+TEST_F(Preempting, SparesTheRestWhenCapacityComesFreeElsewhere) {
   add_nodes(1, 4);
   start(4, MakePod("v", 1));
   add(urgent(4));

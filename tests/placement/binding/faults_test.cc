@@ -20,7 +20,7 @@ struct Faults : testing::Test, World {
   }
 
   // What becomes of the older pod's writes.
-  void doom(Fate binding, Fate others = Fate::served) {
+  void set_fates(Fate binding, Fate others = Fate::served) {
     fate = [=](const PodWrite& write) {
       if (write.pod.uid != "older") return Fate::served;
       return is<PodWrite::Bind>(write) ? binding : others;
@@ -29,7 +29,7 @@ struct Faults : testing::Test, World {
 };
 
 TEST_F(Faults, ARefusedBindingGivesItsGpusBack) {
-  doom(Fate::refused);
+  set_fates(Fate::refused);
   run();
   EXPECT_EQ(where("younger"), "n1:0,1,2,3");
   EXPECT_EQ(where("older"), "BindFailed");
@@ -37,14 +37,14 @@ TEST_F(Faults, ARefusedBindingGivesItsGpusBack) {
 }
 
 TEST_F(Faults, ABindingThatLandedUnheardIsASuccess) {
-  doom(Fate::reply_lost);
+  set_fates(Fate::reply_lost);
   run();
   EXPECT_EQ(where("older"), "n1:0,1,2,3");
   EXPECT_EQ(answers().at(0).error, "");
 }
 
 TEST_F(Faults, ABindingStillOnItsWayIsShutOutBeforeItsGpusAreReused) {
-  doom(Fate::straggles);
+  set_fates(Fate::straggles);
   run(2s);
   EXPECT_EQ(where("younger"), "n1:0,1,2,3");
   land_stragglers();
@@ -52,7 +52,7 @@ TEST_F(Faults, ABindingStillOnItsWayIsShutOutBeforeItsGpusAreReused) {
 }
 
 TEST_F(Faults, ABindingThatCannotBeShutOutKeepsItsGpusUntilTheServerMustHaveDroppedIt) {
-  doom(Fate::lost, Fate::refused);
+  set_fates(Fate::lost, Fate::refused);
   run(60s);
   EXPECT_EQ(where("younger"), "NoRoom");
   run(5min);
@@ -60,13 +60,13 @@ TEST_F(Faults, ABindingThatCannotBeShutOutKeepsItsGpusUntilTheServerMustHaveDrop
 }
 
 TEST_F(Faults, APodThatCannotBeNominatedIsStillBound) {
-  doom(Fate::served, Fate::refused);
+  set_fates(Fate::served, Fate::refused);
   run();
   EXPECT_EQ(where("older"), "n1:0,1,2,3");
 }
 
 TEST_F(Faults, NoBindingGoesOutBehindANominationThatMerelyFailed) {
-  doom(Fate::served, Fate::lost);
+  set_fates(Fate::served, Fate::lost);
   run(1min);
   EXPECT_EQ(pod("older").node, "");
   for (int i = 0; i < 300 && where("older") != "BindFailed"; ++i) run();
@@ -75,7 +75,7 @@ TEST_F(Faults, NoBindingGoesOutBehindANominationThatMerelyFailed) {
   EXPECT_EQ(where("younger"), "n1:0,1,2,3");
 }
 
-TEST_F(Faults, AClaimThatLandsWhileAnotherIsBeingRemovedIsRemovedToo) {
+TEST_F(Faults, ARecordThatLandsWhileAnotherIsBeingRemovedIsRemovedToo) {
   run();
   const auto allocation = [this] {
     edit("older", [](PodSpec& pod) { pod.preemption_record = PreemptionRecord(); });
@@ -94,7 +94,7 @@ TEST_F(Faults, AClaimThatLandsWhileAnotherIsBeingRemovedIsRemovedToo) {
 }
 
 TEST_F(Faults, TheLastRunsBindingCannotLandOnGpusGivenSince) {
-  doom(Fate::straggles);
+  set_fates(Fate::straggles);
   while (writes() < 2) run(50ms);  // The nomination, then the Binding.
   add(MakePod("urgent", 4).with_priority(1));
   restart();
@@ -107,13 +107,13 @@ TEST_F(Faults, TheLastRunsBindingCannotLandOnGpusGivenSince) {
 TEST_F(Faults, TheLastRunsBindingCountsTowardTheLimitUntilItIsSettled) {
   configure(with_queues({MakeQueue("default").limited(4)}));
   add(MakeNode("n2", 4));
-  doom(Fate::straggles);
+  set_fates(Fate::straggles);
   while (writes() < 2) run(50ms);
-  doom(Fate::lost, Fate::lost);
+  set_fates(Fate::lost, Fate::lost);
   restart();
   run(10s);
   land_stragglers();
-  doom(Fate::served);
+  set_fates(Fate::served);
   run(1min);
   EXPECT_EQ(where("older") + ' ' + where("younger"), "n1:0,1,2,3 OverQuota");
 }
@@ -175,7 +175,7 @@ TEST_F(FaultsAmidAPreemption, VictimsThatAreReallyStuckAreGivenUp) {
   EXPECT_FALSE(pod("urgent").preemption_record);
 }
 
-TEST_F(FaultsAmidAPreemption, AGangThatWasShortAlreadyIsNoRemnantOfIt) {
+TEST_F(FaultsAmidAPreemption, AGangThatWasShortAlreadyIsNotTakenForPartlyEvicted) {
   remove("low2");
   fate = [](auto&) { return Fate::lost; };
   run();
@@ -186,7 +186,7 @@ TEST_F(FaultsAmidAPreemption, AGangThatWasShortAlreadyIsNoRemnantOfIt) {
   EXPECT_EQ(evicted(), "");
 }
 
-TEST_F(FaultsAmidAPreemption, ARemnantGoesEvenIfThePreemptorStartsElsewhereAndWeftCrashes) {
+TEST_F(FaultsAmidAPreemption, TheRestOfAGangGoesEvenIfThePreemptorStartsElsewhereAndWeftCrashes) {
   run_to_the_first_eviction();
   fate = [](const PodWrite& write) {
     return is<PodWrite::Evict>(write) ? Fate::lost : Fate::served;
@@ -201,7 +201,7 @@ TEST_F(FaultsAmidAPreemption, ARemnantGoesEvenIfThePreemptorStartsElsewhereAndWe
   EXPECT_FALSE(pod("urgent").preemption_record);
 }
 
-TEST_F(FaultsAmidAPreemption, AClaimThatLandsAfterItsEndIsRemoved) {
+TEST_F(FaultsAmidAPreemption, ARecordThatLandsAfterItsEndIsRemoved) {
   expect_success();
   edit("urgent",
        [](PodSpec& pod) { pod.preemption_record = PreemptionRecord{.victims = {"low0"}}; });
@@ -209,7 +209,7 @@ TEST_F(FaultsAmidAPreemption, AClaimThatLandsAfterItsEndIsRemoved) {
   EXPECT_FALSE(pod("urgent").preemption_record);
 }
 
-TEST(Restarts, KeepTheRoomOfALostMember) {
+TEST(Restarts, KeepTheCapacityOfALostMember) {
   BusyWorld world;
   world.add_nodes(1, 2);
   world.start(2, MakePod("member", 1).in_gang("g", 2).controlled());

@@ -16,7 +16,7 @@ struct GangFaults : Gangs {
     for (int steps = 0; bound() < count && steps < 100; ++steps) run(50ms);
     ASSERT_EQ(bound(), count);
   }
-  // On a node with room for just these.
+  // On a node with capacity for just these.
   void bind_two_of_three() {
     add(MakeNode("n1", 3));
     add_gang(3, 1);
@@ -69,7 +69,7 @@ TEST_F(GangFaults, OrIfItsLastMemberIsDeletedAroundACrash) {
   EXPECT_EQ(bound(), 0);
 }
 
-TEST_F(GangFaults, OrIfTheStartThatWasToMendItBreaksToo) {
+TEST_F(GangFaults, OrIfTheStartThatWasToCompleteItBreaksToo) {
   add(MakeNode("n1", 4));
   fate = [](const PodWrite& write) { return write.pod.uid == "g1" ? Fate::lost : Fate::served; };
   add_gang(3, 1);
@@ -110,7 +110,7 @@ TEST_F(GangFaults, ReserveForAMemberThatTheLastRunsRollbackEvictsLate) {
   EXPECT_EQ(bound(), 3);
 }
 
-TEST_F(GangFaults, KeepTheirPlaceInLineWhicheverMemberARestartListsFirst) {
+TEST_F(GangFaults, KeepTheirQueuePositionWhicheverMemberARestartListsFirst) {
   add(MakeNode("n1", 2));
   add(MakePod("first", 2));
   run();
@@ -151,7 +151,7 @@ TEST_F(GangFaults, AWholeStartIsNeverUndone) {
   EXPECT_EQ(bound(), 2);
 }
 
-TEST_F(GangFaults, ARefusedBindingIsTriedAgainInKeptRoomAndThenUndone) {
+TEST_F(GangFaults, ARefusedBindingIsTriedAgainInItsReservationAndThenUndone) {
   for (const bool heals : {true, false}) {
     World world;
     world.fate = [](const PodWrite& write) {

@@ -9,7 +9,7 @@ namespace {
 
 struct Crowd : testing::Test, BusyWorld {};
 
-TEST_F(Crowd, PodsThatAskTheSameStartInOrderAsFarAsTheRoomGoes) {
+TEST_F(Crowd, PodsThatAskTheSameStartInOrderAsFarAsTheCapacityGoes) {
   add_nodes(1, 8);
   start(1, MakePod("running", 5));
   start(1, MakePod("staying", 3));
@@ -20,7 +20,7 @@ TEST_F(Crowd, PodsThatAskTheSameStartInOrderAsFarAsTheRoomGoes) {
   EXPECT_EQ(pod("p4").node, "n1");
 }
 
-TEST(Cohort, OneThatDiffersIsNotHiddenByThoseAheadOfIt) {
+TEST(EquivalenceClass, OneThatDiffersIsNotHiddenByThoseAheadOfIt) {
   const std::map<std::string, MakePod> odd_ones = {
       {"by its size", MakePod("odd", 2).select("name", "n1").for_at_most(9h).cpus(0)},
       {"by its runtime", MakePod("odd", 2).select("name", "n1").for_at_most(1min).cpus(60)},

@@ -69,7 +69,7 @@ TEST_F(Quota, WhatCannotBeEvictedCannotBorrow) {
   EXPECT_EQ(where("nowhere0"), "OverQuota");
 }
 
-TEST_F(Quota, ALostMembersQuotaIsKeptWithItsRoom) {
+TEST_F(Quota, ALostMembersQuotaIsKeptWithItsReservation) {
   configure(with_queues({MakeQueue("q").limited(2)}));
   add_nodes(1, 8);
   start(2, MakePod("g", 1).in_gang("g", 2).in_queue("q").controlled());

@@ -43,7 +43,7 @@ std::vector<PackingCase> cases() {
        .goes_at_first = "n1",
        .seen = {MakePod("p", 1).select(kProduct, "wanted")},
        .goes_then = "n2"},
-      {.name = "room for a pod of several GPUs is spared once there are such",
+      {.name = "capacity for a pod of several GPUs is spared once there are such",
        .nodes = {MakeNode("n1", 8), MakeNode("n2", 8)},
        .running = {{"n1", MakePod("p", 4)}, {"n2", MakePod("p", 2)}},
        .next = MakePod("p", 1),
