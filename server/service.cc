@@ -133,8 +133,7 @@ class Service {
   std::string scrape() {
     const std::shared_ptr<LeaderTerm> leader = router_.leader();
     Metrics::Replica replica{.is_leader = leader != nullptr, .is_ready = is_ready()};
-    // A leader that is still listing would report a part of the cluster as the whole.
-    if (leader && replica.is_ready) replica.stats = leader->stats();
+    if (leader) replica.stats = leader->stats();
     if (certificates_) replica.certificate_expires_at = certificates_->current()->expires_at;
     return metrics_.scrape(replica);
   }

@@ -8,9 +8,10 @@
 namespace weft {
 namespace {
 
-bool has_victims_left(const Gang& preemptor, const Accounting& accounting) {
+bool awaits_victims(const Gang& preemptor, const Accounting& accounting, Time now) {
   return std::ranges::any_of(accounting.departing() | std::views::values, [&](const Pod* pod) {
-    return pod->is_victim_of(preemptor) && !pod->is_evicted() && !pod->spec.terminating;
+    const bool is_still_to_evict = !pod->is_evicted() && !pod->spec.terminating;
+    return pod->is_victim_of(preemptor) && (is_still_to_evict || pod->is_leaving(now));
   });
 }
 
@@ -196,11 +197,11 @@ WithheldByNode Reservations::plan_withheld(const Gang& gang, bool respects_head,
     return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
   };
   if (respects_head && head != nullptr) reserved.push_back({{head->allocations}, ends_in_time});
-  // The gang's own preemption may have moved or ended the queue head's reservation, which would
-  // return if the remaining evictions were cancelled.
+  // The gang's own preemption may have moved or ended the queue head's reservation. That does not
+  // make the head's capacity a substitute for what the victims are about to free.
   const Reservation* own = find(gang, Kind::preemption);
   if (respects_head && leavers_stay && own != nullptr &&
-      has_victims_left(gang, state_.accounting())) {
+      awaits_victims(gang, state_.accounting(), now)) {
     reserved.push_back({{own->reserved_for_head}, [](const Pod&) { return false; }});
   }
   return find_uncovered(state_.cluster(), state_.accounting(), reserved);

@@ -15,6 +15,7 @@ namespace audit {
 
 inline constexpr int kCard = 100;  // Amounts of GPU are in percent.
 
+// What a preemptor stores in its status.
 struct Record {
   std::map<std::string, int> capacity;  // By node.
   std::set<std::string> victims;

@@ -116,7 +116,7 @@ TEST_F(Quotas, NothingIsEvictedForAPodThatKubeSchedulerRefusesAnyway) {
           .merge(
               R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"mistyped"}}]}})"));
   await([](const auto& pods) {
-    return static_cast<bool>(mentions(pods.at("broken").why, "refuses it for another reason"));
+    return static_cast<bool>(mentions(pods.at("broken").why, "for a reason other than resources"));
   });
   EXPECT_EQ(evictions(), 0);
 }
@@ -133,11 +133,11 @@ TEST_F(Quotas, FreedCapacityIsNotStolenEvenAcrossARestart) {
   EXPECT_TRUE(mentions(event_on("slow", "Preempted"), "to free capacity for gang default/g"));
   await([](const auto& pods) { return !pods.contains("quick"); });
   create(Manifest::pod("quick-again", 3));
-  EXPECT_TRUE(mentions(waits("quick-again", "Reserved"), "kept for gang default/g"));
+  EXPECT_TRUE(mentions(waits("quick-again", "Reserved"), "reserved for gang default/g"));
   EXPECT_EQ(evictions(), 2);
 
   restart_weft();
-  // Priority would put this one first, were it not for the claim.
+  // Priority would put this one first, were it not for the reservation.
   create(
       high("older-rival", 3).merge(R"({"spec":{"priorityClassName":"system-cluster-critical"}})"));
   waits("older-rival", "Reserved");

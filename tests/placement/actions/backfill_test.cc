@@ -182,7 +182,7 @@ TEST_F(Reserving, APodThatABudgetCouldKeepDoesNotBackfill) {
   start(1, MakePod("short", 4).for_at_most(1s).label("guarded"));
   EXPECT_EQ(where("short0"), "Reserved");
   pass(2min);
-  EXPECT_TRUE(mentions(why("running0"), "The eviction of this pod was refused"));
+  EXPECT_TRUE(mentions(why("running0"), "(RuntimeExceeded) was refused"));
 }
 
 TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
