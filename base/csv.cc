@@ -58,7 +58,7 @@ CsvRecord read_csv_record(std::string_view text, char separator, std::size_t max
       piece = piece.substr(0, end + 1);
     }
     // A quote inside an unquoted cell, as in `19" rack`, is text. Strict mode stops at it.
-    if (!feed(piece, kStrict) && !(text[record.bytes] == '"' && feed("\"", kLenient))) {
+    if (!feed(piece, kStrict) && (text[record.bytes] != '"' || !feed("\"", kLenient))) {
       record.fault = "text follows its closing quote";
     }
   }

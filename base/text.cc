@@ -50,7 +50,7 @@ Character first_character(std::string_view text) {
   UChar32 code = 0;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"  // ICU's macro narrows without casts.
-  U8_NEXT(start, bytes, text.size(), code);
+  U8_NEXT(start, bytes, text.size(), code);    // NOLINT(bugprone-inc-dec-in-conditions)
 #pragma GCC diagnostic pop
   if (code < 0) return {};
   return {static_cast<std::uint32_t>(code), bytes};

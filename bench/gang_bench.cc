@@ -60,8 +60,9 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size) {
   state.counters["median_ms"] = seconds[seconds.size() / 2] * 1e3;
   for (const std::string level : {"spine", "rack"}) {
     std::set<std::string> used;
-    for (const Allocation& allocation : allocations)
+    for (const Allocation& allocation : allocations) {
       used.insert(cluster[allocation.node].spec.labels.at(level));
+    }
     state.counters[level + 's'] = static_cast<double>(used.size());
   }
 }

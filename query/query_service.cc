@@ -52,8 +52,9 @@ std::string QueryService::sum_usage(std::string_view question) {
   LedgerCopy ledger = decode_ledger(list_, weft_, warnings);
   visit_([&](Scheduler& scheduler, Time now) {
     ledger.as_of = now;
-    for (auto& [page, rows] : scheduler.accounting().open_pages())
+    for (auto& [page, rows] : scheduler.accounting().open_pages()) {
       ledger.pages[page] = std::move(rows);
+    }
   });
   v1::Usage usage = sum_up(ledger, parse<v1::GetUsageRequest>(question));
   for (std::string& warning : warnings) usage.add_notes(std::move(warning));

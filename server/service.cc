@@ -118,8 +118,9 @@ class Service {
     for (const std::string_view verb : Extender::verbs()) add("/", verb);
     if (!options_.leader_elect) return routes;
     for (const std::string_view verb : Extender::verbs()) add(LeaderRouter::kForwarded, verb);
-    for (const std::string_view method : QueryService::kMethods)
+    for (const std::string_view method : QueryService::kMethods) {
       add(LeaderRouter::kForwarded, method);
+    }
     add(LeaderRouter::kForwarded, LeaderTerm::kWatchDecisions);
     return routes;
   }

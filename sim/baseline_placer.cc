@@ -83,8 +83,9 @@ Allocation BaselinePlacer::choose_cards(NodeId id, const Request& request) const
   const Node& node = cluster_[id];
   const Resources& wanted = request.resources;
   Allocation allocation{id, wanted, {}, request.ports};
-  if (takes_slices(node, request))
+  if (takes_slices(node, request)) {
     allocation.slices = SliceAllocator(node).allocate(request)->slices;
+  }
   if (!node.sharing.gpus_are_slices) {
     const auto count = static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
     for (const GpuIndex gpu : node.free_gpus()) {

@@ -74,8 +74,9 @@ class Fill {
 
     // The allocations are in rank order, but the outcome lists them in the job's member order.
     std::map<const Request*, const Allocation*> granted;
-    for (std::size_t i = 0; i < allocations->size(); ++i)
+    for (std::size_t i = 0; i < allocations->size(); ++i) {
       granted[ask.members[i].request] = &(*allocations)[i];
+    }
     std::vector<Allocation> in_member_order;
     for (const Pod& pod : pods) {
       in_member_order.push_back(*granted.at(&pod.spec.request));

@@ -108,8 +108,9 @@ void read_entry(const Entry& entry, SettingsPart& part) {
   } else if (entry.key == "models") {
     append(part.models, read_models(entry));
   } else if (entry.key == "recut") {
-    for (const Entry& item : entry.items(kMaxProfiles))
+    for (const Entry& item : entry.items(kMaxProfiles)) {
       part.mig_pools.push_back(read_mig_pool(item));
+    }
   } else if (entry.key == "usageHalfLife") {
     part.usage_half_life = entry.duration();
   } else {

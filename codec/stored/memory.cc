@@ -119,8 +119,9 @@ std::string encode_memory(const Memory& memory) {
                   {"unpublished", memory.mix->unpublished}};
   }
   if (memory.recent_use) out["borrowedGpuHours"] = *memory.recent_use;
-  for (const SavedReservation& saved : memory.recovery.reservations)
+  for (const SavedReservation& saved : memory.recovery.reservations) {
     out["keptRoom"].push_back(encode_reservation(saved));
+  }
   for (const std::string& start : memory.recovery.partial_binds) {
     out["brokenStarts"].push_back(start);
   }
@@ -142,8 +143,9 @@ Memory decode_memory(Json memory) {
       out.recent_use->emplace(queue, std::max(hours.number(), 0.0));
     }
   }
-  for (const Json saved : memory["keptRoom"].items())
+  for (const Json saved : memory["keptRoom"].items()) {
     out.recovery.reservations.push_back(decode_reservation(saved));
+  }
   out.recovery.partial_binds = memory["brokenStarts"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));

@@ -110,8 +110,9 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
     }
   };
   out.object([&] {
-    for (const auto& member : head.items())
+    for (const auto& member : head.items()) {
       out.string(member.key()).encoded(to_text(member.value()));
+    }
     key_on_new_line("memory").encoded(encode_memory(memory));
     key_on_new_line("collections").object(write_collections);
   });

@@ -23,8 +23,9 @@ std::vector<NodeId> find_repelled_nodes(const Cluster& cluster, const Accounting
     apply_rules(other, pod, node);
   };
   if (pod.membership().peer_rules.empty()) {
-    for (const Pod* other : accounting.with_peer_rules())
+    for (const Pod* other : accounting.with_peer_rules()) {
       check_pair(*other, other->allocation->node);
+    }
   } else {
     for (const Pod* other : accounting.all_pods()) check_pair(*other, other->allocation->node);
   }

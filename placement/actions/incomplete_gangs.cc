@@ -59,8 +59,9 @@ void IncompleteGangs::review_partial_bind(Gang& gang, const GangStatus& status,
       .text = fmt::format("Evicted, because only some members of gang {} were bound and the rest "
                           "cannot be.",
                           printable(gang.name))};
-  for (Pod* pod : status.stranded())
+  for (Pod* pod : status.stranded()) {
     evictor_.evict(*pod, cause, Evictor::Persistence::insists, now);
+  }
 }
 
 // Either no member of those starts runs, or the gang is whole.

@@ -78,8 +78,9 @@ std::vector<Want> Mig::list_wants(Time now) {
     }
     statement.charge(
         charges.emplace_back(Charge{gang->scope(), demand_of(*ask), /*limits_only=*/true}));
-    for (const Shape& shape : sort_into_shapes(*ask))
+    for (const Shape& shape : sort_into_shapes(*ask)) {
       wants.push_back({shape.request, shape.count()});
+    }
   }
   return wants;
 }

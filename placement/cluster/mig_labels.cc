@@ -20,8 +20,9 @@ bool is_reconfiguring(const Node& node) {
   if (state == "pending" || state == "rebooting") return true;
   // At first the state label still describes the previous layout, so only the resources can tell.
   const std::string_view layout = mig_layout_of(node);
-  if (!node.spec.awaits_mig_layout || state == "failed" || !layout.starts_with("all-"))
+  if (!node.spec.awaits_mig_layout || state == "failed" || !layout.starts_with("all-")) {
     return false;
+  }
   const std::vector<Pool>& pools = node.sharing.pools;
   return layout == kMigDisabled ? node.size.gpus == 0 || !pools.empty()
                                 : node.size.gpus > 0 || pools.size() != 1 ||

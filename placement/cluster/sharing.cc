@@ -136,8 +136,9 @@ class CardResolver {
     const GpuSet sliced = find_sliced_cards();
     node_.healthy = sharing_.cards - sliced;
     std::size_t next_card = 0;
-    for (const Offer& offer : offers_)
+    for (const Offer& offer : offers_) {
       sharing_.pools.push_back(make_pool(offer, sliced, next_card));
+    }
     offer_shares();
   }
 

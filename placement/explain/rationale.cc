@@ -142,8 +142,9 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   for (const NodeId node : others) rationale.runner_up.push_back(cluster[node].spec.name);
   const auto order = count_domains(network, own) <=> count_domains(network, others);
   std::string_view verdict = "is no tighter";
-  if (order != 0)
+  if (order != 0) {
     verdict = order < 0 ? "is wider" : "is tighter, and has become free since the gang was placed";
+  }
   rationale.why_not = others.size() == 1 ? fmt::format("That {}.", verdict)
                                          : fmt::format("That is {}, which {}.",
                                                        describe_span(network, others), verdict);

@@ -78,8 +78,9 @@ PodWriter::Kind PodWriter::due() const {
   // If the API server keeps refusing nominations, the pod is bound without one. A nomination that
   // failed for another reason is retried.
   const bool nominated = view_.nomination == wanted_nomination_;
-  if (decision_ && (nominated || refused_nominations_ >= kRefusalsBeforeBindingAnyway))
+  if (decision_ && (nominated || refused_nominations_ >= kRefusalsBeforeBindingAnyway)) {
     return Kind::bind;
+  }
   if (!nominated) return Kind::nominate;
   return wake_ || probe_ == Probe::due ? Kind::touch : low_priority;
 }

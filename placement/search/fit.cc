@@ -75,8 +75,9 @@ Obstacle find_obstacle_among(const Node& node, GpuSet among, const Request& requ
   Obstacle obstacle = find_rule_obstacle(node, request);
   if (obstacle == Obstacle::none) obstacle = find_shortage(node, node.free_resources(), request);
   if (obstacle != Obstacle::none) return obstacle;
-  if (takes_slices(node, request) && !SliceAllocator(node).allocate(request))
+  if (takes_slices(node, request) && !SliceAllocator(node).allocate(request)) {
     return Obstacle::slices;
+  }
   return choose_devices(node, among, request) ? Obstacle::none : Obstacle::wiring;
 }
 

@@ -44,8 +44,9 @@ class GangSearch {
       progress_.rails.add(peer.gpus);
       up_from(peer.node, [&](DomainId id) { progress_.occupied[id] = true; });
     }
-    for (const NodeId rival : gang.other_replicas)
+    for (const NodeId rival : gang.other_replicas) {
       up_from(rival, [&](DomainId id) { ++replicas_in_[id]; });
+    }
   }
 
   std::optional<std::vector<Allocation>> run() {

@@ -31,8 +31,10 @@ const std::vector<std::string>& PowerGrid::problems() {
 }
 
 void PowerGrid::refresh() {
-  if (std::exchange(built_at_, cluster_.last_topology_change()) == cluster_.last_topology_change())
+  if (std::exchange(built_at_, cluster_.last_topology_change()) ==
+      cluster_.last_topology_change()) {
     return;
+  }
   circuits_.clear();
   by_node_.clear();
   problems_.clear();

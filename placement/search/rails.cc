@@ -22,8 +22,9 @@ GpuSet Rails::choose(const Node& node, const Request& request, GpuSet own_choice
   const WiringFacts& facts = node.devices->facts();
   const Wiring best = facts.measure(own_choice);
   const auto as_good = [&](GpuSet gpus) {
-    if (gpus.size() != own_choice.size() || !can_allocate(node, request, {.gpus = gpus}))
+    if (gpus.size() != own_choice.size() || !can_allocate(node, request, {.gpus = gpus})) {
       return false;
+    }
     const Wiring wiring = facts.measure(gpus);
     return wiring.slowest_link == best.slowest_link && wiring.bandwidth == best.bandwidth;
   };

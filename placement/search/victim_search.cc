@@ -149,8 +149,9 @@ class VictimSearch {
     const std::size_t before = victims_.size();
     if (is_victim_[index] || !mark(index, victims_)) return false;
     for (const Index each : std::span(victims_).subspan(before)) {
-      for (const Allocation* allocation : candidates_[each].allocations)
+      for (const Allocation* allocation : candidates_[each].allocations) {
         trial_->release(*allocation);
+      }
     }
     return true;
   }
@@ -174,8 +175,9 @@ class VictimSearch {
 
   void set_released(Trial& trial, Index index, NodeId node, bool is_victim) const {
     for (const Allocation* allocation : candidates_[index].allocations) {
-      if (allocation->node == node)
+      if (allocation->node == node) {
         is_victim ? trial.release(*allocation) : trial.allocate(*allocation);
+      }
     }
   }
 
@@ -412,8 +414,9 @@ class VictimSearch {
         }
       };
       count(-1);
-      for (const Allocation* allocation : candidates_[index].allocations)
+      for (const Allocation* allocation : candidates_[index].allocations) {
         trial.allocate(*allocation);
+      }
       count(1);
       const bool might = (reaches_outside || std::ranges::min(left) >= 0) &&
                          admission_.is_within_limits(demand_, ask_.quota);

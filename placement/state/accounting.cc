@@ -169,8 +169,9 @@ std::span<const Accounting::Stay> Accounting::stays(NodeId node) const {
 std::vector<Pod*> Accounting::all_pods() const {
   std::vector<Pod*> all;
   all.reserve(static_cast<std::size_t>(count_));
-  for (const std::vector<Pod*>& some : pods_by_node_)
+  for (const std::vector<Pod*>& some : pods_by_node_) {
     all.insert(all.end(), some.begin(), some.end());
+  }
   return all;
 }
 

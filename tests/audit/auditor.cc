@@ -141,8 +141,9 @@ void Auditor::see_unanswered_eviction(const std::string& uid) {
 void Auditor::see_restart(const Restart& restart) {
   clock_skew_ = restart.clock_skew;
   for (const std::string& uid : restart.evictions_in_flight) {
-    if (const Pod* pod = recall(uid))
+    if (const Pod* pod = recall(uid)) {
       excuses_.grant(Excuse::late_eviction, pod->job, pod->node, now_);
+    }
   }
   for (const auto& [uid, pod] : pods_) {
     // The record was the only record of which gang weft was evicting.
@@ -231,8 +232,9 @@ void Auditor::examine_binding(const Pod& pod) {
     used += counts && other.queue == pod.queue ? other.asks : 0;
   }
   if (used > quotas_.at(pod.queue).limit) find(pod.uid + " takes its queue past its limit");
-  if (jobs_[pod.job].ever_created < pod.minimum)
+  if (jobs_[pod.job].ever_created < pod.minimum) {
     find(pod.uid + " was bound before its gang existed");
+  }
   for (Preemption& each : preemptions_) {
     if (each.job == pod.job) each.evicted_at.reset();
   }

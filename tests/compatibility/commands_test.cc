@@ -67,8 +67,9 @@ Lines describe_command(const std::string& command, std::string_view help) {
     const std::string flag(names.back());
     const std::size_t space = row.find(' ');
     add(flag, space == std::string::npos ? "" : row.substr(space));
-    if (space == std::string::npos)
+    if (space == std::string::npos) {
       lines.insert(fmt::format("{} {} takes no value", command, flag));
+    }
     for (const std::string_view name : std::span(names).first(names.size() - 1)) {
       lines.insert(fmt::format("{} {} = {}", command, name, flag));
     }

@@ -23,8 +23,9 @@ std::optional<ReservationView> view_reservation(const Scheduler& scheduler) {
   ReservationView view{.member = reservation->owner->members.front()->uid(),
                        .start = reservation->from};
   view.places.reserve(reservation->allocations.size());
-  for (const Allocation& allocation : reservation->allocations)
+  for (const Allocation& allocation : reservation->allocations) {
     view.places.push_back(place_of(scheduler, allocation));
+  }
   return view;
 }
 

@@ -17,8 +17,9 @@ int number_in(std::string_view text, int otherwise = 0) {
 audit::Record read_record(std::string_view message) {
   const JsonDocument document(message);
   audit::Record record;
-  for (const Json victim : document.root()["victims"].items())
+  for (const Json victim : document.root()["victims"].items()) {
     record.victims.emplace(victim.text());
+  }
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
     record.capacity.emplace(node, std::lround(gpus.number() * audit::kCard));
   }

@@ -52,8 +52,9 @@ struct Floor {
     allocations = *placed;
     std::vector<std::string> names;
     names.reserve(allocations.size());
-    for (const Allocation& allocation : allocations)
+    for (const Allocation& allocation : allocations) {
       names.push_back(cluster[allocation.node].spec.name);
+    }
     return join(names, " ");
   }
 
@@ -276,8 +277,9 @@ TEST(GangSearch, EqualsBruteForceOnSmallClusters) {
     const std::string where =
         floor.place(Floor::gang_of(static_cast<std::size_t>(count), request, layout));
     std::map<std::string, int> pods;
-    for (const Allocation& allocation : floor.allocations)
+    for (const Allocation& allocation : floor.allocations) {
       ++pods[floor.cluster[allocation.node].spec.name];
+    }
     ASSERT_EQ(pods.empty() ? std::nullopt : count_domains(pods, layout),
               brute_force(free, gpus_each, count, layout))
         << "round " << round << ": " << where;
