@@ -104,21 +104,25 @@ void Accounts::adjust(const Charge& charge, std::int64_t sign) {
   for (const QueueId id : (*tree_)[charge.scope.queue].path) {
     (charge.limits_only ? accounts_[id].limits_only : accounts_[id].use).add(charge.amounts, sign);
   }
-  if (charge.scope.non_preemptible)
+  if (charge.scope.non_preemptible) {
     accounts_[charge.scope.queue].non_preemptible_use.add(charge.amounts, sign);
+  }
 }
 
-void Accounts::bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
-                                  bool by_gpus) const {
+void Accounts::bound_by_guarantee(Headroom& headroom, const QuotaScope& scope,
+                                  const Amounts& use) const {
+  const QueueId queue = scope.within;
   const Bounds& guaranteed = guarantee(queue);
   Dimensions models = 0;
   for (Dimension each = 0; each < guaranteed.size(); ++each) {
     const auto most = guaranteed[each];
-    if (!most || (by_gpus && !counts_gpus(each))) continue;
+    if (!most || (scope.by_gpus && !counts_gpus(each)) || (scope.by_model && each == kGpu)) {
+      continue;
+    }
     tighten(headroom.bounds[each], {*most, use[each], queue, true});
     if (each >= kFirstModel) models |= Dimensions{1} << each;
   }
-  if (guaranteed[kGpu]) return;
+  if (guaranteed[kGpu] && !scope.by_model) return;
   if (models == 0) tighten(headroom.bounds[kGpu], {0, use[kGpu], queue, true});
   if (headroom.only_models == 0) headroom.only_models = models;
 }
@@ -144,11 +148,16 @@ Headroom Accounts::headroom(const QuotaScope& scope) const {
     }
   }
   if (scope.non_preemptible && tree_->has_guarantees()) {
-    bound_by_guarantee(headroom, scope.queue, accounts_[scope.queue].non_preemptible_use, false);
+    bound_by_guarantee(headroom, {.within = scope.queue, .by_gpus = false},
+                       accounts_[scope.queue].non_preemptible_use);
   }
-  if (scope.within != kNoQueue) {
-    bound_by_guarantee(headroom, scope.within, use(scope.within), scope.by_gpus);
-  }
+  if (scope.within != kNoQueue) bound_by_guarantee(headroom, scope, use(scope.within));
+  return headroom;
+}
+
+Headroom Accounts::headroom_in_guarantee(const QuotaScope& scope) const {
+  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
+  bound_by_guarantee(headroom, scope, use(scope.within));
   return headroom;
 }
 
@@ -159,9 +168,15 @@ bool Accounts::has_guarantee_for(QueueId queue, const Amounts& work) const {
 }
 
 bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const {
-  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
-  bound_by_guarantee(headroom, scope.within, use(scope.within), scope.by_gpus);
-  return !headroom.find_excess(work);
+  return !headroom_in_guarantee(scope).find_excess(work);
+}
+
+bool Accounts::borrows_more_than(const QuotaScope& scope, const Amounts& work) const {
+  const Headroom headroom = headroom_in_guarantee(scope);
+  for (Dimension each = 0; each < headroom.bounds.size(); ++each) {
+    if (work[each] > 0 && headroom.bounds[each].left() < -work[each]) return true;
+  }
+  return false;
 }
 
 bool Accounts::exceeds_some_model(QueueId queue, const Amounts& work) const {

@@ -16,6 +16,9 @@ struct QuotaScope {
   // When reclaiming: the queue whose guarantee the workload must stay within.
   QueueId within = kNoQueue;
   bool by_gpus = true;  // When reclaiming: the workload has GPUs, so only GPU guarantees limit it.
+  // When reclaiming: the workload takes only GPU models that the queue is guaranteed by name, so
+  // the queue's guarantee of GPUs in general does not limit it.
+  bool by_model = false;
   // When reclaiming: the queue may evict its own pods to get within that guarantee.
   bool may_shrink = false;
 };
@@ -80,6 +83,8 @@ class Accounts {
   // Whether `work` would exceed the queue's guarantee for some GPU model if all its GPUs were of
   // that model.
   bool exceeds_some_model(QueueId queue, const Amounts& work) const;
+  // Whether the queue exceeds a guarantee that would limit `work` by more than `work` itself.
+  bool borrows_more_than(const QuotaScope& scope, const Amounts& work) const;
   // Whether `preemptor` may reclaim `victim` as borrowed capacity. That is so if the eviction takes
   // no queue below its guarantee, among the queues that contain the victim but not the preemptor.
   bool can_reclaim(const Charge& victim, const QuotaScope& preemptor) const;
@@ -99,8 +104,8 @@ class Accounts {
   };
 
   void adjust(const Charge& charge, std::int64_t sign);
-  void bound_by_guarantee(Headroom& headroom, QueueId queue, const Amounts& use,
-                          bool by_gpus) const;
+  void bound_by_guarantee(Headroom& headroom, const QuotaScope& scope, const Amounts& use) const;
+  Headroom headroom_in_guarantee(const QuotaScope& scope) const;
   bool has_borrowed_for(QueueId queue, const Amounts& victim, QueueId preemptor) const;
   static double borrowed_gpus(const Account& account);
   double decay(Duration elapsed) const;

@@ -26,11 +26,42 @@ bool is_plainly_within_guarantee(const QuotaScope& scope, const Amounts& demand,
          gpus <= gpus_in(accounts.guarantee(scope.within));
 }
 
+// The guarantees under which the gang might reclaim, from its own queue's upward. A queue that has
+// used up its guarantee of GPUs in general can still reclaim the models that it is guaranteed.
+std::vector<QuotaScope> list_guarantees(const Gang& gang, const Amounts& demand,
+                                        const Accounts& accounts) {
+  std::vector<QuotaScope> scopes;
+  for (const QueueId within : accounts.tree()[gang.queue].path) {
+    if (!accounts.has_guarantee_for(within, demand)) continue;
+    QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};
+    scopes.push_back(scope);
+    if (!scope.by_gpus || accounts.stays_within_guarantee(scope, demand)) continue;
+    scope.by_model = true;
+    scopes.push_back(scope);
+  }
+  return scopes;
+}
+
+// A queue that borrows much does not evict itself down to its guarantee for one small gang.
+std::optional<VictimSet> find_proportionate_victims(Admission& admission, const VictimAsk& ask) {
+  std::optional<VictimSet> chosen = find_victims(admission, ask);
+  const bool is_excessive = chosen && ask.quota.may_shrink &&
+                            admission.accounts().borrows_more_than(
+                                ask.quota, amounts_of(admission.cluster(), chosen->placement));
+  return is_excessive ? std::nullopt : chosen;
+}
+
 // Names the PodDisruptionBudget that forbids evicting `chosen`.
 std::string describe_pdb_in_the_way(const EvictionCandidates& listed, const VictimSet& chosen,
                                     const PdbTracker& pdbs, std::string_view own_ns, Time now) {
   std::map<std::size_t, int> needed;
   for (const std::size_t index : chosen.candidates) {
+    for (const Pod* pod : listed.candidates[index].pods) {
+      if (!pod->spec.terminating && pdbs.covering(pod->spec).size() > 1) {
+        return "A pod in its way is covered by more than one PodDisruptionBudget, so the API "
+               "server would refuse to evict it.";
+      }
+    }
     for (const std::size_t pdb : listed.candidates[index].pdbs) ++needed[pdb];
   }
   for (const auto& [index, count] : needed) {
@@ -77,13 +108,11 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
   std::vector<QuotaScope> scopes;
   std::vector<QuotaScope> at_own_cost;
   if (own_victims) at_own_cost.push_back(gang.scope());
-  for (const QueueId within : accounting.tree()[gang.queue].path) {
-    if (!accounts.has_guarantee_for(within, demand)) continue;
-    QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};
+  for (QuotaScope scope : list_guarantees(gang, demand, accounts)) {
     const bool is_within = accounts.stays_within_guarantee(scope, demand);
     if (is_within) scopes.push_back(scope);
     // A demand names no GPU model yet, so it may still exceed the guarantee of the one it gets.
-    const bool may_exceed = !is_within || accounts.exceeds_some_model(within, demand);
+    const bool may_exceed = !is_within || accounts.exceeds_some_model(scope.within, demand);
     if (!own_victims || !may_exceed) continue;
     Statement at_best = state_.open_statement();
     at_best.refund(*own_victims);
@@ -114,14 +143,14 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangStatus
     for (const PdbSpec* pdb : listed.pdbs) {
       question.disruptions_allowed.push_back(pdbs.allowed(*pdb, now));
     }
-    if (auto chosen = find_victims(admission_, question)) {
+    if (auto chosen = find_proportionate_victims(admission_, question)) {
       return {.selection = make_selection(listed, *std::move(chosen)), .retry_at = result.retry_at};
     }
 
     result.retry_at = std::min(result.retry_at, listed.more_at);
     std::ranges::fill(question.disruptions_allowed, std::numeric_limits<int>::max());
     if (const auto ignoring_pdbs =
-            listed.pdbs.empty() ? std::nullopt : find_victims(admission_, question)) {
+            listed.pdbs.empty() ? std::nullopt : find_proportionate_victims(admission_, question)) {
       const std::string& own_ns = gang.members.front()->spec.ref.ns;
       result.blocker = {Reason::disruption_budget,
                         describe_pdb_in_the_way(listed, *ignoring_pdbs, pdbs, own_ns, now)};

@@ -112,11 +112,10 @@ Refusal Explainer::explain_preemption(const Reservation& preemption) const {
   const auto victims = static_cast<std::int64_t>(preempt_.count_victims(*preemption.owner));
   return {
       Reason::preempting,
-      fmt::format("Capacity on {}{} is reserved for it, and it waits for pods to leave; {} "
-                  "evicted for it.",
+      fmt::format("Capacity on {}{} is reserved for it, and it waits for pods to leave{}.",
                   state_.cluster()[*nodes.begin()].spec.name,
                   nodes.size() > 1 ? " and " + count_of(std::ssize(nodes) - 1, "other node") : "",
-                  count_of(victims, "pod") + (victims == 1 ? " is" : " are"))};
+                  victims == 0 ? "" : "; it has " + count_of(victims, "victim"))};
 }
 
 Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {

@@ -17,7 +17,7 @@ struct Case {
   std::vector<QueueSpec> queues;
   std::vector<Running> running;
   std::string required_model;  // By the urgent 1-GPU pod of queue a. Empty for any.
-  std::string victims;
+  std::string victims;         // Empty if the urgent pod has to wait.
 };
 
 TEST(ModelGuarantees, EvictOnlyWhatThePodNeeds) {
@@ -58,7 +58,28 @@ TEST(ModelGuarantees, EvictOnlyWhatThePodNeeds) {
        {MakeQueue("a").promised(8), b},
        {{"a", "A100", 1}, {"b", "H100", 1}},
        "H100",
-       "aA1000 bH1000"}};
+       "aA1000 bH1000"},
+      {"over the plain guarantee and within the model's",
+       {MakeQueue("a").promised(8).promised(8, "gpu/H100"), b},
+       {{"a", "A100", 4}, {"b", "H100", 1}},
+       "H100",
+       "bH1000"},
+      {"the same, beside a borrower that is guaranteed the model too",
+       {MakeQueue("a").promised(8).promised(8, "gpu/H100"),
+        MakeQueue("b").promised(8).promised(8, "gpu/H100")},
+       {{"a", "A100", 4}, {"b", "H100", 2}},
+       "H100",
+       "bH1000"},
+      {"far over the guarantee, with its own pods on a model that it cannot use",
+       {MakeQueue("a").promised(8), b},
+       {{"a", "A100", 4}, {"b", "H100", 1}},
+       "H100",
+       ""},
+      {"far over the plain guarantee, and guaranteed only another model",
+       {MakeQueue("a").promised(8).promised(8, "gpu/A100"), b},
+       {{"a", "A100", 4}, {"b", "H100", 1}},
+       "H100",
+       ""}};
 
   for (const Case& each : cases) {
     SCOPED_TRACE(each.name);
@@ -76,7 +97,7 @@ TEST(ModelGuarantees, EvictOnlyWhatThePodNeeds) {
     world.start(1, urgent);
     world.run(5s);
     EXPECT_EQ(world.evicted(), each.victims);
-    EXPECT_EQ(world.count_bound("urgent"), 1);
+    EXPECT_EQ(world.count_bound("urgent"), each.victims.empty() ? 0 : 1);
   }
 }
 

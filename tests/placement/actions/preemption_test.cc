@@ -203,6 +203,18 @@ TEST_F(Preempting, NeedsTheBudgetToCoverTheWholeSet) {
                        "default/b allows 1 disruption, and freeing the capacity would take 2"));
 }
 
+TEST_F(Preempting, SaysThatAPodUnderTwoBudgetsCannotBeEvicted) {
+  add_nodes(1, 4);
+  PdbSpec second = budget(5);
+  second.uid = second.name = "second";
+  add(budget(5));
+  add(second);
+  start(1, MakePod("v", 4).label("guarded"));
+  start(1, urgent(4));
+  EXPECT_EQ(evicted(), "");
+  EXPECT_TRUE(mentions(why("urgent0"), "more than one PodDisruptionBudget"));
+}
+
 TEST_F(Preempting, AsksNoBudgetAboutAPodThatHasNotStarted) {
   add_nodes(1, 4);
   start(1, MakePod("stuck", 4).label("guarded"));
