@@ -26,6 +26,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 # GCC takes the files of a unity build for headers, where this warning would be right.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# By default GCC starts to collect its garbage at 128 MiB, which costs about a tenth of its time.
+# Clang has no such parameter, and clang-tidy reads the commands of a build without WEFT_UNITY.
+if(WEFT_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(--param=ggc-min-heapsize=524288)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(WEFT_SANITIZE)
   add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -74,8 +79,11 @@ function(weft_protos target)
       COMMAND ${PROTOC} -I. --cpp_out=${out} --grpc_out=${out} --plugin=protoc-gen-grpc=${GRPC_PLUGIN} ${proto}
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     list(APPEND sources ${made})
+    cmake_path(GET proto STEM group)
+    set_source_files_properties(${made} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   add_library(${target} STATIC ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
   target_compile_options(${target} PRIVATE -w -O0)
   target_include_directories(${target} SYSTEM PUBLIC ${out})
   target_link_libraries(${target} PUBLIC PkgConfig::grpc)

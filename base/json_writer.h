@@ -10,8 +10,6 @@ namespace weft {
 using JsonValue = nlohmann::ordered_json;
 
 // Bytes that are not UTF-8 are replaced, so that no one's text can make a write throw.
-inline std::string to_text(const JsonValue& value, int indent = -1) {
-  return value.dump(indent, ' ', /*ensure_ascii=*/false, JsonValue::error_handler_t::replace);
-}
+std::string to_text(const JsonValue& value, int indent = -1);
 
 }  // namespace weft

@@ -72,5 +72,7 @@ configure() {
 # compile DIRECTORY [TARGET...]
 compile() {
   # With relative paths in its keys, ccache serves a clone in any folder.
-  CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 ninja -C "$1" -j "${JOBS:-$(nproc)}" "${@:2}" >&2
+  # In its depend mode, it does not preprocess a unit before the compiler does.
+  CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 \
+    ninja -C "$1" -j "${JOBS:-$(nproc)}" "${@:2}" >&2
 }
