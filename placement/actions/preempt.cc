@@ -221,10 +221,13 @@ void Preempt::review(Gang& gang, Time now) {
   if (fits && may_evict) evict_next(gang, now);
   const bool is_evicting = may_evict && !progress.victims.empty();
   const Time until = reservation_of(gang).until;
+  // After a restart, an eviction of the last leader can still land, and an inherited Binding can
+  // hide the capacity of a reserved node.
+  const bool may_have_evicted = progress.has_evicted || progress.is_approximate;
   if (fits && (now < until || is_evicting || is_in_doubt)) {
     progress.probes = {};
     if (now < until) gang.retry_at = std::min(gang.retry_at, until);
-  } else if (!progress.has_evicted || is_failure_certain(gang, *lead, now)) {
+  } else if (!may_have_evicted || is_failure_certain(gang, *lead, now)) {
     abandon(gang, now);
   }
 }

@@ -317,6 +317,30 @@ TEST_F(Preempting, IsNotGivenUpWhileAMembersBindingIsInDoubt) {
   EXPECT_EQ(count_bound("g"), 2);
 }
 
+TEST_F(Preempting, IsNotGivenUpWhileAnInheritedBindingBlocksItsNode) {
+  add_nodes(1, 4);
+  start(1, MakePod("victim", 3));
+  fate = [](const PodWrite& write) {
+    return write.pod.uid == "urgent0" ? Fate::served : Fate::straggles;
+  };
+  kube_scheduler_runs = false;
+  start(1, urgent(3));
+  run(2s);
+  ASSERT_TRUE(pod("urgent0").preemption_record.has_value());
+  start(1, MakePod("other", 1).non_preemptible());
+  edit("other0", [](PodSpec& each) { each.nominated_node = "n1"; });
+  restart();
+  run(3s);
+  EXPECT_TRUE(pod("urgent0").preemption_record.has_value());
+
+  land_stragglers();
+  fate = [](const PodWrite&) { return Fate::served; };
+  kube_scheduler_runs = true;
+  pass(1min);
+  EXPECT_EQ(evicted(), "victim0");
+  EXPECT_EQ(count_bound("urgent"), 1);
+}
+
 TEST_F(Preempting, ReclaimAndPriorityCanWorkTogether) {
   configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b")}));
   add_nodes(1, 8);
