@@ -147,7 +147,7 @@ void PodEvents::finish_write(WriteResult result, Time now) {
   const bool was_binding = pod->phase == Phase::binding;
   const PodWriter::Progress progress = pod->writer.finish(result, now);
   if (progress.evicted) confirm_eviction(*pod, now);
-  if (progress.eviction_refused && !pod->is_evicted()) {
+  if (progress.eviction_refused && pod->phase == Phase::bound && !pod->is_evicted()) {
     const std::string preemptor = pod->eviction.cause.for_gang;
     if (parts_.evictor.note_refusal(*pod, *progress.eviction_refused, now)) {
       parts_.preempt.note_refusal(preemptor, *pod, *progress.eviction_refused, now);

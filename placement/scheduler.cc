@@ -56,6 +56,7 @@ void Scheduler::run_round(Time now) {
   // Gangs are told why they wait only now, so that the numbers in the Events are final.
   for (Gang* gang : round.end()) conclude(*gang, now);
   timers_.set_no_later_than(TimerQueue::PeriodicActions(), now + kActionPeriod);
+  if (round_observer_) round_observer_();
 }
 
 void Scheduler::attempt(Gang& gang, Cycle& cycle) {

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -73,6 +74,9 @@ class Scheduler {
   std::optional<LedgerCopy> take_ledger_changes(Time now);
   GangRecovery recovery() const;
 
+  // One call can run several rounds. This lets a test examine the state after each.
+  void observe_rounds(std::function<void()> observer) { round_observer_ = std::move(observer); }
+
   // Queries. They change no decision, and are up to date after `advance`.
   bool started() const { return reconciler_.is_started(); }
   bool schedules(const std::string& uid) const;
@@ -131,6 +135,7 @@ class Scheduler {
   PodEvents pod_events_{{state_, planner_, queue_, timers_, outbox_, reconciler_, binder_, evictor_,
                          incomplete_, preempt_, runtime_limit_}};
 
+  std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;
   GangRecovery saved_recovery_;
   Time started_at_ = kNever;

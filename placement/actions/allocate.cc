@@ -89,7 +89,7 @@ bool Allocate::place(Gang& gang, const GangStatus& status, const Cycle& cycle) {
     reservations_.withhold_from(gang, respects_head, cycle.now);
     return hold_minimum(gang, status, cycle);
   };
-  if (must_try_beside_head(gang, status, cycle.now)) {
+  if (must_try_beside_head(gang, status)) {
     const bool is_placed = try_to_hold(/*respects_head=*/true);
     const Reservation& own = *reservations_.find(gang, Reservation::Kind::preemption);
     if (std::ranges::any_of(gang.members, &Pod::holds) ||
@@ -111,14 +111,13 @@ bool Allocate::place(Gang& gang, const GangStatus& status, const Cycle& cycle) {
 
 // A preemptor sorts ahead of the queue head. That must not let one that was behind the head take
 // the head's capacity in place of what its victims are about to free.
-bool Allocate::must_try_beside_head(const Gang& gang, const GangStatus& status, Time now) const {
+bool Allocate::must_try_beside_head(const Gang& gang, const GangStatus& status) const {
   const Reservation* own = reservations_.find(gang, Reservation::Kind::preemption);
   if (own == nullptr || own->reserved_for_head.empty() || gang.respects_head) return false;
   // A failed try would release the members' holds, and the next try would take them again for ever.
   if (!status.holders().empty()) return false;
-  const Reservation* head = reservations_.queue_head();
-  return head == nullptr ||
-         (head->owner != &gang && head->is_delayed_by(status.longest_stay(state_), now));
+  // The head's expected start is no guide, since it may rest on this gang's victims.
+  return !reservations_.is_queue_head(gang);
 }
 
 // Holds capacity for the members that the gate needs, and for as many more as fit.

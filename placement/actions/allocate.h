@@ -25,7 +25,7 @@ class Allocate final : public GangAction {
 
  private:
   bool place(Gang& gang, const GangStatus& status, const Cycle& cycle);
-  bool must_try_beside_head(const Gang& gang, const GangStatus& status, Time now) const;
+  bool must_try_beside_head(const Gang& gang, const GangStatus& status) const;
   bool hold_minimum(Gang& gang, const GangStatus& status, const Cycle& cycle);
   bool hold_offered_first(Gang& gang, const GangStatus& status, const std::vector<Pod*>& members,
                           std::size_t at_least, const Cycle& cycle);

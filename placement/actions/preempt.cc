@@ -180,16 +180,25 @@ void Preempt::resume_from(Pod& lead, Time now) {
   std::vector<Allocation> allocations;
   for (const auto& [name, parts] : record.parts_by_node) {
     const auto node = state_.cluster().find(name);
-    if (node) allocations.push_back({*node, {.gpus = (parts + kWholeGpu - 1) / kWholeGpu}});
+    // Shares are left out until they are planned. Rounded up, two could exclude each other.
+    if (node) allocations.push_back({*node, {.gpus = parts / kWholeGpu}});
   }
   begin(gang, lead, std::move(allocations), now);
   Progress& progress = progress_.at(&gang);
-  progress.is_approximate = true;
+  progress.is_approximate = progress.may_have_evicted = true;
+  GangsInOrder victim_gangs;
   for (const std::string& uid : record.victims) {
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
     if (exists && !victim->is_victim()) mark_victim(*victim, gang, now);
     progress.has_evicted |= !exists || victim->spec.terminating;
+    if (exists && victim->gang != nullptr)
+      victim_gangs.emplace(victim->gang->sort_key, victim->gang);
+  }
+  // The last save may predate the release of what was reserved for a victim's missing members.
+  for (const auto& [sort_key, each] : victim_gangs) {
+    if (std::ranges::any_of(each->members, &Pod::runs)) continue;
+    reservations_.release(*each, Reservation::Kind::member);
   }
   lead.writer.record(record);
 }
@@ -220,15 +229,22 @@ void Preempt::review(Gang& gang, Time now) {
   const bool may_evict = ask && lead->writer.has_stored_record();
   if (fits && may_evict) evict_next(gang, now);
   const bool is_evicting = may_evict && !progress.victims.empty();
+  if (now >= reservation_of(gang).until) await_eviction_retries(gang, now);
   const Time until = reservation_of(gang).until;
-  // After a restart, an eviction of the last leader can still land, and an inherited Binding can
-  // hide the capacity of a reserved node.
-  const bool may_have_evicted = progress.has_evicted || progress.is_approximate;
   if (fits && (now < until || is_evicting || is_in_doubt)) {
     progress.probes = {};
     if (now < until) gang.retry_at = std::min(gang.retry_at, until);
-  } else if (!may_have_evicted || is_failure_certain(gang, *lead, now)) {
+  } else if (!progress.may_have_evicted || is_failure_certain(gang, *lead, now)) {
     abandon(gang, now);
+  }
+}
+
+// The gang may count on any pod that is leaving, and an outage of the API server delays evictions.
+void Preempt::await_eviction_retries(const Gang& gang, Time now) {
+  for (const auto& [arrival, pod] : state_.accounting().departing()) {
+    if (!pod->writer.is_evicting() || !is_still_to_evict(pod) || !pod->is_leaving(now)) continue;
+    const Time next_try = pod->writer.retry_at() == kNever ? now : pod->writer.retry_at();
+    extend_reservation(gang, next_try + pod->spec.grace + kTerminationSlack);
   }
 }
 
@@ -294,6 +310,7 @@ void Preempt::evict_next(Gang& gang, Time now) {
     extend_reservation(gang, now + victim->spec.grace + kTerminationSlack);
     progress.stalls_at = now + kStall;
     progress.probes = {};
+    progress.may_have_evicted = true;
     evictor_.send(*victim, Evictor::Persistence::until_refused, now);
     return;
   }
@@ -301,8 +318,8 @@ void Preempt::evict_next(Gang& gang, Time now) {
 }
 
 // Victims that seem late may have left long ago, unseen, because the watch can lag and the API
-// server or weft itself can stall. So a preemption that has evicted pods is given up only after two
-// probes, some seconds apart, have each shown that the watch is up to date.
+// server or weft itself can stall. So a preemption that may have evicted pods is given up only
+// after two probes, some seconds apart, have each shown that the watch is up to date.
 bool Preempt::is_failure_certain(Gang& gang, Pod& lead, Time now) {
   WatchProbes& probes = progress_.at(&gang).probes;
   if (now >= probes.sent_at + kStall) {
@@ -323,7 +340,8 @@ Gang* Preempt::find_preemptor(const std::string& key) {
 void Preempt::note_eviction(const std::string& for_gang) {
   Gang* gang = find_preemptor(for_gang);
   if (gang == nullptr) return;
-  progress_.at(gang).has_evicted = true;
+  Progress& progress = progress_.at(gang);
+  progress.has_evicted = progress.may_have_evicted = true;
   queue_.mark_changed(gang);
 }
 

@@ -61,8 +61,9 @@ class Preempt final : public GangAction {
     std::deque<std::string> victims;  // The UIDs of those still to be evicted.
     std::size_t victims_in_all = 0;
     Time stalls_at;  // Other preemptions wait for this one's next eviction only until then.
-    std::uint64_t generation = 0;  // The gang's, when the preemption began.
-    bool is_approximate = false;   // After a restart, only the GPUs' number on each node is known.
+    std::uint64_t generation = 0;   // The gang's, when the preemption began.
+    bool is_approximate = false;    // After a restart, only the GPUs' number on each node is known.
+    bool may_have_evicted = false;  // An eviction was sent, or the last leader may have sent one.
     bool has_evicted = false;
     bool has_bound = false;
     WatchProbes probes;
@@ -75,6 +76,7 @@ class Preempt final : public GangAction {
   void resume_from(Pod& lead, Time now);
 
   void review(Gang& gang, Time now);
+  void await_eviction_retries(const Gang& gang, Time now);
   bool review_use(Gang& gang, Time now);
   bool confirm_fit(Gang& gang, GangAsk ask, Time now);
   void evict_next(Gang& gang, Time now);

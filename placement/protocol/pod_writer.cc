@@ -65,6 +65,7 @@ void PodWriter::settle() {
 
 void PodWriter::evict(Persistence persistence) {
   persistence_ = persistence;
+  was_eviction_refused_ = false;
   failures_ = 0;
   retry_at_.reset();
 }
@@ -158,6 +159,7 @@ PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time n
   retry_at_ = now + backoff(failures_++, 1s, 1min);
   const bool is_worth_a_retry = result.outcome == Outcome::unclear && failures_ < kMaxEvictions;
   if (is_worth_a_retry && persistence_ >= Persistence::until_refused) return {};
+  was_eviction_refused_ = true;
   if (persistence_ != Persistence::insists) cancel_eviction();
   return {.eviction_refused = result.error};
 }

@@ -50,9 +50,9 @@ class PodWriter {
   void evict(Persistence persistence);
   void cancel_eviction() { persistence_ = Persistence::none; }
   bool is_evicting() const { return persistence_ != Persistence::none; }
-  // Whether the first eviction request is in flight, in which case the pod should be treated as
-  // evicted.
-  bool is_eviction_sent() const { return in_flight_ == Kind::evict && failures_ == 0; }
+  // Whether an eviction request is in flight that follows no refusal, in which case the pod should
+  // be treated as evicted.
+  bool is_eviction_sent() const { return in_flight_ == Kind::evict && !was_eviction_refused_; }
 
   // Touches the unbound pod. Once the watch has delivered that write, it has also delivered all
   // earlier changes.
@@ -109,6 +109,7 @@ class PodWriter {
   bool wake_ = false;
   bool settled_ = false;
   Persistence persistence_ = Persistence::none;
+  bool was_eviction_refused_ = false;
   Probe probe_ = Probe::none;
   std::string probe_version_;
   std::optional<PreemptionRecord> wanted_record_;

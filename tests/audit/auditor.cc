@@ -112,15 +112,15 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
   } else if (knows_the_cause) {
     ++counts_.undone;
     const bool was_just_short = job.short_at && now_ - *job.short_at <= Excuses::kLifetime;
-    const bool is_of_no_use = !job.has_run_whole || was_just_short || job.was_cut;
+    const bool is_of_no_use = !job.has_run_whole || was_just_short || !job.cut.empty();
     if (pod.minimum == 1 || !is_of_no_use) find(uid + " was evicted for no one");
   }
-  job.was_cut = true;
+  job.cut.insert(uid);
 }
 
 void Auditor::see_record_request(const std::string& uid, const Record& record,
                                  Seconds known_until) {
-  if (pods_.contains(uid)) preemption_of(pods_.at(uid), record, known_until);
+  if (pods_.contains(uid)) preemption_of(pods_.at(uid), record, known_until).requested_at = now_;
 }
 
 void Auditor::see_refused_eviction(const std::string& uid) {
@@ -138,6 +138,11 @@ void Auditor::see_unanswered_eviction(const std::string& uid) {
   if (pod != nullptr) excuses_.grant(Excuse::unanswered_eviction, pod->job, pod->node, now_);
 }
 
+// An eviction that has not landed by now removes nothing.
+void Auditor::see_deletion(const std::string& uid) {
+  if (pods_.contains(uid) && !pods_.at(uid).terminating) jobs_[pods_.at(uid).job].cut.erase(uid);
+}
+
 void Auditor::see_restart(const Restart& restart) {
   clock_skew_ = restart.clock_skew;
   for (const std::string& uid : restart.evictions_in_flight) {
@@ -147,7 +152,7 @@ void Auditor::see_restart(const Restart& restart) {
   }
   for (const auto& [uid, pod] : pods_) {
     // The record was the only record of which gang weft was evicting.
-    if (const Job& job = jobs_.at(pod.job); job.was_cut && gone_.contains(job.evicted_for)) {
+    if (const Job& job = jobs_.at(pod.job); !job.cut.empty() && gone_.contains(job.evicted_for)) {
       excuses_.grant(Excuse::lost_record, pod.job, pod.node, now_);
     }
     for (const Preemption& each : preemptions_) {
@@ -192,7 +197,7 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
         excuses_.find({Excuse::unsaved_deletion, Excuse::late_eviction, Excuse::late_replacement},
                       after(job.bound_at.value_or(now_))),
         name + " is left started in part");
-  } else if (job.was_cut) {
+  } else if (!job.cut.empty()) {
     const Excuses::Breach breach = after(job.evicted_at.value_or(now_));
     std::optional<Excuse> excuse =
         excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_record,
@@ -268,6 +273,10 @@ void Auditor::follow_record(const Pod& before, const Pod& pod) {
     Preemption& preemption = preemption_of(pod, *pod.record, seen_at);
     preemption.ended_at.reset();
     for (const std::string& uid : pod.record->victims) {
+      // The record of a preemption that was given up can land after the next one's.
+      const Preemption* other = victim_of_.contains(uid) ? &preemptions_[victim_of_[uid]] : nullptr;
+      if (other != nullptr && !other->ended_at && other->requested_at > preemption.requested_at)
+        continue;
       victim_of_[uid] = static_cast<std::size_t>(&preemption - preemptions_.data());
     }
   }
@@ -408,14 +417,15 @@ void Auditor::recount(const Pod& member) {
   const int running = count_running(job);
   if (running == 0) {
     if (job.is_whole) job.stopped_at = now_;
-    job.is_whole = job.has_run_whole = job.was_cut = false;
+    job.is_whole = job.has_run_whole = false;
+    job.cut.clear();
     job.nodes.clear();
   }
   if (running > 0 && !job.is_whole && member.minimum > 1) job.short_at = now_;
   if (running < member.minimum) return;
   counts_.whole_gangs += !job.is_whole && member.minimum > 1 ? 1 : 0;
   job.is_whole = job.has_run_whole = true;
-  job.was_cut = false;
+  job.cut.clear();
 }
 
 // Those that succeeded count toward the minimum, for as long as any other runs.

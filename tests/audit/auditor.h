@@ -64,6 +64,8 @@ class Auditor {
   // Faults, for a caller that injects them. The excuses follow from these and from the objects.
   void see_refused_eviction(const std::string& uid);
   void see_unanswered_eviction(const std::string& uid);
+  // Someone other than weft is about to delete the pod.
+  void see_deletion(const std::string& uid);
   // weft is frozen, or its watches stand still, from now until then.
   void see_outage(Seconds until) { excuses_.add_outage(now_, until); }
   struct Restart {
@@ -106,7 +108,7 @@ class Auditor {
     int bindings = 0;            // Since weft last evicted from it.
     bool is_whole = false;       // Since it last had no member running, it has reached its minimum.
     bool has_run_whole = false;  // With all of that minimum there at once.
-    bool was_cut = false;        // Since it was last at its minimum, weft has evicted from it.
+    std::set<std::string> cut;   // The pods that weft has evicted since it was last at its minimum.
     std::set<std::string> nodes;      // Where it has run since it last had no member running.
     std::string evicted_for;          // The pod whose record named its last victim.
     std::optional<Seconds> bound_at;  // These three are the latest such times.
@@ -126,6 +128,7 @@ class Auditor {
     std::string lead;
     Record record;
     std::set<std::string> nodes;        // Those reserved, and those that its job was nominated for.
+    Seconds requested_at{};             // When weft last sent the record, if the caller sees that.
     std::optional<Seconds> ended_at;    // When the record was removed.
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };

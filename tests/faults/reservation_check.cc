@@ -1,7 +1,6 @@
 #include "tests/faults/reservation_check.h"
 
 #include <algorithm>
-#include <set>
 
 #include "tests/faults/workload.h"
 
@@ -30,34 +29,28 @@ void ReservationCheck::see_preemptor(const std::string& uid) {
   jobs_.at(Workload::job_of(uid)).may_go_first = true;
 }
 
-void ReservationCheck::see_restart() {
-  holds_.clear();
-  reservation_.reset();
-  rounds_ = 0;
-}
+void ReservationCheck::see_restart() { holds_.clear(); }
 
+// A gang behind the head has its attempt after the head's, so the reservation that it had to
+// respect is the one at the end of the round.
 void ReservationCheck::examine() {
   const std::vector<HoldView> held_before = std::exchange(holds_, view_holds(world_.scheduler()));
-  const auto before = std::exchange(reservation_, view_reservation(world_.scheduler()));
-  const std::uint64_t rounds_before = std::exchange(rounds_, world_.scheduler().rounds());
-  if (!reservation_) return;
-  for (const HoldView& hold : holds_) {
+  const std::optional<ReservationView> reservation = view_reservation(world_.scheduler());
+  if (!reservation) return;
+  std::erase_if(holds_, [&](const HoldView& hold) {
     const auto is_same = [&](const HoldView& each) {
       return each.uid == hold.uid && each.place == hold.place;
     };
-    if (std::ranges::any_of(held_before, is_same)) continue;
-    // The reservation may have moved to these GPUs after the pod was given them: from where it was
-    // last seen, or from where an earlier round of the same call put it. That round is not seen. It
-    // is allowed for if there was no reservation, or if a gang ahead may have displaced it briefly.
-    const bool has_unseen_round =
-        rounds_ > rounds_before + 1 && (!before || another_gang_lacks_a_hold(hold));
-    const bool may_have_moved = has_unseen_round || (before && !delays(hold, *before));
-    examine_hold(hold, *reservation_, may_have_moved);
-  }
+    if (std::ranges::any_of(held_before, is_same)) return false;
+    // A round can end between a gang that is ahead and the head. That gang's hold then stays new.
+    const bool is_too_early = reservation->is_stale &&
+                              !is_surely_behind(facts_of(hold.uid), facts_of(reservation->member));
+    if (!is_too_early) examine_hold(hold, *reservation);
+    return is_too_early;
+  });
 }
 
-void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView& reservation,
-                                    bool may_have_moved) {
+void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView& reservation) {
   const JobFacts& job = facts_of(hold.uid);
   const JobFacts& head = facts_of(reservation.member);
   if (&job == &head ||
@@ -68,26 +61,8 @@ void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView&
   counts_.across_queues += job.queue != head.queue ? 1 : 0;
   if (!delays(hold, reservation)) return;
   // A job that is ahead may take reserved GPUs, and the head then waits for it to end.
-  const bool may_be_ahead = !is_surely_behind(job, head);
-  if (hold.is_awaited && (may_be_ahead || may_have_moved)) return;
+  if (hold.is_awaited && !is_surely_behind(job, head)) return;
   report_(hold.uid + " delays the head of the queue, " + Workload::job_of(reservation.member));
-}
-
-// A running gang's waiting member goes first. It can be given reserved GPUs and lose them to a
-// preemptor within one call.
-bool ReservationCheck::another_gang_lacks_a_hold(const HoldView& hold) const {
-  std::set<std::string> running;
-  std::set<std::string> waiting;
-  for (const auto& [uid, pod] : world_.pods()) {
-    if (!pod.node.empty()) running.insert(Workload::job_of(uid));
-    if (pod.node.empty() && std::ranges::count(holds_, uid, &HoldView::uid) == 0) {
-      waiting.insert(Workload::job_of(uid));
-    }
-  }
-  waiting.erase(Workload::job_of(hold.uid));
-  waiting.erase(Workload::job_of(reservation_->member));
-  return std::ranges::any_of(waiting,
-                             [&](const std::string& job) { return running.contains(job); });
 }
 
 // Between queues, the order depends on their recent use, which the API server does not show.

@@ -26,7 +26,7 @@ class ReservationCheck {
   // An Event says that pods are being evicted for this one.
   void see_preemptor(const std::string& uid);
   void see_restart();
-  // Examines the holds that are new since the last call.
+  // Examines the holds that are new in the round that has just ended.
   void examine();
 
   const Counts& counts() const { return counts_; }
@@ -43,8 +43,7 @@ class ReservationCheck {
     std::optional<Duration> runtime;
   };
 
-  void examine_hold(const HoldView& hold, const ReservationView& reservation, bool may_have_moved);
-  bool another_gang_lacks_a_hold(const HoldView& hold) const;
+  void examine_hold(const HoldView& hold, const ReservationView& reservation);
   static bool is_surely_behind(const JobFacts& job, const JobFacts& head);
   bool delays(const HoldView& hold, const ReservationView& reservation) const;
   const JobFacts& facts_of(const std::string& uid) const;
@@ -52,9 +51,7 @@ class ReservationCheck {
   World& world_;
   const Report& report_;
   std::map<std::string, JobFacts> jobs_;  // By job.
-  std::vector<HoldView> holds_;           // These three are as of the last call to `examine`.
-  std::optional<ReservationView> reservation_;
-  std::uint64_t rounds_ = 0;
+  std::vector<HoldView> holds_;           // As of the last round.
   Counts counts_;
 };
 

@@ -21,7 +21,8 @@ std::optional<ReservationView> view_reservation(const Scheduler& scheduler) {
     return std::nullopt;
   }
   ReservationView view{.member = reservation->owner->members.front()->uid(),
-                       .start = reservation->from};
+                       .start = reservation->from,
+                       .is_stale = reservation->is_stale};
   view.places.reserve(reservation->allocations.size());
   for (const Allocation& allocation : reservation->allocations) {
     view.places.push_back(place_of(scheduler, allocation));

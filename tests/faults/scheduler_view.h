@@ -23,7 +23,8 @@ struct NodeGpus {
 struct ReservationView {
   std::string member;  // The UID of one of its owner's pods.
   std::vector<NodeGpus> places;
-  Time start = kNever;  // By the scheduler's clock.
+  Time start = kNever;    // By the scheduler's clock.
+  bool is_stale = false;  // It is due to be planned again.
 };
 
 // A pod that has been given GPUs and is not being bound yet.

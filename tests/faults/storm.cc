@@ -72,13 +72,10 @@ void Storm::connect_checks() {
   auditor_.allow_for_reservations();
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
   emitted = [this](const Effect& effect) { see_effect(effect); };
-  advanced = [this] {
-    gate_check_.see_calls();
-    reservation_check_.examine();
-  };
+  round_ended = [this] { reservation_check_.examine(); };
+  advanced = [this] { gate_check_.see_calls(); };
   kube_scheduler().filtered = [this](auto& uid, auto& verdict) {
     if (digest_ != nullptr) digest_->add(now(), uid, verdict);
-    reservation_check_.examine();
   };
 }
 
@@ -220,7 +217,11 @@ Time Storm::begin_outage() {
 
 void Storm::upset_cluster() {
   if (!pods().empty() && strikes(rival_writes, 2)) edit(any_of(pods()), [](PodSpec&) {});
-  if (!pods().empty() && strikes(lost_pods, 30)) terminate(any_of(pods()));
+  if (!pods().empty() && strikes(lost_pods, 30)) {
+    const std::string uid = any_of(pods());
+    auditor().see_deletion(uid);
+    terminate(uid);
+  }
   if (strikes(kube_scheduler_deaths, 100)) {
     note("kube-scheduler dies");
     hang_up();
@@ -244,7 +245,10 @@ void Storm::replace_lost_nodes() {
   for (const auto& [uid, pod] : pods()) {
     if (!pod.node.empty() && !nodes().contains(pod.node)) orphans.push_back(uid);
   }
-  for (const std::string& uid : orphans) remove(uid);
+  for (const std::string& uid : orphans) {
+    auditor().see_deletion(uid);
+    remove(uid);
+  }
   for (const int rack : std::exchange(racks_short_of_a_node_, {})) add_node(rack);
 }
 

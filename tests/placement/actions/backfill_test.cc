@@ -84,6 +84,17 @@ TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeGpusThatItsVictimsStandInFor
   EXPECT_EQ(count_bound("preemptor"), 1);
 }
 
+TEST_F(Reserving, APreemptorBehindTheHeadDoesNotBackfillOnAStartThatRestsOnItsVictims) {
+  add_nodes(2, 4);
+  start(1, MakePod("first", 2).with_priority(9).for_at_most(1h).select("name", "n1"));
+  start(1, MakePod("victim", 1).select("name", "n1"));
+  start(1, MakePod("second", 4).with_priority(9));
+  start(1, MakePod("head", 4).with_priority(2));
+  start(1, MakePod("preemptor", 1).with_priority(1).for_at_most(1min));
+  EXPECT_EQ(evicted(), "victim0") << "without that eviction, the head's start is not known";
+  EXPECT_EQ(count_bound("preemptor"), 1);
+}
+
 TEST_F(Reserving, APreemptorThatEndsTheReservationDoesNotTakeItsGpus) {
   add_nodes(1, 4);
   start(1, MakePod("first", 2).with_priority(9));

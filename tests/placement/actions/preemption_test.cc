@@ -341,6 +341,70 @@ TEST_F(Preempting, IsNotGivenUpWhileAnInheritedBindingBlocksItsNode) {
   EXPECT_EQ(count_bound("urgent"), 1);
 }
 
+TEST_F(Preempting, IsNotGivenUpForAVictimThatSucceedsWhileItsEvictionIsUnanswered) {
+  add_nodes(1, 4);
+  start(1, MakePod("first", 2).in_gang("g", 1));
+  start(1, MakePod("second", 2).with_priority(1));
+  fate = [](const PodWrite& write) {
+    return write.pod.uid == "first0" ? Fate::lost : Fate::served;
+  };
+  sent = [this](const PodWrite& write) {
+    if (write.pod.uid != "first0") return;
+    write_flows = [] { return false; };
+    finish("first0");
+  };
+  start(1, urgent(4));
+  run();
+  write_flows = [] { return true; };
+  run(500ms);
+  EXPECT_EQ(count_bound("urgent"), 1);
+}
+
+TEST_F(Preempting, EvictsTheRestOfAGangIfItEndsWhileAnEvictionIsSentAgain) {
+  add_nodes(1, 2);
+  start(2, MakePod("v", 1).in_gang("v", 2));
+  int evictions = 0;
+  sent = [&](const PodWrite& write) {
+    if (!std::holds_alternative<PodWrite::Evict>(write.action) || ++evictions != 2) return;
+    write_flows = [] { return false; };
+    remove("urgent0");
+  };
+  fate = [&](const PodWrite&) { return evictions == 1 ? Fate::lost : Fate::served; };
+  start(1, urgent(2));
+  run(3s);
+  write_flows = [] { return true; };
+  run(3s);
+  EXPECT_EQ(count_bound("v"), 0);
+}
+
+TEST_F(Preempting, OutlastsAnOutageThatDelaysAnEvictionThatItCountsOn) {
+  add_nodes(1, 4);
+  start(1, MakePod("overdue", 2).with_priority(9).for_at_most(5s));
+  start(1, MakePod("victim", 2));
+  fate = [](auto& write) { return write.pod.uid == "overdue0" ? Fate::lost : Fate::served; };
+  run(5s);
+  start(1, urgent(4));
+  pass(3min);
+  ASSERT_EQ(evicted(), "victim0");
+  EXPECT_TRUE(pod("urgent0").preemption_record.has_value());
+  fate = [](auto&) { return Fate::served; };
+  pass(2min);
+  EXPECT_EQ(count_bound("urgent"), 1);
+}
+
+TEST_F(Preempting, KeepsTwoSharesOfOneGpuAcrossARestart) {
+  add(MakeNode("n1", 1).offers(kGpuPercent, 100));
+  stops_in = [](auto&) { return 28s; };
+  start(1, MakePod("low", 1));
+  start(2, urgent(0).asks(kGpuPercent, 25));
+  run(2s);
+  restart();
+  run(20s);
+  EXPECT_TRUE(pod("urgent0").preemption_record.has_value());
+  run(10s);
+  EXPECT_EQ(count_bound("urgent"), 2);
+}
+
 TEST_F(Preempting, ReclaimAndPriorityCanWorkTogether) {
   configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b")}));
   add_nodes(1, 8);
