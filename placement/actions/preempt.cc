@@ -168,9 +168,26 @@ void Preempt::resume(const GangsInOrder& gangs, Time now) {
   for (const Reservation& preemption : reservations_.all(Reservation::Kind::preemption)) {
     Gang& gang = *preemption.owner;
     const Reservations::QuotaView quota(reservations_, gang);
-    if (auto ask = GangStatus::refresh(gang, reservations_).ask_for_next()) {
-      confirm_fit(gang, *std::move(ask), now);
-    }
+    const std::optional<GangAsk> ask = GangStatus::refresh(gang, reservations_).ask_for_next();
+    if (!ask || confirm_fit(gang, *ask, now)) continue;
+    release_ended_gangs(gang);
+    confirm_fit(gang, *ask, now);
+  }
+}
+
+// The last save may predate the preemption, and so restore member reservations that it had taken.
+void Preempt::release_ended_gangs(const Gang& preemptor) {
+  const auto is_in_the_way = [&](const Reservation& member) {
+    return reservation_of(preemptor).is_on(member.allocations.front().node);
+  };
+  for (const auto& [sort_key, gang] : reservations_.owners(Reservation::Kind::member)) {
+    if (gang->non_preemptible || std::ranges::any_of(gang->members, &Pod::runs)) continue;
+    const bool was_taken =
+        gang->queue == preemptor.queue
+            ? gang->priority() < preemptor.priority()
+            : std::ranges::any_of(reservations_.of(*gang, Reservation::Kind::member),
+                                  is_in_the_way);
+    if (was_taken) reservations_.release(*gang, Reservation::Kind::member);
   }
 }
 
@@ -186,19 +203,11 @@ void Preempt::resume_from(Pod& lead, Time now) {
   begin(gang, lead, std::move(allocations), now);
   Progress& progress = progress_.at(&gang);
   progress.is_approximate = progress.may_have_evicted = true;
-  GangsInOrder victim_gangs;
   for (const std::string& uid : record.victims) {
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
     if (exists && !victim->is_victim()) mark_victim(*victim, gang, now);
     progress.has_evicted |= !exists || victim->spec.terminating;
-    if (exists && victim->gang != nullptr)
-      victim_gangs.emplace(victim->gang->sort_key, victim->gang);
-  }
-  // The last save may predate the release of what was reserved for a victim's missing members.
-  for (const auto& [sort_key, each] : victim_gangs) {
-    if (std::ranges::any_of(each->members, &Pod::runs)) continue;
-    reservations_.release(*each, Reservation::Kind::member);
   }
   lead.writer.record(record);
 }

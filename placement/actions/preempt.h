@@ -74,6 +74,7 @@ class Preempt final : public GangAction {
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
   void mark_victim(Pod& victim, Gang& gang, Time now);
   void resume_from(Pod& lead, Time now);
+  void release_ended_gangs(const Gang& preemptor);
 
   void review(Gang& gang, Time now);
   void await_eviction_retries(const Gang& gang, Time now);
