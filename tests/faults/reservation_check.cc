@@ -29,19 +29,29 @@ void ReservationCheck::see_preemptor(const std::string& uid) {
   jobs_.at(Workload::job_of(uid)).may_go_first = true;
 }
 
-void ReservationCheck::see_restart() { holds_.clear(); }
+void ReservationCheck::see_restart() {
+  holds_.clear();
+  reservation_.reset();
+}
 
 // A gang behind the head has its attempt after the head's, so the reservation that it had to
 // respect is the one at the end of the round.
 void ReservationCheck::examine() {
   const std::vector<HoldView> held_before = std::exchange(holds_, view_holds(world_.scheduler()));
   const std::optional<ReservationView> reservation = view_reservation(world_.scheduler());
+  const std::optional<ReservationView> before = std::exchange(reservation_, reservation);
   if (!reservation) return;
   std::erase_if(holds_, [&](const HoldView& hold) {
     const auto is_same = [&](const HoldView& each) {
       return each.uid == hold.uid && each.place == hold.place;
     };
     if (std::ranges::any_of(held_before, is_same)) return false;
+    // A preemptor goes first, from the round before its Event is sent. If it took no reserved GPU,
+    // the head is still free to move its reservation there.
+    if ((!before || !delays(hold, *before)) &&
+        keeps_capacity_for_preemptor(world_.scheduler(), hold.uid)) {
+      see_preemptor(hold.uid);
+    }
     // A round can end between a gang that is ahead and the head. That gang's hold then stays new.
     const bool is_too_early = reservation->is_stale &&
                               !is_surely_behind(facts_of(hold.uid), facts_of(reservation->member));

@@ -51,7 +51,8 @@ class ReservationCheck {
   World& world_;
   const Report& report_;
   std::map<std::string, JobFacts> jobs_;  // By job.
-  std::vector<HoldView> holds_;           // As of the last round.
+  std::vector<HoldView> holds_;           // These two are as of the last round.
+  std::optional<ReservationView> reservation_;
   Counts counts_;
 };
 
