@@ -275,8 +275,9 @@ void Auditor::follow_record(const Pod& before, const Pod& pod) {
     for (const std::string& uid : pod.record->victims) {
       // The record of a preemption that was given up can land after the next one's.
       const Preemption* other = victim_of_.contains(uid) ? &preemptions_[victim_of_[uid]] : nullptr;
-      if (other != nullptr && !other->ended_at && other->requested_at > preemption.requested_at)
+      if (other != nullptr && !other->ended_at && other->requested_at > preemption.requested_at) {
         continue;
+      }
       victim_of_[uid] = static_cast<std::size_t>(&preemption - preemptions_.data());
     }
   }
