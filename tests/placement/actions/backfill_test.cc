@@ -85,14 +85,18 @@ TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeGpusThatItsVictimsStandInFor
 }
 
 TEST_F(Reserving, APreemptorBehindTheHeadDoesNotBackfillOnAStartThatRestsOnItsVictims) {
-  add_nodes(2, 4);
-  start(1, MakePod("first", 2).with_priority(9).for_at_most(1h).select("name", "n1"));
-  start(1, MakePod("victim", 1).select("name", "n1"));
-  start(1, MakePod("second", 4).with_priority(9));
+  add(MakeNode("reserved", 4).label("pool", "a"));
+  start(1, MakePod("endless", 3).with_priority(9));
+  start(1, MakePod("filler", 1));
+  add(MakeNode("other", 4));
+  start(1, MakePod("timed", 3).with_priority(9).for_at_most(1h));
+  add(MakeNode("small", 1).label("pool", "a"));
+  start(2, MakePod("victim", 1).in_gang("victim", 2));
+  finish("filler0");
   start(1, MakePod("head", 4).with_priority(2));
-  start(1, MakePod("preemptor", 1).with_priority(1).for_at_most(1min));
-  EXPECT_EQ(evicted(), "victim0") << "without that eviction, the head's start is not known";
-  EXPECT_EQ(count_bound("preemptor"), 1);
+  start(1, MakePod("preemptor", 1).with_priority(1).for_at_most(1min).select("pool", "a"));
+  run(2s);
+  EXPECT_EQ(pod("preemptor0").node, "small");
 }
 
 TEST_F(Reserving, APreemptorThatEndsTheReservationDoesNotTakeItsGpus) {

@@ -343,6 +343,7 @@ TEST_F(Preempting, IsNotGivenUpWhileAnInheritedBindingBlocksItsNode) {
 
 TEST_F(Preempting, IsNotGivenUpForAVictimThatSucceedsWhileItsEvictionIsUnanswered) {
   add_nodes(1, 4);
+  stops_in = [](auto&) { return 5s; };
   start(1, MakePod("first", 2).in_gang("g", 1));
   start(1, MakePod("second", 2).with_priority(1));
   fate = [](const PodWrite& write) {
@@ -357,6 +358,8 @@ TEST_F(Preempting, IsNotGivenUpForAVictimThatSucceedsWhileItsEvictionIsUnanswere
   run();
   write_flows = [] { return true; };
   run(500ms);
+  EXPECT_TRUE(pod("urgent0").preemption_record.has_value());
+  run(6s);
   EXPECT_EQ(count_bound("urgent"), 1);
 }
 
@@ -393,16 +396,20 @@ TEST_F(Preempting, OutlastsAnOutageThatDelaysAnEvictionThatItCountsOn) {
 }
 
 TEST_F(Preempting, KeepsTwoSharesOfOneGpuAcrossARestart) {
-  add(MakeNode("n1", 1).offers(kGpuPercent, 100));
+  configure(with_queues({MakeQueue("default").limited(2)}));
+  add(MakeNode("n1", 2).offers(kGpuPercent, 200));
+  start(1, MakePod("other", 1).with_priority(1));
   stops_in = [](auto&) { return 28s; };
   start(1, MakePod("low", 1));
   start(2, urgent(0).asks(kGpuPercent, 25));
   run(2s);
+  ASSERT_TRUE(pod("urgent1").preemption_record.has_value());
   restart();
   run(20s);
   EXPECT_TRUE(pod("urgent0").preemption_record.has_value());
   run(10s);
   EXPECT_EQ(count_bound("urgent"), 2);
+  EXPECT_EQ(evicted(), "low0");
 }
 
 TEST_F(Preempting, ReclaimAndPriorityCanWorkTogether) {
