@@ -53,7 +53,14 @@ void ExpectedUsage::learn_ratios(const RequestMix& mix, std::optional<std::int64
         {static_cast<double>(pods), per(gpus, size.cpu_milli), per(gpus, size.memory_bytes)});
     total += static_cast<double>(pods);
   }
-  for (ResourceRatio& each : ratios_) each.weight /= total;
+  lowest_ratio_ = {1, kNoBound, kNoBound};
+  for (ResourceRatio& each : ratios_) {
+    each.weight /= total;
+    lowest_ratio_.gpus_for_each_cpu_milli =
+        std::min(lowest_ratio_.gpus_for_each_cpu_milli, each.gpus_for_each_cpu_milli);
+    lowest_ratio_.gpus_for_each_byte =
+        std::min(lowest_ratio_.gpus_for_each_byte, each.gpus_for_each_byte);
+  }
 }
 
 void ExpectedUsage::learn_large_pods(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
@@ -120,11 +127,16 @@ double ExpectedUsage::of_node(const FreeResources& free, double of_cards, bool i
   // none left.
   const auto cpu_milli = static_cast<double>(free.cpu_milli + 1);
   const auto bytes = static_cast<double>(free.memory_bytes + 1);
-  double usage = ratios_.empty() ? of_cards : 0;
-  for (const ResourceRatio& each : ratios_) {
-    const double supported =
-        std::min(cpu_milli * each.gpus_for_each_cpu_milli, bytes * each.gpus_for_each_byte);
-    usage += each.weight * std::min(of_cards, supported);
+  const auto supported = [&](const ResourceRatio& each) {
+    return std::min(cpu_milli * each.gpus_for_each_cpu_milli, bytes * each.gpus_for_each_byte);
+  };
+  double usage = of_cards;
+  // On most nodes, CPU and memory limit no pod.
+  if (!ratios_.empty() && supported(lowest_ratio_) < of_cards) {
+    usage = 0;
+    for (const ResourceRatio& each : ratios_) {
+      usage += each.weight * std::min(of_cards, supported(each));
+    }
   }
   for (const auto& [needs, premium] : large_pods_) {
     FreeResources left = free;

@@ -46,6 +46,7 @@ class ExpectedUsage {
   void learn_shares(const RequestMix& mix, std::int64_t card_mib);
 
   std::vector<ResourceRatio> ratios_;
+  ResourceRatio lowest_ratio_{};  // For each resource, the lowest among `ratios_`.
   std::vector<LargePod> large_pods_;
   // The expected usage of one card. Empty if no shares were seen.
   std::vector<double> by_free_thousandths_;
