@@ -22,6 +22,7 @@ bool selects(const PeerRule& rule, const Pod& pod) { return rule.selects(pod.mem
 
 GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
     : gang_(gang), reservations_(reservations) {
+  pending_.reserve(gang.members.size());
   std::ranges::copy_if(gang.members, std::back_inserter(pending_), is_pending);
   const auto stage_of = [](const Pod* pod) { return pod->membership().stage; };
   if (!gang.members.empty()) {
@@ -42,6 +43,7 @@ GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
     needed_ =
         std::clamp(needed_ - static_cast<int>(followers_.size()), std::min(needed_, 1), needed_);
   }
+  available_.reserve(pending_.size());
   for (Pod* pod : pending_) {
     if (pod->holds()) holders_.push_back(pod);
     if (!pod->holds() && !pod->pause && std::ranges::count(followers_, pod) == 0) {
@@ -78,6 +80,11 @@ int GangStatus::minimum_of(int stage) const {
 }
 
 void GangStatus::count_members() {
+  // This is the case of nearly every waiting gang, in every round.
+  if (std::ranges::all_of(gang_.members, is_pending)) {
+    needed_ = minimum_;
+    return;
+  }
   // A member that succeeded under another controller belongs to an earlier run of the job, unless
   // some member is still running.
   std::set<std::string_view> makers = {""};
@@ -219,6 +226,7 @@ void GangStatus::read_peer_rules() {
 }
 
 std::optional<Refusal> GangStatus::find_disagreement() const {
+  if (pending_.size() < 2) return std::nullopt;
   using Read = std::string (*)(const PodSpec&);
   // Each reader returns an empty string for a member that omits the key.
   constexpr auto kMustAgree = std::to_array<std::pair<std::string_view, Read>>({
@@ -259,16 +267,15 @@ std::optional<Refusal> GangStatus::find_not_ready_reason() const {
     }
   }
   if (auto disagreement = find_disagreement()) return disagreement;
-  const std::string name = printable(gang_.name);
   if (minimum_ == 0) {
     return Refusal{
         Reason::invalid,
         fmt::format("weft.scheduler/gang-size: no member or owner of gang {} gives its size.",
-                    name)};
+                    printable(gang_.name))};
   }
   if (std::ssize(pending_) < needed_) {
-    std::string text = fmt::format("Gang {} needs {} to start, and has {} so far.", name,
-                                   count_of(minimum_, "member"),
+    std::string text = fmt::format("Gang {} needs {} to start, and has {} so far.",
+                                   printable(gang_.name), count_of(minimum_, "member"),
                                    count_of(present_ + std::ssize(pending_), "member"));
     const auto unfit = std::ranges::find_if(gang_.members, [](const Pod* pod) {
       return pod->spec.gated || (is_pending(pod) && !pod->spec.invalid.empty());
