@@ -41,10 +41,10 @@ void report(const Storm::Tally& tally) {
 // How often each excuse may be used in 100,000 seeds.
 int ceiling_of(std::string_view excuse) {
   const std::map<std::string_view, int> ceilings = {
-      {"lost_node", 200},       {"lost_member", 1100},   {"refused_victim", 1400},
-      {"skewed_clock", 10},     {"refused_member", 650}, {"unanswered_eviction", 150},
-      {"lost_record", 30},      {"late_eviction", 30},   {"unsaved_deletion", 30},
-      {"late_replacement", 30}, {"lost_peer", 30},       {"beside_reservation", 30}};
+      {"lost_node", 100},       {"lost_member", 1100},   {"refused_victim", 1400},
+      {"skewed_clock", 10},     {"refused_member", 650}, {"unanswered_eviction", 60},
+      {"lost_record", 10},      {"late_eviction", 10},   {"unsaved_deletion", 10},
+      {"late_replacement", 10}, {"lost_peer", 10},       {"beside_reservation", 10}};
   return ceilings.at(excuse);
 }
 
