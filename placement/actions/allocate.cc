@@ -116,7 +116,8 @@ bool Allocate::must_try_beside_head(const Gang& gang, const GangStatus& status) 
   if (own == nullptr || own->reserved_for_head.empty() || gang.respects_head) return false;
   // A failed try would release the members' holds, and the next try would take them again for ever.
   if (!status.holders().empty()) return false;
-  // The head's expected start is no guide, since it may rest on this gang's victims.
+  // This holds even if the gang would end before the head's expected start, because that estimate
+  // may assume that this gang's victims are evicted.
   return !reservations_.is_queue_head(gang);
 }
 

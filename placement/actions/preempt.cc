@@ -175,7 +175,8 @@ void Preempt::resume(const GangsInOrder& gangs, Time now) {
   }
 }
 
-// The last save may predate the preemption, and so restore member reservations that it had taken.
+// A preemption releases the member reservations of the gangs that it evicts whole. If the saved
+// state is older than the preemption, a restart restores them, so they are released again here.
 void Preempt::release_ended_gangs(const Gang& preemptor) {
   const auto is_in_the_way = [&](const Reservation& member) {
     return reservation_of(preemptor).is_on(member.allocations.front().node);
@@ -197,7 +198,8 @@ void Preempt::resume_from(Pod& lead, Time now) {
   std::vector<Allocation> allocations;
   for (const auto& [name, parts] : record.parts_by_node) {
     const auto node = state_.cluster().find(name);
-    // Shares are left out until they are planned. Rounded up, two could exclude each other.
+    // A fraction of a GPU is rounded down until `confirm_fit` places it. If it were rounded up, two
+    // preemptors that share one GPU could each find the quota used up by the other.
     if (node) allocations.push_back({*node, {.gpus = parts / kWholeGpu}});
   }
   begin(gang, lead, std::move(allocations), now);
@@ -248,7 +250,8 @@ void Preempt::review(Gang& gang, Time now) {
   }
 }
 
-// The gang may count on any pod that is leaving, and an outage of the API server delays evictions.
+// Extends the reservation past the next try of each eviction that has yet to succeed, as after an
+// outage of the API server. The gang may need those pods gone even if they are not its victims.
 void Preempt::await_eviction_retries(const Gang& gang, Time now) {
   for (const auto& [arrival, pod] : state_.accounting().departing()) {
     if (!pod->writer.is_evicting() || !is_still_to_evict(pod) || !pod->is_leaving(now)) continue;

@@ -80,7 +80,7 @@ int GangStatus::minimum_of(int stage) const {
 }
 
 void GangStatus::count_members() {
-  // This is the case of nearly every waiting gang, in every round.
+  // Most gangs in a round have only pending members, and need none of the sets below.
   if (std::ranges::all_of(gang_.members, is_pending)) {
     needed_ = minimum_;
     return;

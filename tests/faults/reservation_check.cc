@@ -46,13 +46,14 @@ void ReservationCheck::examine() {
       return each.uid == hold.uid && each.place == hold.place;
     };
     if (std::ranges::any_of(held_before, is_same)) return false;
-    // A preemptor goes first, from the round before its Event is sent. If it took no reserved GPU,
-    // the head is still free to move its reservation there.
+    // A preemptor is served before the head, but its Event is sent only after this round. If it
+    // took no GPU that was reserved until now, it counts as a preemptor at once.
     if ((!before || !delays(hold, *before)) &&
         keeps_capacity_for_preemptor(world_.scheduler(), hold.uid)) {
       see_preemptor(hold.uid);
     }
-    // A round can end between a gang that is ahead and the head. That gang's hold then stays new.
+    // A round can end before the head has planned its reservation again. The hold of a gang that
+    // may be ahead of the head is then examined after the next round.
     const bool is_too_early = reservation->is_stale &&
                               !is_surely_behind(facts_of(hold.uid), facts_of(reservation->member));
     if (!is_too_early) examine_hold(hold, *reservation);
