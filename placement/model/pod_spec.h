@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "placement/model/membership.h"
+#include "placement/model/pod_rules.h"
 #include "placement/model/request.h"
 #include "placement/model/terms.h"
 
@@ -44,6 +45,7 @@ struct PodSpec {
   std::optional<Time> gone_by;  // For a terminating pod, the time by which it should be gone.
   Time created;
   Request request;
+  PodRules pod_rules;
   Membership membership;
   Terms terms;
   std::string invalid;  // The validation error in the pod's labels or annotations, if any.

@@ -8,6 +8,11 @@
 
 namespace weft {
 
+// Selects the pods of the default namespace that have this label.
+inline PodSelector pods_with(const std::string& key, const std::string& value = "") {
+  return {LabelSelector{{key, Requirement::Operator::in, {value}}}, {"default"}};
+}
+
 struct MakeNode : NodeSpec {
   MakeNode(const std::string& node_name, int gpus) {
     name = uid = node_name;
@@ -18,6 +23,7 @@ struct MakeNode : NodeSpec {
   MakeNode& label(const std::string& key, const std::string& value) {
     return labels[key] = value, *this;
   }
+  MakeNode& with_hostname() { return label(std::string(kHostnameLabel), name); }
   MakeNode& taint(const std::string& key, const std::string& effect = "NoSchedule") {
     return taints.push_back({key, "", effect}), *this;
   }
@@ -70,7 +76,30 @@ struct MakePod : PodSpec {
   }
   MakePod& accepts(Isolation least) { return request.isolation = least, *this; }
   MakePod& non_preemptible() { return terms.preemptible = false, *this; }
-  MakePod& label(const std::string& key) { return membership.labels[key] = "", *this; }
+  MakePod& label(const std::string& key, const std::string& value = "") {
+    return membership.labels[key] = value, *this;
+  }
+  MakePod& in_namespace(const std::string& name) { return ref.ns = name, *this; }
+
+  // Required pod affinity and anti-affinity, preferred terms and topology spread, by a node label.
+  MakePod& near(PodSelector pods, std::string_view key) {
+    return pod_rules.affinity.push_back({std::move(pods), std::string(key)}), *this;
+  }
+  MakePod& apart_from(PodSelector pods, std::string_view key) {
+    return pod_rules.anti_affinity.push_back({std::move(pods), std::string(key)}), *this;
+  }
+  MakePod& rather_near(PodSelector pods, std::string_view key, int weight = 100) {
+    return pod_rules.preferred.push_back({std::move(pods), std::string(key), weight}), *this;
+  }
+  MakePod& rather_apart_from(PodSelector pods, std::string_view key, int weight = 100) {
+    return rather_near(std::move(pods), key, -weight);
+  }
+  MakePod& spread(SpreadConstraint constraint) {
+    return pod_rules.spread.push_back(std::move(constraint)), *this;
+  }
+  MakePod& spread(PodSelector pods, std::string_view key, int max_skew = 1) {
+    return spread({std::move(pods), std::string(key), max_skew});
+  }
 };
 
 struct MakeQueue : QueueSpec {
