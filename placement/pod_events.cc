@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 // Compares all that a pod's placement depends on. Labels are left out, because they change often
-// and matter only to affinity rules.
+// and must not cost the pod its hold.
 bool asks_the_same(const PodSpec& a, const PodSpec& b) {
   const auto inputs = [](const PodSpec& pod) {
     const Membership& gang = pod.membership;
@@ -46,6 +46,7 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   }
   if (pod->phase == Phase::succeeded) return;
   pod->writer.observe(spec, now);
+  if (parts_.state.update_profile(*pod, spec) && pod->waits()) parts_.queue.mark_changed(pod->gang);
   if (spec.finished) {
     end(*pod, /*has_succeeded=*/true, now);
     pod->spec = std::move(spec);
@@ -66,14 +67,9 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
     pod.spec = std::move(spec);
     return;
   }
-  if (pod.phase == Phase::held && spec.parked != pod.spec.parked) {
-    pod.plan_nomination(spec.parked, now);
-  }
   if (pod.gang != nullptr && asks_the_same(spec, pod.spec)) {
-    if (pod.waits() &&
-        (spec.is_unresolvable != pod.spec.is_unresolvable || pod.gang->awaits_verdict)) {
-      parts_.queue.mark_changed(pod.gang);
-    }
+    if (pod.waits() && pod.gang->awaits_verdict) parts_.queue.mark_changed(pod.gang);
+    if (spec.parked != pod.spec.parked) parts_.reconciler.note_verdict(pod, spec.parked, now);
     pod.spec = std::move(spec);
     return;
   }

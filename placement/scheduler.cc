@@ -20,6 +20,7 @@ void Scheduler::advance(Time now) {
                *target);
   }
   recheck_changed_nodes(now);
+  state_.publish_rule_changes();
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
   for (Gang* gang : to_review) queue_.review(*gang, now);
@@ -55,6 +56,7 @@ void Scheduler::run_round(Time now) {
   reservations_.stop_withholding();
   // Gangs are told why they wait only now, so that the numbers in the Events are final.
   for (Gang* gang : round.end()) conclude(*gang, now);
+  state_.publish_rule_changes();
   timers_.set_no_later_than(TimerQueue::PeriodicActions(), now + kActionPeriod);
   if (round_observer_) round_observer_();
 }
@@ -62,6 +64,7 @@ void Scheduler::run_round(Time now) {
 void Scheduler::attempt(Gang& gang, Cycle& cycle) {
   const GangStatus status = GangStatus::refresh(gang, reservations_);
   evictor_.review_partial_eviction(gang, cycle.now);
+  if (state_.update_repulsion(gang)) queue_.mark_changed(&gang);
   gang.needed = status.needed();
   gang.retry_at = kNever;
   gang.respects_head = cycle.is_behind_head && reservations_.queue_head()->is_delayed_by(
@@ -249,6 +252,7 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
     set_dra_devices(node.name, node.dra_devices);
     upsert_node(std::move(node));
   }
+  for (auto& [name, labels] : snapshot.namespaces) set_namespace(name, std::move(labels));
   set_pdbs_known(snapshot.budgets.has_value());
   for (PdbSpec& pdb : snapshot.budgets.value_or(std::vector<PdbSpec>())) upsert_pdb(std::move(pdb));
   sort_by_arrival(snapshot);

@@ -36,6 +36,10 @@ class Scheduler {
   void upsert_node(NodeSpec spec);
   void remove_node(const std::string& name, const std::string& uid);
   void set_dra_devices(const std::string& node, DraDevices devices);
+  // A namespace that is deleted has no labels.
+  void set_namespace(const std::string& name, Labels labels) {
+    state_.set_namespace(name, std::move(labels));
+  }
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
   // That controller is deleted, finished or suspended, and will replace no pod.

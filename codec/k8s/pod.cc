@@ -8,6 +8,7 @@
 #include "codec/k8s/effective_request.h"
 #include "codec/k8s/fields.h"
 #include "codec/k8s/keys.h"
+#include "codec/k8s/pod_rules.h"
 #include "codec/k8s/terms.h"
 
 namespace weft {
@@ -63,38 +64,15 @@ NodeRules decode_rules(Json spec) {
 }
 
 void decode_parked(Json status, PodSpec& out) {
-  // The phrases with which kube-scheduler's own filters report that a node lacks capacity.
-  constexpr auto kLackOfCapacity = std::to_array<std::string_view>(
-      {"Insufficient", "Too many pods", "free ports", "cannot allocate all claims"});
   for (const Json condition : status["conditions"].items()) {
     if (condition["type"].text() != "PodScheduled" ||
         condition["reason"].text() != "Unschedulable") {
       continue;
     }
-    const auto mentions = [&](std::string_view words) {
-      return condition["message"].text().find(words) != std::string_view::npos;
-    };
-    out.parked = mentions(keys::kSignature) ? Parked::by_weft : Parked::in_tree;
-    out.is_unresolvable =
-        out.parked == Parked::in_tree && std::ranges::none_of(kLackOfCapacity, mentions);
+    const bool is_wefts =
+        condition["message"].text().find(keys::kSignature) != std::string_view::npos;
+    out.parked = is_wefts ? Parked::by_weft : Parked::in_tree;
   }
-}
-
-std::vector<PeerRule> decode_peer_rules(Json pod) {
-  std::vector<PeerRule> rules;
-  for (const std::string_view kind : {"podAffinity", "podAntiAffinity"}) {
-    for (const Json term :
-         pod["spec"]["affinity"][kind]["requiredDuringSchedulingIgnoredDuringExecution"].items()) {
-      const std::vector<std::string> namespaces = term["namespaces"].strings();
-      const bool elsewhere =
-          !namespaces.empty() &&
-          std::ranges::count(namespaces, pod["metadata"]["namespace"].text()) == 0;
-      if (!term["labelSelector"] || elsewhere) continue;
-      rules.push_back({kind == "podAntiAffinity", term["topologyKey"].string(),
-                       decode_label_selector(term["labelSelector"])});
-    }
-  }
-  return rules;
 }
 
 // A pod gets the larger of its total GPU percent and its total GPU memory. That is enough for all
@@ -130,13 +108,6 @@ void decode_pending(Json pod, PodSpec& out) {
 void decode_constraints(Json pod, PodSpec& out) {
   const Json metadata = pod["metadata"];
   out.request.rules = decode_rules(pod["spec"]);
-  // kube-scheduler puts a pod with a required affinity only on a node that has the label.
-  for (const PeerRule& rule : out.membership.peer_rules) {
-    if (!rule.repels) {
-      out.request.rules.required.push_back(
-          {{.labels = {{rule.node_label, Requirement::Operator::exists}}}});
-    }
-  }
   try {
     out.request.locality = in_context(keys::kRequireLocality, [&] {
       return parse_locality(find_key(metadata, keys::kRequireLocality).text());
@@ -179,9 +150,9 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   out.may_preempt = spec["preemptionPolicy"].text() != "Never";
   out.grace = std::chrono::seconds(
       std::clamp<std::int64_t>(spec["terminationGracePeriodSeconds"].integer(30), 0, 1 << 30));
+  out.membership.labels = decode_labels(metadata["labels"]);
+  out.pod_rules = decode_pod_rules(pod);
   if (out.ours) {
-    out.membership.labels = decode_labels(metadata["labels"]);
-    out.membership.peer_rules = decode_peer_rules(pod);
     out.preemption_record = decode_preemption_record(pod["status"]);
     decode_constraints(pod, out);
   }

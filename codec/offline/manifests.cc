@@ -83,6 +83,7 @@ std::size_t count_rules(const Request& request) {
     count += count_values(term.labels) + count_values(term.name);
   };
   for (const NodeSelector& selector : rules.required) std::ranges::for_each(selector, add);
+  for (const NodeSelector& selector : rules.volumes) std::ranges::for_each(selector, add);
   for (const Preference& preference : rules.preferred) add(preference.term);
   return count;
 }
@@ -90,7 +91,17 @@ std::size_t count_rules(const Request& request) {
 // Labels and rules are limited, because each takes far more memory once decoded than as text.
 std::size_t count_labels_and_rules(const PodSpec& pod) {
   std::size_t count = pod.membership.labels.size() + count_rules(pod.request);
-  for (const PeerRule& rule : pod.membership.peer_rules) count += count_values(rule.selector);
+  const auto add = [&](const auto& rules) {
+    for (const auto& rule : rules) {
+      count += 1 + rule.pods.namespaces.size();
+      if (rule.pods.labels) count += count_values(*rule.pods.labels);
+      if (rule.pods.namespace_labels) count += count_values(*rule.pods.namespace_labels);
+    }
+  };
+  add(pod.pod_rules.affinity);
+  add(pod.pod_rules.anti_affinity);
+  add(pod.pod_rules.preferred);
+  add(pod.pod_rules.spread);
   for (const FutureMembers& later : pod.membership.later) count += 1 + count_rules(later.request);
   return count;
 }
@@ -112,6 +123,9 @@ class Reader {
       throw BadInput("it needs a kind and an apiVersion");
     }
     if (object["kind"].text() == "PriorityClass") add_priority(object);
+    if (object["kind"].text() == claim_kind().name) {
+      owners_.expect(claim_kind(), namespace_of(object), name_of(object));
+    }
     if (const Kind* kind = find_kind(object)) {
       owners_.add(*kind, namespace_of(object), name_of(object), decode_owner(object, *kind));
     }
@@ -253,6 +267,10 @@ class Reader {
     check_size_limits(1, text.size());
     bytes_ += text.size();
     const JsonDocument document(text);
+    for (const Json volume : document.root()["spec"]["volumes"].items()) {
+      if (volume["ephemeral"])
+        owners_.expect(claim_kind(), ns, name + '-' + volume["name"].string());
+    }
     pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
     labels_and_rules_ += count_labels_and_rules(pods_.back());
     if (labels_and_rules_ > kMaxLabelsAndRules) {

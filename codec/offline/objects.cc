@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "codec/k8s/dra.h"
+#include "codec/k8s/fields.h"
 #include "codec/k8s/node.h"
 #include "codec/k8s/pdb.h"
 #include "codec/k8s/pod.h"
@@ -59,11 +60,11 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
 
 void OwnerIndex::add(const Kind& kind, const std::string& ns, const std::string& name,
                      Owner owner) {
-  owners_[{&kind, &kind == &volume_kind() ? "" : ns, name}] = std::move(owner);
+  owners_[{&kind, kind.is_namespaced ? ns : "", name}] = std::move(owner);
 }
 
 Lookup OwnerIndex::find(const Kind& kind, const std::string& ns, const std::string& name) {
-  const Key key{&kind, &kind == &volume_kind() ? "" : ns, name};
+  const Key key{&kind, kind.is_namespaced ? ns : "", name};
   if (!owners_.contains(key) && served_.try_emplace(&kind, false).second) {
     std::vector<std::string> warnings;
     for (const std::string_view collection : kind.collections) {
@@ -78,7 +79,7 @@ Lookup OwnerIndex::find(const Kind& kind, const std::string& ns, const std::stri
   if (const auto owner = owners_.find(key); owner != owners_.end()) {
     return {Lookup::found, &owner->second};
   }
-  return {served_[&kind] ? Lookup::missing : Lookup::unavailable};
+  return {served_[&kind] && !expected_.contains(key) ? Lookup::missing : Lookup::unavailable};
 }
 
 PodSpec OwnerIndex::decode(Json pod, std::string_view scheduler_name) {
@@ -107,6 +108,10 @@ StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Ti
       !read_each(list, collections::kPods, warnings, read_pod)) {
     throw BadInput("permission to list nodes and pods across the whole cluster is required");
   }
+
+  read_each(list, collections::kNamespaces, warnings, [&](Json each) {
+    state.namespaces[each["metadata"]["name"].string()] = decode_labels(each["metadata"]["labels"]);
+  });
 
   std::vector<PdbSpec> budgets;
   const auto read_budget = [&](Json budget) { budgets.push_back(decode_pdb(budget)); };

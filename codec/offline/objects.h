@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ namespace weft {
 namespace collections {
 inline constexpr std::string_view kNodes = "/api/v1/nodes";
 inline constexpr std::string_view kPods = "/api/v1/pods";
+inline constexpr std::string_view kNamespaces = "/api/v1/namespaces";
 inline constexpr std::string_view kBudgets = "/apis/policy/v1/poddisruptionbudgets";
 inline constexpr std::string_view kSlices = "/apis/resource.k8s.io/v1/resourceslices";
 inline constexpr std::string_view kPriorities = "/apis/scheduling.k8s.io/v1/priorityclasses";
@@ -45,6 +47,10 @@ class OwnerIndex {
 
   // Adds an object that is not in the cluster, or overrides one that is.
   void add(const Kind& kind, const std::string& ns, const std::string& name, Owner owner);
+  // The object is about to be created, so no pod waits for it if it is not in the cluster.
+  void expect(const Kind& kind, const std::string& ns, const std::string& name) {
+    expected_.emplace(&kind, ns, name);
+  }
   // Decodes the pod, including what its owners and other referenced objects say about it.
   PodSpec decode(Json pod, std::string_view scheduler_name);
 
@@ -56,6 +62,7 @@ class OwnerIndex {
   const ListObjects& list_;
   std::map<const Kind*, bool> served_;
   std::map<Key, Owner> owners_;
+  std::set<Key> expected_;
 };
 
 // Objects that cannot be decoded are skipped, and each adds a message to `warnings`. Throws

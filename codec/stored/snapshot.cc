@@ -77,6 +77,12 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
       if (collection == volume_kind().collections.front()) {
         kept["spec"] = only(kept["spec"], {"nodeAffinity"});
       }
+      if (collection == storage_class_kind().collections.front()) {
+        kept = only(kept, {"metadata", "volumeBindingMode"});
+      }
+      if (collection == collections::kNamespaces) {
+        kept = {{"metadata", only(kept["metadata"], {"name", "labels"})}};
+      }
       objects.push_back('\n' + to_text(kept));
       each(object);
     });
@@ -88,7 +94,7 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
   // Also keep the collections that `weft plan` may need for new pods.
   for (const std::string_view collection :
        {collections::kPriorities, claim_kind().collections.front(),
-        volume_kind().collections.front()}) {
+        volume_kind().collections.front(), storage_class_kind().collections.front()}) {
     if (!lines.contains(collection)) record(collection, [](Json) {});
   }
 

@@ -298,13 +298,21 @@ const Kind& replica_set_kind() {
 
 const Kind& claim_kind() {
   static const Kind kind{.name = "PersistentVolumeClaim",
-                         .collections = {"/api/v1/persistentvolumeclaims"},
-                         .fields = {{"volume", "spec.volumeName"}}};
+                         .collections = {"/api/v1/persistentvolumeclaims"}};
   return kind;
 }
 
 const Kind& volume_kind() {
-  static const Kind kind{.name = "PersistentVolume", .collections = {"/api/v1/persistentvolumes"}};
+  static const Kind kind{.name = "PersistentVolume",
+                         .collections = {"/api/v1/persistentvolumes"},
+                         .is_namespaced = false};
+  return kind;
+}
+
+const Kind& storage_class_kind() {
+  static const Kind kind{.name = "StorageClass",
+                         .collections = {"/apis/storage.k8s.io/v1/storageclasses"},
+                         .is_namespaced = false};
   return kind;
 }
 

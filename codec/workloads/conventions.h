@@ -73,6 +73,7 @@ struct Staging {
 struct Kind {
   std::string_view name;
   std::vector<std::string_view> collections;  // The API paths that may serve it.
+  bool is_namespaced = true;
   // The pod keys that name the object. If empty, the pod's controller reference names it.
   std::string_view named_by;
   bool is_group = false;      // It exists to make a gang, as a PodGroup does.
@@ -91,6 +92,7 @@ std::span<const Kind> kinds();
 const Kind& replica_set_kind();
 const Kind& claim_kind();
 const Kind& volume_kind();
+const Kind& storage_class_kind();
 const Kind& device_claim_kind();
 
 bool is_spot_node(const Labels& labels);

@@ -212,19 +212,37 @@ class Resolver {
     }
   }
 
+  // kube-scheduler rejects a pod on every node until its claims are usable. If weft may not list a
+  // kind, it leaves the check to kube-scheduler.
   void add_volumes() {
     for (const std::string& name : hints_.claims) {
-      const Reference claim{&claim_kind(), name, find_(claim_kind(), name)};
-      await(claim, /*required=*/false);
-      const std::string bound_to =
-          claim.lookup.owner != nullptr ? first_of(claim.lookup.owner->keys, "volume") : "";
-      if (bound_to.empty()) continue;
-      const Reference volume{&volume_kind(), bound_to, find_(volume_kind(), bound_to)};
-      await(volume, /*required=*/false);
-      if (volume.lookup.owner != nullptr && volume.lookup.owner->nodes) {
-        pod_.request.rules.required.push_back(*volume.lookup.owner->nodes);
+      const Owner* claim = find_storage(claim_kind(), name);
+      if (claim == nullptr) continue;
+      const std::string_view problem = pod_.node.empty() ? find_problem(claim->claim) : "";
+      if (!problem.empty()) {
+        out_.awaits =
+            fmt::format("Waits for its PersistentVolumeClaim {}, which {}.", quote(name), problem);
       }
+      if (claim->claim.volume.empty()) continue;
+      const Owner* volume = find_storage(volume_kind(), claim->claim.volume);
+      if (volume != nullptr && volume->nodes) pod_.request.rules.volumes.push_back(*volume->nodes);
     }
+  }
+
+  const Owner* find_storage(const Kind& kind, const std::string& name) {
+    const Reference reference{&kind, name, find_(kind, name)};
+    await(reference, /*required=*/reference.lookup.state != Lookup::unavailable);
+    return reference.lookup.owner;
+  }
+
+  std::string_view find_problem(const VolumeClaim& claim) {
+    constexpr std::string_view kUnbound = "is not bound to a volume yet";
+    if (claim.is_deleted) return "is being deleted";
+    if (claim.is_lost) return "has lost its volume";
+    if (claim.is_bound) return "";
+    if (!claim.volume.empty() || claim.storage_class.empty()) return kUnbound;
+    const Owner* storage_class = find_storage(storage_class_kind(), claim.storage_class);
+    return storage_class != nullptr && !storage_class->waits_for_consumer ? kUnbound : "";
   }
 
   void await(const Reference& reference, bool required) {

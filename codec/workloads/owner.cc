@@ -35,6 +35,18 @@ std::string as_text(Json value) {
   return value.is_text() || !value ? value.string() : value.dump();
 }
 
+VolumeClaim decode_volume_claim(Json claim) {
+  const Json annotations = claim["metadata"]["annotations"];
+  const Json legacy_class = annotations["volume.beta.kubernetes.io/storage-class"];
+  const std::string volume = claim["spec"]["volumeName"].string();
+  return {
+      .volume = volume,
+      .storage_class = (legacy_class ? legacy_class : claim["spec"]["storageClassName"]).string(),
+      .is_bound = !volume.empty() && annotations["pv.kubernetes.io/bind-completed"],
+      .is_deleted = static_cast<bool>(claim["metadata"]["deletionTimestamp"]),
+      .is_lost = claim["status"]["phase"].text() == "Lost"};
+}
+
 int count_at(Json from, std::string_view path, int fallback) {
   return static_cast<int>(
       std::clamp<std::int64_t>(follow(from, path).integer(fallback), 0, kMostCounted));
@@ -140,6 +152,10 @@ Owner decode_owner(Json object, const Kind& kind) {
   }
 
   if (&kind == &device_claim_kind()) owner.devices = decode_device_claim(object);
+  if (&kind == &claim_kind()) owner.claim = decode_volume_claim(object);
+  if (&kind == &storage_class_kind()) {
+    owner.waits_for_consumer = object["volumeBindingMode"].text() == "WaitForFirstConsumer";
+  }
 
   owner.order = staging_by_keys(kind, owner.keys);
   for (const Staging& rule : kind.staging) {

@@ -25,6 +25,17 @@ struct Role {
   bool operator==(const Role&) const = default;
 };
 
+// A PersistentVolumeClaim.
+struct VolumeClaim {
+  std::string volume;  // It may be set before the binding is complete.
+  std::string storage_class;
+  bool is_bound = false;
+  bool is_deleted = false;
+  bool is_lost = false;
+
+  bool operator==(const VolumeClaim&) const = default;
+};
+
 struct Owner {
   std::string uid;
   Labels keys;
@@ -33,6 +44,8 @@ struct Owner {
   bool retired = false;               // It is deleted, finished, suspended or scaled to zero.
   std::optional<NodeSelector> nodes;  // For a volume.
   std::optional<DeviceClaim> devices;
+  VolumeClaim claim;
+  bool waits_for_consumer = false;  // For a StorageClass.
 
   bool operator==(const Owner&) const = default;
 };

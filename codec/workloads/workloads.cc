@@ -7,7 +7,7 @@ namespace weft {
 namespace {
 
 std::string path_of(const Kind& kind, const std::string& ns, const std::string& name) {
-  return &kind == &volume_kind() ? name : ns + '/' + name;
+  return kind.is_namespaced ? ns + '/' + name : name;
 }
 
 }  // namespace

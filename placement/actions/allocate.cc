@@ -242,13 +242,6 @@ std::optional<Attempt::Unmet> Allocate::find_unmet(Gang& gang, Time now) {
     return std::nullopt;
   }
   GangStatus status = GangStatus::refresh(gang, reservations_);
-  const auto is_unresolvable = [](const Pod* pod) { return pod->spec.is_unresolvable; };
-  if (std::ranges::any_of(status.available(), is_unresolvable)) {
-    gang.preemption_blocker = {Reason::no_room,
-                               "Not preempting: kube-scheduler rejects this pod for a reason other "
-                               "than resources. See its FailedScheduling event."};
-    return std::nullopt;
-  }
   std::optional<GangAsk> ask = status.ask_for_next();
   if (!ask) return std::nullopt;
   return Attempt::Unmet{std::move(status), *std::move(ask)};

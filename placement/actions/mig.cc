@@ -16,9 +16,8 @@ constexpr Duration kLeastWait = 2s;
 
 // Whether the pod waits only for the right kind of GPU, as far as weft can tell.
 bool lacks_only_gpus(const Pod& pod) {
-  // weft does not know whether a lone pod's affinity to other pods can be met.
-  const bool has_affinity = pod.gang->name.empty() &&
-                            !std::ranges::all_of(pod.membership().peer_rules, &PeerRule::repels);
+  // The planning of MIG layouts does not know which nodes a lone pod's affinity allows.
+  const bool has_affinity = pod.gang->name.empty() && !pod.spec.pod_rules.affinity.empty();
   return (pod.reason() == Reason::no_room || pod.reason() == Reason::never_fits) && !has_affinity;
 }
 
@@ -78,7 +77,7 @@ std::vector<Want> Mig::list_wants(Time now) {
     }
     statement.charge(
         charges.emplace_back(Charge{gang->scope(), demand_of(*ask), /*limits_only=*/true}));
-    for (const Shape& shape : sort_into_shapes(*ask)) {
+    for (const Shape& shape : sort_into_shapes(state_.cluster(), *ask)) {
       wants.push_back({shape.request, shape.count()});
     }
   }

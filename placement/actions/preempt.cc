@@ -71,8 +71,7 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
-  auto [selection, blocker, retry_at] =
-      selector_.select(gang, unmet.status, unmet.ask, scopes, now);
+  auto [selection, blocker, retry_at] = selector_.select(gang, unmet.ask, scopes, now);
   gang.preemption_blocker = blocker;
   gang.retry_at = std::min(gang.retry_at, retry_at);
   if (!selection) {

@@ -29,7 +29,7 @@ void list_slots(const Node& node, NodeId id, const Accounting& accounting, const
   FreeResources free{node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes};
   for (const Accounting::Stay& stay : accounting.stays(id)) free -= stay.takes;
 
-  int left = shape.keeps_apart ? 1 : shape.count();
+  int left = shape.most_on(id, shape.count());
   Slot slot{.node = id};
   const auto take_all = [&] {
     for (; left > 0 && free.take(needs); --left) {
@@ -54,7 +54,7 @@ std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const
                                                    const Accounting& accounting,
                                                    const GangAsk& gang) {
   if (accounting.count_pods() <= kPodsSearchedInFull || !gang.peers.empty()) return std::nullopt;
-  const Shape shape = sort_into_shapes(gang).front();
+  const Shape shape = sort_into_shapes(cluster, gang).front();
   const auto needed = static_cast<std::size_t>(shape.count());
   const std::size_t depth = network.depth_of(gang.layout.required.name).value_or(0);
 

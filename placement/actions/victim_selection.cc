@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "placement/actions/anti_affinity.h"
 #include "placement/actions/candidates.h"
 
 namespace weft {
@@ -123,11 +122,8 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
   return scopes;
 }
 
-VictimSelector::Result VictimSelector::select(const Gang& gang, const GangStatus& status,
-                                              GangAsk ask, std::span<const QuotaScope> scopes,
-                                              Time now) {
-  std::vector<std::vector<NodeId>> repelled;
-  exclude_repelled_nodes(ask, status, repelled);
+VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& ask,
+                                              std::span<const QuotaScope> scopes, Time now) {
   const Statement view = view_after_departures(gang, now);
   const PdbTracker& pdbs = state_.pdbs();
   if (!could_fit_if_empty(state_.cluster(), ask)) return {};
@@ -182,28 +178,6 @@ Statement VictimSelector::view_after_departures(const Gang& gang, Time now) {
     view.refund(pod->entry.charge);
   }
   return view;
-}
-
-// The ask points into `storage`. A member that has the rules of the one before it shares its list.
-void VictimSelector::exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
-                                            std::vector<std::vector<NodeId>>& storage) const {
-  std::vector<Neighbour> preemptors;
-  for (const Reservation& preemption : reservations_.all(Reservation::Kind::preemption)) {
-    const Pod* lead = state_.find_pod(preemption.lead);
-    if (lead == nullptr) continue;
-    for (const Allocation& each : preemption.allocations) preemptors.emplace_back(lead, each.node);
-  }
-  const std::vector<Pod*>& members = status.available();
-  storage.reserve(ask.members.size());
-  for (std::size_t i = 0; i < std::min(ask.members.size(), members.size()); ++i) {
-    const Pod& pod = *members[i];
-    if (i == 0 || pod.membership().peer_rules != members[i - 1]->membership().peer_rules) {
-      std::vector<NodeId>& nodes = storage.emplace_back(
-          find_repelled_nodes(state_.cluster(), state_.accounting(), pod, preemptors));
-      nodes.insert(nodes.end(), pod.rejected.begin(), pod.rejected.end());
-    }
-    if (!storage.back().empty()) ask.members[i].rejected = storage.back();
-  }
 }
 
 }  // namespace weft

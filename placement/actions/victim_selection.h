@@ -32,17 +32,13 @@ class VictimSelector {
   std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
 
   // Takes the first of `scopes` under which the gang would fit.
-  Result select(const Gang& gang, const GangStatus& status, GangAsk ask,
-                std::span<const QuotaScope> scopes, Time now);
+  Result select(const Gang& gang, const GangAsk& ask, std::span<const QuotaScope> scopes, Time now);
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
   Statement view_after_departures(const Gang& gang, Time now);
 
  private:
-  void exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
-                              std::vector<std::vector<NodeId>>& storage) const;
-
   State& state_;
   Reservations& reservations_;
   Admission& admission_;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kNotPending = "the pod is being bound or deleted";
 constexpr std::string_view kElsewhere = "planned for another node";
+constexpr std::string_view kNotItsTurn = "waiting for the pods that its placement relies on";
 
 constexpr Backoff::Policy kAfterRejection{2s, 1min};
 constexpr Duration kAfterFailedBinding = 2s;
@@ -40,7 +41,8 @@ void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
 // kube-scheduler tried the nominated node and did not offer it. Either a rule that weft does not
 // model forbids the node, or kube-scheduler's own view is a moment behind.
 bool Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
-  if (!pod.holds() || call.nominated_node != held_node(pod) || is_held_node_offered(pod, call)) {
+  if (!pod.holds() || reconciler_.awaits_its_turn(pod) || call.nominated_node != held_node(pod) ||
+      is_held_node_offered(pod, call)) {
     return false;
   }
   pod.rejected.push_back(pod.allocation->node);
@@ -56,7 +58,7 @@ bool Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
 Verdict Binder::filter(Pod& pod, const FilterCall& call, Time now) {
   pod.offered.reset();
   Verdict verdict{.refusal = kNotPending};
-  if (is_held_node_offered(pod, call)) {
+  if (is_held_node_offered(pod, call) && !reconciler_.awaits_its_turn(pod)) {
     // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
     if (pod.phase == Phase::held) {
       pod.since = pod.gang->last_passed = now;
@@ -65,7 +67,7 @@ Verdict Binder::filter(Pod& pod, const FilterCall& call, Time now) {
     verdict = {.node = held_node(pod)};
   } else if (pod.holds()) {
     pod.nominate_at = now;
-    verdict.refusal = kElsewhere;
+    verdict.refusal = reconciler_.awaits_its_turn(pod) ? kNotItsTurn : kElsewhere;
   } else if (pod.waits()) {
     verdict = {.refusal = fixed_sentence(pod.reason()),
                .slow_down = pod.loop_breaker.is_looping(call.version, now)};

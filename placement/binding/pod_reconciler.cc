@@ -7,6 +7,14 @@ namespace {
 
 constexpr Duration kLongestPause = 5min;
 constexpr Duration kInheritanceWait = 2s;
+// In a full cluster kube-scheduler never calls `filter`, even for a pod that it would now accept.
+// So its refusal of a pod is believed only for this long once the capacity is gone.
+constexpr Backoff::Policy kAfterRefusal{5min, 1h};
+
+// Whether weft has no reason of its own to expect that kube-scheduler refuses the pod.
+bool should_be_schedulable(const Pod& pod) {
+  return (pod.waits() || pod.phase == Phase::held) && !pod.pause && pod.membership().awaits.empty();
+}
 
 Time hold_ends(const Pod& pod) {
   const Gang& gang = *pod.gang;
@@ -20,14 +28,15 @@ Time hold_ends(const Pod& pod) {
 
 void PodReconciler::reconcile(Pod& pod, Time now) {
   if (!is_started_) return;
-  if (pod.holds() && now >= hold_ends(pod)) expire_hold(pod, now);
+  const bool has_its_turn = pod.holds() && !awaits_its_turn(pod);
+  if (has_its_turn && now >= hold_ends(pod)) expire_hold(pod, now);
   if (pod.waits()) expire_backoffs(pod, now);
 
   Time next = kNever;
   const auto wake_at = [&](Time time) {
     if (time > now) next = std::min(next, time);
   };
-  if (pod.holds()) {
+  if (pod.holds() && has_its_turn) {
     const bool is_nominated = now >= pod.nominate_at || pod.phase == Phase::at_gate;
     pod.writer.nominate(is_nominated ? state_.cluster()[pod.allocation->node].spec.name : "");
     wake_at(pod.nominate_at);
@@ -43,44 +52,85 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
   timers_.set(&pod, next);
 }
 
+// The late pod is the one whose hold expired, or, if that one is at the gate, the members that have
+// not reached the gate.
 void PodReconciler::expire_hold(Pod& pod, Time now) {
+  if (pod.phase == Phase::held && pod.nominate_at == kNever) {
+    expire_unnominated_hold(pod, now);
+    return;
+  }
   const Refusal why{Reason::no_room,
                     "weft has capacity for this pod, but kube-scheduler did not schedule it there. "
                     "See its FailedScheduling event; if there is none, check that kube-scheduler "
                     "is running."};
-  for (Pod* late : find_late_pods(pod)) {
+  for (Pod* late : pod.phase == Phase::at_gate ? pod.gang->members : std::vector{&pod}) {
+    if (late->phase != Phase::held && late->phase != Phase::passed) continue;
     pause(*late, {.why = why, .ends_on_an_offer = true}, kHold, now);
     if (late != &pod) reconcile(*late, now);
   }
   if (pod.holds()) requeue(pod, "the rest of its gang did not come in time", now);
 }
 
-// The late pod is the one whose hold expired, or, if that one is at the gate, the members that have
-// not reached the gate.
-//
-// kube-scheduler cannot see a hold that is not nominated, so it could have offered that capacity
-// to any pod all along. Identical pods that it still rejects would only waste the capacity in turn,
-// so they count as late too.
-std::vector<Pod*> PodReconciler::find_late_pods(Pod& pod) const {
-  std::vector<Pod*> late;
-  for (Pod* each : pod.phase == Phase::at_gate ? pod.gang->members : std::vector{&pod}) {
-    if (each->phase == Phase::held || each->phase == Phase::passed) late.push_back(each);
-  }
-  if (pod.phase != Phase::held || pod.nominate_at != kNever) return late;
+// kube-scheduler cannot see a hold that is not nominated, so it could have offered that capacity to
+// any pod all along. The other pods that fit there and that it still rejects would only waste the
+// capacity in turn, so they are set aside too.
+void PodReconciler::expire_unnominated_hold(Pod& pod, Time now) {
+  const NodeId node = pod.allocation->node;
+  set_aside(pod, now);
   for (const auto& [sort_key, gang] : queue_.waiting()) {
     for (Pod* other : gang->members) {
       const bool is_rejected =
-          other->waits() && other->spec.parked == Parked::in_tree && !other->pause;
-      if (is_rejected && other->spec.request == pod.spec.request) late.push_back(other);
+          other->waits() && other->spec.parked == Parked::in_tree && should_be_schedulable(*other);
+      if (!is_rejected) continue;
+      const bool is_alike =
+          other->spec.request == pod.spec.request && *other->profile == *pod.profile;
+      if (!is_alike && !visible_.has_lasted(*other, now - kShortHold, now, node)) continue;
+      set_aside(*other, now);
+      reconcile(*other, now);
     }
   }
-  return late;
+}
+
+void PodReconciler::note_verdict(Pod& pod, Parked parked, Time now) {
+  if (parked == Parked::by_weft && pod.pause && pod.pause->ends_on_an_offer &&
+      pod.spec.parked == Parked::in_tree) {
+    pod.pause.reset();  // The earlier verdict was shown only after the call to `filter`.
+    queue_.mark_changed(pod.gang);
+  }
+  // kube-scheduler tried the pod at some time after it was created.
+  if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) &&
+      visible_.has_lasted(pod, pod.seen_at, now)) {
+    set_aside(pod, now);
+  } else if (pod.phase == Phase::held) {
+    if (parked == Parked::in_tree) note_release(pod, now);
+    pod.plan_nomination(parked, now);
+  }
+}
+
+// Leaves out of planning a pod that kube-scheduler refuses although there is capacity for it.
+void PodReconciler::set_aside(Pod& pod, Time now) {
+  const Refusal why{Reason::no_room,
+                    "kube-scheduler rejects this pod for a reason other than resources, so weft "
+                    "holds no capacity and evicts nothing for it. See its FailedScheduling event."};
+  requeue(pod, why.detail, now);
+  pod.pause = {.why = why, .ends_on_an_offer = true};
+  pod.pause_backoff.fail(kAfterRefusal, now);
+}
+
+void PodReconciler::note_release(const Pod& pod, Time now) {
+  if (pod.allocation && VisibleCapacity::is_visible(pod, now)) {
+    visible_.note_gain(pod.allocation->node, now);
+  }
 }
 
 void PodReconciler::expire_backoffs(Pod& pod, Time now) {
   if (pod.pause && !pod.pause_backoff.is_waiting(now)) {
+    const bool is_still_refused = pod.pause->ends_on_an_offer &&
+                                  pod.spec.parked == Parked::in_tree &&
+                                  visible_.has_lasted(pod, now - kShortHold, now);
     pod.pause.reset();
     queue_.mark_changed(pod.gang);
+    if (is_still_refused) set_aside(pod, now);
   }
   if (!pod.rejected.empty() && !pod.rejection_backoff.is_waiting(now)) {
     pod.rejected.clear();
@@ -95,6 +145,7 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
   pod.since = now;
   pod.plan_nomination(pod.spec.parked, now);
   set_phase(pod, Phase::held);
+  order_.add(pod);
   reconcile(pod, now);
 }
 
@@ -106,10 +157,16 @@ void PodReconciler::set_phase(Pod& pod, Phase phase) {
     holders_.erase(pod.arrival);
   }
   inherited_.erase(pod.uid());
+  if (phase == Phase::held) return;
+  for (Pod* next : order_.remove(pod)) {
+    next->since = state_.accounting().now();
+    timers_.set(next, next->since);
+  }
 }
 
 void PodReconciler::requeue(Pod& pod, const std::string& error, Time now) {
   Gang* gang = pod.gang;
+  note_release(pod, now);
   if (gang != nullptr && (pod.holds() || pod.phase == Phase::binding)) {
     if (gang->gate.leave(pod.uid())) state_.add_partial_bind(*gang, gang->gate.start_id());
     // A partial bind can be completed only if the capacity of its other members stays reserved.
@@ -142,6 +199,7 @@ void PodReconciler::recheck_holds(const std::set<NodeId>& nodes, Time now) {
     without_it.release(*pod.allocation);
     return can_allocate(state_.cluster()[pod.allocation->node], pod.spec.request, *pod.allocation);
   };
+  for (const NodeId node : nodes) visible_.note_gain(node, now);
   const auto latest_first = holders_ | std::views::values | std::views::reverse;
   for (Pod* pod : std::vector(latest_first.begin(), latest_first.end())) {
     if (!pod->holds() || !nodes.contains(pod->allocation->node) || still_fits(*pod)) continue;

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "placement/binding/hold_order.h"
+#include "placement/binding/visible_capacity.h"
 #include "placement/queue/scheduling_queue.h"
 #include "placement/state/outbox.h"
 
@@ -41,6 +43,10 @@ class PodReconciler {
   // The pods that hold capacity, by arrival.
   const std::map<std::uint64_t, Pod*>& holders() const { return holders_; }
   void set_phase(Pod& pod, Phase phase);
+  // Whether the held pod must let an earlier hold pass `filter` first.
+  bool awaits_its_turn(const Pod& pod) const { return order_.is_waiting(pod); }
+  // Call this when a pending pod's status shows a new verdict of kube-scheduler's.
+  void note_verdict(Pod& pod, Parked parked, Time now);
 
   // Takes the pod's capacity away and returns the pod to the queue. A waiting call to `bind` gets
   // `error` as its answer.
@@ -64,7 +70,9 @@ class PodReconciler {
  private:
   void expire_hold(Pod& pod, Time now);
   void expire_backoffs(Pod& pod, Time now);
-  std::vector<Pod*> find_late_pods(Pod& pod) const;
+  void expire_unnominated_hold(Pod& pod, Time now);
+  void set_aside(Pod& pod, Time now);
+  void note_release(const Pod& pod, Time now);
 
   State& state_;
   Reservations& reservations_;
@@ -74,6 +82,8 @@ class PodReconciler {
 
   bool is_started_ = false;
   std::map<std::uint64_t, Pod*> holders_;
+  HoldOrder order_{state_.cluster()};
+  VisibleCapacity visible_{state_, holders_};
   std::set<std::string> inherited_;
   Time inherited_until_;
 };

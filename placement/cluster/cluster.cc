@@ -54,18 +54,36 @@ NodeId Cluster::find_or_add(const std::string& name) {
   return ids_[name] = id;
 }
 
-void Cluster::allocate(const Allocation& allocation) {
-  change(allocation.node).usage.add(allocation);
-}
+void Cluster::allocate(const Allocation& allocation) { add(allocation); }
 
 void Cluster::release(const Allocation& allocation) {
-  change(allocation.node).usage.remove(allocation);
+  remove(allocation);
   last_gain_ = stamp_;
   forget_if_unused(allocation.node);
 }
 
-void Cluster::lift(const Allocation& allocation) {
+void Cluster::lift(const Allocation& allocation) { remove(allocation); }
+
+void Cluster::replace_profile(Allocation& allocation, SharedProfile pod) {
+  remove(allocation);
+  allocation.pod = std::move(pod);
+  add(allocation);
+}
+
+bool Cluster::set_namespace(const std::string& name, Labels labels) {
+  if (!pods_.set_namespace(name, std::move(labels))) return false;
+  pod_counts_.clear();
+  return true;
+}
+
+void Cluster::add(const Allocation& allocation) {
+  change(allocation.node).usage.add(allocation);
+  pods_.add(allocation);
+}
+
+void Cluster::remove(const Allocation& allocation) {
   change(allocation.node).usage.remove(allocation);
+  pods_.remove(allocation);
 }
 
 Node& Cluster::change(NodeId id) {
@@ -116,7 +134,7 @@ void Trial::allocate(const Allocation& allocation) {
 void Trial::release(const Allocation& allocation) {
   // Cluster::release is not used, because it could free the node's id for reuse before a rollback
   // restores the allocation.
-  cluster_.change(allocation.node).usage.remove(allocation);
+  cluster_.remove(allocation);
   cluster_.last_gain_ = cluster_.stamp_;
   cluster_.steps_.push_back({allocation, false});
 }
@@ -132,9 +150,8 @@ void Trial::roll_back() {
   if (!std::exchange(open_, false)) return;
   --cluster_.open_trials_;
   for (auto& steps = cluster_.steps_; steps.size() > first_step_; steps.pop_back()) {
-    Usage& usage = cluster_.change(steps.back().allocation.node).usage;
-    steps.back().allocated ? usage.remove(steps.back().allocation)
-                           : usage.add(steps.back().allocation);
+    steps.back().allocated ? cluster_.remove(steps.back().allocation)
+                           : cluster_.add(steps.back().allocation);
   }
   cluster_.last_gain_ = last_gain_;
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "placement/cluster/node.h"
+#include "placement/cluster/pod_counts.h"
 #include "placement/model/settings.h"
 
 namespace weft {
@@ -49,6 +50,15 @@ class Cluster {
   // Advances `last_gain` when something other than an allocation has stopped blocking pods.
   void note_gain() { last_gain_ = ++stamp_; }
 
+  const PodIndex& pods() const { return pods_; }
+  // Gives an allocation that is in the cluster a new profile. No capacity changes hands.
+  void replace_profile(Allocation& allocation, SharedProfile pod);
+  // Empty labels forget the namespace. Returns false if nothing has changed.
+  bool set_namespace(const std::string& name, Labels labels);
+  std::shared_ptr<PodCounts> count_pods(PodQuery query) const {
+    return pod_counts_.find_or_add(*this, std::move(query));
+  }
+
   Stamp stamp() const { return stamp_; }
   // The stamp of the last change that could let a pod fit where it did not before.
   Stamp last_gain() const { return last_gain_; }
@@ -66,6 +76,8 @@ class Cluster {
   };
 
   Node& change(NodeId id);
+  void add(const Allocation& allocation);
+  void remove(const Allocation& allocation);
   void resolve(Node& node);
   void forget_if_unused(NodeId id);
 
@@ -74,6 +86,8 @@ class Cluster {
   std::unordered_map<std::string, NodeId> ids_;
   std::vector<NodeId> unused_ids_;
   std::map<WiringFacts, std::shared_ptr<const DeviceChooser>> choosers_;
+  PodIndex pods_;
+  mutable PodCountsCache pod_counts_;
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
   Stamp last_topology_change_ = 0;

@@ -9,6 +9,7 @@
 
 #include "placement/cluster/devices.h"
 #include "placement/cluster/sharing.h"
+#include "placement/model/pod_profile.h"
 #include "placement/model/resources.h"
 #include "placement/model/rules.h"
 #include "placement/model/settings.h"
@@ -69,6 +70,9 @@ struct Allocation {
   GpuSet gpus;
   std::vector<HostPort> ports;
   Slices slices;
+  // The pod that affinity and spread rules count here. It is null if the pod is not known yet.
+  SharedProfile pod;
+  bool is_reserved = false;  // The pod is only expected, so no other pod may rely on it.
 
   bool operator==(const Allocation&) const = default;
 };

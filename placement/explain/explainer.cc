@@ -141,7 +141,9 @@ Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
     return explain_placement(cluster, admission_.planner().networks(), ask);
   };
   if (!may_use_cache || !ask.name.empty() || !first.rejected.empty()) return survey();
-  const auto [entry, is_new] = cache_.try_emplace(*first.request);
+  const bool has_rules = !first.profile->rules.empty() || cluster.pods().repels(*first.profile);
+  const auto [entry, is_new] =
+      cache_.try_emplace({*first.request, has_rules ? *first.profile : PodProfile()});
   if (is_new || entry->second.stamp < cluster.last_topology_change()) {
     entry->second = {survey(), cluster.stamp()};
   }

@@ -58,7 +58,7 @@ class Explainer {
   const Mig& mig_;
   Outbox& outbox_;
 
-  std::map<Request, CachedRefusal> cache_;  // For lone pods.
+  std::map<std::pair<Request, PodProfile>, CachedRefusal> cache_;  // For lone pods.
   Time cache_expires_at_;
   Stamp cache_swept_at_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "placement/explain/pod_rule_reasons.h"
 #include "placement/search/fit.h"
 #include "placement/search/shapes.h"
 
@@ -13,18 +14,22 @@ namespace {
 
 // How many members of one shape fit, in each domain.
 struct Capacity {
-  Capacity(const Cluster& cluster, const Network& network, const GangAsk& gang, const Shape& shape)
+  Capacity(const Cluster& cluster, const Network& network, const Shape& shape)
       : by_domain(network.size()), if_empty(network.size()) {
     Request without_locality = *shape.request;
     without_locality.locality = {};
-    Apartness taken(cluster, gang);
+    ExclusiveDomains taken(shape);
     for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end;
          ++leaf) {
       const auto id = static_cast<NodeId>(network[leaf].host);
-      const int limit = shape.keeps_apart ? 1 : kMaxGangSize;
+      const int limit = shape.most_on(id, kMaxGangSize);
       if_empty[leaf] = count_slots_if_empty(cluster[id], without_locality, limit);
-      const int slots = shape.may_use(id) ? count_slots(cluster[id], without_locality, limit) : 0;
-      if (slots == 0 || (shape.keeps_apart && !taken.take(id))) continue;
+      if (!shape.may_use(id)) continue;
+      const int all_slots = count_slots(cluster[id], without_locality, kMaxGangSize);
+      const int slots = std::min(all_slots, limit);
+      ignoring_pod_rules += all_slots;
+      rules_admit_a_node |= if_empty[leaf] > 0 && shape.filter.admits(id);
+      if (slots == 0 || !shape.filter.admits(id) || !taken.take(id)) continue;
       ignoring_locality += slots;
       most_on_a_node = std::max(most_on_a_node, slots);
       by_domain[leaf] = count_slots(cluster[id], *shape.request, limit);
@@ -37,17 +42,30 @@ struct Capacity {
 
   int now() const { return by_domain[Network::kRoot]; }
 
+  // For a shape of which too few members fit now.
+  Reason reason(const Shape& shape) const {
+    if (ignoring_locality >= shape.count()) return Reason::topology;
+    const bool rules_block = !shape.filter.rules().empty() &&
+                             (ignoring_pod_rules >= shape.count() || !rules_admit_a_node);
+    return rules_block ? Reason::pod_affinity : Reason::no_room;
+  }
+
   std::vector<int> by_domain;
   std::vector<int> if_empty;
   int ignoring_locality = 0;
+  int ignoring_pod_rules = 0;
+  bool rules_admit_a_node = false;
   int most_on_a_node = 0;
 };
 
 class GangExplainer {
  public:
   GangExplainer(const Cluster& cluster, const Network& network, const GangAsk& gang)
-      : cluster_(cluster), network_(network), gang_(gang), shapes_(sort_into_shapes(gang)) {
-    for (const Shape& shape : shapes_) capacities_.emplace_back(cluster, network, gang, shape);
+      : cluster_(cluster),
+        network_(network),
+        gang_(gang),
+        shapes_(sort_into_shapes(cluster, gang)) {
+    for (const Shape& shape : shapes_) capacities_.emplace_back(cluster, network, shape);
   }
 
   Refusal explain() const {
@@ -62,8 +80,7 @@ class GangExplainer {
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       const int fitting = capacities_[i].now();
       if (fitting >= shapes_[i].count()) continue;
-      return {capacities_[i].ignoring_locality >= shapes_[i].count() ? Reason::topology
-                                                                     : Reason::no_room,
+      return {capacities_[i].reason(shapes_[i]),
               fmt::format("{}; there is capacity for {}{}. {}", needs(shapes_[i]),
                           count_of(fitting, "member"), missing(shapes_[i], fitting),
                           checked(shapes_[i]))};
@@ -71,6 +88,11 @@ class GangExplainer {
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       if (auto lack = explain_domain(shapes_[i], capacities_[i])) {
         return {Reason::topology, *std::move(lack)};
+      }
+    }
+    for (std::size_t i = 0; i < shapes_.size(); ++i) {
+      if (auto lack = explain_spread(shapes_[i], capacities_[i])) {
+        return {Reason::pod_affinity, *std::move(lack)};
       }
     }
     return explain_whole();
@@ -84,9 +106,11 @@ class GangExplainer {
         fmt::format("Gang {} needs {} {}", printable(gang_.name),
                     count_of(shape.count(), fmt::format("{}{}", joins ? "more " : "", noun)),
                     gpus > 0 ? "of " + count_of(gpus, "GPU") : "without GPUs");
-    if (shape.keeps_apart) {
-      text += fmt::format(", each with its own {},", printable(gang_.apart_by));
+    std::vector<std::string> own;
+    for (const PodFilter::Rule& rule : shape.filter.rules()) {
+      if (rule.keeps_apart()) own.push_back(printable(rule.counts->query().topology_key));
     }
+    if (!own.empty()) text += fmt::format(", each with its own {},", join(own, " and "));
     if (const auto depth = network_.depth_of(gang_.layout.required.name)) {
       text += fmt::format(" in one {}", printable(network_.name_of_depth(*depth)));
     }
@@ -102,7 +126,7 @@ class GangExplainer {
   }
 
   std::string checked(const Shape& shape) const {
-    return describe_nodes(cluster_, *shape.request,
+    return describe_nodes(cluster_, *shape.request, shape.filter,
                           std::vector(shape.rejected.begin(), shape.rejected.end()));
   }
 
@@ -136,6 +160,44 @@ class GangExplainer {
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
                        printable(network_[best].name), has,
                        most_if_empty < shape.count() ? even_if_empty : "");
+  }
+
+  // A domain takes members only until it is `maxSkew` ahead of the one that can take the fewest.
+  std::optional<std::string> explain_spread(const Shape& shape, const Capacity& capacity) const {
+    for (const PodFilter::Rule& rule : shape.filter.rules()) {
+      if (rule.kind != PodFilter::Rule::Kind::spread || !rule.selects_own_pod) continue;
+      PodCounts& counts = *rule.counts;
+      counts.update(cluster_);
+      std::map<int, std::int64_t> slots;  // By domain.
+      for (auto [leaf, end] = network_.under(Network::kRoot, network_.node_depth()); leaf < end;
+           ++leaf) {
+        const auto id = static_cast<NodeId>(network_[leaf].host);
+        if (!counts.query().spread->contains(cluster_[id].spec)) continue;
+        slots[counts.domain_of(id)] += capacity.by_domain[leaf];
+      }
+      std::int64_t least = std::ssize(slots) < rule.min_domains ? 0 : kMaxAmount;
+      for (const auto& [domain, free] : slots) {
+        least = std::min(least, counts.in(domain).present + free);
+      }
+      std::int64_t fitting = 0;
+      for (const auto& [domain, free] : slots) {
+        fitting +=
+            std::clamp<std::int64_t>(least + rule.max_skew - counts.in(domain).present, 0, free);
+      }
+      if (fitting >= shape.count()) continue;
+      return fmt::format("{}; there is capacity for {} in {}, but {} allows only {}.", needs(shape),
+                         count_of(capacity.now(), "member"), count_of(std::ssize(slots), "domain"),
+                         name_rule(rule), count_of(fitting, "member"));
+    }
+    return std::nullopt;
+  }
+
+  std::string name_all_rules() const {
+    std::set<std::string> rules;
+    for (const Shape& shape : shapes_) {
+      for (const PodFilter::Rule& rule : shape.filter.rules()) rules.insert(name_rule(rule));
+    }
+    return join(std::vector(rules.begin(), rules.end()), ", and ");
   }
 
   // Explains the remaining case, in which each shape fits by itself but the whole gang does not.
@@ -176,6 +238,14 @@ class GangExplainer {
       free += node.free_resources().gpus;
       all += node.usable_gpus();
     }
+    if (const std::string rules = name_all_rules(); !rules.empty() && wanted <= free) {
+      return {
+          Reason::pod_affinity,
+          fmt::format("Gang {} needs {} for {}, with {} free. Each member fits by itself, but "
+                      "weft found no place for all of them that meets {}.",
+                      printable(gang_.name), count_of(wanted, "GPU"),
+                      count_of(std::ssize(gang_.members), "member"), count_of(free, "GPU"), rules)};
+    }
     const Reason if_enough = layout.required && wanted <= free ? Reason::topology : Reason::no_room;
     return {
         wanted > all ? Reason::never_fits : if_enough,
@@ -197,7 +267,10 @@ class GangExplainer {
 
 Refusal explain_placement(const Cluster& cluster, Networks& networks, const GangAsk& gang) {
   const Ask& first = gang.members.front();
-  if (gang.name.empty()) return explain_refusal(cluster, *first.request, first.rejected);
+  if (gang.name.empty()) {
+    return explain_refusal(cluster, *first.request, PodFilter(cluster, first.profile),
+                           first.rejected);
+  }
   return GangExplainer(cluster, networks.for_layout(gang.layout), gang).explain();
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "placement/explain/pod_rule_reasons.h"
 #include "placement/search/fit.h"
 
 namespace weft {
@@ -86,20 +87,34 @@ struct Survey {
   bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
   bool takes_slices = false;
+  // The nodes that a pod affinity or spread rule closes, by the rule and whether they have its
+  // label.
+  std::map<std::pair<const PodFilter::Rule*, bool>, std::int64_t> nodes_by_rule;
+  bool only_a_rule_blocks = false;  // On some node.
+  bool rules_admit_a_node = false;  // Of the nodes that the pod may otherwise use.
   // These cover only the nodes that the pod may use.
   std::int64_t free_gpus = 0;
   std::int64_t most_free_gpus = 0;
   Resources most;  // The largest amounts on any one node. Valid only if `could_ever_fit` is false.
 
-  void add(const Node& node, const Request& request, bool rejected) {
+  void add(const Node& node, NodeId id, const Request& request, const PodFilter& filter,
+           bool rejected) {
     const Obstacle obstacle = find_obstacle(node, request);
+    const bool may_use = obstacle > Obstacle::taint;
+    const PodFilter::Rule* broken = may_use ? filter.find_broken_rule(id) : nullptr;
     ++nodes;
-    if (obstacle != Obstacle::none || rejected) count(obstacle, node, request);
+    if (broken != nullptr) {
+      ++nodes_by_rule[{broken, broken->has_label(id)}];
+      only_a_rule_blocks = only_a_rule_blocks || obstacle == Obstacle::none;
+    } else if (obstacle != Obstacle::none || rejected) {
+      count(obstacle, node, request);
+    }
+    rules_admit_a_node = rules_admit_a_node || (may_use && broken == nullptr);
     if (!could_ever_be_wired && could_ever_hold(node, request)) {
       could_ever_fit = true;
       could_ever_be_wired = could_ever_meet_locality(node, request);
     }
-    only_wiring_lacks = only_wiring_lacks || obstacle == Obstacle::wiring;
+    only_wiring_lacks = only_wiring_lacks || (obstacle == Obstacle::wiring && broken == nullptr);
     takes_slices = takes_slices || obstacle == Obstacle::slices;
     if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
     if (!could_ever_fit) {
@@ -122,9 +137,19 @@ struct Survey {
     ++(varies ? nodes_by_obstacle[describe(obstacle, node, request)] : *known);
   }
 
+  Reason reason() const {
+    if (only_wiring_lacks) return Reason::topology;
+    const bool rules_block = only_a_rule_blocks || (!nodes_by_rule.empty() && !rules_admit_a_node);
+    return rules_block ? Reason::pod_affinity : Reason::no_room;
+  }
+
   std::string checked() const {
     std::vector<std::string> parts;
-    parts.reserve(nodes_by_obstacle.size());
+    parts.reserve(nodes_by_rule.size() + nodes_by_obstacle.size());
+    for (const auto& [rule, count] : nodes_by_rule) {
+      parts.push_back(fmt::format("{} with {}", count_of(count, "node"),
+                                  describe_broken_rule(*rule.first, rule.second)));
+    }
     for (const auto& [obstacle, count] : nodes_by_obstacle) {
       parts.push_back(fmt::format("{} with {}", count_of(count, "node"), obstacle));
     }
@@ -133,27 +158,26 @@ struct Survey {
   }
 };
 
-Survey survey_nodes(const Cluster& cluster, const Request& request,
+Survey survey_nodes(const Cluster& cluster, const Request& request, const PodFilter& filter,
                     std::span<const NodeId> rejected) {
   Survey survey;
   for (const Node& node : cluster.nodes()) {
-    if (node.exists) {
-      survey.add(node, request, std::ranges::count(rejected, cluster.id_of(node)) > 0);
-    }
+    const NodeId id = cluster.id_of(node);
+    if (node.exists) survey.add(node, id, request, filter, std::ranges::count(rejected, id) > 0);
   }
   return survey;
 }
 
 }  // namespace
 
-std::string describe_nodes(const Cluster& cluster, const Request& request,
+std::string describe_nodes(const Cluster& cluster, const Request& request, const PodFilter& filter,
                            std::span<const NodeId> rejected) {
-  return survey_nodes(cluster, request, rejected).checked();
+  return survey_nodes(cluster, request, filter, rejected).checked();
 }
 
-Refusal explain_refusal(const Cluster& cluster, const Request& request,
+Refusal explain_refusal(const Cluster& cluster, const Request& request, const PodFilter& filter,
                         std::span<const NodeId> rejected) {
-  const Survey survey = survey_nodes(cluster, request, rejected);
+  const Survey survey = survey_nodes(cluster, request, filter, rejected);
   const std::string asked = describe(request.resources, request.resources);
   if (!survey.could_ever_fit && survey.takes_slices) {
     return {
@@ -174,13 +198,13 @@ Refusal explain_refusal(const Cluster& cluster, const Request& request,
                                           asked, request.locality.to_string(), survey.checked())};
   }
   if (request.resources.gpus == 0 && !request.resources.others.empty()) {
-    return {Reason::no_room, fmt::format("Asks for {}. {}", asked, survey.checked())};
+    return {survey.reason(), fmt::format("Asks for {}. {}", asked, survey.checked())};
   }
   const std::string spread =
       survey.most_free_gpus < survey.free_gpus
           ? fmt::format(", at most {} on one node", count_of(survey.most_free_gpus, "GPU"))
           : "";
-  return {survey.only_wiring_lacks ? Reason::topology : Reason::no_room,
+  return {survey.reason(),
           fmt::format("Asks for {}; {} free{}. {}", asked, count_of(survey.free_gpus, "GPU"),
                       spread, survey.checked())};
 }

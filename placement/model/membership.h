@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "placement/model/request.h"
 #include "quota/queue_tree.h"
 
@@ -50,20 +49,6 @@ struct Rank {
   auto operator<=>(const Rank&) const = default;
 };
 
-// A required pod affinity term, or an anti-affinity term if `repels` is set. The planner considers
-// it only where it selects other members of the same gang.
-struct PeerRule {
-  bool repels = false;
-  std::string node_label;
-  std::vector<Requirement> selector;
-
-  bool selects(const Labels& labels) const {
-    return std::ranges::all_of(selector,
-                               [&](const Requirement& each) { return each.matches(labels); });
-  }
-  auto operator<=>(const PeerRule&) const = default;
-};
-
 // Gang members that their controller will create only once earlier members are running.
 struct FutureMembers {
   int stage = 0;
@@ -93,7 +78,6 @@ struct Membership {
   std::string service;  // For inference: the service whose replicas should be spread apart.
   std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
   Labels labels;
-  std::vector<PeerRule> peer_rules;
 
   bool operator==(const Membership&) const = default;
 };

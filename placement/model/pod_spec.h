@@ -52,8 +52,6 @@ struct PodSpec {
 
   std::string nominated_node;
   Parked parked = Parked::no;
-  // kube-scheduler rejects the pod for a reason that more free capacity would not fix.
-  bool is_unresolvable = false;
   std::optional<PreemptionRecord> preemption_record;
 
   std::string node;  // The node that the pod is bound to.

@@ -16,6 +16,7 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {"NeverFits", "NeverFits: too large for the nodes it may use"},
     {"NoRoom", "NoRoom: waiting for free capacity"},
     {"Topology", "Topology: the free GPUs do not meet its topology requirements"},
+    {"PodAffinity", "PodAffinity: no node with capacity meets the pod affinity and spread rules"},
     {"Invalid", "Invalid: one of its labels or annotations has an invalid value"},
     {"OverQuota", "OverQuota: its queue has no quota left for it"},
     {"Reserved", "Reserved: the free capacity is reserved for another workload"},

@@ -12,6 +12,7 @@ enum class Reason : std::uint8_t {
   never_fits,
   no_room,
   topology,
+  pod_affinity,
   invalid,
   over_quota,
   reserved,

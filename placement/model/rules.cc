@@ -47,10 +47,11 @@ bool HostPort::collides_with(const HostPort& other) const {
 
 bool NodeRules::selects(const std::string& node_name, const Labels& node_labels) const {
   const auto holds = [&](const NodeTerm& term) { return term.matches(node_name, node_labels); };
-  return has_all(node_labels, selector) &&
-         std::ranges::all_of(required, [&](const NodeSelector& terms) {
-           return std::ranges::any_of(terms, holds);
-         });
+  const auto has_a_match = [&](const NodeSelector& terms) {
+    return std::ranges::any_of(terms, holds);
+  };
+  return has_all(node_labels, selector) && std::ranges::all_of(required, has_a_match) &&
+         std::ranges::all_of(volumes, has_a_match);
 }
 
 bool NodeRules::tolerates(const Taint& taint) const {

@@ -79,8 +79,8 @@ struct HostPort {
 
 struct NodeRules {
   Labels selector;
-  // The pod's required node affinity, and that of each bound volume.
-  std::vector<NodeSelector> required;
+  std::vector<NodeSelector> required;  // The pod's required node affinity.
+  std::vector<NodeSelector> volumes;   // The node affinity of each bound volume.
   std::vector<Preference> preferred;
   std::vector<Toleration> tolerations;
 

@@ -5,10 +5,14 @@
 namespace weft {
 namespace {
 
+bool is_subject_to_pod_rules(const Pod& pod) {
+  return !pod.spec.pod_rules.empty() || pod.gang->is_repelled;
+}
+
 bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status, Time now) {
-  const auto is_special = [](const Pod* pod) {
-    return !pod->rejected.empty() || pod->spec.is_unresolvable ||
-           !pod->membership().peer_rules.empty() || !pod->membership().later.empty();
+  const auto is_special = [&](const Pod* pod) {
+    return !pod->rejected.empty() || !pod->membership().later.empty() ||
+           (gang.members.size() > 1 && is_subject_to_pod_rules(*pod));
   };
   const bool starts_whole = status.available().size() == gang.members.size() &&
                             std::ssize(gang.members) == status.needed();
@@ -36,6 +40,7 @@ EquivalenceKey EquivalenceKey::of(const Gang& gang, const GangStatus& status, Ti
       key.members.emplace_back(pod->spec.request, 0);
     }
     ++key.members.back().second;
+    if (is_subject_to_pod_rules(*pod)) key.profile = *pod->profile;
     key.may_preempt = key.may_preempt && pod->spec.may_preempt;
   }
   return key;

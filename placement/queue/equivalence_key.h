@@ -31,6 +31,7 @@ struct EquivalenceKey {
   bool may_preempt = true;
   std::vector<std::pair<Request, int>> members;  // Runs of equal requests, in order of rank.
   Layout layout;
+  std::optional<PodProfile> profile;  // For a lone pod that affinity or spread rules apply to.
 };
 
 }  // namespace weft

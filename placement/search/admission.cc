@@ -120,7 +120,7 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
   for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
     order.push_back(static_cast<NodeId>(network[leaf].host));
   }
-  const std::vector<Shape> shapes = sort_into_shapes(gang);
+  const std::vector<Shape> shapes = sort_into_shapes(cluster_, gang);
   Headroom headroom = accounts_.headroom(scope);
   std::map<const Circuit*, std::int64_t> watts_left;
   Allowance allowance(cluster_.nodes().size(), 0);
@@ -140,8 +140,8 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
     }
     for (const Shape& shape : shapes) {
       const std::int64_t each = node.parts_of(shape.request->resources);
-      if (each == 0 || most <= allowed || !shape.may_use(id)) continue;
-      const int slots = count_slots(node, *shape.request, shape.keeps_apart ? 1 : shape.count());
+      if (each == 0 || most <= allowed) continue;
+      const int slots = count_slots(node, *shape.request, shape.most_allowed_on(id, shape.count()));
       allowed += each * std::min<std::int64_t>(slots, (most - allowed) / each);
     }
     if (gang.members.size() == 1) continue;

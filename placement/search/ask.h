@@ -18,8 +18,7 @@ struct Ask {
   std::span<const NodeId> rejected;             // The pod must not use these nodes.
   std::optional<std::span<const NodeId>> only;  // If set, the pod must use one of these nodes.
   std::size_t ordinal = 0;  // The pod's position among the gang's members that have GPUs.
-  // The pod has anti-affinity to the other members with this flag; see GangAsk::apart_by.
-  bool keeps_apart = false;
+  SharedProfile profile;    // Null for a pod that has not been created yet.
 };
 
 // A place that the gang already occupies.
@@ -27,7 +26,6 @@ struct Peer {
   NodeId node{};
   GpuSet gpus;
   std::size_t ordinal = 0;
-  bool keeps_apart = false;
   // False for capacity that is only reserved, which does not tie the gang to that domain.
   bool pins = true;
 };
@@ -39,8 +37,6 @@ struct GangAsk {
   std::vector<Ask> members;  // In order of rank.
   std::vector<Peer> peers;
   Layout layout;
-  // A node label. No two members with `keeps_apart` may be on nodes with the same value of it.
-  std::string apart_by;
   // The nodes of the same service's other replicas, which the gang avoids.
   std::vector<NodeId> other_replicas;
   std::string name;     // Used in explanations. Empty for a pod that is in no gang.

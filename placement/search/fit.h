@@ -55,6 +55,7 @@ bool is_still_free(const Node& node, const Allocation& allocation);
 // better.
 struct UnmetPreferences {
   int unmet_preferences = 0;
+  std::int64_t pod_penalty = 0;  // From PodFilter::penalty, which NodeScorer leaves to its caller.
   bool wrong_spot = false;
   int soft_taints = 0;
 
@@ -90,8 +91,8 @@ struct Fit {
   Cost cost;
   Slices slices;
 
-  Allocation allocation_for(const Request& request) const {
-    return {node, request.resources, gpus, request.ports, slices};
+  Allocation allocation_for(const Request& request, SharedProfile pod) const {
+    return {node, request.resources, gpus, request.ports, slices, std::move(pod)};
   }
 };
 

@@ -1,12 +1,15 @@
 #include "placement/search/gang_search.h"
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 #include <utility>
 
 #include "placement/search/fit.h"
+#include "placement/search/node_picker.h"
 #include "placement/search/rails.h"
 #include "placement/search/shapes.h"
+#include "placement/search/tiers.h"
 #include "placement/search/tight_fit.h"
 
 namespace weft {
@@ -14,12 +17,6 @@ namespace {
 
 // The search's work limit: how many domains of one level may look large enough and then fail.
 constexpr int kMaxFailedDomains = 256;
-
-// The nodes that the gang's main shape may use in one attempt.
-struct Tier {
-  UnmetPreferences worst;
-  std::optional<std::set<std::string_view>> models;
-};
 
 class GangSearch {
  public:
@@ -33,12 +30,13 @@ class GangSearch {
         segment_depth_(network.depth_of(gang.layout.segment_level.name)),
         replicas_in_(network.size()),
         progress_{.allocations = std::vector<Allocation>(gang.members.size()),
-                  .occupied = std::vector<bool>(network.size()),
-                  .apartness = Apartness(cluster, gang)} {
-    const std::vector<Shape> shapes = sort_into_shapes(gang);
+                  .occupied = std::vector<bool>(network.size())} {
+    const std::vector<Shape> shapes = sort_into_shapes(cluster, gang);
     for (const Shape& shape : shapes) {
       const bool helps = shape.gpus() == 0 && shapes[0].gpus() > 0;
       (helps ? helpers_ : workers_).push_back(shape);
+      has_rules_ |= !shape.filter.rules().empty();
+      is_in_order_ |= shape.is_placed_in_order();
     }
     for (const Peer& peer : gang.peers) {
       progress_.rails.add(peer.gpus);
@@ -50,19 +48,10 @@ class GangSearch {
   }
 
   std::optional<std::vector<Allocation>> run() {
-    std::vector<std::size_t> depths = {required_depth_};
-    if (const auto preferred = network_.depth_of(gang_.layout.preferred.name);
-        preferred > required_depth_) {
-      depths.insert(depths.begin(), *preferred);
-    }
-    const std::vector<Tier> tiers = list_tiers();
-    for (const std::size_t depth : depths) {
-      for (const Tier& tier : tiers) {
-        tier_ = tier;
-        if (attempt(depth)) return std::move(progress_.allocations);
-      }
-    }
-    return std::nullopt;
+    if (search()) return std::move(progress_.allocations);
+    if (!has_rules_ && !is_in_order_) return std::nullopt;
+    is_in_order_ = !is_in_order_;
+    return search() ? std::optional(std::move(progress_.allocations)) : std::nullopt;
   }
 
  private:
@@ -70,7 +59,6 @@ class GangSearch {
   struct Progress {
     std::vector<Allocation> allocations;
     std::vector<bool> occupied;
-    Apartness apartness;
     Rails rails;
     std::map<NodeId, std::int64_t> parts_taken;  // Tracked only if the gang has an allowance.
   };
@@ -83,30 +71,32 @@ class GangSearch {
     visit(Network::kRoot);
   }
   NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
+  bool is_helper(const Request& request) const {
+    return request.resources.gpus == 0 && workers_[0].gpus() > 0;
+  }
   bool is_main(const Shape& shape) const { return *shape.request == *workers_[0].request; }
 
-  // The first tier has the nodes that best meet the members' preferences, and later tiers add more
-  // nodes. Each fallback is first tried on its own GPU models only, since a gang runs at the speed
-  // of its slowest GPU.
-  std::vector<Tier> list_tiers() const {
-    std::map<UnmetPreferences, std::set<std::string_view>> models;
-    for (const Node& node : cluster_.nodes()) {
-      if (count_slots(node, *workers_[0].request, 1) > 0) {
-        models[unmet_preferences(node, *workers_[0].request)].insert(node.product);
+  bool search() {
+    std::vector<std::size_t> depths = {required_depth_};
+    if (const auto preferred = network_.depth_of(gang_.layout.preferred.name);
+        preferred > required_depth_) {
+      depths.insert(depths.begin(), *preferred);
+    }
+    const std::vector<Tier> tiers = list_tiers(cluster_, workers_[0]);
+    for (const std::size_t depth : depths) {
+      for (const Tier& tier : tiers) {
+        tier_ = tier;
+        if (attempt(depth)) return true;
       }
     }
-    std::vector<Tier> tiers;
-    for (const auto& [wishes, own] : models) {
-      if (!tiers.empty() && own != models.begin()->second) tiers.push_back({wishes, own});
-      tiers.push_back({wishes});
-    }
-    return tiers;
+    return false;
   }
 
   bool attempt(std::size_t depth) {
     const auto fill = [&](DomainId id) {
+      if (is_in_order_) return fill_in_order(id);
       return (segment_depth_ ? fill_segments(id) : fill_shapes(workers_, id, units_)) &&
-             place_helpers(id);
+             place_helpers(id) && meets_pod_rules(cluster_, gang_, progress_.allocations);
     };
     const auto pin = find_pin([](const Peer&) { return true; });
     const std::vector<int> required = units_for(required_groups());
@@ -128,6 +118,12 @@ class GangSearch {
       }
     }
     return std::nullopt;
+  }
+
+  std::optional<DomainId> find_segment_pin(std::size_t segment) const {
+    const auto size = static_cast<std::size_t>(gang_.layout.segment_size);
+    return find_pin(
+        [&](const Peer& peer) { return !peer.gpus.empty() && peer.ordinal / size == segment; });
   }
 
   bool in_a_required_domain(const Node& node) const {
@@ -186,7 +182,7 @@ class GangSearch {
   }
 
   int most_members(NodeId node, const Shape& shape) const {
-    std::int64_t most = shape.keeps_apart ? 1 : kMaxGangSize;
+    std::int64_t most = shape.most_on(node, kMaxGangSize);
     const std::int64_t each =
         gang_.allowance.empty() ? 0 : cluster_[node].parts_of(shape.request->resources);
     if (each > 0) {
@@ -210,20 +206,20 @@ class GangSearch {
     const bool tiered = is_main(shape);
     const auto costs = std::make_shared<std::vector<Cost>>(end - first);
     std::vector<int> slots(end - first);
+    const PodFilter filter = filter_for(shape);
     for (DomainId leaf = first; leaf < end; ++leaf) {
-      const Node& node = cluster_[node_of(leaf)];
-      const auto fit = shape.may_use(node_of(leaf)) ? scorer.score(node_of(leaf)) : std::nullopt;
-      if (!fit || (tiered && (fit->cost.wishes > tier_.worst ||
-                              (tier_.models && !tier_.models->contains(node.product))))) {
-        continue;
-      }
+      const NodeId id = node_of(leaf);
+      auto fit = shape.may_use(id) && filter.admits(id) ? scorer.score(id) : std::nullopt;
+      if (!fit) continue;
+      fit->cost.wishes.pod_penalty = filter.penalty(id);
+      if (tiered && !tier_.contains(cluster_[id], fit->cost.wishes)) continue;
       (*costs)[leaf - first] = fit->cost;
-      slots[leaf - first] = count_slots(node, *shape.request, most_members(node_of(leaf), shape));
+      slots[leaf - first] = count_slots(cluster_[id], *shape.request, most_members(id, shape));
     }
     const auto prefers = [costs, base = first](DomainId a, DomainId b) {
       return std::tie((*costs)[a - base], a) < std::tie((*costs)[b - base], b);
     };
-    if (shape.keeps_apart) keep_one_node_of_each_value(slots, first, prefers);
+    keep_one_node_of_each_domain(shape, slots, first, prefers);
     const auto slots_of = [&slots, base = first](DomainId leaf) { return slots[leaf - base]; };
     // Units that do not divide this shape's count are meant for another shape, so its members are
     // placed one by one.
@@ -232,14 +228,22 @@ class GangSearch {
                                        slots_of, prefers})};
   }
 
-  void keep_one_node_of_each_value(std::vector<int>& slots, DomainId first,
-                                   const auto& prefers) const {
+  // The filter is made anew, so that it sees the terms of the members that are already placed.
+  PodFilter filter_for(const Shape& shape) const {
+    DeferredRules deferred = shape.deferred;
+    if (shape.leader && progress_.allocations[*shape.leader].pod) deferred.affinity = false;
+    return {cluster_, shape.profile, deferred};
+  }
+
+  void keep_one_node_of_each_domain(const Shape& shape, std::vector<int>& slots, DomainId first,
+                                    const auto& prefers) const {
+    ExclusiveDomains domains(shape);
+    if (domains.empty()) return;
     std::vector<DomainId> leaves(slots.size());
     std::iota(leaves.begin(), leaves.end(), first);
     std::ranges::sort(leaves, prefers);
-    Apartness apartness = progress_.apartness;
     for (const DomainId leaf : leaves) {
-      if (slots[leaf - first] > 0 && !apartness.take(node_of(leaf))) slots[leaf - first] = 0;
+      if (slots[leaf - first] > 0 && !domains.take(node_of(leaf))) slots[leaf - first] = 0;
     }
   }
 
@@ -291,9 +295,11 @@ class GangSearch {
     std::int64_t gpus = 0;
     for (const Shape& shape : shapes) gpus += shape.gpus();
     ShapeScores scores = score_shape(shapes[0], scope, units_);
-    // If some members are already placed, being near them matters more than a narrow domain.
-    const std::size_t narrowest =
-        progress_.occupied[Network::kRoot] ? depth : network_.node_depth();
+    // Being near the members that are already placed matters more than a narrow domain, and so do
+    // the members' preferences about each other.
+    const bool stays_wide =
+        progress_.occupied[Network::kRoot] || (is_in_order_ && shapes[0].deferred.preferences);
+    const std::size_t narrowest = stays_wide ? depth : network_.node_depth();
     for (std::size_t at = narrowest + 1; at-- > depth;) {
       std::vector<DomainId> domains = large_enough(scores.fit, shapes[0], scope, at);
       if (shapes.size() > 1) {
@@ -360,11 +366,9 @@ class GangSearch {
     const std::vector<int> singly = units_for({});
     const auto fill_others = [&](bool pinned) {
       return std::ranges::all_of(segments, [&](const auto& segment) {
-        const auto pin = find_pin([&](const Peer& peer) {
-          return !peer.gpus.empty() && peer.ordinal / size == segment.first;
-        });
+        const auto pin = find_segment_pin(segment.first);
         if (pin.has_value() != pinned) return true;
-        const std::vector<Shape> shapes = sort_into_shapes(gang_, segment.second);
+        const std::vector<Shape> shapes = sort_into_shapes(cluster_, gang_, segment.second);
         return enclose(shapes, scope, *segment_depth_, pin,
                        [&](DomainId id) { return fill_shapes(shapes, id, singly); });
       });
@@ -378,14 +382,74 @@ class GangSearch {
   // Members without GPUs do not count toward the gang's span, but must stay in its required domain.
   // A member that can use no node with that level's label, such as a launcher on a CPU pool, may go
   // anywhere.
+  DomainId scope_of_helper(const Shape& shape, DomainId id) const {
+    const bool confined = std::ranges::any_of(cluster_.nodes(), [&](const Node& node) {
+      return in_a_required_domain(node) && could_ever_hold(node, *shape.request);
+    });
+    return confined ? network_.ancestor(id, required_depth_) : Network::kRoot;
+  }
+
   bool place_helpers(DomainId id) {
     return std::ranges::all_of(helpers_, [&](const Shape& shape) {
-      const bool confined = std::ranges::any_of(cluster_.nodes(), [&](const Node& node) {
-        return in_a_required_domain(node) && could_ever_hold(node, *shape.request);
-      });
-      return fill_shape(shape, confined ? network_.ancestor(id, required_depth_) : Network::kRoot,
-                        units_for({}));
+      return fill_shape(shape, scope_of_helper(shape, id), units_for({}));
     });
+  }
+
+  // Places the members in order of rank. Each run of workers of one segment gets a domain first.
+  bool fill_in_order(DomainId scope) {
+    const auto size = static_cast<std::size_t>(gang_.layout.segment_size);
+    const auto segment_of = [&](std::size_t member) {
+      const bool has_one = segment_depth_ && !is_helper(*gang_.members[member].request);
+      return has_one ? std::optional(gang_.members[member].ordinal / size) : std::nullopt;
+    };
+    for (std::size_t next = 0; next < gang_.members.size();) {
+      const std::optional<std::size_t> segment = segment_of(next);
+      std::vector<std::size_t> run;
+      while (next < gang_.members.size() && segment_of(next) == segment) run.push_back(next++);
+      const std::vector<Shape> shapes = sort_into_shapes(cluster_, gang_, run);
+      const auto fill = [&](DomainId id) { return place_in_order(run, shapes, id); };
+      const bool is_placed =
+          segment ? enclose(shapes, scope, *segment_depth_, find_segment_pin(*segment), fill)
+                  : fill(scope);
+      if (!is_placed) return false;
+    }
+    return true;
+  }
+
+  bool place_in_order(std::span<const std::size_t> members, const std::vector<Shape>& shapes,
+                      DomainId scope) {
+    std::map<std::size_t, std::pair<const Shape*, NodePicker*>> by_member;
+    std::deque<NodePicker> pickers;
+    for (const Shape& shape : shapes) {
+      pickers.emplace_back(NodeScorer(cluster_, fragmentation_, *shape.request), network_,
+                           is_helper(*shape.request) ? scope_of_helper(shape, scope) : scope);
+      for (const std::size_t member : shape.members) by_member[member] = {&shape, &pickers.back()};
+    }
+    Trial trial(cluster_);
+    for (const std::size_t member : members) {
+      const Shape& shape = *by_member[member].first;
+      const auto is_usable = [&](const Fit& fit) {
+        UnmetPreferences wishes = fit.cost.wishes;
+        wishes.pod_penalty = tier_.worst.pod_penalty;  // NodePicker ranks by the penalty itself.
+        return shape.may_use(fit.node) && most_members(fit.node, shape) > 0 &&
+               (!is_main(shape) || tier_.contains(cluster_[fit.node], wishes));
+      };
+      const PodFilter filter(cluster_, gang_.members[member].profile);
+      const auto fit = by_member[member].second->pick(filter, progress_.occupied, is_usable);
+      if (!fit) return false;
+      settle(member, *fit, trial);
+    }
+    trial.keep();
+    return true;
+  }
+
+  void settle(std::size_t member, const Fit& fit, Trial& trial) {
+    const Ask& ask = gang_.members[member];
+    trial.allocate(progress_.allocations[member] = fit.allocation_for(*ask.request, ask.profile));
+    if (!gang_.allowance.empty()) {
+      progress_.parts_taken[fit.node] += cluster_[fit.node].parts_of(ask.request->resources);
+    }
+    up_from(fit.node, [&](DomainId id) { progress_.occupied[id] = true; });
   }
 
   bool fill_shape(const Shape& shape, DomainId scope, const std::vector<int>& units) {
@@ -410,14 +474,8 @@ class GangSearch {
         if (!fit->gpus.empty() && (pods == 1 || request.locality == Locality())) {
           fit->gpus = progress_.rails.choose(cluster_[fit->node], request, fit->gpus, free_on_all);
         }
-        trial.allocate(progress_.allocations[*member++] = fit->allocation_for(request));
+        settle(*member++, *fit, trial);
       }
-      if (!gang_.allowance.empty()) {
-        progress_.parts_taken[node_of(leaf)] +=
-            pods * cluster_[node_of(leaf)].parts_of(request.resources);
-      }
-      if (shape.keeps_apart) progress_.apartness.take(node_of(leaf));
-      up_from(node_of(leaf), [&](DomainId id) { progress_.occupied[id] = true; });
     }
     trial.keep();
     return true;
@@ -432,7 +490,9 @@ class GangSearch {
   const std::size_t required_depth_;
   const std::optional<std::size_t> segment_depth_;
   std::vector<int> replicas_in_;  // The number of the service's other replicas in each domain.
+  bool has_rules_ = false;
 
+  bool is_in_order_ = false;
   Tier tier_;
   std::vector<int> units_;
   Progress progress_;

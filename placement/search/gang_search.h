@@ -4,6 +4,9 @@
 // then the tightest fit. The result is optimal if all members are identical. Members of several
 // shapes are placed one shape at a time, each near the earlier ones. If that fails in one domain,
 // the search moves on to the next.
+//
+// Members whose spread constraints or preferred terms count each other are instead placed one at a
+// time, in order of rank. That is also the last resort of any other gang with pod affinity rules.
 #pragma once
 
 #include <optional>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "placement/cluster/pod_filter.h"
 #include "placement/search/gang_search.h"
 
 namespace weft {
@@ -22,7 +23,7 @@ std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
     if (!has_slots_for_the_first(gang)) return std::nullopt;
     return place_gang(cluster_, fragmentation(), networks_.for_layout(gang.layout), gang);
   }
-  std::vector<Allocation> allocations = {fit->allocation_for(*first.request)};
+  std::vector<Allocation> allocations = {fit->allocation_for(*first.request, first.profile)};
   Trial trial(cluster_);
   trial.allocate(allocations.front());
   trial.keep();
@@ -47,22 +48,30 @@ const FragmentationCost& Planner::fragmentation() const {
 
 std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
-  const auto allowed = [&](NodeId id) {
-    return std::ranges::count(ask.rejected, id) == 0 &&
-           cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id);
-  };
-  std::optional<Fit> best;
-  const auto consider = [&](NodeId id) {
-    if (allowed(id)) scorer.keep_better(best, scorer.score(id));
+  // In a gang, the other members may be what meets the first one's rules.
+  const PodFilter filter =
+      gang.members.size() == 1 ? PodFilter(cluster_, ask.profile) : PodFilter();
+  const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
+    const bool is_allowed = filter.admits(id) && std::ranges::count(ask.rejected, id) == 0 &&
+                            (gang.allowance.empty() ||
+                             cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id));
+    return is_allowed ? std::optional(filter.penalty(id)) : std::nullopt;
   };
   if (ask.only) {
-    std::ranges::for_each(*ask.only, consider);
+    std::optional<Fit> best;
+    for (const NodeId id : *ask.only) {
+      const std::optional<std::int64_t> penalty = penalty_of(id);
+      if (!penalty) continue;
+      std::optional<Fit> fit = scorer.score(id);
+      if (fit) fit->cost.wishes.pod_penalty = *penalty;
+      scorer.keep_better(best, std::move(fit));
+    }
     return best;
   }
-  const auto& ranked = memo(*ask.request).ranking.best(scorer);
-  if (!ranked || allowed(ranked->node)) return ranked;
-  for (const Node& node : cluster_.nodes()) consider(cluster_.id_of(node));
-  return best;
+  Ranking& ranking = memo(*ask.request).ranking;
+  const auto& ranked = ranking.best(scorer);
+  if (!ranked || (!filter.has_preferences() && penalty_of(ranked->node))) return ranked;
+  return ranking.best_by(scorer, penalty_of);
 }
 
 std::vector<int> Planner::score(const Request& request,

@@ -1,6 +1,8 @@
 #include "placement/search/ranking.h"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 namespace weft {
 namespace {
@@ -26,6 +28,36 @@ const std::optional<Fit>& Ranking::best(const NodeScorer& scorer) {
   }
   seen_ = cluster.stamp();
   return best_ = winners_.empty() ? std::nullopt : winners_[best];
+}
+
+std::optional<Fit> Ranking::best_by(const NodeScorer& scorer, const Penalty& penalty_of) const {
+  constexpr std::int64_t kRuledOut = std::numeric_limits<std::int64_t>::max();
+  std::optional<Fit> best;
+  std::array<std::int64_t, Cluster::kBlockSize> penalties{};
+  for (std::size_t block = 0; block < winners_.size(); ++block) {
+    if (!winners_[block]) continue;
+    const std::size_t first = block * Cluster::kBlockSize;
+    const std::size_t size = std::min(Cluster::kBlockSize, scorer.cluster().nodes().size() - first);
+    for (std::size_t i = 0; i < size; ++i) {
+      penalties[i] = penalty_of(static_cast<NodeId>(first + i)).value_or(kRuledOut);
+    }
+    // No node of the block is better than its winner would be with the block's lowest penalty.
+    Fit bound = *winners_[block];
+    const std::int64_t lowest = std::ranges::min(std::span(penalties).first(size));
+    bound.cost.wishes.pod_penalty = lowest;
+    if (lowest == kRuledOut || (best && !scorer.is_better(bound, *best))) continue;
+    if (penalties[static_cast<std::size_t>(bound.node) - first] == lowest) {
+      best = std::move(bound);
+      continue;
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      if (penalties[i] == kRuledOut) continue;
+      std::optional<Fit> fit = scorer.score(static_cast<NodeId>(first + i));
+      if (fit) fit->cost.wishes.pod_penalty = penalties[i];
+      scorer.keep_better(best, std::move(fit));
+    }
+  }
+  return best;
 }
 
 bool Ranking::beats(std::size_t block, std::size_t other, const NodeScorer& scorer) const {

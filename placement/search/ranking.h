@@ -4,6 +4,7 @@
 // within groups in the same way. The result equals that of a full scan.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,11 @@ class Ranking {
  public:
   // Every call must pass a scorer for the same request and cluster.
   const std::optional<Fit>& best(const NodeScorer& scorer);
+
+  // The best of the nodes to which `penalty_of` gives a value, with that as their `pod_penalty`. It
+  // scores only the blocks whose winner is ruled out or penalized. Call `best` first.
+  using Penalty = std::function<std::optional<std::int64_t>(NodeId)>;
+  std::optional<Fit> best_by(const NodeScorer& scorer, const Penalty& penalty_of) const;
 
   // Whether the nodes have capacity for `count` pods with the scorer's request. Call `best` first.
   bool has_slots(const NodeScorer& scorer, int count) const;

@@ -2,19 +2,95 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace weft {
+namespace {
 
-std::vector<Shape> sort_into_shapes(const GangAsk& gang, std::span<const std::size_t> members) {
+// Tells members apart by the selectors that bear on the gang: its own, and those of the pods on the
+// nodes. Labels that no selector reads, such as a member's index, make no difference.
+class MemberSelectors {
+ public:
+  MemberSelectors(const PodIndex& index, const GangAsk& gang, std::span<const std::size_t> members)
+      : index_(index) {
+    add(index.anti_affinity() | std::views::keys);
+    add(index.preferred() | std::views::keys);
+    for (const std::size_t member : members) {
+      const SharedProfile& pod = gang.members[member].profile;
+      if (!pod) continue;
+      add(pod->rules.affinity);
+      add(pod->rules.anti_affinity);
+      add(pod->rules.preferred);
+      add(pod->rules.spread);
+    }
+  }
+
+  bool are_alike(const SharedProfile& a, const SharedProfile& b) const {
+    if (selectors_.empty() || a == b) return true;
+    return a && b && a->rules == b->rules &&
+           std::ranges::all_of(selectors_, [&](const PodSelector& each) {
+             return index_.selects(each, *a) == index_.selects(each, *b);
+           });
+  }
+
+ private:
+  void add(const auto& rules) {
+    for (const auto& rule : rules) selectors_.insert(rule.pods);
+  }
+
+  const PodIndex& index_;
+  std::set<std::reference_wrapper<const PodSelector>, std::less<PodSelector>> selectors_;
+};
+
+// Defers the rules of `shape` that count the members of `other`.
+void defer_rules(Shape& shape, const Shape& other, const PodIndex& index) {
+  const PodProfile& pod = *shape.profile;
+  if (!shape.leader && index.attracts(*other.profile, pod) && !index.attracts(pod, pod)) {
+    shape.leader = other.members.front();
+    shape.deferred.affinity = true;
+  }
+  for (const SpreadConstraint& constraint : pod.rules.spread) {
+    if (!index.selects(constraint.pods, *other.profile)) continue;
+    (constraint.is_required ? shape.deferred.spread : shape.deferred.preferences) = true;
+  }
+  for (const AffinityTerm& term : pod.rules.preferred) {
+    if (index.selects(term.pods, *other.profile)) shape.deferred.preferences = true;
+  }
+}
+
+void add_filters(std::vector<Shape>& shapes, const Cluster& cluster) {
+  for (Shape& shape : shapes) {
+    if (shape.profile && !shape.profile->rules.empty()) {
+      for (const Shape& other : shapes) {
+        const bool has_other_members = &other != &shape || shape.count() > 1;
+        if (other.profile && has_other_members) defer_rules(shape, other, cluster.pods());
+      }
+    }
+    shape.filter = PodFilter(cluster, shape.profile, shape.deferred);
+  }
+}
+
+}  // namespace
+
+int Shape::most_on(NodeId node, int limit) const {
+  const bool keeps_apart = std::ranges::any_of(filter.rules(), [&](const PodFilter::Rule& rule) {
+    return rule.keeps_apart() && rule.has_label(node);
+  });
+  return keeps_apart ? std::min(limit, 1) : limit;
+}
+
+std::vector<Shape> sort_into_shapes(const Cluster& cluster, const GangAsk& gang,
+                                    std::span<const std::size_t> members) {
+  const MemberSelectors selectors(cluster.pods(), gang, members);
   std::vector<Shape> shapes;
   for (const std::size_t index : members) {
     const Ask& ask = gang.members[index];
     auto shape = std::ranges::find_if(shapes, [&](const Shape& each) {
-      return !each.only && !ask.only && each.keeps_apart == ask.keeps_apart &&
-             *each.request == *ask.request;
+      return !each.only && !ask.only && *each.request == *ask.request &&
+             selectors.are_alike(each.profile, ask.profile);
     });
     if (shape == shapes.end()) {
-      shape = shapes.insert(shape, {.request = ask.request, .keeps_apart = ask.keeps_apart});
+      shape = shapes.insert(shape, {.request = ask.request, .profile = ask.profile});
     }
     shape->members.push_back(index);
     shape->rejected.insert(ask.rejected.begin(), ask.rejected.end());
@@ -24,26 +100,48 @@ std::vector<Shape> sort_into_shapes(const GangAsk& gang, std::span<const std::si
     return std::tuple(b.request->resources.gpus, b.count(), a.members[0]) <
            std::tuple(a.request->resources.gpus, a.count(), b.members[0]);
   });
+  add_filters(shapes, cluster);
   return shapes;
 }
 
-std::vector<Shape> sort_into_shapes(const GangAsk& gang) {
+std::vector<Shape> sort_into_shapes(const Cluster& cluster, const GangAsk& gang) {
   std::vector<std::size_t> all(gang.members.size());
   std::iota(all.begin(), all.end(), 0);
-  return sort_into_shapes(gang, all);
+  return sort_into_shapes(cluster, gang, all);
 }
 
-Apartness::Apartness(const Cluster& cluster, const GangAsk& gang)
-    : cluster_(&cluster), label_(gang.apart_by) {
-  for (const Peer& peer : gang.peers) {
-    if (peer.keeps_apart && peer.pins) take(peer.node);
+bool meets_pod_rules(Cluster& cluster, const GangAsk& gang, std::span<const Allocation> placement) {
+  const auto is_subject_to_rules = [&](const Ask& member) {
+    const SharedProfile& pod = member.profile;
+    return pod && (!pod->rules.empty() || cluster.pods().repels(*pod));
+  };
+  if (std::ranges::none_of(gang.members, is_subject_to_rules)) return true;
+  Trial trial(cluster);
+  for (const Allocation& allocation : placement) trial.release(allocation);
+  for (std::size_t i = 0; i < placement.size(); ++i) {
+    const PodFilter filter(cluster, gang.members[i].profile, {.preferences = true});
+    if (!filter.admits(placement[i].node)) return false;
+    trial.allocate(placement[i]);
+  }
+  return true;
+}
+
+ExclusiveDomains::ExclusiveDomains(const Shape& shape) {
+  for (const PodFilter::Rule& rule : shape.filter.rules()) {
+    if (rule.keeps_apart()) rules_.push_back(rule.counts.get());
   }
 }
 
-bool Apartness::take(NodeId node) {
-  const NodeSpec& spec = (*cluster_)[node].spec;
-  const auto value = spec.labels.find(label_);
-  return taken_.insert(value == spec.labels.end() ? spec.name : value->second).second;
+bool ExclusiveDomains::take(NodeId node) {
+  const auto is_taken = [&](const PodCounts* rule) {
+    return taken_.contains({rule, rule->domain_of(node)});
+  };
+  if (std::ranges::any_of(rules_, is_taken)) return false;
+  for (const PodCounts* rule : rules_) {
+    if (rule->domain_of(node) != TopologyDomains::kNone)
+      taken_.emplace(rule, rule->domain_of(node));
+  }
+  return true;
 }
 
 }  // namespace weft

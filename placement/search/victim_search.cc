@@ -28,7 +28,7 @@ class VictimSearch {
         network_(admission.planner().networks().for_layout(ask.gang.layout)),
         ask_(ask),
         candidates_(ask.candidates),
-        shapes_(sort_into_shapes(ask.gang)),
+        shapes_(sort_into_shapes(cluster_, ask.gang)),
         demand_(demand_of(ask.gang)),
         disruptions_allowed_(ask.disruptions_allowed),
         cheapest_first_(candidates_.size()),
@@ -161,7 +161,7 @@ class VictimSearch {
   int slots_on(NodeId id, const Shape& shape) const {
     const Node& node = cluster_[id];
     const std::int64_t each = node.parts_of(shape.request->resources);
-    std::int64_t most = shape.keeps_apart ? 1 : shape.count();
+    std::int64_t most = shape.most_allowed_on(id, shape.count());
     if (each > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / each);
     return most > 0 && shape.may_use(id) ? count_slots(node, *shape.request, static_cast<int>(most))
                                          : 0;
@@ -458,7 +458,7 @@ std::optional<VictimSet> find_victims(Admission& admission, const VictimAsk& ask
 }
 
 bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang) {
-  return std::ranges::all_of(sort_into_shapes(gang), [&](const Shape& shape) {
+  return std::ranges::all_of(sort_into_shapes(cluster, gang), [&](const Shape& shape) {
     int lacking = shape.count();
     return std::ranges::any_of(cluster.nodes(), [&](const Node& node) {
       return (lacking -= count_slots_if_empty(node, *shape.request, lacking)) <= 0;

@@ -68,7 +68,6 @@ void Accounting::remove(Pod& pod) {
                   [&](const Stay& stay) { return stay.pod == &pod; });
     --count_;
     departing_.erase(pod.arrival);
-    with_peer_rules_.erase(&pod);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
   if (entry.charge.scope.queue == kNoQueue) return;
@@ -96,7 +95,6 @@ void Accounting::add_to_node(Pod& pod) {
   stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
   ++count_;
   if (pod.is_victim() || pod.spec.terminating) departing_[pod.arrival] = &pod;
-  if (!pod.membership().peer_rules.empty()) with_peer_rules_.insert(&pod);
 }
 
 void Accounting::update(Pod& pod) {

@@ -53,7 +53,6 @@ class Accounting {
   std::int64_t count_pods() const { return count_; }
   // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
-  const std::unordered_set<const Pod*>& with_peer_rules() const { return with_peer_rules_; }
 
   // The queue's pods of lower priority, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
@@ -86,7 +85,6 @@ class Accounting {
   std::vector<std::vector<Stay>> stays_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
-  std::unordered_set<const Pod*> with_peer_rules_;
   Tiers tiers_;
 };
 

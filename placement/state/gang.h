@@ -36,6 +36,7 @@ struct Gang {
   std::string queue_name;
   std::string queue_problem;  // Why the gang may not use the queue that it names.
   bool non_preemptible = false;
+  bool is_repelled = false;  // Some pod's required anti-affinity selects a waiting member.
   // The ids of starts that bound only some members. A start that retries one can fail too.
   std::set<std::string> partial_binds;
 

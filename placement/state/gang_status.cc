@@ -16,7 +16,14 @@ bool is_present(const Pod* pod) {
   return pod->runs() || pod->phase == Phase::succeeded || pod->is_being_bound();
 }
 
-bool selects(const PeerRule& rule, const Pod& pod) { return rule.selects(pod.membership().labels); }
+// A member that does not exist yet is taken to be like one that keeps away from its own kind.
+SharedProfile guess_profile(const SharedProfile& member, const PodIndex& index) {
+  const auto selects_itself = [&](const AffinityTerm& term) {
+    return index.selects(term.pods, *member);
+  };
+  return member && std::ranges::any_of(member->rules.anti_affinity, selects_itself) ? member
+                                                                                    : nullptr;
+}
 
 }  // namespace
 
@@ -37,7 +44,7 @@ GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
   count_members();
 
   merge_layouts();
-  if (!gang.name.empty()) read_peer_rules();
+  if (!gang.name.empty()) read_pod_affinity();
   not_ready_reason_ = find_not_ready_reason();
   if (!followers_.empty()) {
     needed_ =
@@ -178,49 +185,42 @@ void GangStatus::merge_layouts() {
   }
 }
 
-void GangStatus::read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners) {
-  // The rule applies to the whole gang only if it covers every member that has GPUs.
+bool GangStatus::selects(const AffinityTerm& term, const Pod& pod) const {
+  return pod.profile && reservations_.cluster().pods().selects(term.pods, *pod.profile);
+}
+
+void GangStatus::read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners) {
+  // The term applies to the whole gang only if it covers every member that has GPUs.
   const std::set<const Pod*> owning(owners.begin(), owners.end());
   const auto is_covered = [&](const Pod* pod) {
-    return pod->spec.request.resources.gpus == 0 || owning.contains(pod) || selects(rule, *pod);
+    return pod->spec.request.resources.gpus == 0 || owning.contains(pod) || selects(term, *pod);
   };
   const auto has_gpus = [](const Pod* pod) { return pod->spec.request.resources.gpus > 0; };
   const bool among_workers =
       std::ranges::any_of(owners, has_gpus) || std::ranges::none_of(gang_.members, has_gpus);
   if (!layout_.required && among_workers && std::ranges::all_of(gang_.members, is_covered)) {
-    layout_.required = {rule.node_label, "podAffinity"};
+    layout_.required = {term.topology_key, "podAffinity"};
   }
 
   if (std::ranges::any_of(gang_.members,
-                          [&](const Pod* pod) { return pod->runs() && selects(rule, *pod); })) {
+                          [&](const Pod* pod) { return pod->runs() && selects(term, *pod); })) {
     return;
   }
   for (Pod* pod : owners) {
-    if (is_pending(pod) && !selects(rule, *pod) && std::ranges::count(followers_, pod) == 0) {
+    if (is_pending(pod) && !selects(term, *pod) && std::ranges::count(followers_, pod) == 0) {
       followers_.push_back(pod);
     }
   }
 }
 
-void GangStatus::read_peer_rules() {
-  std::map<PeerRule, std::vector<Pod*>> owners;
+void GangStatus::read_pod_affinity() {
+  std::map<AffinityTerm, std::vector<Pod*>> owners;
   for (Pod* pod : gang_.members) {
-    for (const PeerRule& rule : pod->membership().peer_rules) owners[rule].push_back(pod);
+    for (const AffinityTerm& term : pod->spec.pod_rules.affinity) owners[term].push_back(pod);
   }
-  for (const auto& [rule, its_owners] : owners) {
-    std::vector<const Pod*> selected;
-    for (const Pod* pod : gang_.members) {
-      if (selects(rule, *pod)) selected.push_back(pod);
-    }
-    if (selected.empty()) continue;
-    if (!rule.repels) {
-      read_affinity(rule, its_owners);
-    } else if (apart_by_.empty() || apart_by_ == rule.node_label) {
-      // weft plans only for members that repel each other. kube-scheduler enforces other rules.
-      if (!selects(rule, *its_owners.front())) continue;
-      apart_by_ = rule.node_label;
-      keep_apart_.insert(selected.begin(), selected.end());
-    }
+  for (const auto& entry : owners) {
+    const auto is_selected = [&](const Pod* pod) { return selects(entry.first, *pod); };
+    if (std::ranges::any_of(gang_.members, is_selected)) read_affinity(entry.first, entry.second);
   }
   if (followers_.size() >= pending_.size()) followers_.clear();
 }
@@ -333,17 +333,16 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
                                     ranks.begin());
   };
 
-  GangAsk ask{.layout = layout_, .apart_by = apart_by_, .name = gang_.name};
+  GangAsk ask{.layout = layout_, .name = gang_.name};
   const auto add = [&](const Pod* pod) {
-    Ask& added = ask.members.emplace_back(Ask{&pod->spec.request, pod->rejected, std::nullopt,
-                                              ordinal(pod), keep_apart_.contains(pod)});
+    Ask& added = ask.members.emplace_back(
+        Ask{&pod->spec.request, pod->rejected, std::nullopt, ordinal(pod), pod->profile});
     if (pod->offered) added.only = *pod->offered;
   };
   std::ranges::for_each(members, add);
   for (const Pod* pod : gang_.members) {
     if (pod->allocation && !pod->spec.terminating && !pod->is_victim()) {
-      ask.peers.push_back(
-          {pod->allocation->node, pod->allocation->gpus, ordinal(pod), keep_apart_.contains(pod)});
+      ask.peers.push_back({pod->allocation->node, pod->allocation->gpus, ordinal(pod)});
     }
   }
   for (const Reservation& member : reserved) {
@@ -355,11 +354,12 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
   std::ranges::for_each(followers_, add);
   later_stages->assign(followers_.size(), stage_);
   std::size_t next_ordinal = ranks.size();
+  const SharedProfile profile =
+      guess_profile(members.front()->profile, reservations_.cluster().pods());
   for (const FutureMembers& newcomers : members.front()->membership().later) {
     for (int i = 0; i < newcomers.count; ++i) {
-      ask.members.push_back({.request = &newcomers.request,
-                             .ordinal = next_ordinal++,
-                             .keeps_apart = ask.members.front().keeps_apart});
+      ask.members.push_back(
+          {.request = &newcomers.request, .ordinal = next_ordinal++, .profile = profile});
       later_stages->push_back(newcomers.stage);
     }
   }

@@ -56,8 +56,9 @@ class GangStatus {
  private:
   void count_members();
   void merge_layouts();
-  void read_affinity(const PeerRule& rule, const std::vector<Pod*>& owners);
-  void read_peer_rules();
+  void read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners);
+  void read_pod_affinity();
+  bool selects(const AffinityTerm& term, const Pod& pod) const;
   std::optional<Refusal> find_disagreement() const;
   std::optional<Refusal> find_not_ready_reason() const;
   int minimum_of(int stage) const;
@@ -75,8 +76,6 @@ class GangStatus {
   std::vector<Pod*> stranded_;
   std::vector<Pod*> newly_whole_;
   std::vector<Pod*> followers_;  // kube-scheduler places these only beside a member that is bound.
-  std::set<const Pod*> keep_apart_;
-  std::string apart_by_;
   Layout layout_;
   std::optional<Refusal> not_ready_reason_;
 };

@@ -79,6 +79,7 @@ StateSnapshot save_snapshot(const State& state, Memory memory) {
   StateSnapshot snapshot{
       .as_of = state.accounting().now(), .settings = state.settings(), .memory = std::move(memory)};
   snapshot.settings.queues = std::make_shared<QueueTree>(*snapshot.settings.queues);
+  snapshot.namespaces = state.cluster().pods().namespaces();
   if (state.pdbs().are_known) snapshot.budgets = state.pdbs().all();
   for (const Node& node : state.cluster().nodes()) {
     if (node.exists) snapshot.nodes.push_back(node.spec);

@@ -68,6 +68,7 @@ struct Pod {
 
   // State writes these.
   PodSpec spec;
+  SharedProfile profile;
   std::uint64_t arrival = 0;  // Pods and gangs are numbered together, in the order they were seen.
   Time seen_at;
   Gang* gang = nullptr;  // Null for another scheduler's pod, and for a lone pod that is bound.

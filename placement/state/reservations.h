@@ -39,6 +39,7 @@ class Reservations {
 
   explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
 
+  const Cluster& cluster() const { return state_.cluster(); }
   std::span<const Reservation> of(const Gang& owner, Kind kind) const;
   // For the kinds of which a gang has one at most. Null if it has none.
   const Reservation* find(const Gang& owner, Kind kind) const;

@@ -48,6 +48,7 @@ struct StateSnapshot {
   std::vector<PodSpec> pods;
   std::optional<std::vector<PdbSpec>> budgets;  // It is missing if weft may not list them.
   Memory memory;
+  std::map<std::string, Labels> namespaces;
 };
 
 }  // namespace weft

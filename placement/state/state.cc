@@ -73,7 +73,7 @@ void State::refresh_pods_on(NodeId id) {
   const std::span<Pod* const> pods = accounting_.pods_on_node(id);
   for (Pod* pod : std::vector(pods.begin(), pods.end())) {
     if (!pod->spec.node.empty()) {
-      Allocation allocation = allocation_of(pod->spec, id, cluster_[id]);
+      Allocation allocation = bound_allocation(*pod, pod->spec, id);
       move_in_cluster(pod->allocation, allocation);
       pod->allocation = std::move(allocation);
     }
@@ -91,14 +91,53 @@ Pod& State::add_pod(const std::string& uid, Time now) {
   return pod;
 }
 
+void State::erase_pod(const Pod& pod) {
+  rule_waiters_.remove(pod);
+  pods_.erase(std::string(pod.uid()));
+}
+
+bool State::update_profile(Pod& pod, const PodSpec& spec) {
+  if (pod.profile && is_profile_of(*pod.profile, spec)) return false;
+  const SharedProfile before = std::exchange(pod.profile, make_profile(spec));
+  rule_waiters_.update(pod);
+  if (pod.allocation) {
+    cluster_.replace_profile(*pod.allocation, pod.profile);
+    rule_waiters_.note_change(*before, *pod.profile);
+  }
+  return !spec.pod_rules.empty() || !cluster_.pods().anti_affinity().empty();
+}
+
+void State::set_namespace(const std::string& name, Labels labels) {
+  if (cluster_.set_namespace(name, std::move(labels))) rule_waiters_.note_namespace_change();
+}
+
+bool State::update_repulsion(Gang& gang) const {
+  const PodIndex& index = cluster_.pods();
+  const bool is_repelled =
+      !index.anti_affinity().empty() && std::ranges::any_of(gang.members, [&](const Pod* pod) {
+        return pod->waits() && index.repels(*pod->profile);
+      });
+  return std::exchange(gang.is_repelled, is_repelled) != is_repelled;
+}
+
+void State::publish_rule_changes() {
+  if (rule_waiters_.take_change()) cluster_.note_gain();
+}
+
 void State::add_ended(const PodSpec& spec) {
   ended_[spec.ref.uid] = {spec.ref, spec.node, spec.membership.gang, spec.membership.owners,
                           spec.succeeded};
 }
 
 void State::allocate(Pod& pod, Allocation allocation) {
+  allocation.pod = pod.profile;
   cluster_.allocate(allocation);
+  adopt(pod, std::move(allocation));
+}
+
+void State::adopt(Pod& pod, Allocation allocation) {
   record(pod, std::move(allocation));
+  rule_waiters_.note_arrival(*pod.profile);
 }
 
 void State::release(Pod& pod) {
@@ -113,7 +152,7 @@ Allocation State::surrender(Pod& pod) {
 
 void State::update_bound(Pod& pod, PodSpec spec) {
   const NodeId node = cluster_.find_or_add(spec.node);
-  const Allocation allocation = allocation_of(spec, node, cluster_[node]);
+  const Allocation allocation = bound_allocation(pod, spec, node);
   const std::optional<Allocation> before = pod.allocation;
   record(pod, std::nullopt);  // The pod is indexed under its old spec.
   pod.spec = std::move(spec);
@@ -121,16 +160,24 @@ void State::update_bound(Pod& pod, PodSpec spec) {
   move_in_cluster(before, allocation);
 }
 
+Allocation State::bound_allocation(const Pod& pod, const PodSpec& spec, NodeId node) const {
+  Allocation allocation = allocation_of(spec, node, cluster_[node]);
+  allocation.pod = pod.profile;
+  return allocation;
+}
+
 void State::move_in_cluster(const std::optional<Allocation>& from, const Allocation& to) {
   if (from == to) return;
   cluster_.allocate(to);
   if (from) cluster_.release(*from);
   changed_nodes_.insert(to.node);
+  rule_waiters_.note_arrival(*to.pod);
 }
 
 void State::record(Pod& pod, std::optional<Allocation> allocation) {
   pod.allocation = std::move(allocation);
   accounting_.update(pod);
+  rule_waiters_.update(pod);
   const std::string& service = pod.membership().service;
   if (service.empty()) return;
   auto& replicas = replicas_[service];

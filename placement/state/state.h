@@ -15,6 +15,7 @@
 #include "placement/search/statement.h"
 #include "placement/state/accounting.h"
 #include "placement/state/pdb_tracker.h"
+#include "placement/state/rule_waiters.h"
 
 namespace weft {
 
@@ -59,7 +60,18 @@ class State {
   const Pod* find_pod(const std::string& uid) const;
   Pod& add_pod(const std::string& uid, Time now);
   // The pod must have no allocation, no gang and no timer.
-  void erase_pod(const Pod& pod) { pods_.erase(std::string(pod.uid())); }
+  void erase_pod(const Pod& pod);
+
+  // Pod affinity and topology spread.
+
+  // Call this before the pod takes the spec. Returns whether the change can affect its own place.
+  bool update_profile(Pod& pod, const PodSpec& spec);
+  void set_namespace(const std::string& name, Labels labels);
+  // Brings `Gang::is_repelled` up to date, and returns whether that changed it.
+  bool update_repulsion(Gang& gang) const;
+  // Counts it as a gain if pods have arrived or changed in a way that may meet a waiting pod's
+  // rules. A round calls this once, since each gain starts a new round.
+  void publish_rule_changes();
 
   // weft's finished pods that still exist, except for gang members that succeeded.
   const std::unordered_map<std::string, EndedPod>& ended() const { return ended_; }
@@ -71,7 +83,7 @@ class State {
   void allocate(Pod& pod, Allocation allocation);
   void release(Pod& pod);
   // Gives the pod capacity that a committed Statement has already taken from the cluster.
-  void adopt(Pod& pod, Allocation allocation) { record(pod, std::move(allocation)); }
+  void adopt(Pod& pod, Allocation allocation);
   // Takes the allocation from the pod but leaves it in the cluster, for a reservation.
   Allocation surrender(Pod& pod);
   // Stores the spec of a pod that has a node, and allocates what that spec says.
@@ -102,10 +114,12 @@ class State {
   void record(Pod& pod, std::optional<Allocation> allocation);
   void move_in_cluster(const std::optional<Allocation>& from, const Allocation& to);
   void refresh_pods_on(NodeId id);
+  Allocation bound_allocation(const Pod& pod, const PodSpec& spec, NodeId node) const;
 
   Cluster cluster_;
   Accounting accounting_{cluster_};
   PdbTracker pdbs_;
+  RuleWaiters rule_waiters_{cluster_.pods()};
   std::map<std::string, DraDevices> dra_devices_;  // By node name.
   std::set<NodeId> changed_nodes_;
   bool capacity_changed_ = true;

@@ -1,6 +1,7 @@
 #include "server/sync/cluster_feed.h"
 
 #include "base/log.h"
+#include "codec/k8s/fields.h"
 #include "codec/k8s/node.h"
 #include "codec/k8s/pdb.h"
 #include "placement/explain/cluster_stats.h"
@@ -11,6 +12,7 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics,
                          const Installation& names, const std::function<void(Event)>& publish)
     : loop_(loop),
       nodes_(client, collections::kNodes, node_listener(metrics)),
+      namespaces_(client, collections::kNamespaces, namespace_listener(metrics)),
       budgets_(client, collections::kBudgets, budget_listener(metrics)),
       slices_(client, collections::kSlices, slice_listener(metrics)),
       pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
@@ -39,6 +41,22 @@ kube::Listener ClusterFeed::node_listener(Metrics& metrics) {
   };
   return {upsert, remove, [this] { mark_listed(kNodes); },
           [&metrics] { metrics.record_watch_failure(collections::kNodes); }};
+}
+
+// If weft may not list namespaces, a `namespaceSelector` sees only the label with their name.
+kube::Listener ClusterFeed::namespace_listener(Metrics& metrics) {
+  const auto set = [this](std::string name, Labels labels) {
+    loop_.post(
+        [name = std::move(name), labels = std::move(labels)](Scheduler& scheduler, Time) mutable {
+          scheduler.set_namespace(name, std::move(labels));
+        });
+  };
+  const auto upsert = [set](Json each) {
+    set(each["metadata"]["name"].string(), decode_labels(each["metadata"]["labels"]));
+  };
+  const auto settle = [this] { mark_listed(kNamespaces); };
+  return {upsert, [set](const kube::ObjectId& id) { set(id.name, {}); }, settle,
+          [&metrics] { metrics.record_watch_failure(collections::kNamespaces); }, settle};
 }
 
 kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {

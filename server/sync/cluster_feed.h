@@ -1,5 +1,5 @@
-// Feeds the loop with nodes, pods, PodDisruptionBudgets, ResourceSlices, settings and the previous
-// leader's saved state. It starts the scheduler once all of them have been listed.
+// Feeds the loop with nodes, namespaces, pods, PodDisruptionBudgets, ResourceSlices, settings and
+// the previous leader's saved state. It starts the scheduler once all of them have been listed.
 #pragma once
 
 #include <atomic>
@@ -30,10 +30,12 @@ class ClusterFeed {
     kLedger = 16,
     kSlices = 32,
     kGangRecovery = 64,
-    kAll = 127
+    kNamespaces = 128,
+    kAll = 255
   };
 
   kube::Listener node_listener(Metrics& metrics);
+  kube::Listener namespace_listener(Metrics& metrics);
   kube::Listener budget_listener(Metrics& metrics);
   kube::Listener slice_listener(Metrics& metrics);
 
@@ -42,6 +44,7 @@ class ClusterFeed {
   Loop& loop_;
   std::atomic<unsigned> listed_ = 0;
   kube::Watcher nodes_;
+  kube::Watcher namespaces_;
   kube::Watcher budgets_;
   ResourceSlices dra_devices_;  // Used only on the thread of `slices_`.
   kube::Watcher slices_;

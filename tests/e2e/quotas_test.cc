@@ -116,7 +116,8 @@ TEST_F(Quotas, NothingIsEvictedForAPodThatKubeSchedulerRefusesAnyway) {
           .merge(
               R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"mistyped"}}]}})"));
   await([](const auto& pods) {
-    return static_cast<bool>(mentions(pods.at("broken").why, "for a reason other than resources"));
+    return static_cast<bool>(
+        mentions(pods.at("broken").why, "Waits for its PersistentVolumeClaim"));
   });
   EXPECT_EQ(evictions(), 0);
 }

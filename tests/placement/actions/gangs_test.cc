@@ -255,10 +255,9 @@ TEST_F(Gangs, ElasticMembersComeInWholeSegments) {
 }
 
 TEST_F(Gangs, ALaunchersAffinityToOneWorkerDoesNotConfineTheOthers) {
-  for (const std::string name : {"n1", "n2"}) add(MakeNode(name, 1));
+  for (const std::string name : {"n1", "n2"}) add(MakeNode(name, 1).with_hostname());
   PodSpec launcher = member(9, 0, 3);
-  launcher.membership.peer_rules = {
-      {false, std::string(kHostnameLabel), {{"rank", Requirement::Operator::in, {"0"}}}}};
+  launcher.pod_rules.affinity = {{pods_with("rank", "0"), std::string(kHostnameLabel)}};
   add(launcher);
   for (const int rank : {0, 1}) {
     PodSpec worker = member(rank, 1, 3);

@@ -250,7 +250,7 @@ TEST_F(Preempting, ReplicasThatKeepApartEvictOnDifferentNodes) {
   add_nodes(2, 4);
   start(4, MakePod("low", 2));
   MakePod replica = urgent(2).label("app");
-  replica.membership.peer_rules = {{true, "name", {{"app", Requirement::Operator::exists}}}};
+  replica.apart_from(pods_with("app"), "name");
   start(3, replica);
   EXPECT_EQ(count_bound("low"), 4);
   EXPECT_EQ(why("urgent0").substr(0, 14) + ", " + why("urgent1").substr(0, 14),
@@ -262,7 +262,7 @@ TEST_F(Preempting, NothingIsEvictedBesideAPodThatRepelsTheNewcomer) {
   stops_in = [](auto&) { return 2s; };
   add_nodes(1, 4);
   MakePod loner = MakePod("loner", 2).with_priority(1000);
-  loner.membership.peer_rules = {{true, "name", {{"app", Requirement::Operator::exists}}}};
+  loner.apart_from(pods_with("app"), "name");
   start(1, loner);
   start(1, MakePod("low", 2));
   start(1, urgent(2).label("app"));

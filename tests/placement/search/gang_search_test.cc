@@ -25,6 +25,7 @@ struct Floor {
       const std::function<void(MakeNode&)>& change = [](MakeNode&) {}) {
     const std::vector<std::string_view> parts = split(path, '/');
     MakeNode node = MakeNode(path, 8)
+                        .with_hostname()
                         .label("spine", std::string(parts[0]))
                         .label("rack", std::string(parts[1]));
     change(node);
@@ -145,12 +146,15 @@ TEST(GangSearch, KeepsApartByAnyLabel) {
   Floor floor({{"a/1/x", 8}, {"a/1/y", 8}, {"a/2/x", 8}});
   const Request request = gpus(1);
   GangAsk gang = Floor::gang_of(2, request);
-  for (Ask& member : gang.members) member.keeps_apart = true;
-  gang.apart_by = kHostnameLabel;
+  const auto keep_apart_by = [&](std::string_view label) {
+    const auto pod = make_profile(MakePod("p", 1).label("app").apart_from(pods_with("app"), label));
+    for (Ask& member : gang.members) member.profile = pod;
+  };
+  keep_apart_by(kHostnameLabel);
   EXPECT_EQ(floor.place(gang), "a/1/x a/1/y");
-  gang.apart_by = "rack";
+  keep_apart_by("rack");
   EXPECT_EQ(floor.place(gang), "a/1/x a/2/x");
-  gang.apart_by = "spine";
+  keep_apart_by("spine");
   EXPECT_TRUE(mentions(floor.place(gang), "each with its own spine"));
 }
 
