@@ -31,9 +31,9 @@ std::string show_queues(const v1::ListQueuesResponse& response) {
       row.insert(row.begin(), is_first ? std::string(2 * depth, ' ') + queue.name() : "");
       if (!is_first) continue;
       row.insert(row.end(),
-                 {format_number(std::max(resource.used() - resource.guaranteed(), 0.0)),
-                  format_number(queue.weight()), std::to_string(queue.running_pods()),
-                  std::to_string(queue.waiting_pods()), format_number(queue.waiting_gpus()),
+                 {format_number(queue.borrowed_gpus()), format_number(queue.weight()),
+                  std::to_string(queue.running_pods()), std::to_string(queue.waiting_pods()),
+                  format_number(queue.waiting_gpus()),
                   queue.waiting_gpus() > 0
                       ? format_age(1s * static_cast<std::int64_t>(queue.oldest_wait_seconds()))
                       : "-",

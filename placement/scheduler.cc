@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "placement/actions/queue_heads.h"
 #include "placement/state/persistence.h"
 
 namespace weft {
@@ -40,16 +41,16 @@ Time Scheduler::next_deadline() const {
 void Scheduler::run_round(Time now) {
   for (const auto& [sort_key, gang] : GangsInOrder(queue_.changed())) {
     reconciler_.recheck_queue(*gang, now);
+    update_gpu_kinds(*gang);
   }
   SchedulingQueue::Round round(queue_, now);
   Cycle cycle{.now = now};
   while (Gang* gang = round.next()) {
-    const bool was_behind_head = cycle.is_behind_head;
-    attempt(*gang, cycle);
-    round.finish_attempt(*gang);
-    if (cycle.is_behind_head && !was_behind_head) {
+    const std::size_t heads_before = cycle.heads.size();
+    attempt(*gang, round, cycle);
+    if (cycle.heads.size() > heads_before) {
       reservations_.stop_withholding();
-      round.skip_if([&](const Gang& each) { return can_only_wait(each, now); });
+      round.skip_if([&](const Gang& each) { return can_only_wait(each, cycle); });
     }
   }
   reservations_.stop_withholding();
@@ -59,33 +60,55 @@ void Scheduler::run_round(Time now) {
   if (round_observer_) round_observer_();
 }
 
-void Scheduler::attempt(Gang& gang, Cycle& cycle) {
+void Scheduler::update_gpu_kinds(Gang& gang) {
+  gang.gpu_kinds.assign(1, 0);
+  if (accounting().tree().dimensions() == kFirstModel) return;
+  std::set<Dimensions> kinds;
+  const Request* last = nullptr;
+  for (const Pod* pod : gang.members) {
+    if (!pod->waits() || pod->gpus_asked() == 0 ||
+        (last != nullptr && *last == pod->spec.request)) {
+      continue;
+    }
+    last = &pod->spec.request;
+    const std::vector<Dimensions>& its = planner_.list_gpu_kinds(*last);
+    kinds.insert(its.begin(), its.end());
+  }
+  if (last != nullptr) gang.gpu_kinds.assign(kinds.begin(), kinds.end());
+}
+
+void Scheduler::attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle) {
   const GangStatus status = GangStatus::refresh(gang, reservations_);
   evictor_.review_partial_eviction(gang, cycle.now);
   gang.needed = status.needed();
   gang.retry_at = kNever;
-  gang.respects_head = cycle.is_behind_head && reservations_.queue_head()->is_delayed_by(
-                                                   status.longest_stay(state_), cycle.now);
+  update_gpu_kinds(gang);
+  Attempt attempt{gang, status, round.count_turn(gang, status)};
+  const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
+  const HeadsAhead heads =
+      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
+  const Duration stay = status.longest_stay(state_);
+  gang.respected = attempt.avoided = list_delayed(heads.binding, stay, cycle.now);
+  attempt.avoided.merge(list_delayed(heads.yielding, stay, cycle.now));
   {
     const Reservations::QuotaView quota(reservations_, gang);
-    Attempt attempt{gang, status};
     for (GangAction* action : gang_actions_) {
       if (action->run(attempt, cycle) == ActionResult::done) break;
     }
   }
-  // The queue head keeps its reservation only if its attempt has renewed it.
-  if (!cycle.is_behind_head && reservations_.is_queue_head(gang)) {
-    reservations_.set_queue_head(std::nullopt);
-  }
+  // A queue head keeps its reservation only if its attempt has renewed it.
+  if (!cycle.has_passed(gang)) reservations_.release(gang, Reservation::Kind::queue_head);
   binder_.admit_from_gate(gang, cycle.now);
+  round.finish_attempt(gang, attempt.turn == 0 && gang.has_waiting_members());
 }
 
-// Behind the queue head, a gang that neither fits nor may evict has no use for an attempt.
-bool Scheduler::can_only_wait(const Gang& gang, Time now) {
+// A gang that neither fits, nor may evict, nor may reserve has no use for an attempt.
+bool Scheduler::can_only_wait(const Gang& gang, const Cycle& cycle) {
   const Amounts* demand = queue_.demand_if_plain(gang);
   return demand != nullptr && !gang.preemption_blocker &&
+         !backfill_.may_reserve(gang, *demand, cycle) &&
          !planner_.fits_somewhere(gang.members.front()->spec.request) &&
-         !preempt_.has_grounds(gang, *demand, now);
+         !preempt_.has_grounds(gang, *demand, cycle.now);
 }
 
 void Scheduler::conclude(Gang& gang, Time now) {
@@ -112,11 +135,13 @@ void Scheduler::recheck_changed_nodes(Time now) {
   queue_.note_cluster_change(now);
   reconciler_.recheck_holds(nodes, now);
   const auto has_changed = [&](const Allocation& each) { return nodes.contains(each.node); };
+  const auto is_affected = [&](const Reservation& reservation) {
+    return std::ranges::any_of(reservation.allocations, has_changed);
+  };
+  reservations_.mark_heads_stale(is_affected);
   for (const auto kind : {Reservation::Kind::preemption, Reservation::Kind::queue_head}) {
     for (const Reservation& reservation : reservations_.all(kind)) {
-      if (std::ranges::none_of(reservation.allocations, has_changed)) continue;
-      if (kind == Reservation::Kind::queue_head) reservations_.mark_head_stale();
-      queue_.mark_changed(reservation.owner);
+      if (is_affected(reservation)) queue_.mark_changed(reservation.owner);
     }
   }
 }

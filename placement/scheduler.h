@@ -102,8 +102,9 @@ class Scheduler {
   void update_node(NodeSpec spec);
   void recheck_changed_nodes(Time now);
   void run_round(Time now);
-  void attempt(Gang& gang, Cycle& cycle);
-  bool can_only_wait(const Gang& gang, Time now);
+  void update_gpu_kinds(Gang& gang);
+  void attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle);
+  bool can_only_wait(const Gang& gang, const Cycle& cycle);
   void conclude(Gang& gang, Time now);
   void run_periodic_actions(Time now);
 

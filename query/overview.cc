@@ -65,6 +65,7 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
     out.set_waiting_pods(queue.waiting_pods);
     out.set_waiting_gpus(queue.waiting_gpus);
     out.set_oldest_wait_seconds(static_cast<double>(queue.oldest_wait / 1s));
+    out.set_borrowed_gpus(queue.borrowed_gpus);
     out.set_recently_borrowed_gpu_hours(queue.recently_borrowed_gpu_hours);
     out.set_cost_per_hour(queue.cost_per_hour);
     for (const QueueStats::Resource& resource : queue.resources) {
@@ -97,8 +98,9 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler) {
     for (const auto& [name, id] : network.name_domains(depth)) names[id] = name;
   }
   std::set<NodeId> reserved;
-  if (const Reservation* head = scheduler.reservations().queue_head()) {
-    for (const Allocation& allocation : head->allocations) reserved.insert(allocation.node);
+  for (const Reservation& head : scheduler.reservations().all(Reservation::Kind::queue_head)) {
+    if (!head.keeps_gpus_idle()) continue;
+    for (const Allocation& allocation : head.allocations) reserved.insert(allocation.node);
   }
   for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
     const auto id = static_cast<NodeId>(network[leaf].host);

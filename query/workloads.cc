@@ -50,9 +50,20 @@ std::string put_in_words(const Forecast& forecast, Time now) {
     return fmt::format("Its start is not known: it waits for {} with no max-runtime.",
                        count_of(endless, "pod"));
   }
-  if (when.empty()) {
-    return "Its start is not known: it would not fit in the current cluster even if every pod "
-           "ended.";
+  switch (forecast.obstacle) {
+    case Forecast::Obstacle::reservations:
+      return "Its start is not known: capacity or quota that it needs is set aside for gangs that "
+             "are starting or replacing members.";
+    case Forecast::Obstacle::quota:
+      return "No start is expected until its queue's quota is raised.";
+    case Forecast::Obstacle::nodes:
+      return "Its start is not known: it would not fit in the current cluster even if every pod "
+             "ended.";
+    case Forecast::Obstacle::none: break;
+  }
+  if (when.empty()) return "Its start is not known.";
+  if (forecast.why.reason == Reason::over_quota) {
+    return fmt::format("Its start is not known: its queue will have quota for it by {}.", when);
   }
   if (forecast.why.reason == Reason::reserved) {
     return "Its start is not known: capacity is free now, but is reserved for another workload.";

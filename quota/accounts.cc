@@ -16,42 +16,27 @@ namespace {
 // run.
 constexpr double kWeightOfThePresent = 1.0 / 48;
 
-bool counts_gpus(Dimension dimension) { return dimension == kGpu || dimension >= kFirstModel; }
-
 double in_hours(Duration duration) { return static_cast<double>(duration.count()) / 3'600'000; }
 
-void tighten(Headroom::Bound& bound, const Headroom::Bound& other) {
-  if (other.left() < bound.left()) bound = other;
+Borrowed judge(std::int64_t over_guarantee, std::int64_t victim) {
+  if (over_guarantee <= 0) return Borrowed::none;
+  return over_guarantee >= victim ? Borrowed::wholly : Borrowed::partly;
+}
+
+double per_weight(double amount, const Queue& queue) {
+  return queue.spec.weight > 0 ? amount / queue.spec.weight : HUGE_VAL;
 }
 
 }  // namespace
-
-std::optional<Dimension> Headroom::find_excess(const Amounts& more) const {
-  for (Dimension each = 0; each < bounds.size(); ++each) {
-    if (more[each] > 0 && more[each] > bounds[each].left()) return each;
-  }
-  return std::nullopt;
-}
-
-std::int64_t Headroom::gpus_left(Dimensions models) const {
-  if (only_models != 0 && (models & only_models) == 0) return 0;
-  std::int64_t left = bounds[kGpu].left();
-  for (Dimension each = kFirstModel; each < bounds.size(); ++each) {
-    if (has(models, each)) left = std::min(left, bounds[each].left());
-  }
-  return left;
-}
-
-void Headroom::spend(const Amounts& amounts) {
-  for (Dimension each = 0; each < bounds.size(); ++each) bounds[each].used += amounts[each];
-}
 
 void Accounts::configure(std::shared_ptr<const QueueTree> tree, Duration half_life) {
   const RecentUse recent = recent_use();
   tree_ = std::move(tree);
   half_life_ = half_life;
   accounts_.clear();
-  for (const Queue& queue : tree_->queues()) accounts_.push_back({.guarantee = queue.guarantee});
+  for (const Queue& queue : tree_->queues()) {
+    accounts_.push_back({.scaled_guarantee = queue.guarantee});
+  }
   restore(recent, now_);
 }
 
@@ -64,7 +49,7 @@ std::string Accounts::set_capacity(const Amounts& capacity) {
     }
     const bool shrinks = guaranteed > capacity[each];
     for (QueueId id = 0; id < accounts_.size(); ++id) {
-      auto& guarantee = accounts_[id].guarantee[each] = (*tree_)[id].guarantee[each];
+      auto& guarantee = accounts_[id].scaled_guarantee[each] = (*tree_)[id].guarantee[each];
       if (!shrinks || !guarantee) continue;
       guarantee = std::llround(static_cast<long double>(*guarantee) * capacity[each] / guaranteed);
     }
@@ -74,27 +59,28 @@ std::string Accounts::set_capacity(const Amounts& capacity) {
                     tree_->describe(each, std::llround(std::min(guaranteed, 4e18L))),
                     tree_->describe(each, capacity[each])));
   }
-  return shortages.empty() ? ""
-                           : fmt::format(
-                                 "The queues are guaranteed {}, so each guarantee is "
-                                 "shrunk in proportion.",
-                                 join(shortages, "; "));
+  return shortages.empty()
+             ? ""
+             : fmt::format(
+                   "The queues are guaranteed {}, so not every guarantee can be met at once.",
+                   join(shortages, "; "));
 }
 
 double Accounts::decay(Duration elapsed) const {
   return half_life_ == 0s ? 0 : std::exp2(-in_hours(elapsed) / in_hours(half_life_));
 }
 
-double Accounts::borrowed_gpus(const Account& account) {
-  return to_gpus(std::max<std::int64_t>(account.use[kGpu] - gpus_in(account.guarantee), 0));
+GuaranteeUse Accounts::scaled_guarantee_use(QueueId queue) const {
+  return {accounts_[queue].scaled_guarantee, (*tree_)[queue].flexible, use(queue)};
 }
 
 void Accounts::pass_time(Time now) {
   if (now <= now_) return;
   const double kept = now_ == Time() ? 1 : decay(now - now_);
   const double hours_added = (1 - kept) * in_hours(half_life_) / std::numbers::ln2;
-  for (Account& account : accounts_) {
-    account.recent = account.recent * kept + borrowed_gpus(account) * hours_added;
+  for (QueueId id = 0; id < accounts_.size(); ++id) {
+    double& recent = accounts_[id].recent;
+    recent = recent * kept + to_gpus(scaled_guarantee_use(id).borrowed()) * hours_added;
   }
   now_ = now;
 }
@@ -111,20 +97,13 @@ void Accounts::adjust(const Charge& charge, std::int64_t sign) {
 
 void Accounts::bound_by_guarantee(Headroom& headroom, const QuotaScope& scope,
                                   const Amounts& use) const {
-  const QueueId queue = scope.within;
-  const Bounds& guaranteed = guarantee(queue);
-  Dimensions models = 0;
-  for (Dimension each = 0; each < guaranteed.size(); ++each) {
-    const auto most = guaranteed[each];
-    if (!most || (scope.by_gpus && !counts_gpus(each)) || (scope.by_model && each == kGpu)) {
-      continue;
-    }
-    tighten(headroom.bounds[each], {*most, use[each], queue, true});
-    if (each >= kFirstModel) models |= Dimensions{1} << each;
+  const Queue& queue = (*tree_)[scope.within];
+  headroom.add_gpu_guarantee(scope.within, {queue, use});
+  if (scope.by_gpus) return;
+  for (const Dimension each : {kGpu, kCpu, kMemory}) {
+    const std::optional<std::int64_t> most = queue.guarantee[each];
+    if (most) headroom.add({each, *most, use[each], scope.within, /*is_guarantee=*/true});
   }
-  if (guaranteed[kGpu] && !scope.by_model) return;
-  if (models == 0) tighten(headroom.bounds[kGpu], {0, use[kGpu], queue, true});
-  if (headroom.only_models == 0) headroom.only_models = models;
 }
 
 std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) const {
@@ -138,13 +117,12 @@ std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) 
 }
 
 Headroom Accounts::headroom(const QuotaScope& scope) const {
-  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
+  Headroom headroom;
   if (scope.queue == kNoQueue) return headroom;
   for (const QueueId id : (*tree_)[scope.queue].path) {
     for (Dimension each = 0; each < tree_->dimensions(); ++each) {
       const std::optional<std::int64_t> most = limit(id, each);
-      if (!most) continue;
-      tighten(headroom.bounds[each], {*most, use(id)[each] + accounts_[id].limits_only[each], id});
+      if (most) headroom.add({each, *most, use(id)[each] + use_of_limit_only(id)[each], id});
     }
   }
   if (scope.non_preemptible && tree_->has_guarantees()) {
@@ -156,90 +134,96 @@ Headroom Accounts::headroom(const QuotaScope& scope) const {
 }
 
 Headroom Accounts::headroom_in_guarantee(const QuotaScope& scope) const {
-  Headroom headroom{.bounds = std::vector<Headroom::Bound>(tree_->dimensions())};
+  Headroom headroom;
   bound_by_guarantee(headroom, scope, use(scope.within));
   return headroom;
 }
 
 bool Accounts::has_guarantee_for(QueueId queue, const Amounts& work) const {
-  const Bounds& guaranteed = guarantee(queue);
+  const Bounds& guaranteed = (*tree_)[queue].guarantee;
   if (work[kGpu] > 0) return gpus_in(guaranteed) > 0;
   return (work[kCpu] > 0 && guaranteed[kCpu] > 0) || (work[kMemory] > 0 && guaranteed[kMemory] > 0);
 }
 
-bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const {
-  return !headroom_in_guarantee(scope).find_excess(work);
+bool Accounts::stays_within_guarantee(const QuotaScope& scope, const Amounts& demand,
+                                      std::span<const Dimensions> kinds) const {
+  return scope.by_gpus ? demand[kGpu] <= guarantee_use(scope.within).sum_for(kinds).left()
+                       : !headroom_in_guarantee(scope).find_excess(demand);
+}
+
+QueueId Accounts::find_guarantor(QueueId queue, const GpuDemand& demand) const {
+  if (demand.parts == 0 || !tree_->has_guarantees()) return kNoQueue;
+  for (const QueueId id : (*tree_)[queue].path) {
+    if (demand.parts <= guarantee_use(id).sum_for(demand.kinds).left()) return id;
+  }
+  return kNoQueue;
 }
 
 bool Accounts::borrows_more_than(const QuotaScope& scope, const Amounts& work) const {
   const Headroom headroom = headroom_in_guarantee(scope);
-  for (Dimension each = 0; each < headroom.bounds.size(); ++each) {
-    if (work[each] > 0 && headroom.bounds[each].left() < -work[each]) return true;
-  }
-  return false;
-}
-
-bool Accounts::exceeds_some_model(QueueId queue, const Amounts& work) const {
-  const Bounds& guaranteed = guarantee(queue);
-  for (Dimension model = kFirstModel; model < guaranteed.size(); ++model) {
-    if (guaranteed[model] && use(queue)[model] + work[kGpu] > guaranteed[model]) return true;
-  }
-  return false;
+  return std::ranges::any_of(headroom.bounds(), [&](const Headroom::Bound& bound) {
+    return bound.applies_to(work) && bound.left() < -work[bound.dimension];
+  });
 }
 
 // A workload with GPUs is judged only by its GPUs, since otherwise a generous CPU guarantee would
 // protect any number of borrowed GPUs. A workload without GPUs counts as borrowed if its CPU or its
 // memory is.
-bool Accounts::has_borrowed_for(QueueId queue, const Amounts& victim, QueueId preemptor) const {
-  const Bounds& guaranteed = guarantee(queue);
-  const auto is_judged_by = [&](Dimension each) { return guaranteed[each] && victim[each] > 0; };
-  const auto stays_above = [&](Dimension each) {
-    return use(queue)[each] - victim[each] >= guaranteed[each];
-  };
+Borrowed Accounts::how_borrowed_by(QueueId queue, const Amounts& victim) const {
+  const Bounds& guaranteed = (*tree_)[queue].guarantee;
+  std::optional<Borrowed> found;
   if (victim[kGpu] == 0) {
-    return (!is_judged_by(kCpu) && !is_judged_by(kMemory)) ||
-           (is_judged_by(kCpu) && stays_above(kCpu)) ||
-           (is_judged_by(kMemory) && stays_above(kMemory));
+    for (const Dimension each : {kCpu, kMemory}) {
+      if (!guaranteed[each] || victim[each] == 0) continue;
+      found = std::max(found, {judge(use(queue)[each] - *guaranteed[each], victim[each])});
+    }
+    return found.value_or(Borrowed::wholly);
   }
-  // If both queues have a guarantee for the victim's GPU model, that guarantee decides, even if the
-  // victim's queue leaves other guaranteed GPUs idle.
-  bool is_settled_by_a_model = false;
-  for (Dimension model = kFirstModel; model < guaranteed.size(); ++model) {
-    if (!is_judged_by(model)) continue;
-    if (!stays_above(model)) return false;
-    is_settled_by_a_model |=
-        victim[model] == victim[kGpu] && preemptor != kNoQueue && guarantee(preemptor)[model] > 0;
+  const GuaranteeUse guarantee = guarantee_use(queue);
+  const auto add = [&](Dimensions models, std::int64_t parts) {
+    if (parts == 0) return;
+    const Borrowed its = judge(-guarantee.allotment_for(models).left(), parts);
+    found = found.value_or(its) == its ? its : Borrowed::partly;
+  };
+  add(0, victim.gpus_except(guarantee.named_models()));
+  for (Dimension model = kFirstModel; model < victim.size(); ++model) {
+    if (has(guarantee.named_models(), model)) add(Dimensions{1} << model, victim[model]);
   }
-  return is_settled_by_a_model || !is_judged_by(kGpu) || stays_above(kGpu);
+  return found.value_or(Borrowed::none);
 }
 
-bool Accounts::can_reclaim(const Charge& victim, const QuotaScope& preemptor) const {
-  return std::ranges::all_of((*tree_)[victim.scope.queue].path, [&](QueueId id) {
-    return tree_->contains(id, preemptor.queue) ||
-           has_borrowed_for(id, victim.amounts, preemptor.within);
-  });
+Borrowed Accounts::how_borrowed(const Charge& victim, QueueId preemptor) const {
+  Borrowed least = Borrowed::wholly;
+  for (const QueueId id : (*tree_)[victim.scope.queue].path) {
+    if (!tree_->contains(id, preemptor))
+      least = std::min(least, how_borrowed_by(id, victim.amounts));
+  }
+  return least;
 }
 
-// Queues below their guarantee come first. Among them, those that would stay within it with
-// `gpu_parts` added come before the others.
-Standing Accounts::standing(QueueId queue, std::int64_t gpu_parts) const {
+// Queues below their guarantee come first. Among them, those that would stay within it with the
+// next gang come before the others.
+Standing Accounts::standing(QueueId queue, const GpuDemand& next, std::int64_t given) const {
   const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
   Standing standing;
   for (const QueueId id : (*tree_)[queue].path) {
-    const Account& account = accounts_[id];
-    const std::int64_t used = account.use[kGpu];
-    const std::int64_t guaranteed = gpus_in(account.guarantee);
-    const double weight = (*tree_)[id].spec.weight;
-    if (used < guaranteed) {
-      standing.emplace_back(used + gpu_parts <= guaranteed ? 0 : 1,
-                            to_gpus(used) / to_gpus(guaranteed));
+    const GuaranteeUse guarantee = scaled_guarantee_use(id);
+    Allotment allotment = guarantee.sum_for(next.kinds);
+    allotment.used += given;
+    if (allotment.left() > 0) {
+      standing.emplace_back(next.parts <= allotment.left() ? 0 : 1,
+                            to_gpus(allotment.used) / to_gpus(allotment.guaranteed));
     } else {
-      const double borrowed = account.recent + present * borrowed_gpus(account);
-      standing.emplace_back(2, weight > 0 ? borrowed / weight : HUGE_VAL);
+      const double borrowed = to_gpus(guarantee.borrowed() - allotment.left());
+      standing.emplace_back(2, per_weight(accounts_[id].recent + present * borrowed, (*tree_)[id]));
     }
   }
   std::ranges::reverse(standing);
   return standing;
+}
+
+Standing Accounts::scavenger_standing(QueueId queue, std::int64_t given) const {
+  return {{3, per_weight(to_gpus(use_of_limit_only(queue)[kGpu] + given), (*tree_)[queue])}};
 }
 
 RecentUse Accounts::recent_use() const {

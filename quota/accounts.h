@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "quota/queue_tree.h"
+#include "quota/headroom.h"
 
 namespace weft {
 
@@ -16,9 +16,6 @@ struct QuotaScope {
   // When reclaiming: the queue whose guarantee the workload must stay within.
   QueueId within = kNoQueue;
   bool by_gpus = true;  // When reclaiming: the workload has GPUs, so only GPU guarantees limit it.
-  // When reclaiming: the workload takes only GPU models that the queue is guaranteed by name, so
-  // the queue's guarantee of GPUs in general does not limit it.
-  bool by_model = false;
   // When reclaiming: the queue may evict its own pods to get within that guarantee.
   bool may_shrink = false;
 };
@@ -29,25 +26,15 @@ struct Charge {
   bool limits_only = false;  // The charge counts toward the limits, but not toward the guarantees.
 };
 
-// How much more may be charged under one QuotaScope.
-struct Headroom {
-  struct Bound {
-    std::int64_t most = std::numeric_limits<std::int64_t>::max();
-    std::int64_t used = 0;
-    QueueId queue = kNoQueue;
-    bool is_guarantee = false;
-
-    std::int64_t left() const { return most - used; }
-  };
-
-  std::vector<Bound> bounds;   // The tightest bound in each dimension.
-  Dimensions only_models = 0;  // If not zero, the GPUs must be of one of these models.
-
-  std::optional<Dimension> find_excess(const Amounts& more) const;
-  // The GPU parts left for GPUs that match all of `models`.
-  std::int64_t gpus_left(Dimensions models) const;
-  void spend(const Amounts& amounts);
+// Some GPUs that a workload asks for, before it is placed.
+struct GpuDemand {
+  std::int64_t parts = 0;
+  // The kinds of GPU that it could get, each as the models that its product label matches.
+  std::span<const Dimensions> kinds;
 };
+
+// How much of a workload its queue has borrowed.
+enum class Borrowed : std::uint8_t { none, partly, wholly };
 
 // A queue's fair-share sort key among its siblings, for each level from the top of the tree. Lower
 // is scheduled first.
@@ -63,7 +50,8 @@ class Accounts {
 
   // Drops all charges, but keeps the recent usage.
   void configure(std::shared_ptr<const QueueTree> tree, Duration half_life);
-  // Scales the guarantees down if they exceed `capacity`, and returns a warning in that case.
+  // Returns a warning if the guarantees exceed `capacity`. They are then scaled down for the order
+  // of the queues, and for nothing else.
   std::string set_capacity(const Amounts& capacity);
   void pass_time(Time now);
 
@@ -72,24 +60,29 @@ class Accounts {
 
   const QueueTree& tree() const { return *tree_; }
   const Amounts& use(QueueId queue) const { return accounts_[queue].use; }
-  const Bounds& guarantee(QueueId queue) const { return accounts_[queue].guarantee; }
+  // What counts toward the queue's limit and not toward its guarantee, as scavenger work does.
+  const Amounts& use_of_limit_only(QueueId queue) const { return accounts_[queue].limits_only; }
+  GuaranteeUse guarantee_use(QueueId queue) const { return {(*tree_)[queue], use(queue)}; }
   // The queue's own limit, raised by its active grants.
   std::optional<std::int64_t> limit(QueueId queue, Dimension dimension) const;
 
   Headroom headroom(const QuotaScope& scope) const;
   // Whether the queue has any guarantee for the kind of resources that `work` uses.
   bool has_guarantee_for(QueueId queue, const Amounts& work) const;
-  bool stays_within_guarantee(const QuotaScope& scope, const Amounts& work) const;
-  // Whether `work` would exceed the queue's guarantee for some GPU model if all its GPUs were of
-  // that model.
-  bool exceeds_some_model(QueueId queue, const Amounts& work) const;
+  // Whether `demand` could be met within the guarantee of `scope.within`, on those kinds of GPU.
+  bool stays_within_guarantee(const QuotaScope& scope, const Amounts& demand,
+                              std::span<const Dimensions> kinds) const;
+  // The first of the queue and its ancestors whose guarantee has room for `demand`, or kNoQueue.
+  QueueId find_guarantor(QueueId queue, const GpuDemand& demand) const;
   // Whether the queue exceeds a guarantee that would limit `work` by more than `work` itself.
   bool borrows_more_than(const QuotaScope& scope, const Amounts& work) const;
-  // Whether `preemptor` may reclaim `victim` as borrowed capacity. That is so if the eviction takes
-  // no queue below its guarantee, among the queues that contain the victim but not the preemptor.
-  bool can_reclaim(const Charge& victim, const QuotaScope& preemptor) const;
-  // The queue's standing if its next gang requests `gpu_parts`.
-  Standing standing(QueueId queue, std::int64_t gpu_parts = 0) const;
+  // How much of `victim` is borrowed as seen from `preemptor`, which is by every queue that
+  // contains the victim and not the preemptor.
+  Borrowed how_borrowed(const Charge& victim, QueueId preemptor) const;
+  // The queue's standing for its `next` gang, if it had first been given `given` more GPU parts.
+  Standing standing(QueueId queue, const GpuDemand& next, std::int64_t given = 0) const;
+  // The same for scavenger work, which is behind all other work.
+  Standing scavenger_standing(QueueId queue, std::int64_t given = 0) const;
 
   RecentUse recent_use() const;
   void restore(const RecentUse& recent, Time as_of);
@@ -99,15 +92,15 @@ class Accounts {
     Amounts use;
     Amounts non_preemptible_use;
     Amounts limits_only;
-    Bounds guarantee;
+    Bounds scaled_guarantee;
     double recent = 0;
   };
 
   void adjust(const Charge& charge, std::int64_t sign);
   void bound_by_guarantee(Headroom& headroom, const QuotaScope& scope, const Amounts& use) const;
   Headroom headroom_in_guarantee(const QuotaScope& scope) const;
-  bool has_borrowed_for(QueueId queue, const Amounts& victim, QueueId preemptor) const;
-  static double borrowed_gpus(const Account& account);
+  Borrowed how_borrowed_by(QueueId queue, const Amounts& victim) const;
+  GuaranteeUse scaled_guarantee_use(QueueId queue) const;
   double decay(Duration elapsed) const;
 
   std::shared_ptr<const QueueTree> tree_;

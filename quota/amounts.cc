@@ -23,6 +23,19 @@ Amounts Amounts::beyond(const Amounts& other) const {
   return rest;
 }
 
+std::int64_t Amounts::gpus_except(Dimensions models) const {
+  std::int64_t rest = (*this)[kGpu];
+  for (Dimension model = kFirstModel; model < size(); ++model) {
+    if (has(models, model)) rest -= values_[model];
+  }
+  return std::max<std::int64_t>(rest, 0);
+}
+
+void Amounts::set(Dimension dimension, std::int64_t amount) {
+  values_.resize(std::max(size(), dimension + 1));
+  values_[dimension] = amount;
+}
+
 Amounts& Amounts::add(const Amounts& other, std::int64_t times) {
   values_.resize(std::max(size(), other.size()));
   for (Dimension each = 0; each < other.size(); ++each) values_[each] += times * other[each];

@@ -42,6 +42,7 @@ class Amounts {
   std::int64_t operator[](Dimension dimension) const {
     return dimension < values_.size() ? values_[dimension] : 0;
   }
+  void set(Dimension dimension, std::int64_t amount);
   // All dimensions from this one on are zero.
   Dimension size() const { return values_.size(); }
 
@@ -50,6 +51,8 @@ class Amounts {
   Amounts& add(const Amounts& other, std::int64_t times);
   // The amount by which each dimension exceeds `other`, or zero where it does not.
   Amounts beyond(const Amounts& other) const;
+  // The GPU parts that are of none of `models`.
+  std::int64_t gpus_except(Dimensions models) const;
 
  private:
   std::vector<std::int64_t> values_;

@@ -22,30 +22,39 @@ void Ledger::restore(const LedgerCopy& copy) {
 void Ledger::adjust(const Meter& meter, std::int64_t sign, Time now) {
   QueueUsage& usage = usage_by_queue_[meter.key.queue];
   accrue(usage, now);
-  const auto entry =
-      usage.gpu_parts.try_emplace({meter.key, meter.cost_per_hour, meter.watts}).first;
+  const auto entry = usage.gpu_parts
+                         .try_emplace({meter.key, meter.cost_per_hour, meter.watts, meter.models,
+                                       meter.is_scavenger})
+                         .first;
   entry->second += sign * meter.gpu_parts;
   if (entry->second == 0) usage.gpu_parts.erase(entry);
 }
 
-void Ledger::set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now) {
+void Ledger::set_guarantee(const std::string& queue, Bounds guarantee, Time now) {
   QueueUsage& usage = usage_by_queue_[queue];
   accrue(usage, now);
-  usage.guarantee = gpu_parts;
+  usage.guarantee = std::move(guarantee);
 }
 
-// A queue's guarantee covers the same fraction of each of the queue's rows.
+// Each allotment of a queue's guarantee covers the same fraction of each row that counts in it.
 void Ledger::accrue(QueueUsage& usage, Time now) {
   if (usage.gpu_parts.empty()) usage.since = now;
   if (now <= usage.since) return;
-  std::int64_t in_use = 0;
-  for (const auto& [rate, parts] : usage.gpu_parts) in_use += parts;
-  const double covered = std::min(to_gpus(usage.guarantee) / to_gpus(in_use), 1.0);
+  Amounts in_use;
+  for (const auto& [rate, parts] : usage.gpu_parts) {
+    if (!rate.is_scavenger) in_use += {parts, 0, 0, rate.models};
+  }
+  const Amounts no_children;
+  const GuaranteeUse guarantee(usage.guarantee, no_children, in_use);
   while (usage.since < now) {
     const auto date = std::chrono::floor<days>(usage.since);
     const Time until = std::min<Time>(now, date + days(1));
     const std::chrono::duration<double, std::ratio<3600>> hours = until - usage.since;
     for (const auto& [rate, parts] : usage.gpu_parts) {
+      const Allotment allotment = guarantee.allotment_for(rate.models);
+      const bool is_covered = !rate.is_scavenger && allotment.used > 0;
+      const double covered =
+          is_covered ? to_gpus(allotment.covered()) / to_gpus(allotment.used) : 0;
       const double gpu_hours = to_gpus(parts) * hours.count();
       LedgerRow& totals = row(date, rate.key);
       totals.guaranteed_gpu_hours += gpu_hours * covered;

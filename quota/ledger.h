@@ -49,6 +49,8 @@ struct Meter {
   std::int64_t gpu_parts = 0;
   double cost_per_hour = 0;
   double watts = 0;
+  Dimensions models = 0;
+  bool is_scavenger = false;  // No guarantee covers scavenger work.
 
   bool operator==(const Meter&) const = default;
 };
@@ -65,7 +67,7 @@ class Ledger {
   // For any one queue, `now` must never decrease between calls.
   void start(const Meter& meter, Time now) { adjust(meter, 1, now); }
   void stop(const Meter& meter, Time now) { adjust(meter, -1, now); }
-  void set_guarantee(const std::string& queue, std::int64_t gpu_parts, Time now);
+  void set_guarantee(const std::string& queue, Bounds guarantee, Time now);
 
   // The pages that changed since the last call.
   std::map<PageId, std::vector<LedgerRow>> take_changes(Time now);
@@ -77,12 +79,14 @@ class Ledger {
     LedgerKey key;
     double cost_per_hour;
     double watts;
+    Dimensions models;
+    bool is_scavenger;
 
     auto operator<=>(const Rate&) const = default;
   };
   struct QueueUsage {
     Time since;
-    std::int64_t guarantee = 0;
+    Bounds guarantee = Bounds(kFirstModel);
     std::map<Rate, std::int64_t> gpu_parts;
   };
   struct Day {

@@ -178,6 +178,16 @@ void QueueTree::inherit(Queue& queue) {
   }
 }
 
+std::int64_t QueueTree::sum_flexible(std::span<const QueueId> children, Dimension model) const {
+  std::int64_t sum = 0;
+  for (const QueueId id : children) {
+    const Queue& child = queues_[id];
+    sum += child.guarantee[model] ? child.flexible[model] : child.guarantee[kGpu].value_or(0);
+    sum = std::min(sum, std::int64_t{1} << 60);
+  }
+  return sum;
+}
+
 void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> children) {
   Queue own = queues_[parent];
   for (Dimension dimension = 0; dimension < dimensions(); ++dimension) {
@@ -199,8 +209,14 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
                          quote(own.spec.name), describe(dimension, *guaranteed),
                          describe(dimension, *whole)));
     }
+    const bool is_childrens_model = dimension >= kFirstModel && !whole;
     if (!whole) whole = guaranteed;
-    if (whole) own.guarantee[dimension] = *whole - guaranteed.value_or(0);
+    if (whole && is_childrens_model) {
+      queues_[parent].flexible.set(
+          dimension, own.guarantee[kGpu].value_or(0) + sum_flexible(children, dimension));
+    } else if (whole) {
+      own.guarantee[dimension] = *whole - guaranteed.value_or(0);
+    }
   }
   own.parent = parent;
   own.leaf = queues_[parent].leaf = queues_.size();

@@ -25,6 +25,9 @@ struct Queue {
   QueueId leaf = kNoQueue;    // The leaf that the queue's own pods are charged to.
   std::vector<QueueId> path;  // The queue itself, then its ancestors up to the top.
   Bounds guarantee;
+  // For each model that only a parent's children name: how much more of it the parent's subtree may
+  // use, through guarantees of `gpu` that do not name that model.
+  Amounts flexible;
   Bounds limit;
   std::vector<std::pair<Time, Bounds>> grants;
   std::string key;  // Unlike the name, the key distinguishes a queue from its implicit leaf.
@@ -74,6 +77,7 @@ class QueueTree {
   void read_amounts();
   void link_parents();
   void inherit(Queue& queue);
+  std::int64_t sum_flexible(std::span<const QueueId> children, Dimension model) const;
   void divide_guarantee(QueueId parent, std::span<const QueueId> children);
   std::optional<QueueId> match(const std::string& ns) const;
 

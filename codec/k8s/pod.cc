@@ -113,6 +113,18 @@ void refuse_mixed_shares(Json pod, const Resources& wanted) {
   }
 }
 
+Time decode_running_since(Json status) {
+  if (status["containerStatuses"].items().empty()) return {};
+  Time since = kNever;
+  for (const Json container : status["containerStatuses"].items()) {
+    // A snapshot of an earlier release has no states.
+    if (!container["state"]) return {};
+    const Json started = container["state"]["running"]["startedAt"];
+    if (!started.text().empty()) since = std::min(since, parse_time(started.text()));
+  }
+  return since;
+}
+
 void decode_pending(Json pod, PodSpec& out) {
   const Json annotations = pod["metadata"]["annotations"];
   out.gated = !pod["spec"]["schedulingGates"].items().empty();
@@ -188,6 +200,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
     out.terms = decode_terms(pod);
+    out.running_since = decode_running_since(pod["status"]);
     Holding holding = Holding::parse(metadata["annotations"][keys::kGpus].text(),
                                      metadata["annotations"][keys::kSlices].text());
     out.gpus = holding.cards;

@@ -65,11 +65,13 @@ std::string parse_cost_center(std::string_view text) {
 
 Labels encode_terms(const Terms& terms) {
   const bool is_recorded = !terms.queue.empty();
+  const char* preemptible = terms.preemptible ? "" : "false";
+  if (terms.scavenger) preemptible = "always";
   return {{std::string(keys::kBoundQueue), terms.queue},
           {std::string(keys::kBoundAt), is_recorded ? format_time(terms.bound_at) : ""},
           {std::string(keys::kBoundRuntime), terms.runtime ? format_duration(*terms.runtime) : ""},
           {std::string(keys::kBoundCostCenter), terms.cost_center},
-          {std::string(keys::kBoundPreemptible), terms.preemptible ? "" : "false"}};
+          {std::string(keys::kBoundPreemptible), preemptible}};
 }
 
 Terms decode_terms(Json pod) {
@@ -86,6 +88,7 @@ Terms decode_terms(Json pod) {
   terms.cost_center =
       read_if_valid(annotations[keys::kBoundCostCenter], parse_cost_center).value_or("");
   terms.preemptible = annotations[keys::kBoundPreemptible].text() != "false";
+  terms.scavenger = annotations[keys::kBoundPreemptible].text() == "always";
   return terms;
 }
 

@@ -18,7 +18,8 @@ constexpr std::size_t kMaxLevels = 16;
 
 constexpr auto kTopKeys = std::to_array<std::string_view>(
     {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
-     "queues", "power", "models", "usageHalfLife", "reservationTimeout", "recut"});
+     "queues", "power", "models", "usageHalfLife", "reservationTimeout", "maxWait",
+     "reservationHorizon", "recut"});
 constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
@@ -113,6 +114,10 @@ void read_entry(const Entry& entry, SettingsPart& part) {
     }
   } else if (entry.key == "usageHalfLife") {
     part.usage_half_life = entry.duration();
+  } else if (entry.key == "maxWait") {
+    part.max_wait = entry.duration();
+  } else if (entry.key == "reservationHorizon") {
+    part.reservation_horizon = entry.duration();
   } else {
     part.reservation_timeout = entry.duration();
   }
@@ -202,6 +207,8 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     settings.evictions = part->evictions.value_or(settings.evictions);
     settings.usage_half_life = part->usage_half_life.value_or(settings.usage_half_life);
     settings.reservation_timeout = part->reservation_timeout.value_or(settings.reservation_timeout);
+    settings.max_wait = part->max_wait.value_or(settings.max_wait);
+    settings.reservation_horizon = part->reservation_horizon.value_or(settings.reservation_horizon);
     refuses_unmatched = part->refuses_unmatched.value_or(refuses_unmatched);
     if (queues.empty()) settings.queues_source = part->source;
     if (settings.power.empty()) settings.power_source = part->source;

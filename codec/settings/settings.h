@@ -41,6 +41,8 @@ struct SettingsPart {
   std::optional<bool> refuses_unmatched;
   std::optional<Duration> usage_half_life;
   std::optional<Duration> reservation_timeout;
+  std::optional<Duration> max_wait;
+  std::optional<Duration> reservation_horizon;
   std::vector<QueueSpec> queues;
   std::vector<PowerBudget> power;
   std::vector<Model> models;

@@ -40,7 +40,8 @@ void trim(JsonValue& value) {
       std::for_each(each->begin(), each->end(), trim_container);
     } else if (key == "containerStatuses" || key == "initContainerStatuses") {
       for (JsonValue& status : *each) {
-        status = only(status, {"name", "resources", "allocatedResources"});
+        status = only(status, {"name", "resources", "allocatedResources", "state"});
+        if (status.contains("state")) status["state"] = only(status["state"], {"running"});
       }
     } else if (key == "volumes") {
       for (JsonValue& volume : *each) {

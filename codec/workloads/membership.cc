@@ -13,6 +13,12 @@
 namespace weft {
 namespace {
 
+bool keeps_replicas_running(std::string_view controller_kind) {
+  constexpr auto kKinds = std::to_array<std::string_view>(
+      {"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"});
+  return std::ranges::count(kKinds, controller_kind) > 0;
+}
+
 // Returns the value of the first key in `alternatives` ("a|b") that exists.
 std::string first_of(const Labels& keys, std::string_view alternatives) {
   for (const std::string_view key : split(alternatives, '|')) {
@@ -159,12 +165,17 @@ class Resolver {
 
   void read_class() {
     const bool inference = keys_.choice(word::kClass, {"training", "inference"}) == 1;
-    const bool preemptible = keys_.choice(word::kPreemptible, {"true", "false"}) != 1;
-    if (pod_.terms.queue.empty()) pod_.terms.preemptible = preemptible;
+    const auto stated = keys_.choice(word::kPreemptible, {"true", "false", "always"});
+    const bool preemptible = stated != 1;
+    if (pod_.terms.queue.empty()) {
+      pod_.terms.preemptible = preemptible;
+      pod_.terms.scavenger = stated == 2;
+    }
     const auto spot = keys_.choice(word::kSpot, {"prefer", "avoid", "never"});
     if (inference || !preemptible) pod_.request.spot = Spot::avoid;
     if (spot) pod_.request.spot = static_cast<Spot>(*spot + 1);
     pod_.request.serves = inference;
+    out_.is_service = inference || keeps_replicas_running(hints_.controller_kind);
     if (!inference) return;
     // A Deployment's ReplicaSets are one service.
     const std::string_view service =

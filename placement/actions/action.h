@@ -12,8 +12,15 @@ namespace weft {
 // What the attempts of one round share.
 struct Cycle {
   Time now;
-  // The queue head has had its attempt, so the remaining gangs must respect its reservation.
-  bool is_behind_head = false;
+  struct Head {
+    const Gang* owner = nullptr;
+    bool leaves_no_place = false;  // A gang that waits for the same nodes found no reservation.
+  };
+  std::vector<Head> heads;  // The queue heads that have had their attempts.
+
+  bool has_passed(const Gang& head) const {
+    return std::ranges::count(heads, &head, &Head::owner) > 0;
+  }
 };
 
 // One gang's scheduling attempt, which passes from action to action.
@@ -26,6 +33,10 @@ struct Attempt {
 
   Gang& gang;
   const GangStatus& status;  // As of the start of the attempt.
+  std::size_t turn = 0;      // How many more members may be placed. It counts down.
+  // The queue heads whose capacity the gang takes only if it fits nowhere else. They include those
+  // that it respects.
+  HeadSet avoided;
   std::optional<Unmet> unmet;
 };
 

@@ -67,7 +67,7 @@ ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
   }
 
   const bool is_ready = !status.find_obstacle(admission_.planner());
-  const bool is_placed = is_ready && place(gang, status, cycle);
+  const bool is_placed = is_ready && place(attempt, cycle.now);
   if (!is_placed) {
     release_holds(gang, status.stage(), cycle.now);
     // The reservations for later stages go with the holds of the first.
@@ -83,46 +83,40 @@ ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
   return ActionResult::try_next_action;
 }
 
-bool Allocate::place(Gang& gang, const GangStatus& status, const Cycle& cycle) {
-  if (status.available().empty()) return hold_minimum(gang, status, cycle);
-  const auto try_to_hold = [&](bool respects_head) {
-    reservations_.withhold_from(gang, respects_head, cycle.now);
-    return hold_minimum(gang, status, cycle);
+bool Allocate::place(Attempt& attempt, Time now) {
+  Gang& gang = attempt.gang;
+  const GangStatus& status = attempt.status;
+  if (status.available().empty()) return hold_minimum(attempt, status, now);
+  const auto try_beside = [&](const HeadSet& heads) {
+    reservations_.withhold_from(gang, heads, now);
+    return hold_minimum(attempt, status, now);
   };
-  if (must_try_beside_head(gang, status)) {
-    const bool is_placed = try_to_hold(/*respects_head=*/true);
-    const Reservation& own = *reservations_.find(gang, Reservation::Kind::preemption);
-    if (std::ranges::any_of(gang.members, &Pod::holds) ||
-        awaits_departures(own, state_.accounting(), cycle.now)) {
-      return is_placed;
-    }
+  // A preemptor sorts ahead of the queue heads. That must not let one that was behind a head take
+  // the head's capacity in place of what its victims are about to free.
+  const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption);
+  HeadSet avoided = attempt.avoided;
+  if (preemption != nullptr)
+    avoided.insert(preemption->respected.begin(), preemption->respected.end());
+  // A failed try would release the members' holds, and the next try would take them again for ever.
+  if (avoided != gang.respected && status.holders().empty()) {
+    const bool is_placed = try_beside(avoided);
+    const bool must_wait = preemption != nullptr && !preemption->respected.empty() &&
+                           awaits_departures(*preemption, state_.accounting(), now);
+    if (must_wait || std::ranges::any_of(gang.members, &Pod::holds)) return is_placed;
   }
-  if (!cycle.is_behind_head || !gang.name.empty()) return try_to_hold(gang.respects_head);
+  if (gang.respected.empty() || !gang.name.empty()) return try_beside(gang.respected);
 
-  // Behind the queue head each try may change what is withheld, so equivalent pods share a failure.
+  // Behind a queue head each try may change what is withheld, so equivalent pods share a failure.
   FailedSearchCache& failures = queue_.failed_searches();
-  auto key =
-      FailedSearchCache::Key::of(FailedSearchCache::Search::placement, gang, status, cycle.now);
-  if (failures.find(key, cycle.now) != nullptr) return false;
-  if (try_to_hold(gang.respects_head)) return true;
-  failures.add(std::move(key), {cycle.now});
+  auto key = FailedSearchCache::Key::of(FailedSearchCache::Search::placement, gang, status, now);
+  if (failures.find(key, now) != nullptr) return false;
+  if (try_beside(gang.respected)) return true;
+  failures.add(std::move(key), {now});
   return false;
 }
 
-// A preemptor sorts ahead of the queue head. That must not let one that was behind the head take
-// the head's capacity in place of what its victims are about to free.
-bool Allocate::must_try_beside_head(const Gang& gang, const GangStatus& status) const {
-  const Reservation* own = reservations_.find(gang, Reservation::Kind::preemption);
-  if (own == nullptr || own->reserved_for_head.empty() || gang.respects_head) return false;
-  // A failed try would release the members' holds, and the next try would take them again for ever.
-  if (!status.holders().empty()) return false;
-  // This holds even if the gang would end before the head's expected start, because that estimate
-  // may assume that this gang's victims are evicted.
-  return !reservations_.is_queue_head(gang);
-}
-
 // Holds capacity for the members that the gate needs, and for as many more as fit.
-bool Allocate::hold_minimum(Gang& gang, const GangStatus& status, const Cycle& cycle) {
+bool Allocate::hold_minimum(Attempt& attempt, const GangStatus& status, Time now) {
   const auto lacking = static_cast<std::size_t>(
       std::max(status.needed() - static_cast<int>(status.holders().size()), 0));
   std::vector<Pod*> members = status.available();
@@ -131,17 +125,17 @@ bool Allocate::hold_minimum(Gang& gang, const GangStatus& status, const Cycle& c
   if (lacking == 0) {
     // Each request is tried by itself, so that a member that fits never waits for one that does
     // not.
-    while (!members.empty()) {
+    while (!members.empty() && attempt.turn > 0) {
       const Request& request = members.front()->spec.request;
       std::vector<Pod*> alike;
       std::erase_if(members, [&](Pod* pod) {
         return pod->spec.request == request && alike.emplace_back(pod) != nullptr;
       });
-      hold_offered_first(gang, status, alike, 1, cycle);
+      hold_offered_first(attempt, status, alike, 1, now);
     }
     return true;
   }
-  if (hold_offered_first(gang, status, members, lacking, cycle)) return true;
+  if (hold_offered_first(attempt, status, members, lacking, now)) return true;
 
   // The minimum can do without a GPU member that fits nowhere, if other members can stand in.
   const auto fits_nowhere = [&](const Pod* pod) {
@@ -149,7 +143,7 @@ bool Allocate::hold_minimum(Gang& gang, const GangStatus& status, const Cycle& c
     return request.resources.gpus > 0 && !admission_.planner().fits_somewhere(request);
   };
   if (members.size() > lacking && std::erase_if(members, fits_nowhere) > 0 &&
-      members.size() >= lacking && hold_offered_first(gang, status, members, lacking, cycle)) {
+      members.size() >= lacking && hold_offered_first(attempt, status, members, lacking, now)) {
     return true;
   }
 
@@ -157,27 +151,36 @@ bool Allocate::hold_minimum(Gang& gang, const GangStatus& status, const Cycle& c
   bool has_requeued = false;
   for (Pod* pod : status.holders()) {
     if (pod->phase == Phase::at_gate) continue;
-    reconciler_.requeue(*pod, "", cycle.now);
-    reconciler_.reconcile(*pod, cycle.now);
+    reconciler_.requeue(*pod, "", now);
+    reconciler_.reconcile(*pod, now);
     has_requeued = true;
+    ++attempt.turn;
   }
-  return has_requeued && hold_minimum(gang, GangStatus::refresh(gang, reservations_), cycle);
+  return has_requeued &&
+         hold_minimum(attempt, GangStatus::refresh(attempt.gang, reservations_), now);
 }
 
 // Tries the nodes that kube-scheduler has just offered for a member, and then all nodes.
-bool Allocate::hold_offered_first(Gang& gang, const GangStatus& status,
+bool Allocate::hold_offered_first(Attempt& attempt, const GangStatus& status,
                                   const std::vector<Pod*>& members, std::size_t at_least,
-                                  const Cycle& cycle) {
-  if (hold_most(gang, status, members, at_least, cycle)) return true;
+                                  Time now) {
+  if (hold_most(attempt, status, members, at_least, now)) return true;
   const bool was_narrowed =
       std::ranges::any_of(members, [](const Pod* pod) { return pod->offered.has_value(); });
   for (Pod* pod : members) pod->offered.reset();
-  return was_narrowed && hold_most(gang, status, members, at_least, cycle);
+  return was_narrowed && hold_most(attempt, status, members, at_least, now);
 }
 
 // Holds capacity for the longest prefix of `members` that fits, if that has `at_least` members.
-bool Allocate::hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
-                         std::size_t at_least, const Cycle& cycle) {
+bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector<Pod*> members,
+                         std::size_t at_least, Time now) {
+  Gang& gang = attempt.gang;
+  const auto segment = static_cast<std::size_t>(std::max(status.layout().segment_size, 1));
+  const std::size_t turn = (std::max(at_least, attempt.turn) + segment - 1) / segment * segment;
+  // A gang that has yet to choose its domain chooses one for all its members that fit.
+  const bool chooses_domain = status.holders().empty() && !status.is_running() &&
+                              (status.layout().required || status.layout().preferred);
+  if (!chooses_domain) members.resize(std::min(members.size(), turn));
   Statement statement = reservations_.view_for(gang);
   std::vector<int> later_stages;
   const auto place_first = [&](std::size_t count) {
@@ -199,6 +202,12 @@ bool Allocate::hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*>
     allocations = place_first(members.size());
     if (!allocations) return false;
   }
+  for (; members.size() > turn; members.pop_back()) {
+    const auto surplus = allocations->begin() + std::ssize(members) - 1;
+    statement.take_back(*surplus);
+    allocations->erase(surplus);
+  }
+  attempt.turn -= std::min(attempt.turn, members.size());
 
   std::vector<Reservation> reserved =
       keep_unused(reservations_.of(gang, Reservation::Kind::member), status.stage(),
@@ -210,15 +219,28 @@ bool Allocate::hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*>
                         .stage = later_stages[i]});
   }
   reservations_.commit_members(gang, std::move(reserved), statement);
-  if (!gang.respects_head) reservations_.invalidate_withheld();
-
-  // A gang that is ahead of the queue head may take the capacity that is reserved for the head.
-  const Reservation* head = cycle.is_behind_head ? nullptr : reservations_.queue_head();
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    if (head != nullptr && head->is_on((*allocations)[i].node)) reservations_.mark_head_stale();
-    reconciler_.hold(*members[i], std::move((*allocations)[i]), cycle.now);
-  }
+  hold(gang, status, members, *allocations, now);
   return true;
+}
+
+void Allocate::hold(Gang& gang, const GangStatus& status, std::span<Pod* const> members,
+                    std::span<Allocation> allocations, Time now) {
+  const Duration stay = status.longest_stay(state_);
+  bool is_on_a_head = false;
+  // A gang may take the capacity of a queue head that it need not respect, and so may delay it.
+  reservations_.mark_heads_stale([&](const Reservation& head) {
+    const auto is_there = [&](const Allocation& each) { return head.is_on(each.node); };
+    if (gang.respected.contains(head.owner->sort_key.arrival) ||
+        std::ranges::none_of(allocations, is_there)) {
+      return false;
+    }
+    is_on_a_head = true;
+    return head.from == kNever || stay > head.from - now;
+  });
+  if (is_on_a_head || gang.respected.empty()) reservations_.invalidate_withheld();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    reconciler_.hold(*members[i], std::move(allocations[i]), now);
+  }
 }
 
 void Allocate::release_holds(Gang& gang, int stage, Time now) {

@@ -1,4 +1,5 @@
-// Places a gang on free capacity: its minimum or nothing, and then as many more members as fit.
+// Places a gang on free capacity: its minimum or nothing, and then as many more members as fit in
+// its turn.
 #pragma once
 
 #include <vector>
@@ -24,13 +25,14 @@ class Allocate final : public GangAction {
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
 
  private:
-  bool place(Gang& gang, const GangStatus& status, const Cycle& cycle);
-  bool must_try_beside_head(const Gang& gang, const GangStatus& status) const;
-  bool hold_minimum(Gang& gang, const GangStatus& status, const Cycle& cycle);
-  bool hold_offered_first(Gang& gang, const GangStatus& status, const std::vector<Pod*>& members,
-                          std::size_t at_least, const Cycle& cycle);
-  bool hold_most(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
-                 std::size_t at_least, const Cycle& cycle);
+  bool place(Attempt& attempt, Time now);
+  bool hold_minimum(Attempt& attempt, const GangStatus& status, Time now);
+  bool hold_offered_first(Attempt& attempt, const GangStatus& status,
+                          const std::vector<Pod*>& members, std::size_t at_least, Time now);
+  bool hold_most(Attempt& attempt, const GangStatus& status, std::vector<Pod*> members,
+                 std::size_t at_least, Time now);
+  void hold(Gang& gang, const GangStatus& status, std::span<Pod* const> members,
+            std::span<Allocation> allocations, Time now);
   void release_holds(Gang& gang, int stage, Time now);
   std::optional<Attempt::Unmet> find_unmet(Gang& gang, Time now);
 

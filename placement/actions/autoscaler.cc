@@ -11,7 +11,9 @@ Time Autoscaler::tick(Time now) {
     if (node.exists) wanted.insert(node.spec.name);
   };
   for (const auto& [arrival, pod] : reconciler_.holders()) keep(*pod->allocation);
-  for (const Reservation& each : reservations_.all()) std::ranges::for_each(each.allocations, keep);
+  for (const Reservation& each : reservations_.all()) {
+    if (each.keeps_gpus_idle()) std::ranges::for_each(each.allocations, keep);
+  }
   for (NodeMark& mark : marks_.review(std::move(wanted), now)) outbox_.add(std::move(mark));
   return marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
 }

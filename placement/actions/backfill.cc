@@ -3,71 +3,191 @@
 #include <algorithm>
 
 #include "placement/actions/earliest_start.h"
+#include "placement/actions/queue_heads.h"
+#include "placement/actions/reservation_lapse.h"
 
 namespace weft {
+namespace {
 
-ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
-  if (cycle.is_behind_head || !attempt.unmet) return ActionResult::try_next_action;
-  // Members beyond the gang's minimum are not worth idling GPUs for.
-  const GangStatus& status = attempt.unmet->status;
-  cycle.is_behind_head =
-      status.shortfall(status.stage()) > 0 && reserve(attempt.gang, *attempt.unmet, cycle.now);
-  return cycle.is_behind_head ? ActionResult::done : ActionResult::try_next_action;
+constexpr auto kHead = Reservation::Kind::queue_head;
+// Each reservation idles GPUs and takes an attempt in every round, so their number is bounded: on
+// the nodes or the limit that one gang waits for, and of each kind in the whole cluster.
+constexpr int kMaxCompetingHeads = 2;
+constexpr int kMaxHeads = 32;
+
+bool share_a_node(const Reservation& one, const Reservation& other) {
+  std::set<NodeId> nodes;
+  for (const Allocation& each : one.allocations) nodes.insert(each.node);
+  return std::ranges::any_of(other.allocations,
+                             [&](const Allocation& each) { return nodes.contains(each.node); });
 }
 
-// Returns whether the gang is now the queue head.
-bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Time now) {
-  if (!admission_.is_within_limits(demand_of(unmet.ask), gang.scope())) return false;
-  const Duration timeout = state_.settings().reservation_timeout;
-  const bool has_lapsed = gang.reservation_backoff.is_waiting(now) || timeout == 0s;
-  const Reservation* current = reservations_.find(gang, Reservation::Kind::queue_head);
-  const bool is_valid = current != nullptr && !current->is_stale && current->from >= now &&
-                        (!current->allocations.empty() || has_lapsed);
+// Whether the owner of `own` could delay a head ahead of it, by starting as reserved.
+bool delays_any(const Reservation& own, Duration stay, std::span<const Reservation* const> ahead) {
+  return !own.is_for_quota && std::ranges::any_of(ahead, [&](const Reservation* other) {
+    return other->keeps_capacity() && !own.planned_beside.contains(other->plan) &&
+           other->is_delayed_by(own.from, stay) && share_a_node(own, *other);
+  });
+}
 
-  if (!is_valid || now >= replan_at_) {
-    auto key =
-        FailedSearchCache::Key::of(FailedSearchCache::Search::reservation, gang, unmet.status, now);
-    if (queue_.find_failure(key, gang, now) != nullptr) return false;
+auto wait_of(const Reservation& head) {
+  return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
+}
+
+}  // namespace
+
+ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
+  // Members beyond the gang's minimum are not worth idling GPUs for.
+  if (!attempt.unmet || attempt.unmet->status.shortfall(attempt.unmet->status.stage()) == 0 ||
+      !reserve(attempt.gang, *attempt.unmet, cycle)) {
+    return ActionResult::try_next_action;
+  }
+  cycle.heads.push_back({&attempt.gang});
+  return ActionResult::done;
+}
+
+bool Backfill::may_reserve(const Gang& gang, const Amounts& demand, const Cycle& cycle) const {
+  return !gang.is_scavenger &&
+         (reservations_.is_queue_head(gang) || has_place(describe(gang, demand), cycle) ||
+          is_due_precedence(gang, cycle.now));
+}
+
+Backfill::Contender Backfill::describe(const Gang& gang, const Amounts& demand) const {
+  const Pod* largest = std::ranges::max(gang.members, {}, [](const Pod* pod) {
+    return std::pair(pod->waits(), pod->spec.request.resources.gpus);
+  });
+  return {gang, largest->spec.request, !admission_.is_within_limits(demand, gang.scope())};
+}
+
+// A sample of the head's nodes is enough, since this decides only how many heads there are.
+bool Backfill::competes(const Contender& contender, const Reservation& head) const {
+  if (contender.is_over_limit) return head.owner->queue == contender.gang.queue;
+  if (head.is_for_quota) return false;
+  const std::size_t stride = head.allocations.size() / 8 + 1;
+  for (std::size_t i = 0; i < head.allocations.size(); i += stride) {
+    if (could_ever_hold(state_.cluster()[head.allocations[i].node], contender.request)) return true;
+  }
+  return false;
+}
+
+// While a head has lapsed, the next gang would only idle the same GPUs in its place.
+bool Backfill::has_place(const Contender& contender, const Cycle& cycle) const {
+  const bool is_overdue = cycle.now >= overdue_at(contender.gang, state_.settings());
+  int alike = 0;
+  int competing = 0;
+  for (const auto& [owner, leaves_no_place] : cycle.heads) {
+    const Reservation& head = *reservations_.find(*owner, kHead);
+    alike += head.is_for_quota == contender.is_over_limit ? 1 : 0;
+    const bool has_lapsed = head.status == Reservation::Status::lapsed;
+    const bool is_ignored =
+        head.status == Reservation::Status::far_off || (has_lapsed && is_overdue);
+    if (is_ignored || !competes(contender, head)) continue;
+    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || leaves_no_place;
+    competing += is_closed ? kMaxCompetingHeads : 1;
+  }
+  return alike < kMaxHeads && competing < kMaxCompetingHeads;
+}
+
+// Precedence overrides fair share, so a queue gets it for one gang at a time, once in each maxWait.
+bool Backfill::is_due_precedence(const Gang& gang, Time now) const {
+  if (now < overdue_at(gang, state_.settings())) return false;
+  const auto last = precedence_given_at_.find(gang.queue_name);
+  if (last != precedence_given_at_.end() && now < last->second + state_.settings().max_wait) {
+    return false;
+  }
+  return std::ranges::none_of(reservations_.all(kHead), [&](const Reservation& head) {
+    return head.has_precedence && head.owner->queue == gang.queue;
+  });
+}
+
+// Returns whether the gang is now a queue head.
+bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
+  const Amounts demand = demand_of(unmet.ask);
+  if (gang.is_scavenger || !admission_.accounts().headroom(gang.scope()).could_ever_admit(demand)) {
+    return false;
+  }
+  const Time now = cycle.now;
+  review_outlasting_pods(gang, state_, reservations_, now);
+  if (const Time at = overdue_at(gang, state_.settings()); now < at) {
+    gang.retry_at = std::min(gang.retry_at, at);
+  }
+  const Reservation* current = reservations_.find(gang, kHead);
+  if (current != nullptr && current->has_precedence) return plan(gang, unmet, true, cycle);
+  if (is_due_precedence(gang, now) && plan(gang, unmet, true, cycle)) {
+    precedence_given_at_[gang.queue_name] = now;
+    return true;
+  }
+  const Contender contender = describe(gang, demand);
+  if (!has_place(contender, cycle)) return false;
+  if (plan(gang, unmet, false, cycle)) return true;
+  // The gangs behind this one do not each repeat the search beside the same heads.
+  for (auto& [owner, leaves_no_place] : cycle.heads) {
+    const Reservation& head = *reservations_.find(*owner, kHead);
+    leaves_no_place |=
+        !contender.is_over_limit && head.keeps_gpus_idle() && competes(contender, head);
+  }
+  return false;
+}
+
+// Keeps the gang's reservation while it is valid and no better one is found.
+bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence,
+                    const Cycle& cycle) {
+  const Time now = cycle.now;
+  const Duration stay = unmet.status.longest_stay(state_);
+  const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_).binding;
+  const Reservation* current = reservations_.find(gang, kHead);
+  // Others plan around a reservation that has precedence, so it does not also move for them.
+  const bool is_valid = current != nullptr && !current->is_stale && current->from >= now &&
+                        current->has_precedence == has_precedence &&
+                        (has_precedence || !delays_any(*current, stay, ahead));
+  std::optional<Reservation> found;
+  if (!is_valid || now >= gang.replan_at) {
+    using Search = FailedSearchCache::Search;
+    auto key = FailedSearchCache::Key::of(has_precedence ? Search::precedence : Search::reservation,
+                                          gang, unmet.status, now);
+    if (!is_valid && queue_.find_failure(key, gang, now) != nullptr) return false;
     const Duration cache_time = cache_time_for(state_.accounting().count_pods());
-    std::optional<Reservation> found =
-        find_earliest_start(state_, reservations_, admission_, gang, unmet.ask, now);
+    gang.replan_at = now + cache_time;
+    found = search(gang, unmet.ask, stay, ahead, now);
     if (!found && !is_valid) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});
       return false;
     }
-    const auto wait_of = [](const Reservation& each) {
-      return std::pair(each.from, each.awaited_gpus);
-    };
-    const bool is_better = found && (current == nullptr || wait_of(*found) < wait_of(*current));
-    if (is_better || !is_valid) {
-      // Only progress toward the start renews the reservation.
-      found->until = is_better || current->allocations.empty() ? now + timeout : current->until;
-      if (found->from == kNever && has_lapsed) found->allocations.clear();
-      reservations_.set_queue_head(std::move(found));
-    }
-    replan_at_ = now + cache_time;
   }
-  lapse_if_idle(gang, now);
+  const bool is_better = found && (current == nullptr || wait_of(*found) < wait_of(*current));
+  if (is_better) gang.reservation_gained_at = now;
+  Reservation head = is_better || !is_valid ? *std::move(found) : *current;
+  const Accounts& accounts = admission_.accounts();
+  const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
+  head.is_for_quota = accounts.headroom(gang.scope()).find_breach(amounts).has_value();
+  head.is_guaranteed =
+      accounts.find_guarantor(gang.queue, {amounts[kGpu], head.gpu_kinds}) != kNoQueue;
+  head.has_precedence = has_precedence;
+  review_lapse(head, state_.settings(), now);
+  reservations_.set_queue_head(std::move(head));
   return true;
 }
 
-// A reservation with no known start lapses for a while if it makes no progress, so that GPUs do not
-// idle behind pods that never end. The gang stays the queue head, or the next gang would idle them.
-void Backfill::lapse_if_idle(Gang& gang, Time now) {
-  const Duration timeout = state_.settings().reservation_timeout;
-  const Reservation& head = *reservations_.queue_head();
-  if (head.from != kNever || timeout == 0s) return;
-  if (!head.allocations.empty() && now < head.until) {
-    gang.retry_at = std::min(gang.retry_at, head.until);
-    return;
+std::optional<Reservation> Backfill::search(Gang& gang, const GangAsk& ask, Duration stay,
+                                            std::span<const Reservation* const> ahead, Time now) {
+  const auto search_beside = [&](const HeadSet& heads) {
+    const Statement view = reservations_.future_view_for(gang, heads, now);
+    return find_earliest_start(state_, admission_, {gang, ask, reservations_.list_heads(heads)},
+                               now);
+  };
+  std::optional<Reservation> found = search_beside(list_delayed(ahead, stay, now));
+  if (found && delays_any(*found, stay, ahead)) {
+    // The gang would end in time if it started now, but not if it waits.
+    HeadSet all;
+    for (const Reservation* head : ahead) all.insert(head->owner->sort_key.arrival);
+    found = search_beside(all);
   }
-  if (!head.allocations.empty()) {
-    gang.reservation_backoff.wait({timeout, timeout}, now);
-    Reservation lapsed = head;
-    lapsed.allocations.clear();
-    reservations_.set_queue_head(std::move(lapsed));
-  }
-  gang.retry_at = std::min(gang.retry_at, gang.reservation_backoff.until());
+  // One reservation that is far off is enough for any node.
+  const auto is_far_off_too = [&](const Reservation* head) {
+    return head->status == Reservation::Status::far_off && share_a_node(*found, *head);
+  };
+  const bool is_far_off = found && found->status == Reservation::Status::far_off;
+  return is_far_off && std::ranges::any_of(ahead, is_far_off_too) ? std::nullopt : found;
 }
 
 }  // namespace weft

@@ -1,6 +1,12 @@
-// Reserves capacity for the first gang in the queue that does not fit, so that smaller gangs cannot
-// starve it. They may still backfill that capacity if they will end before the queue head starts.
+// Reserves capacity or quota for the first gangs that wait for it, so that smaller gangs cannot
+// starve them. Those may still backfill if they will end before such a queue head starts.
+//
+// A gang gets a reservation only beside those that are ahead of it, so it delays none of them, and
+// each pool of nodes and each queue's limit has its own heads.
 #pragma once
+
+#include <map>
+#include <string>
 
 #include "placement/actions/action.h"
 #include "placement/queue/scheduling_queue.h"
@@ -13,19 +19,34 @@ class Backfill final : public GangAction {
   Backfill(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue)
       : state_(state), reservations_(reservations), admission_(admission), queue_(queue) {}
 
-  // Sets `cycle.is_behind_head` if the gang becomes the queue head or remains it.
+  // Adds the gang to `cycle.heads` if it becomes a queue head or remains one.
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
+  // Whether the bounds on the number of reservations would let the gang have one in this round.
+  bool may_reserve(const Gang& gang, const Amounts& demand, const Cycle& cycle) const;
 
  private:
-  bool reserve(Gang& gang, const Attempt::Unmet& unmet, Time now);
-  void lapse_if_idle(Gang& gang, Time now);
+  // What a gang has in common with the heads that wait for the same nodes or the same limit.
+  struct Contender {
+    const Gang& gang;
+    const Request& request;
+    bool is_over_limit = false;
+  };
+
+  Contender describe(const Gang& gang, const Amounts& demand) const;
+  bool competes(const Contender& contender, const Reservation& head) const;
+  bool has_place(const Contender& contender, const Cycle& cycle) const;
+  bool is_due_precedence(const Gang& gang, Time now) const;
+  bool reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle);
+  bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
+  std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
+                                    std::span<const Reservation* const> ahead, Time now);
 
   State& state_;
   Reservations& reservations_;
   Admission& admission_;
   SchedulingQueue& queue_;
-
-  Time replan_at_;  // In a large cluster the reservation is not planned again for every change.
+  // When each queue last had a gang get precedence, by the queue's name.
+  std::map<std::string, Time> precedence_given_at_;
 };
 
 }  // namespace weft

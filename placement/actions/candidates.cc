@@ -11,13 +11,13 @@ double size_of(const Pod& pod) { return to_gpus(pod.entry.charge.amounts[kGpu]) 
 class VictimLister {
  public:
   VictimLister(const State& state, const Reservations& reservations, const Gang& preemptor,
-               const QuotaScope& scope, Time now)
+               const EvictionRules& rules, Time now)
       : state_(state),
         reservations_(reservations),
         preemptor_(preemptor),
-        scope_(scope),
-        now_(now),
-        head_(preemptor.respects_head ? reservations.queue_head() : nullptr) {}
+        rules_(rules),
+        scope_(rules.scope),
+        now_(now) {}
 
   EvictionCandidates list() && {
     const Accounting& accounting = state_.accounting();
@@ -28,6 +28,7 @@ class VictimLister {
     for (Pod* pod : pods) add(*pod);
     // A gang's reservations go with the gang, even if none of its members runs.
     for (const auto& [sort_key, gang] : reservations_.owners(Reservation::Kind::member)) add(*gang);
+    rank_partly_borrowed();
     return std::move(out_);
   }
 
@@ -45,7 +46,10 @@ class VictimLister {
     std::vector<Pod*> core;
     for (Pod* pod : gang.members) {
       if (pod->phase == Phase::binding) return;
-      if (pod->phase == Phase::bound && !pod->is_leaving(now_)) core.push_back(pod);
+      // Evicting a stuck member would free nothing, and it does not protect the others.
+      if (pod->phase == Phase::bound && !pod->is_leaving(now_) && !pod->is_stuck(now_)) {
+        core.push_back(pod);
+      }
     }
     bool goes_whole = true;
     std::vector<std::size_t> followers;
@@ -63,7 +67,7 @@ class VictimLister {
     const std::span<const Reservation> reserved = reservations_.of(gang, Reservation::Kind::member);
     const bool is_only_reserved = core.empty() && !reserved.empty() && !gang.non_preemptible &&
                                   std::ranges::none_of(gang.members, &Pod::holds) &&
-                                  may_take(gang.queue, gang.priority());
+                                  may_take(gang.queue, gang.priority(), gang.is_scavenger);
     const auto may_go = [this](const Pod* pod) { return may_evict(*pod); };
     if (!goes_whole || (core.empty() ? !is_only_reserved : !std::ranges::all_of(core, may_go))) {
       return;
@@ -71,7 +75,7 @@ class VictimLister {
 
     Candidate& whole = open(&gang, false);
     whole.followers = std::move(followers);
-    set_scope(whole, {gang.queue, gang.non_preemptible}, gang.priority());
+    set_scope(whole, {gang.queue, gang.non_preemptible}, gang.priority(), gang.is_scavenger);
     for (Pod* pod : core) include(whole, *pod);
     for (const Reservation& member : reserved) {
       whole.allocations.push_back(&member.allocations.front());
@@ -99,30 +103,32 @@ class VictimLister {
     return elastic;
   }
 
-  bool may_take(QueueId queue, std::int32_t priority) const {
+  bool may_take(QueueId queue, std::int32_t priority, bool is_scavenger) const {
+    if (is_scavenger) return true;
     if (queue == scope_.queue) return priority < preemptor_.priority();
     return scope_.within != kNoQueue && !state_.accounting().tree().contains(scope_.within, queue);
   }
 
-  // Whether the pod's capacity is due to pass to the queue head.
+  // Whether the pod's capacity is due to pass to a queue head.
   bool is_needed_by_head(const Pod& pod) const {
-    return head_ != nullptr && head_->from != kNever && pod.ends_by(now_) <= head_->from &&
-           head_->is_on(pod.allocation->node);
+    return std::ranges::any_of(rules_.respected, [&](const Reservation* head) {
+      return head->keeps_capacity() && head->is_on(pod.allocation->node) &&
+             head->counts_on(pod, now_);
+    });
   }
 
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
-    if (queue == kNoQueue || !pod.spec.terms.preemptible || !may_take(queue, pod.spec.priority) ||
-        pod.is_victim() || is_needed_by_head(pod)) {
+    if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
+        !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
+        rules_.spared_nodes.contains(pod.allocation->node)) {
       return false;
     }
-    // A pod that is being replaced has only its capacity to lose, unless it is stuck.
-    if (pod.spec.terminating) return pod.ends_by(now_) != kNever;
-    const Time safe_until = std::max(
-        pod.spec.terms.bound_at + state_.accounting().tree()[queue].spec.min_runtime.value_or(0s),
-        pod.refused_until);
-    if (now_ < safe_until) out_.more_at = std::min(out_.more_at, safe_until);
-    return now_ >= safe_until;
+    // A pod that is being replaced has only its capacity to lose.
+    if (pod.spec.terminating || rules_.ignores_protection) return true;
+    const Time until = protected_until(pod, state_.accounting().tree());
+    if (now_ < until) out_.more_at = std::min(out_.more_at, until);
+    return now_ >= until;
   }
 
   Candidate& open(Gang* whole, bool is_elastic) {
@@ -130,26 +136,44 @@ class VictimLister {
     return out_.candidates.emplace_back(Candidate{.price = {{0, is_elastic ? 0 : 1, 0}}});
   }
 
-  void set_scope(Candidate& candidate, const QuotaScope& scope, std::int32_t priority) const {
+  void set_scope(Candidate& candidate, const QuotaScope& scope, std::int32_t priority,
+                 bool is_scavenger) const {
     const bool is_own = scope.queue == scope_.queue;
     candidate.charge.scope = scope;
     // Unless the queue may shrink, evicting its own pods must not earn it the right to reclaim.
-    candidate.charge.limits_only = is_own && scope_.within != kNoQueue && !scope_.may_shrink;
-    candidate.price.rank[0] = is_own ? 1 : 0;
+    candidate.charge.limits_only =
+        is_scavenger || (is_own && scope_.within != kNoQueue && !scope_.may_shrink);
+    candidate.price.rank[0] = is_own ? kOwnQueueRank : kBorrowedRank;
+    if (is_scavenger) candidate.price.rank[0] = kScavengerRank;
     candidate.price.rank[2] = priority;
+  }
+
+  void rank_partly_borrowed() {
+    const Accounts& accounts = state_.accounting().accounts();
+    for (Candidate& candidate : out_.candidates) {
+      if (candidate.price.rank[0] != kBorrowedRank) continue;
+      Charge with_followers = candidate.charge;
+      for (const std::size_t each : candidate.followers) {
+        with_followers.amounts += out_.candidates[each].charge.amounts;
+      }
+      if (accounts.how_borrowed(with_followers, scope_.queue) != Borrowed::wholly) {
+        candidate.price.rank[0] = kPartlyBorrowedRank;
+      }
+    }
   }
 
   void include(Candidate& candidate, Pod& pod) {
     const Charge& charge = pod.entry.charge;
-    if (candidate.pods.empty()) set_scope(candidate, charge.scope, pod.spec.priority);
+    if (candidate.pods.empty()) {
+      set_scope(candidate, charge.scope, pod.spec.priority, pod.spec.terms.scavenger);
+    }
     if (charge.scope.queue == candidate.charge.scope.queue) {
       candidate.charge.amounts += charge.amounts;
     }
     candidate.pods.push_back(&pod);
-    candidate.allocations.push_back(&*pod.allocation);
+    if (!is_needed_by_head(pod)) candidate.allocations.push_back(&*pod.allocation);
     if (pod.spec.terminating) return;
-    const auto seconds = std::max<Duration>(now_ - pod.spec.terms.bound_at, 0s) / 1s;
-    candidate.price.loss += size_of(pod) * static_cast<double>(seconds + 1);
+    candidate.price.loss += size_of(pod) * static_cast<double>((pod.time_run(now_) + 1s) / 1s);
 
     const std::vector<const PdbSpec*> covering = state_.pdbs().covering(pod.spec);
     for (const PdbSpec* pdb : covering) {
@@ -166,9 +190,9 @@ class VictimLister {
   const State& state_;
   const Reservations& reservations_;
   const Gang& preemptor_;
+  const EvictionRules& rules_;
   const QuotaScope& scope_;
   const Time now_;
-  const Reservation* head_;  // The queue head's reservation, if the preemptor must respect it.
   EvictionCandidates out_;
   std::unordered_set<const Gang*> seen_;
   std::map<const PdbSpec*, std::size_t> pdb_indices_;
@@ -177,25 +201,14 @@ class VictimLister {
 }  // namespace
 
 EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
-                                     const Gang& preemptor, const QuotaScope& scope, Time now) {
-  return VictimLister(state, reservations, preemptor, scope, now).list();
+                                     const Gang& preemptor, const EvictionRules& rules, Time now) {
+  return VictimLister(state, reservations, preemptor, rules, now).list();
 }
 
-std::vector<Candidate> list_by_end(std::span<Pod* const> pods, const Cluster& cluster,
-                                   const Gang& waiting, Time now) {
-  std::vector<Candidate> candidates;
-  candidates.reserve(pods.size());
-  for (Pod* pod : pods) {
-    const double gpus =
-        to_gpus(cluster[pod->allocation->node].parts_of(pod->allocation->resources));
-    if ((pod->gang == &waiting && !pod->spec.terminating) || (!pod->spec.ours && gpus == 0)) {
-      continue;
-    }
-    candidates.push_back({.pods = {pod},
-                          .allocations = {&*pod->allocation},
-                          .price = {{pod->ends_by(now).time_since_epoch().count()}, gpus + 0.001}});
-  }
-  return candidates;
+Time protected_until(const Pod& pod, const QueueTree& tree) {
+  if (pod.spec.terms.scavenger) return pod.refused_until;
+  const Duration min_runtime = tree[pod.entry.charge.scope.queue].spec.min_runtime.value_or(0s);
+  return std::max(pod.spec.terms.bound_at + min_runtime, pod.refused_until);
 }
 
 }  // namespace weft

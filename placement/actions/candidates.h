@@ -1,4 +1,4 @@
-// Lists the pods that could leave, priced and grouped for placement/search/victim_search.h.
+// Lists the pods that could be evicted, priced and grouped for placement/search/victim_search.h.
 #pragma once
 
 #include "placement/search/victim_search.h"
@@ -10,18 +10,25 @@ struct EvictionCandidates {
   std::vector<Candidate> candidates;
   std::vector<Gang*> ended_gangs;  // For each candidate, the gang that ends with it, if any.
   std::vector<const PdbSpec*> pdbs;
-  Time more_at = kNever;  // When the next pod is past its minRuntime.
+  Time more_at = kNever;  // When the next pod's protection ends.
 };
 
-// The pods that may be evicted for `preemptor` under `scope`. Borrowers are cheaper than the pods
-// of its own queue, and elastic members are cheaper than whole gangs. Then the lowest priority is
-// the cheapest, and then the least work lost.
-EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
-                                     const Gang& preemptor, const QuotaScope& scope, Time now);
+struct EvictionRules {
+  QuotaScope scope;
+  // The capacity of a pod that one of these heads waits for goes to that head, evicted or not.
+  std::vector<const Reservation*> respected;
+  std::set<NodeId> spared_nodes;
+  // Also list the pods that are protected for a time, to tell whether they are what is in the way.
+  bool ignores_protection = false;
+};
 
-// Those of `pods` that `waiting` could wait for, priced by when they must end and then by size.
-// Other schedulers' pods without GPUs are treated as a part of the node.
-std::vector<Candidate> list_by_end(std::span<Pod* const> pods, const Cluster& cluster,
-                                   const Gang& waiting, Time now);
+// The pods that may be evicted for `preemptor`. Scavengers are the cheapest, then wholly borrowed
+// work, partly borrowed work, and the pods of its own queue. Within each, elastic members are
+// cheaper than whole gangs, then the lowest priority is the cheapest, and then the least work lost.
+EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
+                                     const Gang& preemptor, const EvictionRules& rules, Time now);
+
+// Until when minRuntime or a refused eviction keeps the pod from being a victim.
+Time protected_until(const Pod& pod, const QueueTree& tree);
 
 }  // namespace weft

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "placement/actions/candidates.h"
 #include "placement/actions/shortlist.h"
+#include "placement/search/victim_search.h"
 
 namespace weft {
 namespace {
@@ -24,8 +24,13 @@ std::map<NodeId, GpuSet> find_spare_gpus(const Reservation& head, const State& s
 
 // Moves the reservation from GPUs that are free now to equally well linked GPUs that will be free
 // in time, so that the free ones need not idle.
-void avoid_idle_gpus(Reservation& head, const GangAsk& ask, const State& state) {
+void avoid_idle_gpus(Reservation& head, const StartQuestion& question, const State& state) {
+  const GangAsk& ask = question.ask;
   std::map<NodeId, GpuSet> spare = find_spare_gpus(head, state);
+  for (const Reservation* other : question.beside) {
+    for (const Allocation& each : other->allocations)
+      spare[each.node] = spare[each.node] - each.gpus;
+  }
   for (std::size_t i = 0; i < head.allocations.size(); ++i) {
     Allocation& allocation = head.allocations[i];
     const Node& node = state.cluster()[allocation.node];
@@ -46,43 +51,145 @@ void avoid_idle_gpus(Reservation& head, const GangAsk& ask, const State& state) 
   }
 }
 
+// Lists the pods that a gang could wait for, priced by when they must end and then by size. An end
+// that is not known is taken to come at the horizon, so that it is preferred to one that is far
+// off.
+class AwaitedLister {
+ public:
+  AwaitedLister(const State& state, const StartQuestion& question, Time now)
+      : state_(state),
+        question_(question),
+        gang_(question.gang),
+        may_evict_(gang_.may_evict(state.settings())),
+        may_reclaim_(state.accounting().accounts().find_guarantor(gang_.queue,
+                                                                  gang_.next_demand()) != kNoQueue),
+        now_(now) {}
+
+  std::vector<Candidate> list(std::span<Pod* const> pods) const {
+    std::vector<Candidate> candidates;
+    candidates.reserve(pods.size());
+    for (Pod* pod : pods) {
+      if (pod->gang == &gang_ && !pod->spec.terminating) continue;
+      const Time end = end_of(*pod);
+      if (end == kNever && !question_.waits_for_any_pod && !is_expected_to_leave(*pod)) continue;
+      const Time rank = end == kNever ? now_ + state_.settings().reservation_horizon + 1ms : end;
+      const Allocation& allocation = *pod->allocation;
+      const std::int64_t parts = state_.cluster()[allocation.node].parts_of(allocation.resources);
+      Candidate& added = candidates.emplace_back(
+          Candidate{.pods = {pod},
+                    .price = {{rank.time_since_epoch().count()},
+                              (gives_way(*pod) ? 0 : to_gpus(parts)) + 0.001}});
+      if (shares_a_quota(*pod)) added.charge = pod->entry.charge;
+      if (!is_awaited_by_another(*pod)) added.allocations = {&allocation};
+    }
+    return candidates;
+  }
+
+  Time end_of(const Pod& pod) const {
+    return gives_way(pod) ? std::min(now_ + pod.spec.grace, pod.ends_by(now_)) : pod.ends_by(now_);
+  }
+
+ private:
+  // Whether the pod is scavenger work that the gang will evict once the other pods have left.
+  bool gives_way(const Pod& pod) const {
+    return pod.spec.terms.scavenger && may_evict_ && !pod.spec.terminating && pod.refusals == 0 &&
+           state_.pdbs().covering(pod.spec).empty();
+  }
+
+  // For a pod with no known end.
+  bool is_expected_to_leave(const Pod& pod) const {
+    if (!pod.spec.ours || pod.is_stuck(now_) || gang_.outlasting_pods.contains(pod.uid())) {
+      return false;
+    }
+    return !pod.membership().is_service || pod.entry.runtime || could_be_evicted(pod);
+  }
+
+  bool could_be_evicted(const Pod& pod) const {
+    const Charge& charge = pod.entry.charge;
+    if (!may_evict_ || !pod.spec.terms.preemptible) return false;
+    if (charge.scope.queue == gang_.queue) return pod.spec.priority < gang_.priority();
+    return may_reclaim_ &&
+           state_.accounting().accounts().how_borrowed(charge, gang_.queue) != Borrowed::none;
+  }
+
+  bool shares_a_quota(const Pod& pod) const {
+    const QueueTree& tree = state_.accounting().tree();
+    const QueueId queue = pod.entry.charge.scope.queue;
+    return has_bounds_ && queue != kNoQueue && tree.contains(tree[gang_.queue].path.back(), queue);
+  }
+
+  bool is_awaited_by_another(const Pod& pod) const {
+    return std::ranges::any_of(question_.beside, [&](const Reservation* head) {
+      return head->keeps_capacity() && head->is_on(pod.allocation->node) && !pod.is_leaving(now_) &&
+             head->counts_on(pod, now_);
+    });
+  }
+
+  const State& state_;
+  const StartQuestion& question_;
+  const Gang& gang_;
+  const bool may_evict_;
+  const bool may_reclaim_;
+  const bool has_bounds_ = !state_.accounting().accounts().headroom(gang_.scope()).bounds().empty();
+  const Time now_;
+};
+
+std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& state,
+                                    Admission& admission, const StartQuestion& question, Time now) {
+  const AwaitedLister lister(state, question, now);
+  const std::vector<Candidate> candidates = lister.list(pods);
+  auto awaited = find_victims(admission, {question.ask, question.gang.scope(), candidates});
+  if (!awaited) return std::nullopt;
+
+  Reservation head{.kind = Reservation::Kind::queue_head,
+                   .owner = &question.gang,
+                   .allocations = std::move(awaited->placement),
+                   .from = now,
+                   .not_before = now,
+                   .awaited_gpus = awaited->price.loss};
+  for (const std::size_t index : awaited->candidates) {
+    const Pod& pod = *candidates[index].pods.front();
+    const Time end = lister.end_of(pod);
+    head.awaited.insert(pod.arrival);
+    head.from = std::max(head.from, end);
+    if (end != kNever) head.not_before = std::max(head.not_before, end);
+  }
+  if (head.not_before > now + state.settings().reservation_horizon) {
+    head.status = Reservation::Status::far_off;
+  }
+  std::set<Dimensions> kinds;
+  for (const Allocation& each : head.allocations) {
+    const Node& node = state.cluster()[each.node];
+    if (node.parts_of(each.resources) > 0) kinds.insert(node.models);
+  }
+  head.gpu_kinds.assign(kinds.begin(), kinds.end());
+  for (const Reservation* other : question.beside) head.planned_beside.insert(other->plan);
+  avoid_idle_gpus(head, question, state);
+  return head;
+}
+
 }  // namespace
 
-std::optional<Reservation> find_earliest_start(const State& state, Reservations& reservations,
-                                               Admission& admission, Gang& gang, const GangAsk& ask,
-                                               Time now) {
-  const Cluster& cluster = state.cluster();
+std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
+                                               const StartQuestion& question, Time now) {
   const Accounting& accounting = state.accounting();
-  if (!could_fit_if_empty(cluster, ask)) return std::nullopt;
-  const Statement view = reservations.future_view_for(gang, /*respects_head=*/false, now);
-
-  std::vector<Candidate> candidates;
-  const auto wait_for = [&](std::span<Pod* const> pods) {
-    candidates = list_by_end(pods, cluster, gang, now);
-    return find_victims(admission, {ask, gang.scope(), candidates});
-  };
-  std::optional<VictimSet> awaited;
-  const Network& network = admission.planner().networks().for_layout(ask.layout);
-  if (const auto nodes = shortlist_nodes(cluster, network, accounting, ask)) {
+  if (!could_fit_if_empty(state.cluster(), question.ask)) return std::nullopt;
+  const Network& network = admission.planner().networks().for_layout(question.ask.layout);
+  std::set<NodeId> reserved;
+  for (const Reservation* head : question.beside) {
+    if (!head->keeps_capacity()) continue;
+    for (const Allocation& each : head->allocations) reserved.insert(each.node);
+  }
+  if (const auto nodes =
+          shortlist_nodes(state.cluster(), network, accounting, question.ask, reserved)) {
     std::vector<Pod*> pods;
     for (const NodeId node : *nodes) {
       std::ranges::copy(accounting.pods_on_node(node), std::back_inserter(pods));
     }
-    awaited = wait_for(pods);
+    auto head = wait_for(pods, state, admission, question, now);
+    if (head && head->status != Reservation::Status::far_off) return head;
   }
-  if (!awaited) awaited = wait_for(accounting.all_pods());
-  if (!awaited) return std::nullopt;
-
-  Reservation head{.kind = Reservation::Kind::queue_head,
-                   .owner = &gang,
-                   .allocations = std::move(awaited->placement),
-                   .from = std::max(Time(Duration(awaited->price.rank[0])), now),
-                   .awaited_gpus = awaited->price.loss};
-  for (const std::size_t index : awaited->candidates) {
-    head.awaited.insert(candidates[index].pods.front()->arrival);
-  }
-  avoid_idle_gpus(head, ask, state);
-  return head;
+  return wait_for(accounting.all_pods(), state, admission, question, now);
 }
 
 }  // namespace weft

@@ -2,16 +2,24 @@
 // pods to end. This is the victim search with each pod priced by the time at which it ends.
 #pragma once
 
-#include <optional>
-
 #include "placement/search/admission.h"
 #include "placement/state/reservations.h"
 
 namespace weft {
 
-// Returns the reservation that the gang would have as the queue head, and changes nothing.
-std::optional<Reservation> find_earliest_start(const State& state, Reservations& reservations,
-                                               Admission& admission, Gang& gang, const GangAsk& ask,
-                                               Time now);
+struct StartQuestion {
+  Gang& gang;
+  const GangAsk& ask;
+  // The queue heads whose capacity the open Statement withholds. The pods that they wait for free
+  // no capacity for this gang.
+  std::vector<const Reservation*> beside;
+  // Also wait for the pods that are not expected to end. That is for explaining, not for reserving.
+  bool waits_for_any_pod = false;
+};
+
+// Returns the reservation that the gang would have as a queue head, and changes nothing. The caller
+// opens the view of the cluster that it is planned in.
+std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
+                                               const StartQuestion& question, Time now);
 
 }  // namespace weft

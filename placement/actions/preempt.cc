@@ -15,11 +15,21 @@ constexpr Duration kStall = 10s;
 
 constexpr Backoff::Policy kAfterAbandoning{1s, 5min};
 constexpr Backoff::Policy kAfterEvictingInVain{10s, 5min};
+// A gang that is not to blame tries again at once. This many failures in a row have a cause that
+// other victims will not cure, such as a webhook that refuses every eviction.
+constexpr int kBlamelessRetries = 4;
 
 EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lead,
                              const QueueTree& tree) {
   const QueueId victims_queue = victim.entry.charge.scope.queue;
   const std::string& queue = tree[gang.queue].spec.name;
+  if (victim.spec.terms.scavenger) {
+    return {victims_queue == gang.queue ? "Preempted" : "Reclaimed",
+            fmt::format("Evicted to free capacity for {}, because this pod is scavenger work: it "
+                        "has weft.scheduler/preemptible: always.",
+                        describe(gang, lead)),
+            gang.key};
+  }
   if (victims_queue == gang.queue) {
     return {"Preempted",
             fmt::format("Evicted to free capacity for {}, which has priority {} in queue {}; this "
@@ -46,20 +56,13 @@ ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
 }
 
 bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
-  if (gang.evicted_in_vain_at == gang.generation) return false;
-  const std::vector<Pod*>& members = unmet.status.available();
-  if (!state_.settings().evictions ||
-      !std::ranges::all_of(members, [](const Pod* pod) { return pod->spec.may_preempt; })) {
-    gang.preemption_blocker.reset();
-    return false;
-  }
   const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand_of(unmet.ask), now);
   if (scopes.empty()) {
     gang.preemption_blocker.reset();
     gang.awaits_verdict = false;
     return false;
   }
-  Pod& lead = *members.front();
+  Pod& lead = *unmet.status.available().front();
   if (must_wait(gang, lead, now)) return false;
 
   using Search = FailedSearchCache::Search;
@@ -92,11 +95,13 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
   begin(gang, lead, std::move(selection->allocations), now);
-  if (gang.respects_head) {
-    reservations_.update(gang, [&](Reservation& own) {
-      own.reserved_for_head = reservations_.queue_head()->allocations;
-    });
-  }
+  reservations_.update(gang, [&, &respected = selection->respected](Reservation& own) {
+    own.respected = respected;
+    for (const Reservation* head : reservations_.list_heads(respected)) {
+      if (!head->keeps_capacity()) continue;
+      std::ranges::copy(head->allocations, std::back_inserter(own.reserved_for_heads));
+    }
+  });
   for (Gang* ended : selection->ended_gangs) {
     reservations_.release(*ended, Reservation::Kind::member);
     queue_.mark_changed(ended);
@@ -137,7 +142,7 @@ void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocat
                      .from = now,
                      .until = free_at + kTerminationSlack,
                      .lead = lead.uid()});
-  reservations_.mark_head_stale();
+  reservations_.mark_heads_stale([](const Reservation&) { return true; });
   progress_[&gang] = {.stalls_at = now + kStall, .generation = gang.generation};
 }
 
@@ -221,6 +226,8 @@ void Preempt::review(Gang& gang, Time now) {
   const bool is_bound = progress.has_bound || (lead != nullptr && lead->phase >= Phase::bound);
   if (is_bound && !gang.gate.is_open()) {
     gang.preemption_backoff.succeed();
+    gang.blameless_failures = 0;
+    gang.cleared_in_vain.clear();
     end(gang, now);
     return;
   }
@@ -231,7 +238,7 @@ void Preempt::review(Gang& gang, Time now) {
   const bool is_in_doubt = std::ranges::count(gang.members, Phase::binding, &Pod::phase) > 0;
   if (lead == nullptr || lead->gang != &gang ||
       (!is_in_doubt && status.find_obstacle(admission_.planner()))) {
-    abandon(gang, now);
+    abandon(gang, Fault::not_its_own, now);
     return;
   }
   // There is no ask while members are backing off, or while their last Bindings are in doubt.
@@ -245,8 +252,9 @@ void Preempt::review(Gang& gang, Time now) {
   if (fits && (now < until || is_evicting || is_in_doubt)) {
     progress.probes = {};
     if (now < until) gang.retry_at = std::min(gang.retry_at, until);
-  } else if (!progress.may_have_evicted || is_failure_certain(gang, *lead, now)) {
-    abandon(gang, now);
+  } else if (!progress.may_have_evicted || (!fits && has_lost_a_node(gang)) ||
+             is_failure_certain(gang, *lead, now)) {
+    abandon(gang, fits ? Fault::its_own : Fault::not_its_own, now);
   }
 }
 
@@ -284,7 +292,7 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
   const std::vector<Allocation>& reserved = reservation_of(gang).allocations;
   const Cluster& cluster = state_.cluster();
   Progress& progress = progress_.at(&gang);
-  const Statement view = selector_.view_after_departures(gang, now);
+  const Statement view = selector_.view_after_departures(gang, gang.respected, now);
   const auto fits_as_planned = [&] {
     Statement statement = state_.open_statement();
     for (std::size_t i = 0; i < reserved.size(); ++i) {
@@ -370,7 +378,7 @@ void Preempt::note_refusal(const std::string& for_gang, const Pod& victim, const
           ? fmt::format("The eviction of {} was refused: {}", victim.spec.ref.path(), error)
           : "The eviction of a pod of another namespace was refused."};
   evictor_.cancel_all(take_victims(*gang), now);
-  abandon(*gang, now);
+  abandon(*gang, Fault::not_its_own, now);
 }
 
 void Preempt::note_bound_member(const Gang& gang) {
@@ -406,17 +414,29 @@ void Preempt::cancel_victims(Gang& gang, Time now) {
                        progress_.at(&gang).has_evicted, now);
 }
 
-void Preempt::abandon(Gang& gang, Time now) {
+// A node that is gone or takes no more pods is proof of failure, however late the watch is.
+bool Preempt::has_lost_a_node(const Gang& gang) const {
+  return std::ranges::any_of(reservation_of(gang).allocations, [this](const Allocation& each) {
+    return !state_.cluster()[each.node].takes_pods();
+  });
+}
+
+void Preempt::abandon(Gang& gang, Fault fault, Time now) {
   const Progress& progress = progress_.at(&gang);
-  const bool was_in_vain = progress.has_evicted && progress.generation == gang.generation;
-  if (was_in_vain) {
-    gang.evicted_in_vain_at = gang.generation;
-    gang.preemption_blocker = gang.preemption_blocker.value_or(
-        Refusal{Reason::no_room,
-                "Not preempting again until its members change: pods were evicted for it, and it "
-                "still did not start."});
+  const bool is_to_blame = fault == Fault::its_own && progress.generation == gang.generation;
+  if (is_to_blame && progress.has_evicted) {
+    for (const Allocation& each : reservation_of(gang).allocations) {
+      gang.cleared_in_vain.insert(each.node);
+    }
+    gang.preemption_backoff.fail(kAfterEvictingInVain, now);
+    gang.preemption_blocker = {
+        Reason::no_room,
+        fmt::format(
+            "Not preempting again until {}: pods were evicted for it, and it still did not start.",
+            format_seconds(gang.preemption_backoff.until()))};
+  } else if (is_to_blame || ++gang.blameless_failures > kBlamelessRetries) {
+    gang.preemption_backoff.fail(kAfterAbandoning, now);
   }
-  gang.preemption_backoff.fail(was_in_vain ? kAfterEvictingInVain : kAfterAbandoning, now);
   end(gang, now);
 }
 

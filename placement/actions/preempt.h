@@ -69,6 +69,9 @@ class Preempt final : public GangAction {
     WatchProbes probes;
   };
 
+  // Whether a preemption failed because the gang did not use capacity that it could have used.
+  enum class Fault : std::uint8_t { its_own, not_its_own };
+
   bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
   bool must_wait(Gang& gang, const Pod& lead, Time now) const;
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
@@ -85,7 +88,8 @@ class Preempt final : public GangAction {
 
   std::vector<Pod*> take_victims(Gang& gang);
   void cancel_victims(Gang& gang, Time now);
-  void abandon(Gang& gang, Time now);
+  bool has_lost_a_node(const Gang& gang) const;
+  void abandon(Gang& gang, Fault fault, Time now);
   void end(Gang& gang, Time now);
 
   const Reservation& reservation_of(const Gang& gang) const {

@@ -52,7 +52,8 @@ void list_slots(const Node& node, NodeId id, const Accounting& accounting, const
 
 std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const Network& network,
                                                    const Accounting& accounting,
-                                                   const GangAsk& gang) {
+                                                   const GangAsk& gang,
+                                                   const std::set<NodeId>& reserved) {
   if (accounting.count_pods() <= kPodsSearchedInFull || !gang.peers.empty()) return std::nullopt;
   const Shape shape = sort_into_shapes(gang).front();
   const auto needed = static_cast<std::size_t>(shape.count());
@@ -63,8 +64,10 @@ std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const
     std::vector<Slot> slots;
     for (auto [leaf, end] = network.under(domain, network.node_depth()); leaf < end; ++leaf) {
       const auto id = static_cast<NodeId>(network[leaf].host);
-      if (!shape.may_use(id) || !could_ever_hold(cluster[id], *shape.request)) continue;
-      list_slots(cluster[id], id, accounting, shape, slots);
+      if (shape.may_use(id) && !reserved.contains(id) &&
+          could_ever_hold(cluster[id], *shape.request)) {
+        list_slots(cluster[id], id, accounting, shape, slots);
+      }
     }
     if (slots.size() < needed) continue;
     const std::size_t kept = std::min(slots.size(), 2 * gang.members.size() + kSpareSlots);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "placement/search/ask.h"
@@ -12,9 +13,10 @@
 namespace weft {
 
 // Returns nullopt, meaning that all nodes should be searched, if the cluster is small or the gang
-// already occupies some nodes.
+// already occupies some nodes. The `reserved` nodes are left out.
 std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const Network& network,
                                                    const Accounting& accounting,
-                                                   const GangAsk& gang);
+                                                   const GangAsk& gang,
+                                                   const std::set<NodeId>& reserved);
 
 }  // namespace weft

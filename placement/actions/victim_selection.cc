@@ -4,42 +4,22 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "placement/actions/anti_affinity.h"
-#include "placement/actions/candidates.h"
+#include "placement/actions/preemption_blockers.h"
 
 namespace weft {
 namespace {
-
-// After a failed preemption, the reason for that failure is reported for this long.
-constexpr Duration kFailureIsRecent = 10s;
 
 bool is_as_good_as_gone(const Pod& departing, const Gang& preemptor, Time now) {
   return departing.is_leaving(now) || departing.gang == &preemptor;
 }
 
-// A demand names no GPU model yet, so a guarantee of models alone would seem to cover any demand.
-bool is_plainly_within_guarantee(const QuotaScope& scope, const Amounts& demand,
-                                 const Accounts& accounts) {
-  const std::int64_t gpus = accounts.use(scope.within)[kGpu] + demand[kGpu];
-  return accounts.stays_within_guarantee(scope, demand) &&
-         gpus <= gpus_in(accounts.guarantee(scope.within));
-}
-
-// The guarantees under which the gang might reclaim, from its own queue's upward. A queue that has
-// used up its guarantee of GPUs in general can still reclaim the models that it is guaranteed.
-std::vector<QuotaScope> list_guarantees(const Gang& gang, const Amounts& demand,
-                                        const Accounts& accounts) {
-  std::vector<QuotaScope> scopes;
-  for (const QueueId within : accounts.tree()[gang.queue].path) {
-    if (!accounts.has_guarantee_for(within, demand)) continue;
-    QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};
-    scopes.push_back(scope);
-    if (!scope.by_gpus || accounts.stays_within_guarantee(scope, demand)) continue;
-    scope.by_model = true;
-    scopes.push_back(scope);
-  }
-  return scopes;
+// Whether the demand would exceed the guarantee on some kind of GPU that the gang could get.
+bool may_exceed(const QuotaScope& scope, const Gang& gang, const Amounts& demand,
+                const Accounts& accounts) {
+  return std::ranges::any_of(gang.gpu_kinds, [&](const Dimensions& kind) {
+    return !accounts.stays_within_guarantee(scope, demand, std::span(&kind, 1));
+  });
 }
 
 // A queue that borrows much does not evict itself down to its guarantee for one small gang.
@@ -51,38 +31,22 @@ std::optional<VictimSet> find_proportionate_victims(Admission& admission, const 
   return is_excessive ? std::nullopt : chosen;
 }
 
-// Names the PodDisruptionBudget that forbids evicting `chosen`.
-std::string describe_pdb_in_the_way(const EvictionCandidates& listed, const VictimSet& chosen,
-                                    const PdbTracker& pdbs, std::string_view own_ns, Time now) {
-  std::map<std::size_t, int> needed;
-  for (const std::size_t index : chosen.candidates) {
-    for (const Pod* pod : listed.candidates[index].pods) {
-      if (!pod->spec.terminating && pdbs.covering(pod->spec).size() > 1) {
-        return "A pod in its way is covered by more than one PodDisruptionBudget, so the API "
-               "server would refuse to evict it.";
-      }
-    }
-    for (const std::size_t pdb : listed.candidates[index].pdbs) ++needed[pdb];
-  }
-  for (const auto& [index, count] : needed) {
-    const PdbSpec& pdb = *listed.pdbs[index];
-    if (const int allowed = pdbs.allowed(pdb, now); allowed < count) {
-      return fmt::format("{} allows {}, and freeing the capacity would take {}.",
-                         pdb.ns == own_ns
-                             ? fmt::format("PodDisruptionBudget {}/{}", pdb.ns, pdb.name)
-                             : "A PodDisruptionBudget of another namespace",
-                         count_of(allowed, "disruption"), count_of(count, "disruption"));
-    }
-  }
-  return "PodDisruptionBudgets do not allow the evictions that would free the capacity.";
+// The evictions that are likeliest to fail go first. Then elastic members go before the rest of
+// their gangs, and small victims before large ones, so that each one's queue is still borrowing.
+auto eviction_order(const Candidate& victim) {
+  const bool was_refused = std::ranges::any_of(victim.pods, &Pod::refusals);
+  const bool is_elastic = victim.price.rank[1] == 0;
+  return std::tuple(!was_refused, victim.pdbs.empty(),
+                    is_elastic ? 0 : victim.charge.amounts[kGpu]);
 }
 
-VictimSelector::Selection make_selection(const EvictionCandidates& listed, VictimSet chosen) {
-  // Pods under a PodDisruptionBudget go first, since their evictions are the likeliest to fail.
+VictimSelector::Selection make_selection(const EvictionCandidates& listed, VictimSet chosen,
+                                         const HeadSet& respected) {
   std::ranges::sort(chosen.candidates, {}, [&](std::size_t index) {
-    return std::pair(listed.candidates[index].pdbs.empty(), index);
+    return std::pair(eviction_order(listed.candidates[index]), index);
   });
-  VictimSelector::Selection selection{.allocations = std::move(chosen.placement)};
+  VictimSelector::Selection selection{.allocations = std::move(chosen.placement),
+                                      .respected = respected};
   for (const std::size_t index : chosen.candidates) {
     const std::vector<Pod*>& pods = listed.candidates[index].pods;
     selection.victims.insert(selection.victims.end(), pods.begin(), pods.end());
@@ -95,7 +59,7 @@ VictimSelector::Selection make_selection(const EvictionCandidates& listed, Victi
 
 std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amounts& demand,
                                                     Time now) {
-  if (!state_.settings().evictions) return {};
+  if (!gang.may_evict(state_.settings())) return {};
   const Accounting& accounting = state_.accounting();
   const Accounts& accounts = accounting.accounts();
   Statement after_departures = state_.open_statement();
@@ -107,17 +71,17 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
   const std::optional<Charge> own_victims = accounting.sum_lower(gang.queue, gang.priority());
   std::vector<QuotaScope> scopes;
   std::vector<QuotaScope> at_own_cost;
-  if (own_victims) at_own_cost.push_back(gang.scope());
-  for (QuotaScope scope : list_guarantees(gang, demand, accounts)) {
-    const bool is_within = accounts.stays_within_guarantee(scope, demand);
-    if (is_within) scopes.push_back(scope);
-    // A demand names no GPU model yet, so it may still exceed the guarantee of the one it gets.
-    const bool may_exceed = !is_within || accounts.exceeds_some_model(scope.within, demand);
-    if (!own_victims || !may_exceed) continue;
+  if (own_victims || accounting.has_scavengers()) at_own_cost.push_back(gang.scope());
+  for (const QueueId within : accounts.tree()[gang.queue].path) {
+    if (!accounts.has_guarantee_for(within, demand)) continue;
+    QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};
+    if (accounts.stays_within_guarantee(scope, demand, gang.gpu_kinds)) scopes.push_back(scope);
+    if (!own_victims || !may_exceed(scope, gang, demand, accounts)) continue;
     Statement at_best = state_.open_statement();
     at_best.refund(*own_victims);
     scope.may_shrink = true;
-    if (accounts.stays_within_guarantee(scope, demand)) at_own_cost.push_back(scope);
+    if (accounts.stays_within_guarantee(scope, demand, gang.gpu_kinds))
+      at_own_cost.push_back(scope);
   }
   scopes.insert(scopes.end(), at_own_cost.begin(), at_own_cost.end());
   return scopes;
@@ -128,54 +92,101 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangStatus
                                               Time now) {
   std::vector<std::vector<NodeId>> repelled;
   exclude_repelled_nodes(ask, status, repelled);
-  const Statement view = view_after_departures(gang, now);
-  const PdbTracker& pdbs = state_.pdbs();
   if (!could_fit_if_empty(state_.cluster(), ask)) return {};
-  if (!pdbs.are_known) {
+  if (!state_.pdbs().are_known) {
     return {.blocker = Refusal{Reason::disruption_budget,
                                "Not preempting: weft may not list PodDisruptionBudgets."}};
   }
 
-  Result result;
-  for (const QuotaScope& scope : scopes) {
-    const EvictionCandidates listed = list_for_eviction(state_, reservations_, gang, scope, now);
-    VictimAsk question{ask, scope, listed.candidates};
-    for (const PdbSpec* pdb : listed.pdbs) {
-      question.disruptions_allowed.push_back(pdbs.allowed(*pdb, now));
-    }
-    if (auto chosen = find_proportionate_victims(admission_, question)) {
-      return {.selection = make_selection(listed, *std::move(chosen)), .retry_at = result.retry_at};
-    }
-
-    result.retry_at = std::min(result.retry_at, listed.more_at);
-    std::ranges::fill(question.disruptions_allowed, std::numeric_limits<int>::max());
-    if (const auto ignoring_pdbs =
-            listed.pdbs.empty() ? std::nullopt : find_proportionate_victims(admission_, question)) {
-      const std::string& own_ns = gang.members.front()->spec.ref.ns;
-      result.blocker = {Reason::disruption_budget,
-                        describe_pdb_in_the_way(listed, *ignoring_pdbs, pdbs, own_ns, now)};
-    } else if (listed.more_at != kNever && !result.blocker) {
-      const bool has_just_failed =
-          gang.preemption_blocker && now < gang.preemption_backoff.until() + kFailureIsRecent;
-      result.blocker =
-          has_just_failed
-              ? *gang.preemption_blocker
-              : Refusal{Reason::no_room,
-                        "Not preempting: the pods in its way are not yet past their minRuntime."};
-    } else if (scope.within != kNoQueue && !result.blocker &&
-               is_plainly_within_guarantee(scope, demand_of(ask), state_.accounting().accounts())) {
-      result.blocker = {
-          Reason::no_room,
-          fmt::format("It is within the guarantee of queue {}, but no eviction would free enough "
-                      "capacity without taking another queue below its own guarantee.",
-                      state_.accounting().tree()[scope.within].spec.name)};
-    }
-  }
+  Search search{gang, ask, scopes, gang.respected, now, !gang.cleared_in_vain.empty()};
+  Outcome outcome = run(search);
+  if (!outcome.chosen && std::exchange(search.spares_failed_nodes, false)) outcome = run(search);
+  Result result{.retry_at = outcome.more_at};
+  result.selection = outcome.chosen
+                         ? make_selection(outcome.listed, *outcome.chosen, search.respected)
+                         : reclaim_past_own_queue(search);
+  if (!result.selection) result.blocker = find_blocker(search, outcome);
   return result;
 }
 
-Statement VictimSelector::view_after_departures(const Gang& gang, Time now) {
-  Statement view = reservations_.future_view_for(gang, gang.respects_head, now);
+VictimSelector::Outcome VictimSelector::run(const Search& search) {
+  const Statement view = view_after_departures(search.gang, search.respected, search.now);
+  EvictionRules rules{.respected = reservations_.list_heads(search.respected),
+                      .ignores_protection = search.ignores_protection};
+  if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
+  Outcome outcome;
+  for (const QuotaScope& scope : search.scopes) {
+    rules.scope = scope;
+    outcome.listed = list_for_eviction(state_, reservations_, search.gang, rules, search.now);
+    const EvictionCandidates& listed = outcome.listed;
+    VictimAsk question{search.ask, scope, listed.candidates};
+    for (const PdbSpec* pdb : listed.pdbs) {
+      question.disruptions_allowed.push_back(search.ignores_pdbs
+                                                 ? std::numeric_limits<int>::max()
+                                                 : state_.pdbs().allowed(*pdb, search.now));
+    }
+    outcome.chosen = find_proportionate_victims(admission_, question);
+    if (outcome.chosen) break;
+    outcome.has_candidates |= !listed.candidates.empty();
+    outcome.has_pdbs |= !listed.pdbs.empty();
+    outcome.more_at = std::min(outcome.more_at, listed.more_at);
+  }
+  return outcome;
+}
+
+// A gang that waits to borrow must not keep its own queue from reclaiming its guarantee, until it
+// has waited maxWait.
+std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_own_queue(Search search) {
+  const auto reclaims = [](const QuotaScope& each) {
+    return each.within != kNoQueue && !each.may_shrink;
+  };
+  search.scopes = {search.scopes.begin(), std::ranges::find_if_not(search.scopes, reclaims)};
+  for (const Reservation* head : reservations_.list_heads(search.respected)) {
+    if (!head->is_firm && !head->is_guaranteed)
+      search.respected.erase(head->owner->sort_key.arrival);
+  }
+  if (search.scopes.empty() || search.respected == search.gang.respected) return std::nullopt;
+  const Outcome outcome = run(search);
+  const auto is_borrower = [&](std::size_t index) {
+    return outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
+  };
+  if (!outcome.chosen || std::ranges::none_of(outcome.chosen->candidates, is_borrower)) {
+    return std::nullopt;
+  }
+  return make_selection(outcome.listed, *outcome.chosen, search.respected);
+}
+
+// Relaxes one rule after another. The rule that blocks the gang is the one that makes a difference.
+std::optional<Refusal> VictimSelector::find_blocker(Search search, const Outcome& failed) {
+  const Gang& gang = search.gang;
+  search.ignores_pdbs = true;
+  if (const Outcome outcome = failed.has_pdbs ? run(search) : Outcome(); outcome.chosen) {
+    return describe_pdb_blocker(gang, outcome.listed, *outcome.chosen, state_.pdbs(), search.now);
+  }
+  search.ignores_protection = true;
+  if (const Outcome outcome = failed.more_at != kNever ? run(search) : Outcome(); outcome.chosen) {
+    return describe_protection(gang, outcome.listed, *outcome.chosen, state_.accounting().tree(),
+                               search.now);
+  }
+  const QuotaScope& first = search.scopes.front();
+  const bool is_guaranteed = first.within != kNoQueue && !first.may_shrink;
+  if ((failed.has_candidates || is_guaranteed) && !std::exchange(search.respected, {}).empty()) {
+    const Outcome outcome = run(search);
+    // If it needs no victims, the Explainer names the reservation.
+    if (outcome.chosen && outcome.chosen->candidates.empty()) return std::nullopt;
+    if (outcome.chosen) {
+      return Refusal{Reason::no_room,
+                     "Not preempting: the capacity that it could free is reserved for a workload "
+                     "ahead of it."};
+    }
+  }
+  return is_guaranteed ? std::optional(describe_unmet_guarantee(gang, first, state_))
+                       : std::nullopt;
+}
+
+Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet& respected,
+                                                Time now) {
+  Statement view = reservations_.future_view_for(gang, respected, now);
   for (const auto& [arrival, pod] : state_.accounting().departing()) {
     if (!is_as_good_as_gone(*pod, gang, now)) continue;
     view.release(*pod->allocation);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/actions/candidates.h"
 #include "placement/search/admission.h"
 #include "placement/state/gang_status.h"
 
@@ -16,6 +17,7 @@ class VictimSelector {
     std::vector<Allocation> allocations;  // Where the gang goes once the victims are gone.
     std::vector<Pod*> victims;            // In the order of their eviction.
     std::vector<Gang*> ended_gangs;       // The gangs that are evicted whole.
+    HeadSet respected;                    // The queue heads that it leaves room for.
   };
 
   struct Result {
@@ -37,9 +39,31 @@ class VictimSelector {
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
-  Statement view_after_departures(const Gang& gang, Time now);
+  Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now);
 
  private:
+  // One search under each scope in turn, with some of the rules relaxed.
+  struct Search {
+    const Gang& gang;
+    const GangAsk& ask;
+    std::span<const QuotaScope> scopes;
+    HeadSet respected;
+    Time now;
+    bool spares_failed_nodes = false;
+    bool ignores_pdbs = false;
+    bool ignores_protection = false;
+  };
+  struct Outcome {
+    std::optional<VictimSet> chosen;
+    EvictionCandidates listed;    // What `chosen` indexes.
+    bool has_candidates = false;  // These three cover every scope that was tried.
+    bool has_pdbs = false;
+    Time more_at = kNever;
+  };
+
+  Outcome run(const Search& search);
+  std::optional<Selection> reclaim_past_own_queue(Search search);
+  std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
   void exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
                               std::vector<std::vector<NodeId>>& storage) const;
 

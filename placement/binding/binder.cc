@@ -127,8 +127,9 @@ void Binder::admit_from_gate(Gang& gang, Time now) {
     Pod& pod = *state_.find_pod(uid);
     const QueueSpec& queue = state_.queue_of(gang);
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
-    pod.granted = {queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible,
-                   pod.runtime_in(queue), now};
+    pod.granted = {
+        queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible, pod.runtime_in(queue),
+        now,        pod.spec.terms.scavenger};
     pod.writer.bind(make_decision(pod, now));
     reconciler_.set_phase(pod, Phase::binding);
     reconciler_.reconcile(pod, now);

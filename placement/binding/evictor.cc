@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kStatusLag = 10s;
 // A persistent eviction is tried again within a minute, which renews this.
 constexpr Duration kRefusalLasts = 2min;
+// A pod whose eviction was refused is no victim for a time, which doubles up to this.
+constexpr Duration kLongestRefusal = 5min;
 
 bool is_below_minimum(const Gang& gang) {
   int minimum = 0;
@@ -72,7 +74,8 @@ bool Evictor::confirm(Pod& victim, Time now) {
 bool Evictor::note_refusal(Pod& victim, const std::string& error, Time now) {
   const bool persists = victim.writer.is_evicting();
   const bool is_first = victim.refused_until < now;
-  victim.refused_until = now + (persists ? kRefusalLasts : kStatusLag);
+  victim.refused_until =
+      now + (persists ? kRefusalLasts : backoff(victim.refusals++, kStatusLag, kLongestRefusal));
   if (!persists) {
     cancel(victim, now);
     return true;
@@ -84,7 +87,8 @@ bool Evictor::note_refusal(Pod& victim, const std::string& error, Time now) {
         victim.spec.ref, "EvictionRefused",
         fmt::format("The eviction of this pod ({}) was refused, and will be tried again: {}",
                     victim.eviction.cause.reason, error));
-    reservations_.mark_head_stale();
+    reservations_.mark_heads_stale(
+        [&](const Reservation& head) { return head.counts_on(victim, now); });
   }
   return false;
 }

@@ -35,12 +35,24 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
   } else if (pod.waits()) {
     wake_at(pod.rejection_backoff.until());
     if (pod.pause) wake_at(pod.pause_backoff.until());
-  } else if (pod.phase == Phase::bound && !pod.is_victim()) {
-    next = std::max(pod.runtime_check_at, now + 1ms);
+  } else if (pod.phase == Phase::bound) {
+    if (!pod.is_victim()) next = std::max(pod.runtime_check_at, now + 1ms);
+    review_termination(pod, now);
+    if (pod.spec.gone_by) wake_at(*pod.spec.gone_by + Pod::kOverdue + 1ms);
   }
   if (auto write = pod.writer.next(pod.spec.ref, now)) outbox_.add(*std::move(write));
   wake_at(pod.writer.retry_at());
   timers_.set(&pod, next);
+}
+
+// A stuck pod stops counting against its queue's quota, and no one can wait for it any more.
+void PodReconciler::review_termination(Pod& pod, Time now) {
+  if (!pod.spec.ours || pod.entry.is_stuck || !pod.is_stuck(now)) return;
+  state_.accounting().update(pod);
+  state_.cluster().note_gain();
+  queue_.mark_changed(pod.gang);
+  reservations_.mark_heads_stale(
+      [&](const Reservation& head) { return head.awaited.contains(pod.arrival); });
 }
 
 void PodReconciler::expire_hold(Pod& pod, Time now) {

@@ -62,6 +62,7 @@ class PodReconciler {
   Time inherited_until() const { return inherited_.empty() ? Time() : inherited_until_; }
 
  private:
+  void review_termination(Pod& pod, Time now);
   void expire_hold(Pod& pod, Time now);
   void expire_backoffs(Pod& pod, Time now);
   std::vector<Pod*> find_late_pods(Pod& pod) const;

@@ -31,7 +31,7 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
 
 void Cluster::remove_node(NodeId id) {
   Node& node = change(id);
-  last_topology_change_ = stamp_;
+  last_topology_change_ = last_node_change_ = stamp_;
   node = {.usage = std::move(node.usage), .spec = {.name = std::move(node.spec.name)}};
   forget_if_unused(id);
 }
@@ -87,7 +87,7 @@ void Cluster::resolve(Node& node) {
     choosers_[facts] = std::make_shared<DeviceChooser>(facts);
   }
   node.devices = choosers_[facts];
-  last_gain_ = stamp_;
+  last_gain_ = last_node_change_ = stamp_;
 }
 
 void Cluster::forget_if_unused(NodeId id) {
@@ -119,6 +119,12 @@ void Trial::release(const Allocation& allocation) {
   cluster_.change(allocation.node).usage.remove(allocation);
   cluster_.last_gain_ = cluster_.stamp_;
   cluster_.steps_.push_back({allocation, false});
+}
+
+void Trial::take_back(const Allocation& allocation) {
+  const Stamp last_gain = cluster_.last_gain_;
+  release(allocation);
+  cluster_.last_gain_ = last_gain;
 }
 
 void Trial::keep() {

@@ -54,6 +54,8 @@ class Cluster {
   Stamp last_gain() const { return last_gain_; }
   // The stamp of the last change to the set of nodes, to their labels or cards, or to the settings.
   Stamp last_topology_change() const { return last_topology_change_; }
+  // The stamp of the last change to any node's spec, or to the settings.
+  Stamp last_node_change() const { return last_node_change_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
 
@@ -77,6 +79,7 @@ class Cluster {
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
   Stamp last_topology_change_ = 0;
+  Stamp last_node_change_ = 0;
   std::vector<Step> steps_;  // The undo log of the open trials.
   int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
@@ -95,6 +98,8 @@ class [[nodiscard]] Trial {
 
   void allocate(const Allocation& allocation);
   void release(const Allocation& allocation);
+  // The same without advancing `last_gain`, for an allocation that this trial has made.
+  void take_back(const Allocation& allocation);
 
   // Both of these end the trial.
   void keep();

@@ -13,7 +13,7 @@ double in_units(Dimension dimension, std::int64_t amount) {
 std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, QueueId queue) {
   std::vector<QueueStats::Resource> resources;
 
-  Bounds guarantee = accounts.guarantee(queue);
+  Bounds guarantee = accounts.tree()[queue].guarantee;
   if (gpus_in(guarantee) > 0) guarantee[kGpu] = gpus_in(guarantee);
   for (Dimension each = 0; each < accounts.tree().dimensions(); ++each) {
     const std::optional<std::int64_t> limit = accounts.limit(queue, each);
@@ -24,7 +24,8 @@ std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, Queue
     constexpr std::array kNames = {"gpu", "cpu", "memory"};
     resources.push_back(
         {each < kFirstModel ? kNames.at(each) : "gpu/" + accounts.tree().model(each),
-         in_units(each, accounts.use(queue)[each]), stated(guarantee[each]), stated(limit)});
+         in_units(each, accounts.use(queue)[each] + accounts.use_of_limit_only(queue)[each]),
+         stated(guarantee[each]), stated(limit)});
   }
   return resources;
 }
@@ -67,6 +68,8 @@ std::vector<QueueStats> count_queues(const State& state) {
     if (path.size() > 1) queue.parent = path[path.size() - 2];
     queue.weight = tree[id].spec.weight;
     queue.resources = list_resources(accounts, id);
+    queue.borrowed_gpus =
+        to_gpus(accounts.guarantee_use(id).borrowed() + accounts.use_of_limit_only(id)[kGpu]);
     queue.recently_borrowed_gpu_hours = recent[queue.name];
   }
   return queues;
@@ -146,8 +149,8 @@ ClusterStats take_stats(const State& state, const Reservations& reservations,
   ClusterStats stats{.guarantees_are_shrunk = !state.guarantee_warning().empty(),
                      .queues = count_queues(state)};
   count_nodes(state, planner, stats);
-  if (const Reservation* head = reservations.queue_head()) {
-    for (const Allocation& each : head->allocations) stats.reserved_gpus += each.resources.gpus;
+  for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
+    if (head.keeps_gpus_idle()) stats.reserved_gpus += to_gpus(head.charge.amounts[kGpu]);
   }
   for (const auto& [uid, pod] : state.pods()) {
     stats.held_pods += pod.holds() ? 1 : 0;

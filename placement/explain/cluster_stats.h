@@ -49,6 +49,7 @@ struct QueueStats {
   int waiting_pods = 0;
   double waiting_gpus = 0;  // This and the next count only pods that waiting can help.
   Duration oldest_wait{};
+  double borrowed_gpus = 0;
   double recently_borrowed_gpu_hours = 0;
   double cost_per_hour = 0;
   double watts = 0;
@@ -60,7 +61,7 @@ struct ClusterStats {
   std::int64_t free_gpus = 0;
   std::int64_t held_pods = 0;
   std::int64_t pods_at_gate = 0;
-  std::int64_t reserved_gpus = 0;
+  double reserved_gpus = 0;
   bool guarantees_are_shrunk = false;
   std::map<Reason, std::int64_t> waiting_pods;
   std::map<Reason, double> waiting_gpus;

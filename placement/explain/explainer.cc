@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "placement/explain/gang_reasons.h"
+#include "placement/explain/quota_reasons.h"
 
 namespace weft {
 namespace {
@@ -18,13 +19,6 @@ Time quiet_until(const Gang& gang, const GangStatus& status) {
   const bool is_incomplete =
       status.not_ready_reason() && status.not_ready_reason()->reason == Reason::gang_incomplete;
   return std::max(gang.owner_expected_until(), is_incomplete ? gang.last_joined + kBurst : Time());
-}
-
-// Someone who may read the Events of one namespace learns no names from another.
-std::string describe_to(const Gang& reader, const Gang& gang) {
-  const Pod& member = *gang.members.front();
-  if (member.spec.ref.ns == reader.members.front()->spec.ref.ns) return describe(gang, member);
-  return fmt::format("a {} of another namespace", gang.name.empty() ? "pod" : "gang");
 }
 
 // For a gang with too few members that can be placed now.
@@ -59,7 +53,7 @@ Time Explainer::report(Gang& gang, const GangStatus& status, Time now) {
     if (pod.pause) return pod.pause->why;
     if (!shared) {
       expire_cache(now);
-      shared = answer({gang, status, gang.respects_head, /*may_use_cache=*/true});
+      shared = answer({gang, status, gang.respected, /*may_use_cache=*/true});
     }
     return *shared;
   };
@@ -78,8 +72,8 @@ Time Explainer::report(Gang& gang, const GangStatus& status, Time now) {
   return review_at;
 }
 
-Refusal Explainer::explain(const Gang& gang, const GangStatus& status, bool respects_head) {
-  return answer({gang, status, respects_head});
+Refusal Explainer::explain(const Gang& gang, const GangStatus& status, const HeadSet& respected) {
+  return answer({gang, status, respected});
 }
 
 Refusal Explainer::answer(const Question& question) {
@@ -96,13 +90,17 @@ Refusal Explainer::answer(const Question& question) {
   if (gang.preemption_blocker && refusal.reason != Reason::never_fits) {
     if (gang.is_blocked_by_pdb()) refusal.reason = Reason::disruption_budget;
     refusal.detail += ' ' + gang.preemption_blocker->detail;
+  } else if (refusal.reason == Reason::no_room) {
+    refusal.detail += describe_used_guarantee(gang, state_);
   }
   const auto is_reconfiguring = [](const Node& node) { return node.sharing.is_reconfiguring; };
   if (refusal.reason == Reason::never_fits && mig_.has_requests() &&
       std::ranges::any_of(state_.cluster().nodes(), is_reconfiguring)) {
     refusal.detail += " A MIG reconfiguration is under way, which may change that.";
   }
-  refusal.detail += describe_queue_head(gang);
+  if (const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head)) {
+    refusal.detail += describe_own_reservation(*head, state_.settings());
+  }
   return refusal;
 }
 
@@ -161,49 +159,16 @@ void Explainer::expire_cache(Time now) {
 
 // Nothing is withheld outside a round, so if the gang fits now, a reservation is what stopped it.
 std::optional<Refusal> Explainer::explain_reserved(const Question& question, const GangAsk& ask) {
-  const Reservation* head = question.respects_head ? reservations_.queue_head() : nullptr;
-  if (head != nullptr && head->owner->members.empty()) head = nullptr;
-  auto preemptions = reservations_.all(Reservation::Kind::preemption);
-  if (head == nullptr && preemptions.empty()) return std::nullopt;
+  std::vector<const Reservation*> others = reservations_.list_heads(question.respected);
+  for (const Reservation& each : reservations_.all(Reservation::Kind::preemption)) {
+    others.insert(others.begin(), &each);
+  }
+  std::erase_if(others, [](const Reservation* each) { return each->owner->members.empty(); });
+  if (others.empty()) return std::nullopt;
   const Statement probe(admission_.cluster(), admission_.accounts());
   const auto allocations = admission_.place(ask, question.gang.scope());
   if (!allocations) return std::nullopt;
-
-  const auto reserved_for = [&](const Reservation& reservation, const std::string& which) {
-    const std::int64_t gpu_parts = amounts_of(state_.cluster(), *allocations)[kGpu];
-    return Refusal{Reason::reserved,
-                   fmt::format("Asks for {}; the free capacity is reserved for {}, {}",
-                               state_.accounting().tree().describe(kGpu, gpu_parts),
-                               describe_to(question.gang, *reservation.owner), which)};
-  };
-  for (const Reservation& preemption : preemptions) {
-    if (preemption.owner->members.empty()) continue;
-    if (head != nullptr && !preemption.is_on(allocations->front().node)) continue;
-    return reserved_for(preemption, "for which pods are being evicted.");
-  }
-  if (head == nullptr) return std::nullopt;
-  if (head->from == kNever) return reserved_for(*head, "which is at the head of the queue.");
-  return reserved_for(
-      *head, fmt::format("which is at the head of the queue and expected to start by {}. A pod "
-                         "whose weft.scheduler/max-runtime and grace period end by then may use "
-                         "that capacity.",
-                         format_seconds(head->from)));
-}
-
-std::string Explainer::describe_queue_head(const Gang& gang) const {
-  const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head);
-  if (head == nullptr) return "";
-  if (head->allocations.empty()) {
-    if (state_.settings().reservation_timeout == 0s) return "";
-    return fmt::format(
-        " It is at the head of the queue, but its reservation gained no capacity and has lapsed "
-        "until {}.",
-        format_seconds(gang.reservation_backoff.until()));
-  }
-  return " It is at the head of the queue, and capacity is reserved for it; " +
-         (head->from == kNever
-              ? "its start is not known, since pods that it waits for state no max-runtime."
-              : fmt::format("it is expected to start by {}.", format_seconds(head->from)));
+  return describe_reserved(question.gang, *allocations, others, state_);
 }
 
 // The GPUs that other gangs hold or have reserved for members, on nodes that could take `request`.

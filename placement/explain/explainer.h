@@ -26,13 +26,13 @@ class Explainer {
   Time report(Gang& gang, const GangStatus& status, Time now);
 
   // The reason as of this moment. This changes nothing.
-  Refusal explain(const Gang& gang, const GangStatus& status, bool respects_head);
+  Refusal explain(const Gang& gang, const GangStatus& status, const HeadSet& respected);
 
  private:
   struct Question {
     const Gang& gang;
     const GangStatus& status;
-    bool respects_head = false;
+    const HeadSet& respected;
     bool may_use_cache = false;
   };
 
@@ -46,7 +46,6 @@ class Explainer {
   Refusal explain_nodes(const GangAsk& ask, bool may_use_cache);
   std::optional<Refusal> explain_reserved(const Question& question, const GangAsk& ask);
   Refusal explain_preemption(const Reservation& preemption) const;
-  std::string describe_queue_head(const Gang& gang) const;
   std::int64_t count_gpus_set_aside(const Gang& gang, const Request& request) const;
   void expire_cache(Time now);
 

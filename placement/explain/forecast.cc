@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "placement/actions/earliest_start.h"
+#include "placement/actions/queue_heads.h"
 
 namespace weft {
 namespace {
@@ -16,11 +17,7 @@ bool is_helped_by_waiting(const Gang& gang) {
 
 Forecast Forecaster::forecast(Gang& gang, Time now) {
   const GangStatus status(gang, reservations_);
-  const Reservation* head = reservations_.queue_head();
-  const bool is_head = reservations_.is_queue_head(gang);
-  const bool respects_head =
-      head != nullptr && !is_head && head->is_delayed_by(status.longest_stay(state_), now);
-  Forecast forecast{.why = explainer_.explain(gang, status, respects_head)};
+  Forecast forecast{.why = explainer_.explain(gang, status, list_respected(gang, status, now))};
   const std::optional<GangAsk> ask =
       status.find_obstacle(admission_.planner()) ? std::nullopt : status.ask_for_next();
   if (!ask || !is_cured_by_waiting(forecast.why.reason)) return forecast;
@@ -28,26 +25,56 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
   add_position(gang, forecast);
   if (const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption)) {
     add_victims(*preemption, forecast, now);
-  } else if (is_head) {
+  } else if (const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head)) {
     add_awaited(*head, forecast);
-    forecast.is_reserved = !head->allocations.empty();
-  } else if (const auto wait =
-                 find_earliest_start(state_, reservations_, admission_, gang, *ask, now)) {
-    // This says when there will be capacity, whichever gang then takes it.
-    add_awaited(*wait, forecast);
+    forecast.is_reserved = head->keeps_gpus_idle();
+  } else {
+    add_earliest_start(gang, *ask, forecast, now);
   }
   return forecast;
 }
 
-// The queue head comes first, since the gangs that sort before it cannot use their position.
+HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, Time now) const {
+  const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
+  Cycle cycle{.now = now};
+  FairOrder order(state_.accounting().accounts(), queue_.waiting());
+  for (const Gang* each = order.next(); each != nullptr && each != &gang; each = order.next()) {
+    if (reservations_.is_queue_head(*each)) cycle.heads.push_back({each});
+  }
+  const HeadsAhead heads =
+      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
+  return list_delayed(heads.binding, status.longest_stay(state_), now);
+}
+
+// This says when there will be capacity, whichever gang then takes it.
+void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now) {
+  const auto search_in = [&](const Statement& /*view*/) {
+    return find_earliest_start(state_, admission_,
+                               {.gang = gang, .ask = ask, .waits_for_any_pod = true}, now);
+  };
+  if (const auto wait = search_in(reservations_.future_view_for(gang, {}, now))) {
+    add_awaited(*wait, forecast);
+  } else if (search_in(reservations_.view_without_reservations())) {
+    forecast.obstacle = Forecast::Obstacle::reservations;
+  } else {
+    const bool is_over_quota = forecast.why.reason == Reason::over_quota;
+    forecast.obstacle = is_over_quota ? Forecast::Obstacle::quota : Forecast::Obstacle::nodes;
+  }
+}
+
+// The queue heads come first, since the other gangs that sort before them cannot use their
+// position.
 void Forecaster::add_position(const Gang& gang, Forecast& forecast) const {
-  if (reservations_.queue_head() != nullptr) forecast.queue_position = forecast.queue_length = 1;
+  std::vector<const Gang*> line;
   FairOrder order(state_.accounting().accounts(), queue_.waiting());
   while (const Gang* each = order.next()) {
-    if (reservations_.is_queue_head(*each)) continue;
-    if (each == &gang || is_helped_by_waiting(*each)) ++forecast.queue_length;
-    if (each == &gang) forecast.queue_position = forecast.queue_length;
+    if (each == &gang || is_helped_by_waiting(*each)) line.push_back(each);
   }
+  std::ranges::stable_partition(
+      line, [this](const Gang* each) { return reservations_.is_queue_head(*each); });
+  if (std::ranges::count(line, &gang) == 0) line.push_back(&gang);
+  forecast.queue_length = static_cast<int>(line.size());
+  forecast.queue_position = static_cast<int>(std::ranges::find(line, &gang) - line.begin()) + 1;
 }
 
 void Forecaster::add_victims(const Reservation& preemption, Forecast& forecast, Time now) const {

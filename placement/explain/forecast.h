@@ -17,6 +17,8 @@ struct Forecast {
   std::vector<const Pod*> blockers;
   Time capacity_by = kNever;
   bool is_reserved = false;  // That capacity is reserved for the gang.
+  // What waiting for pods to end would not cure.
+  enum class Obstacle : std::uint8_t { none, reservations, quota, nodes } obstacle = Obstacle::none;
 };
 
 class Forecaster {
@@ -32,6 +34,8 @@ class Forecaster {
   Forecast forecast(Gang& gang, Time now);
 
  private:
+  HeadSet list_respected(const Gang& gang, const GangStatus& status, Time now) const;
+  void add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now);
   void add_position(const Gang& gang, Forecast& forecast) const;
   void add_victims(const Reservation& preemption, Forecast& forecast, Time now) const;
   void add_awaited(const Reservation& wait, Forecast& forecast) const;

@@ -89,8 +89,9 @@ struct Membership {
   std::vector<FutureMembers> later;
   // The UID of the controller that would replace the pod, if that still exists.
   std::string controller;
-  std::string made_by;  // The UID of the controller that created the pod, even if that is gone.
-  std::string service;  // For inference: the service whose replicas should be spread apart.
+  std::string made_by;      // The UID of the controller that created the pod, even if that is gone.
+  std::string service;      // For inference: the service whose replicas should be spread apart.
+  bool is_service = false;  // The pod is not meant to complete.
   std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
   Labels labels;
   std::vector<PeerRule> peer_rules;

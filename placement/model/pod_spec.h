@@ -43,6 +43,8 @@ struct PodSpec {
   Duration grace = 30s;
   std::optional<Time> gone_by;  // For a terminating pod, the time by which it should be gone.
   Time created;
+  // When its containers started: kNever if none is running, and zero if its status does not say.
+  Time running_since;
   Request request;
   Membership membership;
   Terms terms;

@@ -55,6 +55,8 @@ struct Settings {
   std::shared_ptr<const QueueTree> queues = std::make_shared<QueueTree>();
   Duration usage_half_life = 24h;
   Duration reservation_timeout = 1h;
+  Duration max_wait = 12h;
+  Duration reservation_horizon = 48h;
   std::vector<PowerBudget> power;
   std::vector<Model> models;
   std::vector<MigPool> mig_pools;

@@ -17,6 +17,8 @@ struct Terms {
   bool preemptible = true;
   std::optional<Duration> runtime;
   Time bound_at;
+  // `preemptible: always`. The pod may use reserved GPUs, and any other work may evict it.
+  bool scavenger = false;
 
   bool operator==(const Terms&) const = default;
 };

@@ -12,7 +12,7 @@ bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status, Time
   };
   const bool starts_whole = status.available().size() == gang.members.size() &&
                             std::ssize(gang.members) == status.needed();
-  const bool has_history = !gang.sort_key.is_new || gang.evicted_in_vain_at ||
+  const bool has_history = !gang.sort_key.is_new || !gang.outlasting_pods.empty() ||
                            status.has_reservation(Reservation::Kind::member) ||
                            status.has_reservation(Reservation::Kind::preemption);
   const bool waits_for_time = gang.awaits_verdict || gang.preemption_backoff.is_waiting(now) ||
@@ -24,7 +24,7 @@ bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status, Time
 }  // namespace
 
 EquivalenceKey EquivalenceKey::of(const Gang& gang, const GangStatus& status, Time now) {
-  EquivalenceKey key{gang.queue, gang.priority(), gang.non_preemptible};
+  EquivalenceKey key{gang.queue, gang.priority(), gang.non_preemptible, gang.is_scavenger};
   if (!is_decided_by_its_requests(gang, status, now)) {
     key.arrival = gang.sort_key.arrival;
     key.generation = gang.generation;

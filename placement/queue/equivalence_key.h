@@ -22,6 +22,7 @@ struct EquivalenceKey {
   QueueId queue = kNoQueue;
   std::int32_t priority = 0;
   bool non_preemptible = false;
+  bool is_scavenger = false;
 
   // These are set for a gang that is unique.
   std::uint64_t arrival = 0;

@@ -16,17 +16,17 @@ inline Duration cache_time_for(std::int64_t pods_and_nodes_scanned) {
 
 class FailedSearchCache {
  public:
-  enum class Search : std::uint8_t { placement, reservation, preemption, reclaim };
+  enum class Search : std::uint8_t { placement, reservation, precedence, preemption, reclaim };
 
   struct Key {
     static Key of(Search search, const Gang& gang, const GangStatus& status, Time now) {
-      return {search, gang.respects_head, gang.members.front()->spec.ref.ns,
+      return {search, gang.respected, gang.members.front()->spec.ref.ns,
               EquivalenceKey::of(gang, status, now)};
     }
     auto operator<=>(const Key&) const = default;
 
     Search search = Search::placement;
-    bool respects_head = false;
+    HeadSet respected;
     std::string ns;  // A failure's message may name objects of the gang's namespace.
     EquivalenceKey gang;
   };

@@ -7,17 +7,18 @@
 namespace weft {
 
 FairOrder::FairOrder(const Accounts& accounts, const GangsInOrder& gangs) : accounts_(accounts) {
-  std::map<QueueId, std::vector<Gang*>> by_queue;
+  std::map<LaneKey, std::vector<Gang*>> by_key;
   for (const auto& [sort_key, gang] : std::views::reverse(gangs)) {
-    by_queue[sort_key.is_new ? gang->queue : kNoQueue].push_back(gang);
+    by_key[sort_key.is_new ? LaneKey(gang->queue, gang->is_scavenger) : LaneKey(kNoQueue, false)]
+        .push_back(gang);
   }
-  for (auto& [queue, own] : by_queue) lanes_.push_back({.queue = queue, .gangs = std::move(own)});
+  for (auto& [key, own] : by_key) lanes_.push_back({.key = key, .gangs = std::move(own)});
 }
 
 void FairOrder::add(Gang* gang) {
-  const QueueId queue = gang->sort_key.is_new ? gang->queue : kNoQueue;
-  auto lane = std::ranges::find(lanes_, queue, &Lane::queue);
-  if (lane == lanes_.end()) lane = lanes_.insert(lane, {.queue = queue});
+  const LaneKey key(gang->queue, gang->is_scavenger);
+  auto lane = std::ranges::find(lanes_, key, &Lane::key);
+  if (lane == lanes_.end()) lane = lanes_.insert(lane, {.key = key});
   std::vector<Gang*>& gangs = lane->gangs;
   gangs.insert(std::ranges::lower_bound(gangs, gang->sort_key, std::greater(), &Gang::sort_key),
                gang);
@@ -39,15 +40,43 @@ bool FairOrder::goes_later(const Lane& a, const Lane& b) {
          std::tie(b.standing, second.created, second.arrival);
 }
 
+Standing FairOrder::standing_of(const Gang& gang, const GpuDemand& next, std::int64_t given) const {
+  return gang.is_scavenger ? accounts_.scavenger_standing(gang.queue, given)
+                           : accounts_.standing(gang.queue, next, given);
+}
+
 void FairOrder::update_standing(Lane& lane) const {
-  if (lane.queue == kNoQueue) return;
-  std::int64_t gpu_parts = 0;
-  int counted = 0;
-  for (const Pod* pod : lane.gangs.back()->members) {
-    if (!pod->waits() || counted++ >= std::max(pod->membership().minimum, 1)) continue;
-    gpu_parts += least_gpu_parts(pod->spec.request.resources, pod->spec.request.isolation);
+  const Gang& first = *lane.gangs.back();
+  if (lane.key.first != kNoQueue) lane.standing = standing_of(first, first.next_demand(), 0);
+}
+
+std::size_t FairOrder::count_turn(const Gang& gang, std::span<Pod* const> members,
+                                  bool ends_at_guarantee) const {
+  std::optional<Standing> rival;
+  for (const Lane& lane : lanes_) {
+    const Gang& first = *lane.gangs.back();
+    // A recovering gang is ahead of its own queue's gangs only for the members that it lacks.
+    if (!gang.sort_key.is_new && first.queue == gang.queue) return 0;
+    if (lane.key == LaneKey(gang.queue, gang.is_scavenger)) continue;
+    const Standing its =
+        first.sort_key.is_new ? standing_of(first, first.next_demand(), 0) : Standing();
+    if (!rival || its < *rival) rival = its;
   }
-  lane.standing = accounts_.standing(lane.queue, gpu_parts);
+  if (!rival && !ends_at_guarantee) return members.size();
+
+  std::int64_t given = 0;
+  const auto is_guaranteed = [&](std::int64_t parts) {
+    return accounts_.find_guarantor(gang.queue, {parts, gang.gpu_kinds}) != kNoQueue;
+  };
+  const bool must_stay_guaranteed = ends_at_guarantee && is_guaranteed(gang.next_demand().parts);
+  const auto end = std::ranges::find_if(members, [&](const Pod* pod) {
+    const Request& request = pod->spec.request;
+    const GpuDemand next{least_gpu_parts(request.resources, request.isolation), gang.gpu_kinds};
+    const bool is_behind = rival && *rival < standing_of(gang, next, given);
+    given += next.parts;
+    return next.parts > 0 && (is_behind || (must_stay_guaranteed && !is_guaranteed(given)));
+  });
+  return static_cast<std::size_t>(end - members.begin());
 }
 
 Gang* FairOrder::next() {

@@ -10,6 +10,11 @@ namespace {
 constexpr Duration kReviewDelayPerGang = 20ms;
 constexpr Duration kIdleReviewDelay = 30s;
 
+// Members beyond a running gang's minimum wait their turn like lone pods.
+Time seniority_of(const Gang& gang, const GangStatus& status) {
+  return status.is_running() && status.has_its_minimum() ? gang.waiting_since() : gang.oldest();
+}
+
 }  // namespace
 
 SchedulingQueue::Round::Round(SchedulingQueue& queue, Time now)
@@ -29,7 +34,23 @@ Gang* SchedulingQueue::Round::next() {
   return gang;
 }
 
-void SchedulingQueue::Round::finish_attempt(Gang& gang) {
+std::size_t SchedulingQueue::Round::count_turn(const Gang& gang, const GangStatus& status) const {
+  const std::vector<Pod*>& members = status.available();
+  const auto least = static_cast<std::size_t>(std::max(status.shortfall(status.stage()), 1));
+  if (members.size() <= least) return least;
+  // Only the members that are within the guarantee may pass other queues' reservations.
+  const bool has_heads = !queue_.reservations_.all(Reservation::Kind::queue_head).empty();
+  return std::max(least, order_.count_turn(gang, members, has_heads));
+}
+
+void SchedulingQueue::Round::finish_attempt(Gang& gang, bool has_used_its_turn) {
+  if (has_used_its_turn) {
+    // The gang counts as changed, so that it has its next turn even if this round ends early.
+    changed_[gang.sort_key] = &gang;
+    order_.add(&gang);
+    queue_.note_cluster_change(now_);
+    return;
+  }
   // The gang has seen the changes that its own attempt made.
   const bool is_changed = queue_.changed_.erase(gang.sort_key) > 0 || before_.had_changed;
   const bool is_preempting =
@@ -49,7 +70,8 @@ void SchedulingQueue::Round::finish_attempt(Gang& gang) {
     queue_.note_cluster_change(now_);
   }
   // Equivalent gangs are skipped only if this one failed and is unchanged since it was classified.
-  Gang* equivalent = has_progressed || is_changed ? queue_.classes_.behind(gang) : nullptr;
+  const bool has_failed = !has_progressed && !queue_.reservations_.is_queue_head(gang);
+  Gang* equivalent = has_failed && !is_changed ? nullptr : queue_.classes_.behind(gang);
   if (equivalent != nullptr && gangs_.emplace(equivalent->sort_key, equivalent).second) {
     order_.add(equivalent);
   }
@@ -72,9 +94,9 @@ GangsInOrder SchedulingQueue::begin_round(GangsInOrder changed, Time now) {
     classes_.add_firsts_to(gangs);
     note_cluster_change(now);
   }
-  // The queue head is in every round, so that each other gang is either ahead of it or behind it.
-  if (const Reservation* head = reservations_.queue_head()) {
-    gangs.emplace(head->owner->sort_key, head->owner);
+  // The queue heads are in every round, so that each other gang is ahead of each or behind it.
+  for (const Reservation& head : reservations_.all(Reservation::Kind::queue_head)) {
+    gangs.emplace(head.owner->sort_key, head.owner);
   }
   planned_at_ = state_.cluster().stamp();
   ++rounds_;
@@ -94,9 +116,9 @@ void SchedulingQueue::retry_blocked_by_pdbs() {
 
 void SchedulingQueue::sort_initial_gangs() {
   for (const auto& [sort_key, gang] : std::exchange(changed_, {})) {
-    gang->sort_key.is_new = reservations_.find(*gang, Reservation::Kind::preemption) == nullptr &&
-                            std::ranges::none_of(gang->members, &Pod::runs);
-    if (gang->has_waiting_members()) gang->sort_key.created = gang->oldest();
+    const GangStatus status(*gang, reservations_);
+    gang->sort_key.is_new = !is_recovering(*gang, status);
+    if (gang->has_waiting_members()) gang->sort_key.created = seniority_of(*gang, status);
     mark_changed(gang);
   }
 }
@@ -109,7 +131,7 @@ void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Duration runs
   if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
       member != gang.members.end()) {
     gang.sort_key.minus_priority = -std::int64_t{(*member)->spec.priority};
-    if (gang.sort_key.is_new) gang.sort_key.created = gang.oldest();
+    if (gang.sort_key.is_new) gang.sort_key.created = seniority_of(gang, status);
     waiting_[gang.sort_key] = &gang;
     classes_.add(gang, status, runs_for, now);
   }
@@ -131,10 +153,11 @@ void SchedulingQueue::remove(Gang& gang) {
   classes_.remove(gang);
 }
 
-// Whether the gang has started, lost members or evicted pods, any of which moves it to the front.
+// Whether the gang lacks members after it has started, or has evicted pods. It then goes first.
 bool SchedulingQueue::is_recovering(const Gang& gang, const GangStatus& status) const {
   const auto is_for_lost = [](const Reservation& member) { return member.rank.has_value(); };
-  return status.is_running() || status.has_reservation(Reservation::Kind::preemption) ||
+  return (status.is_running() && !status.has_its_minimum()) ||
+         status.has_reservation(Reservation::Kind::preemption) ||
          std::ranges::any_of(reservations_.of(gang, Reservation::Kind::member), is_for_lost);
 }
 

@@ -24,8 +24,11 @@ class SchedulingQueue {
     // Returns null at the end. A round ends early when an attempt frees capacity, so that the next
     // round offers that capacity to the front of the queue.
     Gang* next();
-    // Call this after the attempt of the gang that `next` returned.
-    void finish_attempt(Gang& gang);
+    // How many members the gang that `next` returned may place in this attempt: those that its
+    // minimum needs, and others for as long as it is its queue's turn.
+    std::size_t count_turn(const Gang& gang, const GangStatus& status) const;
+    // Call this after that attempt. A gang that has used up its turn gets another in this round.
+    void finish_attempt(Gang& gang, bool has_used_its_turn);
     // Skips the remaining gangs that have not changed and for which `is_futile` holds.
     void skip_if(const std::function<bool(const Gang&)>& is_futile);
     // Returns the gangs that must be passed to `refile` or `remove`.

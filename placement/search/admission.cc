@@ -57,40 +57,36 @@ std::optional<std::vector<Allocation>> Admission::place(GangAsk gang, const Quot
   }
 }
 
-std::optional<Refusal> Admission::find_excess(const Amounts& amounts,
-                                              const Headroom& headroom) const {
-  const auto dimension = headroom.find_excess(amounts);
-  if (!dimension) return std::nullopt;
+Refusal Admission::describe_excess(const Amounts& amounts, const Headroom::Bound& bound) const {
   const QueueTree& tree = accounts_.tree();
-  const Headroom::Bound& bound = headroom.bounds[*dimension];
-  const auto describe = [&](std::int64_t amount) { return tree.describe(*dimension, amount); };
-  return Refusal{
-      Reason::over_quota,
-      fmt::format(
-          fmt::runtime(bound.is_guarantee
-                           ? "Asks for {} and is not preemptible, so it cannot borrow; "
-                             "queue {} is guaranteed {}, and non-preemptible pods use {} of that."
-                           : "Asks for {}; queue {} has a limit of {}, and uses {}."),
-          describe(amounts[*dimension]), tree[bound.queue].spec.name, describe(bound.most),
-          describe(bound.used))};
+  const std::string& queue = tree[bound.queue].spec.name;
+  const auto describe = [&](std::int64_t amount) { return tree.describe(bound.dimension, amount); };
+  const std::string asked = describe(amounts[bound.dimension]);
+  if (!bound.is_guarantee) {
+    return {Reason::over_quota,
+            fmt::format("Asks for {}; queue {} has a limit of {}, and uses {}.", asked, queue,
+                        describe(bound.most), describe(bound.used))};
+  }
+  return {Reason::over_quota,
+          fmt::format("Asks for {} and is not preemptible, so it cannot borrow; queue {} is "
+                      "guaranteed {}{}, and non-preemptible pods use {} of that.",
+                      asked, queue, describe(bound.most),
+                      bound.except_models == 0 ? "" : " of the models that are free",
+                      describe(bound.used))};
 }
 
 std::optional<Refusal> Admission::find_breach(std::span<const Allocation> placement,
                                               const QuotaScope& scope) {
-  const Headroom headroom = accounts_.headroom(scope);
-  if (auto excess = find_excess(amounts_of(cluster_, placement), headroom)) return excess;
+  const Amounts amounts = amounts_of(cluster_, placement);
+  if (const auto bound = accounts_.headroom(scope).find_breach(amounts)) {
+    return describe_excess(amounts, *bound);
+  }
 
   std::vector<std::pair<const Circuit*, std::int64_t>> added;
   for (const Allocation& allocation : placement) {
     const Node& node = cluster_[allocation.node];
     const std::int64_t parts = node.parts_of(allocation.resources);
     if (parts == 0) continue;
-    if (headroom.gpus_left(node.models) == 0) {
-      return Refusal{Reason::over_quota,
-                     fmt::format("It is not preemptible, so it cannot borrow, and the free GPUs "
-                                 "are not of a model that queue {} is guaranteed.",
-                                 accounts_.tree()[scope.queue].spec.name)};
-    }
     for (const Circuit* circuit : grid_.circuits_of(allocation.node)) {
       auto entry = std::ranges::find(added, circuit, &decltype(added)::value_type::first);
       if (entry == added.end()) entry = added.emplace(entry, circuit, 0);
@@ -154,7 +150,9 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
 std::optional<Refusal> Admission::explain(const GangAsk& gang, const QuotaScope& scope) {
   const Trial trial(cluster_);
   if (const auto placement = planner_.place(gang)) return find_breach(*placement, scope);
-  return find_excess(demand_of(gang), accounts_.headroom(scope));
+  const Amounts demand = demand_of(gang);
+  const auto bound = accounts_.headroom(scope).find_excess(demand);
+  return bound ? std::optional(describe_excess(demand, *bound)) : std::nullopt;
 }
 
 }  // namespace weft

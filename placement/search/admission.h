@@ -47,7 +47,7 @@ class Admission {
   PowerGrid& grid() { return grid_; }
 
  private:
-  std::optional<Refusal> find_excess(const Amounts& amounts, const Headroom& headroom) const;
+  Refusal describe_excess(const Amounts& amounts, const Headroom::Bound& bound) const;
   Allowance compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
                               const QuotaScope& scope);
 

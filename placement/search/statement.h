@@ -29,6 +29,8 @@ class [[nodiscard]] Statement {
   void allocate(const Allocation& allocation) { trial_.allocate(allocation); }
   void release(const Allocation& allocation) { trial_.release(allocation); }
 
+  // Releases what this Statement has allocated, which frees no capacity that others could not see.
+  void take_back(const Allocation& allocation) { trial_.take_back(allocation); }
   // The charge must outlive the Statement, unchanged.
   void charge(const Charge& charge) { accounts_.add(*charges_.emplace_back(&charge, true).first); }
   void refund(const Charge& charge) {

@@ -8,6 +8,7 @@
 #include <utility>
 #include "placement/search/shapes.h"
 #include "placement/search/statement.h"
+#include "placement/search/victim_enumeration.h"
 
 namespace weft {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr std::size_t kMaxDomainsTried = 8;
 constexpr int kMaxFailedReprieves = 64;
 
-using Index = std::size_t;  // An index into VictimAsk::candidates.
+using Index = VictimMarks::Index;
 
 class VictimSearch {
  public:
@@ -30,10 +31,9 @@ class VictimSearch {
         candidates_(ask.candidates),
         shapes_(sort_into_shapes(ask.gang)),
         demand_(demand_of(ask.gang)),
-        disruptions_allowed_(ask.disruptions_allowed),
+        marks_(accounts_, ask),
         cheapest_first_(candidates_.size()),
-        on_node_(cluster_.nodes().size()),
-        is_victim_(candidates_.size()) {
+        on_node_(cluster_.nodes().size()) {
     // Members without GPUs may be placed outside the domain, and seldom lack capacity.
     if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
     std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
@@ -53,11 +53,16 @@ class VictimSearch {
     if (best_headroom_.find_excess(demand_)) return std::nullopt;
     for (const DomainId scope : rank_scopes()) {
       const Attempt attempt(*this, scope);
-      if (!free_missing_slots() || !complete()) continue;
-      reprieve_unneeded();
-      VictimSet victims{victims_, std::move(placement_), price_of(victims_)};
-      std::ranges::sort(victims.candidates);
-      return victims;
+      if (free_missing_slots() && complete()) return conclude();
+    }
+    if (!marks_.has_refused()) return std::nullopt;
+    VictimEnumeration enumeration(cluster_, ask_, marks_, on_node_);
+    for (auto [scope, end] = list_scopes(); scope < end; ++scope) {
+      const Attempt attempt(*this, scope);
+      const auto found = enumeration.find(describe_scope());
+      if (!found) continue;
+      for (const Index index : *found) take(index);
+      if (complete()) return conclude();
     }
     return std::nullopt;
   }
@@ -69,7 +74,7 @@ class VictimSearch {
       search.scope_ = scope;
       search.trial_ = &trial;
     }
-    ~Attempt() { search.unmark(std::exchange(search.victims_, {})); }
+    ~Attempt() { search.marks_.unmark(std::exchange(search.victims_, {})); }
     Attempt(const Attempt&) = delete;
     Attempt& operator=(const Attempt&) = delete;
 
@@ -113,41 +118,9 @@ class VictimSearch {
     return price;
   }
 
-  // Accounting for quotas and PodDisruptionBudgets. These functions do not change the cluster.
-
-  void set_victim(Index index, bool is_victim) {
-    const Candidate& candidate = candidates_[index];
-    is_victim_[index] = is_victim;
-    is_victim ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
-    for (const std::size_t pdb : candidate.pdbs) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
-  }
-
-  void unmark(std::span<const Index> some) {
-    for (const Index index : some) set_victim(index, false);
-  }
-
-  // Marks the candidate and its followers as victims and appends them to `marked`, unless that
-  // would violate a queue's guarantee or a PodDisruptionBudget.
-  bool mark(Index index, std::vector<Index>& marked) {
-    const std::size_t before = marked.size();
-    const auto mark_one = [&](Index one) {
-      const Candidate& candidate = candidates_[one];
-      if (is_victim_[one]) return true;
-      const bool has_queue = candidate.charge.scope.queue != kNoQueue;
-      if (has_queue && !accounts_.can_reclaim(candidate.charge, ask_.quota)) return false;
-      set_victim(marked.emplace_back(one), true);
-      return std::ranges::all_of(candidate.pdbs,
-                                 [&](auto each) { return disruptions_allowed_[each] >= 0; });
-    };
-    if (std::ranges::all_of(candidates_[index].followers, mark_one) && mark_one(index)) return true;
-    unmark(std::span(marked).subspan(before));
-    marked.resize(before);
-    return false;
-  }
-
   bool take(Index index) {
     const std::size_t before = victims_.size();
-    if (is_victim_[index] || !mark(index, victims_)) return false;
+    if (marks_.is_victim(index) || !marks_.mark(index, victims_)) return false;
     for (const Index each : std::span(victims_).subspan(before)) {
       for (const Allocation* allocation : candidates_[each].allocations) {
         trial_->release(*allocation);
@@ -193,14 +166,15 @@ class VictimSearch {
     bool gained = false;
     for (auto next = among.begin(); next != among.end() && !gained; ++next) {
       const std::size_t known = marked.size();
-      if (is_victim_[*next]) continue;
-      met_a_refusal |= !mark(*next, marked) && known > 0;
+      if (marks_.is_victim(*next)) continue;
+      met_a_refusal |= !marks_.mark(*next, marked) && known > 0;
       for (const Index each : std::span(marked).subspan(known)) {
         set_released(trial, each, node, true);
       }
       gained = slots_on(node, shape) > before;
     }
-    unmark(marked);
+    const bool cuts_a_guarantee = marks_.any_partly_borrowed(marked);
+    marks_.unmark(marked);
     if (!gained) return std::nullopt;
 
     // The last victim is certainly needed. The earlier ones are reprieved if possible, the most
@@ -224,6 +198,10 @@ class VictimSearch {
       const auto nodes = std::ssize(candidate.allocations) / std::max<std::ptrdiff_t>(here, 1);
       const auto slots = std::clamp<std::ptrdiff_t>(gain * nodes, 1, std::max(wanted, 1));
       offer.each += {candidate.price.rank, candidate.price.loss / static_cast<double>(slots)};
+    }
+    // The victims taken so far may have used up most of what the candidates' queues had borrowed.
+    if (cuts_a_guarantee && marks_.would_be_partly_borrowed(offer.candidates)) {
+      offer.each.rank = std::max(offer.each.rank, {kPartlyBorrowedRank});
     }
     return offer;
   }
@@ -287,15 +265,23 @@ class VictimSearch {
     });
   }
 
-  std::vector<DomainId> rank_scopes() {
+  // The domains that the gang could be placed in.
+  Network::Run list_scopes() const {
     const std::size_t depth = network_.depth_of(ask_.gang.layout.required.name).value_or(0);
     for (const Peer& peer : ask_.gang.peers) {
       const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
-      if (leaf && peer.pins && !peer.gpus.empty()) return {network_.ancestor(*leaf, depth)};
+      if (!leaf || !peer.pins || peer.gpus.empty()) continue;
+      const DomainId own = network_.ancestor(*leaf, depth);
+      return {own, own + 1};
     }
-    if (depth == 0) return {Network::kRoot};
+    return network_.under(Network::kRoot, depth);
+  }
+
+  std::vector<DomainId> rank_scopes() {
+    const auto [first, end] = list_scopes();
+    if (end - first == 1) return {first};
     std::vector<std::pair<Price, DomainId>> priced;
-    for (auto [id, end] = network_.under(Network::kRoot, depth); id < end; ++id) {
+    for (DomainId id = first; id < end; ++id) {
       const Attempt attempt(*this, id);
       if (free_missing_slots()) priced.emplace_back(price_of(victims_), id);
     }
@@ -303,6 +289,21 @@ class VictimSearch {
     std::vector<DomainId> scopes(std::min(priced.size(), kMaxDomainsTried));
     for (std::size_t i = 0; i < scopes.size(); ++i) scopes[i] = priced[i].second;
     return scopes;
+  }
+
+  VictimEnumeration::Scope describe_scope() {
+    VictimEnumeration::Scope scope{
+        .shapes = shapes_,
+        .slots_on = [this](NodeId id, const Shape& shape) { return slots_on(id, shape); },
+        .is_enough =
+            [this] {
+              const Trial probe(cluster_);
+              const bool is_complete = complete();
+              marks_.unmark(std::exchange(victims_, {}));
+              return is_complete;
+            }};
+    for (auto [leaf, end] = leaves(); leaf < end; ++leaf) scope.nodes.push_back(node_of(leaf));
+    return scope;
   }
 
   // Verifying the victims with the planner.
@@ -319,17 +320,16 @@ class VictimSearch {
   // limit or guarantee, which may be a parent that other queues have filled.
   bool free_quota() {
     for (;;) {
-      const Headroom headroom = accounts_.headroom(ask_.quota);
-      const auto excess = headroom.find_excess(demand_);
-      if (!excess) return true;
-      const Headroom::Bound bound = headroom.bounds[*excess];
-      std::int64_t lacking = demand_[*excess] - bound.left();
+      const auto bound = accounts_.headroom(ask_.quota).find_excess(demand_);
+      if (!bound) return true;
+      const std::int64_t excess = demand_[bound->dimension] - bound->left();
+      std::int64_t lacking = excess;
       for (auto next = cheapest_first_.begin(); lacking > 0 && next != cheapest_first_.end();
            ++next) {
-        const std::int64_t freed = candidates_[*next].charge.amounts[*excess];
-        if (freed > 0 && is_under(bound.queue, *next) && take(*next)) lacking -= freed;
+        const std::int64_t freed = candidates_[*next].charge.amounts[bound->dimension];
+        if (freed > 0 && is_under(bound->queue, *next) && take(*next)) lacking -= freed;
       }
-      if (lacking == demand_[*excess] - bound.left()) return false;
+      if (lacking == excess) return false;
     }
   }
 
@@ -357,6 +357,13 @@ class VictimSearch {
     }
   }
 
+  VictimSet conclude() {
+    reprieve_unneeded();
+    VictimSet victims{victims_, std::move(placement_), price_of(victims_)};
+    std::ranges::sort(victims.candidates);
+    return victims;
+  }
+
   // Reprieves each victim for which `can_reprieve` returns true, the most expensive first. The
   // followers of a remaining victim are not reprieved.
   void reprieve_if(const auto& can_reprieve) {
@@ -365,12 +372,12 @@ class VictimSearch {
     std::erase_if(victims_, [&](Index index) {
       if (following.contains(index)) return false;
       Trial trial(cluster_);
-      set_victim(index, false);
+      marks_.set_victim(index, false);
       if (can_reprieve(index, trial)) {
         trial.keep();
         return true;
       }
-      set_victim(index, true);
+      marks_.set_victim(index, true);
       following.insert(candidates_[index].followers.begin(), candidates_[index].followers.end());
       return false;
     });
@@ -440,11 +447,10 @@ class VictimSearch {
   const Amounts demand_;
   // The headroom if every candidate that shares a quota with the gang were evicted.
   Headroom best_headroom_;
-  std::vector<int> disruptions_allowed_;
+  VictimMarks marks_;
   std::vector<Index> cheapest_first_;
   std::vector<std::vector<Index>> on_node_;  // The candidates on each node, cheapest first.
 
-  std::vector<bool> is_victim_;
   DomainId scope_ = Network::kRoot;
   Trial* trial_ = nullptr;
   std::vector<Index> victims_;

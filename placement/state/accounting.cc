@@ -9,8 +9,13 @@
 namespace weft {
 
 void Accounting::reopen() {
-  for (const Queue& queue : tree().queues()) ledger_.set_guarantee(queue.spec.name, 0, now_);
+  for (const Queue& queue : tree().queues()) {
+    ledger_.set_guarantee(queue.spec.name, Bounds(kFirstModel), now_);
+  }
   accounts_.configure(cluster_.settings().queues, cluster_.settings().usage_half_life);
+  for (const Queue& queue : tree().queues()) {
+    ledger_.set_guarantee(queue.spec.name, tree()[queue.leaf].guarantee, now_);
+  }
   tiers_.clear();
   for (Pod* pod : all_pods()) pod->entry.charge = {};
 }
@@ -22,11 +27,7 @@ std::string Accounting::measure_capacity() {
     capacity +=
         {node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes, node.models};
   }
-  std::string warning = accounts_.set_capacity(capacity);
-  for (const Queue& queue : tree().queues()) {
-    ledger_.set_guarantee(queue.spec.name, gpus_in(accounts_.guarantee(queue.leaf)), now_);
-  }
-  return warning;
+  return accounts_.set_capacity(capacity);
 }
 
 void Accounting::pass_time(Time now) {
@@ -57,7 +58,9 @@ std::optional<Meter> Accounting::meter_for(const Pod& pod) const {
        queue.cost_center.empty() ? pod.spec.terms.cost_center : queue.cost_center, node.product},
       charge.amounts[kGpu],
       node.cost_per_hour,
-      static_cast<double>(node.watts)};
+      static_cast<double>(node.watts),
+      node.models,
+      pod.spec.terms.scavenger};
 }
 
 void Accounting::remove(Pod& pod) {
@@ -68,6 +71,7 @@ void Accounting::remove(Pod& pod) {
                   [&](const Stay& stay) { return stay.pod == &pod; });
     --count_;
     departing_.erase(pod.arrival);
+    scavengers_.erase(pod.arrival);
     with_peer_rules_.erase(&pod);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
@@ -75,7 +79,7 @@ void Accounting::remove(Pod& pod) {
   accounts_.remove(entry.charge);
   const auto tier = tiers_.find({entry.charge.scope.queue, entry.priority});
   tier->second.pods.erase(&pod);
-  tier->second.use -= entry.charge.amounts;
+  if (!entry.charge.limits_only) tier->second.use -= entry.charge.amounts;
   if (tier->second.pods.empty()) tiers_.erase(tier);
 }
 
@@ -120,16 +124,21 @@ Time Accounting::last_end_on(NodeId node) const {
   return {};
 }
 
+// A pod that is stuck, or whose node is gone, does no work for its queue, which may replace it.
 void Accounting::charge(Pod& pod) {
   Pod::Entry& entry = pod.entry;
+  entry.is_stuck = pod.is_stuck(now_);
+  const bool is_lost = entry.is_stuck || !cluster_[pod.allocation->node].exists;
   entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible},
-                  amounts_of(cluster_, *pod.allocation)};
+                  is_lost ? Amounts() : amounts_of(cluster_, *pod.allocation),
+                  /*limits_only=*/pod.spec.terms.scavenger};
+  if (pod.spec.terms.scavenger) scavengers_[pod.arrival] = &pod;
   accounts_.add(entry.charge);
   entry.runtime = pod.phase == Phase::bound ? pod.spec.terms.runtime
                                             : pod.runtime_in(tree()[entry.charge.scope.queue].spec);
   Tier& tier = tiers_[{entry.charge.scope.queue, entry.priority}];
   tier.pods.insert(&pod);
-  tier.use += entry.charge.amounts;
+  if (!entry.charge.limits_only) tier.use += entry.charge.amounts;
   if (metering_) entry.meter = meter_for(pod);
   if (entry.meter) ledger_.start(*entry.meter, now_);
 }
@@ -185,6 +194,10 @@ std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) c
   std::vector<Pod*> pods;
   for (const auto& [key, tier] : tiers_below(queue, priority)) {
     pods.insert(pods.end(), tier.pods.begin(), tier.pods.end());
+  }
+  for (const auto& [arrival, pod] : scavengers_) {
+    if (pod->entry.charge.scope.queue != queue || pod->entry.priority >= priority)
+      pods.push_back(pod);
   }
   std::ranges::sort(pods, {},
                     [](const Pod* pod) { return std::pair(pod->entry.node, pod->arrival); });

@@ -55,9 +55,10 @@ class Accounting {
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
   const std::unordered_set<const Pod*>& with_peer_rules() const { return with_peer_rules_; }
 
-  // The queue's pods of lower priority, in the order of `all_pods`.
+  bool has_scavengers() const { return !scavengers_.empty(); }
+  // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
-  // What the queue is charged for those pods, if there are any.
+  // What the queue is charged for its pods of lower priority, if there are any.
   std::optional<Charge> sum_lower(QueueId queue, std::int32_t priority) const;
 
  private:
@@ -86,6 +87,7 @@ class Accounting {
   std::vector<std::vector<Stay>> stays_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
+  std::map<std::uint64_t, Pod*> scavengers_;
   std::unordered_set<const Pod*> with_peer_rules_;
   Tiers tiers_;
 };

@@ -16,6 +16,34 @@ Time Gang::oldest() const {
   return oldest;
 }
 
+Time Gang::waiting_since() const {
+  Time since = kNever;
+  for (const Pod* pod : members) {
+    if (pod->waits()) since = std::min(since, pod->spec.created);
+  }
+  return since;
+}
+
+GpuDemand Gang::next_demand() const {
+  const auto is_placed = [](const Pod* pod) {
+    return pod->phase > Phase::waiting && !pod->spec.terminating && !pod->is_victim();
+  };
+  const auto placed = std::ranges::count_if(members, is_placed);
+  GpuDemand demand{.kinds = gpu_kinds};
+  std::ptrdiff_t counted = 0;
+  for (const Pod* pod : members) {
+    if (!pod->waits() || (counted > 0 && placed + counted >= pod->membership().minimum)) continue;
+    ++counted;
+    demand.parts += least_gpu_parts(pod->spec.request.resources, pod->spec.request.isolation);
+  }
+  return demand;
+}
+
+bool Gang::may_evict(const Settings& settings) const {
+  const auto forbids = [](const Pod* pod) { return pod->waits() && !pod->spec.may_preempt; };
+  return settings.evictions && !is_scavenger && std::ranges::none_of(members, forbids);
+}
+
 Time Gang::owner_expected_until() const {
   constexpr Duration kOwnerWait = 2s;
   Time until;

@@ -14,6 +14,9 @@
 
 namespace weft {
 
+// Some queue heads, by their gangs' arrival.
+using HeadSet = std::set<std::uint64_t>;
+
 struct Gang {
   // A gang that has started and lacks members sorts first. Then priority decides, and then age.
   struct SortKey {
@@ -36,6 +39,7 @@ struct Gang {
   std::string queue_name;
   std::string queue_problem;  // Why the gang may not use the queue that it names.
   bool non_preemptible = false;
+  bool is_scavenger = false;
   // The ids of starts that bound only some members. A start that retries one can fail too.
   std::set<std::string> partial_binds;
 
@@ -44,15 +48,24 @@ struct Gang {
   Time last_passed;  // When a member last passed `filter`.
 
   // The actions write these during a scheduling attempt.
-  int needed = 0;              // How many members must be at the gate before it opens.
-  bool respects_head = false;  // The gang may not use the capacity reserved for the queue head.
-  Time retry_at = kNever;      // When time alone could change the outcome.
-  Time rollback_at = kNever;   // When a partial bind is given up.
+  int needed = 0;     // How many members must be at the gate before it opens.
+  HeadSet respected;  // The gang may not use what is reserved for these.
+  // The kinds of GPU that its waiting members could get, in order: see GpuDemand.
+  std::vector<Dimensions> gpu_kinds = {0};
+  Time retry_at = kNever;                     // When time alone could change the outcome.
+  Time rollback_at = kNever;                  // When a partial bind is given up.
   std::optional<Refusal> preemption_blocker;  // Why the gang evicts nothing.
-  bool awaits_verdict = false;  // Preemption waits for kube-scheduler's first try of the pod.
-  std::optional<std::uint64_t> evicted_in_vain_at;  // The generation whose preemption failed.
+  bool awaits_verdict = false;       // Preemption waits for kube-scheduler's first try of the pod.
+  std::set<NodeId> cleared_in_vain;  // Its next preemption tries other nodes first.
+  int blameless_failures = 0;  // Its preemptions that failed in a row through no fault of its own.
   Backoff preemption_backoff;
-  Backoff reservation_backoff;  // It waits while the gang's reservation as queue head has lapsed.
+
+  // Backfill writes these, about the gang's reservation as a queue head.
+  Time replan_at;  // In a large cluster the reservation is not planned again for every change.
+  Time reservation_gained_at;
+  Backoff reservation_backoff;            // It waits while the reservation has lapsed.
+  std::set<std::string> outlasting_pods;  // The UIDs of pods that a firm reservation gave up on.
+  int outlasting_pods_ended = 0;          // How often all of those have ended after all.
 
   // Explainer writes these.
   std::optional<Reason> unreported_reason;  // Set while it is too early to send Events.
@@ -71,6 +84,11 @@ struct Gang {
 
   // When its oldest member was created. Members that have succeeded give it no seniority.
   Time oldest() const;
+  // When its oldest waiting member was created, or kNever.
+  Time waiting_since() const;
+  // The GPUs that it needs to reach its minimum, or else for one more member.
+  GpuDemand next_demand() const;
+  bool may_evict(const Settings& settings) const;
 
   // The gang is not planned until then, in case the watch is about to show a member's owner.
   Time owner_expected_until() const;

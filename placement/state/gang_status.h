@@ -30,6 +30,8 @@ class GangStatus {
   // How many members of a later stage have no capacity yet, while the stage before them has.
   int still_to_come(int stage) const;
   bool is_running() const { return running_ > 0; }
+  // Whether the members that run, have succeeded or are being bound reach the stage's minimum.
+  bool has_its_minimum() const { return present_ >= minimum_; }
   bool has_reservation(Reservation::Kind kind) const {
     return reservations_.find(gang_, kind) != nullptr;
   }

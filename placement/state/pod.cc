@@ -49,6 +49,11 @@ Time Pod::ends_by(Time now) const {
   return end < now - kOverdue ? kNever : std::max(end, now);
 }
 
+Duration Pod::time_run(Time now) const {
+  const Time since = std::max(spec.terms.bound_at, spec.running_since);
+  return spec.is_starting || since > now ? Duration() : now - since;
+}
+
 bool Pod::is_leaving(Time now) const {
   if (phase != Phase::bound || !(is_victim() || spec.terminating) || ends_by(now) == kNever) {
     return false;

@@ -64,6 +64,7 @@ struct Pod {
     Charge charge;
     std::optional<Meter> meter;
     std::optional<Duration> runtime;
+    bool is_stuck = false;
   };
 
   // State writes these.
@@ -93,6 +94,7 @@ struct Pod {
   // Evictor writes these.
   Eviction eviction;
   Time refused_until;  // The API server refused an eviction, and is expected to until then.
+  int refusals = 0;
 
   // RuntimeLimit writes these.
   Time runtime_check_at;
@@ -130,6 +132,10 @@ struct Pod {
   std::optional<Duration> runtime_in(const QueueSpec& queue) const;
   // The latest time at which the pod frees its capacity, or kNever if the pod is overdue.
   Time ends_by(Time now) const;
+  // Whether the pod is terminating long past its grace period.
+  bool is_stuck(Time now) const { return spec.terminating && ends_by(now) == kNever; }
+  // How long its containers have run, which is the work that an eviction loses.
+  Duration time_run(Time now) const;
   // Whether the pod's capacity is about to be free, rather than reserved for a replacement.
   bool is_leaving(Time now) const;
   bool is_to_be_replaced() const;

@@ -2,11 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "placement/state/gang.h"
 
@@ -18,46 +14,63 @@ struct Reservation {
     member,
     // For a preemptor, from the choice of its victims until it is bound.
     preemption,
-    // For the first gang in the scheduling queue that does not fit. There is at most one. A gang
-    // that will end before `from` may use the capacity meanwhile, which is backfill.
+    // For a gang that is among the first to wait for some nodes or some quota. A gang that will end
+    // before `from` may use the capacity meanwhile, which is backfill.
     queue_head,
+  };
+  // Whom a queue head's reservation keeps out.
+  enum class Status : std::uint8_t {
+    full,
+    // Its start is beyond the horizon, so it keeps out only work that is stated to delay it.
+    far_off,
+    lapsed,
   };
 
   Kind kind = Kind::member;
   Gang* owner = nullptr;
-  std::vector<Allocation> allocations;  // A queue head's is empty while it has lapsed.
-  Charge charge;                        // The quota. Reservations works it out.
-
+  std::vector<Allocation> allocations;
+  Charge charge;  // The quota. Reservations works it out.
   // When a preemption began, or when a queue head can start. That is kNever if it is not known.
   Time from;
-  // When the reservation expires. A queue head's expires only while its start is not known.
-  Time until = kNever;
+  Time until = kNever;  // When a member's or a preemption's reservation expires.
 
-  // The pods that must end before a queue head can start, by arrival, and their GPUs.
-  std::set<std::uint64_t> awaited;
+  // These are for a queue head.
+  Time not_before;                  // The latest known end among the pods that it waits for.
+  std::set<std::uint64_t> awaited;  // Those pods, by arrival.
   double awaited_gpus = 0;
-  bool is_stale = false;  // The queue head's nodes have changed, so it must be planned again.
+  std::vector<Dimensions> gpu_kinds;  // The kinds of GPU in `allocations`, in order.
+  Status status = Status::full;
+  bool is_for_quota = false;  // The gang waits for its queue's limit, so it keeps no GPU idle yet.
+  bool is_firm = false;       // The gang has waited maxWait.
+  bool has_precedence = false;  // It binds other queues' gangs, even those that are ahead of it.
+  bool is_guaranteed = false;
+  bool is_stale = false;   // Its nodes have changed, so it must be planned again.
+  std::uint64_t plan = 0;  // Reservations gives it a new number whenever its allocations change.
+  std::set<std::uint64_t> planned_beside;  // The plans of the other heads that it left room for.
 
-  int stage = 0;             // The member's stage.
+  // These are for a member.
+  int stage = 0;
   std::optional<Rank> rank;  // The member's rank, if it was lost rather than not yet created.
 
+  // These are for a preemption.
   std::string lead;        // The UID of the preemptor's member whose status stores the record.
   bool is_in_use = false;  // The preemptor's members hold the capacity, and are charged for it.
-  // What was reserved for the queue head when the preemptor, which was behind it, chose its
-  // victims.
-  std::vector<Allocation> reserved_for_head;
+  // The queue heads that the preemptor respected when it chose its victims, and their capacity
+  // then.
+  HeadSet respected;
+  std::vector<Allocation> reserved_for_heads;
 
+  bool keeps_quota() const { return status != Status::lapsed; }
+  bool keeps_capacity() const { return keeps_quota() && !is_for_quota; }
+  bool keeps_gpus_idle() const { return status == Status::full && !is_for_quota; }
   bool is_on(NodeId node) const {
     return std::ranges::count(allocations, node, &Allocation::node) > 0;
   }
-  // Whether a queue head would be delayed by a gang that used its capacity for that long.
-  bool is_delayed_by(Duration stay, Time now) const {
-    return !allocations.empty() && (from == kNever || stay > from - now);
-  }
+  // Whether a queue head keeps out work that would use its capacity or quota from `start` on. The
+  // stay is Duration::max() if none is stated.
+  bool is_delayed_by(Time start, Duration stay) const;
   // Whether a queue head relies on the pod being gone when it starts.
-  bool counts_on(const Pod& pod, Time now) const {
-    return awaited.contains(pod.arrival) || (from != kNever && pod.ends_by(now) <= from);
-  }
+  bool counts_on(const Pod& pod, Time now) const;
 };
 
 }  // namespace weft

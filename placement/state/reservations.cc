@@ -8,6 +8,12 @@
 namespace weft {
 namespace {
 
+// What decides whom a queue head's reservation keeps out, apart from its place and its time.
+auto force_of(const Reservation& head) {
+  return std::tuple(head.status, head.is_for_quota, head.has_precedence,
+                    head.is_firm && head.is_guaranteed);
+}
+
 bool awaits_victims(const Gang& preemptor, const Accounting& accounting, Time now) {
   return std::ranges::any_of(accounting.departing() | std::views::values, [&](const Pod* pod) {
     const bool is_still_to_evict = !pod->is_evicted() && !pod->spec.terminating;
@@ -21,19 +27,19 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
   reservations_.viewer_ = &gang;
-  if (!gang.respects_head) return;
-  // The queue head may already be charged for a part of what it needs.
-  const Reservation& head = *reservations_.queue_head();
-  Amounts charged;
-  reservations_.for_each_chargeable(*head.owner,
-                                    [&](Reservation& each) { charged += each.charge.amounts; });
-  for_head_ = head.charge;
-  for_head_.amounts = for_head_.amounts.beyond(charged);
-  reservations_.state_.accounting().accounts().add(for_head_);
+  for (const Reservation* head : reservations_.list_heads(gang.respected)) {
+    // The queue head may already be charged for a part of what it needs.
+    Amounts charged;
+    reservations_.for_each_chargeable(*head->owner,
+                                      [&](Reservation& each) { charged += each.charge.amounts; });
+    Charge& rest = for_heads_.emplace_back(head->charge);
+    rest.amounts = rest.amounts.beyond(charged);
+    reservations_.state_.accounting().accounts().add(rest);
+  }
 }
 
 Reservations::QuotaView::~QuotaView() {
-  reservations_.state_.accounting().accounts().remove(for_head_);
+  for (const Charge& each : for_heads_) reservations_.state_.accounting().accounts().remove(each);
   const Gang& gang = *std::exchange(reservations_.viewer_, nullptr);
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.post(own); });
 }
@@ -48,9 +54,13 @@ const Reservation* Reservations::find(const Gang& owner, Kind kind) const {
   return found.empty() ? nullptr : &found.front();
 }
 
-const Reservation* Reservations::queue_head() const {
-  auto heads = all(Kind::queue_head);
-  return heads.empty() ? nullptr : &heads.front();
+std::vector<const Reservation*> Reservations::list_heads(const HeadSet& heads) const {
+  std::vector<const Reservation*> found;
+  for (const std::uint64_t arrival : heads) {
+    const auto entry = by_owner_.find({Kind::queue_head, arrival});
+    if (entry != by_owner_.end()) found.push_back(&entry->second.front());
+  }
+  return found;
 }
 
 GangsInOrder Reservations::owners(Kind kind) const {
@@ -85,21 +95,26 @@ void Reservations::commit_members(Gang& owner, std::vector<Reservation> members,
   statement.commit();
 }
 
-void Reservations::set_queue_head(std::optional<Reservation> head) {
-  if (const Reservation* old = queue_head()) {
-    const bool frees_capacity = !head || head->owner != old->owner ||
-                                head->allocations != old->allocations || head->from > old->from;
-    if (frees_capacity) state_.cluster().note_gain();
-    by_owner_.erase(key_of(*old->owner, Kind::queue_head));
+void Reservations::set_queue_head(Reservation head) {
+  const Reservation* old = find(*head.owner, Kind::queue_head);
+  const bool has_moved = old == nullptr || head.allocations != old->allocations;
+  head.plan = has_moved ? ++plans_ : old->plan;
+  const bool may_let_others_in =
+      old != nullptr && (has_moved || head.from > old->from || force_of(head) != force_of(*old));
+  if (may_let_others_in) state_.cluster().note_gain();
+  if (old == nullptr || may_let_others_in || head.from != old->from ||
+      head.awaited != old->awaited) {
+    head_changed_at_ = state_.accounting().now();
+    invalidate_withheld();
   }
-  if (head) insert(*std::move(head));
-  head_changed_at_ = state_.accounting().now();
-  invalidate_withheld();
+  by_owner_.erase(key_of(*head.owner, Kind::queue_head));
+  insert(std::move(head));
 }
 
-void Reservations::mark_head_stale() {
-  if (const Reservation* head = queue_head()) {
-    by_owner_.at(key_of(*head->owner, Kind::queue_head)).front().is_stale = true;
+void Reservations::mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected) {
+  for (auto each = by_owner_.lower_bound({Kind::queue_head, 0}); each != by_owner_.end(); ++each) {
+    Reservation& head = each->second.front();
+    head.is_stale = head.is_stale || is_affected(head);
   }
 }
 
@@ -127,6 +142,7 @@ void Reservations::release_if(const Gang& owner, Kind kind,
     } else {
       state_.cluster().note_gain();
       invalidate_withheld();
+      if (kind == Kind::queue_head) head_changed_at_ = state_.accounting().now();
     }
     return true;
   });
@@ -135,7 +151,7 @@ void Reservations::release_if(const Gang& owner, Kind kind,
 
 // The accounts have forgotten every charge.
 void Reservations::reconfigure() {
-  set_queue_head(std::nullopt);
+  mark_heads_stale([](const Reservation&) { return true; });
   for (auto& [key, reservations] : by_owner_) {
     for (Reservation& each : reservations) post(each);
   }
@@ -152,20 +168,29 @@ Statement Reservations::view_for(const Gang& gang) {
   return view;
 }
 
-Statement Reservations::future_view_for(const Gang& gang, bool respects_head, Time now) {
+Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now) {
   stop_withholding();
   Statement view = view_for(gang);
   for (const auto& [node, allocation] :
-       plan_withheld(gang, respects_head, /*leavers_stay=*/false, now)) {
+       plan_withheld(gang, respected, /*leavers_stay=*/false, now)) {
     view.allocate(allocation);
   }
   return view;
 }
 
-void Reservations::withhold_from(const Gang& gang, bool respects_head, Time now) {
-  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respects_head);
+Statement Reservations::view_without_reservations() {
+  Statement view = state_.open_statement();
+  for (const Reservation& reservation : all()) {
+    if (reservation.kind == Kind::member) view.release(reservation.allocations.front());
+    if (is_posted(reservation)) view.refund(reservation.charge);
+  }
+  return view;
+}
+
+void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Time now) {
+  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
-  withheld_.set(plan_withheld(gang, respects_head, /*leavers_stay=*/true, now));
+  withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, now));
   withheld_for_ = audience;
 }
 
@@ -176,8 +201,8 @@ void Reservations::stop_withholding() {
 
 // With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result
 // is meant for, and so cover a part of what is reserved.
-WithheldByNode Reservations::plan_withheld(const Gang& gang, bool respects_head, bool leavers_stay,
-                                           Time now) const {
+WithheldByNode Reservations::plan_withheld(const Gang& gang, const HeadSet& respected,
+                                           bool leavers_stay, Time now) const {
   std::vector<ReservedCapacity> reserved(1);
   std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
   for (const Reservation& preemption : all(Kind::preemption)) {
@@ -192,17 +217,20 @@ WithheldByNode Reservations::plan_withheld(const Gang& gang, bool respects_head,
         leads.contains(pod.uid()) || (its != nullptr && pod.since >= its->from);
     return is_preemptor || (leavers_stay && pod.is_leaving(now));
   };
-  const Reservation* head = queue_head();
-  const auto ends_in_time = [&](const Pod& pod) {
-    return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
-  };
-  if (respects_head && head != nullptr) reserved.push_back({{head->allocations}, ends_in_time});
-  // The gang's own preemption may have moved or ended the queue head's reservation. That does not
+  std::vector<const Reservation*> heads = list_heads(respected);
+  std::ranges::stable_sort(heads, {}, &Reservation::from);
+  for (const Reservation* head : heads) {
+    const auto ends_in_time = [head, leavers_stay, now](const Pod& pod) {
+      return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
+    };
+    if (head->keeps_capacity()) reserved.push_back({{head->allocations}, ends_in_time});
+  }
+  // The gang's own preemption may have moved or ended a queue head's reservation. That does not
   // make the head's capacity a substitute for what the victims are about to free.
   const Reservation* own = find(gang, Kind::preemption);
-  if (respects_head && leavers_stay && own != nullptr &&
+  if (!respected.empty() && leavers_stay && own != nullptr &&
       awaits_victims(gang, state_.accounting(), now)) {
-    reserved.push_back({{own->reserved_for_head}, [](const Pod&) { return false; }});
+    reserved.push_back({{own->reserved_for_heads}, [](const Pod&) { return false; }});
   }
   return find_uncovered(state_.cluster(), state_.accounting(), reserved);
 }
@@ -216,9 +244,9 @@ void Reservations::post(Reservation& reservation) {
   if (reservation.owner == viewer_ && reservation.kind != Kind::queue_head) return;
   reservation.charge = {};
   if (reservation.is_in_use) return;
-  reservation.charge = {reservation.owner->scope(),
-                        amounts_of(state_.cluster(), reservation.allocations),
-                        /*limits_only=*/reservation.kind == Kind::queue_head};
+  reservation.charge = {
+      reservation.owner->scope(), amounts_of(state_.cluster(), reservation.allocations),
+      /*limits_only=*/reservation.kind == Kind::queue_head || reservation.owner->is_scavenger};
   if (is_posted(reservation)) state_.accounting().accounts().add(reservation.charge);
 }
 

@@ -24,7 +24,7 @@ class Reservations {
   using Kind = Reservation::Kind;
 
   // While this exists, the accounts are as one gang must see them: its own reservations are not
-  // charged, since they are its own to use, and the queue head's is if the gang must respect it.
+  // charged, since they are its own to use, and those of the queue heads that it respects are.
   class [[nodiscard]] QuotaView {
    public:
     QuotaView(Reservations& reservations, const Gang& gang);
@@ -34,7 +34,7 @@ class Reservations {
 
    private:
     Reservations& reservations_;
-    Charge for_head_;
+    std::vector<Charge> for_heads_;
   };
 
   explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
@@ -42,7 +42,8 @@ class Reservations {
   std::span<const Reservation> of(const Gang& owner, Kind kind) const;
   // For the kinds of which a gang has one at most. Null if it has none.
   const Reservation* find(const Gang& owner, Kind kind) const;
-  const Reservation* queue_head() const;
+  // The reservations of those that are still queue heads.
+  std::vector<const Reservation*> list_heads(const HeadSet& heads) const;
   bool is_queue_head(const Gang& gang) const { return find(gang, Kind::queue_head) != nullptr; }
   // In the order of their owners' arrival.
   auto all(Kind kind) const {
@@ -52,7 +53,7 @@ class Reservations {
   }
   auto all() const { return by_owner_ | std::views::values | std::views::join; }
   GangsInOrder owners(Kind kind) const;
-  // When the queue head's reservation was last set or dropped.
+  // When a queue head's reservation last changed.
   Time head_changed_at() const { return head_changed_at_; }
 
   void add(Reservation reservation);
@@ -61,34 +62,37 @@ class Reservations {
   // Replaces the gang's member reservations, in a Statement that `view_for` opened, and commits it.
   // The Statement must have allocated the new ones, and the gang's QuotaView must be open.
   void commit_members(Gang& owner, std::vector<Reservation> members, Statement& statement);
-  void set_queue_head(std::optional<Reservation> head);
-  void mark_head_stale();
+  // Adds the reservation, or replaces its owner's.
+  void set_queue_head(Reservation head);
+  void mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected);
   // For a preemption's reservation.
   void update(const Gang& owner, const std::function<void(Reservation&)>& change);
 
   void release(const Gang& owner, Kind kind);
   void release_if(const Gang& owner, Kind kind,
                   const std::function<bool(const Reservation&)>& is_over);
-  // Charges everything anew after the settings changed, and drops the queue head's.
+  // Charges everything anew after the settings changed, and marks the queue heads as stale.
   void reconfigure();
 
   // The cluster as the gang may use it, with its own reservations released.
   Statement view_for(const Gang& gang);
   // The same, for planning ahead: other gangs' reservations are allocated as they will be once the
   // pods that are leaving have left.
-  Statement future_view_for(const Gang& gang, bool respects_head, Time now);
+  Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now);
 
+  // The cluster and the accounts as they would be with no reservation at all.
+  Statement view_without_reservations();
   // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
   // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
-  void withhold_from(const Gang& gang, bool respects_head, Time now);
+  void withhold_from(const Gang& gang, const HeadSet& respected, Time now);
   void stop_withholding();
   // Call this when pods have taken or left reserved capacity.
   void invalidate_withheld() { withheld_for_.reset(); }
 
  private:
   using Key = std::pair<Kind, std::uint64_t>;
-  // The preemptor whose own reservation is left open, and whether the queue head's is withheld.
-  using Audience = std::pair<const Gang*, bool>;
+  // The preemptor whose own reservation is left open, and the heads whose capacity is withheld.
+  using Audience = std::pair<const Gang*, HeadSet>;
 
   static Key key_of(const Gang& owner, Kind kind) { return {kind, owner.sort_key.arrival}; }
 
@@ -97,13 +101,14 @@ class Reservations {
   void unpost(const Reservation& reservation);
   bool is_posted(const Reservation& reservation) const;
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
-  WithheldByNode plan_withheld(const Gang& gang, bool respects_head, bool leavers_stay,
+  WithheldByNode plan_withheld(const Gang& gang, const HeadSet& respected, bool leavers_stay,
                                Time now) const;
 
   State& state_;
   std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
   const Gang* viewer_ = nullptr;                      // The gang of the open QuotaView.
   Time head_changed_at_;
+  std::uint64_t plans_ = 0;
   WithheldCapacity withheld_;
   std::optional<Audience> withheld_for_;
 };

@@ -49,6 +49,9 @@ bool State::remove_node(const std::string& name, const std::string& uid) {
   const auto id = cluster_.find(name);
   if (!id || cluster_[*id].spec.uid != uid) return false;
   cluster_.remove_node(*id);
+  const std::span<Pod* const> pods = accounting_.pods_on_node(*id);
+  for (Pod* pod : std::vector(pods.begin(), pods.end())) accounting_.update(*pod);
+  if (!accounting_.pods_on_node(*id).empty()) cluster_.note_gain();  // Their quota is free.
   changed_nodes_.insert(*id);
   capacity_changed_ = true;
   return true;
@@ -228,6 +231,8 @@ void State::assign_queue(Gang& gang) const {
   gang.non_preemptible = std::ranges::any_of(gang.members, [](const Pod* pod) {
     return !pod->spec.terms.preemptible && pod->phase != Phase::succeeded;
   });
+  gang.is_scavenger =
+      std::ranges::all_of(gang.members, [](const Pod* pod) { return pod->spec.terms.scavenger; });
 }
 
 void State::add_partial_bind(Gang& gang, const std::string& start_id) {

@@ -88,10 +88,8 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
     gauges.add("queue_used", "The usage charged to the queue, in GPUs, cores or bytes.",
                resource.used, labels);
     if (resource.guaranteed) {
-      gauges.add(
-          "queue_guaranteed",
-          "The queue's guarantee, scaled down if the guarantees exceed the healthy capacity.",
-          *resource.guaranteed, labels);
+      gauges.add("queue_guaranteed", "The queue's guarantee, as its settings state it.",
+                 *resource.guaranteed, labels);
     }
     if (resource.limit) {
       gauges.add("queue_limit", "The queue's limit, including the grants in force.",

@@ -6,6 +6,7 @@ namespace weft {
 namespace {
 
 constexpr Time kStart(1000 * 24h);
+constexpr std::array<Dimensions, 1> kAnyModel{0};
 
 struct Accounting : Accounts {
   explicit Accounting(std::vector<QueueSpec> queues) {
@@ -13,11 +14,11 @@ struct Accounting : Accounts {
     pass_time(kStart);
   }
   QueueId id(const std::string& name) const { return *tree().find(name); }
-  Charge gpus(const std::string& queue, int count) const {
-    return {{id(queue)}, {count * kWholeGpu, 0, 0}};
+  Charge gpus(const std::string& queue, int count, const std::string& model = "") const {
+    return {{id(queue)}, {count * kWholeGpu, 0, 0, tree().models_of(model)}};
   }
   double left(const std::string& queue) const {
-    return to_gpus(headroom({id(queue)}).bounds[kGpu].left());
+    return to_gpus(headroom({id(queue)}).gpus_left(0));
   }
 };
 
@@ -43,30 +44,103 @@ TEST(Accounts, SevenSeventhsFitALimitOfOne) {
   EXPECT_EQ(accounting.left("a"), 0);
 }
 
-TEST(Accounts, GuaranteesShrinkToTheCapacity) {
-  Accounting accounting({MakeQueue("a").promised(12), MakeQueue("b").promised(4),
-                         MakeQueue("c").under("a").promised(6)});
+TEST(Accounts, LostCapacityShrinksGuaranteesForTheOrderAlone) {
+  Accounting accounting({MakeQueue("a").promised(12), MakeQueue("b").promised(4)});
+  const QueueId b = accounting.id("b");
+  const auto is_ahead_as_guaranteed = [&] {
+    return accounting.standing(b, {0, kAnyModel})[0].first == 0;
+  };
+  accounting.add(accounting.gpus("b", 3));
   EXPECT_TRUE(mentions(accounting.set_capacity({8 * kWholeGpu, 0, 0}),
                        "16 GPUs and the healthy nodes have 8 GPUs"));
-  EXPECT_EQ(accounting.guarantee(accounting.id("b"))[kGpu], 2 * kWholeGpu);
-  EXPECT_EQ(accounting.guarantee(accounting.id("c"))[kGpu], 3 * kWholeGpu);
+  EXPECT_FALSE(is_ahead_as_guaranteed());
+  EXPECT_EQ(accounting.find_guarantor(b, {kWholeGpu, kAnyModel}), b);
+  EXPECT_EQ(accounting.how_borrowed(accounting.gpus("b", 1), accounting.id("a")), Borrowed::none);
+  EXPECT_EQ(accounting.headroom({b, /*non_preemptible=*/true}).gpus_left(0), 4 * kWholeGpu);
   EXPECT_EQ(accounting.set_capacity({16 * kWholeGpu, 0, 0}), "");
-  EXPECT_EQ(accounting.guarantee(accounting.id("b"))[kGpu], 4 * kWholeGpu);
+  EXPECT_TRUE(is_ahead_as_guaranteed());
 }
 
 TEST(Accounts, AParentsGuaranteeProtectsFromOutsidersAlone) {
   Accounting accounting({MakeQueue("top").promised(8), MakeQueue("a").under("top").promised(2),
                          MakeQueue("b").under("top").promised(6), MakeQueue("outsider")});
+  const auto how_borrowed = [&](int gpus, const std::string& from) {
+    return accounting.how_borrowed(accounting.gpus("a", gpus), accounting.id(from));
+  };
   accounting.add(accounting.gpus("a", 8));
-  EXPECT_FALSE(accounting.can_reclaim(accounting.gpus("a", 1), {accounting.id("outsider")}));
-  EXPECT_TRUE(accounting.can_reclaim(accounting.gpus("a", 6), {accounting.id("b")}));
-  EXPECT_FALSE(accounting.can_reclaim(accounting.gpus("a", 7), {accounting.id("b")}));
+  EXPECT_EQ(how_borrowed(1, "outsider"), Borrowed::none);
+  EXPECT_EQ(how_borrowed(6, "b"), Borrowed::wholly);
+  EXPECT_EQ(how_borrowed(7, "b"), Borrowed::partly);
+}
+
+TEST(Accounts, BorrowingIsJudgedModelByModel) {
+  struct Case {
+    std::string name;
+    std::vector<QueueSpec> queues;  // The first is judged, and the last runs the pods.
+    int h100s;
+    int a100s;
+    int borrowed;
+  };
+  const MakeQueue by_model = MakeQueue("m").under("top").promised(8, "gpu/H100");
+  const std::vector<Case> cases = {
+      {"another model than the one guaranteed", {MakeQueue("q").promised(8, "gpu/H100")}, 0, 8, 8},
+      {"over one model and under another",
+       {MakeQueue("q").promised(8, "gpu/H100").promised(8, "gpu/A100")},
+       10,
+       2,
+       2},
+      {"other models get what the named one leaves",
+       {MakeQueue("q").promised(16).promised(8, "gpu/H100")},
+       4,
+       13,
+       1},
+      {"over the model and within the total",
+       {MakeQueue("q").promised(16).promised(8, "gpu/H100")},
+       12,
+       0,
+       4},
+      {"a parent that states no model, at its guarantee",
+       {MakeQueue("top").promised(16), by_model},
+       16,
+       0,
+       0},
+      {"a parent with the sum of a model and a plain guarantee",
+       {MakeQueue("top"), by_model, MakeQueue("p").under("top").promised(4)},
+       13,
+       0,
+       1},
+      {"a parent whose children all name the model",
+       {MakeQueue("top"), MakeQueue("q").under("top").promised(16).promised(8, "gpu/H100")},
+       12,
+       0,
+       4}};
+  for (const Case& each : cases) {
+    SCOPED_TRACE(each.name);
+    Accounting accounting(each.queues);
+    accounting.add(accounting.gpus(each.queues.back().name, each.h100s, "H100"));
+    accounting.add(accounting.gpus(each.queues.back().name, each.a100s, "A100"));
+    EXPECT_EQ(accounting.guarantee_use(0).borrowed(), each.borrowed * kWholeGpu);
+  }
+}
+
+TEST(Ledger, AGuaranteeCoversOnlyItsModelAndNoScavenger) {
+  constexpr Dimensions kH100 = 1U << kFirstModel;
+  Ledger ledger;
+  ledger.set_guarantee("q", {{}, {}, {}, 8 * kWholeGpu}, kStart);
+  ledger.start({{"q", "ns", "", "A100"}, 4 * kWholeGpu}, kStart);
+  ledger.start({{"q", "ns", "", "H100"}, 2 * kWholeGpu, 0, 0, kH100}, kStart);
+  ledger.start({{"q", "ns", "", "H100"}, kWholeGpu, 0, 0, kH100, /*is_scavenger=*/true}, kStart);
+  const std::vector<LedgerRow> rows = ledger.take_changes(kStart + 1h).begin()->second;
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_EQ(std::tie(rows[0].guaranteed_gpu_hours, rows[0].borrowed_gpu_hours), std::tuple(0, 4));
+  EXPECT_EQ(std::tie(rows[1].guaranteed_gpu_hours, rows[1].borrowed_gpu_hours), std::tuple(2, 1));
 }
 
 TEST(Accounts, StandingRemembersTheRecentPast) {
   Accounting accounting({MakeQueue("past"), MakeQueue("present"), MakeQueue("owed").promised(4)});
   const auto goes_before = [&](const std::string& a, const std::string& b) {
-    return accounting.standing(accounting.id(a)) < accounting.standing(accounting.id(b));
+    return accounting.standing(accounting.id(a), {0, kAnyModel}) <
+           accounting.standing(accounting.id(b), {0, kAnyModel});
   };
   accounting.add(accounting.gpus("past", 8));
   accounting.pass_time(kStart + 1h);
@@ -88,7 +162,7 @@ TEST(Accounts, StandingRemembersTheRecentPast) {
 TEST(Ledger, PricesUseAsItAccruesAndSplitsItAtMidnight) {
   Ledger ledger;
   Meter meter{{"q", "ns", "cc", "H100"}, 8 * kWholeGpu, 2, 500};
-  ledger.set_guarantee("q", 2 * kWholeGpu, kStart - 5h);
+  ledger.set_guarantee("q", {2 * kWholeGpu, {}, {}}, kStart - 5h);
   ledger.start(meter, kStart - 2h);
   ledger.stop(meter, kStart - 1h);
   meter.cost_per_hour = 3;

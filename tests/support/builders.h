@@ -70,6 +70,8 @@ struct MakePod : PodSpec {
   }
   MakePod& accepts(Isolation least) { return request.isolation = least, *this; }
   MakePod& non_preemptible() { return terms.preemptible = false, *this; }
+  MakePod& scavenger() { return terms.scavenger = true, *this; }
+  MakePod& service() { return membership.is_service = true, *this; }
   MakePod& label(const std::string& key) { return membership.labels[key] = "", *this; }
 };
 

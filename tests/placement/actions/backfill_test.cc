@@ -124,17 +124,17 @@ TEST_F(Reserving, KeepsItsQuotaToo) {
 }
 
 TEST_F(Reserving, DoesNotCountQuotaThatIsKeptForItTwice) {
-  configure(with_queues({MakeQueue("default").limited(9)}));
+  configure(with_queues({MakeQueue("default").limited(9), MakeQueue("other")}));
   add_nodes(2, 4);
   start(2, MakePod("g", 4).in_gang("g", 2).controlled());
   add(MakeNode("third", 4));
-  add(MakePod("foreign", 4).foreign().on("third"));
+  add(MakePod("other", 4).in_queue("other").on("third"));
   add(MakeNode("small", 1));
   remove_node(std::string(pod("g1").node));
   remove("g1");
   add(MakePod("again", 4).in_gang("g", 2).controlled());
   run();
-  ASSERT_TRUE(scheduler().reservations().queue_head());
+  ASSERT_FALSE(scheduler().reservations().all(Reservation::Kind::queue_head).empty());
   start(1, MakePod("p", 1));
   EXPECT_EQ(where("p0"), "small:0");
 }

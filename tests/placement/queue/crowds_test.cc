@@ -57,8 +57,9 @@ TEST_F(Crowd, AReservationAmongManyPodsIsForTheRackThatFreesUpSoonest) {
     add(MakePod(fmt::format("g{}", rank), 8).in_gang("g", 2, rank).within("rack"));
   }
   run(3s);
-  ASSERT_TRUE(scheduler().reservations().queue_head());
-  EXPECT_EQ(scheduler().reservations().queue_head()->from, end);
+  auto heads = scheduler().reservations().all(Reservation::Kind::queue_head);
+  ASSERT_FALSE(heads.empty());
+  EXPECT_EQ(heads.front().from, end);
   EXPECT_EQ(marked_nodes(), (std::set<std::string>{"n77", "n78"}));
 }
 

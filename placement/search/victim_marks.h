@@ -1,0 +1,53 @@
+// Tracks which candidates a search has chosen as victims, and refuses those that a guarantee or a
+// PodDisruptionBudget protects. A victim's queue is not charged for it. The cluster is not changed.
+//
+// Victims may be reclaimed if they can be evicted in some order in which each one's queue is still
+// borrowing. Whether they can does not depend on the order in which they are marked.
+#pragma once
+
+#include <set>
+
+#include "placement/search/victim_ask.h"
+
+namespace weft {
+
+class VictimMarks {
+ public:
+  using Index = std::size_t;  // An index into VictimAsk::candidates.
+
+  // Every victim must be unmarked before this is destroyed.
+  VictimMarks(Accounts& accounts, const VictimAsk& ask)
+      : accounts_(accounts),
+        ask_(ask),
+        disruptions_allowed_(ask.disruptions_allowed),
+        borrowed_(ask.candidates.size()),
+        is_victim_(ask.candidates.size()) {}
+
+  bool is_victim(Index index) const { return is_victim_[index]; }
+  // Marks the candidate and its followers and appends them to `marked`, unless one is protected.
+  bool mark(Index index, std::vector<Index>& marked);
+  void unmark(std::span<const Index> some);
+  // This checks nothing, so it is only for taking back a mark and then restoring it.
+  void set_victim(Index index, bool is_victim);
+  bool has_refused() const { return has_refused_; }
+
+  // Whether one of these victims took its queue below its guarantee when it was marked.
+  bool any_partly_borrowed(std::span<const Index> victims) const;
+  bool would_be_partly_borrowed(std::span<const Index> candidates);
+
+ private:
+  bool mark_one(Index index, std::vector<Index>& marked);
+  Borrowed how_borrowed(Index index) const;
+  bool could_go_before_larger_victims(Index index);
+  const Charge& charge_of(Index index) const { return ask_.candidates[index].charge; }
+
+  Accounts& accounts_;
+  const VictimAsk& ask_;
+  std::vector<int> disruptions_allowed_;
+  std::vector<Borrowed> borrowed_;
+  std::vector<bool> is_victim_;
+  std::set<std::pair<std::int64_t, Index>, std::greater<>> reclaimed_;  // The most GPUs first.
+  bool has_refused_ = false;
+};
+
+}  // namespace weft
