@@ -52,7 +52,7 @@ class Cluster {
 
   const PodIndex& pods() const { return pods_; }
   // Gives an allocation that is in the cluster a new profile. No capacity changes hands.
-  void replace_profile(Allocation& allocation, SharedProfile pod);
+  void replace_pod(Allocation& allocation, SharedProfile pod, bool is_reserved = false);
   // Empty labels forget the namespace. Returns false if nothing has changed.
   bool set_namespace(const std::string& name, Labels labels);
   std::shared_ptr<PodCounts> count_pods(PodQuery query) const {
@@ -64,6 +64,8 @@ class Cluster {
   Stamp last_gain() const { return last_gain_; }
   // The stamp of the last change to the set of nodes, to their labels or cards, or to the settings.
   Stamp last_topology_change() const { return last_topology_change_; }
+  // The stamp of the last change to any node's spec, or to the settings.
+  Stamp last_node_change() const { return last_node_change_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
 
@@ -91,6 +93,7 @@ class Cluster {
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
   Stamp last_topology_change_ = 0;
+  Stamp last_node_change_ = 0;
   std::vector<Step> steps_;  // The undo log of the open trials.
   int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
@@ -109,6 +112,8 @@ class [[nodiscard]] Trial {
 
   void allocate(const Allocation& allocation);
   void release(const Allocation& allocation);
+  // The same without advancing `last_gain`, for an allocation that this trial has made.
+  void take_back(const Allocation& allocation);
 
   // Both of these end the trial.
   void keep();

@@ -148,21 +148,6 @@ std::int64_t PodFilter::penalty(NodeId node) const {
   return sum;
 }
 
-bool PodFilter::counts(const Allocation& other) const {
-  return other.pod && std::ranges::any_of(rules_, [&](const Rule& rule) {
-           return rule.counts->query().weight_of(*other.pod, cluster_->pods()) > 0;
-         });
-}
-
-bool PodFilter::is_blocked_by(const Allocation& other, NodeId node) const {
-  return other.pod && std::ranges::any_of(rules_, [&](const Rule& rule) {
-           const PodCounts& counts = *rule.counts;
-           return rule.kind != RuleKind::affinity && rule.has_label(node) &&
-                  counts.domain_of(other.node) == counts.domain_of(node) && !holds(rule, node) &&
-                  counts.query().weight_of(*other.pod, cluster_->pods()) > 0;
-         });
-}
-
 bool PodFilter::relies_on_others(NodeId node) const {
   return std::ranges::any_of(rules_, [&](const Rule& rule) {
     if (rule.kind == RuleKind::affinity) return !rule.selects_own_pod;

@@ -48,6 +48,7 @@ class PodFilter {
   const std::vector<Rule>& rules() const { return rules_; }
   bool has_preferences() const { return !preferences_.empty(); }
 
+  bool holds(const Rule& rule, NodeId node) const;
   // Returns null if the pod may use the node.
   const Rule* find_broken_rule(NodeId node) const;
   bool admits(NodeId node) const { return rules_.empty() || find_broken_rule(node) == nullptr; }
@@ -55,10 +56,6 @@ class PodFilter {
   // How far the node is from the preferred terms and the soft spread constraints. Lower is better.
   std::int64_t penalty(NodeId node) const;
 
-  // Whether a required rule counts the allocation's pod.
-  bool counts(const Allocation& other) const;
-  // Whether the allocation's pod is among those that keep this pod from the node.
-  bool is_blocked_by(const Allocation& other, NodeId node) const;
   // Whether the pod's place on the node, where it is allocated, could rest on pods elsewhere.
   bool relies_on_others(NodeId node) const;
 
@@ -71,7 +68,6 @@ class PodFilter {
   void add_own_terms(const PodProfile& pod, DeferredRules deferred);
   void add_spread(const PodProfile& pod, DeferredRules deferred);
   void add_others_terms(const PodProfile& pod, DeferredRules deferred);
-  bool holds(const Rule& rule, NodeId node) const;
   bool is_first_of_its_kind(int PodCounts::Count::* view) const;
 
   const Cluster* cluster_ = nullptr;

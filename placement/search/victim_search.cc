@@ -8,6 +8,8 @@
 #include <utility>
 #include "placement/search/shapes.h"
 #include "placement/search/statement.h"
+#include "placement/search/victim_enumeration.h"
+#include "placement/search/victim_rules.h"
 
 namespace weft {
 namespace {
@@ -17,7 +19,7 @@ namespace {
 constexpr std::size_t kMaxDomainsTried = 8;
 constexpr int kMaxFailedReprieves = 64;
 
-using Index = std::size_t;  // An index into VictimAsk::candidates.
+using Index = VictimMarks::Index;
 
 class VictimSearch {
  public:
@@ -29,11 +31,11 @@ class VictimSearch {
         ask_(ask),
         candidates_(ask.candidates),
         shapes_(sort_into_shapes(cluster_, ask.gang)),
+        rules_(cluster_, candidates_, shapes_),
         demand_(demand_of(ask.gang)),
-        disruptions_allowed_(ask.disruptions_allowed),
+        marks_(accounts_, ask),
         cheapest_first_(candidates_.size()),
-        on_node_(cluster_.nodes().size()),
-        is_victim_(candidates_.size()) {
+        on_node_(cluster_.nodes().size()) {
     // Members without GPUs may be placed outside the domain, and seldom lack capacity.
     if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
     std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
@@ -51,13 +53,23 @@ class VictimSearch {
 
   std::optional<VictimSet> run() {
     if (best_headroom_.find_excess(demand_)) return std::nullopt;
-    for (const DomainId scope : rank_scopes()) {
+    const std::vector<DomainId> scopes = rank_scopes();
+    for (const DomainId scope : scopes) {
       const Attempt attempt(*this, scope);
-      if (!free_missing_slots() || !complete()) continue;
-      reprieve_unneeded();
-      VictimSet victims{victims_, std::move(placement_), price_of(victims_)};
-      std::ranges::sort(victims.candidates);
-      return victims;
+      if (free_missing_slots() && complete()) return conclude();
+    }
+    if (!marks_.has_refused()) return std::nullopt;
+    for (const DomainId scope : scopes) {
+      const Attempt attempt(*this, scope);
+      if (free_slots_in_order() && complete()) return conclude();
+    }
+    VictimEnumeration enumeration(cluster_, ask_, marks_, rules_, on_node_);
+    for (auto [scope, end] = list_scopes(); scope < end; ++scope) {
+      const Attempt attempt(*this, scope);
+      const auto found = enumeration.find(describe_scope());
+      if (!found) continue;
+      for (const Index index : *found) take(index);
+      if (complete()) return conclude();
     }
     return std::nullopt;
   }
@@ -69,7 +81,7 @@ class VictimSearch {
       search.scope_ = scope;
       search.trial_ = &trial;
     }
-    ~Attempt() { search.unmark(std::exchange(search.victims_, {})); }
+    ~Attempt() { search.marks_.unmark(std::exchange(search.victims_, {})); }
     Attempt(const Attempt&) = delete;
     Attempt& operator=(const Attempt&) = delete;
 
@@ -113,41 +125,11 @@ class VictimSearch {
     return price;
   }
 
-  // Accounting for quotas and PodDisruptionBudgets. These functions do not change the cluster.
-
-  void set_victim(Index index, bool is_victim) {
-    const Candidate& candidate = candidates_[index];
-    is_victim_[index] = is_victim;
-    is_victim ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
-    for (const std::size_t pdb : candidate.pdbs) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
-  }
-
-  void unmark(std::span<const Index> some) {
-    for (const Index index : some) set_victim(index, false);
-  }
-
-  // Marks the candidate and its followers as victims and appends them to `marked`, unless that
-  // would violate a queue's guarantee or a PodDisruptionBudget.
-  bool mark(Index index, std::vector<Index>& marked) {
-    const std::size_t before = marked.size();
-    const auto mark_one = [&](Index one) {
-      const Candidate& candidate = candidates_[one];
-      if (is_victim_[one]) return true;
-      const bool has_queue = candidate.charge.scope.queue != kNoQueue;
-      if (has_queue && !accounts_.can_reclaim(candidate.charge, ask_.quota)) return false;
-      set_victim(marked.emplace_back(one), true);
-      return std::ranges::all_of(candidate.pdbs,
-                                 [&](auto each) { return disruptions_allowed_[each] >= 0; });
-    };
-    if (std::ranges::all_of(candidates_[index].followers, mark_one) && mark_one(index)) return true;
-    unmark(std::span(marked).subspan(before));
-    marked.resize(before);
-    return false;
-  }
-
   bool take(Index index) {
     const std::size_t before = victims_.size();
-    if (is_victim_[index] || !mark(index, victims_)) return false;
+    if (marks_.is_victim(index) || rules_.is_needed(index) || !marks_.mark(index, victims_)) {
+ return false;
+ }
     for (const Index each : std::span(victims_).subspan(before)) {
       for (const Allocation* allocation : candidates_[each].allocations) {
         trial_->release(*allocation);
@@ -163,8 +145,7 @@ class VictimSearch {
     const std::int64_t each = node.parts_of(shape.request->resources);
     std::int64_t most = shape.most_allowed_on(id, shape.count());
     if (each > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / each);
-    return most > 0 && shape.may_use(id) ? count_slots(node, *shape.request, static_cast<int>(most))
-                                         : 0;
+    return most > 0 ? count_slots(node, *shape.request, static_cast<int>(most)) : 0;
   }
 
   int slots_in_scope(const Shape& shape) const {
@@ -175,7 +156,7 @@ class VictimSearch {
 
   void set_released(Trial& trial, Index index, NodeId node, bool is_victim) const {
     for (const Allocation* allocation : candidates_[index].allocations) {
-      if (allocation->node == node) {
+      if (allocation->node == node || (rules_.count(index) && rules_.count(*allocation))) {
         is_victim ? trial.release(*allocation) : trial.allocate(*allocation);
       }
     }
@@ -193,14 +174,15 @@ class VictimSearch {
     bool gained = false;
     for (auto next = among.begin(); next != among.end() && !gained; ++next) {
       const std::size_t known = marked.size();
-      if (is_victim_[*next]) continue;
-      met_a_refusal |= !mark(*next, marked) && known > 0;
+      if (marks_.is_victim(*next) || rules_.is_needed(*next)) continue;
+      met_a_refusal |= !marks_.mark(*next, marked) && known > 0;
       for (const Index each : std::span(marked).subspan(known)) {
         set_released(trial, each, node, true);
       }
       gained = slots_on(node, shape) > before;
     }
-    unmark(marked);
+    const bool cuts_a_guarantee = marks_.any_partly_borrowed(marked);
+    marks_.unmark(marked);
     if (!gained) return std::nullopt;
 
     // The last victim is certainly needed. The earlier ones are reprieved if possible, the most
@@ -225,12 +207,23 @@ class VictimSearch {
       const auto slots = std::clamp<std::ptrdiff_t>(gain * nodes, 1, std::max(wanted, 1));
       offer.each += {candidate.price.rank, candidate.price.loss / static_cast<double>(slots)};
     }
+    // The victims taken so far may have used up most of what the candidates' queues had borrowed.
+    if (cuts_a_guarantee && marks_.would_be_partly_borrowed(offer.candidates)) {
+      offer.each.rank = std::max(offer.each.rank, {kPartlyBorrowedRank});
+    }
     return offer;
   }
 
   std::optional<Offer> best_offer(DomainId leaf, const Shape& shape, int wanted) {
+    const NodeId node = node_of(leaf);
     std::span<const Index> among = on_node_[network_[leaf].host];
-    if (among.empty() || !could_ever_hold(cluster_[node_of(leaf)], *shape.request)) {
+    std::vector<Index> with_blockers = rules_.list_distant_blockers(shape, node);
+    if (!with_blockers.empty()) {
+      with_blockers.insert(with_blockers.begin(), among.begin(), among.end());
+      among = with_blockers;
+    }
+    if (among.empty() || !could_ever_hold(cluster_[node], *shape.request) ||
+        !shape.filter.meets_affinity(node)) {
       return std::nullopt;
     }
     for (bool met_a_refusal = true; std::exchange(met_a_refusal, false); among = among.subspan(1)) {
@@ -263,7 +256,7 @@ class VictimSearch {
       }
       const std::size_t known = victims_.size();
       for (const Index index : offer->candidates) take(index);
-      for (const DomainId leaf : leaves_under(std::span(victims_).subspan(known))) {
+      for (const DomainId leaf : leaves_opened_by(std::span(victims_).subspan(known), shape)) {
         wanted -= slots_on(node_of(leaf), shape) - slots[leaf - first];
         look_at(leaf);
       }
@@ -281,21 +274,65 @@ class VictimSearch {
     return found;
   }
 
+  // A victim that a rule counts may open all the nodes of its domain.
+  std::set<DomainId> leaves_opened_by(std::span<const Index> some, const Shape& shape) const {
+    std::set<DomainId> found = leaves_under(some);
+    for (const Index index : some) {
+      if (!rules_.count(index)) continue;
+      for (auto [leaf, end] = leaves(); leaf < end; ++leaf) {
+        if (rules_.shares_a_domain(index, shape, node_of(leaf))) found.insert(leaf);
+      }
+    }
+    return found;
+  }
+
+  // Slots do not add up for members that spread or repel each other across wide domains, so the
+  // cheapest may all be in one domain and use up what may be evicted. This frees a slot for each
+  // member with the earlier ones in place.
+  bool free_slots_in_order() {
+    const GangAsk& gang = ask_.gang;
+    if (gang.members.size() < 2 || rules_.empty()) return false;
+    std::vector<Allocation> placed;
+    for (std::size_t member = 0; member < gang.members.size(); ++member) {
+      const Shape shape = std::move(sort_into_shapes(cluster_, gang, std::span(&member, 1))[0]);
+      if (shape.gpus() == 0 && shapes_[0].gpus() > 0) continue;
+      if (slots_in_scope(shape) == 0 && !free_slots(shape, 1)) return false;
+      const NodeScorer scorer(cluster_, admission_.planner().fragmentation(), *shape.request);
+      std::optional<Fit> best;
+      for (auto [leaf, end] = leaves(); leaf < end; ++leaf) {
+        const NodeId node = node_of(leaf);
+        if (slots_on(node, shape) > 0) scorer.keep_better(best, scorer.score(node));
+      }
+      if (!best) return false;
+      trial_->allocate(placed.emplace_back(best->allocation_for(*shape.request, shape.profile)));
+    }
+    for (const Allocation& allocation : placed) trial_->release(allocation);
+    return true;
+  }
+
   bool free_missing_slots() {
     return std::ranges::all_of(shapes_, [this](const Shape& shape) {
       return free_slots(shape, shape.count() - slots_in_scope(shape));
     });
   }
 
-  std::vector<DomainId> rank_scopes() {
+  // The domains that the gang could be placed in.
+  Network::Run list_scopes() const {
     const std::size_t depth = network_.depth_of(ask_.gang.layout.required.name).value_or(0);
     for (const Peer& peer : ask_.gang.peers) {
       const auto leaf = network_.leaf_of(static_cast<std::size_t>(peer.node));
-      if (leaf && peer.pins && !peer.gpus.empty()) return {network_.ancestor(*leaf, depth)};
+      if (!leaf || !peer.pins || peer.gpus.empty()) continue;
+      const DomainId own = network_.ancestor(*leaf, depth);
+      return {own, own + 1};
     }
-    if (depth == 0) return {Network::kRoot};
+    return network_.under(Network::kRoot, depth);
+  }
+
+  std::vector<DomainId> rank_scopes() {
+    const auto [first, end] = list_scopes();
+    if (end - first == 1) return {first};
     std::vector<std::pair<Price, DomainId>> priced;
-    for (auto [id, end] = network_.under(Network::kRoot, depth); id < end; ++id) {
+    for (DomainId id = first; id < end; ++id) {
       const Attempt attempt(*this, id);
       if (free_missing_slots()) priced.emplace_back(price_of(victims_), id);
     }
@@ -303,6 +340,21 @@ class VictimSearch {
     std::vector<DomainId> scopes(std::min(priced.size(), kMaxDomainsTried));
     for (std::size_t i = 0; i < scopes.size(); ++i) scopes[i] = priced[i].second;
     return scopes;
+  }
+
+  VictimEnumeration::Scope describe_scope() {
+    VictimEnumeration::Scope scope{
+        .shapes = shapes_,
+        .slots_on = [this](NodeId id, const Shape& shape) { return slots_on(id, shape); },
+        .is_enough =
+            [this] {
+              const Trial probe(cluster_);
+              const bool is_complete = complete();
+              marks_.unmark(std::exchange(victims_, {}));
+              return is_complete;
+            }};
+    for (auto [leaf, end] = leaves(); leaf < end; ++leaf) scope.nodes.push_back(node_of(leaf));
+    return scope;
   }
 
   // Verifying the victims with the planner.
@@ -319,17 +371,16 @@ class VictimSearch {
   // limit or guarantee, which may be a parent that other queues have filled.
   bool free_quota() {
     for (;;) {
-      const Headroom headroom = accounts_.headroom(ask_.quota);
-      const auto excess = headroom.find_excess(demand_);
-      if (!excess) return true;
-      const Headroom::Bound bound = headroom.bounds[*excess];
-      std::int64_t lacking = demand_[*excess] - bound.left();
+      const auto bound = accounts_.headroom(ask_.quota).find_excess(demand_);
+      if (!bound) return true;
+      const std::int64_t excess = demand_[bound->dimension] - bound->left();
+      std::int64_t lacking = excess;
       for (auto next = cheapest_first_.begin(); lacking > 0 && next != cheapest_first_.end();
            ++next) {
-        const std::int64_t freed = candidates_[*next].charge.amounts[*excess];
-        if (freed > 0 && is_under(bound.queue, *next) && take(*next)) lacking -= freed;
+        const std::int64_t freed = candidates_[*next].charge.amounts[bound->dimension];
+        if (freed > 0 && is_under(bound->queue, *next) && take(*next)) lacking -= freed;
       }
-      if (lacking == demand_[*excess] - bound.left()) return false;
+      if (lacking == excess) return false;
     }
   }
 
@@ -357,6 +408,13 @@ class VictimSearch {
     }
   }
 
+  VictimSet conclude() {
+    reprieve_unneeded();
+    VictimSet victims{victims_, std::move(placement_), price_of(victims_)};
+    std::ranges::sort(victims.candidates);
+    return victims;
+  }
+
   // Reprieves each victim for which `can_reprieve` returns true, the most expensive first. The
   // followers of a remaining victim are not reprieved.
   void reprieve_if(const auto& can_reprieve) {
@@ -365,12 +423,12 @@ class VictimSearch {
     std::erase_if(victims_, [&](Index index) {
       if (following.contains(index)) return false;
       Trial trial(cluster_);
-      set_victim(index, false);
+      marks_.set_victim(index, false);
       if (can_reprieve(index, trial)) {
         trial.keep();
         return true;
       }
-      set_victim(index, true);
+      marks_.set_victim(index, true);
       following.insert(candidates_[index].followers.begin(), candidates_[index].followers.end());
       return false;
     });
@@ -388,7 +446,8 @@ class VictimSearch {
         if (is_in_the_way) return false;
         trial.allocate(*allocation);
       }
-      return !admission_.find_breach(placement_, ask_.quota);
+      return !admission_.find_breach(placement_, ask_.quota) &&
+ (!rules_.count(index) || meets_pod_rules(cluster_, ask_.gang, placement_));
     });
     for (const Allocation& allocation : placement_) trial_->release(allocation);
 
@@ -437,14 +496,14 @@ class VictimSearch {
   const VictimAsk& ask_;
   const std::span<const Candidate> candidates_;
   std::vector<Shape> shapes_;
+  VictimRules rules_;
   const Amounts demand_;
   // The headroom if every candidate that shares a quota with the gang were evicted.
   Headroom best_headroom_;
-  std::vector<int> disruptions_allowed_;
+  VictimMarks marks_;
   std::vector<Index> cheapest_first_;
   std::vector<std::vector<Index>> on_node_;  // The candidates on each node, cheapest first.
 
-  std::vector<bool> is_victim_;
   DomainId scope_ = Network::kRoot;
   Trial* trial_ = nullptr;
   std::vector<Index> victims_;

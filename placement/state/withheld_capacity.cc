@@ -78,4 +78,11 @@ void WithheldCapacity::set(WithheldByNode withheld) {
   withheld_ = std::move(withheld);
 }
 
+void WithheldCapacity::set_expected_pods(std::vector<Allocation> pods) {
+  const auto [gone, added] = std::ranges::mismatch(expected_pods_, pods);
+  for (const Allocation& each : std::span(gone, expected_pods_.end())) cluster_.lift(each);
+  for (const Allocation& each : std::span(added, pods.end())) cluster_.allocate(each);
+  expected_pods_ = std::move(pods);
+}
+
 }  // namespace weft

@@ -76,6 +76,8 @@ struct MakePod : PodSpec {
   }
   MakePod& accepts(Isolation least) { return request.isolation = least, *this; }
   MakePod& non_preemptible() { return terms.preemptible = false, *this; }
+  MakePod& scavenger() { return terms.scavenger = true, *this; }
+  MakePod& service() { return membership.is_service = true, *this; }
   MakePod& label(const std::string& key, const std::string& value = "") {
     return membership.labels[key] = value, *this;
   }

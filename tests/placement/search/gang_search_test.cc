@@ -119,7 +119,7 @@ TEST(GangSearch, AJoinerKeepsToItsGangsDomainAndSegment) {
                 {*floor.cluster.find("a/2/x"), GpuSet::first(8), 2}};
   gang.members[0].ordinal = 3;
   EXPECT_EQ(floor.place(gang), "a/2/y");
-  gang = {Floor::gang_of(3, request).members, gang.peers, within("spine"), "", {}, "g"};
+  gang = {Floor::gang_of(3, request).members, gang.peers, within("spine"), {}, "g"};
   EXPECT_TRUE(mentions(floor.place(gang),
                        "needs 3 more nodes of 8 GPUs in one spine; its own, a, has 2 free nodes"));
 }
