@@ -303,7 +303,7 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
       statement.allocate(reserved[i]);
     }
     return !admission_.find_breach(reserved, gang.scope()) &&
- meets_pod_rules(state_.cluster(), ask, reserved);
+           meets_pod_rules(state_.cluster(), ask, reserved);
   };
   if (!progress.is_approximate && reserved.size() == ask.members.size() && fits_as_planned()) {
     return true;

@@ -12,7 +12,8 @@ constexpr std::int64_t kWorkOfAPlacement = 20;
 
 }  // namespace
 
-VictimEnumeration::VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks, const VictimRules& rules,
+VictimEnumeration::VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
+                                     const VictimRules& rules,
                                      std::span<const std::vector<Index>> on_node)
     : cluster_(cluster),
       ask_(ask),

@@ -25,8 +25,8 @@ class VictimEnumeration {
   };
 
   // `on_node` lists the candidates of each node, cheapest first.
-  VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks, const VictimRules& rules,
-                    std::span<const std::vector<Index>> on_node);
+  VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
+                    const VictimRules& rules, std::span<const std::vector<Index>> on_node);
 
   // Leaves the cluster and the marks unchanged. All calls share one work limit.
   std::optional<std::vector<Index>> find(Scope scope);

@@ -30,8 +30,8 @@ class VictimRules {
   // Whether one of the candidate's pods is in the node's domain for some rule of the shape.
   bool shares_a_domain(Index index, const Shape& shape, NodeId node) const;
 
-  // The candidates on other nodes of the same domain that keep the shape from the node, the cheapest
-  // first.
+  // The candidates on other nodes of the same domain that keep the shape from the node, the
+  // cheapest first.
   std::vector<Index> list_distant_blockers(const Shape& shape, NodeId node);
 
  private:

@@ -128,8 +128,8 @@ class VictimSearch {
   bool take(Index index) {
     const std::size_t before = victims_.size();
     if (marks_.is_victim(index) || rules_.is_needed(index) || !marks_.mark(index, victims_)) {
- return false;
- }
+      return false;
+    }
     for (const Index each : std::span(victims_).subspan(before)) {
       for (const Allocation* allocation : candidates_[each].allocations) {
         trial_->release(*allocation);
@@ -447,7 +447,7 @@ class VictimSearch {
         trial.allocate(*allocation);
       }
       return !admission_.find_breach(placement_, ask_.quota) &&
- (!rules_.count(index) || meets_pod_rules(cluster_, ask_.gang, placement_));
+             (!rules_.count(index) || meets_pod_rules(cluster_, ask_.gang, placement_));
     });
     for (const Allocation& allocation : placement_) trial_->release(allocation);
 

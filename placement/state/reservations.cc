@@ -83,7 +83,8 @@ void Reservations::reserve_for_replacement(Pod& pod, Time now) {
   Allocation allocation = state_.surrender(pod);
   PodProfile replacement = *pod.profile;
   replacement.terminating = false;
-  state_.cluster().replace_pod(allocation, std::make_shared<const PodProfile>(std::move(replacement)), /*is_reserved=*/true);
+  state_.cluster().replace_pod(
+      allocation, std::make_shared<const PodProfile>(std::move(replacement)), /*is_reserved=*/true);
   insert({.kind = Kind::member,
           .owner = pod.gang,
           .allocations = {std::move(allocation)},
@@ -179,7 +180,8 @@ Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respect
        plan_withheld(gang, respected, /*leavers_stay=*/false, now)) {
     view.allocate(allocation);
   }
-  for (const Allocation& pod : list_expected_pods(gang, respected, /*preemptors_have_started=*/true)) {
+  for (const Allocation& pod :
+       list_expected_pods(gang, respected, /*preemptors_have_started=*/true)) {
     view.allocate(pod);
   }
   return view;
@@ -198,7 +200,8 @@ void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Tim
   const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
   withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, now));
-  withheld_.set_expected_pods(list_expected_pods(gang, respected, /*preemptors_have_started=*/false));
+  withheld_.set_expected_pods(
+      list_expected_pods(gang, respected, /*preemptors_have_started=*/false));
   withheld_for_ = audience;
 }
 
@@ -209,7 +212,8 @@ void Reservations::stop_withholding() {
 }
 
 // Pod affinity and spread rules count the pods that capacity is reserved for.
-std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang, const HeadSet& respected, bool preemptors_have_started) const {
+std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang, const HeadSet& respected,
+                                                         bool preemptors_have_started) const {
   std::vector<Allocation> pods;
   const auto add_pods_of = [&](const Reservation& reservation, bool is_reserved) {
     for (const Allocation& each : reservation.allocations) {
