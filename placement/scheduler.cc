@@ -71,7 +71,7 @@ void Scheduler::update_gpu_kinds(Gang& gang) {
       continue;
     }
     last = &pod->spec.request;
-    const std::vector<Dimensions>& its = planner_.list_gpu_kinds(*last);
+    const std::vector<Dimensions>& its = usable_nodes_.of(*last).gpu_kinds;
     kinds.insert(its.begin(), its.end());
   }
   if (last != nullptr) gang.gpu_kinds.assign(kinds.begin(), kinds.end());

@@ -111,6 +111,7 @@ class Scheduler {
   State state_;
   Planner planner_{state_.cluster()};
   Admission admission_{state_.cluster(), planner_, state_.accounting().accounts()};
+  UsableNodes usable_nodes_{state_.cluster()};
   Reservations reservations_{state_};
   TimerQueue timers_;
   Outbox outbox_;
@@ -122,7 +123,7 @@ class Scheduler {
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
   Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_};
-  Backfill backfill_{state_, reservations_, admission_, queue_};
+  Backfill backfill_{state_, reservations_, admission_, usable_nodes_, queue_};
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};

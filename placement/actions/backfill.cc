@@ -30,6 +30,22 @@ bool delays_any(const Reservation& own, Duration stay, std::span<const Reservati
   });
 }
 
+const Request& largest_request(const Gang& gang) {
+  const Pod* largest = std::ranges::max(gang.members, {}, [](const Pod* pod) {
+    return std::pair(pod->waits(), pod->spec.request.resources.gpus);
+  });
+  return largest->spec.request;
+}
+
+// A sample of the nodes is enough, since no gang's placement depends on the answer.
+bool could_use_its_nodes(const Request& request, const Reservation& head, const Cluster& cluster) {
+  const std::size_t stride = head.allocations.size() / 8 + 1;
+  for (std::size_t i = 0; i < head.allocations.size(); i += stride) {
+    if (could_ever_hold(cluster[head.allocations[i].node], request)) return true;
+  }
+  return false;
+}
+
 auto wait_of(const Reservation& head) {
   return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
 }
@@ -53,21 +69,16 @@ bool Backfill::may_reserve(const Gang& gang, const Amounts& demand, const Cycle&
 }
 
 Backfill::Contender Backfill::describe(const Gang& gang, const Amounts& demand) const {
-  const Pod* largest = std::ranges::max(gang.members, {}, [](const Pod* pod) {
-    return std::pair(pod->waits(), pod->spec.request.resources.gpus);
-  });
-  return {gang, largest->spec.request, !admission_.is_within_limits(demand, gang.scope())};
+  const Request& request = largest_request(gang);
+  return {gang, request, !admission_.is_within_limits(demand, gang.scope()),
+          usable_nodes_.of(request).count};
 }
 
-// A sample of the head's nodes is enough, since this decides only how many heads there are.
+// A gang that may use more nodes than the head has somewhere else to wait.
 bool Backfill::competes(const Contender& contender, const Reservation& head) const {
   if (contender.is_over_limit) return head.owner->queue == contender.gang.queue;
-  if (head.is_for_quota) return false;
-  const std::size_t stride = head.allocations.size() / 8 + 1;
-  for (std::size_t i = 0; i < head.allocations.size(); i += stride) {
-    if (could_ever_hold(state_.cluster()[head.allocations[i].node], contender.request)) return true;
-  }
-  return false;
+  return !head.is_for_quota && contender.usable_nodes <= head.usable_nodes &&
+         could_use_its_nodes(contender.request, head, state_.cluster());
 }
 
 // While a head has lapsed, the next gang would only idle the same GPUs in its place.
@@ -163,6 +174,11 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   head.is_guaranteed =
       accounts.find_guarantor(gang.queue, {amounts[kGpu], head.gpu_kinds}) != kNoQueue;
   head.has_precedence = has_precedence;
+  head.usable_nodes = usable_nodes_.of(largest_request(gang)).count;
+  head.is_first = std::ranges::none_of(ahead, [&](const Reservation* other) {
+    return !other->owner->members.empty() &&
+           could_use_its_nodes(largest_request(*other->owner), head, state_.cluster());
+  });
   review_lapse(head, state_.settings(), now);
   reservations_.set_queue_head(std::move(head));
   return true;

@@ -11,13 +11,19 @@
 #include "placement/actions/action.h"
 #include "placement/queue/scheduling_queue.h"
 #include "placement/search/admission.h"
+#include "placement/search/usable_nodes.h"
 
 namespace weft {
 
 class Backfill final : public GangAction {
  public:
-  Backfill(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue)
-      : state_(state), reservations_(reservations), admission_(admission), queue_(queue) {}
+  Backfill(State& state, Reservations& reservations, Admission& admission,
+           UsableNodes& usable_nodes, SchedulingQueue& queue)
+      : state_(state),
+        reservations_(reservations),
+        admission_(admission),
+        usable_nodes_(usable_nodes),
+        queue_(queue) {}
 
   // Adds the gang to `cycle.heads` if it becomes a queue head or remains one.
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
@@ -30,6 +36,7 @@ class Backfill final : public GangAction {
     const Gang& gang;
     const Request& request;
     bool is_over_limit = false;
+    int usable_nodes = 0;
   };
 
   Contender describe(const Gang& gang, const Amounts& demand) const;
@@ -44,6 +51,7 @@ class Backfill final : public GangAction {
   State& state_;
   Reservations& reservations_;
   Admission& admission_;
+  UsableNodes& usable_nodes_;
   SchedulingQueue& queue_;
   // When each queue last had a gang get precedence, by the queue's name.
   std::map<std::string, Time> precedence_given_at_;

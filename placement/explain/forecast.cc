@@ -27,7 +27,7 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
     add_victims(*preemption, forecast, now);
   } else if (const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head)) {
     add_awaited(*head, forecast);
-    forecast.is_reserved = head->keeps_gpus_idle();
+    forecast.is_reserved = head->keeps_gpus_idle() && head->is_first;
   } else {
     add_earliest_start(gang, *ask, forecast, now);
   }

@@ -82,6 +82,11 @@ std::string describe_own_reservation(const Reservation& head, const Settings& se
   if (head.from == kNever) {
     return text + "its start is not known, since pods that it waits for have no known end.";
   }
+  if (!head.is_first && !head.is_for_quota) {
+    return text +
+           fmt::format("that will be free by {}, but a workload ahead of it may take it first.",
+                       format_seconds(head.from));
+  }
   return text + fmt::format("it is expected to {} by {}.",
                             head.is_for_quota ? "have enough" : "start", format_seconds(head.from));
 }

@@ -87,21 +87,6 @@ std::vector<int> Planner::score(const Request& request,
   return scores;
 }
 
-const std::vector<Dimensions>& Planner::list_gpu_kinds(const Request& request) {
-  Memo& known = memo(request);
-  if (known.gpu_kinds_as_of == cluster_.last_node_change()) return known.gpu_kinds;
-  known.gpu_kinds_as_of = cluster_.last_node_change();
-  known.gpu_kinds.clear();
-  for (const Node& node : cluster_.nodes()) {
-    if (std::ranges::count(known.gpu_kinds, node.models) == 0 && could_ever_hold(node, request) &&
-        find_obstacle(node, request) != Obstacle::taint) {
-      known.gpu_kinds.push_back(node.models);
-    }
-  }
-  std::ranges::sort(known.gpu_kinds);
-  return known.gpu_kinds;
-}
-
 Planner::Memo& Planner::memo(const Request& request) {
   if (memos_.size() >= kMaxMemos) {
     std::erase_if(memos_,

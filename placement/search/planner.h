@@ -30,8 +30,6 @@ class Planner {
 
   bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
 
-  // The kinds of GPU on the nodes that the request may use, in order: see GpuDemand.
-  const std::vector<Dimensions>& list_gpu_kinds(const Request& request);
   // Returns an error message if `layout` names a level that does not exist.
   std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
 
@@ -46,8 +44,6 @@ class Planner {
   struct Memo {
     Ranking ranking;
     std::uint64_t last_use = 0;
-    std::vector<Dimensions> gpu_kinds;
-    Stamp gpu_kinds_as_of = 0;
   };
 
   std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);

@@ -39,11 +39,14 @@ struct Reservation {
   std::set<std::uint64_t> awaited;  // Those pods, by arrival.
   double awaited_gpus = 0;
   std::vector<Dimensions> gpu_kinds;  // The kinds of GPU in `allocations`, in order.
+  int usable_nodes = 0;               // How many nodes its gang could choose from.
   Status status = Status::full;
   bool is_for_quota = false;  // The gang waits for its queue's limit, so it keeps no GPU idle yet.
   bool is_firm = false;       // The gang has waited maxWait.
   bool has_precedence = false;  // It binds other queues' gangs, even those that are ahead of it.
   bool is_guaranteed = false;
+  bool is_first =
+      true;  // No head that is ahead of it could use its nodes, and so make it start later.
   bool is_stale = false;   // Its nodes have changed, so it must be planned again.
   std::uint64_t plan = 0;  // Reservations gives it a new number whenever its allocations change.
   std::set<std::uint64_t> planned_beside;  // The plans of the other heads that it left room for.

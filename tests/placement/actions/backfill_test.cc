@@ -36,7 +36,7 @@ TEST_F(Reserving, OnlyWorkThatEndsInTimeBackfills) {
   EXPECT_EQ(where("endless0") + ' ' + where("long0"), "Reserved Reserved");
   EXPECT_EQ(pod("short0").node + ' ' + pod("elsewhere0").node, "n1 n2");
   run(2s);
-  EXPECT_EQ(marked_nodes(), std::set<std::string>{"n1"});
+  EXPECT_EQ(marked_nodes(), (std::set<std::string>{"n1", "n2"})) << "endless has reserved on n2";
   pass(1h);
   EXPECT_EQ(pod("big0").node, "n1");
 }
@@ -73,15 +73,18 @@ TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeTheReservedGpus) {
   EXPECT_EQ(pod("head0").node, "n1");
 }
 
-TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeGpusThatItsVictimsStandInFor) {
+TEST_F(Reserving, APreemptorBehindTheHeadDoesNotTakeThePlaceOfAPodThatItWaitsFor) {
   add_nodes(2, 4);
   start(1, MakePod("first", 2).with_priority(9).select("name", "n1"));
   start(1, MakePod("victim", 1).select("name", "n1"));
   start(1, MakePod("second", 4).with_priority(9));
   start(1, MakePod("head", 4).with_priority(2));
   start(1, MakePod("preemptor", 1).with_priority(1));
-  EXPECT_EQ(evicted(), "victim0") << "the head would wait for one pod more than before";
-  EXPECT_EQ(count_bound("preemptor"), 1);
+  EXPECT_EQ(evicted(), "");
+  EXPECT_EQ(where("preemptor0"), "Reserved");
+  finish("first0");
+  run(2s);
+  EXPECT_EQ(pod("head0").node, "n1");
 }
 
 TEST_F(Reserving, APreemptorBehindTheHeadDoesNotBackfillOnAStartThatRestsOnItsVictims) {
@@ -99,26 +102,18 @@ TEST_F(Reserving, APreemptorBehindTheHeadDoesNotBackfillOnAStartThatRestsOnItsVi
   EXPECT_EQ(pod("preemptor0").node, "small");
 }
 
-TEST_F(Reserving, APreemptorThatEndsTheReservationDoesNotTakeItsGpus) {
-  add_nodes(1, 4);
-  start(1, MakePod("first", 2).with_priority(9));
-  start(1, MakePod("victim", 1));
-  start(1, MakePod("head", 4).with_priority(2));
-  start(1, MakePod("preemptor", 1).with_priority(1));
-  EXPECT_EQ(evicted(), "victim0") << "the head would wait for one pod more than before";
-  EXPECT_EQ(count_bound("preemptor"), 1);
-}
-
 TEST_F(Reserving, KeepsItsQuotaToo) {
-  configure(with_queues({MakeQueue("default").limited(10)}));
+  configure(with_queues({MakeQueue("default").limited(10), MakeQueue("other")}));
   add(MakeNode("large", 8));
   add(MakeNode("small", 4));
-  add(MakePod("foreign", 8).foreign().on("large"));
+  add(MakePod("other", 8).in_queue("other").on("large"));
   start(1, MakePod("head", 8));
   start(4, MakePod("p", 1));
   EXPECT_EQ(count_bound("p"), 2);
   EXPECT_EQ(where("p3"), "Reserved");
-  remove("foreign");
+  EXPECT_TRUE(mentions(
+      why("p3"), "may use 10 GPUs, and what is left of that is reserved for pod default/head0"));
+  remove("other");
   run();
   EXPECT_EQ(count_bound("head"), 1);
 }

@@ -20,7 +20,7 @@ TEST_F(Gangs, ALateDeletionRemovesOnlyTheOldPodOfThatName) {
   EXPECT_EQ(where("g0") + ' ' + where("g1-again"), "n1:0,1 n1:2,3");
 }
 
-TEST_F(Gangs, ElasticMembersStartIfTheyFitAndJoinAheadOfOthers) {
+TEST_F(Gangs, ElasticMembersStartIfTheyFitAndThenWaitTheirTurn) {
   add(MakeNode("n1", 4));
   add(MakePod("filler", 1).on("n1", {3}));
   add(MakePod("older", 4).with_priority(5).polite().select("no", "where"));
@@ -31,7 +31,7 @@ TEST_F(Gangs, ElasticMembersStartIfTheyFitAndJoinAheadOfOthers) {
   add(MakePod("lone", 1).with_priority(5).polite());
   remove("filler");
   run();
-  EXPECT_EQ(where("g3") + ' ' + where("lone"), "n1:3 NoRoom");
+  EXPECT_EQ(where("g3") + ' ' + where("lone"), "NoRoom n1:3");
 }
 
 TEST_F(Gangs, BadKeysHoldNothing) {

@@ -91,19 +91,24 @@ TEST_F(Preempting, IsNotDeniedABudgetByAnEvictionThatKeepsBeingRefused) {
   EXPECT_EQ(evicted(), "v0");
 }
 
-TEST_F(Preempting, StopsAtTheFirstRefusalAndThenEvictsNoMore) {
-  int asked = 0;
+TEST_F(Preempting, StopsAtARefusalAndEvictsNoOtherPodUntilThatOneGoes) {
+  int refused = 0;
   fate = [&](const PodWrite& write) {
-    return std::holds_alternative<PodWrite::Evict>(write.action) && ++asked == 2 ? Fate::refused
-                                                                                 : Fate::served;
+    const bool is_refused =
+        std::holds_alternative<PodWrite::Evict>(write.action) && write.pod.uid == "v1";
+    refused += is_refused ? 1 : 0;
+    return is_refused ? Fate::refused : Fate::served;
   };
   add_nodes(1, 4);
   start(4, MakePod("v", 1));
   start(1, urgent(4));
   pass(1h);
-  EXPECT_EQ(asked, 2);
-  EXPECT_EQ(count_bound("v"), 3);
+  EXPECT_LT(refused, 20);
+  EXPECT_EQ(evicted(), "v0");
   EXPECT_FALSE(pod("urgent0").preemption_record);
+  fate = [](auto&) { return Fate::served; };
+  pass(6min);
+  EXPECT_EQ(count_bound("urgent"), 1);
 }
 
 TEST_F(Preempting, IsNotGivenUpWhileAMembersBindingIsInDoubt) {

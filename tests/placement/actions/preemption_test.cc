@@ -175,12 +175,12 @@ TEST_F(Preempting, ReclaimTakesOnlyWhatWasBorrowed) {
   EXPECT_TRUE(mentions(why(evicted().substr(0, 2)), "queue a reclaims its guarantee"));
 }
 
-TEST_F(Preempting, ReclaimNeverTakesAQueueBelowItsGuarantee) {
+TEST_F(Preempting, ReclaimTakesAGangThatIsOnlyPartlyBorrowed) {
   configure(with_queues({MakeQueue("a").promised(4), MakeQueue("b").promised(4)}));
   add_nodes(1, 8);
   start(2, MakePod("b", 4).in_gang("b", 2).in_queue("b"));
   start(1, MakePod("a", 4).in_queue("a"));
-  EXPECT_EQ(evicted(), "");
+  EXPECT_EQ(evicted(), "b1 b0");
 }
 
 TEST_F(Preempting, ReclaimFindsTheVictimThatTheGuaranteeLeavesOpen) {

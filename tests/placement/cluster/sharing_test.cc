@@ -138,8 +138,8 @@ TEST_F(Shared, SlicesCountTowardQuotasExactly) {
   add(cut("n1", kSmall, 14));
   start(8, part("p", kSmall, 1));
   EXPECT_EQ(count_bound("p"), 7);
-  EXPECT_EQ(why("p7"),
-            "Asks for 0.142857 GPUs; queue default has a limit of 1 GPU, and uses 1 GPU.");
+  EXPECT_TRUE(mentions(
+      why("p7"), "Asks for 0.142857 GPUs; queue default has a limit of 1 GPU, and uses 1 GPU."));
   for (const auto& [uid, pod] : pods()) EXPECT_FALSE(pod.gpus.has(1)) << uid;
 }
 

@@ -14,7 +14,8 @@ TEST_F(Quota, ALimitAppliesAtAdmissionOnly) {
   add_nodes(1, 8);
   start(4, MakePod("p", 1).in_queue("q"));
   EXPECT_EQ(count_bound("p"), 2);
-  EXPECT_EQ(why("p2"), "Asks for 1 GPU; queue q has a limit of 2 GPUs, and uses 2 GPUs.");
+  EXPECT_TRUE(
+      mentions(why("p2"), "Asks for 1 GPU; queue q has a limit of 2 GPUs, and uses 2 GPUs."));
   remove("p0");
   run();
   EXPECT_EQ(count_bound("p"), 2);

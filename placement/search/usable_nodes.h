@@ -1,0 +1,29 @@
+// Sums up the nodes that a request could ever use, going by its node rules and its GPUs alone.
+// Requests that differ only in CPU or memory share a result, which is cached until a node changes.
+#pragma once
+
+#include <map>
+
+#include "placement/cluster/cluster.h"
+#include "placement/model/request.h"
+
+namespace weft {
+
+class UsableNodes {
+ public:
+  struct Summary {
+    int count = 0;
+    std::vector<Dimensions> gpu_kinds;  // In order: see GpuDemand.
+  };
+
+  explicit UsableNodes(const Cluster& cluster) : cluster_(cluster) {}
+  // The result is valid until a node changes.
+  const Summary& of(Request request);
+
+ private:
+  const Cluster& cluster_;
+  std::map<Request, Summary> summaries_;
+  Stamp as_of_ = 0;
+};
+
+}  // namespace weft
