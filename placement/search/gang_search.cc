@@ -7,6 +7,7 @@
 
 #include "placement/search/fit.h"
 #include "placement/search/node_picker.h"
+#include "placement/search/parallel_groups.h"
 #include "placement/search/rails.h"
 #include "placement/search/shapes.h"
 #include "placement/search/tiers.h"
@@ -28,6 +29,7 @@ class GangSearch {
         gang_(gang),
         required_depth_(network.depth_of(gang.layout.required.name).value_or(0)),
         segment_depth_(network.depth_of(gang.layout.segment_level.name)),
+        groups_(network, gang.layout),
         replicas_in_(network.size()),
         progress_{.allocations = std::vector<Allocation>(gang.members.size()),
                   .occupied = std::vector<bool>(network.size())} {
@@ -99,8 +101,11 @@ class GangSearch {
              place_helpers(id) && meets_pod_rules(cluster_, gang_, progress_.allocations);
     };
     const auto pin = find_pin([](const Peer&) { return true; });
-    const std::vector<int> required = units_for(required_groups());
-    units_ = narrowest_units(depth);
+    const std::vector<int> required = groups_.required();
+    units_ = groups_.narrowest(workers_[0], depth, [&](const std::vector<int>& units) {
+      const ShapeScores scores = score_shape(workers_[0], Network::kRoot, units);
+      return !large_enough(scores.fit, workers_[0], Network::kRoot, depth).empty();
+    });
     if (enclose(workers_, Network::kRoot, depth, pin, fill)) return true;
     return std::exchange(units_, required) != required &&
            enclose(workers_, Network::kRoot, depth, pin, fill);
@@ -131,54 +136,6 @@ class GangSearch {
       return required_depth_ > 0;
     }
     return node.spec.labels.contains(network_.levels()[required_depth_ - 1].label);
-  }
-
-  // Maps a group size to a depth: each run of that many consecutive pods shares a domain at that
-  // depth.
-  using Groups = std::map<int, std::size_t>;
-
-  Groups required_groups() const {
-    return segment_depth_ ? Groups{{gang_.layout.segment_size, *segment_depth_}} : Groups{};
-  }
-
-  std::vector<int> units_for(const Groups& groups) const {
-    std::vector<int> units(network_.node_depth() + 1, 1);
-    for (const auto& [size, depth] : groups) std::fill_n(units.begin(), depth + 1, size);
-    return units;
-  }
-
-  // Gives each parallel group, inner ones first, the narrowest depth at which the gang still fits.
-  std::vector<int> narrowest_units(std::size_t gang_depth) const {
-    const Shape& shape = workers_[0];
-    const Layout& layout = gang_.layout;
-    Groups groups = required_groups();
-    std::set<std::int64_t> sizes;
-    if (layout.segment_size > 0) sizes.insert(layout.segment_size);
-    const std::int64_t gpus_each = std::max<std::int64_t>(shape.request->resources.gpus, 1);
-    for (const std::int64_t gpus : layout.groups) sizes.insert(gpus / std::gcd(gpus, gpus_each));
-
-    for (const std::int64_t wide : sizes) {
-      if (wide < 2 || wide >= shape.count() || shape.count() % wide != 0 ||
-          groups.contains(static_cast<int>(wide))) {
-        continue;
-      }
-      const auto size = static_cast<int>(wide);
-      for (std::size_t depth = network_.node_depth(); depth > gang_depth; --depth) {
-        const bool nests = std::ranges::all_of(groups, [&](const auto& other) {
-          return other.first < size ? size % other.first == 0 && depth <= other.second
-                                    : other.first % size == 0 && depth >= other.second;
-        });
-        if (!nests) continue;
-        groups[size] = depth;
-        if (!large_enough(score_shape(shape, Network::kRoot, units_for(groups)).fit, shape,
-                          Network::kRoot, gang_depth)
-                 .empty()) {
-          break;
-        }
-        groups.erase(size);
-      }
-    }
-    return units_for(groups);
   }
 
   int most_members(NodeId node, const Shape& shape) const {
@@ -363,7 +320,7 @@ class GangSearch {
       if (is_whole) whole.members.insert(whole.members.end(), members.begin(), members.end());
       return is_whole;
     });
-    const std::vector<int> singly = units_for({});
+    const std::vector<int> singly = groups_.none();
     const auto fill_others = [&](bool pinned) {
       return std::ranges::all_of(segments, [&](const auto& segment) {
         const auto pin = find_segment_pin(segment.first);
@@ -373,8 +330,7 @@ class GangSearch {
                        [&](DomainId id) { return fill_shapes(shapes, id, singly); });
       });
     };
-    const std::vector<int> units =
-        whole.count() % units_[0] == 0 ? units_ : units_for(required_groups());
+    const std::vector<int> units = whole.count() % units_[0] == 0 ? units_ : groups_.required();
     return fill_others(true) && (whole.members.empty() || fill_shape(whole, scope, units)) &&
            fill_others(false);
   }
@@ -391,7 +347,7 @@ class GangSearch {
 
   bool place_helpers(DomainId id) {
     return std::ranges::all_of(helpers_, [&](const Shape& shape) {
-      return fill_shape(shape, scope_of_helper(shape, id), units_for({}));
+      return fill_shape(shape, scope_of_helper(shape, id), groups_.none());
     });
   }
 
@@ -489,6 +445,7 @@ class GangSearch {
   std::vector<Shape> helpers_;
   const std::size_t required_depth_;
   const std::optional<std::size_t> segment_depth_;
+  const ParallelGroups groups_;
   std::vector<int> replicas_in_;  // The number of the service's other replicas in each domain.
   bool has_rules_ = false;
 
