@@ -127,6 +127,7 @@ void PodReconciler::set_aside(Pod& pod, Time now) {
   requeue(pod, why.detail, now);
   pod.pause = {.why = why, .ends_on_an_offer = true};
   pod.pause_backoff.fail(kAfterRefusal, now);
+  pod.reporter.forget_numbers();
 }
 
 void PodReconciler::note_release(const Pod& pod, Time now) {

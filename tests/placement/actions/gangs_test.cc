@@ -62,8 +62,9 @@ TEST_F(Gangs, BadKeysHoldNothing) {
 
 TEST_F(Gangs, AMemberDeletedAtTheGateStopsCounting) {
   feasible = [](const PodSpec& each, auto&) { return each.ref.uid != "g2"; };
-  add(MakeNode("n1", 4));
   add_gang(3, 1);
+  run();
+  add(MakeNode("n1", 4));  // It comes last, so that weft takes the refusal for lack of capacity.
   run();
   ASSERT_EQ(scheduler().stats().pods_at_gate, 2);
   remove("g0");
@@ -78,9 +79,11 @@ TEST_F(Gangs, AMemberDeletedAtTheGateStopsCounting) {
 
 TEST_F(Gangs, AMemberThatHangsUpStopsCounting) {
   feasible = [](const PodSpec& each, auto&) { return each.ref.uid == "g0"; };
-  add(MakeNode("n1", 4));
   add_gang(2, 1);
   run();
+  add(MakeNode("n1", 4));
+  run();
+  ASSERT_EQ(scheduler().stats().pods_at_gate, 1);
   hang_up();
   feasible = [](const PodSpec& each, auto&) { return each.ref.uid == "g1"; };
   run();

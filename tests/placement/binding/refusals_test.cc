@@ -36,6 +36,14 @@ TEST_F(Refusals, BesideFreeCapacityDelayNoOne) {
   EXPECT_TRUE(mentions(why("stuck30"), "for a reason other than resources"));
 }
 
+TEST_F(Refusals, OfOneMemberFreeTheCapacityOfItsGang) {
+  add(MakePod("member", 4).in_gang("g", 2));
+  add(MakePod("stuck", 4).in_gang("g", 2, 1));
+  add(MakePod("sound", 8));
+  run();
+  EXPECT_EQ(pod("sound").node, "n1");
+}
+
 TEST_F(Refusals, FromAFullClusterCostOneShortHoldInAll) {
   start(1, MakePod("first", 8));
   add_thirty_of_different_sizes();
