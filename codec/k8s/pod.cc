@@ -189,8 +189,10 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (const Json created = metadata["creationTimestamp"]) out.created = parse_time(created.text());
   if (const Json end = metadata["deletionTimestamp"]) out.gone_by = parse_time(end.text());
   out.may_preempt = spec["preemptionPolicy"].text() != "Never";
-  out.grace = std::chrono::seconds(
-      std::clamp<std::int64_t>(spec["terminationGracePeriodSeconds"].integer(30), 0, 1 << 30));
+  // Whoever deletes a pod may give it another grace period than its own.
+  const std::int64_t grace = metadata["deletionGracePeriodSeconds"].integer(
+      spec["terminationGracePeriodSeconds"].integer(30));
+  out.grace = std::chrono::seconds(std::clamp<std::int64_t>(grace, 0, 1 << 30));
   if (out.ours) {
     out.membership.labels = decode_labels(metadata["labels"]);
     out.membership.peer_rules = decode_peer_rules(pod);

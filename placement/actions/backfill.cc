@@ -118,7 +118,6 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
     return false;
   }
   const Time now = cycle.now;
-  review_outlasting_pods(gang, state_, reservations_, now);
   if (const Time at = overdue_at(gang, state_.settings()); now < at) {
     gang.retry_at = std::min(gang.retry_at, at);
   }
@@ -149,7 +148,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const Reservation* current = reservations_.find(gang, kHead);
   // Others plan around a reservation that has precedence, so it does not also move for them.
   const bool is_valid = current != nullptr && !current->is_stale && current->from >= now &&
-                        current->has_precedence == has_precedence &&
+                        now < current->until && current->has_precedence == has_precedence &&
                         (has_precedence || !delays_any(*current, stay, ahead));
   std::optional<Reservation> found;
   if (!is_valid || now >= gang.replan_at) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "placement/actions/reservation_lapse.h"
 #include "placement/actions/shortlist.h"
 #include "placement/search/victim_search.h"
 
@@ -63,6 +64,7 @@ class AwaitedLister {
         may_evict_(gang_.may_evict(state.settings())),
         may_reclaim_(state.accounting().accounts().find_guarantor(gang_.queue,
                                                                   gang_.next_demand()) != kNoQueue),
+        overdue_at_(overdue_at(gang_, state.settings())),
         now_(now) {}
 
   std::vector<Candidate> list(std::span<Pod* const> pods) const {
@@ -89,6 +91,10 @@ class AwaitedLister {
     return gives_way(pod) ? std::min(now_ + pod.spec.grace, pod.ends_by(now_)) : pod.ends_by(now_);
   }
 
+  Time gives_up_on(const Pod& pod) const {
+    return given_up_at(pod, overdue_at_, state_.settings());
+  }
+
  private:
   // Whether the pod is scavenger work that the gang will evict once the other pods have left.
   bool gives_way(const Pod& pod) const {
@@ -98,7 +104,7 @@ class AwaitedLister {
 
   // For a pod with no known end.
   bool is_expected_to_leave(const Pod& pod) const {
-    if (!pod.spec.ours || pod.is_stuck(now_) || gang_.outlasting_pods.contains(pod.uid())) {
+    if (!pod.spec.ours || pod.is_stuck(now_) || now_ >= gives_up_on(pod)) {
       return false;
     }
     return !pod.membership().is_service || pod.entry.runtime || could_be_evicted(pod);
@@ -131,6 +137,7 @@ class AwaitedLister {
   const bool may_evict_;
   const bool may_reclaim_;
   const bool has_bounds_ = !state_.accounting().accounts().headroom(gang_.scope()).bounds().empty();
+  const Time overdue_at_;
   const Time now_;
 };
 
@@ -152,7 +159,11 @@ std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& sta
     const Time end = lister.end_of(pod);
     head.awaited.insert(pod.arrival);
     head.from = std::max(head.from, end);
-    if (end != kNever) head.not_before = std::max(head.not_before, end);
+    if (end == kNever) {
+      head.until = std::min(head.until, lister.gives_up_on(pod));
+    } else {
+      head.not_before = std::max(head.not_before, end);
+    }
   }
   if (head.not_before > now + state.settings().reservation_horizon) {
     head.status = Reservation::Status::far_off;

@@ -48,7 +48,8 @@ VictimSelector::Selection make_selection(const EvictionCandidates& listed, Victi
   VictimSelector::Selection selection{.allocations = std::move(chosen.placement),
                                       .respected = respected};
   for (const std::size_t index : chosen.candidates) {
-    const std::vector<Pod*>& pods = listed.candidates[index].pods;
+    std::vector<Pod*> pods = listed.candidates[index].pods;
+    std::ranges::stable_partition(pods, &Pod::refusals);
     selection.victims.insert(selection.victims.end(), pods.begin(), pods.end());
     if (Gang* ended = listed.ended_gangs[index]) selection.ended_gangs.push_back(ended);
   }

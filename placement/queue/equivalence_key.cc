@@ -12,7 +12,7 @@ bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status, Time
   };
   const bool starts_whole = status.available().size() == gang.members.size() &&
                             std::ssize(gang.members) == status.needed();
-  const bool has_history = !gang.sort_key.is_new || !gang.outlasting_pods.empty() ||
+  const bool has_history = !gang.sort_key.is_new ||
                            status.has_reservation(Reservation::Kind::member) ||
                            status.has_reservation(Reservation::Kind::preemption);
   const bool waits_for_time = gang.awaits_verdict || gang.preemption_backoff.is_waiting(now) ||

@@ -63,9 +63,7 @@ struct Gang {
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
   Time reservation_gained_at;
-  Backoff reservation_backoff;            // It waits while the reservation has lapsed.
-  std::set<std::string> outlasting_pods;  // The UIDs of pods that a firm reservation gave up on.
-  int outlasting_pods_ended = 0;          // How often all of those have ended after all.
+  Backoff reservation_backoff;  // It waits while the reservation has lapsed.
 
   // Explainer writes these.
   std::optional<Reason> unreported_reason;  // Set while it is too early to send Events.

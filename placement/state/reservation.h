@@ -32,7 +32,7 @@ struct Reservation {
   Charge charge;  // The quota. Reservations works it out.
   // When a preemption began, or when a queue head can start. That is kNever if it is not known.
   Time from;
-  Time until = kNever;  // When a member's or a preemption's reservation expires.
+  Time until = kNever;  // When it expires. A queue head's is then planned again.
 
   // These are for a queue head.
   Time not_before;                  // The latest known end among the pods that it waits for.
