@@ -95,7 +95,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: The queues are guaranteed more than the healthy nodes have, so each gets less.
+          summary: The queues are guaranteed more than the healthy nodes have, so not every guarantee can be met.
           runbook: docs/operations.md#weftguaranteesshrunk
 
       - alert: WeftQueueStarving

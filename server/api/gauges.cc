@@ -83,6 +83,8 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
              queue.cost_per_hour, own);
   gauges.add("queue_power_watts", "The rated power of the GPUs of the queue's bound pods.",
              queue.watts, own);
+  gauges.add("queue_borrowed_gpus", "The queue's GPUs that no guarantee covers, model by model.",
+             queue.borrowed_gpus, own);
   for (const QueueStats::Resource& resource : queue.resources) {
     const Gauges::Labels labels = {own[0], {"resource", resource.name}};
     gauges.add("queue_used", "The usage charged to the queue, in GPUs, cores or bytes.",
@@ -109,7 +111,7 @@ std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats) {
   gauges.add("pods_at_gate", "Held pods that wait in bind for the rest of their gang.",
              stats.pods_at_gate);
   gauges.add("reserved_gpus",
-             "GPUs, free or not, that are reserved for the head of the scheduling queue.",
+             "GPUs, free or not, that are kept for the heads of the scheduling queue.",
              stats.reserved_gpus);
   gauges.add("guarantees_shrunk", "1 while the guarantees exceed the healthy capacity.",
              stats.guarantees_are_shrunk ? 1 : 0);

@@ -198,7 +198,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: short}
             exp_annotations:
-              summary: The queues are guaranteed more than the healthy nodes have, so each gets less.
+              summary: The queues are guaranteed more than the healthy nodes have, so not every guarantee can be met.
               runbook: docs/operations.md#weftguaranteesshrunk
 
   - name: a queue starves if all that waits is within its guarantee, or it has under half of that

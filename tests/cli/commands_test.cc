@@ -90,7 +90,7 @@ TEST(Check, AnswersNoWithTheFileAndTheLine) {
 TEST(Check, AgreesWithTheSchema) {
   const JsonValue whole = JsonValue::parse(R"({"version":1,"nodeSelector":{"pool":"gpu"},
       "levels":[{"name":"rack","label":"r"}],"restartHold":"2m","evictions":false,"unmatched":"refuse",
-      "usageHalfLife":"1d","reservationTimeout":"1h30m",
+      "usageHalfLife":"1d","reservationTimeout":"1h30m","maxWait":"6h","reservationHorizon":"3d",
       "queues":[{"name":"q","namespaces":["a-*"],"guaranteed":{"gpu":0.5,"gpu/H100":"2"},
                  "limit":{"cpu":"500m","memory":"1Ti"},"weight":2,"costCenter":"c","minRuntime":"0",
                  "maxRuntime":"3d","grants":[{"gpu":1,"until":"2027-01-31T00:00:00Z","note":"n"}]}],

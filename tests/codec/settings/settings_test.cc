@@ -97,6 +97,8 @@ power: [{level: rack, watts: 40000, domain: r7}]
 models: [{match: H100, watts: 700, costPerHour: 2.5}]
 usageHalfLife: 2h
 reservationTimeout: 5m
+maxWait: 3h
+reservationHorizon: 1d
 )";
 
 TEST(Settings, OfQuotas) {
@@ -113,6 +115,7 @@ TEST(Settings, OfQuotas) {
   EXPECT_EQ(settings.power.at(0).domain, "r7");
   EXPECT_EQ(settings.models.at(0).cost_per_hour, 2.5);
   EXPECT_EQ(std::tie(settings.usage_half_life, settings.reservation_timeout), std::tuple(2h, 5min));
+  EXPECT_EQ(std::tie(settings.max_wait, settings.reservation_horizon), std::tuple(3h, 24h));
   EXPECT_TRUE(mentions(refusal_of([&] { tree.resolve("other", {}); }), "no queue takes"));
 }
 
