@@ -47,9 +47,8 @@ void Scheduler::run_round(Time now) {
   SchedulingQueue::Round round(queue_, now);
   Cycle cycle{.now = now};
   while (Gang* gang = round.next()) {
-    const std::size_t heads_before = cycle.heads.size();
     attempt(*gang, round, cycle);
-    if (cycle.heads.size() > heads_before) {
+    if (std::exchange(cycle.has_filled_a_pool, false)) {
       reservations_.stop_withholding();
       round.skip_if([&](const Gang& each) { return can_only_wait(each, cycle); });
     }

@@ -59,6 +59,8 @@ ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
     return ActionResult::try_next_action;
   }
   cycle.heads.push_back({&attempt.gang});
+  const Contender alike = describe(attempt.gang, demand_of(attempt.unmet->ask));
+  cycle.has_filled_a_pool = !alike.is_over_limit && !has_place(alike, cycle);
   return ActionResult::done;
 }
 
@@ -133,8 +135,9 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
   // The gangs behind this one do not each repeat the search beside the same heads.
   for (auto& [owner, leaves_no_place] : cycle.heads) {
     const Reservation& head = *reservations_.find(*owner, kHead);
-    leaves_no_place |=
-        !contender.is_over_limit && head.keeps_gpus_idle() && competes(contender, head);
+    if (leaves_no_place || contender.is_over_limit || !head.keeps_gpus_idle()) continue;
+    leaves_no_place = competes(contender, head);
+    cycle.has_filled_a_pool = cycle.has_filled_a_pool || leaves_no_place;
   }
   return false;
 }
@@ -157,7 +160,8 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
                                           gang, unmet.status, now);
     if (!is_valid && queue_.find_failure(key, gang, now) != nullptr) return false;
     const Duration cache_time = cache_time_for(state_.accounting().count_pods());
-    gang.replan_at = now + cache_time;
+    // A better place matters less to a head that is not the first.
+    gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
     if (!found && !is_valid) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});

@@ -2,26 +2,35 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
+#include <tuple>
 
 #include "placement/search/fit.h"
 
 namespace weft {
 
-const UsableNodes::Summary& UsableNodes::of(Request request) {
+bool UsableNodes::ByRulesAndGpus::operator()(const Request& a, const Request& b) const {
+  const auto key = [](const Request& each) {
+    return std::tie(each.resources.gpus, each.resources.others, each.vendor, each.spot,
+                    each.isolation, each.rules);
+  };
+  return key(a) < key(b);
+}
+
+const UsableNodes::Summary& UsableNodes::of(const Request& request) {
   if (as_of_ != cluster_.last_node_change()) summaries_.clear();
   as_of_ = cluster_.last_node_change();
-  request.resources.cpu_milli = request.resources.memory_bytes = 0;
-  const auto [entry, is_new] = summaries_.try_emplace(std::move(request));
+  const auto [entry, is_new] = summaries_.try_emplace(request);
   Summary& summary = entry->second;
   if (!is_new) return summary;
 
+  Request general = request;
+  general.resources.cpu_milli = general.resources.memory_bytes = 0;
   std::set<Dimensions> kinds;
   for (const Node& node : cluster_.nodes()) {
     // A cordoned or unreachable node still counts, since it is expected to come back.
     const bool is_reserved_for_others =
-        node.takes_pods() && find_obstacle(node, entry->first) == Obstacle::taint;
-    if (is_reserved_for_others || !could_ever_hold(node, entry->first)) continue;
+        node.takes_pods() && find_obstacle(node, general) == Obstacle::taint;
+    if (is_reserved_for_others || !could_ever_hold(node, general)) continue;
     ++summary.count;
     kinds.insert(node.models);
   }

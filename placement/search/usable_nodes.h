@@ -18,11 +18,15 @@ class UsableNodes {
 
   explicit UsableNodes(const Cluster& cluster) : cluster_(cluster) {}
   // The result is valid until a node changes.
-  const Summary& of(Request request);
+  const Summary& of(const Request& request);
 
  private:
+  struct ByRulesAndGpus {
+    bool operator()(const Request& a, const Request& b) const;
+  };
+
   const Cluster& cluster_;
-  std::map<Request, Summary> summaries_;
+  std::map<Request, Summary, ByRulesAndGpus> summaries_;
   Stamp as_of_ = 0;
 };
 
