@@ -3,20 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "tests/audit/record_check.h"
+
 namespace audit {
 namespace {
 
 // With a clock this far ahead, a new leader may take a terminating pod for one that is stuck.
 constexpr Seconds kHarmfulSkew{60};
 constexpr Seconds kRounding{1e-6};
-
-bool uses_gpus(const Pod& pod) { return !pod.node.empty() && !pod.finished; }
-
-int total_of(const Record& record) {
-  int total = 0;
-  for (const auto& [node, amount] : record.capacity) total += amount;
-  return total;
-}
 
 }  // namespace
 
@@ -29,23 +23,36 @@ Auditor::Counts& Auditor::Counts::operator+=(const Counts& more) {
   return *this;
 }
 
+void Auditor::see_node(const std::string& name, const Node& node) {
+  const Node before = std::exchange(nodes_[name], node);
+  if ((node.is_cordoned && !before.is_cordoned) ||
+      node.failed_cards.size() > before.failed_cards.size()) {
+    note_setback(Excuse::lost_node, name, now_);
+  }
+}
+
 void Auditor::see_node_gone(const std::string& name) {
-  nodes_.erase(name);
-  lost_nodes_[name] = now_;
+  lost_nodes_.insert(name);
+  note_setback(Excuse::lost_node, name, now_);
+}
+
+void Auditor::note_setback(Excuse kind, const std::string& node, Seconds at) {
+  setbacks_.push_back({kind, node, at});
   for (const Preemption& each : preemptions_) {
-    if (each.nodes.contains(name)) excuses_.grant(Excuse::lost_node, each.job, name, now_);
+    if (each.nodes.contains(node)) excuses_.grant(kind, each.job, node, at);
   }
 }
 
 void Auditor::see(const Pod& pod) {
   const auto [entry, fresh] = pods_.try_emplace(pod.uid);
   const Pod before = std::exchange(entry->second, pod);
+  if (fresh && pod.is_foreign()) note_setback(Excuse::taken_node, pod.node, now_);
   Job& job = jobs_[pod.job];
   job.pods.insert(pod.uid);
   job.ever_created += fresh ? 1 : 0;
   if (fresh) times_[pod.uid] = {.seen_at = now_};
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
-  if (is_newly_bound) examine_binding(pod);
+  if (is_newly_bound && !pod.is_foreign()) examine_binding(pod);
   if (pod.terminating && !before.terminating) note_loss(pod);
   follow_record(before, pod);
   recount(pod);
@@ -69,6 +76,7 @@ void Auditor::see_gone(const std::string& uid) {
   times_[uid].gone_at = now_;
   if (pod.node.empty()) job.lost_member_at = now_;
   if (!pod.terminating) note_loss(pod);
+  note_departure(pod);
   for (Preemption& each : preemptions_) {
     if (each.job != pod.job) continue;
     if (each.lead == uid && !each.ended_at) each.ended_at = now_;
@@ -82,9 +90,18 @@ void Auditor::see_gone(const std::string& uid) {
 }
 
 void Auditor::note_loss(const Pod& pod) {
-  if (uses_gpus(pod) && pod.minimum > 1 && !evicted_.contains(pod.uid)) {
+  if (pod.uses_gpus() && pod.minimum > 1 && !evicted_.contains(pod.uid)) {
     excuses_.grant(Excuse::lost_peer, pod.job, pod.node, now_);
   }
+}
+
+// A pod that got stuck defeats the preemptions on its node, and one that needed its quota.
+void Auditor::note_departure(const Pod& pod) {
+  if (!pod.is_stuck(now_)) return;
+  if (const auto index = victim_of_.find(pod.uid); index != victim_of_.end()) {
+    add_node_to(preemptions_[index->second], pod.node);
+  }
+  note_setback(Excuse::stuck_pod, pod.node, *pod.gone_by + Pod::kOverdue);
 }
 
 void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
@@ -144,7 +161,8 @@ void Auditor::see_deletion(const std::string& uid) {
 }
 
 void Auditor::see_restart(const Restart& restart) {
-  clock_skew_ = restart.clock_skew;
+  earlier_skews_.emplace_back(std::exchange(clock_skew_, restart.clock_skew),
+                              now_ + Excuses::kLifetime);
   for (const std::string& uid : restart.evictions_in_flight) {
     if (const Pod* pod = recall(uid)) {
       excuses_.grant(Excuse::late_eviction, pod->job, pod->node, now_);
@@ -175,6 +193,7 @@ void Auditor::see_restart(const Restart& restart) {
 }
 
 void Auditor::expect_settled() {
+  for (const auto& [uid, pod] : pods_) note_departure(pod);
   for (const Preemption& each : preemptions_) {
     if (!each.evicted_at) continue;
     excuse_or_find(find_excuse(each),
@@ -216,7 +235,7 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
 std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
   return excuses_.find(
-      {Excuse::lost_node, Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
+      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
       {preemption.job, preemption.nodes, end, end});
 }
 
@@ -231,12 +250,13 @@ void Auditor::excuse_or_find(std::optional<Excuse> excuse, const std::string& wh
 void Auditor::examine_binding(const Pod& pod) {
   ++counts_.bindings;
   examine_cards(pod);
-  int used = 0;
+  Usage usage(queues_);
   for (const auto& [uid, other] : pods_) {
-    const bool counts = uses_gpus(other) && nodes_.contains(other.node);
-    used += counts && other.queue == pod.queue ? other.asks : 0;
+    if (is_charged(other)) usage.add(other, nodes_.at(other.node).model);
   }
-  if (used > quotas_.at(pod.queue).limit) find(pod.uid + " takes its queue past its limit");
+  if (is_charged(pod) && usage.is_past_limit(pod.queue, nodes_.at(pod.node).model)) {
+    find(pod.uid + " takes its queue past its limit");
+  }
   if (jobs_[pod.job].ever_created < pod.minimum) {
     find(pod.uid + " was bound before its gang existed");
   }
@@ -249,8 +269,7 @@ void Auditor::examine_cards(const Pod& pod) {
   if (std::ssize(pod.cards) != (pod.asks + kCard - 1) / kCard) {
     find(pod.uid + " was not given as many cards as it asked");
   }
-  const auto node = nodes_.find(pod.node);
-  if (node == nodes_.end()) return;  // It vanished before weft could know.
+  if (lost_nodes_.contains(pod.node)) return;  // It vanished before weft could know.
   for (const int card : pod.cards) {
     int given = 0;
     for (const auto& [uid, other] : pods_) {
@@ -258,7 +277,7 @@ void Auditor::examine_cards(const Pod& pod) {
       given +=
           static_cast<int>(std::ranges::count(other.cards, card)) * std::min(other.asks, kCard);
     }
-    if (given > kCard || card >= node->second) {
+    if (given > kCard || card >= nodes_.at(pod.node).cards) {
       find(pod.uid + " overfills card " + std::to_string(card) + " of " + pod.node);
     }
   }
@@ -294,7 +313,7 @@ Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Record& recor
     return each.lead == lead.uid && each.record == record;
   });
   if (known != preemptions_.end()) return *known;
-  examine_record(lead, record, known_until);
+  examine_victims(lead, record, known_until);
   Preemption& preemption = preemptions_.emplace_back(Preemption{lead.job, lead.uid, record});
   for (const auto& [node, amount] : record.capacity) add_node_to(preemption, node);
   return preemption;
@@ -303,100 +322,48 @@ Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Record& recor
 // weft may not have learned yet of a node or a member that is already lost.
 void Auditor::add_node_to(Preemption& preemption, const std::string& node) {
   if (!preemption.nodes.insert(node).second) return;
-  if (lost_nodes_.contains(node)) {
-    excuses_.grant(Excuse::lost_node, preemption.job, node, lost_nodes_.at(node));
+  for (const Setback& each : setbacks_) {
+    if (each.node == node) excuses_.grant(each.kind, preemption.job, node, each.at);
   }
   if (const auto lost_at = jobs_[preemption.job].lost_member_at) {
     excuses_.grant(Excuse::lost_member, preemption.job, node, *lost_at);
   }
 }
 
-void Auditor::examine_record(const Pod& preemptor, const Record& record, Seconds known_until) {
-  std::set<std::string> victim_jobs;
+void Auditor::examine_victims(const Pod& preemptor, const Record& record, Seconds known_until) {
+  std::vector<Pod> victims;
   for (const std::string& uid : record.victims) {
     if (recall(uid) == nullptr) return;  // It came and went while the watch was broken.
-    const Pod& victim = *recall(uid);
-    const bool is_reclaim = victim.queue != preemptor.queue;
-    victim_jobs.insert(victim.job);
-    if (!is_reclaim && victim.priority >= preemptor.priority) {
-      find(uid + " is to go for " + preemptor.job + ", whose priority is no higher");
-    }
-    if (is_reclaim && exceeds_guarantee(preemptor, record, known_until)) {
-      find(uid + " is to go for " + preemptor.job + ", which is past its queue's guarantee");
-    }
+    victims.push_back(*recall(uid));
   }
-  for (const std::string& job : victim_jobs) {
-    if (!is_needless(job, preemptor, record)) continue;
-    const bool is_excused = may_be_needed_for_reservation(job, preemptor, record, known_until);
-    excuse_or_find(is_excused ? std::optional(Excuse::beside_reservation) : std::nullopt,
-                   job + " is a needless victim of " + preemptor.job);
-  }
+  const Snapshot staying = list_staying(record, known_until);
+  for (const std::string& what : examine_record(staying, preemptor, record, victims)) find(what);
 }
 
-// The queue's use counts the pods that weft knew to be bound and that nothing is about to remove.
-bool Auditor::exceeds_guarantee(const Pod& preemptor, const Record& record,
-                                Seconds known_until) const {
-  int used = total_of(record);
+// The pods that weft knew to be bound, and that nothing is about to remove.
+Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const {
+  Snapshot staying{.queues = &queues_, .now = now_, .nodes = nodes_};
   for (const auto& [uid, pod] : pods_) {
-    if (pod.queue != preemptor.queue || !uses_gpus(pod) || !nodes_.contains(pod.node)) continue;
+    if (!is_charged(pod)) continue;
     const auto names_it = [&, &uid = uid](const Preemption& each) {
       return each.ended_at.value_or(now_) >= known_until && each.record.victims.contains(uid);
     };
     const bool is_leaving = pod.terminating || evicted_.contains(uid) ||
                             record.victims.contains(uid) ||
                             std::ranges::any_of(preemptions_, names_it);
-    if (!is_leaving && times_.at(uid).bound_at < known_until) used += pod.asks;
+    if (!is_leaving && times_.at(uid).bound_at < known_until) staying.pods.push_back(pod);
   }
-  return used > quotas_.at(preemptor.queue).guarantee;
+  return staying;
 }
 
-// A preemptor leaves the capacity of the head of the queue free, and may evict for both. The API
-// server does not show a reservation, so any waiting job that may be ahead counts as its owner.
-bool Auditor::may_be_needed_for_reservation(const std::string& job, const Pod& preemptor,
-                                            const Record& record, Seconds known_until) const {
-  if (!has_reservations_) return false;
-  int reserved = 0;
-  for (const auto& [uid, times] : times_) {
-    const Pod& pod = *recall(uid);
-    const bool waited = times.bound_at.value_or(times.gone_at.value_or(now_)) >= known_until;
-    const bool may_be_ahead = pod.queue != preemptor.queue || pod.priority >= preemptor.priority ||
-                              (pod.minimum > 1 && jobs_.at(pod.job).bound_at);
-    if (waited && may_be_ahead && pod.job != preemptor.job) {
-      reserved = std::max(reserved, pod.minimum * std::max(pod.asks, kCard));
-    }
-  }
-  // A gang also gives up what is reserved for the members that it has lost.
-  std::set<std::string> nodes = jobs_.at(job).nodes;
-  for (const std::string& uid : record.victims) {
-    if (recall(uid)->job == job) nodes.insert(recall(uid)->node);
-  }
-  return std::ranges::any_of(nodes, [&](const std::string& node) {
-    if (!record.capacity.contains(node)) return false;
-    Record for_both = record;
-    for_both.capacity[node] += reserved;
-    return !is_needless(job, preemptor, for_both);
-  });
-}
-
-// The other victims alone would free all the capacity reserved, and all the quota. Free GPUs are
-// left out of account, since weft may have promised those to pods that do not show it yet.
-bool Auditor::is_needless(const std::string& job, const Pod& preemptor,
-                          const Record& record) const {
-  std::map<std::string, int> lacking = record.capacity;
-  int quota_lacking = total_of(record);
-  bool frees_quota = false;
-  bool reclaims = false;  // Then its queue has to come down to its guarantee, however far.
-  for (const std::string& uid : record.victims) {
-    const Pod& victim = *recall(uid);
-    const bool is_own = victim.queue == preemptor.queue;
-    frees_quota = frees_quota || (victim.job == job && is_own);
-    reclaims = reclaims || !is_own;
-    if (victim.job == job) continue;
-    if (victim.asks >= kCard) lacking[victim.node] -= victim.asks;  // Shares may lie on any cards.
-    if (is_own) quota_lacking -= victim.asks;
-  }
-  return std::ranges::all_of(lacking, [](const auto& each) { return each.second <= 0; }) &&
-         (!frees_quota || (quota_lacking <= 0 && !reclaims));
+// A pod may be stuck by the clock of any leader whose writes can still land.
+bool Auditor::is_charged(const Pod& pod) const {
+  const auto was_stuck = [&](const auto& earlier) {
+    const auto& [skew, until] = earlier;
+    return now_ <= until && pod.is_stuck(now_ + skew);
+  };
+  return pod.uses_gpus() && !lost_nodes_.contains(pod.node) && !pod.is_stuck(now_ + clock_skew_) &&
+         std::ranges::none_of(earlier_skews_, was_stuck);
 }
 
 const Pod* Auditor::recall(const std::string& uid) const {
@@ -435,7 +402,7 @@ int Auditor::count_running(const Job& job) const {
   int finished = 0;
   for (const std::string& uid : job.pods) {
     const Pod& pod = pods_.at(uid);
-    running += uses_gpus(pod) && !pod.terminating ? 1 : 0;
+    running += pod.uses_gpus() && !pod.terminating ? 1 : 0;
     finished += pod.finished ? 1 : 0;
   }
   return running == 0 ? 0 : running + finished;

@@ -1,6 +1,6 @@
 // Holds a cluster's history to weft's promises, from what the API server shows. It shares no code
-// with weft: it includes the standard library alone. It knows whole GPUs and shares, flat queues,
-// and gangs of like members, and it blames weft only for what no late news could excuse.
+// with weft: it includes the standard library alone. It knows whole GPUs and shares, nested queues
+// with amounts by model, and gangs of like members, and it blames weft only for what no late news could excuse.
 #pragma once
 
 #include <map>
@@ -10,48 +10,16 @@
 #include <vector>
 
 #include "tests/audit/excuses.h"
+#include "tests/audit/snapshot.h"
 
 namespace audit {
 
-inline constexpr int kCard = 100;  // Amounts of GPU are in percent.
-
-// What a preemptor stores in its status.
-struct Record {
-  std::map<std::string, int> capacity;  // By node.
-  std::set<std::string> victims;
-
-  bool operator==(const Record&) const = default;
-};
-
-struct Pod {
-  std::string uid;
-  std::string job;  // Its gang, or a name of its own.
-  int minimum = 1;
-  std::string queue;
-  int priority = 0;
-  int asks = kCard;
-
-  std::string node;
-  std::string nominated_node;
-  std::string start_id;             // The UID of the member that its gang binds last.
-  std::optional<Seconds> deadline;  // When its runtime limit is up, as its Binding records.
-  std::vector<int> cards;
-  bool terminating = false;
-  bool finished = false;
-  std::optional<Record> record;
-};
-
-struct Quota {
-  int guarantee = 0;
-  int limit = 0;
-};
-
 class Auditor {
  public:
-  explicit Auditor(std::map<std::string, Quota> quotas) : quotas_(std::move(quotas)) {}
+  explicit Auditor(Queues queues) : queues_(std::move(queues)) {}
 
   void set_time(Seconds now) { now_ = now; }
-  void see_node(const std::string& name, int cards) { nodes_[name] = cards; }
+  void see_node(const std::string& name, const Node& node);
   void see_node_gone(const std::string& name);
   void see(const Pod& pod);
   void see_gone(const std::string& uid);
@@ -74,8 +42,6 @@ class Auditor {
     std::vector<std::string> evictions_in_flight;
   };
   void see_restart(const Restart& restart);
-  // Without this call, a reservation excuses no victim.
-  void allow_for_reservations() { has_reservations_ = true; }
 
   // Once there has been no fault for longer than any back-off.
   void expect_settled();
@@ -132,19 +98,25 @@ class Auditor {
     std::optional<Seconds> ended_at;    // When the record was removed.
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };
+  // Something that happened to a node, and that defeats a preemption there.
+  struct Setback {
+    Excuse kind;
+    std::string node;
+    Seconds at;
+  };
 
+  void note_setback(Excuse kind, const std::string& node, Seconds at);
   void note_loss(const Pod& pod);
+  void note_departure(const Pod& pod);
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
   void examine_gang(const std::string& name, const Job& job);
   void follow_record(const Pod& before, const Pod& pod);
   Preemption& preemption_of(const Pod& lead, const Record& record, Seconds known_until);
   void add_node_to(Preemption& preemption, const std::string& node);
-  void examine_record(const Pod& preemptor, const Record& record, Seconds known_until);
-  bool exceeds_guarantee(const Pod& preemptor, const Record& record, Seconds known_until) const;
-  bool is_needless(const std::string& job, const Pod& preemptor, const Record& record) const;
-  bool may_be_needed_for_reservation(const std::string& job, const Pod& preemptor,
-                                     const Record& record, Seconds known_until) const;
+  void examine_victims(const Pod& preemptor, const Record& record, Seconds known_until);
+  Snapshot list_staying(const Record& record, Seconds known_until) const;
+  bool is_charged(const Pod& pod) const;
   std::optional<Excuse> find_excuse(const Preemption& preemption) const;
   void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
   const Pod* recall(const std::string& uid) const;
@@ -152,12 +124,14 @@ class Auditor {
   int count_running(const Job& job) const;
   void find(const std::string& what);
 
-  std::map<std::string, Quota> quotas_;
+  Queues queues_;
   Seconds now_{};
   Seconds clock_skew_{};
-  bool has_reservations_ = false;
-  std::map<std::string, int> nodes_;
-  std::map<std::string, Seconds> lost_nodes_;
+  // The skews of earlier leaders' clocks, each with the time until which its writes can land.
+  std::vector<std::pair<Seconds, Seconds>> earlier_skews_;
+  std::map<std::string, Node> nodes_;  // The lost ones too.
+  std::set<std::string> lost_nodes_;
+  std::vector<Setback> setbacks_;
   std::map<std::string, Pod> pods_;
   std::map<std::string, Pod> gone_;
   std::map<std::string, Times> times_;  // By UID.

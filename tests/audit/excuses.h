@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -12,14 +11,16 @@
 #include <string_view>
 #include <vector>
 
-namespace audit {
+#include "tests/audit/objects.h"
 
-using Seconds = std::chrono::duration<double>;  // Moments count from any fixed one.
+namespace audit {
 
 // docs/promises.md says what triggers each and what it covers.
 enum class Excuse : std::uint8_t {
   // Pods were evicted for a job that did not start.
   lost_node,
+  taken_node,
+  stuck_pod,
   lost_member,
   refused_victim,
   skewed_clock,
@@ -31,14 +32,12 @@ enum class Excuse : std::uint8_t {
   unsaved_deletion,
   late_replacement,
   lost_peer,
-  // A preemptor has more victims than it needs itself.
-  beside_reservation,
 };
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
-    {"lost_node", "lost_member", "refused_victim", "skewed_clock", "refused_member",
+    {"lost_node", "taken_node", "stuck_pod", "lost_member", "refused_victim", "skewed_clock", "refused_member",
      "unanswered_eviction", "lost_record", "late_eviction", "unsaved_deletion", "late_replacement",
-     "lost_peer", "beside_reservation"});
+     "lost_peer"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 

@@ -9,6 +9,9 @@
 namespace audit {
 namespace {
 
+const Queues kQueues = {{"q", {.limit = {{kAllModels, 300}}}},
+ {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}}};
+
 struct Seen : Pod {
   Seen(const std::string& name, int percent) : Pod{name, name.substr(0, 1), 1, "q", 0, percent} {}
 
@@ -53,8 +56,8 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
        {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).preempting({"g0", "g1"})},
        {"g0"}}};
   for (const auto& [finding, history, evicted] : cases) {
-    Auditor auditor({{"q", {0, 300}}, {"r", {200, 300}}});
-    auditor.see_node("n", 4);
+    Auditor auditor(kQueues);
+    auditor.see_node("n", {4, "H100"});
     for (Seconds now{}; const Pod& pod : history) {
       auditor.set_time(++now);
       auditor.see(pod);
@@ -80,9 +83,9 @@ TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
       {"n", 90, 0, true}, {"other", 90, 0, false}, {"n", 10, 0, false}, {"n", 10, 50, true}};
   for (const auto& [lost_node, lost_at, outage_ends_at, is_excused] : cases) {
     SCOPED_TRACE(lost_node + " is lost at " + std::to_string(lost_at));
-    Auditor auditor({{"q", {0, 300}}});
-    auditor.see_node("n", 4);
-    auditor.see_node("other", 4);
+    Auditor auditor(kQueues);
+    auditor.see_node("n", {4, "H100"});
+    auditor.see_node("other", {4, "H100"});
     auditor.see(Seen("a", 100).on({0}));
     auditor.see(Seen("c", 100).preempting({"a"}));
     auditor.see_eviction("a");

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "tests/faults/workload.h"
+#include "tests/support/audited.h"
 
 namespace weft {
 
 void GateCheck::see(const std::string& uid, const PodSpec* pod) {
-  Members& gang = gangs_[Workload::job_of(uid)];
+  Members& gang = gangs_[job_of(uid)];
   Member& member = gang.by_uid[uid];
   if (pod == nullptr || pod->terminating) member.lost_at = std::min(member.lost_at, world_.now());
   if (pod == nullptr) return;
@@ -28,7 +28,7 @@ void GateCheck::see_calls() {
   }
   for (const std::string& uid : in_bind_) {
     if (permitted_.contains(uid)) continue;
-    const Members& gang = gangs_.at(Workload::job_of(uid));
+    const Members& gang = gangs_.at(job_of(uid));
     const auto is_present = [&](const auto& each) {
       const auto& [its_uid, member] = each;
       if (member.is_bound) return runs(member);

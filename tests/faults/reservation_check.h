@@ -1,5 +1,6 @@
-// Checks that work behind the head of the queue is given none of the head's reserved GPUs, unless
-// it ends before the head is expected to start. Who is behind follows from the API server's pods.
+// Examines each hold as it is made. Work behind a reservation's owner is given none of its GPUs,
+// unless it does not delay the owner, and a pod that kube-scheduler refuses holds nothing. Who is
+// behind follows from the API server's pods.
 #pragma once
 
 #include <map>
@@ -27,7 +28,7 @@ class ReservationCheck {
   void see_preemptor(const std::string& uid);
   void see_restart();
   // Examines the holds that are new in the round that has just ended.
-  void examine();
+  void examine(const RoundView& round);
 
   const Counts& counts() const { return counts_; }
 
@@ -38,21 +39,26 @@ class ReservationCheck {
     int priority = 0;
     Time first_created = kNever;
     Time last_created;
-    bool may_go_first = false;  // A gang that has begun to start, or a preemptor, is served first.
+    bool has_begun = false;  // It is a gang with a member that was nominated or bound.
+    bool has_preempted = false;
     bool is_share = false;
+    bool is_scavenger = false;
     std::optional<Duration> runtime;
   };
 
+  void examine_refused(const HoldView& hold);
+  // Returns false if that has to wait for the next round.
+  bool examine_hold(const HoldView& hold, const RoundView& round);
   void examine_hold(const HoldView& hold, const ReservationView& reservation);
-  static bool is_surely_behind(const JobFacts& job, const JobFacts& head);
+  bool is_surely_behind(const HoldView& hold, const ReservationView& reservation) const;
   bool delays(const HoldView& hold, const ReservationView& reservation) const;
-  const JobFacts& facts_of(const std::string& uid) const;
 
   World& world_;
   const Report& report_;
-  std::map<std::string, JobFacts> jobs_;  // By job.
-  std::vector<HoldView> holds_;           // These two are as of the last round.
-  std::optional<ReservationView> reservation_;
+  std::map<std::string, JobFacts> jobs_;    // By job.
+  std::map<std::string, Time> refused_at_;  // By UID, for the pods with a missing volume.
+  std::vector<HoldView> holds_;             // These two are as of the last round.
+  std::vector<ReservationView> reservations_;
   Counts counts_;
 };
 

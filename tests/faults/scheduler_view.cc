@@ -4,6 +4,7 @@
 
 #include "placement/cluster/holdings.h"
 #include "placement/explain/cluster_stats.h"
+#include "tests/support/audited.h"
 
 namespace weft {
 namespace {
@@ -12,33 +13,66 @@ NodeGpus place_of(const Scheduler& scheduler, const Allocation& allocation) {
   return {scheduler.cluster()[allocation.node].spec.name, holding_of(allocation).cards};
 }
 
-}  // namespace
-
-std::optional<ReservationView> view_reservation(const Scheduler& scheduler) {
-  const Reservation* reservation = scheduler.reservations().queue_head();
-  if (reservation == nullptr || reservation->allocations.empty() ||
-      reservation->owner->members.empty()) {
-    return std::nullopt;
+HoldView view_hold(const Scheduler& scheduler, const Pod& pod) {
+  const auto is_placed_before = [&](const Pod* other) {
+    return other->runs() || (other->holds() && other->membership().rank < pod.membership().rank);
+  };
+  HoldView hold{.uid = pod.uid(),
+                .place = place_of(scheduler, *pod.allocation),
+                .is_elastic = std::ranges::count_if(pod.gang->members, is_placed_before) >=
+                              std::max(pod.membership().minimum, 1)};
+  for (const Reservation& each : scheduler.reservations().all(Reservation::Kind::queue_head)) {
+    if (each.awaited.contains(pod.arrival) && !each.owner->members.empty()) {
+      hold.awaited_by.insert(job_of(each.owner->members.front()->uid()));
+    }
   }
-  ReservationView view{.member = reservation->owner->members.front()->uid(),
-                       .start = reservation->from,
-                       .is_stale = reservation->is_stale};
-  view.places.reserve(reservation->allocations.size());
-  for (const Allocation& allocation : reservation->allocations) {
-    view.places.push_back(place_of(scheduler, allocation));
+  return hold;
+}
+
+PreemptionView view_preemption(const Scheduler& scheduler, const Reservation& preemption) {
+  PreemptionView view{job_of(preemption.lead), static_cast<int>(preemption.allocations.size())};
+  for (const auto& [uid, pod] : scheduler.pods()) {
+    if (pod.is_victim_of(*preemption.owner) && !pod.spec.terminating) view.victims.insert(uid);
   }
   return view;
 }
 
-std::vector<HoldView> view_holds(const Scheduler& scheduler) {
-  const Reservation* reservation = scheduler.reservations().queue_head();
-  std::vector<HoldView> holds;
-  for (const auto& [uid, pod] : scheduler.pods()) {
-    if (!pod.holds()) continue;
-    holds.push_back({uid, place_of(scheduler, *pod.allocation),
-                     reservation != nullptr && reservation->awaited.contains(pod.arrival)});
+}  // namespace
+
+std::vector<ReservationView> view_reservations(const Scheduler& scheduler) {
+  std::vector<ReservationView> views;
+  for (const Reservation& each : scheduler.reservations().all(Reservation::Kind::queue_head)) {
+    if ((!each.keeps_capacity() && !each.keeps_quota()) || each.owner->members.empty()) continue;
+    ReservationView& view =
+        views.emplace_back(ReservationView{.job = job_of(each.owner->members.front()->uid()),
+                                           .keeps_capacity = each.keeps_capacity(),
+                                           .keeps_quota = each.keeps_quota(),
+                                           .start = each.from,
+                                           .is_stale = each.is_stale});
+    for (const Allocation& allocation : each.allocations) {
+      view.places.push_back(place_of(scheduler, allocation));
+    }
   }
-  return holds;
+  return views;
+}
+
+RoundView view_round(const Scheduler& scheduler) {
+  const Reservations& reservations = scheduler.reservations();
+  RoundView round{.reservations = view_reservations(scheduler),
+                  .is_quiet = reservations.all(Reservation::Kind::member).empty()};
+  std::size_t victims = 0;
+  for (const auto& [uid, pod] : scheduler.pods()) {
+    if (pod.holds()) round.holds.push_back(view_hold(scheduler, pod));
+    if ((pod.allocation && pod.phase != Phase::bound) || !pod.rejected.empty()) {
+      round.is_quiet = false;
+    }
+    victims += pod.is_victim() && !pod.spec.terminating ? 1U : 0U;
+  }
+  for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
+    victims -= round.preemptions.emplace_back(view_preemption(scheduler, each)).victims.size();
+  }
+  round.is_quiet = round.is_quiet && victims == 0;
+  return round;
 }
 
 std::string node_allocated_to(const Scheduler& scheduler, const std::string& uid) {

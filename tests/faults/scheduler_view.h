@@ -1,9 +1,9 @@
 // All that the storms read of a scheduler's own state, as plain values. It is what the API server
-// cannot show: holds, the reservation and leaks. No excuse depends on anything here.
+// cannot show: holds, reservations and leaks. No excuse depends on anything here.
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,24 +19,45 @@ struct NodeGpus {
   bool operator==(const NodeGpus&) const = default;
 };
 
-// The reservation of the head of the queue.
+// What is reserved for a waiting job.
 struct ReservationView {
-  std::string member;  // The UID of one of its owner's pods.
-  std::vector<NodeGpus> places;
+  std::string job;
+  std::vector<NodeGpus> places;  // One for each member.
+  bool keeps_capacity = false;
+  bool keeps_quota = false;
   Time start = kNever;    // By the scheduler's clock.
   bool is_stale = false;  // It is due to be planned again.
+
+  bool operator==(const ReservationView&) const = default;
 };
 
 // A pod that has been given GPUs and is not being bound yet.
 struct HoldView {
   std::string uid;
   NodeGpus place;
-  bool is_awaited = false;  // The reservation's owner waits for this pod to end.
+  std::set<std::string> awaited_by;  // The jobs whose reservations wait for this pod to end.
+  bool is_elastic = false;           // Its gang has its minimum without it.
 };
 
-// Nothing if no capacity is reserved.
-std::optional<ReservationView> view_reservation(const Scheduler& scheduler);
-std::vector<HoldView> view_holds(const Scheduler& scheduler);
+struct PreemptionView {
+  std::string job;
+  int members = 0;
+  std::set<std::string> victims;
+};
+
+// The state at the end of a round.
+struct RoundView {
+  std::vector<ReservationView> reservations;
+  std::vector<HoldView> holds;
+  std::vector<PreemptionView> preemptions;
+  // Apart from those preemptions, no pod is on its way in or out, none avoids a node, and no lost
+  // member has a reservation.
+  bool is_quiet = false;
+};
+
+// Those that keep capacity or quota.
+std::vector<ReservationView> view_reservations(const Scheduler& scheduler);
+RoundView view_round(const Scheduler& scheduler);
 // Empty if the scheduler counts the pod on no node.
 std::string node_allocated_to(const Scheduler& scheduler, const std::string& uid);
 bool keeps_capacity_for_preemptor(const Scheduler& scheduler, const std::string& uid);

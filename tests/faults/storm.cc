@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-#include "tests/support/builders.h"
+#include "tests/faults/storm_checks.h"
+#include "tests/faults/stream.h"
 
 namespace weft {
 namespace {
@@ -13,24 +13,9 @@ constexpr int kBeats = 300;
 // Past weft's longest back-off, and kube-scheduler's flush of refused pods after it.
 constexpr Duration kCalm = 8min;
 
-std::map<std::string, audit::Quota> draw_quotas(Random& random, bool is_one) {
-  if (is_one) return {{"a", {0, 99 * audit::kCard}}};
-  std::map<std::string, audit::Quota> quotas;
-  for (const std::string name : {"a", "b", "c"}) {
-    quotas[name] = {pick(random, 0, 5) * audit::kCard,
-                    pick(random, Workload::kLargestJob, 16) * audit::kCard};
-  }
-  return quotas;
-}
-
 }  // namespace
 
-Storm::Storm(unsigned seed, Tally& tally)
-    : random_(seed),
-      tally_(tally),
-      faults_(random_()),
-      has_one_queue_(pick(random_, 0, 4) == 0),
-      quotas_(draw_quotas(random_, has_one_queue_)) {}
+Storm::Storm(unsigned seed, Tally& tally) : random_(seed), tally_(tally), faults_(random_()) {}
 
 std::vector<std::string> Storm::play() {
   set_up_cluster();
@@ -38,45 +23,49 @@ std::vector<std::string> Storm::play() {
   plant_faults();
   rage();
   calm_down();
-  if (findings_.empty() && auditor_.findings().empty()) drain();
-  tally_.audited += auditor_.counts();
-  std::ranges::transform(tally_.excuses, auditor_.excuses(), tally_.excuses.begin(), std::plus());
-  tally_.reservations_examined += reservation_check_.counts().holds;
-  tally_.reservations_examined_across_queues += reservation_check_.counts().across_queues;
-  tally_.waits_examined += checks_.counts().waits;
-  tally_.waits_examined_behind_reservation += checks_.counts().behind_reservation;
+  if (is_sound() && scenario_.is_impatient && one_in(random_, 3)) run_stream();
+  if (is_sound()) drain();
+  add_to_tally();
   std::ranges::copy(auditor_.findings(), std::back_inserter(findings_));
   return findings_;
 }
 
+void Storm::add_to_tally() {
+  tally_.audited += auditor_.counts();
+  std::ranges::transform(tally_.excuses, auditor_.excuses(), tally_.excuses.begin(), std::plus());
+  auto& examined = tally_.examined;
+  examined["placed beside a reservation"] += reservation_check_.counts().holds;
+  examined["placed beside a reservation of another queue"] += reservation_check_.counts().across_queues;
+  examined["preemptions judged exactly"] += victim_check_.counts().preemptions;
+  examined["preemptions judged exactly beside a reservation"] += victim_check_.counts().beside_reservation;
+}
+
 void Storm::set_up_cluster() {
-  std::vector<QueueSpec> queues;
-  queues.reserve(quotas_.size());
-  for (const auto& [name, quota] : quotas_) {
-    queues.push_back(MakeQueue(name)
-                         .promised(quota.guarantee / audit::kCard)
-                         .limited(quota.limit / audit::kCard));
-  }
-  Settings chosen = with_queues(queues);
-  if (!has_one_queue_ && pick(random_, 0, 1) == 0) chosen.reservation_timeout = 0s;
-  configure(chosen);
-  for (int i = pick(random_, 4, 6); i > 0; --i) add_node(i % 2);
-  stops_in = [this](auto&) { return 500ms * pick(random_, 0, 6); };
-  feasible = [this](auto& pod, auto& node) { return passes_own_filters(pod, node); };
+  configure(scenario_.settings);
+  log_.note(settings, scenario_.queues);
+  for (const audit::Node& node : scenario_.nodes) fleet_.add(node);
+  stops_in = [this](auto&) { return draw_time_to_stop(); };
+  feasible = ModelFilters(*this, kube_scheduler());
   kube_scheduler().clears_nominations = [this] {
     return !faults_[failed_writes] || pick(random_, 0, 1) == 0;
   };
 }
 
 void Storm::connect_checks() {
-  auditor_.allow_for_reservations();
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
   emitted = [this](const Effect& effect) { see_effect(effect); };
-  round_ended = [this] { reservation_check_.examine(); };
+  round_ended = [this] { see_round(); };
   advanced = [this] { gate_check_.see_calls(); };
   kube_scheduler().filtered = [this](auto& uid, auto& verdict) {
     if (digest_ != nullptr) digest_->add(now(), uid, verdict);
   };
+}
+
+void Storm::see_round() {
+  log_.note_reservations();
+  const RoundView round = view_round(scheduler());
+  reservation_check_.examine(round);
+  victim_check_.examine(round);
 }
 
 void Storm::see_effect(const Effect& effect) {
@@ -96,17 +85,18 @@ void Storm::see_write(const PodWrite& write) {
   const std::string& uid = write.pod.uid;
   if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) {
     gate_check_.examine_binding(uid, binding->decision);
+    fleet_.see_binding(uid, binding->decision.node);
   }
   if (const auto* stored = std::get_if<PodWrite::RecordPreemption>(&write.action);
       stored != nullptr && stored->record) {
     // A record may have waited for another write of its pod, but the Event is not delayed.
     const auto since = preempting_since_.find(uid);
     const Time known_until = since == preempting_since_.end() ? shown_until() : since->second;
-    auditor().see_record_request(uid, Workload::show(*stored->record),
+    auditor().see_record_request(uid, show(*stored->record),
                                  known_until.time_since_epoch());
   }
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
-    note("weft asks to evict " + uid);
+    log_.note("weft asks to evict " + uid);
     auditor().see_eviction(uid);
   }
 }
@@ -135,7 +125,7 @@ void Storm::plant_faults() {
     if (drawn == Fate::served) return drawn;
     constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "record"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
-    note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
+    log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                      kFates.at(static_cast<std::size_t>(drawn))));
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
     if (drawn == Fate::refused) {
@@ -151,18 +141,19 @@ void Storm::rage() {
   for (int beat = 0; beat < kBeats; ++beat) {
     const auto& jobs = workload_.jobs();
     const int action = pick(random_, 0, 29);
-    if (action < 4 && jobs.size() < 14) {
-      workload_.submit(any_of(quotas_), has_one_queue_ ? 0 : pick(random_, 0, 2));
+    if (action < 4 && jobs.size() < 14) workload_.submit_any();
+    if (action >= 28 && !jobs.empty()) {
+      workload_.end(std::string(pick_from(random_, jobs).first), /*is_deleted=*/action == 29);
     }
-    if (action >= 28 && !jobs.empty()) workload_.end(any_of(jobs), /*is_deleted=*/action == 29);
     workload_.reconcile([this] { return pick(random_, 0, 2) > 0; });
     upset_cluster();
+    upset_fleet();
     for (Duration time = 0s; time < kBeat; time += kStep) {
       upset_weft();
       run(kStep);
     }
   }
-  checks_.examine_replay(random_());
+  examine_replay(*this, random_(), report_);
 }
 
 void Storm::upset_weft() {
@@ -173,23 +164,23 @@ void Storm::upset_weft() {
   if (strikes(lost_events, 40)) watch.relist(now());
   if (strikes(late_events, 400)) {
     watch_stalls_until_ = begin_outage();
-    note("the watches stall");
+    log_.note("the watches stall");
   }
   if (strikes(failed_writes, 800)) {
     api_down_until_ = watch_stalls_until_ = begin_outage();
-    note("the API server is down");
+    log_.note("the API server is down");
   }
   if (strikes(crashes, 150)) {
-    note("weft crashes");
+    log_.note("weft crashes");
     crash(100ms * pick(random_, 0, 20));
   }
   if (strikes(leader_changes, 600)) {
     skew = 1s * pick(random_, -600, 600);
-    note(fmt::format("a leader takes over whose clock is {} s ahead", skew / 1s));
+    log_.note(fmt::format("a leader takes over whose clock is {} s ahead", skew / 1s));
     crash(15s);
   }
   if (strikes(clock_jumps, 600)) {
-    note("weft is frozen");
+    log_.note("weft is frozen");
     jump(begin_outage() - now());
   }
 }
@@ -205,7 +196,8 @@ void Storm::crash(Duration downtime) {
   auditor().see_restart(seen);
   gate_check_.see_restart();
   reservation_check_.see_restart();
-  checks_.examine_successor();
+  victim_check_.see_restart();
+  examine_successor(*this, report_);
 }
 
 // Returns its end. It is mostly a blip, and now and then longer than all of weft's time-outs.
@@ -216,65 +208,86 @@ Time Storm::begin_outage() {
 }
 
 void Storm::upset_cluster() {
-  if (!pods().empty() && strikes(rival_writes, 2)) edit(any_of(pods()), [](PodSpec&) {});
+  if (!pods().empty() && strikes(rival_writes, 2)) {
+edit(pick_from(random_, pods()).first, [](PodSpec&) {});
+}
   if (!pods().empty() && strikes(lost_pods, 30)) {
-    const std::string uid = any_of(pods());
+    const std::string uid = pick_from(random_, pods()).first;
     auditor().see_deletion(uid);
     terminate(uid);
   }
   if (strikes(kube_scheduler_deaths, 100)) {
-    note("kube-scheduler dies");
+    log_.note("kube-scheduler dies");
     hang_up();
     gate_check_.see_hang_up();
     kube_scheduler_down_until_ = now() + 1s * pick(random_, 0, 15);
   }
   kube_scheduler_runs = now() >= kube_scheduler_down_until_;
-  if (nodes().size() > 2 && strikes(lost_nodes, 100)) {
-    const std::string name = any_of(nodes());
-    note(name + " vanishes");
-    racks_short_of_a_node_.push_back(std::stoi(nodes().at(name).labels.at("rack")));
-    remove_node(name);
-    auditor().see_node_gone(name);
-  }
-  if (pick(random_, 0, 19) == 0) replace_lost_nodes();
 }
 
-// The pod garbage collector, and the autoscaler.
-void Storm::replace_lost_nodes() {
-  std::vector<std::string> orphans;
-  for (const auto& [uid, pod] : pods()) {
-    if (!pod.node.empty() && !nodes().contains(pod.node)) orphans.push_back(uid);
-  }
-  for (const std::string& uid : orphans) {
-    auditor().see_deletion(uid);
-    remove(uid);
-  }
-  for (const int rack : std::exchange(racks_short_of_a_node_, {})) add_node(rack);
+void Storm::upset_fleet() {
+  if (nodes().size() > 2 && strikes(lost_nodes, 100)) fleet_.lose_node();
+  if (strikes(cordons, 150)) fleet_.toggle_cordon();
+  if (strikes(failed_gpus, 150)) fleet_.toggle_failed_gpu();
+  if (strikes(foreign_pods, 50)) fleet_.toggle_foreign_pod();
+  if (one_in(random_, 20)) fleet_.replace_lost_nodes();
+}
+
+// A pod that sticks goes after some minutes, or only when the fleet is repaired.
+Duration Storm::draw_time_to_stop() {
+  if (strikes(stuck_pods, 12)) return one_in(random_, 3) ? 3min : 1000h;
+  return 500ms * pick(random_, 0, 6);
 }
 
 void Storm::calm_down() {
   kube_scheduler_runs = true;
   pass(std::max(watch_stalls_until_, api_down_until_) - now());
-  note("the faults stop");
+  log_.note("the faults stop");
   faults_.reset();
   land_stragglers();
   live(kCalm);
-  // Runtimes may still be ending, and what follows from that needs its time too.
-  for (int minutes = 0, events = -1; events != cluster_events(); ++minutes) {
-    if (minutes == 60) {
-      find("the cluster does not come to rest");
-      return;
-    }
-    events = cluster_events();
+  settle();
+}
+
+// Runtimes may still be ending and reservations lapsing, and what follows from that needs its time
+// too. So a finding counts only if no pod moves in the minute before it or the minute after.
+void Storm::settle() {
+  const auto is_at_rest = [this] {
+    const int before = moves_;
     live(1min);
+    return moves_ == before;
+  };
+  for (int tries = 0; tries < 30; ++tries) {
+    if (!is_at_rest()) continue;
+    const SettledCheck check(*this, scenario_, workload_);
+    log_.note("the cluster is examined");
+    if (!check.findings().empty() && !is_at_rest()) continue;
+    std::ranges::for_each(check.findings(), report_);
+    auditor().expect_settled();
+    auto& examined = tally_.examined;
+    examined["left waiting"] += check.counts().waits;
+    examined["left waiting behind a reservation"] += check.counts().behind_reservation;
+    examined["left waiting within a guarantee"] += check.counts().within_guarantee;
+    examined["reservations left"] += check.counts().reservations;
+    return;
   }
-  auditor().expect_settled();
-  checks_.examine_settled_cluster();
+  find("the cluster does not come to rest");
+}
+
+void Storm::run_stream() {
+  log_.note("the stream begins");
+  Stream stream(*this, scenario_, workload_, random_, report_);
+  do {
+    live(Stream::kPeriod);
+  } while (stream.flow());
+  tally_.examined["started in a stream"] += stream.count_started();
 }
 
 // Each job that runs ends, and so does each that has lost pods for good. Then another has to start.
 void Storm::drain() {
-  note("the jobs end");
+  log_.note("the jobs end");
+  fleet_.repair();
+  end_hopeless_jobs();
   for (Time moved_at = now(); !workload_.jobs().empty(); live(10s)) {
     for (const auto& [name, job] : std::map(workload_.jobs())) {
       const auto is_over = [&](const std::string& uid) {
@@ -290,75 +303,48 @@ void Storm::drain() {
   }
   while (!pods().empty()) remove(std::string(pods().begin()->first));
   pass(settings.restart_hold + 1min);
-  checks_.examine_empty_cluster();
+  examine_empty_cluster(*this, report_);
+}
+
+void Storm::end_hopeless_jobs() {
+  audit::Snapshot empty = take_snapshot(*this, scenario_.queues, its_time());
+  empty.pods.clear();
+  for (const auto& [name, job] : std::map(workload_.jobs())) {
+    if (job.is_refused || !empty.fits({job.like, job.like.minimum})) {
+      workload_.end(name, /*is_deleted=*/true);
+    }
+  }
 }
 
 // With the controllers at work, promptly while pods come and go.
 void Storm::live(Duration duration) {
   Duration rest = 2s;
   for (const Time end = now() + duration; now() < end; pass(std::min(rest, end - now()))) {
-    const int events = cluster_events();
-    replace_lost_nodes();
+    const int moves = moves_;
+    fleet_.replace_lost_nodes();
     workload_.reconcile([] { return true; });
     pass(kStep);
-    rest = events == std::exchange(events_seen_, cluster_events()) ? 2 * rest : 2s;
+    rest = moves == std::exchange(moves_seen_, moves_) ? 2 * rest : 2s;
     rest = std::min<Duration>(rest, 30s);
   }
 }
 
-void Storm::add_node(int rack) {
-  const std::string name = "n" + std::to_string(++nodes_made_);
-  add(MakeNode(name, Workload::kGpusOnANode)
-          .label("rack", std::to_string(rack))
-          .offers(kGpuPercent, std::int64_t{Workload::kGpusOnANode} * audit::kCard));
-  auditor_.see_node(name, Workload::kGpusOnANode);
-}
-
-// It counts whole GPUs: those bound, those in bind, and those of nominees of no lower priority.
-bool Storm::passes_own_filters(const PodSpec& pod, const std::string& node) {
-  std::int64_t used = pod.request.resources.gpus;
-  for (const auto& [uid, other] : pods()) {
-    if (other.finished || &other == &pod) continue;
-    const std::string* on = other.node.empty() ? kube_scheduler().assumed_node(uid) : &other.node;
-    if (on == nullptr && other.priority >= pod.priority) on = &other.nominated_node;
-    if (on != nullptr && *on == node) used += other.request.resources.gpus;
-  }
-  return used <= Workload::kGpusOnANode;
-}
-
 void Storm::record(const std::string& uid, const PodSpec* pod) {
+  moves_ += pod == nullptr || !pod->node.empty() ? 1 : 0;
   gate_check_.see(uid, pod);
   if (pod != nullptr) reservation_check_.see(*pod);
   if (pod == nullptr) {
-    note(uid + " is gone");
+    log_.note(uid + " is gone");
     auditor().see_gone(uid);
     return;
   }
-  const audit::Pod shown = Workload::show(*pod);
+  const audit::Pod shown = show(*pod);
   auditor().see(shown);
-  if (!keeps_log_) return;
-  const std::string line = fmt::format(
-      "{} ({}% of {}, queue {}, priority {}) {}{}{}{}", uid, shown.asks, shown.minimum, shown.queue,
-      shown.priority,
-      pod->node.empty() ? "waits for " + pod->nominated_node : "is on " + where(uid),
-      pod->terminating ? ", terminating" : "", pod->finished ? ", finished" : "",
-      pod->preemption_record ? ", preempting " + join(pod->preemption_record->victims, " ") : "");
-  if (std::exchange(last_lines_[uid], line) != line) note(line);
-}
-
-void Storm::note(const std::string& line) {
-  if (!keeps_log_) return;
-  const auto stamp = audit::Seconds(now().time_since_epoch()).count();
-  for (; notices_logged_ < events().size(); ++notices_logged_) {
-    const Event& event = events()[notices_logged_];
-    if (std::exchange(last_lines_["to " + event.uid], event.reason) == event.reason) continue;
-    log_ += fmt::format("        {} is told {}: {}\n", event.name, event.reason, event.text);
-  }
-  log_ += fmt::format("{:.2f} {}\n", stamp, line);
+  log_.note(shown);
 }
 
 void Storm::find(const std::string& what) {
-  note(what);
+  log_.note(what);
   findings_.push_back(
       fmt::format("at {:.2f} s: {}", audit::Seconds(now().time_since_epoch()).count(), what));
 }

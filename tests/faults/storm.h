@@ -1,15 +1,17 @@
-// One seeded history of a busy cluster: a minute or so of faults, a calm in which all that fits has
-// to start, and then the end of every job, after which nothing may be left.
+// One seeded history of a busy, untidy cluster: a minute or so of faults, a calm in which all that
+// fits has to start, in some seeds a stream of small jobs, and then the end of every job, after
+// which nothing may be left.
 #pragma once
 
 #include <array>
 #include <bitset>
 
 #include "tests/faults/digest.h"
+#include "tests/faults/fleet.h"
 #include "tests/faults/gate_check.h"
 #include "tests/faults/reservation_check.h"
-#include "tests/faults/storm_checks.h"
-#include "tests/faults/workload.h"
+#include "tests/faults/settled_check.h"
+#include "tests/faults/victim_check.h"
 
 namespace weft {
 
@@ -29,7 +31,11 @@ class Storm : World {
     leader_changes,  // To a replica whose clock is up to ten minutes off.
     clock_jumps,     // The process is frozen.
     lost_nodes,
+    cordons,
+    failed_gpus,
+    foreign_pods,
     lost_pods,
+    stuck_pods,
     kube_scheduler_deaths,
     kFaults
   };
@@ -38,10 +44,7 @@ class Storm : World {
     audit::Auditor::Counts audited;
     std::array<int, kFaults> faults{};
     audit::ExcuseCounts excuses{};
-    int reservations_examined = 0;
-    int reservations_examined_across_queues = 0;
-    int waits_examined = 0;
-    int waits_examined_behind_reservation = 0;
+    std::map<std::string, std::int64_t> examined;  // By what was examined, in words.
   };
 
   Storm(unsigned seed, Tally& tally);
@@ -49,8 +52,8 @@ class Storm : World {
   // The promises that were broken.
   std::vector<std::string> play();
   // Every change to a pod, and every fault.
-  const std::string& log() const { return log_; }
-  void keep_log() { keeps_log_ = true; }
+  const std::string& log() const { return log_.text(); }
+  void keep_log() { log_.keep(); }
   // Adds all that the scheduler does to `digest`, which must outlive the call to `play`.
   void keep_digest(Digest& digest) { digest_ = &digest; }
 
@@ -64,42 +67,40 @@ class Storm : World {
   void crash(Duration downtime);
   Time begin_outage();
   void upset_cluster();
-  void replace_lost_nodes();
+  void upset_fleet();
+  Duration draw_time_to_stop();
   void calm_down();
+  void settle();
+  void run_stream();
   void drain();
+  void end_hopeless_jobs();
   void live(Duration duration);
 
-  void add_node(int rack);
-  bool passes_own_filters(const PodSpec& pod, const std::string& node);
   void record(const std::string& uid, const PodSpec* pod);
-  void note(const std::string& line);
-
+  void see_round();
   void see_effect(const Effect& effect);
   void see_write(const PodWrite& write);
   audit::Auditor& auditor();
   void find(const std::string& what);
-
-  template <typename Map>
-  std::string any_of(const Map& map) {
-    return std::next(map.begin(), pick(random_, 0, static_cast<int>(map.size()) - 1))->first;
-  }
+  bool is_sound() const { return findings_.empty() && auditor_.findings().empty(); }
+  void add_to_tally();
 
   Random random_;
   Tally& tally_;
   std::bitset<kFaults> faults_;
-  const bool has_one_queue_;  // And one priority, so that nothing is preempted.
-  const std::map<std::string, audit::Quota> quotas_;
-  audit::Auditor auditor_{quotas_};
-  Workload workload_{*this, random_};
+  const Scenario scenario_{random_};
+  StormLog log_{*this};
+  audit::Auditor auditor_{scenario_.queues};
+  Fleet fleet_{*this, random_, log_, [this]() -> audit::Auditor& { return auditor(); }};
+  Workload workload_{*this, scenario_, random_};
   const Report report_ = [this](const std::string& what) { find(what); };
   GateCheck gate_check_{*this, report_};
   ReservationCheck reservation_check_{*this, report_};
-  StormChecks checks_{*this, workload_, quotas_, report_};
+  VictimCheck victim_check_{*this, scenario_, workload_, report_};
   Digest* digest_ = nullptr;
 
-  int nodes_made_ = 0;
-  std::vector<int> racks_short_of_a_node_;
-  int events_seen_ = 0;
+  int moves_ = 0;  // How often a pod was seen on a node, or was removed.
+  int moves_seen_ = 0;
   Time watch_stalls_until_;
   Time api_down_until_;
   Time kube_scheduler_down_until_;
@@ -107,10 +108,6 @@ class Storm : World {
   std::map<std::string, Time> preempting_since_;
 
   std::vector<std::string> findings_;
-  std::string log_;
-  std::map<std::string, std::string> last_lines_;  // So that the log has only changes.
-  bool keeps_log_ = false;
-  std::size_t notices_logged_ = 0;
 };
 
 }  // namespace weft

@@ -1,28 +1,61 @@
 #include "tests/faults/workload.h"
 
-#include "tests/support/builders.h"
-
 namespace weft {
 
-void Workload::submit(const std::string& queue, int priority) {
-  Job job{.priority = priority, .queue = queue, .has_controller = pick(random_, 0, 2) > 0};
+void Workload::submit_any() {
+  Job job{.has_controller = !one_in(random_, 3)};
+  job.like.queue = pick_from(random_, scenario_.leaves);
+  job.like.priority = scenario_.has_one_queue ? 0 : pick(random_, 0, 2);
+  draw_size(job);
+  draw_rules(job);
+  draw_terms(job);
+  submit(std::move(job));
+}
+
+bool Workload::draws(Scenario::Trait trait, int once_in) {
+  return scenario_.has(trait) && one_in(random_, once_in);
+}
+
+void Workload::draw_size(Job& job) {
   const int kind = pick(random_, 0, 9);
-  if (kind < 2) {
-    job.percent = 25 * pick(random_, 1, 3);
-  } else if (kind < 5) {
-    job.percent = audit::kCard * pick(random_, 1, kGpusOnANode);
+  if (kind < 1) {
+    job.like.asks = 25 * pick(random_, 1, 3);
+  } else if (kind < 6) {
+    job.like.asks = audit::kCard * pick(random_, 1, kGpusOnANode);
   } else {
     job.pods = pick(random_, 2, 4);
-    job.minimum = job.pods > 2 && kind == 9 ? job.pods - 1 : job.pods;
-    job.percent = audit::kCard * pick(random_, 1, kLargestJob / job.pods);
-    job.in_one_rack = pick(random_, 0, 2) == 0;
+    job.like.minimum = kind == 9 ? pick(random_, 1, job.pods - 1) : job.pods;
+    job.like.asks = audit::kCard * pick(random_, 1, 2 * kGpusOnANode / job.pods);
   }
-  if (pick(random_, 0, 3) == 0) {
+}
+
+void Workload::draw_rules(Job& job) {
+  job.like.in_one_rack = job.pods > 1 && one_in(random_, 3);
+  if (draws(Scenario::several_pools, 3)) job.like.pool = pick_from(random_, scenario_.nodes).pool;
+  if (job.pods <= 2 && draws(Scenario::placement_rules, 4)) job.like.apart_group = "apart";
+  if (job.pods == 1 && draws(Scenario::placement_rules, 3)) job.like.spread_group = "spread";
+  job.is_refused = draws(Scenario::refused_pods, 20);
+}
+
+void Workload::draw_terms(Job& job) {
+  job.like.is_scavenger = draws(Scenario::scavengers, 8);
+  job.like.is_service = draws(Scenario::services, 8);
+  if (job.like.is_service) {
+    job.has_controller = true;
+  } else if (draws(Scenario::long_runtimes, 7)) {
+    job.runtime = one_in(random_, 3) ? 10h : 30 * 24h;
+  } else if (one_in(random_, 4)) {
     job.runtime = 10s * pick(random_, 1, 9);
     job.has_controller = false;  // Or it would come back for ever.
   }
+}
+
+std::string Workload::submit(Job job) {
+  const std::string name = job.like.job = "j" + std::to_string(++jobs_made_);
+  job.submitted_at = world_.now();
   job.members.resize(static_cast<std::size_t>(job.pods));
-  jobs_["j" + std::to_string(++jobs_made_)] = std::move(job);
+  jobs_[name] = std::move(job);
+  return name;
 }
 
 void Workload::end(const std::string& name, bool is_deleted) {
@@ -41,55 +74,56 @@ void Workload::end(const std::string& name, bool is_deleted) {
 void Workload::reconcile(const std::function<bool()>& gets_to_it) {
   for (auto& [name, job] : jobs_) {
     for (std::size_t rank = 0; rank < job.members.size(); ++rank) {
-      const std::string& uid = job.members[rank];
-      const bool is_missing = uid.empty() || (job.has_controller && !world_.pods().contains(uid));
-      if (is_missing && gets_to_it()) create(name, job, rank);
+      if (is_missing(job, job.members[rank]) && gets_to_it()) create(job, rank);
     }
   }
 }
 
-void Workload::create(const std::string& name, Job& job, std::size_t rank) {
-  job.members[rank] = name + '-' + std::to_string(rank) + '.' + std::to_string(++pods_made_);
-  MakePod pod(job.members[rank], job.percent / audit::kCard);
-  pod.with_priority(job.priority).in_queue(job.queue);
+// A controller does not wait for a pod that has outlived its grace period.
+bool Workload::is_missing(const Job& job, const std::string& uid) const {
+  if (uid.empty()) return true;
+  if (!job.has_controller) return false;
+  const auto pod = world_.pods().find(uid);
+  return pod == world_.pods().end() || pod->second.gone_by.value_or(kNever) < world_.now();
+}
+
+void Workload::create(Job& job, std::size_t rank) {
+  audit::Pod member = job.like;
+  member.rank = static_cast<int>(rank);
+  member.uid = member.job + '-' + std::to_string(rank) + '.' + std::to_string(++pods_made_);
+  job.members[rank] = member.uid;
+  PodSpec pod = to_spec(member, /*in_gang=*/job.pods > 1);
   pod.grace = kGrace;
   pod.terms.runtime = job.runtime;
-  if (job.percent < audit::kCard) pod.asks(kGpuPercent, job.percent);
-  if (job.pods > 1) pod.in_gang(name, job.minimum, static_cast<int>(rank));
-  if (job.in_one_rack) pod.within("rack");
-  if (job.has_controller) pod.membership.controller = pod.membership.made_by = name;
-  world_.add(pod);
+  if (job.is_refused) pod.membership.labels[ModelFilters::kMissingVolume] = "";
+  if (job.has_controller) pod.membership.controller = pod.membership.made_by = member.job;
+  world_.add(std::move(pod));
 }
 
-audit::Pod Workload::show(const PodSpec& pod) {
-  const Resources& asked = pod.request.resources;
-  const auto share = asked.others.find(std::string(kGpuPercent));
-  audit::Pod shown{.uid = pod.ref.uid,
-                   .job = job_of(pod.ref.uid),
-                   .minimum = std::max(pod.membership.minimum, 1),
-                   .queue = pod.membership.queue.name,
-                   .priority = pod.priority,
-                   .asks = static_cast<int>(share == asked.others.end() ? asked.gpus * audit::kCard
-                                                                        : share->second),
-                   .node = pod.node,
-                   .nominated_node = pod.nominated_node,
-                   .start_id = pod.start_id,
-                   .terminating = pod.terminating,
-                   .finished = pod.finished};
-  for (const GpuIndex card : pod.gpus) shown.cards.push_back(static_cast<int>(card));
-  if (!pod.node.empty() && pod.terms.runtime) {
-    shown.deadline = (pod.terms.bound_at + *pod.terms.runtime).time_since_epoch();
+std::vector<std::string> Workload::list_waiting(const Job& job) const {
+  std::vector<std::string> waiting;
+  for (const std::string& uid : job.members) {
+    if (world_.pods().contains(uid) && world_.pod(uid).node.empty()) waiting.push_back(uid);
   }
-  if (pod.preemption_record) shown.record = show(*pod.preemption_record);
-  return shown;
+  return waiting;
 }
 
-audit::Record Workload::show(const PreemptionRecord& record) {
-  audit::Record shown{.victims = {record.victims.begin(), record.victims.end()}};
-  for (const auto& [node, parts] : record.parts_by_node) {
-    shown.capacity[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
-  }
-  return shown;
+int Workload::count_running(const Job& job) const {
+  return static_cast<int>(std::ranges::count_if(job.members, [this](const std::string& uid) {
+    const auto pod = world_.pods().find(uid);
+    return pod != world_.pods().end() && !pod->second.node.empty() && !pod->second.terminating;
+  }));
+}
+
+std::optional<audit::Ask> Workload::find_ask(const Job& job) const {
+  // If only replacements are left, a restart cannot know that the gang has started.
+  const bool has_started = std::ranges::any_of(job.members, [this](const std::string& uid) {
+    const auto pod = world_.pods().find(uid);
+    return pod != world_.pods().end() && !pod->second.start_id.empty() && !pod->second.terminating;
+  });
+  const int needed = has_started ? 1 : std::max(job.like.minimum - count_running(job), 1);
+  if (std::ssize(list_waiting(job)) < needed) return std::nullopt;
+  return audit::Ask{job.like, needed};
 }
 
 }  // namespace weft

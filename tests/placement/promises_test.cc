@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "placement/explain/cluster_stats.h"
+#include "tests/support/audited.h"
 #include "tests/support/busy_world.h"
 #include "tests/support/checks.h"
 #include "tests/support/seeds.h"
@@ -16,14 +17,10 @@ namespace {
 constexpr int kGpusOnANode = 4;
 constexpr std::array kQueues = {"a", "b", "c"};
 
-// Its pods are NAME-0, NAME-1 and so on.
-std::string job_of(const std::string& uid) { return uid.substr(0, uid.find('-')); }
-
 struct Tally {
   int evictions = 0;
   int victims_examined = 0;
-  int victims_with_reservations_on = 0;
-  int victims_excused = 0;  // They are needed only if capacity is reserved for another job.
+  int victims_beside_reservation = 0;
   int starts_examined = 0;
 };
 
@@ -35,6 +32,7 @@ class History : BusyWorld {
       examine(write);
       return Fate::served;
     };
+    round_ended = [this] { note_reservations(); };
     for (int i = 0; i < 5; ++i) add_node();
     edit_queues();
   }
@@ -160,58 +158,58 @@ class History : BusyWorld {
     return gpus;
   }
 
-  // What is set aside for the head of the queue.
+  // What was set aside for one waiting job at some time.
   struct Reserved {
-    std::map<std::string, int> gpus;  // By node.
-    std::string queue;
+    std::string job;
+    std::map<std::string, GpuSet> gpus;  // By node.
+    int quota = 0;
+    Time until;
   };
 
-  // With the terminating pods and those of `gone` out of the way.
+  // The API server does not show reservations. A record is sent a step or two after its victims
+  // were chosen, so each reservation is remembered for that long.
+  void note_reservations() {
+    std::erase_if(reserved_, [this](const Reserved& each) { return each.until < now(); });
+    for (Reserved& each : reserved_) each.until = std::min(each.until, now() + 3 * kStep);
+    for (const Reservation& head : scheduler().reservations().all(Reservation::Kind::queue_head)) {
+      if (head.owner->members.empty()) continue;
+      Reserved& noted = reserved_.emplace_back(
+          Reserved{.job = job_of(head.owner->members.front()->uid()), .until = kNever});
+      for (const Allocation& each : head.allocations) {
+        GpuSet& gpus = noted.gpus[scheduler().cluster()[each.node].spec.name];
+        if (head.keeps_capacity()) gpus = gpus | each.gpus;
+        if (head.keeps_quota()) noted.quota += each.gpus.size();
+      }
+    }
+  }
+
+  // With the terminating pods and those of `gone` out of the way, and outside `reserved`.
   bool could_start(const Job& job, const std::set<std::string>& gone, bool reclaims,
-                   Reserved reserved) const {
+                   std::span<const Reserved> reserved) const {
     const auto stays = [&](const PodSpec& pod) {
       return !pod.terminating && !gone.contains(job_of(pod.ref.uid));
     };
-    int used = gpus_of([&](auto& pod) { return pod.terms.queue == job.queue && stays(pod); });
+    std::map<std::string, GpuSet> taken;
+    std::map<std::string, int> quota_kept;  // By job.
+    for (const auto& [uid, pod] : pods()) {
+      if (stays(pod)) taken[pod.node] = taken[pod.node] | pod.gpus;
+    }
+    for (const Reserved& each : reserved) {
+      const auto owner = jobs_.find(each.job);
+      if (owner == jobs_.end() || &owner->second == &job) continue;
+      for (const auto& [node, gpus] : each.gpus) taken[node] = taken[node] | gpus;
+      if (owner->second.queue == job.queue && each.quota > 0) quota_kept[each.job] = each.quota;
+    }
     std::map<std::string, int> slots;
     for (const auto& [node, rack] : racks_) {
-      const int taken =
-          gpus_of([&, &node = node](auto& pod) { return pod.node == node && stays(pod); });
-      slots[job.in_one_rack ? rack : ""] +=
-          std::max(kGpusOnANode - taken - reserved.gpus[node], 0) / job.gpus;
-      used += reserved.queue == job.queue && !reclaims ? reserved.gpus[node] : 0;
+      slots[job.in_one_rack ? rack : ""] += (kGpusOnANode - taken[node].size()) / job.gpus;
     }
+    int used = job.pods * job.gpus +
+               gpus_of([&](auto& pod) { return pod.terms.queue == job.queue && stays(pod); });
     const Quota quota = quotas_.at(job.queue);
-    return used + job.pods * job.gpus <= (reclaims ? quota.guarantee : quota.limit) &&
-           std::ranges::max(std::views::values(slots)) >= job.pods;
-  }
-
-  // Whether `holds` is true of some way to reserve capacity for `pods` more pods of `head`.
-  bool any_reservation(const Job& head, int pods, const Reserved& so_far,
-                       const std::function<bool(const Reserved&)>& holds) const {
-    if (pods == 0) return holds(so_far);
-    return std::ranges::any_of(racks_, [&](const auto& node) {
-      Reserved more = so_far;
-      const bool fits = (more.gpus[node.first] += head.gpus) <= kGpusOnANode;
-      const bool is_in_rack = !head.in_one_rack || so_far.gpus.empty() ||
-                              racks_.at(so_far.gpus.begin()->first) == node.second;
-      return fits && is_in_rack && any_reservation(head, pods - 1, more, holds);
-    });
-  }
-
-  // The API server does not show a reservation, so every waiting job that may be ahead of the
-  // preemptor is tried as its owner, in every position.
-  bool could_be_reserved(const std::string& preemptor,
-                         const std::function<bool(const Reserved&)>& holds) const {
-    if (settings.reservation_timeout == 0s) return false;
-    const Job& job = jobs_.at(preemptor);
-    return std::ranges::any_of(pods(), [&](const auto& each) {
-      const std::string name = job_of(each.first);
-      if (!each.second.node.empty() || name == preemptor) return false;
-      const Job& head = jobs_.at(name);
-      return (head.queue != job.queue || head.priority >= job.priority) &&
-             any_reservation(head, head.pods, {.queue = head.queue}, holds);
-    });
+    if (reclaims && used > quota.guarantee) return false;
+    for (const auto& [owner, gpus] : quota_kept) used += gpus;
+    return used <= quota.limit && std::ranges::max(std::views::values(slots)) >= job.pods;
   }
 
   void examine(const PodWrite& write) {
@@ -278,6 +276,19 @@ class History : BusyWorld {
     return text;
   }
 
+  // Whether its queue is past its guarantee while some victim of that queue, which can go last, is
+  // still there.
+  bool is_borrowed(const std::string& victim, const std::set<std::string>& victims) const {
+    const std::string& queue = jobs_.at(victim).queue;
+    return std::ranges::any_of(victims, [&](const std::string& last) {
+      const int used = gpus_of([&](auto& pod) {
+        const std::string name = job_of(pod.ref.uid);
+        return pod.terms.queue == queue && (name == last || !victims.contains(name));
+      });
+      return used > quotas_.at(queue).guarantee;
+    });
+  }
+
   // Only where no pod holds capacity and no other preemption is under way.
   void examine_claim(const std::string& name, const PreemptionRecord& claim) {
     const Job& job = jobs_.at(name);
@@ -299,20 +310,11 @@ class History : BusyWorld {
       ++tally_.victims_examined;
       std::set<std::string> others = victims;
       others.erase(victim);
-      tally_.victims_with_reservations_on += settings.reservation_timeout > 0s ? 1 : 0;
-      const auto makes_it_needed = [&](const Reserved& reserved) {
-        return !could_start(job, others, reclaims(others), reserved);
-      };
-      if (!makes_it_needed({})) {
-        ++tally_.victims_excused;
-        EXPECT_TRUE(could_be_reserved(name, makes_it_needed))
-            << victim << " is needless" << dump(job, claim);
-      }
-      const std::string& queue = jobs_.at(victim).queue;
-      const int left = gpus_of([&](auto& pod) {
-        return pod.terms.queue == queue && !victims.contains(job_of(pod.ref.uid));
-      });
-      EXPECT_TRUE(queue == job.queue || left >= quotas_[queue].guarantee) << victim;
+      tally_.victims_beside_reservation += reserved_.empty() ? 0 : 1;
+      EXPECT_FALSE(could_start(job, others, reclaims(others), reserved_))
+          << victim << " is needless" << dump(job, claim);
+      EXPECT_TRUE(jobs_.at(victim).queue == job.queue || is_borrowed(victim, victims))
+          << victim << " is within its guarantee" << dump(job, claim);
     }
   }
 
@@ -327,6 +329,7 @@ class History : BusyWorld {
   std::map<std::string, Job> jobs_;
   std::map<std::string, Time> owed_;  // Jobs for which pods were evicted.
   std::map<std::string, Time> whole_at_;
+  std::vector<Reserved> reserved_;
   std::optional<std::set<std::pair<std::string, std::string>>> reclaims_;  // Once left alone.
 };
 
@@ -339,12 +342,9 @@ TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
   }
   RecordProperty("evictions", tally.evictions);
   RecordProperty("victims_examined", tally.victims_examined);
-  RecordProperty("victims_with_reservations_on", tally.victims_with_reservations_on);
-  RecordProperty("victims_excused", tally.victims_excused);
-  EXPECT_GT(tally.victims_with_reservations_on, 50);
-  EXPECT_GT(tally.victims_examined, tally.victims_with_reservations_on);
-  // About a fifth are, over many seeds.
-  EXPECT_LE(tally.victims_excused, tally.victims_with_reservations_on / 4 + 15);
+  RecordProperty("victims_beside_reservation", tally.victims_beside_reservation);
+  EXPECT_GT(tally.victims_beside_reservation, 50);
+  EXPECT_GT(tally.victims_examined, tally.victims_beside_reservation);
 }
 
 // Nothing ever gets ahead of the first in line here, so every expected start has to be met.

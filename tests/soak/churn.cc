@@ -21,23 +21,24 @@ constexpr Duration kPatience = 40s;  // Of a job's owner.
 }  // namespace
 
 audit::Auditor Churn::set_up() {
-  std::map<std::string, audit::Quota> quotas{{"all", {0, kNodes * kGpusOnANode * audit::kCard}}};
+  audit::Queues queues{{"all", {}}};
   std::string yaml = "queues:\n- {name: all}\n";
   for (const std::string queue : kQueues) {
-    quotas[queue] = {kGuarantee * audit::kCard, kLimit * audit::kCard};
+    queues[queue] = {.guarantee = {{audit::kAllModels, kGuarantee * audit::kCard}},
+ .limit = {{audit::kAllModels, kLimit * audit::kCard}}};
     yaml += fmt::format("- {{name: {}, guaranteed: {{gpu: {}}}, limit: {{gpu: {}}}}}\n", queue,
                         kGuarantee, kLimit);
   }
   create(Manifest::settings("queues", yaml));
   create(Manifest(
       R"({"apiVersion":"scheduling.k8s.io/v1","kind":"PriorityClass","metadata":{"name":"high"},"value":100})"));
-  audit::Auditor auditor(quotas);
+  audit::Auditor auditor(queues);
   for (int i = 0; i < kNodes; ++i) {
     const std::string name = fmt::format("n{}", i);
     create(Manifest::node(name, kGpusOnANode)
                .label("rack", std::to_string(i / 2))
                .offer("weft.scheduler/gpu-percent", std::int64_t{kGpusOnANode} * audit::kCard));
-    auditor.see_node(name, kGpusOnANode);
+    auditor.see_node(name, {.cards = kGpusOnANode});
   }
   return auditor;
 }

@@ -18,6 +18,7 @@ void ModelApi::add(const NodeSpec& node) {
 void ModelApi::remove_node(const std::string& name) {
   const std::string uid = nodes_.extract(name).mapped().uid;
   marked_.erase(name);
+  ++cluster_events_;
   node_watch_.remove(
       name, [name, uid](Scheduler& scheduler, Time) { scheduler.remove_node(name, uid); }, now_);
 }

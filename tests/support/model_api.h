@@ -27,6 +27,7 @@ class ModelApi {
   const PodSpec& pod(const std::string& uid) const { return pods_.at(uid); }
   const std::map<std::string, PodSpec>& pods() const { return pods_; }
   const std::map<std::string, NodeSpec>& nodes() const { return nodes_; }
+  const std::vector<PdbSpec>& budgets() const { return budgets_; }
   // By UID, in order and joined by spaces.
   std::string evicted() const;
   const std::set<std::string>& marked_nodes() const { return marked_; }

@@ -12,6 +12,11 @@ using Random = std::mt19937;
 
 // From `low` to `high`, both included.
 int pick(Random& random, int low, int high);
+inline bool one_in(Random& random, int count) { return pick(random, 1, count) == 1; }
+template <typename Range>
+const auto& pick_from(Random& random, const Range& range) {
+  return *std::next(range.begin(), pick(random, 0, static_cast<int>(range.size()) - 1));
+}
 GpuSet random_subset(Random& random, GpuSet of);
 
 // GPUs joined by NVLink within each of `islands`, and by SYS otherwise.

@@ -1,0 +1,83 @@
+// What the API server shows of nodes, pods and queues, reduced to what the auditor judges.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace audit {
+
+using Seconds = std::chrono::duration<double>;  // Moments count from any fixed one.
+using Uids = std::set<std::string>;
+
+inline constexpr int kCard = 100;  // Amounts of GPU are in percent.
+
+struct Node {
+  int cards = 0;
+  std::string model;
+  std::string pool;
+  std::string rack;
+  std::set<int> failed_cards;
+  bool is_cordoned = false;
+};
+
+// What a preemptor stores in its status.
+struct Record {
+  std::map<std::string, int> capacity;  // By node.
+  Uids victims;
+
+  bool operator==(const Record&) const = default;
+};
+
+struct Pod {
+  // A terminating pod is stuck once it has outlived its grace period by this much.
+  static constexpr Seconds kOverdue{60};
+
+  std::string uid;
+  std::string job;  // Its gang, or a name of its own.
+  int minimum = 1;
+  std::string queue;  // Empty for another scheduler's pod, whose cards are not known either.
+  int priority = 0;
+  int asks = kCard;
+  int rank = 0;
+
+  std::string pool;  // The only pool that it accepts, if it names one.
+  bool in_one_rack = false;
+  std::string apart_group;   // No two pods of this group may share a node.
+  std::string spread_group;  // The pods of this group are spread over racks with a skew of 1.
+  std::string budget;        // The PodDisruptionBudget that covers it.
+  bool is_preemptible = true;
+  bool is_scavenger = false;
+  bool is_service = false;
+
+  std::string node;
+  std::string nominated_node;
+  std::string start_id;             // The UID of the member that its gang binds last.
+  std::optional<Seconds> deadline;  // When its runtime limit is up, as its Binding records.
+  std::vector<int> cards;
+  bool terminating = false;
+  std::optional<Seconds> gone_by;  // When the grace period of a terminating pod ends.
+  bool finished = false;
+  std::optional<Record> record;
+
+  bool is_foreign() const { return queue.empty(); }
+  bool uses_gpus() const { return !node.empty() && !finished; }
+  bool is_stuck(Seconds now) const { return gone_by && now > *gone_by + kOverdue; }
+};
+
+// By GPU model. The key kAllModels stands for all of them together.
+using Amounts = std::map<std::string, int>;
+inline constexpr const char* kAllModels = "gpu";
+
+struct Queue {
+  std::string parent;
+  Amounts guarantee;
+  Amounts limit;
+};
+
+using Queues = std::map<std::string, Queue>;
+
+}  // namespace audit

@@ -1,0 +1,42 @@
+// A small cluster at one moment, and a search through every placement for whether a job fits it.
+#pragma once
+
+#include <functional>
+
+#include "tests/audit/usage.h"
+
+namespace audit {
+
+// `count` pods like `pod`, which start together.
+struct Ask {
+  Pod pod;
+  int count = 1;
+};
+
+struct Snapshot {
+  // What is kept for one pod of a waiting job, and so is closed to the job in question.
+  struct Withheld {
+    std::string node;
+    std::vector<int> cards;  // Empty if only quota is kept.
+    int amount = 0;
+    std::string queue;  // Empty if only capacity is kept.
+  };
+
+  const Queues* queues = nullptr;
+  Seconds now{};
+  std::map<std::string, Node> nodes;
+  std::vector<Pod> pods;               // Those that are bound and have not finished.
+  std::map<std::string, int> budgets;  // The disruptions that each PodDisruptionBudget allows.
+  std::vector<Withheld> withheld;
+
+  Snapshot without(const std::function<bool(const Pod&)>& is_gone) const;
+  Snapshot without(const Uids& gone) const;
+  // A pod that is stuck, or whose node is gone, is not charged.
+  Usage usage() const;
+
+  // Whether the nodes have the capacity and the queue's limits allow it. If a `guarantor` is
+  // named, that queue must also stay within its guarantee on each model that the job lands on.
+  bool fits(const Ask& ask, const std::string& guarantor = "") const;
+};
+
+}  // namespace audit

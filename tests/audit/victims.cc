@@ -1,0 +1,163 @@
+#include "tests/audit/victims.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace audit {
+namespace {
+
+// Pods that are evicted at once: a whole job, or one member past a gang's minimum.
+using Unit = std::vector<const Pod*>;
+
+std::vector<Unit> list_units(const Snapshot& snapshot) {
+  std::map<std::string, Unit> jobs;
+  for (const Pod& pod : snapshot.pods) {
+    if (!pod.is_foreign() && !pod.terminating) jobs[pod.job].push_back(&pod);
+  }
+  std::vector<Unit> units;
+  for (auto& [name, members] : jobs) {
+    std::ranges::sort(members, {}, &Pod::rank);
+    for (const Pod* elastic : members | std::views::drop(members.front()->minimum)) {
+      units.push_back({elastic});
+    }
+    units.push_back(members);
+  }
+  return units;
+}
+
+// Visits every set of victims that some legal order of evictions leads to.
+class Search {
+ public:
+  using Goal = std::function<bool(const Uids&)>;
+
+  // Without a guarantor, the job evicts only scavengers and lower priorities of its own queue.
+  Search(const Snapshot& snapshot, const Pod& preemptor, const std::string& guarantor)
+      : snapshot_(snapshot), preemptor_(preemptor), guarantor_(guarantor), usage_(snapshot.usage()) {
+    std::ranges::copy_if(list_units(snapshot), std::back_inserter(units_),
+                         [this](const Unit& unit) { return is_exposed(unit); });
+  }
+
+  void keep_only(const std::function<bool(const Pod&)>& may_go) {
+    std::erase_if(units_, [&](const Unit& unit) {
+      return !std::ranges::all_of(unit, [&](const Pod* pod) { return may_go(*pod); });
+    });
+  }
+
+  // Every pod that some set could include.
+  Uids list_pods() const {
+    Uids uids;
+    for (const Unit& unit : units_) {
+      if (!is_borrowed(unit)) continue;
+      for (const Pod* pod : unit) uids.insert(pod->uid);
+    }
+    return uids;
+  }
+
+  std::optional<Uids> find(const Goal& is_goal) {
+    if (!visited_.insert(gone_).second) return std::nullopt;
+    if (is_goal(gone_)) return gone_;
+    for (Unit rest : units_) {
+      std::erase_if(rest, [this](const Pod* pod) { return gone_.contains(pod->uid); });
+      if (rest.empty() || !is_borrowed(rest) || !is_within_budget(rest)) continue;
+      set_gone(rest, true);
+      std::optional<Uids> found = find(is_goal);
+      set_gone(rest, false);
+      if (found) return found;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  bool is_exposed(const Unit& unit) const {
+    const Pod& pod = *unit.front();
+    if (preemptor_.is_scavenger || !pod.is_preemptible || pod.job == preemptor_.job) return false;
+    if (pod.is_scavenger) return true;
+    if (pod.queue == preemptor_.queue) return pod.priority < preemptor_.priority;
+    return !guarantor_.empty() && !contains(*snapshot_.queues, guarantor_, pod.queue);
+  }
+
+  // Each queue above the victim that does not contain the preemptor borrows a model that it uses.
+  bool is_borrowed(const Unit& unit) const {
+    if (unit.front()->is_scavenger) return true;
+    const Queues& queues = *snapshot_.queues;
+    return std::ranges::all_of(path_of(queues, unit.front()->queue), [&](const std::string& queue) {
+      return contains(queues, queue, preemptor_.queue) ||
+             std::ranges::any_of(unit, [&](const Pod* pod) {
+               const auto node = snapshot_.nodes.find(pod->node);
+               return node != snapshot_.nodes.end() && usage_.is_borrowing(queue, node->second.model);
+             });
+    });
+  }
+
+  bool is_within_budget(const Unit& unit) {
+    const std::string& budget = unit.front()->budget;
+    return budget.empty() || disruptions_[budget] + std::ssize(unit) <= snapshot_.budgets.at(budget);
+  }
+
+  void set_gone(const Unit& unit, bool is_gone) {
+    for (const Pod* pod : unit) {
+      if (is_gone) {
+        gone_.insert(pod->uid);
+      } else {
+        gone_.erase(pod->uid);
+      }
+      disruptions_[pod->budget] += is_gone ? 1 : -1;
+      const auto node = snapshot_.nodes.find(pod->node);
+      if (node != snapshot_.nodes.end()) usage_.add(*pod, node->second.model, is_gone ? -1 : 1);
+    }
+  }
+
+  const Snapshot& snapshot_;
+  const Pod& preemptor_;
+  const std::string& guarantor_;
+  std::vector<Unit> units_;
+  Usage usage_;
+  Uids gone_;
+  std::map<std::string, int> disruptions_;  // By budget.
+  std::set<Uids> visited_;
+};
+
+}  // namespace
+
+std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask) {
+  if (ask.pod.is_scavenger) return std::nullopt;
+  // More victims never do harm, except to a spread constraint.
+  Ask unspread = ask;
+  unspread.pod.spread_group.clear();
+  for (const std::string& guarantor : path_of(*snapshot.queues, ask.pod.queue)) {
+    Search search(snapshot, ask.pod, guarantor);
+    search.keep_only([&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
+    if (!snapshot.without(search.list_pods()).fits(unspread, guarantor)) continue;
+    const auto is_enough = [&](const Uids& gone) {
+      return snapshot.without(gone).fits(ask, guarantor);
+    };
+    if (auto found = search.find(is_enough)) return found;
+  }
+  return std::nullopt;
+}
+
+bool are_legal_and_enough(const Snapshot& snapshot, const Ask& ask, const Uids& victims) {
+  const Snapshot rest = snapshot.without(victims);
+  std::vector<std::string> guarantors = path_of(*snapshot.queues, ask.pod.queue);
+  guarantors.emplace_back();
+  return std::ranges::any_of(guarantors, [&](const std::string& guarantor) {
+    if (!rest.fits(ask, guarantor)) return false;
+    Search search(snapshot, ask.pod, guarantor);
+    search.keep_only([&](const Pod& pod) { return victims.contains(pod.uid); });
+    return search.find([&](const Uids& gone) { return gone == victims; }).has_value();
+  });
+}
+
+std::optional<std::string> find_needless(const Snapshot& snapshot, const Ask& ask,
+                                         const Uids& victims) {
+  for (const Unit& unit : list_units(snapshot)) {
+    Uids others = victims;
+    for (const Pod* pod : unit) others.erase(pod->uid);
+    if (others != victims && are_legal_and_enough(snapshot, ask, others)) {
+      return unit.size() == 1 ? unit.front()->uid : unit.front()->job;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace audit

@@ -1,0 +1,19 @@
+// The rules of eviction, applied by brute force to a small cluster in which no pod is on its way
+// in or out.
+#pragma once
+
+#include "tests/audit/snapshot.h"
+
+namespace audit {
+
+// Some legal set of borrowers and scavengers without which the job fits within a guarantee.
+std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask);
+
+// Whether the job may evict exactly these pods, and then fits.
+bool are_legal_and_enough(const Snapshot& snapshot, const Ask& ask, const Uids& victims);
+
+// A job or an elastic member among the victims without which the others are legal and enough.
+std::optional<std::string> find_needless(const Snapshot& snapshot, const Ask& ask,
+                                         const Uids& victims);
+
+}  // namespace audit

@@ -1,0 +1,46 @@
+// A storm's nodes and what befalls them: cordons, failed GPUs, other schedulers' pods and loss.
+#pragma once
+
+#include "tests/audit/auditor.h"
+#include "tests/faults/scenario.h"
+#include "tests/faults/storm_log.h"
+
+namespace weft {
+
+class Fleet {
+ public:
+  // `auditor` returns the auditor with its clock set.
+  Fleet(World& world, Random& random, StormLog& log, std::function<audit::Auditor&()> auditor)
+      : world_(world), random_(random), log_(log), auditor_(std::move(auditor)) {}
+
+  void add(const audit::Node& node);
+
+  // Each of these picks a node. The first three undo themselves if they pick it again.
+  void toggle_cordon();
+  void toggle_failed_gpu();
+  void toggle_foreign_pod();
+  void lose_node();
+
+  // Does what the pod garbage collector and the autoscaler would.
+  void replace_lost_nodes();
+  // Undoes every fault, and removes the pods that are stuck.
+  void repair();
+
+  // A Binding may land long after kube-scheduler has forgotten it.
+  void see_binding(const std::string& uid, const std::string& node) { bindings_[uid] = node; }
+
+ private:
+  void update(const std::string& name, const audit::Node& node);
+  int count_unclaimed(const std::string& name) const;
+
+  World& world_;
+  Random& random_;
+  StormLog& log_;
+  std::function<audit::Auditor&()> auditor_;
+  std::vector<audit::Node> lost_;
+  std::map<std::string, std::string> bindings_;  // The node of each pod's last Binding.
+  int nodes_made_ = 0;
+  int pods_made_ = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,87 @@
+#include "tests/faults/reservation_rules.h"
+
+#include <algorithm>
+
+namespace weft {
+
+bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
+  return std::ranges::any_of(reservation.places, [&](const NodeGpus& place) {
+    return place.node == pod.node && std::ranges::any_of(pod.cards, [&](int card) {
+             return place.gpus.contains(static_cast<GpuIndex>(card));
+           });
+  });
+}
+
+audit::Snapshot ReservationRules::open_to(const Job& job) const {
+  return withhold(job, /*is_guaranteed=*/false);
+}
+
+audit::Snapshot ReservationRules::open_to_guaranteed(const Job& job) const {
+  return withhold(job, /*is_guaranteed=*/true);
+}
+
+audit::Snapshot ReservationRules::withhold(const Job& job, bool is_guaranteed) const {
+  audit::Snapshot open = snapshot_;
+  for (const ReservationView& reservation : reservations_) {
+    const auto entry = workload_.jobs().find(reservation.job);
+    if (entry == workload_.jobs().end() || &entry->second == &job) continue;
+    const Job& owner = entry->second;
+    if (is_surely_ahead(job, owner) || !would_delay(job, reservation) ||
+        (is_guaranteed && !binds_guaranteed(job, owner, reservation))) {
+      continue;
+    }
+    const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
+    for (const auto& [node, gpus] : reservation.places) {
+      open.withheld.push_back({node, keeps_capacity ? show(gpus) : std::vector<int>(),
+                               owner.like.asks, reservation.keeps_quota ? owner.like.queue : ""});
+    }
+  }
+  return open;
+}
+
+// Between queues, the order depends on their recent use, which the API server does not show.
+bool ReservationRules::is_surely_ahead(const Job& job, const Job& owner) const {
+  const bool is_elastic = workload_.count_running(job) >= job.like.minimum;
+  return job.like.queue == owner.like.queue && job.like.priority > owner.like.priority &&
+         !job.like.is_scavenger && !is_elastic && workload_.count_running(owner) == 0;
+}
+
+bool ReservationRules::would_delay(const Job& job, const ReservationView& reservation) const {
+  if (!job.runtime) return !is_far_off(reservation);
+  return reservation.start == kNever ||
+         world_.its_time() + *job.runtime + Workload::kGrace > reservation.start;
+}
+
+bool ReservationRules::is_far_off(const ReservationView& reservation) const {
+  if (!reservation.keeps_capacity) return false;
+  const audit::Seconds horizon = snapshot_.now + world_.settings.reservation_horizon;
+  return std::ranges::any_of(snapshot_.pods, [&](const audit::Pod& pod) {
+    // Two shares may fit one card together.
+    const bool must_end = pod.asks >= audit::kCard && is_in_the_way(pod, reservation);
+    return must_end && pod.deadline > horizon && !pod.terminating;
+  });
+}
+
+bool ReservationRules::binds_guaranteed(const Job& job, const Job& owner,
+                                        const ReservationView& reservation) const {
+  const bool may_be_firm =
+      world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
+  // The pods that it waits for no longer count when it starts.
+  const auto is_awaited = [&](const audit::Pod& pod) { return is_in_the_way(pod, reservation); };
+  audit::Usage usage = snapshot_.without(is_awaited).usage();
+  std::set<std::string> models;
+  for (const NodeGpus& place : reservation.places) {
+    const std::string& model = snapshot_.nodes.at(place.node).model;
+    usage.add(owner.like, model);
+    models.insert(model);
+  }
+  const bool may_be_guaranteed = std::ranges::any_of(
+      audit::path_of(*snapshot_.queues, owner.like.queue), [&](const std::string& queue) {
+        return std::ranges::none_of(
+            models, [&](const std::string& model) { return usage.is_borrowing(queue, model); });
+      });
+  return job.like.queue == owner.like.queue ? may_be_firm || may_be_guaranteed
+                                            : may_be_firm && may_be_guaranteed;
+}
+
+}  // namespace weft

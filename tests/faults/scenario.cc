@@ -1,0 +1,43 @@
+#include "tests/faults/scenario.h"
+
+namespace weft {
+namespace {
+
+std::vector<audit::Node> draw_nodes(Random& random, bool has_pools) {
+  std::vector<audit::Node> pools{{kGpusOnANode, kGpuModels[0], "x"}};
+  if (has_pools) pools.push_back({kGpusOnANode, kGpuModels[1], "y"});
+  if (has_pools && one_in(random, 2)) {
+    pools.push_back({kGpusOnANode, pick_from(random, kGpuModels), "z"});
+  }
+  std::vector<audit::Node> nodes;
+  for (int i = pick(random, 4, 6); i > 0; --i) {
+    nodes.push_back(pick_from(random, pools));
+    nodes.back().rack = std::to_string(i % 2);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Scenario::Scenario(Random& random) {
+  for (std::size_t trait = 0; trait < kTraits; ++trait) traits[trait] = !one_in(random, 4);
+  has_one_queue = one_in(random, 6);
+  nodes = draw_nodes(random, has(several_pools));
+  RandomQueues drawn(random, {.leaves = has_one_queue ? 1 : pick(random, 3, 4),
+                              .is_nested = has(nested_queues),
+                              .names_models = has(several_pools)});
+  queues = std::move(drawn.queues);
+  leaves = std::move(drawn.leaves);
+  settings = std::move(drawn.settings);
+
+  is_impatient = one_in(random, 2);
+  if (is_impatient) {
+    settings.reservation_timeout = 5s * pick(random, 1, 6);
+    settings.max_wait = 30s * pick(random, 1, 4);
+    settings.reservation_horizon = 1min * pick(random, 2, 3);
+  } else if (one_in(random, 5)) {
+    settings.reservation_timeout = 0s;
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+#include "tests/faults/victim_check.h"
+
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include "tests/audit/victims.h"
+#include "tests/faults/reservation_rules.h"
+
+namespace weft {
+
+void VictimCheck::examine(const RoundView& round) {
+  if (before_ && round.is_quiet && round.preemptions.size() == 1 &&
+      world_.behind_since() == kNever) {
+    examine(round.preemptions.front(), round);
+  }
+  before_ = round.is_quiet && round.preemptions.empty() ? std::optional(round) : std::nullopt;
+}
+
+void VictimCheck::examine(const PreemptionView& preemption, const RoundView& round) {
+  const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues, world_.its_time());
+  const auto is_leaving = [&](const audit::Pod& pod) {
+    return pod.terminating && !pod.is_stuck(snapshot.now);
+  };
+  if (std::ranges::any_of(snapshot.pods, is_leaving)) return;
+  const Job& job = workload_.jobs().at(preemption.job);
+  const audit::Ask ask{job.like, preemption.members};
+  ++counts_.preemptions;
+  if (!audit::are_legal_and_enough(snapshot, ask, preemption.victims)) {
+    report_(fmt::format("{} may not evict {}, or would still not fit", preemption.job,
+                        preemption.victims));
+    return;
+  }
+  // A reservation may have been planned again in this round, before the preemption or after it.
+  const auto is_needless_beside = [&](const std::vector<ReservationView>& reservations) {
+    const audit::Snapshot open = ReservationRules(world_, workload_, snapshot, reservations).open_to(job);
+    return audit::find_needless(open, ask, preemption.victims);
+  };
+  std::vector<ReservationView> reservations = round.reservations;
+  for (const ReservationView& each : before_->reservations) {
+    if (std::ranges::count(reservations, each) == 0) reservations.push_back(each);
+  }
+  counts_.beside_reservation += reservations.empty() ? 0 : 1;
+  if (const auto needless = is_needless_beside(reservations)) {
+    report_(fmt::format("{} is a needless victim of {}", *needless, preemption.job));
+  }
+}
+
+}  // namespace weft
