@@ -76,6 +76,9 @@ struct Queue {
   std::string parent;
   Amounts guarantee;
   Amounts limit;
+  // A parent that states no guarantee has the sum of its children's. This much more of a model
+  // that it names is covered by those children's guarantees that are for any model.
+  Amounts flexible;
 };
 
 using Queues = std::map<std::string, Queue>;

@@ -56,13 +56,20 @@ bool Usage::is_borrowing(const std::string& queue, const std::string& model) con
   const auto use_of = [&](const std::string& key) {
     return amount_of(toward_guarantee_, queue, key);
   };
-  if (guarantee.contains(model)) return use_of(model) > guarantee.at(model);
+  const int total = amount_of(guarantee, kAllModels);
+  const auto guarantee_of = [&](const std::string& named) {
+    const int stated = guarantee.at(named);
+    const int left_by_others = total - (use_of(kAllModels) - use_of(named));
+    return std::clamp(left_by_others, stated,
+                      stated + amount_of(queues_->at(queue).flexible, named));
+  };
+  if (guarantee.contains(model)) return use_of(model) > guarantee_of(model);
   int used = use_of(kAllModels);
-  int guaranteed = amount_of(guarantee, kAllModels);
+  int guaranteed = total;
   for (const auto& [named, amount] : guarantee) {
     if (named == kAllModels) continue;
     used -= use_of(named);
-    guaranteed -= std::min(use_of(named), amount);
+    guaranteed -= std::min(use_of(named), guarantee_of(named));
   }
   return used > std::max(guaranteed, 0);
 }

@@ -10,7 +10,8 @@ namespace audit {
 namespace {
 
 const Queues kQueues = {{"q", {.limit = {{kAllModels, 300}}}},
- {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}}};
+ {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
+{"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
 
 struct Seen : Pod {
   Seen(const std::string& name, int percent) : Pod{name, name.substr(0, 1), 1, "q", 0, percent} {}
@@ -18,6 +19,7 @@ struct Seen : Pod {
   Seen& on(std::vector<int> some) { return node = "n", cards = std::move(some), *this; }
   Seen& of(int size) { return minimum = size, *this; }
   Seen& in(const std::string& its_queue) { return queue = its_queue, *this; }
+  Seen& scavenging() { return is_scavenger = true, *this; }
   Seen& until(Seconds end) { return deadline = end, *this; }
   Seen& preempting(std::set<std::string> victims, int its_priority = 1) {
     return priority = its_priority, record = {{{"n", asks}}, std::move(victims)}, *this;
@@ -47,6 +49,11 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
       {"past its queue's guarantee", {a, Seen("c", 300).in("r").preempting({"a"})}},
       {"past its queue's guarantee",
        {a, Seen("b", 200).in("r").on({1, 2}), Seen("c", 100).in("r").preempting({"a"})}},
+      {"past its queue's guarantee", {a, Seen("c", 100).in("s").preempting({"a"})}},
+      {"c takes its queue past its limit", {Seen("c", 200).in("s").on({2, 3})}},
+      {"which is a scavenger", {a, Seen("c", 100).scavenging().preempting({"a"})}},
+      {"though it may not be evicted",
+       {Seen("f", 100).in("").on({}), Seen("c", 100).preempting({"f"})}},
       {"whose priority is no higher", {a, Seen("c", 100).preempting({"a"}, 0)}},
       {"is a needless victim of c", {a, b, Seen("c", 100).preempting({"a", "b"})}},
       {"pods were evicted for c, and it did not start",

@@ -31,7 +31,12 @@ audit::Queue sum_guarantees(const audit::Queues& queues, const std::vector<std::
   audit::Queue sum;
   int total = 0;
   for (const std::string& name : children) {
-    const audit::Amounts& guarantee = queues.at(name).guarantee;
+    audit::Queue child = queues.at(name);
+    const audit::Amounts& guarantee = child.guarantee;
+    const int for_any_model = guarantee.contains(kAllModels) ? guarantee.at(kAllModels) : 0;
+    for (const char* model : kGpuModels) {
+      sum.flexible[model] += guarantee.contains(model) ? child.flexible[model] : for_any_model;
+    }
     for (const auto& [model, amount] : guarantee) {
       sum.guarantee[model] += amount;
       total += !guarantee.contains(kAllModels) || model == kAllModels ? amount : 0;
@@ -48,7 +53,10 @@ bool add_parent(Random& random, audit::Queues& queues, const std::string& name,
   for (const std::string& child : children) queues.at(child).parent = name;
   if (one_in(random, 2)) parent.limit[kAllModels] = pick(random, 8, 18) * kCard;
   const bool states_its_own = parent.guarantee.contains(kAllModels) && one_in(random, 2);
-  if (states_its_own) parent.guarantee[kAllModels] += pick(random, 0, 4) * kCard;
+  if (states_its_own) {
+parent.guarantee[kAllModels] += pick(random, 0, 4) * kCard;
+parent.flexible.clear();
+}
   queues[name] = parent;
   return states_its_own;
 }
