@@ -234,9 +234,9 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
 // The excuse has to be in force when weft gives the preemption up.
 std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
-  return excuses_.find(
-      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
-      {preemption.job, preemption.nodes, end, end});
+  return excuses_.find({Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod,
+                        Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
+                       {preemption.job, preemption.nodes, end, end});
 }
 
 void Auditor::excuse_or_find(std::optional<Excuse> excuse, const std::string& what) {

@@ -1,6 +1,7 @@
 // Holds a cluster's history to weft's promises, from what the API server shows. It shares no code
 // with weft: it includes the standard library alone. It knows whole GPUs and shares, nested queues
-// with amounts by model, and gangs of like members, and it blames weft only for what no late news could excuse.
+// with amounts by model, and gangs of like members, and it blames weft only for what no late news
+// could excuse.
 #pragma once
 
 #include <map>

@@ -124,7 +124,8 @@ bool Snapshot::fits(const Ask& ask, const std::string& guarantor) const {
   for (const auto& [name, node] : nodes) {
     if (node.is_cordoned || !accepts(pod, node)) continue;
     const int count = count_slots(*this, pod, name);
-    if (count > 0 && keeps_spread(*this, pod, node.rack) && is_beside_peers(*this, pod, node.rack)) {
+    if (count > 0 && keeps_spread(*this, pod, node.rack) &&
+        is_beside_peers(*this, pod, node.rack)) {
       by_domain[pod.in_one_rack ? node.rack : ""].push_back({&node, count});
     }
   }

@@ -32,7 +32,10 @@ class Search {
 
   // Without a guarantor, the job evicts only scavengers and lower priorities of its own queue.
   Search(const Snapshot& snapshot, const Pod& preemptor, const std::string& guarantor)
-      : snapshot_(snapshot), preemptor_(preemptor), guarantor_(guarantor), usage_(snapshot.usage()) {
+      : snapshot_(snapshot),
+        preemptor_(preemptor),
+        guarantor_(guarantor),
+        usage_(snapshot.usage()) {
     std::ranges::copy_if(list_units(snapshot), std::back_inserter(units_),
                          [this](const Unit& unit) { return is_exposed(unit); });
   }
@@ -84,14 +87,16 @@ class Search {
       return contains(queues, queue, preemptor_.queue) ||
              std::ranges::any_of(unit, [&](const Pod* pod) {
                const auto node = snapshot_.nodes.find(pod->node);
-               return node != snapshot_.nodes.end() && usage_.is_borrowing(queue, node->second.model);
+               return node != snapshot_.nodes.end() &&
+                      usage_.is_borrowing(queue, node->second.model);
              });
     });
   }
 
   bool is_within_budget(const Unit& unit) {
     const std::string& budget = unit.front()->budget;
-    return budget.empty() || disruptions_[budget] + std::ssize(unit) <= snapshot_.budgets.at(budget);
+    return budget.empty() ||
+           disruptions_[budget] + std::ssize(unit) <= snapshot_.budgets.at(budget);
   }
 
   void set_gone(const Unit& unit, bool is_gone) {
@@ -126,7 +131,8 @@ std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask) {
   unspread.pod.spread_group.clear();
   for (const std::string& guarantor : path_of(*snapshot.queues, ask.pod.queue)) {
     Search search(snapshot, ask.pod, guarantor);
-    search.keep_only([&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
+    search.keep_only(
+        [&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
     if (!snapshot.without(search.list_pods()).fits(unspread, guarantor)) continue;
     const auto is_enough = [&](const Uids& gone) {
       return snapshot.without(gone).fits(ask, guarantor);

@@ -10,8 +10,8 @@ namespace audit {
 namespace {
 
 const Queues kQueues = {{"q", {.limit = {{kAllModels, 300}}}},
- {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
-{"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
+                        {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
+                        {"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
 
 struct Seen : Pod {
   Seen(const std::string& name, int percent) : Pod{name, name.substr(0, 1), 1, "q", 0, percent} {}

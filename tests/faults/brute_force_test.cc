@@ -40,22 +40,23 @@ TEST(TheBruteForce, JudgesEachNamedModelByItself) {
   EXPECT_TRUE(usage.is_borrowing("a", "H100"));
   EXPECT_FALSE(usage.is_borrowing("a", "A100"));
   EXPECT_FALSE(usage.is_borrowing("team", "H100"));
-  EXPECT_TRUE(make_cluster({{"p", "a", "h", 2}, {"q", "a", "n", 3}}).usage().is_borrowing("a", "A100"));
+  EXPECT_TRUE(
+      make_cluster({{"p", "a", "h", 2}, {"q", "a", "n", 3}}).usage().is_borrowing("a", "A100"));
 }
 
 TEST(TheBruteForce, KnowsWhatKeepsAJobOffANode) {
   const std::map<std::string, std::function<void(Snapshot&, Pod&)>> obstacles = {
       {"a cordon", [](Snapshot& cluster, Pod&) { cluster.nodes["h"].is_cordoned = true; }},
       {"a failed GPU", [](Snapshot& cluster, Pod&) { cluster.nodes["h"].failed_cards = {3}; }},
-      {"a failed GPU in use", [](Snapshot& cluster, Pod&) { cluster.nodes["h"].failed_cards = {0}; }},
+      {"a failed GPU in use",
+       [](Snapshot& cluster, Pod&) { cluster.nodes["h"].failed_cards = {0}; }},
       {"another scheduler's pod",
        [](Snapshot& cluster, Pod&) { cluster.pods.push_back({.node = "h"}); }},
       {"a reservation", [](Snapshot& cluster, Pod&) { cluster.withheld = {{"h", {3}, kCard}}; }},
       {"anti-affinity",
        [](Snapshot& cluster, Pod& pod) { cluster.pods[0].apart_group = pod.apart_group = "g"; }},
-      {"spread", [](Snapshot& cluster, Pod& pod) {
-         cluster.pods[0].spread_group = pod.spread_group = "g";
-       }}};
+      {"spread",
+       [](Snapshot& cluster, Pod& pod) { cluster.pods[0].spread_group = pod.spread_group = "g"; }}};
   const Snapshot cluster = make_cluster({{"p", "b", "h", 1}, {"q", "b", "n", 4}});
   EXPECT_TRUE(cluster.fits(ask_for(3, "a", "")));
   for (const auto& [name, put_in_the_way] : obstacles) {

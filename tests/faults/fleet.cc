@@ -8,7 +8,8 @@ namespace weft {
 
 void Fleet::add(const audit::Node& node) {
   const std::string name = "n" + std::to_string(++nodes_made_);
-  log_.note(fmt::format("{} joins pool {} of {} in rack {}", name, node.pool, node.model, node.rack));
+  log_.note(
+      fmt::format("{} joins pool {} of {} in rack {}", name, node.pool, node.model, node.rack));
   update(name, node);
 }
 

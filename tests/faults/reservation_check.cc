@@ -22,8 +22,10 @@ void ReservationCheck::see(const PodSpec& pod) {
   job.is_share = pod.request.resources.gpus == 0;
   job.is_scavenger = pod.terms.scavenger;
   job.runtime = pod.terms.runtime;
-  job.has_begun |= (!pod.node.empty() || !pod.nominated_node.empty()) && !pod.membership.gang.empty();
-  if (pod.parked == Parked::in_tree && pod.membership.labels.contains(ModelFilters::kMissingVolume)) {
+  job.has_begun |=
+      (!pod.node.empty() || !pod.nominated_node.empty()) && !pod.membership.gang.empty();
+  if (pod.parked == Parked::in_tree &&
+      pod.membership.labels.contains(ModelFilters::kMissingVolume)) {
     refused_at_.try_emplace(pod.ref.uid, world_.now());
   }
 }

@@ -64,8 +64,7 @@ bool ReservationRules::is_far_off(const ReservationView& reservation) const {
 
 bool ReservationRules::binds_guaranteed(const Job& job, const Job& owner,
                                         const ReservationView& reservation) const {
-  const bool may_be_firm =
-      world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
+  const bool may_be_firm = world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
   // The pods that it waits for no longer count when it starts.
   const auto is_awaited = [&](const audit::Pod& pod) { return is_in_the_way(pod, reservation); };
   audit::Usage usage = snapshot_.without(is_awaited).usage();

@@ -1,5 +1,5 @@
-// Which reservations may bind a job. The reservations are read from the scheduler, and all else from
-// the API server's objects. Where that leaves doubt, a reservation is taken to bind.
+// Which reservations may bind a job. The reservations are read from the scheduler, and all else
+// from the API server's objects. Where that leaves doubt, a reservation is taken to bind.
 #pragma once
 
 #include "tests/faults/scheduler_view.h"

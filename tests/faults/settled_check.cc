@@ -112,7 +112,8 @@ void SettledCheck::examine_guarantee(const Job& job, const audit::Ask& ask) {
 // Where no reservation has had time to lapse, each pool has a head of line, and so has each queue
 // at its limit.
 void SettledCheck::examine_lack_of_reservation(const Job& job, const audit::Ask& ask) {
-  const bool none_has_lapsed = world_.now() < job.submitted_at + world_.settings.reservation_timeout;
+  const bool none_has_lapsed =
+      world_.now() < job.submitted_at + world_.settings.reservation_timeout;
   const bool lacks_members = workload_.count_running(job) < job.like.minimum;
   if (scenario_.is_impatient || !none_has_lapsed || !lacks_members || job.like.is_scavenger ||
       !job.like.spread_group.empty() ||
@@ -133,8 +134,9 @@ void SettledCheck::examine_lack_of_reservation(const Job& job, const audit::Ask&
     if (is_usable && std::ranges::any_of(reservations_, is_here)) return;
   }
   if (at_best.fits(ask)) {
-    findings_.push_back(fmt::format("nothing is reserved for {}, which is first in line and says: {}",
-                                    job.like.job, why_waits(job)));
+    findings_.push_back(
+        fmt::format("nothing is reserved for {}, which is first in line and says: {}", job.like.job,
+                    why_waits(job)));
   }
 }
 

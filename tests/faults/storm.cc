@@ -35,9 +35,11 @@ void Storm::add_to_tally() {
   std::ranges::transform(tally_.excuses, auditor_.excuses(), tally_.excuses.begin(), std::plus());
   auto& examined = tally_.examined;
   examined["placed beside a reservation"] += reservation_check_.counts().holds;
-  examined["placed beside a reservation of another queue"] += reservation_check_.counts().across_queues;
+  examined["placed beside a reservation of another queue"] +=
+      reservation_check_.counts().across_queues;
   examined["preemptions judged exactly"] += victim_check_.counts().preemptions;
-  examined["preemptions judged exactly beside a reservation"] += victim_check_.counts().beside_reservation;
+  examined["preemptions judged exactly beside a reservation"] +=
+      victim_check_.counts().beside_reservation;
 }
 
 void Storm::set_up_cluster() {
@@ -92,8 +94,7 @@ void Storm::see_write(const PodWrite& write) {
     // A record may have waited for another write of its pod, but the Event is not delayed.
     const auto since = preempting_since_.find(uid);
     const Time known_until = since == preempting_since_.end() ? shown_until() : since->second;
-    auditor().see_record_request(uid, show(*stored->record),
-                                 known_until.time_since_epoch());
+    auditor().see_record_request(uid, show(*stored->record), known_until.time_since_epoch());
   }
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
     log_.note("weft asks to evict " + uid);
@@ -126,7 +127,7 @@ void Storm::plant_faults() {
     constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "record"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
-                     kFates.at(static_cast<std::size_t>(drawn))));
+                          kFates.at(static_cast<std::size_t>(drawn))));
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
     if (drawn == Fate::refused) {
       auditor().see_refused_eviction(write.pod.uid);
@@ -209,8 +210,8 @@ Time Storm::begin_outage() {
 
 void Storm::upset_cluster() {
   if (!pods().empty() && strikes(rival_writes, 2)) {
-edit(pick_from(random_, pods()).first, [](PodSpec&) {});
-}
+    edit(pick_from(random_, pods()).first, [](PodSpec&) {});
+  }
   if (!pods().empty() && strikes(lost_pods, 30)) {
     const std::string uid = pick_from(random_, pods()).first;
     auditor().see_deletion(uid);

@@ -13,8 +13,8 @@ double seconds_of(Duration duration) { return audit::Seconds(duration).count(); 
 
 std::string describe_request(const audit::Pod& pod) {
   if (pod.is_foreign()) return fmt::format("{}%, of another scheduler", pod.asks);
-  std::string text =
-      fmt::format("{}% of {}, queue {}, priority {}", pod.asks, pod.minimum, pod.queue, pod.priority);
+  std::string text = fmt::format("{}% of {}, queue {}, priority {}", pod.asks, pod.minimum,
+                                 pod.queue, pod.priority);
   if (!pod.pool.empty()) text += ", pool " + pod.pool;
   if (pod.in_one_rack) text += ", one rack";
   if (!pod.apart_group.empty()) text += ", apart";
@@ -64,13 +64,13 @@ void StormLog::note(const audit::Pod& pod) {
   if (spec.terms.runtime) request += fmt::format(", for {} s", seconds_of(*spec.terms.runtime));
   if (spec.membership.labels.contains(ModelFilters::kMissingVolume)) request += ", refused";
   note_if_changed(
-      pod.uid,
-      fmt::format("{} ({}) {}{}{}{}", pod.uid, request,
-                  pod.node.empty() ? "waits for " + pod.nominated_node : "is on " + world_.where(pod.uid),
-                  pod.terminating ? ", terminating" : "", pod.finished ? ", finished" : "",
-                  pod.record ? fmt::format(", preempting {} for {}", pod.record->victims,
-                                           pod.record->capacity)
-                             : ""));
+      pod.uid, fmt::format("{} ({}) {}{}{}{}", pod.uid, request,
+                           pod.node.empty() ? "waits for " + pod.nominated_node
+                                            : "is on " + world_.where(pod.uid),
+                           pod.terminating ? ", terminating" : "", pod.finished ? ", finished" : "",
+                           pod.record ? fmt::format(", preempting {} for {}", pod.record->victims,
+                                                    pod.record->capacity)
+                                      : ""));
 }
 
 void StormLog::note_reservations() {

@@ -22,12 +22,9 @@ std::string log_of(unsigned seed) {
 void report(const Storm::Tally& tally) {
   const auto& [bindings, whole_gangs, victims, reclaimed, undone] = tally.audited;
   std::map<std::string, std::int64_t> counts = {
-      {"bindings", bindings},
-      {"whole gangs", whole_gangs},
-      {"victims", victims},
-      {"reclaimed", reclaimed},
-      {"undone", undone},
-      {"of the rarest fault", std::ranges::min(tally.faults)}};
+      {"bindings", bindings}, {"whole gangs", whole_gangs},
+      {"victims", victims},   {"reclaimed", reclaimed},
+      {"undone", undone},     {"of the rarest fault", std::ranges::min(tally.faults)}};
   counts.insert(tally.examined.begin(), tally.examined.end());
   for (const auto& [what, count] : counts) {
     std::cout << count << ' ' << what << '\n';
@@ -41,7 +38,8 @@ int ceiling_of(std::string_view excuse) {
       {"lost_node", 100},       {"lost_member", 1100},   {"refused_victim", 1400},
       {"skewed_clock", 10},     {"refused_member", 650}, {"unanswered_eviction", 60},
       {"lost_record", 10},      {"late_eviction", 10},   {"unsaved_deletion", 10},
-      {"late_replacement", 10}, {"lost_peer", 10},       {"taken_node", 1000}, {"stuck_pod", 10000}};
+      {"late_replacement", 10}, {"lost_peer", 10},       {"taken_node", 1000},
+      {"stuck_pod", 10000}};
   return ceilings.at(excuse);
 }
 

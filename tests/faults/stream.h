@@ -1,5 +1,5 @@
-// Checks that no job starves. Small jobs of the lowest priority, with no stated runtime, come and go
-// without a pause, and each job that was waiting and could run has to start among them.
+// Checks that no job starves. Small jobs of the lowest priority, with no stated runtime, come and
+// go without a pause, and each job that was waiting and could run has to start among them.
 #pragma once
 
 #include "tests/faults/report.h"

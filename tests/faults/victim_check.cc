@@ -32,7 +32,8 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
   }
   // A reservation may have been planned again in this round, before the preemption or after it.
   const auto is_needless_beside = [&](const std::vector<ReservationView>& reservations) {
-    const audit::Snapshot open = ReservationRules(world_, workload_, snapshot, reservations).open_to(job);
+    const audit::Snapshot open =
+        ReservationRules(world_, workload_, snapshot, reservations).open_to(job);
     return audit::find_needless(open, ask, preemption.victims);
   };
   std::vector<ReservationView> reservations = round.reservations;

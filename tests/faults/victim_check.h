@@ -15,7 +15,8 @@ class VictimCheck {
     int beside_reservation = 0;
   };
 
-  VictimCheck(World& world, const Scenario& scenario, const Workload& workload, const Report& report)
+  VictimCheck(World& world, const Scenario& scenario, const Workload& workload,
+              const Report& report)
       : world_(world), scenario_(scenario), workload_(workload), report_(report) {}
 
   void see_restart() { before_ = {}; }

@@ -29,7 +29,8 @@ class UntidyCluster : public World {
     for (int i = pick(random_, 3, 5); i > 0; --i) add_node("n" + std::to_string(i));
     for (const std::string name : {"one", "two"}) {
       add(PdbSpec{name, "default", name,
-                  LabelSelector{{"budget", Requirement::Operator::in, {name}}}, pick(random_, 0, 3)});
+                  LabelSelector{{"budget", Requirement::Operator::in, {name}}},
+                  pick(random_, 0, 3)});
     }
     for (int i = 0; i < 30; ++i) add_running_job();
   }

@@ -25,7 +25,7 @@ audit::Auditor Churn::set_up() {
   std::string yaml = "queues:\n- {name: all}\n";
   for (const std::string queue : kQueues) {
     queues[queue] = {.guarantee = {{audit::kAllModels, kGuarantee * audit::kCard}},
- .limit = {{audit::kAllModels, kLimit * audit::kCard}}};
+                     .limit = {{audit::kAllModels, kLimit * audit::kCard}}};
     yaml += fmt::format("- {{name: {}, guaranteed: {{gpu: {}}}, limit: {{gpu: {}}}}}\n", queue,
                         kGuarantee, kLimit);
   }

@@ -91,28 +91,27 @@ audit::Node show(const NodeSpec& node) {
 audit::Pod show(const PodSpec& pod) {
   const Resources& asked = pod.request.resources;
   const Membership& membership = pod.membership;
-  audit::Pod shown{
-      .uid = pod.ref.uid,
-      .job = job_of(pod.ref.uid),
-      .minimum = std::max(membership.minimum, 1),
-      .queue = membership.queue.name,
-      .priority = pod.priority,
-      .asks = static_cast<int>(asked.gpus * audit::kCard + asked.other(kGpuPercent)),
-      .rank = static_cast<int>(membership.rank.index),
-      .pool = value_of(pod.request.rules.selector, "pool"),
-      .in_one_rack = static_cast<bool>(membership.layout.required),
-      .apart_group = value_of(membership.labels, "apart"),
-      .spread_group = value_of(membership.labels, "spread"),
-      .budget = value_of(membership.labels, "budget"),
-      .is_preemptible = pod.terms.preemptible,
-      .is_scavenger = pod.terms.scavenger,
-      .is_service = membership.is_service,
-      .node = pod.node,
-      .nominated_node = pod.nominated_node,
-      .start_id = pod.start_id,
-      .cards = show(pod.gpus),
-      .terminating = pod.terminating,
-      .finished = pod.finished};
+  audit::Pod shown{.uid = pod.ref.uid,
+                   .job = job_of(pod.ref.uid),
+                   .minimum = std::max(membership.minimum, 1),
+                   .queue = membership.queue.name,
+                   .priority = pod.priority,
+                   .asks = static_cast<int>(asked.gpus * audit::kCard + asked.other(kGpuPercent)),
+                   .rank = static_cast<int>(membership.rank.index),
+                   .pool = value_of(pod.request.rules.selector, "pool"),
+                   .in_one_rack = static_cast<bool>(membership.layout.required),
+                   .apart_group = value_of(membership.labels, "apart"),
+                   .spread_group = value_of(membership.labels, "spread"),
+                   .budget = value_of(membership.labels, "budget"),
+                   .is_preemptible = pod.terms.preemptible,
+                   .is_scavenger = pod.terms.scavenger,
+                   .is_service = membership.is_service,
+                   .node = pod.node,
+                   .nominated_node = pod.nominated_node,
+                   .start_id = pod.start_id,
+                   .cards = show(pod.gpus),
+                   .terminating = pod.terminating,
+                   .finished = pod.finished};
   if (!pod.node.empty() && pod.terms.runtime) {
     shown.deadline = (pod.terms.bound_at + *pod.terms.runtime).time_since_epoch();
   }

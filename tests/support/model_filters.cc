@@ -9,7 +9,8 @@ namespace {
 bool is_selected(const PodSelector& selector, const PodSpec& pod) {
   return std::ranges::all_of(*selector.labels, [&](const Requirement& each) {
     const auto label = pod.membership.labels.find(each.key);
-    return label != pod.membership.labels.end() && std::ranges::count(each.values, label->second) > 0;
+    return label != pod.membership.labels.end() &&
+           std::ranges::count(each.values, label->second) > 0;
   });
 }
 
@@ -19,7 +20,8 @@ bool is_wanted(const NodeSpec& node, const PodSpec& pod) {
 
 }  // namespace
 
-// The node has to pass both with and without the pods of no lower priority that are nominated for it.
+// The node has to pass both with and without the pods of no lower priority that are nominated for
+// it.
 bool ModelFilters::operator()(const PodSpec& pod, const std::string& name) const {
   const NodeSpec& node = api_.nodes().at(name);
   if (!node.taints.empty() || !is_wanted(node, pod) ||

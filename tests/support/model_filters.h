@@ -1,6 +1,6 @@
-// A model of kube-scheduler's own filters, which shares no logic with weft: cordons, node selectors,
-// the count of whole GPUs, required anti-affinity, topology spread and a missing volume. Pod
-// selectors may use the operator `In` only, and all pods are in one namespace.
+// A model of kube-scheduler's own filters, which shares no logic with weft: cordons, node
+// selectors, the count of whole GPUs, required anti-affinity, topology spread and a missing volume.
+// Pod selectors may use the operator `In` only, and all pods are in one namespace.
 #pragma once
 
 #include "tests/support/model_kube_scheduler.h"
@@ -23,7 +23,8 @@ class ModelFilters {
     const NodeSpec* node;
   };
 
-  static bool has_capacity(const PodSpec& pod, const NodeSpec& node, std::span<const Placed> others);
+  static bool has_capacity(const PodSpec& pod, const NodeSpec& node,
+                           std::span<const Placed> others);
   static bool keeps_apart(const PodSpec& pod, const NodeSpec& node, std::span<const Placed> others);
   bool keeps_spread(const PodSpec& pod, const NodeSpec& node, std::span<const Placed> others) const;
 

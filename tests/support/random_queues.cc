@@ -54,9 +54,9 @@ bool add_parent(Random& random, audit::Queues& queues, const std::string& name,
   if (one_in(random, 2)) parent.limit[kAllModels] = pick(random, 8, 18) * kCard;
   const bool states_its_own = parent.guarantee.contains(kAllModels) && one_in(random, 2);
   if (states_its_own) {
-parent.guarantee[kAllModels] += pick(random, 0, 4) * kCard;
-parent.flexible.clear();
-}
+    parent.guarantee[kAllModels] += pick(random, 0, 4) * kCard;
+    parent.flexible.clear();
+  }
   queues[name] = parent;
   return states_its_own;
 }
