@@ -7,7 +7,7 @@ namespace weft {
 bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
   return std::ranges::any_of(reservation.places, [&](const NodeGpus& place) {
     return place.node == pod.node && std::ranges::any_of(pod.cards, [&](int card) {
-             return place.gpus.contains(static_cast<GpuIndex>(card));
+             return place.gpus.contains({static_cast<GpuIndex>(card)});
            });
   });
 }
