@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "placement/search/shapes.h"
+
 namespace weft {
 namespace {
 
@@ -74,8 +76,7 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
-  auto [selection, blocker, retry_at] =
-      selector_.select(gang, unmet.status, unmet.ask, scopes, now);
+  auto [selection, blocker, retry_at] = selector_.select(gang, unmet.ask, scopes, now);
   gang.preemption_blocker = blocker;
   gang.retry_at = std::min(gang.retry_at, retry_at);
   if (!selection) {
@@ -301,7 +302,8 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
       }
       statement.allocate(reserved[i]);
     }
-    return !admission_.find_breach(reserved, gang.scope());
+    return !admission_.find_breach(reserved, gang.scope()) &&
+           meets_pod_rules(state_.cluster(), ask, reserved);
   };
   if (!progress.is_approximate && reserved.size() == ask.members.size() && fits_as_planned()) {
     return true;

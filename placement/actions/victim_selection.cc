@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "placement/actions/anti_affinity.h"
 #include "placement/actions/preemption_blockers.h"
 
 namespace weft {
@@ -87,11 +86,8 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
   return scopes;
 }
 
-VictimSelector::Result VictimSelector::select(const Gang& gang, const GangStatus& status,
-                                              GangAsk ask, std::span<const QuotaScope> scopes,
-                                              Time now) {
-  std::vector<std::vector<NodeId>> repelled;
-  exclude_repelled_nodes(ask, status, repelled);
+VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& ask,
+                                              std::span<const QuotaScope> scopes, Time now) {
   if (!could_fit_if_empty(state_.cluster(), ask)) return {};
   if (!state_.pdbs().are_known) {
     return {.blocker = Refusal{Reason::disruption_budget,
@@ -193,28 +189,6 @@ Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet&
     view.refund(pod->entry.charge);
   }
   return view;
-}
-
-// The ask points into `storage`. A member that has the rules of the one before it shares its list.
-void VictimSelector::exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
-                                            std::vector<std::vector<NodeId>>& storage) const {
-  std::vector<Neighbour> preemptors;
-  for (const Reservation& preemption : reservations_.all(Reservation::Kind::preemption)) {
-    const Pod* lead = state_.find_pod(preemption.lead);
-    if (lead == nullptr) continue;
-    for (const Allocation& each : preemption.allocations) preemptors.emplace_back(lead, each.node);
-  }
-  const std::vector<Pod*>& members = status.available();
-  storage.reserve(ask.members.size());
-  for (std::size_t i = 0; i < std::min(ask.members.size(), members.size()); ++i) {
-    const Pod& pod = *members[i];
-    if (i == 0 || pod.membership().peer_rules != members[i - 1]->membership().peer_rules) {
-      std::vector<NodeId>& nodes = storage.emplace_back(
-          find_repelled_nodes(state_.cluster(), state_.accounting(), pod, preemptors));
-      nodes.insert(nodes.end(), pod.rejected.begin(), pod.rejected.end());
-    }
-    if (!storage.back().empty()) ask.members[i].rejected = storage.back();
-  }
 }
 
 }  // namespace weft

@@ -34,8 +34,7 @@ class VictimSelector {
   std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
 
   // Takes the first of `scopes` under which the gang would fit.
-  Result select(const Gang& gang, const GangStatus& status, GangAsk ask,
-                std::span<const QuotaScope> scopes, Time now);
+  Result select(const Gang& gang, const GangAsk& ask, std::span<const QuotaScope> scopes, Time now);
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
@@ -64,8 +63,6 @@ class VictimSelector {
   Outcome run(const Search& search);
   std::optional<Selection> reclaim_past_own_queue(Search search);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
-  void exclude_repelled_nodes(GangAsk& ask, const GangStatus& status,
-                              std::vector<std::vector<NodeId>>& storage) const;
 
   State& state_;
   Reservations& reservations_;

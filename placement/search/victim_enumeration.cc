@@ -13,10 +13,12 @@ constexpr std::int64_t kWorkOfAPlacement = 20;
 }  // namespace
 
 VictimEnumeration::VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
+                                     const VictimRules& rules,
                                      std::span<const std::vector<Index>> on_node)
     : cluster_(cluster),
       ask_(ask),
       marks_(marks),
+      rules_(rules),
       on_node_(on_node),
       leader_of_(ask.candidates.size()),
       work_left_(kWorkLimit) {
@@ -61,7 +63,7 @@ bool VictimEnumeration::add_gain(NodeId node, Slots& slots) {
   Trial trial(cluster_);
   for (const Index index : candidates_on(node)) {
     std::vector<Index> marked;
-    if (!marks_.mark(index, marked)) continue;
+    if (rules_.is_needed(index) || !marks_.mark(index, marked)) continue;
     marks_.unmark(marked);
     for (const Allocation* allocation : ask_.candidates[index].allocations) {
       if (allocation->node == node) trial.release(*allocation);
@@ -87,6 +89,7 @@ bool VictimEnumeration::are_alike(Index a, Index b) const {
   };
   Allocation moved = *one.allocations.front();
   moved.gpus = other.allocations.front()->gpus;
+  if (!rules_.count(a) && !rules_.count(b)) moved.pod = other.allocations.front()->pod;
   return moved == *other.allocations.front() &&
          healthy(moved) == healthy(*one.allocations.front()) &&
          one.charge.scope.queue == other.charge.scope.queue &&

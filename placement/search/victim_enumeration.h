@@ -7,6 +7,7 @@
 
 #include "placement/search/shapes.h"
 #include "placement/search/victim_marks.h"
+#include "placement/search/victim_rules.h"
 
 namespace weft {
 
@@ -25,7 +26,7 @@ class VictimEnumeration {
 
   // `on_node` lists the candidates of each node, cheapest first.
   VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
-                    std::span<const std::vector<Index>> on_node);
+                    const VictimRules& rules, std::span<const std::vector<Index>> on_node);
 
   // Leaves the cluster and the marks unchanged. All calls share one work limit.
   std::optional<std::vector<Index>> find(Scope scope);
@@ -47,6 +48,7 @@ class VictimEnumeration {
   Cluster& cluster_;
   const VictimAsk& ask_;
   VictimMarks& marks_;
+  const VictimRules& rules_;
   std::span<const std::vector<Index>> on_node_;
   std::vector<std::optional<Index>> leader_of_;  // The candidate that each one follows.
   std::int64_t work_left_;

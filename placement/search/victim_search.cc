@@ -9,6 +9,7 @@
 #include "placement/search/shapes.h"
 #include "placement/search/statement.h"
 #include "placement/search/victim_enumeration.h"
+#include "placement/search/victim_rules.h"
 
 namespace weft {
 namespace {
@@ -29,7 +30,8 @@ class VictimSearch {
         network_(admission.planner().networks().for_layout(ask.gang.layout)),
         ask_(ask),
         candidates_(ask.candidates),
-        shapes_(sort_into_shapes(ask.gang)),
+        shapes_(sort_into_shapes(cluster_, ask.gang)),
+        rules_(cluster_, candidates_, shapes_),
         demand_(demand_of(ask.gang)),
         marks_(accounts_, ask),
         cheapest_first_(candidates_.size()),
@@ -51,12 +53,17 @@ class VictimSearch {
 
   std::optional<VictimSet> run() {
     if (best_headroom_.find_excess(demand_)) return std::nullopt;
-    for (const DomainId scope : rank_scopes()) {
+    const std::vector<DomainId> scopes = rank_scopes();
+    for (const DomainId scope : scopes) {
       const Attempt attempt(*this, scope);
       if (free_missing_slots() && complete()) return conclude();
     }
     if (!marks_.has_refused()) return std::nullopt;
-    VictimEnumeration enumeration(cluster_, ask_, marks_, on_node_);
+    for (const DomainId scope : scopes) {
+      const Attempt attempt(*this, scope);
+      if (free_slots_in_order() && complete()) return conclude();
+    }
+    VictimEnumeration enumeration(cluster_, ask_, marks_, rules_, on_node_);
     for (auto [scope, end] = list_scopes(); scope < end; ++scope) {
       const Attempt attempt(*this, scope);
       const auto found = enumeration.find(describe_scope());
@@ -120,7 +127,9 @@ class VictimSearch {
 
   bool take(Index index) {
     const std::size_t before = victims_.size();
-    if (marks_.is_victim(index) || !marks_.mark(index, victims_)) return false;
+    if (marks_.is_victim(index) || rules_.is_needed(index) || !marks_.mark(index, victims_)) {
+      return false;
+    }
     for (const Index each : std::span(victims_).subspan(before)) {
       for (const Allocation* allocation : candidates_[each].allocations) {
         trial_->release(*allocation);
@@ -134,10 +143,9 @@ class VictimSearch {
   int slots_on(NodeId id, const Shape& shape) const {
     const Node& node = cluster_[id];
     const std::int64_t each = node.parts_of(shape.request->resources);
-    std::int64_t most = shape.keeps_apart ? 1 : shape.count();
+    std::int64_t most = shape.most_allowed_on(id, shape.count());
     if (each > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / each);
-    return most > 0 && shape.may_use(id) ? count_slots(node, *shape.request, static_cast<int>(most))
-                                         : 0;
+    return most > 0 ? count_slots(node, *shape.request, static_cast<int>(most)) : 0;
   }
 
   int slots_in_scope(const Shape& shape) const {
@@ -148,7 +156,7 @@ class VictimSearch {
 
   void set_released(Trial& trial, Index index, NodeId node, bool is_victim) const {
     for (const Allocation* allocation : candidates_[index].allocations) {
-      if (allocation->node == node) {
+      if (allocation->node == node || (rules_.count(index) && rules_.count(*allocation))) {
         is_victim ? trial.release(*allocation) : trial.allocate(*allocation);
       }
     }
@@ -166,7 +174,7 @@ class VictimSearch {
     bool gained = false;
     for (auto next = among.begin(); next != among.end() && !gained; ++next) {
       const std::size_t known = marked.size();
-      if (marks_.is_victim(*next)) continue;
+      if (marks_.is_victim(*next) || rules_.is_needed(*next)) continue;
       met_a_refusal |= !marks_.mark(*next, marked) && known > 0;
       for (const Index each : std::span(marked).subspan(known)) {
         set_released(trial, each, node, true);
@@ -207,8 +215,15 @@ class VictimSearch {
   }
 
   std::optional<Offer> best_offer(DomainId leaf, const Shape& shape, int wanted) {
+    const NodeId node = node_of(leaf);
     std::span<const Index> among = on_node_[network_[leaf].host];
-    if (among.empty() || !could_ever_hold(cluster_[node_of(leaf)], *shape.request)) {
+    std::vector<Index> with_blockers = rules_.list_distant_blockers(shape, node);
+    if (!with_blockers.empty()) {
+      with_blockers.insert(with_blockers.begin(), among.begin(), among.end());
+      among = with_blockers;
+    }
+    if (among.empty() || !could_ever_hold(cluster_[node], *shape.request) ||
+        !shape.filter.meets_affinity(node)) {
       return std::nullopt;
     }
     for (bool met_a_refusal = true; std::exchange(met_a_refusal, false); among = among.subspan(1)) {
@@ -241,7 +256,7 @@ class VictimSearch {
       }
       const std::size_t known = victims_.size();
       for (const Index index : offer->candidates) take(index);
-      for (const DomainId leaf : leaves_under(std::span(victims_).subspan(known))) {
+      for (const DomainId leaf : leaves_opened_by(std::span(victims_).subspan(known), shape)) {
         wanted -= slots_on(node_of(leaf), shape) - slots[leaf - first];
         look_at(leaf);
       }
@@ -257,6 +272,42 @@ class VictimSearch {
       }
     }
     return found;
+  }
+
+  // A victim that a rule counts may open all the nodes of its domain.
+  std::set<DomainId> leaves_opened_by(std::span<const Index> some, const Shape& shape) const {
+    std::set<DomainId> found = leaves_under(some);
+    for (const Index index : some) {
+      if (!rules_.count(index)) continue;
+      for (auto [leaf, end] = leaves(); leaf < end; ++leaf) {
+        if (rules_.shares_a_domain(index, shape, node_of(leaf))) found.insert(leaf);
+      }
+    }
+    return found;
+  }
+
+  // Slots do not add up for members that spread or repel each other across wide domains, so the
+  // cheapest may all be in one domain and use up what may be evicted. This frees a slot for each
+  // member with the earlier ones in place.
+  bool free_slots_in_order() {
+    const GangAsk& gang = ask_.gang;
+    if (gang.members.size() < 2 || rules_.empty()) return false;
+    std::vector<Allocation> placed;
+    for (std::size_t member = 0; member < gang.members.size(); ++member) {
+      const Shape shape = std::move(sort_into_shapes(cluster_, gang, std::span(&member, 1))[0]);
+      if (shape.gpus() == 0 && shapes_[0].gpus() > 0) continue;
+      if (slots_in_scope(shape) == 0 && !free_slots(shape, 1)) return false;
+      const NodeScorer scorer(cluster_, admission_.planner().fragmentation(), *shape.request);
+      std::optional<Fit> best;
+      for (auto [leaf, end] = leaves(); leaf < end; ++leaf) {
+        const NodeId node = node_of(leaf);
+        if (slots_on(node, shape) > 0) scorer.keep_better(best, scorer.score(node));
+      }
+      if (!best) return false;
+      trial_->allocate(placed.emplace_back(best->allocation_for(*shape.request, shape.profile)));
+    }
+    for (const Allocation& allocation : placed) trial_->release(allocation);
+    return true;
   }
 
   bool free_missing_slots() {
@@ -395,7 +446,8 @@ class VictimSearch {
         if (is_in_the_way) return false;
         trial.allocate(*allocation);
       }
-      return !admission_.find_breach(placement_, ask_.quota);
+      return !admission_.find_breach(placement_, ask_.quota) &&
+             (!rules_.count(index) || meets_pod_rules(cluster_, ask_.gang, placement_));
     });
     for (const Allocation& allocation : placement_) trial_->release(allocation);
 
@@ -444,6 +496,7 @@ class VictimSearch {
   const VictimAsk& ask_;
   const std::span<const Candidate> candidates_;
   std::vector<Shape> shapes_;
+  VictimRules rules_;
   const Amounts demand_;
   // The headroom if every candidate that shares a quota with the gang were evicted.
   Headroom best_headroom_;
@@ -464,7 +517,7 @@ std::optional<VictimSet> find_victims(Admission& admission, const VictimAsk& ask
 }
 
 bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang) {
-  return std::ranges::all_of(sort_into_shapes(gang), [&](const Shape& shape) {
+  return std::ranges::all_of(sort_into_shapes(cluster, gang), [&](const Shape& shape) {
     int lacking = shape.count();
     return std::ranges::any_of(cluster.nodes(), [&](const Node& node) {
       return (lacking -= count_slots_if_empty(node, *shape.request, lacking)) <= 0;

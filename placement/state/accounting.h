@@ -53,7 +53,6 @@ class Accounting {
   std::int64_t count_pods() const { return count_; }
   // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
-  const std::unordered_set<const Pod*>& with_peer_rules() const { return with_peer_rules_; }
 
   bool has_scavengers() const { return !scavengers_.empty(); }
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
@@ -88,7 +87,6 @@ class Accounting {
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
   std::map<std::uint64_t, Pod*> scavengers_;
-  std::unordered_set<const Pod*> with_peer_rules_;
   Tiers tiers_;
 };
 

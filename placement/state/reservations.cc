@@ -80,9 +80,14 @@ void Reservations::add(Reservation reservation) {
 
 void Reservations::reserve_for_replacement(Pod& pod, Time now) {
   if (!pod.allocation || pod.gang == nullptr) return;
+  Allocation allocation = state_.surrender(pod);
+  PodProfile replacement = *pod.profile;
+  replacement.terminating = false;
+  state_.cluster().replace_pod(
+      allocation, std::make_shared<const PodProfile>(std::move(replacement)), /*is_reserved=*/true);
   insert({.kind = Kind::member,
           .owner = pod.gang,
-          .allocations = {state_.surrender(pod)},
+          .allocations = {std::move(allocation)},
           .until = now + state_.settings().restart_hold,
           .stage = pod.membership().stage,
           .rank = pod.membership().rank});
@@ -175,6 +180,10 @@ Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respect
        plan_withheld(gang, respected, /*leavers_stay=*/false, now)) {
     view.allocate(allocation);
   }
+  for (const Allocation& pod :
+       list_expected_pods(gang, respected, /*preemptors_have_started=*/true)) {
+    view.allocate(pod);
+  }
   return view;
 }
 
@@ -191,12 +200,35 @@ void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Tim
   const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
   withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, now));
+  withheld_.set_expected_pods(
+      list_expected_pods(gang, respected, /*preemptors_have_started=*/false));
   withheld_for_ = audience;
 }
 
 void Reservations::stop_withholding() {
   withheld_.set({});
+  withheld_.set_expected_pods({});
   invalidate_withheld();
+}
+
+// Pod affinity and spread rules count the pods that capacity is reserved for.
+std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang, const HeadSet& respected,
+                                                         bool preemptors_have_started) const {
+  std::vector<Allocation> pods;
+  const auto add_pods_of = [&](const Reservation& reservation, bool is_reserved) {
+    for (const Allocation& each : reservation.allocations) {
+      if (!each.pod || !state_.cluster()[each.node].exists) continue;
+      pods.push_back({.node = each.node, .pod = each.pod, .is_reserved = is_reserved});
+    }
+  };
+  for (const Reservation& preemption : all(Kind::preemption)) {
+    if (preemption.owner == &gang || preemption.is_in_use) continue;
+    add_pods_of(preemption, !preemptors_have_started);
+  }
+  for (const Reservation* head : list_heads(respected)) {
+    if (head->keeps_capacity()) add_pods_of(*head, /*is_reserved=*/true);
+  }
+  return pods;
 }
 
 // With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result

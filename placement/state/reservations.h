@@ -39,6 +39,7 @@ class Reservations {
 
   explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
 
+  const Cluster& cluster() const { return state_.cluster(); }
   std::span<const Reservation> of(const Gang& owner, Kind kind) const;
   // For the kinds of which a gang has one at most. Null if it has none.
   const Reservation* find(const Gang& owner, Kind kind) const;
@@ -101,6 +102,8 @@ class Reservations {
   void unpost(const Reservation& reservation);
   bool is_posted(const Reservation& reservation) const;
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
+  std::vector<Allocation> list_expected_pods(const Gang& gang, const HeadSet& respected,
+                                             bool preemptors_have_started) const;
   WithheldByNode plan_withheld(const Gang& gang, const HeadSet& respected, bool leavers_stay,
                                Time now) const;
 

@@ -31,10 +31,13 @@ class WithheldCapacity {
 
   // Changes only the nodes that differ, so that the planner's caches of the others stay valid.
   void set(WithheldByNode withheld);
+  // The pods that the reservations are for, as allocations of no capacity.
+  void set_expected_pods(std::vector<Allocation> pods);
 
  private:
   Cluster& cluster_;
   WithheldByNode withheld_;
+  std::vector<Allocation> expected_pods_;
 };
 
 }  // namespace weft
