@@ -20,10 +20,8 @@ class VictimLister {
         now_(now) {}
 
   EvictionCandidates list() && {
-    const Accounting& accounting = state_.accounting();
-    const std::vector<Pod*> pods = scope_.within == kNoQueue
-                                       ? accounting.list_lower(scope_.queue, preemptor_.priority())
-                                       : accounting.all_pods();
+    const std::vector<Pod*> pods = list_pods();
+    if (rules_.among) among_.insert(pods.begin(), pods.end());
     out_.candidates.reserve(pods.size());
     for (Pod* pod : pods) add(*pod);
     // A gang's reservations go with the gang, even if none of its members runs.
@@ -33,6 +31,13 @@ class VictimLister {
   }
 
  private:
+  std::vector<Pod*> list_pods() const {
+    if (rules_.among) return *rules_.among;
+    const Accounting& accounting = state_.accounting();
+    return scope_.within == kNoQueue ? accounting.list_lower(scope_.queue, preemptor_.priority())
+                                     : accounting.all_pods();
+  }
+
   void add(Pod& pod) {
     if (pod.gang != nullptr) {
       add(*pod.gang);
@@ -59,6 +64,7 @@ class VictimLister {
         continue;
       }
       Candidate& elastic = open(nullptr, true);
+      elastic.gang = &gang;
       include(elastic, *pod);
       // Among members that have run equally long, the highest rank is the cheapest.
       elastic.price.loss += size_of(*pod) * static_cast<double>(followers.size());
@@ -74,6 +80,7 @@ class VictimLister {
     }
 
     Candidate& whole = open(&gang, false);
+    whole.gang = &gang;
     whole.followers = std::move(followers);
     set_scope(whole, {gang.queue, gang.non_preemptible}, gang.priority(), gang.is_scavenger);
     for (Pod* pod : core) include(whole, *pod);
@@ -121,7 +128,8 @@ class VictimLister {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
         !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
-        rules_.spared_nodes.contains(pod.allocation->node)) {
+        rules_.spared_nodes.contains(pod.allocation->node) ||
+        (rules_.among && !among_.contains(&pod))) {
       return false;
     }
     // A pod that is being replaced has only its capacity to lose.
@@ -195,6 +203,7 @@ class VictimLister {
   const Time now_;
   EvictionCandidates out_;
   std::unordered_set<const Gang*> seen_;
+  std::unordered_set<const Pod*> among_;
   std::map<const PdbSpec*, std::size_t> pdb_indices_;
 };
 

@@ -18,6 +18,7 @@ struct EvictionRules {
   // The capacity of a pod that one of these heads waits for goes to that head, evicted or not.
   std::vector<const Reservation*> respected;
   std::set<NodeId> spared_nodes;
+  std::optional<std::vector<Pod*>> among;  // If this is set, no other pod is listed.
   // Also list the pods that are protected for a time, to tell whether they are what is in the way.
   bool ignores_protection = false;
 };

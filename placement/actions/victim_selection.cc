@@ -10,7 +10,7 @@ namespace weft {
 namespace {
 
 bool is_as_good_as_gone(const Pod& departing, const Gang& preemptor, Time now) {
-  return departing.is_leaving(now) || departing.gang == &preemptor;
+  return departing.is_leaving(now) || (departing.gang == &preemptor && !departing.is_stuck(now));
 }
 
 // Whether the demand would exceed the guarantee on some kind of GPU that the gang could get.
@@ -111,23 +111,52 @@ VictimSelector::Outcome VictimSelector::run(const Search& search) {
                       .ignores_protection = search.ignores_protection};
   if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
   Outcome outcome;
-  for (const QuotaScope& scope : search.scopes) {
-    rules.scope = scope;
+  for (auto scope = search.scopes.begin(); scope != search.scopes.end(); ++scope) {
+    rules.scope = *scope;
     outcome.listed = list_for_eviction(state_, reservations_, search.gang, rules, search.now);
     const EvictionCandidates& listed = outcome.listed;
-    VictimAsk question{search.ask, scope, listed.candidates};
-    for (const PdbSpec* pdb : listed.pdbs) {
-      question.disruptions_allowed.push_back(search.ignores_pdbs
-                                                 ? std::numeric_limits<int>::max()
-                                                 : state_.pdbs().allowed(*pdb, search.now));
+    outcome.chosen = choose(search, *scope, listed);
+    if (outcome.chosen) {
+      std::for_each(scope + 1, search.scopes.end(), [&](const QuotaScope& later) {
+        rules.scope = later;
+        try_with_fewer(search, rules, outcome);
+      });
+      break;
     }
-    outcome.chosen = find_proportionate_victims(admission_, question);
-    if (outcome.chosen) break;
     outcome.has_candidates |= !listed.candidates.empty();
     outcome.has_pdbs |= !listed.pdbs.empty();
     outcome.more_at = std::min(outcome.more_at, listed.more_at);
   }
   return outcome;
+}
+
+std::optional<VictimSet> VictimSelector::choose(const Search& search, const QuotaScope& scope,
+                                                const EvictionCandidates& listed) {
+  VictimAsk question{search.ask, scope, listed.candidates};
+  for (const PdbSpec* pdb : listed.pdbs) {
+    question.disruptions_allowed.push_back(search.ignores_pdbs
+                                               ? std::numeric_limits<int>::max()
+                                               : state_.pdbs().allowed(*pdb, search.now));
+  }
+  return find_proportionate_victims(admission_, question);
+}
+
+// On other grounds the gang may use other GPU models, and then some of its victims may be enough.
+void VictimSelector::try_with_fewer(const Search& search, EvictionRules rules, Outcome& outcome) {
+  if (outcome.chosen->candidates.size() < 2) return;
+  const auto list_victims = [](const Outcome& each) {
+    std::vector<Pod*> pods;
+    for (const std::size_t index : each.chosen->candidates) {
+      std::ranges::copy(each.listed.candidates[index].pods, std::back_inserter(pods));
+    }
+    return pods;
+  };
+  rules.among = list_victims(outcome);
+  Outcome other{.listed = list_for_eviction(state_, reservations_, search.gang, rules, search.now)};
+  other.chosen = choose(search, rules.scope, other.listed);
+  if (!other.chosen || list_victims(other).size() == rules.among->size()) return;
+  outcome.chosen = std::move(other.chosen);
+  outcome.listed = std::move(other.listed);
 }
 
 // A gang that waits to borrow must not keep its own queue from reclaiming its guarantee, until it

@@ -61,6 +61,9 @@ class VictimSelector {
   };
 
   Outcome run(const Search& search);
+  std::optional<VictimSet> choose(const Search& search, const QuotaScope& scope,
+                                  const EvictionCandidates& listed);
+  void try_with_fewer(const Search& search, EvictionRules rules, Outcome& outcome);
   std::optional<Selection> reclaim_past_own_queue(Search search);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
 

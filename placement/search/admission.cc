@@ -107,7 +107,7 @@ std::optional<Refusal> Admission::find_breach(std::span<const Allocation> placem
 
 // Divides the remaining quota and power among the nodes: first those in `favoured`, which the
 // planner chose, then the others in network order. A single pod uses only one node, so in that case
-// every node is allowed all that remains.
+// every node is allowed all that remains. So is each domain, for a gang that needs a single one.
 Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
                                        const QuotaScope& scope) {
   std::vector<NodeId> order;
@@ -117,13 +117,21 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
     order.push_back(static_cast<NodeId>(network[leaf].host));
   }
   const std::vector<Shape> shapes = sort_into_shapes(cluster_, gang);
-  Headroom headroom = accounts_.headroom(scope);
-  std::map<const Circuit*, std::int64_t> watts_left;
+  struct Remainder {
+    Headroom headroom;
+    std::map<const Circuit*, std::int64_t> watts;
+  };
+  const Remainder at_first{accounts_.headroom(scope)};
+  std::map<DomainId, Remainder> by_domain;
+  const std::size_t depth = network.depth_of(gang.layout.required.name).value_or(0);
   Allowance allowance(cluster_.nodes().size(), 0);
   for (const NodeId id : order) {
     const Node& node = cluster_[id];
     std::int64_t& allowed = allowance[static_cast<std::size_t>(id)];
     if (allowed > 0) continue;
+    const auto leaf = network.leaf_of(static_cast<std::size_t>(id));
+    const DomainId domain = leaf ? network.ancestor(*leaf, depth) : Network::kRoot;
+    auto& [headroom, watts_left] = by_domain.try_emplace(domain, at_first).first->second;
     std::int64_t most = std::min(
         {node.usable_cards() * kWholeGpu, gang.allowed_on(id), headroom.gpus_left(node.models)});
     for (const Circuit* circuit : grid_.circuits_of(id)) {

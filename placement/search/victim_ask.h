@@ -8,6 +8,7 @@
 
 namespace weft {
 
+struct Gang;
 struct Pod;
 
 // The cost of removing candidates. A set of candidates has the highest of their ranks and the sum
@@ -39,6 +40,7 @@ struct Candidate {
   // The index of a PodDisruptionBudget for each disruption that the eviction causes.
   std::vector<std::size_t> pdbs;
   std::vector<std::size_t> followers;  // Other candidates that must be evicted if this one is.
+  const Gang* gang = nullptr;          // Against a guarantee, the victims of one gang count as one.
 };
 
 struct VictimAsk {

@@ -2,9 +2,11 @@
 // PodDisruptionBudget protects. A victim's queue is not charged for it. The cluster is not changed.
 //
 // Victims may be reclaimed if they can be evicted in some order in which each one's queue is still
-// borrowing. Whether they can does not depend on the order in which they are marked.
+// borrowing, with those of one gang evicted at once. Whether they can does not depend on the order
+// in which they are marked.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "placement/search/victim_ask.h"
@@ -16,12 +18,7 @@ class VictimMarks {
   using Index = std::size_t;  // An index into VictimAsk::candidates.
 
   // Every victim must be unmarked before this is destroyed.
-  VictimMarks(Accounts& accounts, const VictimAsk& ask)
-      : accounts_(accounts),
-        ask_(ask),
-        disruptions_allowed_(ask.disruptions_allowed),
-        borrowed_(ask.candidates.size()),
-        is_victim_(ask.candidates.size()) {}
+  VictimMarks(Accounts& accounts, const VictimAsk& ask);
 
   bool is_victim(Index index) const { return is_victim_[index]; }
   // Marks the candidate and its followers and appends them to `marked`, unless one is protected.
@@ -36,9 +33,17 @@ class VictimMarks {
   bool would_be_partly_borrowed(std::span<const Index> candidates);
 
  private:
+  // The victims of one gang, or one lone pod.
+  struct Workload {
+    Charge marked;
+    Charge whole;  // With the members that are not victims.
+  };
+
   bool mark_one(Index index, std::vector<Index>& marked);
   Borrowed how_borrowed(Index index) const;
-  bool could_go_before_larger_victims(Index index);
+  Workload describe_workload(Index index) const;
+  std::vector<Workload> list_related_victims(Index index) const;
+  bool has_legal_order(Index latest);
   const Charge& charge_of(Index index) const { return ask_.candidates[index].charge; }
 
   Accounts& accounts_;
@@ -46,6 +51,7 @@ class VictimMarks {
   std::vector<int> disruptions_allowed_;
   std::vector<Borrowed> borrowed_;
   std::vector<bool> is_victim_;
+  std::map<const Gang*, std::vector<Index>> gangs_;                     // The candidates of each.
   std::set<std::pair<std::int64_t, Index>, std::greater<>> reclaimed_;  // The most GPUs first.
   bool has_refused_ = false;
 };

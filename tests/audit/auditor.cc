@@ -342,7 +342,7 @@ void Auditor::examine_victims(const Pod& preemptor, const Record& record, Second
 
 // The pods that weft knew to be bound, and that nothing is about to remove.
 Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const {
-  Snapshot staying{.queues = &queues_, .now = now_, .nodes = nodes_};
+  Snapshot staying{.queues = &queues_, .nodes = nodes_};
   for (const auto& [uid, pod] : pods_) {
     if (!is_charged(pod)) continue;
     const auto names_it = [&, &uid = uid](const Preemption& each) {
@@ -356,14 +356,14 @@ Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const 
   return staying;
 }
 
-// A pod may be stuck by the clock of any leader whose writes can still land.
+// A pod may be stuck by the true time, or by the clock of any leader whose writes can still land.
 bool Auditor::is_charged(const Pod& pod) const {
   const auto was_stuck = [&](const auto& earlier) {
     const auto& [skew, until] = earlier;
     return now_ <= until && pod.is_stuck(now_ + skew);
   };
-  return pod.uses_gpus() && !lost_nodes_.contains(pod.node) && !pod.is_stuck(now_ + clock_skew_) &&
-         std::ranges::none_of(earlier_skews_, was_stuck);
+  return pod.uses_gpus() && !lost_nodes_.contains(pod.node) && !pod.is_stuck(now_) &&
+         !pod.is_stuck(now_ + clock_skew_) && std::ranges::none_of(earlier_skews_, was_stuck);
 }
 
 const Pod* Auditor::recall(const std::string& uid) const {

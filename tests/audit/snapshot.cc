@@ -108,7 +108,7 @@ Usage Snapshot::usage() const {
   Usage usage(*queues);
   for (const Pod& pod : pods) {
     const auto node = nodes.find(pod.node);
-    if (node != nodes.end() && !pod.is_stuck(now)) usage.add(pod, node->second.model);
+    if (node != nodes.end() && !pod.terminating) usage.add(pod, node->second.model);
   }
   for (const Withheld& each : withheld) {
     const auto node = nodes.find(each.node);

@@ -23,9 +23,9 @@ struct Snapshot {
   };
 
   const Queues* queues = nullptr;
-  Seconds now{};
   std::map<std::string, Node> nodes;
-  std::vector<Pod> pods;               // Those that are bound and have not finished.
+  // Those that are bound and have not finished. One that terminates is taken to be stuck.
+  std::vector<Pod> pods;
   std::map<std::string, int> budgets;  // The disruptions that each PodDisruptionBudget allows.
   std::vector<Withheld> withheld;
 

@@ -6,7 +6,7 @@
 namespace audit {
 namespace {
 
-// Pods that are evicted at once: a whole job, or one member past a gang's minimum.
+// Pods that are evicted at once: a whole job, or some of the members past a gang's minimum.
 using Unit = std::vector<const Pod*>;
 
 std::vector<Unit> list_units(const Snapshot& snapshot) {
@@ -17,9 +17,14 @@ std::vector<Unit> list_units(const Snapshot& snapshot) {
   std::vector<Unit> units;
   for (auto& [name, members] : jobs) {
     std::ranges::sort(members, {}, &Pod::rank);
+    std::vector<Unit> subsets(1);
     for (const Pod* elastic : members | std::views::drop(members.front()->minimum)) {
-      units.push_back({elastic});
+      for (Unit subset : std::vector(subsets)) {
+        subset.push_back(elastic);
+        subsets.push_back(std::move(subset));
+      }
     }
+    units.insert(units.end(), subsets.begin() + 1, subsets.end());
     units.push_back(members);
   }
   return units;
@@ -79,14 +84,16 @@ class Search {
     return !guarantor_.empty() && !contains(*snapshot_.queues, guarantor_, pod.queue);
   }
 
-  // Each queue above the victim that does not contain the preemptor borrows a model that it uses.
+  // Each queue above the victim that does not contain the preemptor borrows a model that the
+  // victim's job uses.
   bool is_borrowed(const Unit& unit) const {
     if (unit.front()->is_scavenger) return true;
     const Queues& queues = *snapshot_.queues;
     return std::ranges::all_of(path_of(queues, unit.front()->queue), [&](const std::string& queue) {
       return contains(queues, queue, preemptor_.queue) ||
-             std::ranges::any_of(unit, [&](const Pod* pod) {
-               const auto node = snapshot_.nodes.find(pod->node);
+             std::ranges::any_of(snapshot_.pods, [&](const Pod& pod) {
+               if (pod.job != unit.front()->job || pod.terminating) return false;
+               const auto node = snapshot_.nodes.find(pod.node);
                return node != snapshot_.nodes.end() &&
                       usage_.is_borrowing(queue, node->second.model);
              });
@@ -160,7 +167,7 @@ std::optional<std::string> find_needless(const Snapshot& snapshot, const Ask& as
     Uids others = victims;
     for (const Pod* pod : unit) others.erase(pod->uid);
     if (others != victims && are_legal_and_enough(snapshot, ask, others)) {
-      return unit.size() == 1 ? unit.front()->uid : unit.front()->job;
+      return unit.front()->uid;
     }
   }
   return std::nullopt;

@@ -12,7 +12,7 @@ std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask);
 // Whether the job may evict exactly these pods, and then fits.
 bool are_legal_and_enough(const Snapshot& snapshot, const Ask& ask, const Uids& victims);
 
-// A job or an elastic member among the victims without which the others are legal and enough.
+// One pod of a job, or of some elastic members, without which the others are legal and enough.
 std::optional<std::string> find_needless(const Snapshot& snapshot, const Ask& ask,
                                          const Uids& victims);
 

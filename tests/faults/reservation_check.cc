@@ -108,10 +108,10 @@ bool ReservationCheck::is_surely_behind(const HoldView& hold,
 bool ReservationCheck::delays(const HoldView& hold, const ReservationView& reservation) const {
   const JobFacts& job = jobs_.at(job_of(hold.uid));
   const Time now = world_.its_time();
+  const bool is_far_off = reservation.not_before > now + world_.settings.reservation_horizon;
+  const Time due = is_far_off ? reservation.not_before : reservation.start;
   const bool is_harmless =
-      reservation.start != kNever &&
-      (job.runtime ? now + *job.runtime + Workload::kGrace <= reservation.start
-                   : reservation.start > now + world_.settings.reservation_horizon);
+      job.runtime ? due != kNever && now + *job.runtime + Workload::kGrace <= due : is_far_off;
   const bool may_share = job.is_share && jobs_.at(reservation.job).is_share;
   const auto overlaps = [&](const NodeGpus& each) { return overlap(each, hold.place); };
   return reservation.keeps_capacity && !is_harmless && !may_share && !job.is_scavenger &&

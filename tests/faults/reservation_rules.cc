@@ -54,7 +54,8 @@ bool ReservationRules::would_delay(const Job& job, const ReservationView& reserv
 
 bool ReservationRules::is_far_off(const ReservationView& reservation) const {
   if (!reservation.keeps_capacity) return false;
-  const audit::Seconds horizon = snapshot_.now + world_.settings.reservation_horizon;
+  const audit::Seconds horizon =
+      (world_.its_time() + world_.settings.reservation_horizon).time_since_epoch();
   return std::ranges::any_of(snapshot_.pods, [&](const audit::Pod& pod) {
     // Two shares may fit one card together.
     const bool must_end = pod.asks >= audit::kCard && is_in_the_way(pod, reservation);

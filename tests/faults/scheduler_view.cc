@@ -48,6 +48,7 @@ std::vector<ReservationView> view_reservations(const Scheduler& scheduler) {
                                            .keeps_capacity = each.keeps_capacity(),
                                            .keeps_quota = each.keeps_quota(),
                                            .start = each.from,
+                                           .not_before = each.not_before,
                                            .is_stale = each.is_stale});
     for (const Allocation& allocation : each.allocations) {
       view.places.push_back(place_of(scheduler, allocation));
@@ -56,14 +57,15 @@ std::vector<ReservationView> view_reservations(const Scheduler& scheduler) {
   return views;
 }
 
-RoundView view_round(const Scheduler& scheduler) {
+RoundView view_round(const Scheduler& scheduler, Time now) {
   const Reservations& reservations = scheduler.reservations();
   RoundView round{.reservations = view_reservations(scheduler),
                   .is_quiet = reservations.all(Reservation::Kind::member).empty()};
   std::size_t victims = 0;
   for (const auto& [uid, pod] : scheduler.pods()) {
     if (pod.holds()) round.holds.push_back(view_hold(scheduler, pod));
-    if ((pod.allocation && pod.phase != Phase::bound) || !pod.rejected.empty()) {
+    const bool is_leaving = pod.spec.terminating && !pod.is_stuck(now);
+    if ((pod.allocation && pod.phase != Phase::bound) || is_leaving || !pod.rejected.empty()) {
       round.is_quiet = false;
     }
     victims += pod.is_victim() && !pod.spec.terminating ? 1U : 0U;

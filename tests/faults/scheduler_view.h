@@ -26,6 +26,7 @@ struct ReservationView {
   bool keeps_capacity = false;
   bool keeps_quota = false;
   Time start = kNever;    // By the scheduler's clock.
+  Time not_before;        // The latest known end among the pods that it waits for.
   bool is_stale = false;  // It is due to be planned again.
 
   bool operator==(const ReservationView&) const = default;
@@ -57,7 +58,7 @@ struct RoundView {
 
 // Those that keep capacity or quota.
 std::vector<ReservationView> view_reservations(const Scheduler& scheduler);
-RoundView view_round(const Scheduler& scheduler);
+RoundView view_round(const Scheduler& scheduler, Time now);
 // Empty if the scheduler counts the pod on no node.
 std::string node_allocated_to(const Scheduler& scheduler, const std::string& uid);
 bool keeps_capacity_for_preemptor(const Scheduler& scheduler, const std::string& uid);

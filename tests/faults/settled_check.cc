@@ -24,7 +24,7 @@ SettledCheck::SettledCheck(World& world, const Scenario& scenario, const Workloa
     : world_(world),
       scenario_(scenario),
       workload_(workload),
-      snapshot_(take_snapshot(world, scenario.queues, world.its_time())),
+      snapshot_(take_snapshot(world, scenario.queues)),
       reservations_(view_reservations(world.scheduler())) {
   examine_runtimes();
   for (const ReservationView& reservation : reservations_) examine_reservation(reservation);
@@ -34,7 +34,8 @@ SettledCheck::SettledCheck(World& world, const Scenario& scenario, const Workloa
 
 void SettledCheck::examine_runtimes() {
   for (const audit::Pod& pod : snapshot_.pods) {
-    if (pod.deadline && !pod.terminating && snapshot_.now > *pod.deadline + 1min) {
+    if (pod.deadline && !pod.terminating &&
+        world_.its_time().time_since_epoch() > *pod.deadline + 1min) {
       findings_.push_back(pod.uid + " runs past its runtime limit");
     }
   }

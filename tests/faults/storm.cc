@@ -65,7 +65,7 @@ void Storm::connect_checks() {
 
 void Storm::see_round() {
   log_.note_reservations();
-  const RoundView round = view_round(scheduler());
+  const RoundView round = view_round(scheduler(), its_time());
   reservation_check_.examine(round);
   victim_check_.examine(round);
 }
@@ -251,11 +251,11 @@ void Storm::calm_down() {
 }
 
 // Runtimes may still be ending and reservations lapsing, and what follows from that needs its time
-// too. So a finding counts only if no pod moves in the minute before it or the minute after.
+// too. So a finding counts only if no pod moves for a while before it and after it.
 void Storm::settle() {
   const auto is_at_rest = [this] {
     const int before = moves_;
-    live(1min);
+    live(70s);  // A pod that began to terminate before this is stuck by its end.
     return moves_ == before;
   };
   for (int tries = 0; tries < 30; ++tries) {
@@ -308,7 +308,7 @@ void Storm::drain() {
 }
 
 void Storm::end_hopeless_jobs() {
-  audit::Snapshot empty = take_snapshot(*this, scenario_.queues, its_time());
+  audit::Snapshot empty = take_snapshot(*this, scenario_.queues);
   empty.pods.clear();
   for (const auto& [name, job] : std::map(workload_.jobs())) {
     if (job.is_refused || !empty.fits({job.like, job.like.minimum})) {

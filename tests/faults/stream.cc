@@ -60,11 +60,12 @@ void Stream::watch_waiting_jobs() {
 
 // A job could run if it fits beside the pods that outlast the stream.
 std::optional<std::string> Stream::find_runnable() const {
-  const audit::Snapshot lasting =
-      take_snapshot(world_, scenario_.queues, world_.its_time()).without([this](const auto& pod) {
-        const auto job = workload_.jobs().find(pod.job);
-        return job != workload_.jobs().end() && !job->second.is_lasting() && !pod.terminating;
-      });
+  const auto will_end = [this](const audit::Pod& pod) {
+    if (pod.terminating) return *pod.gone_by > world_.now().time_since_epoch();
+    const auto job = workload_.jobs().find(pod.job);
+    return job != workload_.jobs().end() && !job->second.is_lasting();
+  };
+  const audit::Snapshot lasting = take_snapshot(world_, scenario_.queues).without(will_end);
   for (const std::string& name : watched_) {
     const std::optional<audit::Ask> ask = workload_.find_ask(workload_.jobs().at(name));
     if (ask && lasting.fits(*ask)) return name;

@@ -17,11 +17,7 @@ void VictimCheck::examine(const RoundView& round) {
 }
 
 void VictimCheck::examine(const PreemptionView& preemption, const RoundView& round) {
-  const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues, world_.its_time());
-  const auto is_leaving = [&](const audit::Pod& pod) {
-    return pod.terminating && !pod.is_stuck(snapshot.now);
-  };
-  if (std::ranges::any_of(snapshot.pods, is_leaving)) return;
+  const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues);
   const Job& job = workload_.jobs().at(preemption.job);
   const audit::Ask ask{job.like, preemption.members};
   ++counts_.preemptions;
@@ -31,17 +27,13 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
     return;
   }
   // A reservation may have been planned again in this round, before the preemption or after it.
-  const auto is_needless_beside = [&](const std::vector<ReservationView>& reservations) {
-    const audit::Snapshot open =
-        ReservationRules(world_, workload_, snapshot, reservations).open_to(job);
-    return audit::find_needless(open, ask, preemption.victims);
-  };
   std::vector<ReservationView> reservations = round.reservations;
   for (const ReservationView& each : before_->reservations) {
     if (std::ranges::count(reservations, each) == 0) reservations.push_back(each);
   }
   counts_.beside_reservation += reservations.empty() ? 0 : 1;
-  if (const auto needless = is_needless_beside(reservations)) {
+  const ReservationRules rules(world_, workload_, snapshot, reservations);
+  if (const auto needless = audit::find_needless(rules.open_to(job), ask, preemption.victims)) {
     report_(fmt::format("{} is a needless victim of {}", *needless, preemption.job));
   }
 }

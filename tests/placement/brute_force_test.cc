@@ -63,7 +63,7 @@ class UntidyCluster : public World {
     }));
   }
 
-  audit::Snapshot snapshot() const { return take_snapshot(*this, drawn_.queues, now()); }
+  audit::Snapshot snapshot() const { return take_snapshot(*this, drawn_.queues); }
 
  private:
   struct Job {
@@ -197,8 +197,14 @@ TEST(ReclaimByBruteForce, GuaranteedWorkStartsAndItsVictimsAreLegalAndMinimal) {
     UntidyCluster cluster(seed);
     const audit::Snapshot before = cluster.snapshot();
     const audit::Ask ask = cluster.submit(/*may_be_elastic=*/false);
+    // The job may start before the last victim is evicted, so the victims are read from its record.
+    audit::Uids victims;
+    cluster.observer = [&](const std::string&, const PodSpec* pod) {
+      if (pod != nullptr && pod->preemption_record)
+        victims.merge(show(*pod->preemption_record).victims);
+    };
     cluster.pass(10s);
-    const audit::Uids victims = list_evicted(cluster);
+    EXPECT_TRUE(std::ranges::includes(victims, list_evicted(cluster))) << "seed " << seed;
     const auto story = [&] {
       return fmt::format("seed {} evicts {}{}{}", seed, victims, describe(ask), describe(before));
     };

@@ -134,8 +134,8 @@ std::vector<int> show(GpuSet gpus) {
   return cards;
 }
 
-audit::Snapshot take_snapshot(const ModelApi& api, const audit::Queues& queues, Time now) {
-  audit::Snapshot snapshot{.queues = &queues, .now = now.time_since_epoch()};
+audit::Snapshot take_snapshot(const ModelApi& api, const audit::Queues& queues) {
+  audit::Snapshot snapshot{.queues = &queues};
   for (const auto& [name, node] : api.nodes()) snapshot.nodes[name] = show(node);
   for (const auto& [uid, pod] : api.pods()) {
     if (!pod.node.empty() && !pod.finished) snapshot.pods.push_back(show(pod));

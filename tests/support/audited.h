@@ -19,7 +19,7 @@ audit::Node show(const NodeSpec& node);
 audit::Pod show(const PodSpec& pod);
 audit::Record show(const PreemptionRecord& record);
 std::vector<int> show(GpuSet gpus);
-// `now` decides which pods are stuck. `queues` must outlive the result.
-audit::Snapshot take_snapshot(const ModelApi& api, const audit::Queues& queues, Time now);
+// `queues` must outlive the result.
+audit::Snapshot take_snapshot(const ModelApi& api, const audit::Queues& queues);
 
 }  // namespace weft
