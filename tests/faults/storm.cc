@@ -12,6 +12,10 @@ constexpr Duration kBeat = 200ms;
 constexpr int kBeats = 300;
 // Past weft's longest back-off, and kube-scheduler's flush of refused pods after it.
 constexpr Duration kCalm = 8min;
+constexpr int kMostRoundsAtOnce = 500;
+
+// The only way out of a call to the scheduler that would never return.
+struct EndlessRounds : std::exception {};
 
 }  // namespace
 
@@ -21,10 +25,14 @@ std::vector<std::string> Storm::play() {
   set_up_cluster();
   connect_checks();
   plant_faults();
-  rage();
-  calm_down();
-  if (is_sound() && scenario_.is_impatient && one_in(random_, 3)) run_stream();
-  if (is_sound()) drain();
+  try {
+    rage();
+    calm_down();
+    if (is_sound() && scenario_.is_impatient && one_in(random_, 3)) run_stream();
+    if (is_sound()) drain();
+  } catch (const EndlessRounds&) {
+    find("the rounds do not end");
+  }
   add_to_tally();
   std::ranges::copy(auditor_.findings(), std::back_inserter(findings_));
   return findings_;
@@ -64,6 +72,8 @@ void Storm::connect_checks() {
 }
 
 void Storm::see_round() {
+  if (std::exchange(last_round_at_, now()) != now()) rounds_at_once_ = 0;
+  if (++rounds_at_once_ > kMostRoundsAtOnce) throw EndlessRounds();
   log_.note_reservations();
   const RoundView round = view_round(scheduler(), its_time());
   reservation_check_.examine(round);

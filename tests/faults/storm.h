@@ -101,6 +101,8 @@ class Storm : World {
 
   int moves_ = 0;  // How often a pod was seen on a node, or was removed.
   int moves_seen_ = 0;
+  Time last_round_at_;
+  int rounds_at_once_ = 0;
   Time watch_stalls_until_;
   Time api_down_until_;
   Time kube_scheduler_down_until_;
