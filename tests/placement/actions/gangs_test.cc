@@ -89,6 +89,7 @@ TEST_F(Gangs, AMemberThatHangsUpStopsCounting) {
   run();
   EXPECT_EQ(bound(), 0);
   feasible = [](auto&, auto&) { return true; };
+  add(MakeNode("n1", 4));  // Any change wakes kube-scheduler.
   run();
   EXPECT_EQ(bound(), 2);
 }
