@@ -41,6 +41,8 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   if (!spec.ours && spec.node.empty()) return;
   Pod* pod = parts_.state.find_pod(spec.ref.uid);
   if (pod == nullptr) {
+    // The API server's clock may be ahead of weft's.
+    if (spec.gone_by) spec.gone_by = std::min(*spec.gone_by, now + spec.grace);
     pod = &parts_.state.add_pod(spec.ref.uid, now);
     if (spec.ours) parts_.planner.observe(spec.request);
   }

@@ -86,7 +86,8 @@ void Scheduler::attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle)
   gang.needed = status.needed();
   gang.retry_at = kNever;
   update_gpu_kinds(gang);
-  Attempt attempt{gang, status, round.count_turn(gang, status)};
+  const std::size_t turn = round.count_turn(gang, status);
+  Attempt attempt{gang, status, turn};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
   const HeadsAhead heads =
       list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
@@ -102,7 +103,7 @@ void Scheduler::attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle)
   // A queue head keeps its reservation only if its attempt has renewed it.
   if (!cycle.has_passed(gang)) reservations_.release(gang, Reservation::Kind::queue_head);
   binder_.admit_from_gate(gang, cycle.now);
-  round.finish_attempt(gang, attempt.turn == 0 && gang.has_waiting_members());
+  round.finish_attempt(gang, turn > 0 && attempt.turn == 0 && gang.has_waiting_members());
 }
 
 // A gang that neither fits, nor may evict, nor may reserve has no use for an attempt.

@@ -86,8 +86,9 @@ class VictimLister {
     for (Pod* pod : core) include(whole, *pod);
     for (const Reservation& member : reserved) {
       whole.allocations.push_back(&member.allocations.front());
-      if (whole.charge.scope.queue != gang.queue) continue;
-      whole.charge.amounts += amounts_of(state_.cluster(), member.allocations);
+      const bool counts_alike =
+          whole.charge.scope.queue == gang.queue && member.charge.limits_only == gang.is_scavenger;
+      if (counts_alike) whole.charge.amounts += member.charge.amounts;
     }
   }
 
@@ -124,12 +125,23 @@ class VictimLister {
     });
   }
 
+  // Whether the gang could take the pod's quota from a head that waits for it.
+  bool is_awaited_for_quota(const Pod& pod) const {
+    const QueueTree& tree = state_.accounting().tree();
+    const QueueId top = tree[scope_.queue].path.back();
+    return tree.contains(top, pod.entry.charge.scope.queue) &&
+           std::ranges::any_of(rules_.respected, [&](const Reservation* head) {
+             return head->is_for_quota && head->awaited.contains(pod.arrival) &&
+                    tree.contains(top, head->owner->queue);
+           });
+  }
+
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
         !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
         rules_.spared_nodes.contains(pod.allocation->node) ||
-        (rules_.among && !among_.contains(&pod))) {
+        (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod)) {
       return false;
     }
     // A pod that is being replaced has only its capacity to lose.

@@ -218,6 +218,7 @@ Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet&
     view.release(*pod->allocation);
     view.refund(pod->entry.charge);
   }
+  reservations_.keep_only_free_quota(respected, view);
   return view;
 }
 

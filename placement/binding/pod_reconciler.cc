@@ -56,7 +56,7 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
 
 // A stuck pod stops counting against its queue's quota, and no one can wait for it any more.
 void PodReconciler::review_termination(Pod& pod, Time now) {
-  if (!pod.spec.ours || pod.entry.is_stuck || !pod.is_stuck(now)) return;
+  if (pod.entry.is_stuck || !pod.is_stuck(now)) return;
   state_.accounting().update(pod);
   state_.cluster().note_gain();
   queue_.mark_changed(pod.gang);

@@ -36,7 +36,13 @@ Gang* SchedulingQueue::Round::next() {
 
 std::size_t SchedulingQueue::Round::count_turn(const Gang& gang, const GangStatus& status) const {
   const std::vector<Pod*>& members = status.available();
-  const auto least = static_cast<std::size_t>(std::max(status.shortfall(status.stage()), 1));
+  // A gang that has recovered gives up its place at the front before its elastic members get a
+  // turn.
+  const bool awaits_victims =
+      status.has_reservation(Reservation::Kind::preemption) && status.holders().empty();
+  const int shortfall = status.shortfall(status.stage());
+  if (!gang.sort_key.is_new && shortfall == 0 && !awaits_victims) return 0;
+  const auto least = static_cast<std::size_t>(std::max(shortfall, 1));
   if (members.size() <= least) return least;
   // Only the members that are within the guarantee may pass other queues' reservations.
   const bool has_heads = !queue_.reservations_.all(Reservation::Kind::queue_head).empty();
@@ -125,7 +131,8 @@ void SchedulingQueue::sort_initial_gangs() {
 
 void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Duration runs_for,
                              Time review_at, Time now) {
-  const bool is_changed = changed_.contains(gang.sort_key);
+  const bool has_recovered = !gang.sort_key.is_new && !is_recovering(gang, status);
+  const bool is_changed = changed_.contains(gang.sort_key) || has_recovered;
   remove(gang);
   gang.sort_key.is_new = !is_recovering(gang, status);
   if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);

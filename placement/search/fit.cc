@@ -98,6 +98,13 @@ int count_within(const FreeResources& available, const Resources& size, const Re
   return static_cast<int>(slots);
 }
 
+// A share that opens a card needs one beside those of the pods whose cards are not known.
+bool leaves_unnamed_gpus(const Node& node, const Slices& slices) {
+  GpuSet opened;
+  for (const auto& [key, amount] : slices) opened = opened | (node.free_gpus() & GpuSet{key.card});
+  return opened.empty() || node.free_gpus().size() - opened.size() >= node.unnamed_gpus();
+}
+
 }  // namespace
 
 int count_slots(const Node& node, const Request& request, int limit) {
@@ -132,6 +139,7 @@ bool is_still_free(const Node& node, const Allocation& allocation) {
   const Request request{
       .resources = allocation.resources, .vendor = node.spec.vendor, .ports = allocation.ports};
   return node.free_gpus().contains(allocation.gpus) && slices_are_free(node, allocation.slices) &&
+         leaves_unnamed_gpus(node, allocation.slices) &&
          find_shortage(node, node.free_resources(), request) == Obstacle::none;
 }
 

@@ -105,7 +105,9 @@ void Accounting::update(Pod& pod) {
   const std::optional<NodeId> before = pod.entry.node;
   remove(pod);
   if (pod.allocation) {
-    pod.entry = {.node = pod.allocation->node, .priority = pod.spec.priority};
+    pod.entry = {.node = pod.allocation->node,
+                 .priority = pod.spec.priority,
+                 .is_stuck = pod.is_stuck(now_)};
     if (pod.spec.ours) charge(pod);
     add_to_node(pod);
   }
@@ -125,7 +127,6 @@ Time Accounting::last_end_on(NodeId node) const {
 // A pod that is stuck, or whose node is gone, does no work for its queue, which may replace it.
 void Accounting::charge(Pod& pod) {
   Pod::Entry& entry = pod.entry;
-  entry.is_stuck = pod.is_stuck(now_);
   const bool is_lost = entry.is_stuck || !cluster_[pod.allocation->node].exists;
   entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible},
                   is_lost ? Amounts() : amounts_of(cluster_, *pod.allocation),

@@ -32,14 +32,17 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     Amounts charged;
     reservations_.for_each_chargeable(*head->owner,
                                       [&](Reservation& each) { charged += each.charge.amounts; });
-    Charge& rest = for_heads_.emplace_back(head->charge);
+    Charge& rest = reservations_.heads_charged_[head->owner->sort_key.arrival] = head->charge;
     rest.amounts = rest.amounts.beyond(charged);
     reservations_.state_.accounting().accounts().add(rest);
   }
 }
 
 Reservations::QuotaView::~QuotaView() {
-  for (const Charge& each : for_heads_) reservations_.state_.accounting().accounts().remove(each);
+  for (const auto& [arrival, charge] : std::exchange(reservations_.heads_charged_, {})) {
+    reservations_.state_.accounting().accounts().remove(charge);
+  }
+  reservations_.refunds_.clear();
   const Gang& gang = *std::exchange(reservations_.viewer_, nullptr);
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.post(own); });
 }
@@ -196,6 +199,25 @@ Statement Reservations::view_without_reservations() {
   return view;
 }
 
+void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& view) {
+  const Accounts& accounts = state_.accounting().accounts();
+  for (const auto& [arrival, charge] : heads_charged_) {
+    if (!respected.contains(arrival)) view.refund(charge);
+  }
+  for (const auto& [arrival, charge] : heads_charged_) {
+    if (!respected.contains(arrival)) continue;
+    Charge& lacking = refunds_.emplace_back(Charge{charge.scope, {}, /*limits_only=*/true});
+    const Headroom headroom = accounts.headroom(charge.scope);
+    for (const Headroom::Bound& bound : headroom.bounds()) {
+      if (bound.is_guarantee) continue;
+      const Dimension dimension = bound.dimension;
+      lacking.amounts.set(dimension, std::clamp(-bound.left(), lacking.amounts[dimension],
+                                                charge.amounts[dimension]));
+    }
+    view.refund(lacking);
+  }
+}
+
 void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Time now) {
   const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
@@ -276,9 +298,15 @@ void Reservations::post(Reservation& reservation) {
   if (reservation.owner == viewer_ && reservation.kind != Kind::queue_head) return;
   reservation.charge = {};
   if (reservation.is_in_use) return;
-  reservation.charge = {
-      reservation.owner->scope(), amounts_of(state_.cluster(), reservation.allocations),
-      /*limits_only=*/reservation.kind == Kind::queue_head || reservation.owner->is_scavenger};
+  // The GPU model of a node that is gone is not known, so it would count as borrowed.
+  const auto is_lost = [this](const Allocation& each) {
+    return !state_.cluster()[each.node].exists;
+  };
+  const bool limits_only = reservation.kind == Kind::queue_head ||
+                           reservation.owner->is_scavenger ||
+                           std::ranges::any_of(reservation.allocations, is_lost);
+  reservation.charge = {reservation.owner->scope(),
+                        amounts_of(state_.cluster(), reservation.allocations), limits_only};
   if (is_posted(reservation)) state_.accounting().accounts().add(reservation.charge);
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <ranges>
@@ -34,7 +35,6 @@ class Reservations {
 
    private:
     Reservations& reservations_;
-    std::vector<Charge> for_heads_;
   };
 
   explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
@@ -82,7 +82,11 @@ class Reservations {
   Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now);
 
   // The cluster and the accounts as they would be with no reservation at all.
-  Statement view_without_reservations();
+  Statement view_without_reservations();  // For a victim search under the open QuotaView. Each head
+                                          // in `respected` keeps the quota that is
+  // free, and is not charged for the rest, or the gang would have to evict for that head too.
+  void keep_only_free_quota(const HeadSet& respected, Statement& view);
+
   // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
   // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
   void withhold_from(const Gang& gang, const HeadSet& respected, Time now);
@@ -110,6 +114,8 @@ class Reservations {
   State& state_;
   std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
   const Gang* viewer_ = nullptr;                      // The gang of the open QuotaView.
+  std::map<std::uint64_t, Charge> heads_charged_;     // By that view, and by their owners' arrival.
+  std::deque<Charge> refunds_;                        // Statements under that view point to these.
   Time head_changed_at_;
   std::uint64_t plans_ = 0;
   WithheldCapacity withheld_;

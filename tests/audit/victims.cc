@@ -131,20 +131,21 @@ class Search {
 
 }  // namespace
 
-std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask) {
+std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask,
+                                     const std::string& guarantor) {
   if (ask.pod.is_scavenger) return std::nullopt;
+  Search search(snapshot, ask.pod, guarantor);
+  search.keep_only([&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
   // More victims never do harm, except to a spread constraint.
   Ask unspread = ask;
   unspread.pod.spread_group.clear();
+  if (!snapshot.without(search.list_pods()).fits(unspread, guarantor)) return std::nullopt;
+  return search.find([&](const Uids& gone) { return snapshot.without(gone).fits(ask, guarantor); });
+}
+
+std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask) {
   for (const std::string& guarantor : path_of(*snapshot.queues, ask.pod.queue)) {
-    Search search(snapshot, ask.pod, guarantor);
-    search.keep_only(
-        [&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
-    if (!snapshot.without(search.list_pods()).fits(unspread, guarantor)) continue;
-    const auto is_enough = [&](const Uids& gone) {
-      return snapshot.without(gone).fits(ask, guarantor);
-    };
-    if (auto found = search.find(is_enough)) return found;
+    if (auto found = find_reclaimable(snapshot, ask, guarantor)) return found;
   }
   return std::nullopt;
 }

@@ -6,7 +6,10 @@
 
 namespace audit {
 
-// Some legal set of borrowers and scavengers without which the job fits within a guarantee.
+// Some legal set of borrowers and scavengers without which the job fits within the guarantee of
+// `guarantor`, or else of any queue on its path.
+std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask,
+                                     const std::string& guarantor);
 std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask);
 
 // Whether the job may evict exactly these pods, and then fits.

@@ -13,21 +13,33 @@ bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
 }
 
 audit::Snapshot ReservationRules::open_to(const Job& job) const {
-  return withhold(job, /*is_guaranteed=*/false);
+  return withhold(job, [](auto&, auto&) { return true; });
 }
 
-audit::Snapshot ReservationRules::open_to_guaranteed(const Job& job) const {
-  return withhold(job, /*is_guaranteed=*/true);
+audit::Snapshot ReservationRules::open_within(const std::string& guarantor, const Job& job) const {
+  return withhold(job, [&](const Job& owner, const ReservationView& reservation) {
+    const auto [firm, guaranteed] = strength_of(owner, reservation);
+    return audit::contains(*snapshot_.queues, guarantor, owner.like.queue) || (firm && guaranteed);
+  });
 }
 
-audit::Snapshot ReservationRules::withhold(const Job& job, bool is_guaranteed) const {
+audit::Snapshot ReservationRules::open_to_reclaim(const std::string& guarantor,
+                                                  const Job& job) const {
+  return withhold(job, [&](const Job& owner, const ReservationView& reservation) {
+    const auto [firm, guaranteed] = strength_of(owner, reservation);
+    const bool is_inside = audit::contains(*snapshot_.queues, guarantor, owner.like.queue);
+    return is_inside ? firm || guaranteed : firm && guaranteed;
+  });
+}
+
+audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) const {
   audit::Snapshot open = snapshot_;
   for (const ReservationView& reservation : reservations_) {
     const auto entry = workload_.jobs().find(reservation.job);
     if (entry == workload_.jobs().end() || &entry->second == &job) continue;
     const Job& owner = entry->second;
     if (is_surely_ahead(job, owner) || !would_delay(job, reservation) ||
-        (is_guaranteed && !binds_guaranteed(job, owner, reservation))) {
+        !binds(owner, reservation)) {
       continue;
     }
     const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
@@ -63,8 +75,8 @@ bool ReservationRules::is_far_off(const ReservationView& reservation) const {
   });
 }
 
-bool ReservationRules::binds_guaranteed(const Job& job, const Job& owner,
-                                        const ReservationView& reservation) const {
+ReservationRules::Strength ReservationRules::strength_of(const Job& owner,
+                                                         const ReservationView& reservation) const {
   const bool may_be_firm = world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
   // The pods that it waits for no longer count when it starts.
   const auto is_awaited = [&](const audit::Pod& pod) { return is_in_the_way(pod, reservation); };
@@ -80,8 +92,7 @@ bool ReservationRules::binds_guaranteed(const Job& job, const Job& owner,
         return std::ranges::none_of(
             models, [&](const std::string& model) { return usage.is_borrowing(queue, model); });
       });
-  return job.like.queue == owner.like.queue ? may_be_firm || may_be_guaranteed
-                                            : may_be_firm && may_be_guaranteed;
+  return {may_be_firm, may_be_guaranteed};
 }
 
 }  // namespace weft

@@ -16,15 +16,24 @@ class ReservationRules {
 
   // The cluster less what is reserved against the job.
   audit::Snapshot open_to(const Job& job) const;
-  // The same for a job that stays within a guarantee, which fewer reservations bind.
-  audit::Snapshot open_to_guaranteed(const Job& job) const;
+  // The same for a job that stays within the guarantee of `guarantor`. A reservation of a queue
+  // outside that one binds it only if it is both firm and within a guarantee.
+  audit::Snapshot open_within(const std::string& guarantor, const Job& job) const;
+  // If the job evicts a borrower, it also passes any reservation that is neither.
+  audit::Snapshot open_to_reclaim(const std::string& guarantor, const Job& job) const;
 
  private:
-  audit::Snapshot withhold(const Job& job, bool is_guaranteed) const;
+  struct Strength {
+    bool may_be_firm = false;
+    bool may_be_guaranteed = false;
+  };
+  using Binds = std::function<bool(const Job& owner, const ReservationView&)>;
+
+  audit::Snapshot withhold(const Job& job, const Binds& binds) const;
   bool is_surely_ahead(const Job& job, const Job& owner) const;
   bool would_delay(const Job& job, const ReservationView& reservation) const;
   bool is_far_off(const ReservationView& reservation) const;
-  bool binds_guaranteed(const Job& job, const Job& owner, const ReservationView& reservation) const;
+  Strength strength_of(const Job& owner, const ReservationView& reservation) const;
 
   const World& world_;
   const Workload& workload_;

@@ -104,9 +104,20 @@ void SettledCheck::examine_guarantee(const Job& job, const audit::Ask& ask) {
   const audit::Snapshot alone =
       snapshot_.without([&](const audit::Pod& pod) { return pod.queue != job.like.queue; });
   counts_.within_guarantee += alone.fits(ask, job.like.queue) ? 1 : 0;
-  if (const auto victims = audit::find_reclaimable(rules_.open_to_guaranteed(job), ask)) {
-    findings_.push_back(fmt::format("{} could start within its guarantee without {}, and says: {}",
-                                    job.like.job, *victims, why_waits(job)));
+  const auto is_own_scavenger = [&](const audit::Pod& pod) {
+    return pod.is_scavenger && pod.queue == job.like.queue;
+  };
+  for (const std::string& guarantor : audit::path_of(scenario_.queues, job.like.queue)) {
+    auto victims = audit::find_reclaimable(rules_.open_within(guarantor, job), ask, guarantor);
+    const audit::Snapshot wider = rules_.open_to_reclaim(guarantor, job);
+    if (!victims && !wider.without(is_own_scavenger).fits(ask)) {
+      victims = audit::find_reclaimable(wider, ask, guarantor);
+    }
+    if (!victims) continue;
+    findings_.push_back(
+        fmt::format("{} could start within the guarantee of {} without {}, and says: {}",
+                    job.like.job, guarantor, *victims, why_waits(job)));
+    return;
   }
 }
 
