@@ -36,6 +36,11 @@ class GuaranteeUse {
   // The sum of the allotments of some kinds of GPU. Borrowed GPUs are left out of its use.
   Allotment sum_for(std::span<const Dimensions> kinds) const;
   std::int64_t borrowed() const;
+  // What is stated for one dimension, and the use in it. Beyond that, a model's allotment comes out
+  // of the guarantee of `gpu`.
+  Allotment stated(Dimension dimension) const {
+    return {dimension, guarantee_[dimension].value_or(0), use_[dimension]};
+  }
 
  private:
   Allotment of_model(Dimension model) const;

@@ -10,6 +10,11 @@ void Headroom::add_gpu_guarantee(QueueId queue, const GuaranteeUse& guarantee) {
   for (const Allotment& each : guarantee.allotments()) {
     add({each.dimension, each.guaranteed, each.used, queue, /*is_guarantee=*/true,
          each.dimension == kGpu ? guarantee.named_models() : 0});
+    const Allotment stated = guarantee.stated(each.dimension);
+    if (each.dimension != kGpu && each.guaranteed > stated.guaranteed) {
+      const Allotment total = guarantee.stated(kGpu);
+      add({kGpu, total.guaranteed, total.used, queue, /*is_guarantee=*/true, 0, stated});
+    }
     in_all.most += each.guaranteed;
     in_all.used += each.covered();
   }
@@ -20,7 +25,7 @@ std::optional<Headroom::Bound> Headroom::find(const Amounts& work, bool are_mode
   const auto order = [](const Bound& bound) { return std::pair(bound.dimension, bound.left()); };
   std::optional<Bound> found;
   for (const Bound& bound : bounds_) {
-    if (bound.except_models != 0 && !are_models_known) continue;
+    if (bound.depends_on_models() && !are_models_known) continue;
     const bool is_exceeded = bound.applies_to(work) && work[bound.dimension] > bound.left();
     if (is_exceeded && (!found || order(bound) < order(*found))) found = bound;
   }
@@ -29,7 +34,7 @@ std::optional<Headroom::Bound> Headroom::find(const Amounts& work, bool are_mode
 
 bool Headroom::could_ever_admit(const Amounts& demand) const {
   return std::ranges::all_of(bounds_, [&](const Bound& bound) {
-    return bound.except_models != 0 || demand[bound.dimension] <= bound.most;
+    return bound.depends_on_models() || demand[bound.dimension] <= bound.most;
   });
 }
 
@@ -38,7 +43,7 @@ std::int64_t Headroom::gpus_left(Dimensions models) const {
   for (const Bound& bound : bounds_) {
     const bool applies = bound.dimension == kGpu ? (bound.except_models & models) == 0
                                                  : has(models, bound.dimension);
-    if (applies) left = std::min(left, bound.left());
+    if (applies && !bound.only_beyond) left = std::min(left, bound.left());
   }
   return left;
 }

@@ -19,9 +19,14 @@ class Headroom {
     bool is_guarantee = false;
     // The bound does not apply to work whose GPUs are all of these models.
     Dimensions except_models = 0;
+    // If this is set, the bound applies only to work that does not fit in that allotment.
+    std::optional<Allotment> only_beyond;
 
     std::int64_t left() const { return most - used; }
+    bool depends_on_models() const { return except_models != 0 || only_beyond; }
     bool applies_to(const Amounts& work) const {
+      if (only_beyond)
+        return work[only_beyond->dimension] > std::max<std::int64_t>(only_beyond->left(), 0);
       return (except_models == 0 ? work[dimension] : work.gpus_except(except_models)) > 0;
     }
   };

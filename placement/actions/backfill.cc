@@ -46,6 +46,12 @@ bool could_use_its_nodes(const Request& request, const Reservation& head, const 
   return false;
 }
 
+// If no such pod is left and the gang still does not fit, waiting there will not help it.
+bool awaits_a_pod(const Reservation& head, const Accounting& accounting) {
+  return std::ranges::any_of(accounting.all_pods(),
+                             [&](const Pod* pod) { return head.awaited.contains(pod->arrival); });
+}
+
 auto wait_of(const Reservation& head) {
   return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
 }
@@ -102,6 +108,7 @@ bool Backfill::has_place(const Contender& contender, const Cycle& cycle) const {
 }
 
 // Precedence overrides fair share, so a queue gets it for one gang at a time, once in each maxWait.
+// A head whose start is far off does not stand in the way of the next.
 bool Backfill::is_due_precedence(const Gang& gang, Time now) const {
   if (now < overdue_at(gang, state_.settings())) return false;
   const auto last = precedence_given_at_.find(gang.queue_name);
@@ -109,7 +116,8 @@ bool Backfill::is_due_precedence(const Gang& gang, Time now) const {
     return false;
   }
   return std::ranges::none_of(reservations_.all(kHead), [&](const Reservation& head) {
-    return head.has_precedence && head.owner->queue == gang.queue;
+    return head.has_precedence && head.owner->queue == gang.queue &&
+           head.status != Reservation::Status::far_off;
   });
 }
 
@@ -163,7 +171,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
     // A better place matters less to a head that is not the first.
     gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
-    if (!found && !is_valid) {
+    if (!found && (!is_valid || !awaits_a_pod(*current, state_.accounting()))) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});
       return false;
     }

@@ -227,8 +227,9 @@ EvictionCandidates list_for_eviction(const State& state, const Reservations& res
 }
 
 Time protected_until(const Pod& pod, const QueueTree& tree) {
-  if (pod.spec.terms.scavenger) return pod.refused_until;
   const Duration min_runtime = tree[pod.entry.charge.scope.queue].spec.min_runtime.value_or(0s);
+  // An earlier leader's clock may have put the Binding in the future.
+  if (pod.spec.terms.scavenger || min_runtime == 0s) return pod.refused_until;
   return std::max(pod.spec.terms.bound_at + min_runtime, pod.refused_until);
 }
 

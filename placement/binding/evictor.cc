@@ -103,7 +103,11 @@ void Evictor::cancel_rest(std::span<Pod* const> victims, const std::string& lead
   if (victims.empty()) return;
   const Pod& first = *victims.front();
   const bool has_begun = has_evicted || first.writer.is_eviction_sent();
-  const bool is_broken = has_begun && first.gang != nullptr && is_below_minimum(*first.gang);
+  const auto is_left = [&](const Pod* pod) {
+    return pod->gang == first.gang && is_still_to_evict(pod);
+  };
+  const bool is_broken = has_begun && first.gang != nullptr && is_below_minimum(*first.gang) &&
+                         std::ranges::any_of(victims, is_left);
   if (is_broken) partly_evicted_[first.gang] = lead;
   cancel_except(victims, is_broken ? first.gang : nullptr, now);
 }

@@ -15,7 +15,8 @@ struct Slots {
 
 bool accepts(const Pod& pod, const Node& node) { return pod.pool.empty() || pod.pool == node.pool; }
 
-// As in Kubernetes, a cordoned node's rack counts, and a terminating pod does not.
+// As in Kubernetes, a cordoned node's rack counts, and a terminating pod does not. A pod for which
+// capacity is withheld counts only where it is in the way.
 bool keeps_spread(const Snapshot& snapshot, const Pod& pod, const std::string& rack) {
   if (pod.spread_group.empty()) return true;
   std::map<std::string, int> by_rack;
@@ -26,6 +27,10 @@ bool keeps_spread(const Snapshot& snapshot, const Pod& pod, const std::string& r
           return other.node == name && other.spread_group == pod.spread_group && !other.terminating;
         }));
   }
+  const auto expected = std::ranges::count_if(snapshot.withheld, [&](const auto& each) {
+    return each.spread_group == pod.spread_group && snapshot.nodes.at(each.node).rack == rack;
+  });
+  by_rack.at(rack) += static_cast<int>(expected);
   return by_rack.at(rack) == std::ranges::min(std::views::values(by_rack));
 }
 
@@ -54,6 +59,7 @@ int count_slots(const Snapshot& snapshot, const Pod& pod, const std::string& nam
   }
   for (const Snapshot::Withheld& each : snapshot.withheld) {
     if (each.node != name) continue;
+    if (!pod.apart_group.empty() && each.apart_group == pod.apart_group) return 0;
     for (const int card : each.cards) {
       allocatable -= load_of(card) < kCard && each.amount >= kCard ? 1 : 0;
       load_of(card) += std::min(each.amount, kCard);

@@ -20,6 +20,8 @@ struct Snapshot {
     std::vector<int> cards;  // Empty if only quota is kept.
     int amount = 0;
     std::string queue;  // Empty if only capacity is kept.
+    std::string apart_group;
+    std::string spread_group;
   };
 
   const Queues* queues = nullptr;

@@ -24,10 +24,6 @@ void ReservationCheck::see(const PodSpec& pod) {
   job.runtime = pod.terms.runtime;
   job.has_begun |=
       (!pod.node.empty() || !pod.nominated_node.empty()) && !pod.membership.gang.empty();
-  if (pod.parked == Parked::in_tree &&
-      pod.membership.labels.contains(ModelFilters::kMissingVolume)) {
-    refused_at_.try_emplace(pod.ref.uid, world_.now());
-  }
 }
 
 void ReservationCheck::see_preemptor(const std::string& uid) {
@@ -44,20 +40,12 @@ void ReservationCheck::see_restart() {
 void ReservationCheck::examine(const RoundView& round) {
   const std::vector<HoldView> held_before = std::exchange(holds_, {});
   for (const HoldView& hold : round.holds) {
-    examine_refused(hold);
     const bool is_known = std::ranges::any_of(held_before, [&](const HoldView& each) {
       return each.uid == hold.uid && each.place == hold.place;
     });
     if (is_known || examine_hold(hold, round)) holds_.push_back(hold);
   }
   reservations_ = round.reservations;
-}
-
-void ReservationCheck::examine_refused(const HoldView& hold) {
-  const auto refusal = refused_at_.find(hold.uid);
-  if (refusal == refused_at_.end() || refusal->second >= world_.shown_until()) return;
-  report_(hold.uid + " holds GPUs, though kube-scheduler refuses it on every node");
-  refused_at_.erase(refusal);
 }
 
 bool ReservationCheck::examine_hold(const HoldView& hold, const RoundView& round) {

@@ -1,6 +1,5 @@
 // Examines each hold as it is made. Work behind a reservation's owner is given none of its GPUs,
-// unless it does not delay the owner, and a pod that kube-scheduler refuses holds nothing. Who is
-// behind follows from the API server's pods.
+// unless it does not delay the owner. Who is behind follows from the API server's pods.
 #pragma once
 
 #include <map>
@@ -46,7 +45,6 @@ class ReservationCheck {
     std::optional<Duration> runtime;
   };
 
-  void examine_refused(const HoldView& hold);
   // Returns false if that has to wait for the next round.
   bool examine_hold(const HoldView& hold, const RoundView& round);
   void examine_hold(const HoldView& hold, const ReservationView& reservation);
@@ -55,9 +53,8 @@ class ReservationCheck {
 
   World& world_;
   const Report& report_;
-  std::map<std::string, JobFacts> jobs_;    // By job.
-  std::map<std::string, Time> refused_at_;  // By UID, for the pods with a missing volume.
-  std::vector<HoldView> holds_;             // These two are as of the last round.
+  std::map<std::string, JobFacts> jobs_;  // By job.
+  std::vector<HoldView> holds_;           // These two are as of the last round.
   std::vector<ReservationView> reservations_;
   Counts counts_;
 };

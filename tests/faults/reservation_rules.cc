@@ -44,8 +44,13 @@ audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) c
     }
     const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
     for (const auto& [node, gpus] : reservation.places) {
-      open.withheld.push_back({node, keeps_capacity ? show(gpus) : std::vector<int>(),
-                               owner.like.asks, reservation.keeps_quota ? owner.like.queue : ""});
+      audit::Snapshot::Withheld& kept = open.withheld.emplace_back(
+          audit::Snapshot::Withheld{.node = node, .amount = owner.like.asks});
+      if (reservation.keeps_quota) kept.queue = owner.like.queue;
+      if (!keeps_capacity) continue;
+      kept.cards = show(gpus);
+      kept.apart_group = owner.like.apart_group;
+      kept.spread_group = owner.like.spread_group;
     }
   }
   return open;

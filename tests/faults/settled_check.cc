@@ -60,7 +60,7 @@ void SettledCheck::examine_reservation(const ReservationView& reservation) {
       !std::ranges::all_of(reservation.places, is_for_one_pod)) {
     return find("which does not need it");
   }
-  if (owner.is_refused || owner.like.is_scavenger) return find("which may reserve nothing");
+  if (owner.like.is_scavenger) return find("which is a scavenger");
 
   audit::Snapshot at_best =
       snapshot_.without([&](const audit::Pod& pod) { return may_end_for(pod, owner); });

@@ -28,6 +28,7 @@ std::vector<std::string> Storm::play() {
   try {
     rage();
     calm_down();
+    if (is_sound() && scenario_.has(Scenario::refused_pods)) submit_refused_pod();
     if (is_sound() && scenario_.is_impatient && one_in(random_, 3)) run_stream();
     if (is_sound()) drain();
   } catch (const EndlessRounds&) {
@@ -283,6 +284,23 @@ void Storm::settle() {
     return;
   }
   find("the cluster does not come to rest");
+}
+
+// Where GPUs have long been free, kube-scheduler's refusal cannot be for lack of them.
+void Storm::submit_refused_pod() {
+  const Job job{.like = {.queue = RandomQueues::kGuest}, .is_refused = true};
+  if (!take_snapshot(*this, scenario_.queues).fits({job.like})) return;
+  const std::string name = workload_.submit(job);
+  workload_.reconcile([] { return true; });
+  pass(1s);
+  const RoundView round = view_round(scheduler(), its_time());
+  const auto is_its = [&](const HoldView& hold) { return job_of(hold.uid) == name; };
+  if (std::ranges::any_of(round.holds, is_its) ||
+      std::ranges::count(round.reservations, name, &ReservationView::job) > 0) {
+    find(name + " holds GPUs, though kube-scheduler refuses it on every node");
+  }
+  ++tally_.examined["refused beside free capacity"];
+  workload_.end(name, /*is_deleted=*/true);
 }
 
 void Storm::run_stream() {

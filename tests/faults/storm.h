@@ -71,6 +71,7 @@ class Storm : World {
   Duration draw_time_to_stop();
   void calm_down();
   void settle();
+  void submit_refused_pod();
   void run_stream();
   void drain();
   void end_hopeless_jobs();
