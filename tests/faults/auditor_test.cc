@@ -9,12 +9,17 @@
 namespace audit {
 namespace {
 
+const Queues kQueues = {{"q", {.limit = {{kAllModels, 300}}}},
+                        {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
+                        {"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
+
 struct Seen : Pod {
   Seen(const std::string& name, int percent) : Pod{name, name.substr(0, 1), 1, "q", 0, percent} {}
 
   Seen& on(std::vector<int> some) { return node = "n", cards = std::move(some), *this; }
   Seen& of(int size) { return minimum = size, *this; }
   Seen& in(const std::string& its_queue) { return queue = its_queue, *this; }
+  Seen& scavenging() { return is_scavenger = true, *this; }
   Seen& until(Seconds end) { return deadline = end, *this; }
   Seen& preempting(std::set<std::string> victims, int its_priority = 1) {
     return priority = its_priority, record = {{{"n", asks}}, std::move(victims)}, *this;
@@ -44,6 +49,11 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
       {"past its queue's guarantee", {a, Seen("c", 300).in("r").preempting({"a"})}},
       {"past its queue's guarantee",
        {a, Seen("b", 200).in("r").on({1, 2}), Seen("c", 100).in("r").preempting({"a"})}},
+      {"past its queue's guarantee", {a, Seen("c", 100).in("s").preempting({"a"})}},
+      {"c takes its queue past its limit", {Seen("c", 200).in("s").on({2, 3})}},
+      {"which is a scavenger", {a, Seen("c", 100).scavenging().preempting({"a"})}},
+      {"though it may not be evicted",
+       {Seen("f", 100).in("").on({}), Seen("c", 100).preempting({"f"})}},
       {"whose priority is no higher", {a, Seen("c", 100).preempting({"a"}, 0)}},
       {"is a needless victim of c", {a, b, Seen("c", 100).preempting({"a", "b"})}},
       {"pods were evicted for c, and it did not start",
@@ -53,8 +63,8 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
        {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).preempting({"g0", "g1"})},
        {"g0"}}};
   for (const auto& [finding, history, evicted] : cases) {
-    Auditor auditor({{"q", {0, 300}}, {"r", {200, 300}}});
-    auditor.see_node("n", 4);
+    Auditor auditor(kQueues);
+    auditor.see_node("n", {4, "H100"});
     for (Seconds now{}; const Pod& pod : history) {
       auditor.set_time(++now);
       auditor.see(pod);
@@ -80,9 +90,9 @@ TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
       {"n", 90, 0, true}, {"other", 90, 0, false}, {"n", 10, 0, false}, {"n", 10, 50, true}};
   for (const auto& [lost_node, lost_at, outage_ends_at, is_excused] : cases) {
     SCOPED_TRACE(lost_node + " is lost at " + std::to_string(lost_at));
-    Auditor auditor({{"q", {0, 300}}});
-    auditor.see_node("n", 4);
-    auditor.see_node("other", 4);
+    Auditor auditor(kQueues);
+    auditor.see_node("n", {4, "H100"});
+    auditor.see_node("other", {4, "H100"});
     auditor.see(Seen("a", 100).on({0}));
     auditor.see(Seen("c", 100).preempting({"a"}));
     auditor.see_eviction("a");

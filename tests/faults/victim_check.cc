@@ -1,0 +1,41 @@
+#include "tests/faults/victim_check.h"
+
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include "tests/audit/victims.h"
+#include "tests/faults/reservation_rules.h"
+
+namespace weft {
+
+void VictimCheck::examine(const RoundView& round) {
+  if (before_ && round.is_quiet && round.preemptions.size() == 1 &&
+      world_.behind_since() == kNever) {
+    examine(round.preemptions.front(), round);
+  }
+  before_ = round.is_quiet && round.preemptions.empty() ? std::optional(round) : std::nullopt;
+}
+
+void VictimCheck::examine(const PreemptionView& preemption, const RoundView& round) {
+  const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues);
+  const Job& job = workload_.jobs().at(preemption.job);
+  const audit::Ask ask{job.like, preemption.members};
+  ++counts_.preemptions;
+  if (!audit::are_legal_and_enough(snapshot, ask, preemption.victims)) {
+    report_(fmt::format("{} may not evict {}, or would still not fit", preemption.job,
+                        preemption.victims));
+    return;
+  }
+  // A reservation may have been planned again in this round, before the preemption or after it.
+  std::vector<ReservationView> reservations = round.reservations;
+  for (const ReservationView& each : before_->reservations) {
+    if (std::ranges::count(reservations, each) == 0) reservations.push_back(each);
+  }
+  counts_.beside_reservation += reservations.empty() ? 0 : 1;
+  const ReservationRules rules(world_, workload_, snapshot, reservations);
+  if (const auto needless = audit::find_needless(rules.open_to(job), ask, preemption.victims)) {
+    report_(fmt::format("{} is a needless victim of {}", *needless, preemption.job));
+  }
+}
+
+}  // namespace weft
