@@ -3,14 +3,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/clock.h"
 #include "base/text.h"
-#include "placement/binding/pod_reconciler.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
+#include "topology/levels.h"
 
 namespace weft {
 namespace {
+
+// The shortest hold that can run out lasts 12 s.
+constexpr Duration kWellWithinAHold = 6s;
 
 class Affinity : public RealCluster {
  protected:
@@ -91,7 +97,7 @@ class Affinity : public RealCluster {
     const Time created = steady_now();
     create(Manifest::pod("sound", 8));
     EXPECT_EQ(nodes_of("sound", 1), "a1");
-    EXPECT_LT(steady_now() - created, kShortHold / 2);
+    EXPECT_LT(steady_now() - created, kWellWithinAHold);
   }
 
   static double evictions() {
@@ -154,7 +160,7 @@ TEST_F(Affinity, AGangThatFillsBothZonesStartsAtItsFirstTry) {
   add_pods("web", 16, spread_by_zone(web(2)).in_gang("web", 16));
   const Time created = steady_now();
   nodes_of("web", 16);
-  EXPECT_LT(steady_now() - created, kShortHold / 2);
+  EXPECT_LT(steady_now() - created, kWellWithinAHold);
 }
 
 TEST_F(Affinity, ANamespacesNewLabelMeetsAWaitingPodsRule) {
