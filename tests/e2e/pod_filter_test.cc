@@ -86,14 +86,14 @@ class RandomObjects {
   Manifest running_pod(int index) {
     JsonValue spec = {{"schedulerName", "other"},
                       {"nodeName", fmt::format("n{}", pick(random_, 0, kModelNodes - 1))}};
-    if (one_in(5)) spec["affinity"]["podAntiAffinity"] = required_terms();
+    if (one_in(5)) spec["affinity"]["podAntiAffinity"] = required_terms(Owner::running);
     return pod(fmt::format("running-{}", index), spec).annotate(sim::kStopSeconds, "1000");
   }
 
   Manifest probe(int index) {
     JsonValue spec = JsonValue::object();
-    if (one_in(3)) spec["affinity"]["podAffinity"] = required_terms();
-    if (one_in(4)) spec["affinity"]["podAntiAffinity"] = required_terms();
+    if (one_in(3)) spec["affinity"]["podAffinity"] = required_terms(Owner::probe);
+    if (one_in(4)) spec["affinity"]["podAntiAffinity"] = required_terms(Owner::probe);
     for (const std::string& key : topology_keys()) {
       if (one_in(3)) spec["topologySpreadConstraints"].push_back(spread_constraint(key));
     }
@@ -103,6 +103,8 @@ class RandomObjects {
   }
 
  private:
+  enum class Owner : std::uint8_t { running, probe };
+
   static std::vector<std::string> topology_keys() {
     return {"zone", "rack", std::string(kHostnameLabel)};
   }
@@ -126,7 +128,18 @@ class RandomObjects {
     return {{"matchExpressions", JsonValue::array({requirement})}};
   }
 
-  JsonValue required_terms() {
+  // For the pod that it is scheduling, kube-scheduler 1.34 lets a negative namespace selector match
+  // every namespace. weft keeps the documented meaning, so the probes have no such selector.
+  JsonValue namespace_selector(Owner owner) {
+    for (;;) {
+      JsonValue candidate = selector("team", {"red", "blue"});
+      const std::string text = to_text(candidate);
+      const bool is_negative = text.find("Not") != std::string::npos;
+      if (owner == Owner::running || !is_negative) return candidate;
+    }
+  }
+
+  JsonValue required_terms(Owner owner) {
     JsonValue terms = JsonValue::array();
     do {
       JsonValue term = {{"topologyKey", one_of(topology_keys())}};
@@ -135,7 +148,7 @@ class RandomObjects {
         if (one_in(3)) term[one_of({"matchLabelKeys", "mismatchLabelKeys"})].push_back("rev");
       }
       if (one_in(4)) term["namespaces"].push_back(kModelNamespaces.at(one_in(2) ? 1 : 0));
-      if (one_in(4)) term["namespaceSelector"] = selector("team", {"red", "blue"});
+      if (one_in(4)) term["namespaceSelector"] = namespace_selector(owner);
       terms.push_back(std::move(term));
     } while (one_in(4));
     return {{"requiredDuringSchedulingIgnoredDuringExecution", terms}};
