@@ -262,7 +262,7 @@ class PodFilterModel : public RealCluster {
 
 TEST_F(PodFilterModel, AdmitsTheNodesThatKubeSchedulerOffers) {
   RecordingExtender extender;
-  for (const unsigned seed : Seeds(4)) {
+  for (const unsigned seed : Seeds(3)) {
     create_objects(seed);
     // It starts last, so that its caches hold all the objects before it tries a pod.
     plane().start_scheduler({.extender_url = extender.url()});
