@@ -48,7 +48,7 @@ void Scheduler::run_round(Time now) {
   Cycle cycle{.now = now};
   while (Gang* gang = round.next()) {
     attempt(*gang, round, cycle);
-    if (std::exchange(cycle.has_filled_a_pool, false)) {
+    if (std::exchange(cycle.has_reached_head_limit, false)) {
       reservations_.stop_withholding();
       round.skip_if([&](const Gang& each) { return can_only_wait(each, cycle); });
     }

@@ -47,6 +47,13 @@ std::string put_in_words(const Forecast& forecast, Time now) {
   const auto endless = std::ranges::count(forecast.blockers, kNever,
                                           [&](const Pod* pod) { return pod->ends_by(now); });
   if (endless > 0) {
+    const auto overdue = std::ranges::count_if(forecast.blockers, [&](const Pod* pod) {
+      return pod->ends_by(now) == kNever && (pod->spec.terminating || pod->entry.runtime);
+    });
+    if (overdue > 0) {
+      return fmt::format("Its start is not known: it waits for {} that should have ended by now.",
+                         count_of(overdue, "pod"));
+    }
     return fmt::format("Its start is not known: it waits for {} with no max-runtime.",
                        count_of(endless, "pod"));
   }

@@ -173,17 +173,18 @@ bool Accounts::borrows_more_than(const QuotaScope& scope, const Amounts& work) c
 // A workload with GPUs is judged only by its GPUs, since otherwise a generous CPU guarantee would
 // protect any number of borrowed GPUs. A workload without GPUs counts as borrowed if its CPU or its
 // memory is.
-Borrowed Accounts::how_borrowed_by(QueueId queue, const Amounts& victim) const {
+Borrowed Accounts::how_borrowed_by(QueueId queue, const Amounts& used,
+                                   const Amounts& victim) const {
   const Bounds& guaranteed = (*tree_)[queue].guarantee;
   std::optional<Borrowed> found;
   if (victim[kGpu] == 0) {
     for (const Dimension each : {kCpu, kMemory}) {
       if (!guaranteed[each] || victim[each] == 0) continue;
-      found = std::max(found, {judge(use(queue)[each] - *guaranteed[each], victim[each])});
+      found = std::max(found, {judge(used[each] - *guaranteed[each], victim[each])});
     }
     return found.value_or(Borrowed::wholly);
   }
-  const GuaranteeUse guarantee = guarantee_use(queue);
+  const GuaranteeUse guarantee((*tree_)[queue], used);
   const auto add = [&](Dimensions models, std::int64_t parts) {
     if (parts == 0) return;
     const Borrowed its = judge(-guarantee.allotment_for(models).left(), parts);
@@ -196,11 +197,14 @@ Borrowed Accounts::how_borrowed_by(QueueId queue, const Amounts& victim) const {
   return found.value_or(Borrowed::none);
 }
 
-Borrowed Accounts::how_borrowed(const Charge& victim, QueueId preemptor) const {
+Borrowed Accounts::how_borrowed(const Charge& victim, QueueId preemptor,
+                                const Amounts& disregarded) const {
   Borrowed least = Borrowed::wholly;
   for (const QueueId id : (*tree_)[victim.scope.queue].path) {
-    if (!tree_->contains(id, preemptor))
-      least = std::min(least, how_borrowed_by(id, victim.amounts));
+    if (tree_->contains(id, preemptor)) continue;
+    least = std::min(least, disregarded.size() == 0
+                                ? how_borrowed_by(id, use(id), victim.amounts)
+                                : how_borrowed_by(id, use(id).beyond(disregarded), victim.amounts));
   }
   return least;
 }

@@ -77,8 +77,8 @@ class Accounts {
   // Whether the queue exceeds a guarantee that would limit `work` by more than `work` itself.
   bool borrows_more_than(const QuotaScope& scope, const Amounts& work) const;
   // How much of `victim` is borrowed as seen from `preemptor`, which is by every queue that
-  // contains the victim and not the preemptor.
-  Borrowed how_borrowed(const Charge& victim, QueueId preemptor) const;
+  // contains the victim and not the preemptor. `disregarded` is taken off the use of each.
+  Borrowed how_borrowed(const Charge& victim, QueueId preemptor, const Amounts& disregarded = {}) const;
   // The queue's standing for its `next` gang, if it had first been given `given` more GPU parts.
   Standing standing(QueueId queue, const GpuDemand& next, std::int64_t given = 0) const;
   // The same for scavenger work, which is behind all other work.
@@ -99,7 +99,7 @@ class Accounts {
   void adjust(const Charge& charge, std::int64_t sign);
   void bound_by_guarantee(Headroom& headroom, const QuotaScope& scope, const Amounts& use) const;
   Headroom headroom_in_guarantee(const QuotaScope& scope) const;
-  Borrowed how_borrowed_by(QueueId queue, const Amounts& victim) const;
+  Borrowed how_borrowed_by(QueueId queue, const Amounts& used, const Amounts& victim) const;
   GuaranteeUse scaled_guarantee_use(QueueId queue) const;
   double decay(Duration elapsed) const;
 

@@ -47,14 +47,20 @@ Allotment GuaranteeUse::allotment_for(Dimensions models) const {
 
 Allotment GuaranteeUse::sum_for(std::span<const Dimensions> kinds) const {
   Allotment sum;
+  std::int64_t left_for_others = 0;
   Dimensions counted = 0;
   for (const Dimensions models : kinds) {
     const Allotment each = allotment_for(models);
     if (has(counted, each.dimension)) continue;
-    sum = {counted == 0 ? each.dimension : kGpu, sum.guaranteed + each.guaranteed,
+    const bool is_named = each.dimension != kGpu;
+    sum = {counted == 0 ? each.dimension : kGpu,
+           sum.guaranteed + (is_named ? each.guaranteed : each.covered()),
            sum.used + each.covered()};
+    if (!is_named) left_for_others = each.guaranteed - each.covered();
     counted |= Dimensions{1} << each.dimension;
   }
+  // What is left for the other models includes what the named ones have yet to use.
+  sum.guaranteed = std::max(sum.guaranteed, sum.used + left_for_others);
   return sum;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 #include <unordered_map>
 
 #include "placement/in_memory_api.h"
@@ -49,7 +50,10 @@ class Replay {
       settle();
       // Evicted pods are recreated only now that their whole gang is gone, so that it restarts
       // whole.
-      while (!evicted_.empty()) {
+      for (std::size_t passes = 0; !evicted_.empty(); ++passes) {
+        if (passes > 1000 + pods_.size()) {
+          throw std::logic_error("the scheduler keeps evicting pods without time passing");
+        }
         for (const auto& [job, member] : std::exchange(evicted_, {})) create(job, member);
         settle();
       }

@@ -14,11 +14,11 @@ struct Cycle {
   Time now;
   struct Head {
     const Gang* owner = nullptr;
-    bool leaves_no_place = false;  // A gang that waits for the same nodes found no reservation.
+    bool blocks_later_heads = false;  // A gang that waits for the same nodes found no reservation.
   };
   std::vector<Head> heads;  // The queue heads that have had their attempts.
   // The last attempt took the last place for a head on some nodes, so more gangs can only wait.
-  bool has_filled_a_pool = false;
+  bool has_reached_head_limit = false;
 
   bool has_passed(const Gang& head) const {
     return std::ranges::count(heads, &head, &Head::owner) > 0;

@@ -48,6 +48,20 @@ std::vector<Reservation> keep_unused(std::span<const Reservation> reserved, int 
   return kept;
 }
 
+// Returns the scope that keeps the gang on the models that its queue is guaranteed, if it could
+// also get others, where it would be reclaimed. A pod's own preference for nodes comes first.
+std::optional<QuotaScope> prefer_guaranteed_models(const Gang& gang, const Pod& member,
+                                                   const Accounts& accounts) {
+  if (gang.gpu_kinds.size() < 2 || gang.is_scavenger ||
+      !member.spec.request.rules.preferred.empty()) {
+    return std::nullopt;
+  }
+  const QueueId guarantor = accounts.find_guarantor(gang.queue, gang.next_demand());
+  if (guarantor == kNoQueue || accounts.guarantee_use(guarantor).named_models() == 0)
+    return std::nullopt;
+  return QuotaScope{gang.queue, gang.non_preemptible, guarantor};
+}
+
 // Whether pods have yet to leave before the preemptor's capacity is free.
 bool awaits_departures(const Reservation& preemption, const Accounting& accounting, Time now) {
   return std::ranges::any_of(accounting.departing() | std::views::values, [&](const Pod* pod) {
@@ -183,9 +197,14 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
   if (!chooses_domain) members.resize(std::min(members.size(), turn));
   Statement statement = reservations_.view_for(gang);
   std::vector<int> later_stages;
+  const std::optional<QuotaScope> within_guarantee =
+      prefer_guaranteed_models(gang, *members.front(), admission_.accounts());
   const auto place_first = [&](std::size_t count) {
     GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
     ask.other_replicas = state_.nodes_of_other_replicas(*members.front());
+    if (within_guarantee) {
+      if (auto placement = admission_.place(ask, *within_guarantee)) return placement;
+    }
     return admission_.place(std::move(ask), gang.scope());
   };
   const auto fits = [&](std::size_t count) {

@@ -66,13 +66,13 @@ ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
   }
   cycle.heads.push_back({&attempt.gang});
   const Contender alike = describe(attempt.gang, demand_of(attempt.unmet->ask));
-  cycle.has_filled_a_pool = !alike.is_over_limit && !has_place(alike, cycle);
+  cycle.has_reached_head_limit = !alike.is_over_limit && !is_below_head_limit(alike, cycle);
   return ActionResult::done;
 }
 
 bool Backfill::may_reserve(const Gang& gang, const Amounts& demand, const Cycle& cycle) const {
   return !gang.is_scavenger &&
-         (reservations_.is_queue_head(gang) || has_place(describe(gang, demand), cycle) ||
+         (reservations_.is_queue_head(gang) || is_below_head_limit(describe(gang, demand), cycle) ||
           is_due_precedence(gang, cycle.now));
 }
 
@@ -90,18 +90,18 @@ bool Backfill::competes(const Contender& contender, const Reservation& head) con
 }
 
 // While a head has lapsed, the next gang would only idle the same GPUs in its place.
-bool Backfill::has_place(const Contender& contender, const Cycle& cycle) const {
+bool Backfill::is_below_head_limit(const Contender& contender, const Cycle& cycle) const {
   const bool is_overdue = cycle.now >= overdue_at(contender.gang, state_.settings());
   int alike = 0;
   int competing = 0;
-  for (const auto& [owner, leaves_no_place] : cycle.heads) {
+  for (const auto& [owner, blocks_later_heads] : cycle.heads) {
     const Reservation& head = *reservations_.find(*owner, kHead);
     alike += head.is_for_quota == contender.is_over_limit ? 1 : 0;
     const bool has_lapsed = head.status == Reservation::Status::lapsed;
     const bool is_ignored =
         head.status == Reservation::Status::far_off || (has_lapsed && is_overdue);
     if (is_ignored || !competes(contender, head)) continue;
-    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || leaves_no_place;
+    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || blocks_later_heads;
     competing += is_closed ? kMaxCompetingHeads : 1;
   }
   return alike < kMaxHeads && competing < kMaxCompetingHeads;
@@ -138,14 +138,14 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
     return true;
   }
   const Contender contender = describe(gang, demand);
-  if (!has_place(contender, cycle)) return false;
+  if (!is_below_head_limit(contender, cycle)) return false;
   if (plan(gang, unmet, false, cycle)) return true;
   // The gangs behind this one do not each repeat the search beside the same heads.
-  for (auto& [owner, leaves_no_place] : cycle.heads) {
+  for (auto& [owner, blocks_later_heads] : cycle.heads) {
     const Reservation& head = *reservations_.find(*owner, kHead);
-    if (leaves_no_place || contender.is_over_limit || !head.keeps_gpus_idle()) continue;
-    leaves_no_place = competes(contender, head);
-    cycle.has_filled_a_pool = cycle.has_filled_a_pool || leaves_no_place;
+    if (blocks_later_heads || contender.is_over_limit || !head.keeps_gpus_idle()) continue;
+    blocks_later_heads = competes(contender, head);
+    cycle.has_reached_head_limit = cycle.has_reached_head_limit || blocks_later_heads;
   }
   return false;
 }

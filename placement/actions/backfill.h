@@ -41,7 +41,7 @@ class Backfill final : public GangAction {
 
   Contender describe(const Gang& gang, const Amounts& demand) const;
   bool competes(const Contender& contender, const Reservation& head) const;
-  bool has_place(const Contender& contender, const Cycle& cycle) const;
+  bool is_below_head_limit(const Contender& contender, const Cycle& cycle) const;
   bool is_due_precedence(const Gang& gang, Time now) const;
   bool reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);

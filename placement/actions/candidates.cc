@@ -136,12 +136,26 @@ class VictimLister {
            });
   }
 
+  // A queue that reclaims by evicting its own pods gets no lasting right, since those may restart
+  // as borrowers. So it spares work whose queue could reclaim in that same way, or two queues would
+  // evict each other for ever.
+  bool could_reclaim_in_return(const Pod& pod) const {
+    const Charge& charge = pod.entry.charge;
+    if (!scope_.may_shrink || charge.limits_only || charge.scope.queue == scope_.queue)
+      return false;
+    const Accounting& accounting = state_.accounting();
+    const std::optional<Charge> lower = accounting.sum_lower(charge.scope.queue, pod.spec.priority);
+    return lower && accounting.accounts().how_borrowed(charge, scope_.queue, lower->amounts) ==
+                        Borrowed::none;
+  }
+
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
         !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
         rules_.spared_nodes.contains(pod.allocation->node) ||
-        (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod)) {
+        (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod) ||
+        could_reclaim_in_return(pod)) {
       return false;
     }
     // A pod that is being replaced has only its capacity to lose.

@@ -98,7 +98,8 @@ class AwaitedLister {
  private:
   // Whether the pod is scavenger work that the gang will evict once the other pods have left.
   bool gives_way(const Pod& pod) const {
-    return pod.spec.terms.scavenger && may_evict_ && !pod.spec.terminating && pod.refusals == 0 &&
+    return pod.spec.terms.scavenger && (pod.gang == nullptr || pod.gang->is_scavenger) &&
+           may_evict_ && !pod.spec.terminating && pod.refusals == 0 &&
            state_.pdbs().covering(pod.spec).empty();
   }
 

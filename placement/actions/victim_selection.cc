@@ -21,6 +21,18 @@ bool may_exceed(const QuotaScope& scope, const Gang& gang, const Amounts& demand
   });
 }
 
+bool awaits_a_borrower(const Reservation& head, const Accounting& accounting) {
+  const auto is_awaited_borrower = [&](const Pod* pod) {
+    const Charge& charge = pod->entry.charge;
+    return head.awaited.contains(pod->arrival) && pod->spec.ours &&
+           charge.scope.queue != head.owner->queue &&
+           accounting.accounts().how_borrowed(charge, head.owner->queue) != Borrowed::none;
+  };
+  return std::ranges::any_of(head.allocations, [&](const Allocation& each) {
+    return std::ranges::any_of(accounting.pods_on_node(each.node), is_awaited_borrower);
+  });
+}
+
 // A queue that borrows much does not evict itself down to its guarantee for one small gang.
 std::optional<VictimSet> find_proportionate_victims(Admission& admission, const VictimAsk& ask) {
   std::optional<VictimSet> chosen = find_victims(admission, ask);
@@ -161,24 +173,25 @@ void VictimSelector::try_with_fewer(const Search& search, EvictionRules rules, O
 }
 
 // A gang that waits to borrow must not keep its own queue from reclaiming its guarantee, until it
-// has waited maxWait.
+// has waited maxWait. Where no other queue's borrowing is involved, the queue's own order stands.
 std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_own_queue(Search search) {
   const auto reclaims = [](const QuotaScope& each) {
     return each.within != kNoQueue && !each.may_shrink;
   };
   search.scopes = {search.scopes.begin(), std::ranges::find_if_not(search.scopes, reclaims)};
+  bool involves_a_borrower = false;
   for (const Reservation* head : reservations_.list_heads(search.respected)) {
-    if (!head->is_firm && !head->is_guaranteed)
-      search.respected.erase(head->owner->sort_key.arrival);
+    if (head->is_firm || head->is_guaranteed) continue;
+    search.respected.erase(head->owner->sort_key.arrival);
+    involves_a_borrower = involves_a_borrower || awaits_a_borrower(*head, state_.accounting());
   }
   if (search.scopes.empty() || search.respected == search.gang.respected) return std::nullopt;
   const Outcome outcome = run(search);
-  const auto is_borrower = [&](std::size_t index) {
-    return outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
-  };
-  if (!outcome.chosen || std::ranges::none_of(outcome.chosen->candidates, is_borrower)) {
-    return std::nullopt;
+  if (!outcome.chosen) return std::nullopt;
+  for (const std::size_t index : outcome.chosen->candidates) {
+    involves_a_borrower |= outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
   }
+  if (!involves_a_borrower) return std::nullopt;
   return make_selection(outcome.listed, *outcome.chosen, search.respected);
 }
 

@@ -131,7 +131,7 @@ void Binder::admit_from_gate(Gang& gang, Time now) {
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
     pod.granted = {
         queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible, pod.runtime_in(queue),
-        now,        pod.spec.terms.scavenger};
+        now,        gang.is_scavenger};
     pod.writer.bind(make_decision(pod, now));
     reconciler_.set_phase(pod, Phase::binding);
     reconciler_.reconcile(pod, now);

@@ -10,7 +10,8 @@ double in_units(Dimension dimension, std::int64_t amount) {
   return dimension == kMemory ? static_cast<double>(amount) : to_gpus(amount);
 }
 
-std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, QueueId queue) {
+std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, QueueId queue,
+                                                 const Amounts& used) {
   std::vector<QueueStats::Resource> resources;
 
   Bounds guarantee = accounts.tree()[queue].guarantee;
@@ -24,8 +25,7 @@ std::vector<QueueStats::Resource> list_resources(const Accounts& accounts, Queue
     constexpr std::array kNames = {"gpu", "cpu", "memory"};
     resources.push_back(
         {each < kFirstModel ? kNames.at(each) : "gpu/" + accounts.tree().model(each),
-         in_units(each, accounts.use(queue)[each] + accounts.use_of_limit_only(queue)[each]),
-         stated(guarantee[each]), stated(limit)});
+         in_units(each, used[each]), stated(guarantee[each]), stated(limit)});
   }
   return resources;
 }
@@ -43,7 +43,7 @@ void count_pod(const Pod& pod, const State& state, QueueStats& queue) {
   queue.oldest_wait = std::max(queue.oldest_wait, state.accounting().now() - pod.spec.created);
 }
 
-std::vector<QueueStats> count_queues(const State& state) {
+std::vector<QueueStats> count_queues(const State& state, const Reservations& reservations) {
   const Accounts& accounts = state.accounting().accounts();
   const QueueTree& tree = accounts.tree();
   std::vector<QueueStats> by_id(tree.queues().size());
@@ -51,6 +51,14 @@ std::vector<QueueStats> count_queues(const State& state) {
     const QueueId queue = pod.waits() ? pod.gang->queue : pod.entry.charge.scope.queue;
     if (queue == kNoQueue) continue;
     for (const QueueId id : tree[queue].path) count_pod(pod, state, by_id[id]);
+  }
+
+  // A preemptor is charged while its victims still are, but it uses nothing yet.
+  std::vector<Amounts> not_in_use(by_id.size());
+  for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
+    if (each.charge.scope.queue == kNoQueue) continue;
+    for (const QueueId id : tree[each.charge.scope.queue].path)
+      not_in_use[id] += each.charge.amounts;
   }
 
   RecentUse recent = accounts.recent_use();
@@ -67,9 +75,10 @@ std::vector<QueueStats> count_queues(const State& state) {
     queue.name = tree[id].key;
     if (path.size() > 1) queue.parent = path[path.size() - 2];
     queue.weight = tree[id].spec.weight;
-    queue.resources = list_resources(accounts, id);
-    queue.borrowed_gpus =
-        to_gpus(accounts.guarantee_use(id).borrowed() + accounts.use_of_limit_only(id)[kGpu]);
+    Amounts used = accounts.use(id).beyond(not_in_use[id]);
+    const Amounts& scavenged = accounts.use_of_limit_only(id);
+    queue.borrowed_gpus = to_gpus(GuaranteeUse(tree[id], used).borrowed() + scavenged[kGpu]);
+    queue.resources = list_resources(accounts, id, used += scavenged);
     queue.recently_borrowed_gpu_hours = recent[queue.name];
   }
   return queues;
@@ -147,7 +156,7 @@ GpuTally tally_gpus(const State& state, const RequestMix& mix, const Node& node)
 ClusterStats take_stats(const State& state, const Reservations& reservations,
                         const Planner& planner) {
   ClusterStats stats{.guarantees_are_shrunk = !state.guarantee_warning().empty(),
-                     .queues = count_queues(state)};
+                     .queues = count_queues(state, reservations)};
   count_nodes(state, planner, stats);
   for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
     if (head.keeps_gpus_idle()) stats.reserved_gpus += to_gpus(head.charge.amounts[kGpu]);

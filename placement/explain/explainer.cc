@@ -123,6 +123,9 @@ Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
   if (refusal.reason == Reason::never_fits) return refusal;
   if (auto reserved = explain_reserved(question, ask)) return *std::move(reserved);
   if (auto breach = admission_.explain(ask, gang.scope())) return *std::move(breach);
+  if (auto breach = admission_.explain_models(ask, gang.scope(), gang.gpu_kinds)) {
+    return *std::move(breach);
+  }
   if (refusal.reason != Reason::no_room) return refusal;
   if (const auto gpus = count_gpus_set_aside(gang, *ask.members.front().request); gpus > 0) {
     refusal.detail += fmt::format(

@@ -24,9 +24,9 @@ std::string describe_owner(const Reservation& reservation, std::string_view what
   const bool is_far_off = reservation.status == Reservation::Status::far_off;
   if (reservation.from == kNever && !is_far_off) return fmt::format("{}.", place);
   return fmt::format(
-      "{} and {} {}. A pod whose weft.scheduler/max-runtime and grace period end by then may use "
+      "{}, and {} {}. A pod whose weft.scheduler/max-runtime and grace period end by then may use "
       "that {}.",
-      place, is_far_off ? "cannot start before" : "expected to start by",
+      place, is_far_off ? "cannot start before" : "is expected to start by",
       format_seconds(is_far_off ? reservation.not_before : reservation.from), what);
 }
 
@@ -108,8 +108,10 @@ std::string describe_used_guarantee(const Gang& gang, const State& state) {
         " It cannot reclaim, since queue {} is guaranteed none of the GPU models that it may use.",
         gang.queue_name);
   }
-  return fmt::format(" It cannot reclaim, since queue {} has {} left of its guarantee of {}.",
-                     gang.queue_name, describe(allotment.left()), describe(allotment.guaranteed));
+  return fmt::format(
+      " It cannot reclaim, since it needs {} and queue {} has {} left of its guarantee of {}.",
+      describe(demand.parts), gang.queue_name, describe(allotment.left()),
+      describe(allotment.guaranteed));
 }
 
 }  // namespace weft

@@ -71,7 +71,7 @@ Refusal Admission::describe_excess(const Amounts& amounts, const Headroom::Bound
           fmt::format("Asks for {} and is not preemptible, so it cannot borrow; queue {} is "
                       "guaranteed {}{}, and non-preemptible pods use {} of that.",
                       asked, queue, describe(bound.most),
-                      bound.except_models == 0 ? "" : " of the models that are free",
+                      bound.except_models == 0 ? "" : " of the models that it could get",
                       describe(bound.used))};
 }
 
@@ -153,6 +153,19 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
     for (const Circuit* each : grid_.circuits_of(id)) watts_left[each] -= node.watts_of(allowed);
   }
   return allowance;
+}
+
+std::optional<Refusal> Admission::explain_models(const GangAsk& gang, const QuotaScope& scope,
+                                                 std::span<const Dimensions> kinds) const {
+  const Headroom headroom = accounts_.headroom(scope);
+  const std::int64_t parts = demand_of(gang)[kGpu];
+  std::int64_t left = 0;
+  for (const Dimensions models : kinds)
+    left += std::clamp<std::int64_t>(headroom.gpus_left(models), 0, parts);
+  if (kinds.empty() || left >= parts) return std::nullopt;
+  const Amounts amounts(parts, 0, 0, kinds.front());
+  const auto bound = headroom.find_breach(amounts);
+  return bound ? std::optional(describe_excess(amounts, *bound)) : std::nullopt;
 }
 
 std::optional<Refusal> Admission::explain(const GangAsk& gang, const QuotaScope& scope) {

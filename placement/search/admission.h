@@ -40,6 +40,9 @@ class Admission {
 
   // Returns the quota or power budget that prevents the gang from starting, if any.
   std::optional<Refusal> explain(const GangAsk& gang, const QuotaScope& scope);
+  // Returns the quota of a GPU model that prevents it, on whichever of those kinds of GPU are free.
+  std::optional<Refusal> explain_models(const GangAsk& gang, const QuotaScope& scope,
+                                        std::span<const Dimensions> kinds) const;
 
   Cluster& cluster() { return cluster_; }
   Planner& planner() { return planner_; }

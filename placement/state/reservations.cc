@@ -9,7 +9,7 @@ namespace weft {
 namespace {
 
 // What decides whom a queue head's reservation keeps out, apart from its place and its time.
-auto force_of(const Reservation& head) {
+auto binding_terms_of(const Reservation& head) {
   return std::tuple(head.status, head.is_for_quota, head.has_precedence,
                     head.is_firm && head.is_guaranteed);
 }
@@ -107,11 +107,12 @@ void Reservations::set_queue_head(Reservation head) {
   const Reservation* old = find(*head.owner, Kind::queue_head);
   const bool has_moved = old == nullptr || head.allocations != old->allocations;
   head.plan = has_moved ? ++plans_ : old->plan;
-  const bool may_let_others_in =
-      old != nullptr && (has_moved || head.from > old->from || force_of(head) != force_of(*old));
-  if (may_let_others_in) state_.cluster().note_gain();
-  if (old == nullptr || may_let_others_in || head.from != old->from ||
-      head.awaited != old->awaited) {
+  // With precedence, the gang itself may fit where it did not.
+  const bool opens_capacity = old == nullptr ? head.has_precedence
+                                             : has_moved || head.from > old->from ||
+                                                   binding_terms_of(head) != binding_terms_of(*old);
+  if (opens_capacity) state_.cluster().note_gain();
+  if (old == nullptr || opens_capacity || head.from != old->from || head.awaited != old->awaited) {
     head_changed_at_ = state_.accounting().now();
     invalidate_withheld();
   }

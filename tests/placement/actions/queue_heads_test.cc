@@ -109,6 +109,15 @@ TEST_F(QueueHeads, ALimitOfOneModelIsReservedAndOtherModelsAreNot) {
   EXPECT_TRUE(mentions(why("pinned0"), "Asks for 1 H100 GPU; queue default may use 8 H100 GPUs"));
 }
 
+TEST_F(QueueHeads, ALimitOfAModelIsNamedEvenWhenNoGpuIsFree) {
+  configure(with_queues({MakeQueue("a").limited(4, "gpu/H100"), MakeQueue("b")}));
+  add(MakeNode("h", 8).model("H100"));
+  start(1, MakePod("running", 8).in_queue("b"));
+  start(1, MakePod("big", 8).in_queue("a"));
+  EXPECT_EQ(why("big0"),
+            "Asks for 8 H100 GPUs; queue a has a limit of 4 H100 GPUs, and uses 0 H100 GPUs.");
+}
+
 TEST_F(QueueHeads, AGangThatWaitsForItsLimitKeepsNoGpuFromOtherQueues) {
   configure(with_queues({MakeQueue("a").limited(8), MakeQueue("b").weighing(0)}));
   add_nodes(2, 8);
@@ -126,6 +135,30 @@ TEST_F(QueueHeads, AGuaranteeIsReclaimedPastTheQueuesOwnGangThatWaitsToBorrow) {
   start(1, MakePod("within", 4).in_queue("a"));
   run();
   EXPECT_EQ(std::tuple(count_bound("within"), count_bound("borrower")), std::tuple(1, 3));
+}
+
+TEST_F(QueueHeads, AGuaranteeGetsIdleGpusThatItsOwnQueueKeepsWhileItWaitsForABorrower) {
+  for (const std::string holder : {"a", "b"}) {
+    BusyWorld world;
+    world.configure(with_queues({MakeQueue("a").promised(9), MakeQueue("b")}));
+    world.add_nodes(2, 8);
+    world.start(1, MakePod("running", 8).in_queue(holder).for_at_most(40h));
+    world.start(2, MakePod("all", 8).in_gang("all", 2).in_queue("a"));
+    world.start(1, MakePod("within", 1).in_queue("a"));
+    world.run(2s);
+    EXPECT_EQ(world.count_bound("within"), holder == "b" ? 1 : 0);
+    EXPECT_EQ(world.evicted(), "");
+  }
+}
+
+TEST_F(QueueHeads, AGangWithOneScavengerIsNoScavengerWork) {
+  add_nodes(1, 8);
+  add(MakePod("g0", 4).in_gang("g", 2, 0).scavenger());
+  add(MakePod("g1", 4).in_gang("g", 2, 1));
+  run();
+  start(1, MakePod("head", 4));
+  EXPECT_FALSE(pod("g0").terms.scavenger);
+  EXPECT_TRUE(mentions(why("head0"), "its start is not known"));
 }
 
 TEST_F(QueueHeads, AScavengerRespectsAHeadThatCouldNotEvictIt) {

@@ -87,6 +87,14 @@ TEST_F(Reclaim, DoesNotSpendWhatAQueueBorrowedOnTheWrongNode) {
   EXPECT_EQ(count_bound("cheap"), 1);
 }
 
+TEST_F(Reclaim, IsAvoidedByPlacingAPodOnTheModelThatItIsGuaranteed) {
+  configure(with_queues({MakeQueue("a").promised(8, "gpu/H100")}));
+  add(MakeNode("a100", 8).model("A100"));
+  add(MakeNode("h100", 8).model("H100"));
+  start(2, guaranteed(8));
+  EXPECT_EQ(pod("a0").node + ' ' + pod("a1").node, "h100 a100");
+}
+
 TEST_F(Reclaim, WorkLostIsTheTimeThatAPodHasRun) {
   configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b")}));
   add_nodes(2, 8);
