@@ -58,22 +58,6 @@ class Affinity : public RealCluster {
     return pod.merge(R"({"spec":{"topologySpreadConstraints":[{"topologyKey":"zone","maxSkew":1,
         "whenUnsatisfiable":"DoNotSchedule","labelSelector":{"matchLabels":{"app":"web"}}}]}})");
   }
-  static Manifest with_claim(Manifest pod) {
-    return pod.merge(
-        R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"data"}}]}})");
-  }
-
-  void add_bound_claim(const std::string& mode = "ReadWriteMany") {
-    create_for_this_test(Manifest(fmt::format(
-        R"({{"apiVersion":"v1","kind":"PersistentVolume","metadata":{{"name":"disk"}},"spec":{{
-        "capacity":{{"storage":"1Gi"}},"accessModes":["{}"],"csi":{{"driver":"test","volumeHandle":"disk"}}}}}})",
-        mode)));
-    create_for_this_test(Manifest(fmt::format(
-        R"({{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{{"name":"data","namespace":"default",
-        "annotations":{{"pv.kubernetes.io/bind-completed":"yes"}}}},
-        "spec":{{"volumeName":"disk","accessModes":["{}"],"resources":{{"requests":{{"storage":"1Gi"}}}}}}}})",
-        mode)));
-  }
 
   void reclaim_for_four_replicas(const Manifest& replica) {
     create(Manifest::settings("quotas",

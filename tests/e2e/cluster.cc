@@ -87,6 +87,23 @@ void RealCluster::create_for_this_test(const Manifest& object) {
   leftovers_.insert(leftovers_.begin(), object.path());
 }
 
+Manifest RealCluster::with_claim(Manifest pod) {
+  return pod.merge(
+      R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"data"}}]}})");
+}
+
+void RealCluster::add_bound_claim(const std::string& mode) {
+  create_for_this_test(Manifest(fmt::format(
+      R"({{"apiVersion":"v1","kind":"PersistentVolume","metadata":{{"name":"disk"}},"spec":{{
+        "capacity":{{"storage":"1Gi"}},"accessModes":["{}"],"csi":{{"driver":"test","volumeHandle":"disk"}}}}}})",
+      mode)));
+  create_for_this_test(Manifest(fmt::format(
+      R"({{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{{"name":"data","namespace":"default",
+        "annotations":{{"pv.kubernetes.io/bind-completed":"yes"}}}},
+        "spec":{{"volumeName":"disk","accessModes":["{}"],"resources":{{"requests":{{"storage":"1Gi"}}}}}}}})",
+      mode)));
+}
+
 void RealCluster::remove(const std::string& path, int grace_seconds) {
   stage_.must({"DELETE", path, fmt::format(R"({{"gracePeriodSeconds":{}}})", grace_seconds)});
 }

@@ -33,6 +33,9 @@ class RealCluster : public testing::Test {
   void create(const Manifest& object) { stage_.create(object); }
   // For objects other than nodes, pods and ConfigMaps, which are always removed.
   void create_for_this_test(const Manifest& object);
+  // The PersistentVolumeClaim "data" with that access mode, and a pod that uses it.
+  void add_bound_claim(const std::string& mode = "ReadWriteMany");
+  static Manifest with_claim(Manifest pod);
   void patch(const std::string& path, const std::string& body) {
     stage_.must(kube::Call::merge_patch(path, body));
   }

@@ -280,14 +280,21 @@ TEST_F(Gangs, AffinityToItselfOrToItsLeaderMeansOneDomain) {
 }
 
 TEST_F(Gangs, AMemberDeletedAtTheGateOrALostKubeSchedulerStartsNothing) {
+  // kube-scheduler keeps the last member from the gate while another pod uses its volume. The GPUs
+  // come after that refusal, so that weft takes it for lack of capacity.
+  add_bound_claim("ReadWriteOncePod");
+  create(Manifest::node("cpu", 0));
+  create(with_claim(Manifest::pod("key", 0)));
   start();
-  create_nodes(1, 4);
+  placed("key");
   const auto at_gate = [&](int count) {
     await([&](auto&) { return metric("weft_pods_at_gate") == count; });
   };
   create(member("g", 0, 1, 3));
   create(member("g", 1, 1, 3));
-  create(member("g", 2, 1, 3).merge(affinity("podAffinity", "kubernetes.io/hostname", "key")));
+  create(with_claim(member("g", 2, 1, 3)));
+  event_on("g-2", "FailedScheduling");
+  create_nodes(1, 4);
   at_gate(2);
   plane().kill("kube-scheduler");
   at_gate(0);
@@ -296,7 +303,7 @@ TEST_F(Gangs, AMemberDeletedAtTheGateOrALostKubeSchedulerStartsNothing) {
   plane().start_scheduler({});
   at_gate(2);
   remove(pod_path("g-0"));
-  create(Manifest::pod("key", 0).label("app", "key"));
+  remove(pod_path("key"));
   waits("g-2", "GangIncomplete");
   EXPECT_EQ(count_bound("g-"), 0);
   create(member("g", 0, 1, 3));

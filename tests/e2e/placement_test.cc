@@ -87,7 +87,7 @@ TEST_F(Placement, APodThatKubeSchedulerNeverOffersDoesNotKeepItsGpus) {
         {"topologyKey":"kubernetes.io/hostname","labelSelector":{"matchLabels":{"app":"absent"}}}]}}}})"));
   create(Manifest::pod("fine", 1));
   EXPECT_EQ(placed("fine"), "n1:0");
-  EXPECT_TRUE(mentions(waits("stuck", "NoRoom"), "kube-scheduler did not schedule it there"));
+  EXPECT_TRUE(mentions(waits("stuck", "PodAffinity"), "its pod affinity to app=absent"));
 }
 
 TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
