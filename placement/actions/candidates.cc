@@ -20,10 +20,8 @@ class VictimLister {
         now_(now) {}
 
   EvictionCandidates list() && {
-    const Accounting& accounting = state_.accounting();
-    const std::vector<Pod*> pods = scope_.within == kNoQueue
-                                       ? accounting.list_lower(scope_.queue, preemptor_.priority())
-                                       : accounting.all_pods();
+    const std::vector<Pod*> pods = list_pods();
+    if (rules_.among) among_.insert(pods.begin(), pods.end());
     out_.candidates.reserve(pods.size());
     for (Pod* pod : pods) add(*pod);
     // A gang's reservations go with the gang, even if none of its members runs.
@@ -33,6 +31,13 @@ class VictimLister {
   }
 
  private:
+  std::vector<Pod*> list_pods() const {
+    if (rules_.among) return *rules_.among;
+    const Accounting& accounting = state_.accounting();
+    return scope_.within == kNoQueue ? accounting.list_lower(scope_.queue, preemptor_.priority())
+                                     : accounting.all_pods();
+  }
+
   void add(Pod& pod) {
     if (pod.gang != nullptr) {
       add(*pod.gang);
@@ -59,6 +64,7 @@ class VictimLister {
         continue;
       }
       Candidate& elastic = open(nullptr, true);
+      elastic.gang = &gang;
       include(elastic, *pod);
       // Among members that have run equally long, the highest rank is the cheapest.
       elastic.price.loss += size_of(*pod) * static_cast<double>(followers.size());
@@ -74,13 +80,15 @@ class VictimLister {
     }
 
     Candidate& whole = open(&gang, false);
+    whole.gang = &gang;
     whole.followers = std::move(followers);
     set_scope(whole, {gang.queue, gang.non_preemptible}, gang.priority(), gang.is_scavenger);
     for (Pod* pod : core) include(whole, *pod);
     for (const Reservation& member : reserved) {
       whole.allocations.push_back(&member.allocations.front());
-      if (whole.charge.scope.queue != gang.queue) continue;
-      whole.charge.amounts += amounts_of(state_.cluster(), member.allocations);
+      const bool counts_alike =
+          whole.charge.scope.queue == gang.queue && member.charge.limits_only == gang.is_scavenger;
+      if (counts_alike) whole.charge.amounts += member.charge.amounts;
     }
   }
 
@@ -117,11 +125,23 @@ class VictimLister {
     });
   }
 
+  // Whether the gang could take the pod's quota from a head that waits for it.
+  bool is_awaited_for_quota(const Pod& pod) const {
+    const QueueTree& tree = state_.accounting().tree();
+    const QueueId top = tree[scope_.queue].path.back();
+    return tree.contains(top, pod.entry.charge.scope.queue) &&
+           std::ranges::any_of(rules_.respected, [&](const Reservation* head) {
+             return head->is_for_quota && head->awaited.contains(pod.arrival) &&
+                    tree.contains(top, head->owner->queue);
+           });
+  }
+
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
         !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
-        rules_.spared_nodes.contains(pod.allocation->node)) {
+        rules_.spared_nodes.contains(pod.allocation->node) ||
+        (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod)) {
       return false;
     }
     // A pod that is being replaced has only its capacity to lose.
@@ -195,6 +215,7 @@ class VictimLister {
   const Time now_;
   EvictionCandidates out_;
   std::unordered_set<const Gang*> seen_;
+  std::unordered_set<const Pod*> among_;
   std::map<const PdbSpec*, std::size_t> pdb_indices_;
 };
 
@@ -206,8 +227,9 @@ EvictionCandidates list_for_eviction(const State& state, const Reservations& res
 }
 
 Time protected_until(const Pod& pod, const QueueTree& tree) {
-  if (pod.spec.terms.scavenger) return pod.refused_until;
   const Duration min_runtime = tree[pod.entry.charge.scope.queue].spec.min_runtime.value_or(0s);
+  // An earlier leader's clock may have put the Binding in the future.
+  if (pod.spec.terms.scavenger || min_runtime == 0s) return pod.refused_until;
   return std::max(pod.spec.terms.bound_at + min_runtime, pod.refused_until);
 }
 

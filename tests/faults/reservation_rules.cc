@@ -1,0 +1,103 @@
+#include "tests/faults/reservation_rules.h"
+
+#include <algorithm>
+
+namespace weft {
+
+bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
+  return std::ranges::any_of(reservation.places, [&](const NodeGpus& place) {
+    return place.node == pod.node && std::ranges::any_of(pod.cards, [&](int card) {
+             return place.gpus.contains({static_cast<GpuIndex>(card)});
+           });
+  });
+}
+
+audit::Snapshot ReservationRules::open_to(const Job& job) const {
+  return withhold(job, [](auto&, auto&) { return true; });
+}
+
+audit::Snapshot ReservationRules::open_within(const std::string& guarantor, const Job& job) const {
+  return withhold(job, [&](const Job& owner, const ReservationView& reservation) {
+    const auto [firm, guaranteed] = strength_of(owner, reservation);
+    return audit::contains(*snapshot_.queues, guarantor, owner.like.queue) || (firm && guaranteed);
+  });
+}
+
+audit::Snapshot ReservationRules::open_to_reclaim(const std::string& guarantor,
+                                                  const Job& job) const {
+  return withhold(job, [&](const Job& owner, const ReservationView& reservation) {
+    const auto [firm, guaranteed] = strength_of(owner, reservation);
+    const bool is_inside = audit::contains(*snapshot_.queues, guarantor, owner.like.queue);
+    return is_inside ? firm || guaranteed : firm && guaranteed;
+  });
+}
+
+audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) const {
+  audit::Snapshot open = snapshot_;
+  for (const ReservationView& reservation : reservations_) {
+    const auto entry = workload_.jobs().find(reservation.job);
+    if (entry == workload_.jobs().end() || &entry->second == &job) continue;
+    const Job& owner = entry->second;
+    if (is_surely_ahead(job, owner) || !would_delay(job, reservation) ||
+        !binds(owner, reservation)) {
+      continue;
+    }
+    const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
+    for (const auto& [node, gpus] : reservation.places) {
+      audit::Snapshot::Withheld& kept = open.withheld.emplace_back(
+          audit::Snapshot::Withheld{.node = node, .amount = owner.like.asks});
+      if (reservation.keeps_quota) kept.queue = owner.like.queue;
+      if (!keeps_capacity) continue;
+      kept.cards = show(gpus);
+      kept.apart_group = owner.like.apart_group;
+      kept.spread_group = owner.like.spread_group;
+    }
+  }
+  return open;
+}
+
+// Between queues, the order depends on their recent use, which the API server does not show.
+bool ReservationRules::is_surely_ahead(const Job& job, const Job& owner) const {
+  const bool is_elastic = workload_.count_running(job) >= job.like.minimum;
+  return job.like.queue == owner.like.queue && job.like.priority > owner.like.priority &&
+         !job.like.is_scavenger && !is_elastic && workload_.count_running(owner) == 0;
+}
+
+bool ReservationRules::would_delay(const Job& job, const ReservationView& reservation) const {
+  if (!job.runtime) return !is_far_off(reservation);
+  return reservation.start == kNever ||
+         world_.its_time() + *job.runtime + Workload::kGrace > reservation.start;
+}
+
+bool ReservationRules::is_far_off(const ReservationView& reservation) const {
+  if (!reservation.keeps_capacity) return false;
+  const audit::Seconds horizon =
+      (world_.its_time() + world_.settings.reservation_horizon).time_since_epoch();
+  return std::ranges::any_of(snapshot_.pods, [&](const audit::Pod& pod) {
+    // Two shares may fit one card together.
+    const bool must_end = pod.asks >= audit::kCard && is_in_the_way(pod, reservation);
+    return must_end && pod.deadline > horizon && !pod.terminating;
+  });
+}
+
+ReservationRules::Strength ReservationRules::strength_of(const Job& owner,
+                                                         const ReservationView& reservation) const {
+  const bool may_be_firm = world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
+  // The pods that it waits for no longer count when it starts.
+  const auto is_awaited = [&](const audit::Pod& pod) { return is_in_the_way(pod, reservation); };
+  audit::Usage usage = snapshot_.without(is_awaited).usage();
+  std::set<std::string> models;
+  for (const NodeGpus& place : reservation.places) {
+    const std::string& model = snapshot_.nodes.at(place.node).model;
+    usage.add(owner.like, model);
+    models.insert(model);
+  }
+  const bool may_be_guaranteed = std::ranges::any_of(
+      audit::path_of(*snapshot_.queues, owner.like.queue), [&](const std::string& queue) {
+        return std::ranges::none_of(
+            models, [&](const std::string& model) { return usage.is_borrowing(queue, model); });
+      });
+  return {may_be_firm, may_be_guaranteed};
+}
+
+}  // namespace weft
