@@ -22,7 +22,11 @@ Time lapse_if_idle(Reservation& head, Duration timeout, Time now) {
 }  // namespace
 
 Time overdue_at(const Gang& gang, const Settings& settings) {
-  const Time since = gang.waiting_since();
+  Time since = kNever;
+  for (const Pod* pod : gang.members) {
+    // The API server's clock may be ahead of weft's.
+    if (pod->waits()) since = std::min({since, pod->spec.created, pod->seen_at});
+  }
   return since == kNever ? kNever : since + settings.max_wait;
 }
 

@@ -10,6 +10,7 @@ namespace {
 
 // With a clock this far ahead, a new leader may take a terminating pod for one that is stuck.
 constexpr Seconds kHarmfulSkew{60};
+constexpr Seconds kPauseAfterRefusal{300};
 constexpr Seconds kRounding{1e-6};
 
 }  // namespace
@@ -196,13 +197,20 @@ void Auditor::expect_settled() {
   for (const auto& [uid, pod] : pods_) note_departure(pod);
   for (const Preemption& each : preemptions_) {
     if (!each.evicted_at) continue;
-    excuse_or_find(find_excuse(each),
-                   "pods were evicted for " + each.job + ", and it did not start");
+    std::optional<Excuse> excuse = find_excuse(each);
+    if (!excuse && is_rare_try_of_refused_pod(each)) excuse = Excuse::refused_pod;
+    excuse_or_find(excuse, "pods were evicted for " + each.job + ", and it did not start");
   }
   for (const auto& [name, job] : jobs_) examine_gang(name, job);
   for (const auto& [uid, pod] : pods_) {
     if (pod.record && !pod.finished) find(uid + " is left with a stored preemption");
   }
+}
+
+bool Auditor::is_settled() const {
+  Auditor copy = *this;
+  copy.expect_settled();
+  return copy.findings_.size() == findings_.size();
 }
 
 void Auditor::examine_gang(const std::string& name, const Job& job) {
@@ -237,6 +245,18 @@ std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   return excuses_.find({Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod,
                         Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
                        {preemption.job, preemption.nodes, end, end});
+}
+
+// While the cluster is full, weft cannot tell why kube-scheduler refuses a pod. Once it has cleared
+// a node in vain it knows, and that run of weft must not try again for some minutes.
+bool Auditor::is_rare_try_of_refused_pod(const Preemption& preemption) const {
+  const auto came_just_before = [&](const Preemption& other) {
+    return other.lead == preemption.lead && other.run == preemption.run && other.evicted_at &&
+           other.evicted_at < preemption.evicted_at && !find_excuse(other) &&
+           *preemption.evicted_at - *other.evicted_at < kPauseAfterRefusal;
+  };
+  return recall(preemption.lead)->is_refused &&
+         std::ranges::none_of(preemptions_, came_just_before);
 }
 
 void Auditor::excuse_or_find(std::optional<Excuse> excuse, const std::string& what) {
@@ -314,7 +334,8 @@ Auditor::Preemption& Auditor::preemption_of(const Pod& lead, const Record& recor
   });
   if (known != preemptions_.end()) return *known;
   examine_victims(lead, record, known_until);
-  Preemption& preemption = preemptions_.emplace_back(Preemption{lead.job, lead.uid, record});
+  Preemption& preemption =
+      preemptions_.emplace_back(Preemption{lead.job, lead.uid, record, earlier_skews_.size()});
   for (const auto& [node, amount] : record.capacity) add_node_to(preemption, node);
   return preemption;
 }

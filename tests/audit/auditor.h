@@ -46,6 +46,8 @@ class Auditor {
 
   // Once there has been no fault for longer than any back-off.
   void expect_settled();
+  // Whether `expect_settled` would find nothing new.
+  bool is_settled() const;
 
   const std::vector<std::string>& findings() const { return findings_; }
   const ExcuseCounts& excuses() const { return excuses_.counts(); }
@@ -94,6 +96,7 @@ class Auditor {
     std::string job;
     std::string lead;
     Record record;
+    std::size_t run = 0;                // How often weft had restarted by then.
     std::set<std::string> nodes;        // Those reserved, and those that its job was nominated for.
     Seconds requested_at{};             // When weft last sent the record, if the caller sees that.
     std::optional<Seconds> ended_at;    // When the record was removed.
@@ -119,6 +122,7 @@ class Auditor {
   Snapshot list_staying(const Record& record, Seconds known_until) const;
   bool is_charged(const Pod& pod) const;
   std::optional<Excuse> find_excuse(const Preemption& preemption) const;
+  bool is_rare_try_of_refused_pod(const Preemption& preemption) const;
   void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
   const Pod* recall(const std::string& uid) const;
   void recount(const Pod& member);

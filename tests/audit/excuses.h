@@ -24,6 +24,7 @@ enum class Excuse : std::uint8_t {
   lost_member,
   refused_victim,
   skewed_clock,
+  refused_pod,
   // A gang is left below its minimum.
   refused_member,
   unanswered_eviction,
@@ -36,8 +37,8 @@ enum class Excuse : std::uint8_t {
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
     {"lost_node", "taken_node", "stuck_pod", "lost_member", "refused_victim", "skewed_clock",
-     "refused_member", "unanswered_eviction", "lost_record", "late_eviction", "unsaved_deletion",
-     "late_replacement", "lost_peer"});
+     "refused_pod", "refused_member", "unanswered_eviction", "lost_record", "late_eviction",
+     "unsaved_deletion", "late_replacement", "lost_peer"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 

@@ -52,6 +52,7 @@ struct Pod {
   bool is_preemptible = true;
   bool is_scavenger = false;
   bool is_service = false;
+  bool is_refused = false;  // kube-scheduler rejects it on every node, for a missing volume.
 
   std::string node;
   std::string nominated_node;

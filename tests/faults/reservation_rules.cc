@@ -12,6 +12,22 @@ bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
   });
 }
 
+namespace {
+
+// A reservation also waits for the pods on its nodes that end before it starts.
+void withhold_early_leavers(const ReservationView& reservation, audit::Snapshot& open) {
+  if (reservation.start == kNever) return;
+  const audit::Seconds due = (reservation.start - Workload::kGrace + 1ms).time_since_epoch();
+  for (const audit::Pod& pod : open.pods) {
+    const bool is_there = std::ranges::count(reservation.places, pod.node, &NodeGpus::node) > 0;
+    if (is_there && pod.asks >= audit::kCard && pod.deadline && pod.deadline < due) {
+      open.withheld.push_back({pod.node, pod.cards, pod.asks});
+    }
+  }
+}
+
+}  // namespace
+
 audit::Snapshot ReservationRules::open_to(const Job& job) const {
   return withhold(job, [](auto&, auto&) { return true; });
 }
@@ -43,6 +59,7 @@ audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) c
       continue;
     }
     const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
+    if (keeps_capacity) withhold_early_leavers(reservation, open);
     for (const auto& [node, gpus] : reservation.places) {
       audit::Snapshot::Withheld& kept = open.withheld.emplace_back(
           audit::Snapshot::Withheld{.node = node, .amount = owner.like.asks});
@@ -82,7 +99,8 @@ bool ReservationRules::is_far_off(const ReservationView& reservation) const {
 
 ReservationRules::Strength ReservationRules::strength_of(const Job& owner,
                                                          const ReservationView& reservation) const {
-  const bool may_be_firm = world_.its_time() >= owner.submitted_at + world_.settings.max_wait;
+  const bool may_be_firm =
+      std::max(world_.now(), world_.its_time()) >= owner.submitted_at + world_.settings.max_wait;
   // The pods that it waits for no longer count when it starts.
   const auto is_awaited = [&](const audit::Pod& pod) { return is_in_the_way(pod, reservation); };
   audit::Usage usage = snapshot_.without(is_awaited).usage();

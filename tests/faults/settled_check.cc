@@ -88,7 +88,7 @@ void SettledCheck::examine_waiting_job(const Job& job) {
     if (!world_.pod(uid).nominated_node.empty()) findings_.push_back(uid + " is left nominated");
   }
   const std::optional<audit::Ask> ask = workload_.find_ask(job);
-  if (!ask || job.is_refused) return;
+  if (!ask || job.like.is_refused) return;
   const audit::Snapshot open = rules_.open_to(job);
   ++counts_.waits;
   counts_.behind_reservation += open.withheld.empty() ? 0 : 1;

@@ -9,7 +9,7 @@ namespace weft {
 namespace {
 
 constexpr Duration kBeat = 200ms;
-constexpr int kBeats = 300;
+constexpr int kMostJobs = 12;
 // Past weft's longest back-off, and kube-scheduler's flush of refused pods after it.
 constexpr Duration kCalm = 8min;
 constexpr int kMostRoundsAtOnce = 500;
@@ -29,7 +29,7 @@ std::vector<std::string> Storm::play() {
     rage();
     calm_down();
     if (is_sound() && scenario_.has(Scenario::refused_pods)) submit_refused_pod();
-    if (is_sound() && scenario_.is_impatient && one_in(random_, 3)) run_stream();
+    if (is_sound() && scenario_.is_impatient && one_in(random_, 5)) run_stream();
     if (is_sound()) drain();
   } catch (const EndlessRounds&) {
     find("the rounds do not end");
@@ -150,10 +150,12 @@ void Storm::plant_faults() {
 }
 
 void Storm::rage() {
-  for (int beat = 0; beat < kBeats; ++beat) {
+  for (int i = pick(random_, 0, 8); i > 0; --i) workload_.submit_any();
+  const Duration length = one_in(random_, 10) ? 60s : 16s;
+  for (auto beats = length / kBeat; beats > 0; --beats) {
     const auto& jobs = workload_.jobs();
     const int action = pick(random_, 0, 29);
-    if (action < 4 && jobs.size() < 14) workload_.submit_any();
+    if (action < 4 && jobs.size() < kMostJobs) workload_.submit_any();
     if (action >= 28 && !jobs.empty()) {
       workload_.end(std::string(pick_from(random_, jobs).first), /*is_deleted=*/action == 29);
     }
@@ -182,7 +184,7 @@ void Storm::upset_weft() {
     api_down_until_ = watch_stalls_until_ = begin_outage();
     log_.note("the API server is down");
   }
-  if (strikes(crashes, 150)) {
+  if (strikes(crashes, 100)) {
     log_.note("weft crashes");
     crash(100ms * pick(random_, 0, 20));
   }
@@ -238,10 +240,10 @@ void Storm::upset_cluster() {
 }
 
 void Storm::upset_fleet() {
-  if (nodes().size() > 2 && strikes(lost_nodes, 100)) fleet_.lose_node();
-  if (strikes(cordons, 150)) fleet_.toggle_cordon();
-  if (strikes(failed_gpus, 150)) fleet_.toggle_failed_gpu();
-  if (strikes(foreign_pods, 50)) fleet_.toggle_foreign_pod();
+  if (nodes().size() > 2 && strikes(lost_nodes, 60)) fleet_.lose_node();
+  if (strikes(cordons, 80)) fleet_.toggle_cordon();
+  if (strikes(failed_gpus, 80)) fleet_.toggle_failed_gpu();
+  if (strikes(foreign_pods, 30)) fleet_.toggle_foreign_pod();
   if (one_in(random_, 20)) fleet_.replace_lost_nodes();
 }
 
@@ -257,23 +259,26 @@ void Storm::calm_down() {
   log_.note("the faults stop");
   faults_.reset();
   land_stragglers();
-  live(kCalm);
-  settle();
+  const Time backoffs_end_at = now() + kCalm;
+  live(one_in(random_, 8) ? kCalm : 30s);
+  settle(backoffs_end_at);
 }
 
 // Runtimes may still be ending and reservations lapsing, and what follows from that needs its time
-// too. So a finding counts only if no pod moves for a while before it and after it.
-void Storm::settle() {
+// too. So a finding counts only if no pod moves for a while before it and after it,
+// and only once every back-off is over.
+void Storm::settle(Time backoffs_end_at) {
   const auto is_at_rest = [this] {
     const int before = moves_;
     live(70s);  // A pod that began to terminate before this is stuck by its end.
     return moves_ == before;
   };
-  for (int tries = 0; tries < 30; ++tries) {
+  for (int tries = 0; tries < 40; ++tries) {
     if (!is_at_rest()) continue;
     const SettledCheck check(*this, scenario_, workload_);
     log_.note("the cluster is examined");
-    if (!check.findings().empty() && !is_at_rest()) continue;
+    const bool is_amiss = !check.findings().empty() || !auditor().is_settled();
+    if (is_amiss && (now() < backoffs_end_at || !is_at_rest())) continue;
     std::ranges::for_each(check.findings(), report_);
     auditor().expect_settled();
     auto& examined = tally_.examined;
@@ -288,7 +293,7 @@ void Storm::settle() {
 
 // Where GPUs have long been free, kube-scheduler's refusal cannot be for lack of them.
 void Storm::submit_refused_pod() {
-  const Job job{.like = {.queue = RandomQueues::kGuest}, .is_refused = true};
+  const Job job{.like = {.queue = RandomQueues::kGuest, .is_refused = true}};
   if (!take_snapshot(*this, scenario_.queues).fits({job.like})) return;
   const std::string name = workload_.submit(job);
   workload_.reconcile([] { return true; });
@@ -339,7 +344,7 @@ void Storm::end_hopeless_jobs() {
   audit::Snapshot empty = take_snapshot(*this, scenario_.queues);
   empty.pods.clear();
   for (const auto& [name, job] : std::map(workload_.jobs())) {
-    if (job.is_refused || !empty.fits({job.like, job.like.minimum})) {
+    if (job.like.is_refused || !empty.fits({job.like, job.like.minimum})) {
       workload_.end(name, /*is_deleted=*/true);
     }
   }

@@ -1,4 +1,4 @@
-// One seeded history of a busy, untidy cluster: a minute or so of faults, a calm in which all that
+// One seeded history of a busy, untidy cluster: up to a minute of faults, a calm in which all that
 // fits has to start, in some seeds a stream of small jobs, and then the end of every job, after
 // which nothing may be left.
 #pragma once
@@ -70,7 +70,7 @@ class Storm : World {
   void upset_fleet();
   Duration draw_time_to_stop();
   void calm_down();
-  void settle();
+  void settle(Time backoffs_end_at);
   void submit_refused_pod();
   void run_stream();
   void drain();

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "tests/faults/scheduler_view.h"
-#include "tests/support/model_filters.h"
 
 namespace weft {
 namespace {
@@ -20,6 +19,7 @@ std::string describe_request(const audit::Pod& pod) {
   if (!pod.apart_group.empty()) text += ", apart";
   if (!pod.spread_group.empty()) text += ", spread";
   if (pod.is_scavenger) text += ", scavenger";
+  if (pod.is_refused) text += ", refused";
   if (pod.is_service) text += ", service";
   return text;
 }
@@ -62,7 +62,6 @@ void StormLog::note(const audit::Pod& pod) {
   const PodSpec& spec = world_.pod(pod.uid);
   std::string request = describe_request(pod);
   if (spec.terms.runtime) request += fmt::format(", for {} s", seconds_of(*spec.terms.runtime));
-  if (spec.membership.labels.contains(ModelFilters::kMissingVolume)) request += ", refused";
   note_if_changed(
       pod.uid, fmt::format("{} ({}) {}{}{}{}", pod.uid, request,
                            pod.node.empty() ? "waits for " + pod.nominated_node

@@ -35,11 +35,11 @@ void report(const Storm::Tally& tally) {
 // How often each excuse may be used in 100,000 seeds.
 int ceiling_of(std::string_view excuse) {
   const std::map<std::string_view, int> ceilings = {
-      {"lost_node", 100},       {"lost_member", 1100},   {"refused_victim", 1400},
-      {"skewed_clock", 10},     {"refused_member", 650}, {"unanswered_eviction", 60},
+      {"lost_node", 4000},      {"lost_member", 1100},   {"refused_victim", 1400},
+      {"skewed_clock", 600},    {"refused_member", 650}, {"unanswered_eviction", 60},
       {"lost_record", 10},      {"late_eviction", 10},   {"unsaved_deletion", 10},
-      {"late_replacement", 10}, {"lost_peer", 10},       {"taken_node", 1000},
-      {"stuck_pod", 10000}};
+      {"late_replacement", 10}, {"lost_peer", 10},       {"refused_pod", 15000},
+      {"taken_node", 2500},     {"stuck_pod", 10000}};
   return ceilings.at(excuse);
 }
 

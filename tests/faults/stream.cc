@@ -51,7 +51,7 @@ void Stream::watch_waiting_jobs() {
                              .asks = kGpusOnANode * audit::kCard}});
   workload_.reconcile([] { return true; });
   for (const auto& [name, job] : workload_.jobs()) {
-    const bool is_owed_a_start = !small_.contains(name) && !job.is_refused &&
+    const bool is_owed_a_start = !small_.contains(name) && !job.like.is_refused &&
                                  !job.like.is_scavenger && workload_.count_running(job) == 0;
     if (is_owed_a_start && (is_guest || job.like.queue == queue_)) watched_.insert(name);
   }

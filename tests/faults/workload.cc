@@ -34,7 +34,7 @@ void Workload::draw_rules(Job& job) {
   if (draws(Scenario::several_pools, 3)) job.like.pool = pick_from(random_, scenario_.nodes).pool;
   if (job.pods <= 2 && draws(Scenario::placement_rules, 4)) job.like.apart_group = "apart";
   if (job.pods == 1 && draws(Scenario::placement_rules, 3)) job.like.spread_group = "spread";
-  job.is_refused = draws(Scenario::refused_pods, 20);
+  job.like.is_refused = draws(Scenario::refused_pods, 20);
 }
 
 void Workload::draw_terms(Job& job) {
@@ -95,7 +95,6 @@ void Workload::create(Job& job, std::size_t rank) {
   PodSpec pod = to_spec(member, /*in_gang=*/job.pods > 1);
   pod.grace = kGrace;
   pod.terms.runtime = job.runtime;
-  if (job.is_refused) pod.membership.labels[ModelFilters::kMissingVolume] = "";
   if (job.has_controller) pod.membership.controller = pod.membership.made_by = member.job;
   world_.add(std::move(pod));
 }

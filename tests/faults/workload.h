@@ -12,7 +12,6 @@ struct Job {
   audit::Pod like;  // What each of its pods asks.
   int pods = 1;
   bool has_controller = false;
-  bool is_refused = false;  // It names a volume that does not exist.
   std::optional<Duration> runtime;
   Time submitted_at;
   std::vector<std::string> members;  // The UID of each rank's latest pod.

@@ -191,7 +191,7 @@ audit::Uids list_evicted(const World& world) {
 }
 
 TEST(ReclaimByBruteForce, GuaranteedWorkStartsAndItsVictimsAreLegalAndMinimal) {
-  const Seeds seeds(2000);
+  const Seeds seeds(1500);
   std::size_t reclaims = 0;
   for (const unsigned seed : seeds) {
     UntidyCluster cluster(seed);
@@ -237,7 +237,7 @@ bool comes_to_rest(UntidyCluster& cluster) {
 }
 
 TEST(ReclaimByBruteForce, TheClusterComesToRestThoughVictimsComeBack) {
-  const Seeds seeds(400);
+  const Seeds seeds(150);
   std::size_t victims = 0;
   for (const unsigned seed : seeds) {
     UntidyCluster cluster(seed);

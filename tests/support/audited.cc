@@ -1,6 +1,7 @@
 #include "tests/support/audited.h"
 
 #include "tests/support/builders.h"
+#include "tests/support/model_filters.h"
 
 namespace weft {
 namespace {
@@ -23,6 +24,7 @@ StatedAmounts to_stated(const audit::Amounts& amounts) {
 void add_rules(const audit::Pod& pod, MakePod& spec) {
   if (!pod.pool.empty()) spec.select("pool", pod.pool);
   if (pod.in_one_rack) spec.within("rack");
+  if (pod.is_refused) spec.label(ModelFilters::kMissingVolume);
   if (!pod.budget.empty()) spec.label("budget", pod.budget);
   if (!pod.apart_group.empty()) {
     spec.label("apart", pod.apart_group);
@@ -106,6 +108,7 @@ audit::Pod show(const PodSpec& pod) {
                    .is_preemptible = pod.terms.preemptible,
                    .is_scavenger = pod.terms.scavenger,
                    .is_service = membership.is_service,
+                   .is_refused = membership.labels.contains(ModelFilters::kMissingVolume),
                    .node = pod.node,
                    .nominated_node = pod.nominated_node,
                    .start_id = pod.start_id,

@@ -1,0 +1,140 @@
+// Preemption and reservations on clusters with several models, stuck pods and other schedulers'
+// pods.
+#include <gtest/gtest.h>
+
+#include "tests/support/busy_world.h"
+
+namespace weft {
+namespace {
+
+struct Untidy : testing::Test, BusyWorld {
+  void let_stick(const std::string& prefix) {
+    stops_in = [prefix](const PodSpec& pod) {
+      return pod.ref.name.starts_with(prefix) ? Duration(100h) : 1s;
+    };
+  }
+  std::ptrdiff_t count_heads() {
+    return std::ranges::distance(scheduler().reservations().all(Reservation::Kind::queue_head));
+  }
+};
+
+TEST_F(Untidy, AnElasticGangIsReclaimedThoughOneMemberWouldEndItsBorrowing) {
+  configure(with_queues({MakeQueue("a").promised(8), MakeQueue("b").promised(6)}));
+  add_nodes(1, 8);
+  start(4, MakePod("b", 2).in_gang("b", 1).in_queue("b"));
+  start(1, MakePod("a", 4).in_queue("a"));
+  run(3s);
+  EXPECT_EQ(evicted(), "b3 b2");
+  EXPECT_EQ(count_bound("a0"), 1);
+}
+
+TEST_F(Untidy, AVictimThatFreesQuotaAndCapacityOfAnotherModelGoesAlone) {
+  configure(with_queues({MakeQueue("a").promised(4, "gpu/A100").limited(4), MakeQueue("b")}));
+  add(MakeNode("n1", 4).model("A100"));
+  add(MakeNode("n2", 4).model("H100"));
+  add(MakePod("borrower", 4).in_queue("b").on("n1"));
+  add(MakePod("scavenger", 4).in_queue("a").scavenger().on("n2"));
+  start(1, MakePod("a", 4).in_queue("a"));
+  run(3s);
+  EXPECT_EQ(evicted(), "scavenger");
+}
+
+TEST_F(Untidy, AGangDoesNotCountOnItsOwnStuckMember) {
+  add_nodes(2, 4);
+  let_stick("g");
+  start(1, MakePod("low", 4));
+  start(1, MakePod("g", 4).in_gang("g", 1).with_priority(1));
+  terminate("g0");
+  pass(5min);
+  start(1, MakePod("next", 4).in_gang("g", 1).with_priority(1));
+  run(5s);
+  EXPECT_EQ(count_bound("next"), 1);
+}
+
+TEST_F(Untidy, AGangThatNeedsOneRackFindsTheOneThatItsLimitOfAModelAllows) {
+  configure(with_queues({MakeQueue("a").limited(11).limited(3, "gpu/H100")}));
+  for (const std::string name : {"n1", "n2"})
+    add(MakeNode(name, 4).model("H100").label("rack", "0"));
+  add(MakeNode("n3", 4).model("A100").label("rack", "0"));
+  for (const std::string name : {"n4", "n5", "n6", "n7"}) {
+    add(MakeNode(name, 4).model(name < "n6" ? "A100" : "H100").label("rack", "1"));
+  }
+  start(4, MakePod("g", 2).in_gang("g", 4).within("rack").in_queue("a"));
+  EXPECT_EQ(count_bound("g"), 4);
+}
+
+TEST_F(Untidy, APreemptorDoesNotEvictForAHeadThatWaitsForQuota) {
+  configure(with_queues({MakeQueue("a").limited(10)}));
+  add_nodes(3, 8);
+  start(1, MakePod("awaited", 4).in_queue("a").with_priority(2).for_at_most(1h));
+  start(6, MakePod("low", 1).in_queue("a"));
+  start(1, MakePod("head", 4).in_queue("a").with_priority(2).polite());
+  start(1, MakePod("second", 1).in_queue("a").with_priority(1));
+  run(5s);
+  EXPECT_EQ(count_bound("second"), 1);
+  EXPECT_EQ(count_bound("low"), 5);
+}
+
+TEST_F(Untidy, AShareIsNotSparedWhereAnotherSchedulersPodNeedsItsGpu) {
+  add(MakeNode("n1", 4).offers(kGpuPercent, 400));
+  add(MakePod("foreign", 1).foreign().on("n1"));
+  start(1, MakePod("share", 0).asks(kGpuPercent, 25));
+  start(1, MakePod("high", 3).with_priority(1));
+  run(3s);
+  EXPECT_EQ(count_bound("high"), 1);
+}
+
+TEST_F(Untidy, AHeadStopsWaitingForAnotherSchedulersPodOnceItIsStuck) {
+  add_nodes(1, 4);
+  let_stick("foreign");
+  add(MakePod("foreign", 1).foreign().on("n1"));
+  start(1, MakePod("endless", 1));
+  terminate("foreign");
+  start(1, MakePod("big", 4));
+  EXPECT_EQ(count_heads(), 1);
+  pass(2min);
+  EXPECT_EQ(count_heads(), 0);
+}
+
+TEST_F(Untidy, AGangOnTwoModelsStaysWithinItsParentsGuarantee) {
+  configure(
+      with_queues({MakeQueue("p"), MakeQueue("a").under("p").promised(2, "gpu/A100"),
+                   MakeQueue("b").under("p").promised(4).promised(4, "gpu/H100"), MakeQueue("c")}));
+  add(MakeNode("n1", 4).model("A100"));
+  add(MakeNode("n2", 4).model("H100"));
+  start(2, MakePod("c", 4).in_queue("c"));
+  start(2, MakePod("a", 4).in_gang("a", 2).in_queue("a"));
+  run(3s);
+  EXPECT_EQ(evicted(), "");
+}
+
+TEST_F(Untidy, ASlowerLeaderStillEvictsAPodThatAFasterOneBound) {
+  add_nodes(1, 4);
+  start(1, MakePod("low", 4));
+  skew = -10min;
+  restart();
+  start(1, MakePod("high", 4).with_priority(1));
+  run(5s);
+  EXPECT_EQ(evicted(), "low0");
+}
+
+TEST_F(Untidy, ASlowClockDelaysNeitherAFirmReservationNorGivingUpOnAStuckPod) {
+  Settings chosen = with_queues({MakeQueue("a").limited(8)});
+  chosen.max_wait = 1min;
+  configure(chosen);
+  add_nodes(3, 4);
+  let_stick("stuck");
+  start(1, MakePod("stuck", 4).in_queue("a"));
+  start(1, MakePod("endless", 4).in_queue("a"));
+  terminate("stuck0");
+  skew = -10min;
+  restart();
+  start(2, MakePod("next", 4).in_queue("a"));
+  pass(2min);
+  EXPECT_EQ(count_bound("next"), 1);
+  ASSERT_EQ(count_heads(), 1);
+  EXPECT_TRUE(scheduler().reservations().all(Reservation::Kind::queue_head).front().is_firm);
+}
+
+}  // namespace
+}  // namespace weft
