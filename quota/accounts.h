@@ -78,7 +78,8 @@ class Accounts {
   bool borrows_more_than(const QuotaScope& scope, const Amounts& work) const;
   // How much of `victim` is borrowed as seen from `preemptor`, which is by every queue that
   // contains the victim and not the preemptor. `disregarded` is taken off the use of each.
-  Borrowed how_borrowed(const Charge& victim, QueueId preemptor, const Amounts& disregarded = {}) const;
+  Borrowed how_borrowed(const Charge& victim, QueueId preemptor,
+                        const Amounts& disregarded = {}) const;
   // The queue's standing for its `next` gang, if it had first been given `given` more GPU parts.
   Standing standing(QueueId queue, const GpuDemand& next, std::int64_t given = 0) const;
   // The same for scavenger work, which is behind all other work.
