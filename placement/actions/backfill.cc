@@ -46,10 +46,22 @@ bool could_use_its_nodes(const Request& request, const Reservation& head, const 
   return false;
 }
 
-// If no such pod is left and the gang still does not fit, waiting there will not help it.
-bool awaits_a_pod(const Reservation& head, const Accounting& accounting) {
+// For a reservation that a new search does not find. Waiting is of no use if the pods that it waits
+// for are gone, or if work on other nodes has taken its quota for good.
+bool is_worth_keeping(const Reservation& head, const Accounting& accounting) {
+  if (head.is_for_quota) return false;
   return std::ranges::any_of(accounting.all_pods(),
                              [&](const Pod* pod) { return head.awaited.contains(pod->arrival); });
+}
+
+// The heads that the later gangs of the gang's queue cannot pass by a guarantee. If it has no place
+// beside the others, it reserves the same GPUs behind them, or those gangs would overtake it.
+std::vector<const Reservation*> list_unyielding(std::vector<const Reservation*> heads,
+                                                const Gang& gang) {
+  std::erase_if(heads, [&](const Reservation* head) {
+    return head->owner->queue != gang.queue && !(head->is_firm && head->is_guaranteed);
+  });
+  return heads;
 }
 
 auto wait_of(const Reservation& head) {
@@ -157,9 +169,17 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const Duration stay = unmet.status.longest_stay(state_);
   const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_).binding;
   const Reservation* current = reservations_.find(gang, kHead);
+  const Accounts& accounts = admission_.accounts();
+  const auto lacks_quota = [&](const Reservation& each) {
+    const Amounts amounts = amounts_of(state_.cluster(), each.allocations);
+    return accounts.headroom(gang.scope()).find_breach(amounts).has_value();
+  };
+  // While a head waited for quota, others were free to take the GPUs that it had in mind.
+  const bool has_got_quota = current != nullptr && current->is_for_quota && !lacks_quota(*current);
   // Others plan around a reservation that has precedence, so it does not also move for them.
-  const bool is_valid = current != nullptr && !current->is_stale && current->from >= now &&
-                        now < current->until && current->has_precedence == has_precedence &&
+  const bool is_valid = current != nullptr && !current->is_stale && !has_got_quota &&
+                        current->from >= now && now < current->until &&
+                        current->has_precedence == has_precedence &&
                         (has_precedence || !delays_any(*current, stay, ahead));
   std::optional<Reservation> found;
   if (!is_valid || now >= gang.replan_at) {
@@ -171,7 +191,10 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
     // A better place matters less to a head that is not the first.
     gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
-    if (!found && (!is_valid || !awaits_a_pod(*current, state_.accounting()))) {
+    if (!found && has_precedence && accounts.tree().has_guarantees()) {
+      found = search(gang, unmet.ask, stay, list_unyielding(ahead, gang), now);
+    }
+    if (!found && (!is_valid || !is_worth_keeping(*current, state_.accounting()))) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});
       return false;
     }
@@ -179,9 +202,8 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const bool is_better = found && (current == nullptr || wait_of(*found) < wait_of(*current));
   if (is_better) gang.reservation_gained_at = now;
   Reservation head = is_better || !is_valid ? *std::move(found) : *current;
-  const Accounts& accounts = admission_.accounts();
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
-  head.is_for_quota = accounts.headroom(gang.scope()).find_breach(amounts).has_value();
+  head.is_for_quota = lacks_quota(head);
   head.is_guaranteed =
       accounts.find_guarantor(gang.queue, {amounts[kGpu], head.gpu_kinds}) != kNoQueue;
   head.has_precedence = has_precedence;

@@ -86,9 +86,7 @@ class VictimLister {
     for (Pod* pod : core) include(whole, *pod);
     for (const Reservation& member : reserved) {
       whole.allocations.push_back(&member.allocations.front());
-      const bool counts_alike =
-          whole.charge.scope.queue == gang.queue && member.charge.limits_only == gang.is_scavenger;
-      if (counts_alike) whole.charge.amounts += member.charge.amounts;
+      if (whole.charge.scope.queue == gang.queue) whole.charge.amounts += member.charge.amounts;
     }
   }
 

@@ -7,11 +7,18 @@ namespace {
 
 bool is_ahead(const Reservation& head, const Gang& gang, bool has_precedence, const Cycle& cycle) {
   const bool is_same_queue = head.owner->queue == gang.queue;
-  if (!cycle.has_passed(*head.owner)) {
+  const Gang& owner = *head.owner;
+  // By fair share, a queue's small gangs could pass a large one in turn, one in each maxWait.
+  if (has_precedence && head.has_precedence && !is_same_queue && gang.sort_key.is_new &&
+      owner.sort_key.is_new) {
+    return std::pair(owner.sort_key.created, owner.sort_key.arrival) <
+           std::pair(gang.sort_key.created, gang.sort_key.arrival);
+  }
+  if (!cycle.has_passed(owner)) {
     return head.has_precedence && !has_precedence && !is_same_queue && gang.sort_key.is_new;
   }
   return !has_precedence || head.has_precedence || is_same_queue || head.is_guaranteed ||
-         !head.owner->sort_key.is_new;
+         !owner.sort_key.is_new;
 }
 
 bool yields_to_guarantee(const Reservation& head, const Gang& gang, const State& state) {

@@ -298,15 +298,15 @@ void Reservations::post(Reservation& reservation) {
   if (reservation.owner == viewer_ && reservation.kind != Kind::queue_head) return;
   reservation.charge = {};
   if (reservation.is_in_use) return;
-  // The GPU model of a node that is gone is not known, so it would count as borrowed.
-  const auto is_lost = [this](const Allocation& each) {
-    return !state_.cluster()[each.node].exists;
-  };
-  const bool limits_only = reservation.kind == Kind::queue_head ||
-                           reservation.owner->is_scavenger ||
-                           std::ranges::any_of(reservation.allocations, is_lost);
+  const bool is_head = reservation.kind == Kind::queue_head;
   reservation.charge = {reservation.owner->scope(),
-                        amounts_of(state_.cluster(), reservation.allocations), limits_only};
+                        {},
+                        /*limits_only=*/is_head || reservation.owner->is_scavenger};
+  for (const Allocation& each : reservation.allocations) {
+    // A member on a node that is gone was not charged, so others may count on its quota by now.
+    if (reservation.kind == Kind::member && !state_.cluster()[each.node].exists) continue;
+    reservation.charge.amounts += amounts_of(state_.cluster(), each);
+  }
   if (is_posted(reservation)) state_.accounting().accounts().add(reservation.charge);
 }
 

@@ -24,7 +24,7 @@ bool has_guarantor(const Snapshot& staying, const Pod& preemptor, const Record& 
       return is_reclaimed(victim, preemptor) && contains(queues, queue, victim.queue);
     };
     const auto borrows = [&](const std::string& node) {
-      return usage.is_borrowing(queue, staying.nodes.at(node).model);
+      return usage.is_past_guarantee(queue, staying.nodes.at(node).model);
     };
     return std::ranges::none_of(victims, is_inside) &&
            std::ranges::none_of(std::views::keys(record.capacity), borrows);
@@ -48,6 +48,9 @@ bool is_needless(const std::string& job, const Snapshot& staying, const Pod& pre
     quota_lacking[node.model] += amount;
     amount += kCard * static_cast<int>(node.failed_cards.size());
   }
+  const bool is_reclaim = std::ranges::any_of(victims, [&](const Pod& victim) {
+    return victim.job == job && is_reclaimed(victim, preemptor);
+  });
   bool frees_quota = false;
   bool reclaims = false;  // Then its queue has to come down to its guarantee, however far.
   for (const Pod& victim : victims) {
@@ -57,7 +60,11 @@ bool is_needless(const std::string& job, const Snapshot& staying, const Pod& pre
       continue;
     }
     reclaims = reclaims || is_reclaimed(victim, preemptor);
-    if (victim.asks >= kCard) lacking[victim.node] -= victim.asks;  // Shares may lie on any cards.
+    // Shares may lie on any cards. A pod that goes to bring its queue within the guarantee may
+    // leave its GPUs to a waiting job that has reserved them.
+    const bool earns_guarantee =
+        is_reclaim && victim.queue == preemptor.queue && !victim.is_scavenger;
+    if (victim.asks >= kCard && !earns_guarantee) lacking[victim.node] -= victim.asks;
     if (victim.queue == preemptor.queue) {
       quota_lacking[staying.nodes.at(victim.node).model] -= victim.asks;
     }

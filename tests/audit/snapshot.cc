@@ -82,7 +82,7 @@ bool deal(const Pod& pod, int count, std::span<const Slots> nodes, Usage& usage,
   if (count == 0) {
     return std::ranges::none_of(models, [&](const std::string* model) {
       return usage.is_past_limit(pod.queue, *model) ||
-             (!guarantor.empty() && usage.is_borrowing(guarantor, *model));
+             (!guarantor.empty() && usage.is_past_guarantee(guarantor, *model));
     });
   }
   if (nodes.empty()) return false;

@@ -74,4 +74,16 @@ bool Usage::is_borrowing(const std::string& queue, const std::string& model) con
   return used > std::max(guaranteed, 0);
 }
 
+bool Usage::is_past_guarantee(const std::string& queue, const std::string& model) const {
+  const Queue& spec = queues_->at(queue);
+  if (spec.guarantee.contains(model)) return is_borrowing(queue, model);
+  int used = amount_of(toward_guarantee_, queue, kAllModels);
+  for (const auto& [named, stated] : spec.guarantee) {
+    if (named == kAllModels) continue;
+    const int most = stated + amount_of(spec.flexible, named);
+    used -= std::max(amount_of(toward_guarantee_, queue, named) - most, 0);
+  }
+  return used > amount_of(spec.guarantee, kAllModels);
+}
+
 }  // namespace audit

@@ -25,6 +25,9 @@ class Usage {
   // A model that the guarantee names is judged by itself. The other models share what the
   // guaranteed use of the named ones leaves of the guarantee for all models.
   bool is_borrowing(const std::string& queue, const std::string& model) const;
+  // For work that has just been charged. It may not rely on pushing the queue's use of a named
+  // model out of the flexible part of the guarantee.
+  bool is_past_guarantee(const std::string& queue, const std::string& model) const;
 
  private:
   const Queues* queues_;

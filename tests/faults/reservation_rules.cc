@@ -14,15 +14,29 @@ bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
 
 namespace {
 
-// A reservation also waits for the pods on its nodes that end before it starts.
-void withhold_early_leavers(const ReservationView& reservation, audit::Snapshot& open) {
-  if (reservation.start == kNever) return;
-  const audit::Seconds due = (reservation.start - Workload::kGrace + 1ms).time_since_epoch();
+// No one takes the place of a pod that a reservation waits for: one that is on its GPUs, or that is
+// on its nodes and ends before it starts.
+void withhold_awaited(const ReservationView& reservation, audit::Snapshot& open) {
+  const auto ends_in_time = [&](const audit::Pod& pod) {
+    return reservation.start != kNever && pod.deadline &&
+           *pod.deadline < (reservation.start - Workload::kGrace + 1ms).time_since_epoch() &&
+           std::ranges::count(reservation.places, pod.node, &NodeGpus::node) > 0;
+  };
   for (const audit::Pod& pod : open.pods) {
-    const bool is_there = std::ranges::count(reservation.places, pod.node, &NodeGpus::node) > 0;
-    if (is_there && pod.asks >= audit::kCard && pod.deadline && pod.deadline < due) {
+    if (pod.asks >= audit::kCard && (is_in_the_way(pod, reservation) || ends_in_time(pod))) {
       open.withheld.push_back({pod.node, pod.cards, pod.asks});
     }
+  }
+}
+
+// The same goes for a pod whose quota it waits for, if the job could take that quota.
+void protect_awaited_quota(const ReservationView& reservation, const Job& owner, const Job& job,
+                           audit::Snapshot& open) {
+  const std::string top = audit::path_of(*open.queues, owner.like.queue).back();
+  if (!audit::contains(*open.queues, top, job.like.queue)) return;
+  for (audit::Pod& pod : open.pods) {
+    const bool is_awaited = reservation.awaited_for_quota.contains(pod.uid);
+    if (is_awaited && audit::contains(*open.queues, top, pod.queue)) pod.is_preemptible = false;
   }
 }
 
@@ -59,7 +73,8 @@ audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) c
       continue;
     }
     const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
-    if (keeps_capacity) withhold_early_leavers(reservation, open);
+    if (keeps_capacity) withhold_awaited(reservation, open);
+    protect_awaited_quota(reservation, owner, job, open);
     for (const auto& [node, gpus] : reservation.places) {
       audit::Snapshot::Withheld& kept = open.withheld.emplace_back(
           audit::Snapshot::Withheld{.node = node, .amount = owner.like.asks});

@@ -25,9 +25,10 @@ struct ReservationView {
   std::vector<NodeGpus> places;  // One for each member.
   bool keeps_capacity = false;
   bool keeps_quota = false;
-  Time start = kNever;    // By the scheduler's clock.
-  Time not_before;        // The latest known end among the pods that it waits for.
-  bool is_stale = false;  // It is due to be planned again.
+  Time start = kNever;  // By the scheduler's clock.
+  Time not_before;      // The latest known end among the pods that it waits for.
+  std::set<std::string> awaited_for_quota;  // The pods whose quota it waits for.
+  bool is_stale = false;                    // It is due to be planned again.
 
   bool operator==(const ReservationView&) const = default;
 };

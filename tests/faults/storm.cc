@@ -294,7 +294,8 @@ void Storm::settle(Time backoffs_end_at) {
 // Where GPUs have long been free, kube-scheduler's refusal cannot be for lack of them.
 void Storm::submit_refused_pod() {
   const Job job{.like = {.queue = RandomQueues::kGuest, .is_refused = true}};
-  if (!take_snapshot(*this, scenario_.queues).fits({job.like})) return;
+  const bool is_quiet = view_round(scheduler(), its_time()).is_quiet;
+  if (!is_quiet || !take_snapshot(*this, scenario_.queues).fits({job.like})) return;
   const std::string name = workload_.submit(job);
   workload_.reconcile([] { return true; });
   pass(1s);

@@ -1,5 +1,7 @@
 #include "tests/faults/stream.h"
 
+#include "tests/faults/scheduler_view.h"
+
 namespace weft {
 namespace {
 
@@ -58,7 +60,8 @@ void Stream::watch_waiting_jobs() {
   progress_at_ = world_.now();
 }
 
-// A job could run if it fits beside the pods that outlast the stream.
+// A job could run if it fits beside the pods that outlast the stream. One with a long stated
+// runtime may have to wait its turn behind a reservation that is far off.
 std::optional<std::string> Stream::find_runnable() const {
   const auto will_end = [this](const audit::Pod& pod) {
     if (pod.terminating) return *pod.gone_by > world_.now().time_since_epoch();
@@ -66,8 +69,15 @@ std::optional<std::string> Stream::find_runnable() const {
     return job != workload_.jobs().end() && !job->second.is_lasting();
   };
   const audit::Snapshot lasting = take_snapshot(world_, scenario_.queues).without(will_end);
+  const std::vector<ReservationView> reservations = view_reservations(world_.scheduler());
   for (const std::string& name : watched_) {
-    const std::optional<audit::Ask> ask = workload_.find_ask(workload_.jobs().at(name));
+    const Job& job = workload_.jobs().at(name);
+    const auto may_be_delayed = [&](const ReservationView& each) {
+      return each.job != name && job.runtime && job.is_lasting() &&
+             each.not_before > world_.its_time() + world_.settings.reservation_horizon;
+    };
+    if (std::ranges::any_of(reservations, may_be_delayed)) continue;
+    const std::optional<audit::Ask> ask = workload_.find_ask(job);
     if (ask && lasting.fits(*ask)) return name;
   }
   return std::nullopt;

@@ -166,6 +166,15 @@ class History : BusyWorld {
     Time until;
   };
 
+  // A preemptor never takes the place of a pod that a reservation waits for.
+  GpuSet gpus_awaited(const Reservation& head, NodeId node) {
+    GpuSet gpus;
+    for (const Pod* pod : scheduler().accounting().pods_on_node(node)) {
+      if (head.awaited.contains(pod->arrival)) gpus = gpus | pod->allocation->gpus;
+    }
+    return gpus;
+  }
+
   // The API server does not show reservations. A record is sent a step or two after its victims
   // were chosen, so each reservation is remembered for that long.
   void note_reservations() {
@@ -177,7 +186,7 @@ class History : BusyWorld {
           Reserved{.job = job_of(head.owner->members.front()->uid()), .until = kNever});
       for (const Allocation& each : head.allocations) {
         GpuSet& gpus = noted.gpus[scheduler().cluster()[each.node].spec.name];
-        if (head.keeps_capacity()) gpus = gpus | each.gpus;
+        if (head.keeps_capacity()) gpus = gpus | each.gpus | gpus_awaited(head, each.node);
         if (head.keeps_quota()) noted.quota += each.gpus.size();
       }
     }

@@ -108,6 +108,53 @@ TEST_F(Untidy, AGangOnTwoModelsStaysWithinItsParentsGuarantee) {
   EXPECT_EQ(evicted(), "");
 }
 
+TEST_F(Untidy, AMemberOnADeletedNodeDoesNotTakeItsQuotaBackFromAPreemptor) {
+  configure(with_queues({MakeQueue("a").promised(8).limited(8), MakeQueue("b")}));
+  add_nodes(3, 4);
+  stops_in = [](auto&) { return 5s; };
+  start(2, MakePod("g", 4).in_gang("g", 2).in_queue("a").controlled());
+  start(1, MakePod("borrower", 4).in_queue("b"));
+  start(1, MakePod("next", 4).in_queue("a"));
+  remove_node(pod("g1").node);
+  run(2s);
+  remove("g1");
+  run(10s);
+  EXPECT_EQ(evicted(), "borrower0");
+  EXPECT_EQ(count_bound("next"), 1);
+}
+
+TEST_F(Untidy, AHeadThatIsFarOffLeavesPrecedenceToTheNextGangOfItsQueue) {
+  Settings chosen = with_queues({MakeQueue("a")});
+  chosen.max_wait = 1min;
+  configure(chosen);
+  add_nodes(2, 4);
+  start(1, MakePod("long", 4).in_queue("a").for_at_most(30 * 24h));
+  start(1, MakePod("endless", 1));
+  start(2, MakePod("all", 4).in_gang("all", 2).in_queue("a"));
+  start(1, MakePod("next", 4).in_queue("a"));
+  pass(5min);
+  EXPECT_EQ(std::ranges::count_if(scheduler().reservations().all(Reservation::Kind::queue_head),
+                                  &Reservation::has_precedence),
+            2);
+}
+
+// Each small pod outlives maxWait, so the next one is overdue by the time that a GPU is free.
+TEST_F(Untidy, BetweenGangsWithPrecedenceTheOlderGoesFirst) {
+  Settings chosen = with_queues({MakeQueue("a").weighing(0), MakeQueue("b")});
+  chosen.max_wait = 1min;
+  configure(chosen);
+  add_nodes(1, 2);
+  start(2, MakePod("first", 1).in_queue("b"));
+  start(1, MakePod("big", 2).in_queue("a"));
+  start(2, MakePod("later", 1).in_queue("b"));
+  for (const std::string uid : {"first0", "first1"}) {
+    pass(5min);
+    finish(uid);
+  }
+  run();
+  EXPECT_EQ(count_bound("big"), 1);
+}
+
 TEST_F(Untidy, ASlowerLeaderStillEvictsAPodThatAFasterOneBound) {
   add_nodes(1, 4);
   start(1, MakePod("low", 4));
