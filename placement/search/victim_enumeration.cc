@@ -12,28 +12,21 @@ constexpr std::int64_t kWorkOfAPlacement = 20;
 
 }  // namespace
 
-VictimEnumeration::VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
-                                     const VictimRules& rules,
-                                     std::span<const std::vector<Index>> on_node)
-    : cluster_(cluster),
-      ask_(ask),
-      marks_(marks),
-      rules_(rules),
-      on_node_(on_node),
-      leader_of_(ask.candidates.size()),
-      work_left_(kWorkLimit) {
-  for (Index leader = 0; leader < ask.candidates.size(); ++leader) {
-    for (const Index follower : ask.candidates[leader].followers) leader_of_[follower] = leader;
+VictimEnumeration::VictimEnumeration(VictimPool& pool)
+    : pool_(pool), leader_of_(pool.ask().candidates.size()), work_left_(kWorkLimit) {
+  for (Index leader = 0; leader < leader_of_.size(); ++leader) {
+    for (const Index follower : pool[leader].followers) leader_of_[follower] = leader;
   }
 }
 
-std::optional<std::vector<VictimEnumeration::Index>> VictimEnumeration::find(Scope scope) {
+std::optional<std::vector<VictimEnumeration::Index>> VictimEnumeration::find(
+    std::span<const NodeId> nodes, std::function<bool()> is_enough) {
   if (work_left_ <= 0) return std::nullopt;
-  scope_ = std::move(scope);
-  elsewhere_.assign(scope_.shapes.size(), 0);
+  is_enough_ = std::move(is_enough);
+  elsewhere_.assign(pool_.shapes().size(), 0);
   at_most_.assign(1, elsewhere_);
   std::vector<NodeId> useful;
-  for (const NodeId node : std::views::reverse(scope_.nodes)) {
+  for (const NodeId node : std::views::reverse(nodes)) {
     if (Slots most = at_most_.back(); add_gain(node, most)) {
       useful.push_back(node);
       at_most_.push_back(std::move(most));
@@ -41,18 +34,19 @@ std::optional<std::vector<VictimEnumeration::Index>> VictimEnumeration::find(Sco
       add_slots(node, elsewhere_);
     }
   }
-  scope_.nodes.assign(useful.rbegin(), useful.rend());
+  nodes_.assign(useful.rbegin(), useful.rend());
   std::ranges::reverse(at_most_);
   return continue_from(0, 0, /*has_new_victims=*/false) ? std::optional(found_) : std::nullopt;
 }
 
 void VictimEnumeration::add_slots(NodeId node, Slots& slots) const {
-  for (std::size_t i = 0; i < slots.size(); ++i)
-    slots[i] += scope_.slots_on(node, scope_.shapes[i]);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    slots[i] += pool_.slots_on(node, pool_.shapes()[i]);
+  }
 }
 
 bool VictimEnumeration::suffice(const Slots& slots) const {
-  return std::ranges::equal(slots, scope_.shapes, std::greater_equal(), {}, &Shape::count);
+  return std::ranges::equal(slots, pool_.shapes(), std::greater_equal(), {}, &Shape::count);
 }
 
 // Adds the slots that the node would have without every candidate that may be the only victim.
@@ -60,12 +54,12 @@ bool VictimEnumeration::suffice(const Slots& slots) const {
 bool VictimEnumeration::add_gain(NodeId node, Slots& slots) {
   Slots now = slots;
   add_slots(node, now);
-  Trial trial(cluster_);
+  Trial trial(pool_.cluster());
   for (const Index index : candidates_on(node)) {
     std::vector<Index> marked;
-    if (rules_.is_needed(index) || !marks_.mark(index, marked)) continue;
-    marks_.unmark(marked);
-    for (const Allocation* allocation : ask_.candidates[index].allocations) {
+    if (pool_.rules().is_needed(index) || !pool_.marks().mark(index, marked)) continue;
+    pool_.marks().unmark(marked);
+    for (const Allocation* allocation : pool_[index].allocations) {
       if (allocation->node == node) trial.release(*allocation);
     }
   }
@@ -75,21 +69,22 @@ bool VictimEnumeration::add_gain(NodeId node, Slots& slots) {
 
 // Whether it makes no difference which of two candidates on one node is the victim.
 bool VictimEnumeration::are_alike(Index a, Index b) const {
-  const Candidate& one = ask_.candidates[a];
-  const Candidate& other = ask_.candidates[b];
+  const Candidate& one = pool_[a];
+  const Candidate& other = pool_[b];
   const auto is_lone = [](const Candidate& each) {
     return each.pods.size() == 1 && each.allocations.size() == 1 && each.followers.empty();
   };
   const auto needs_links = [](const Shape& shape) { return shape.request->locality != Locality(); };
-  if (!is_lone(one) || !is_lone(other) || std::ranges::any_of(scope_.shapes, needs_links)) {
+  if (!is_lone(one) || !is_lone(other) || std::ranges::any_of(pool_.shapes(), needs_links)) {
     return false;
   }
   const auto healthy = [&](const Allocation& each) {
-    return (each.gpus & cluster_[each.node].healthy).size();
+    return (each.gpus & pool_.cluster()[each.node].healthy).size();
   };
   Allocation moved = *one.allocations.front();
   moved.gpus = other.allocations.front()->gpus;
-  if (!rules_.count(a) && !rules_.count(b)) moved.pod = other.allocations.front()->pod;
+  if (!pool_.rules().count(a) && !pool_.rules().count(b))
+    moved.pod = other.allocations.front()->pod;
   return moved == *other.allocations.front() &&
          healthy(moved) == healthy(*one.allocations.front()) &&
          one.charge.scope.queue == other.charge.scope.queue &&
@@ -101,16 +96,16 @@ bool VictimEnumeration::are_alike(Index a, Index b) const {
 // from `first` on, and then with the later nodes.
 bool VictimEnumeration::continue_from(std::size_t position, std::size_t first,
                                       bool has_new_victims) {
-  const std::span<const NodeId> nodes = scope_.nodes;
+  const std::span<const NodeId> nodes = nodes_;
   work_left_ -= std::ssize(nodes);
   Slots before = elsewhere_;
   for (const NodeId node : nodes.first(position)) add_slots(node, before);
   Slots in_all = before;
   for (const NodeId node : nodes.subspan(position)) add_slots(node, in_all);
   if (has_new_victims && suffice(in_all)) {
-    work_left_ -= kWorkOfAPlacement * std::ssize(cluster_.nodes());
+    work_left_ -= kWorkOfAPlacement * std::ssize(pool_.cluster().nodes());
     found_ = victims_;
-    if (scope_.is_enough()) return true;
+    if (is_enough_()) return true;
   }
   for (; position < nodes.size() && work_left_ > 0; ++position, first = 0) {
     Slots at_best = before;
@@ -124,20 +119,20 @@ bool VictimEnumeration::continue_from(std::size_t position, std::size_t first,
 
 // Takes one more victim on the node, and then others there until they have freed a slot.
 bool VictimEnumeration::take_more(std::size_t position, std::size_t first) {
-  const NodeId node = scope_.nodes[position];
+  const NodeId node = nodes_[position];
   const std::span<const Index> here = candidates_on(node);
-  Slots before(scope_.shapes.size());
+  Slots before(pool_.shapes().size());
   add_slots(node, before);
   std::vector<Index> tried;
   for (std::size_t i = first; i < here.size() && --work_left_ > 0; ++i) {
     const auto is_alike = [&](Index other) { return are_alike(here[i], other); };
-    if (marks_.is_victim(here[i]) || std::ranges::any_of(tried, is_alike)) continue;
+    if (pool_.marks().is_victim(here[i]) || std::ranges::any_of(tried, is_alike)) continue;
     tried.push_back(here[i]);
     const std::size_t known = victims_.size();
-    if (!marks_.mark(here[i], victims_)) continue;
-    Trial trial(cluster_);
+    if (!pool_.marks().mark(here[i], victims_)) continue;
+    Trial trial(pool_.cluster());
     for (const Index each : std::span(victims_).subspan(known)) {
-      for (const Allocation* allocation : ask_.candidates[each].allocations) {
+      for (const Allocation* allocation : pool_[each].allocations) {
         trial.release(*allocation);
       }
     }
@@ -146,7 +141,7 @@ bool VictimEnumeration::take_more(std::size_t position, std::size_t first) {
     const bool is_found = after == before
                               ? take_more(position, i + 1)
                               : continue_from(position, i + 1, /*has_new_victims=*/true);
-    marks_.unmark(std::span(victims_).subspan(known));
+    pool_.marks().unmark(std::span(victims_).subspan(known));
     victims_.resize(known);
     if (is_found) return true;
   }

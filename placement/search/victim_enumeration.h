@@ -5,31 +5,21 @@
 
 #include <functional>
 
-#include "placement/search/shapes.h"
-#include "placement/search/victim_marks.h"
-#include "placement/search/victim_rules.h"
+#include "placement/search/victim_pool.h"
 
 namespace weft {
 
 class VictimEnumeration {
  public:
-  using Index = VictimMarks::Index;
+  using Index = VictimPool::Index;
 
-  // One domain that the gang could be placed in.
-  struct Scope {
-    std::vector<NodeId> nodes;
-    std::span<const Shape> shapes;
-    std::function<int(NodeId, const Shape&)> slots_on;
-    // Whether the gang can start, now that each shape has enough slots. It must change nothing.
-    std::function<bool()> is_enough;
-  };
+  explicit VictimEnumeration(VictimPool& pool);
 
-  // `on_node` lists the candidates of each node, cheapest first.
-  VictimEnumeration(Cluster& cluster, const VictimAsk& ask, VictimMarks& marks,
-                    const VictimRules& rules, std::span<const std::vector<Index>> on_node);
-
-  // Leaves the cluster and the marks unchanged. All calls share one work limit.
-  std::optional<std::vector<Index>> find(Scope scope);
+  // Searches the nodes of one domain, and leaves the cluster and the marks unchanged. All calls
+  // share one work limit. `is_enough` is asked whether the gang can start whenever each shape has
+  // enough slots, and must change nothing.
+  std::optional<std::vector<Index>> find(std::span<const NodeId> nodes,
+                                         std::function<bool()> is_enough);
 
  private:
   // The slots of each shape.
@@ -42,18 +32,15 @@ class VictimEnumeration {
   bool continue_from(std::size_t position, std::size_t first, bool has_new_victims);
   bool take_more(std::size_t position, std::size_t first);
   std::span<const Index> candidates_on(NodeId node) const {
-    return on_node_[static_cast<std::size_t>(node)];
+    return pool_.by_node()[static_cast<std::size_t>(node)];
   }
 
-  Cluster& cluster_;
-  const VictimAsk& ask_;
-  VictimMarks& marks_;
-  const VictimRules& rules_;
-  std::span<const std::vector<Index>> on_node_;
+  VictimPool& pool_;
   std::vector<std::optional<Index>> leader_of_;  // The candidate that each one follows.
   std::int64_t work_left_;
 
-  Scope scope_;                 // Its nodes are cut down to those where victims can free a slot.
+  std::function<bool()> is_enough_;
+  std::vector<NodeId> nodes_;   // Those of the domain on which victims can free a slot.
   Slots elsewhere_;             // The slots of the other nodes.
   std::vector<Slots> at_most_;  // For each position in the nodes, the most slots from there on.
   std::vector<Index> victims_;

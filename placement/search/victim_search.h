@@ -1,16 +1,13 @@
 // Finds the victims that must leave for a gang to start. Preemption prices each candidate by the
 // cost of evicting it, and backfill reservation by the time at which it ends.
 //
-// The search repeatedly frees capacity for one more member on the node where that is cheapest,
-// until there is enough. If the gang requires a single domain, it does so in each domain and picks
-// the cheapest. The planner then verifies that the gang fits, and every victim that turns out not
-// to be needed is reprieved, the most expensive first.
+// The search frees capacity greedily, as victim_offers.h describes. If the gang requires a single
+// domain, it does so in each domain and picks the cheapest. The planner then verifies that the gang
+// fits, and every victim that turns out not to be needed is reprieved, the most expensive first.
 //
 // A cheap victim can use up what a guarantee or a PodDisruptionBudget allows, so that the victims
 // that were really needed are refused. The search then falls back on victim_enumeration.h.
 #pragma once
-
-#include <array>
 
 #include "placement/search/victim_ask.h"
 

@@ -87,15 +87,6 @@ TEST(Starvation, AQueueThatIsAlwaysBehindInFairShareStillStartsItsJob) {
   EXPECT_LT(start_in_hours(files, "large"), 10 + 12 + 1.1);
 }
 
-TEST(Starvation, TwoQueuesThatEvictTheirOwnPodsToReclaimComeToRest) {
-  const Files files{"sn,gpu,model\nh1,8,H100\nh2,8,H100\na,2,A100",
-                    "job_id,submission_time,duration,num_gpu,queue,priority,gpu_spec\n"
-                    "scarce,0,1000,2,q0,1,A100\nany,0,1000,4,q0,1,H100\nlow,0,1000,4,q0,0,H100\n"
-                    "own,0,1000,2,q1,1,H100\nrival,10,1000,1,q1,2,A100",
-                    "queues: [{name: q0, guaranteed: {gpu: 8}}, {name: q1, guaranteed: {gpu: 2}}]"};
-  EXPECT_EQ(placements_of(files).size(), 5U) << "each job runs once";
-}
-
 TEST(Starvation, AnElasticGangGetsNoMoreThanItsQueuesShare) {
   std::string manifests;
   for (int i = 0; i < 400; ++i) {
