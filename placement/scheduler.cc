@@ -25,6 +25,7 @@ void Scheduler::advance(Time now) {
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
   for (Gang* gang : to_review) queue_.review(*gang, now);
+  reservations_.begin_planning();
 
   while (queue_.has_work()) run_round(now);
   if (!std::exchange(are_periodic_actions_due_, false)) return;

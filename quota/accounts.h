@@ -80,6 +80,10 @@ class Accounts {
   // contains the victim and not the preemptor. `disregarded` is taken off the use of each.
   Borrowed how_borrowed(const Charge& victim, QueueId preemptor,
                         const Amounts& disregarded = {}) const;
+  // Whether the workload's own queue has borrowed any of it.
+  bool is_borrowed(const Charge& work) const {
+    return how_borrowed_by(work.scope.queue, use(work.scope.queue), work.amounts) != Borrowed::none;
+  }
   // The queue's standing for its `next` gang, if it had first been given `given` more GPU parts.
   Standing standing(QueueId queue, const GpuDemand& next, std::int64_t given = 0) const;
   // The same for scavenger work, which is behind all other work.

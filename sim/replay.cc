@@ -45,14 +45,15 @@ class Replay {
       while (!ends_.empty() && ends_.begin()->first <= now_) finish(ends_.begin()->second);
       for (; next_arrival() <= now_; progress(++arrived_)) {
         const std::size_t job = arrivals_[arrived_];
+        restarts_ = 0;
         for (std::size_t i = 0; i < scenario_.jobs[job].members.size(); ++i) create(job, i);
       }
       settle();
       // Evicted pods are recreated only now that their whole gang is gone, so that it restarts
       // whole.
-      for (std::size_t passes = 0; !evicted_.empty(); ++passes) {
-        if (passes > 1000 + pods_.size()) {
-          throw std::logic_error("the scheduler keeps evicting pods without time passing");
+      while (!evicted_.empty()) {
+        if (++restarts_ > 1000 + pods_.size()) {
+          throw std::logic_error("the scheduler keeps evicting pods, though no job comes or ends");
         }
         for (const auto& [job, member] : std::exchange(evicted_, {})) create(job, member);
         settle();
@@ -125,6 +126,7 @@ class Replay {
   void finish(PodId id) {
     const LivePod& pod = pods_.at(id);
     api_.succeed(pod.uid, now_);
+    restarts_ = 0;
     jobs_.at(pod.job).succeeded.push_back(pod.uid);
     forget(id);
   }
@@ -217,6 +219,7 @@ class Replay {
     Run& run = outcome_.runs[*pod.run];
     run.end = now_ - scenario_.epoch;
     run.evicted = true;
+
     if (run.end - run.start < api_.at(pod.uid).terms.runtime.value_or(kForEver)) {
       evicted_.emplace(pod.job, pod.member);
     }
@@ -226,6 +229,7 @@ class Replay {
   const Scenario& scenario_;
   const std::vector<std::size_t> arrivals_;
   std::size_t arrived_ = 0;
+  std::size_t restarts_ = 0;  // How often victims have come back since a job last came or ended.
   Time now_;
   Time changed_at_;  // When a pod was last created, started or removed.
   Scheduler scheduler_;

@@ -64,6 +64,22 @@ std::vector<const Reservation*> list_unyielding(std::vector<const Reservation*> 
   return heads;
 }
 
+// Scavengers do not count, or one that came and went would each time open the head's GPUs to
+// others.
+bool lacks_quota(const Reservation& head, State& state) {
+  const Gang& gang = *head.owner;
+  const Amounts amounts = amounts_of(state.cluster(), head.allocations);
+  const auto is_short = [&] {
+    return state.accounting().accounts().headroom(gang.scope()).find_breach(amounts).has_value();
+  };
+  if (!is_short()) return false;
+  Statement without_scavengers = state.open_statement();
+  for (const auto& [arrival, pod] : state.accounting().scavengers()) {
+    if (gives_way(*pod, gang, state)) without_scavengers.refund(pod->entry.charge);
+  }
+  return is_short();
+}
+
 auto wait_of(const Reservation& head) {
   return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
 }
@@ -170,12 +186,9 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_).binding;
   const Reservation* current = reservations_.find(gang, kHead);
   const Accounts& accounts = admission_.accounts();
-  const auto lacks_quota = [&](const Reservation& each) {
-    const Amounts amounts = amounts_of(state_.cluster(), each.allocations);
-    return accounts.headroom(gang.scope()).find_breach(amounts).has_value();
-  };
   // While a head waited for quota, others were free to take the GPUs that it had in mind.
-  const bool has_got_quota = current != nullptr && current->is_for_quota && !lacks_quota(*current);
+  const bool has_got_quota =
+      current != nullptr && current->is_for_quota && !lacks_quota(*current, state_);
   // Others plan around a reservation that has precedence, so it does not also move for them.
   const bool is_valid = current != nullptr && !current->is_stale && !has_got_quota &&
                         current->from >= now && now < current->until &&
@@ -203,7 +216,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   if (is_better) gang.reservation_gained_at = now;
   Reservation head = is_better || !is_valid ? *std::move(found) : *current;
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
-  head.is_for_quota = lacks_quota(head);
+  head.is_for_quota = lacks_quota(head, state_);
   head.is_guaranteed =
       accounts.find_guarantor(gang.queue, {amounts[kGpu], head.gpu_kinds}) != kNoQueue;
   head.has_precedence = has_precedence;

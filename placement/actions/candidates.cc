@@ -139,8 +139,9 @@ class VictimLister {
   // evict each other for ever.
   bool could_reclaim_in_return(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
-    if (!scope_.may_shrink || charge.limits_only || charge.scope.queue == scope_.queue)
+    if (!scope_.may_shrink || charge.limits_only || charge.scope.queue == scope_.queue) {
       return false;
+    }
     const Accounting& accounting = state_.accounting();
     const std::optional<Charge> lower = accounting.sum_lower(charge.scope.queue, pod.spec.priority);
     return lower && accounting.accounts().how_borrowed(charge, scope_.queue, lower->amounts) ==
@@ -151,7 +152,7 @@ class VictimLister {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
         !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
-        rules_.spared_nodes.contains(pod.allocation->node) ||
+        rules_.spared_nodes.contains(pod.allocation->node) || rules_.spared_pods.contains(&pod) ||
         (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod) ||
         could_reclaim_in_return(pod)) {
       return false;
@@ -236,6 +237,14 @@ class VictimLister {
 EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
                                      const Gang& preemptor, const EvictionRules& rules, Time now) {
   return VictimLister(state, reservations, preemptor, rules, now).list();
+}
+
+std::vector<int> count_disruptions_allowed(const EvictionCandidates& listed, const PdbTracker& pdbs,
+                                           Time now) {
+  std::vector<int> allowed;
+  allowed.reserve(listed.pdbs.size());
+  for (const PdbSpec* pdb : listed.pdbs) allowed.push_back(pdbs.allowed(*pdb, now));
+  return allowed;
 }
 
 Time protected_until(const Pod& pod, const QueueTree& tree) {

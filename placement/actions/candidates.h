@@ -18,6 +18,7 @@ struct EvictionRules {
   // The capacity of a pod that one of these heads waits for goes to that head, evicted or not.
   std::vector<const Reservation*> respected;
   std::set<NodeId> spared_nodes;
+  std::set<const Pod*> spared_pods;
   std::optional<std::vector<Pod*>> among;  // If this is set, no other pod is listed.
   // Also list the pods that are protected for a time, to tell whether they are what is in the way.
   bool ignores_protection = false;
@@ -28,6 +29,10 @@ struct EvictionRules {
 // cheaper than whole gangs, then the lowest priority is the cheapest, and then the least work lost.
 EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
                                      const Gang& preemptor, const EvictionRules& rules, Time now);
+
+// For each of the listed PodDisruptionBudgets.
+std::vector<int> count_disruptions_allowed(const EvictionCandidates& listed, const PdbTracker& pdbs,
+                                           Time now);
 
 // Until when minRuntime or a refused eviction keeps the pod from being a victim.
 Time protected_until(const Pod& pod, const QueueTree& tree);

@@ -29,8 +29,9 @@ void avoid_idle_gpus(Reservation& head, const StartQuestion& question, const Sta
   const GangAsk& ask = question.ask;
   std::map<NodeId, GpuSet> spare = find_spare_gpus(head, state);
   for (const Reservation* other : question.beside) {
-    for (const Allocation& each : other->allocations)
+    for (const Allocation& each : other->allocations) {
       spare[each.node] = spare[each.node] - each.gpus;
+    }
   }
   for (std::size_t i = 0; i < head.allocations.size(); ++i) {
     Allocation& allocation = head.allocations[i];
@@ -80,7 +81,7 @@ class AwaitedLister {
       Candidate& added = candidates.emplace_back(
           Candidate{.pods = {pod},
                     .price = {{rank.time_since_epoch().count()},
-                              (gives_way(*pod) ? 0 : to_gpus(parts)) + 0.001}});
+                              (gives_way(*pod, gang_, state_) ? 0 : to_gpus(parts)) + 0.001}});
       if (shares_a_quota(*pod)) added.charge = pod->entry.charge;
       if (!is_awaited_by_another(*pod)) added.allocations = {&allocation};
     }
@@ -88,7 +89,8 @@ class AwaitedLister {
   }
 
   Time end_of(const Pod& pod) const {
-    return gives_way(pod) ? std::min(now_ + pod.spec.grace, pod.ends_by(now_)) : pod.ends_by(now_);
+    return gives_way(pod, gang_, state_) ? std::min(now_ + pod.spec.grace, pod.ends_by(now_))
+                                         : pod.ends_by(now_);
   }
 
   Time gives_up_on(const Pod& pod) const {
@@ -96,13 +98,6 @@ class AwaitedLister {
   }
 
  private:
-  // Whether the pod is scavenger work that the gang will evict once the other pods have left.
-  bool gives_way(const Pod& pod) const {
-    return pod.spec.terms.scavenger && (pod.gang == nullptr || pod.gang->is_scavenger) &&
-           may_evict_ && !pod.spec.terminating && pod.refusals == 0 &&
-           state_.pdbs().covering(pod.spec).empty();
-  }
-
   // For a pod with no known end.
   bool is_expected_to_leave(const Pod& pod) const {
     if (!pod.spec.ours || pod.is_stuck(now_) || now_ >= gives_up_on(pod)) {
@@ -181,6 +176,12 @@ std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& sta
 }
 
 }  // namespace
+
+bool gives_way(const Pod& pod, const Gang& gang, const State& state) {
+  return pod.spec.terms.scavenger && (pod.gang == nullptr || pod.gang->is_scavenger) &&
+         gang.may_evict(state.settings()) && !pod.spec.terminating && pod.refusals == 0 &&
+         state.pdbs().covering(pod.spec).empty();
+}
 
 std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
                                                const StartQuestion& question, Time now) {

@@ -22,4 +22,7 @@ struct StartQuestion {
 std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
                                                const StartQuestion& question, Time now);
 
+// Whether the pod is scavenger work that the gang will evict once the other pods have left.
+bool gives_way(const Pod& pod, const Gang& gang, const State& state);
+
 }  // namespace weft

@@ -14,6 +14,8 @@ constexpr Duration kVerdictWait = 1s;
 // How long a victim may take to leave, beyond its grace period.
 constexpr Duration kTerminationSlack = 1min;
 constexpr Duration kStall = 10s;
+// A gang that stops waiting frees nothing, so it does not wake the preemptors that it held back.
+constexpr Duration kObjectionReview = 30s;
 
 constexpr Backoff::Policy kAfterAbandoning{1s, 5min};
 constexpr Backoff::Policy kAfterEvictingInVain{10s, 5min};
@@ -76,7 +78,7 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
-  auto [selection, blocker, retry_at] = selector_.select(gang, unmet.ask, scopes, now);
+  auto [selection, blocker, retry_at] = select(gang, unmet.ask, scopes, now);
   gang.preemption_blocker = blocker;
   gang.retry_at = std::min(gang.retry_at, retry_at);
   if (!selection) {
@@ -107,10 +109,21 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     reservations_.release(*ended, Reservation::Kind::member);
     queue_.mark_changed(ended);
   }
+  note_reclaim(gang, selection->victims);
   for (Pod* victim : selection->victims) mark_victim(*victim, gang, now);
   lead.writer.record(std::move(record));
   reconciler_.reconcile(lead, now);
   return true;
+}
+
+VictimSelector::Result Preempt::select(const Gang& gang, const GangAsk& ask,
+                                       std::span<const QuotaScope> scopes, Time now) {
+  VictimSelector::Result result = selector_.select(gang, ask, scopes, now);
+  if (!result.selection) return result;
+  std::optional<Refusal> objection = forecast_.find_objection(gang, *result.selection, now);
+  if (!objection) return result;
+  return {.blocker = std::move(objection),
+          .retry_at = std::min(result.retry_at, now + kObjectionReview)};
 }
 
 bool Preempt::must_wait(Gang& gang, const Pod& lead, Time now) const {

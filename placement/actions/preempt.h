@@ -11,7 +11,7 @@
 #include <string>
 
 #include "placement/actions/action.h"
-#include "placement/actions/victim_selection.h"
+#include "placement/actions/reclaim_forecast.h"
 #include "placement/binding/evictor.h"
 
 namespace weft {
@@ -26,7 +26,8 @@ class Preempt final : public GangAction {
         queue_(queue),
         reconciler_(reconciler),
         evictor_(evictor),
-        selector_(state, reservations, admission) {}
+        selector_(state, reservations, admission),
+        forecast_(state, reservations, admission, queue, selector_) {}
 
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
 
@@ -73,6 +74,8 @@ class Preempt final : public GangAction {
   enum class Fault : std::uint8_t { its_own, not_its_own };
 
   bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
+  VictimSelector::Result select(const Gang& gang, const GangAsk& ask,
+                                std::span<const QuotaScope> scopes, Time now);
   bool must_wait(Gang& gang, const Pod& lead, Time now) const;
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
   void mark_victim(Pod& victim, Gang& gang, Time now);
@@ -105,6 +108,7 @@ class Preempt final : public GangAction {
   PodReconciler& reconciler_;
   Evictor& evictor_;
   VictimSelector selector_;
+  ReclaimForecast forecast_;
 
   std::map<const Gang*, Progress> progress_;  // One for each reservation of a preemption.
 };

@@ -5,23 +5,8 @@
 namespace weft {
 namespace {
 
-bool is_ahead(const Reservation& head, const Gang& gang, bool has_precedence, const Cycle& cycle) {
-  const bool is_same_queue = head.owner->queue == gang.queue;
-  const Gang& owner = *head.owner;
-  // By fair share, a queue's small gangs could pass a large one in turn, one in each maxWait.
-  if (has_precedence && head.has_precedence && !is_same_queue && gang.sort_key.is_new &&
-      owner.sort_key.is_new) {
-    return std::pair(owner.sort_key.created, owner.sort_key.arrival) <
-           std::pair(gang.sort_key.created, gang.sort_key.arrival);
-  }
-  if (!cycle.has_passed(owner)) {
-    return head.has_precedence && !has_precedence && !is_same_queue && gang.sort_key.is_new;
-  }
-  return !has_precedence || head.has_precedence || is_same_queue || head.is_guaranteed ||
-         !owner.sort_key.is_new;
-}
-
-bool yields_to_guarantee(const Reservation& head, const Gang& gang, const State& state) {
+bool yields_to_guarantee(const Reservation& head, const Gang& gang, bool has_precedence,
+                         const State& state) {
   const Accounts& accounts = state.accounting().accounts();
   if (!accounts.tree().has_guarantees() || (head.is_firm && head.is_guaranteed)) return false;
   // What counts is the gang's guarantee of the kinds of GPU that are reserved.
@@ -30,7 +15,10 @@ bool yields_to_guarantee(const Reservation& head, const Gang& gang, const State&
   GpuDemand demand = gang.next_demand();
   if (head.keeps_capacity() && !kinds.empty()) demand.kinds = kinds;
   const QueueId guarantor = accounts.find_guarantor(gang.queue, demand);
-  return guarantor != kNoQueue && !accounts.tree().contains(guarantor, head.owner->queue);
+  if (guarantor == kNoQueue) return false;
+  // A head that would borrow may never start, so a sibling waits behind it only for maxWait.
+  return !accounts.tree().contains(guarantor, head.owner->queue) ||
+         (has_precedence && !head.is_guaranteed && head.owner->queue != gang.queue);
 }
 
 bool yields_to_scavenger(const Reservation& head, const Gang& scavenger, const State& state) {
@@ -39,15 +27,38 @@ bool yields_to_scavenger(const Reservation& head, const Gang& scavenger, const S
          std::ranges::none_of(scavenger.members, has_pdb);
 }
 
+// Of two heads, only one is ever bound by the other. Otherwise each would plan around the other's
+// last plan, and neither plan would last.
+bool is_ahead(const Reservation& head, const Gang& gang, bool has_precedence, const Cycle& cycle,
+              const State& state, const Reservations& reservations) {
+  const Gang& owner = *head.owner;
+  const bool may_override = owner.queue != gang.queue;
+  // By fair share, a queue's small gangs could pass a large one in turn, one in each maxWait.
+  if (may_override && has_precedence && head.has_precedence && gang.sort_key.is_new &&
+      owner.sort_key.is_new) {
+    return std::pair(owner.sort_key.created, owner.sort_key.arrival) <
+           std::pair(gang.sort_key.created, gang.sort_key.arrival);
+  }
+  if (!cycle.has_passed(owner)) {
+    return may_override && head.has_precedence && !has_precedence && gang.sort_key.is_new;
+  }
+  if (!may_override || !has_precedence || head.has_precedence || !owner.sort_key.is_new)
+    return true;
+  const Reservation* own = reservations.find(gang, Reservation::Kind::queue_head);
+  return head.is_guaranteed && (own == nullptr || yields_to_guarantee(*own, owner, false, state));
+}
+
 }  // namespace
 
 HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& cycle,
                             const State& state, const Reservations& reservations) {
   HeadsAhead heads;
   for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
-    if (head.owner == &gang || !is_ahead(head, gang, has_precedence, cycle)) continue;
+    if (head.owner == &gang || !is_ahead(head, gang, has_precedence, cycle, state, reservations)) {
+      continue;
+    }
     const bool yields = gang.is_scavenger ? yields_to_scavenger(head, gang, state)
-                                          : yields_to_guarantee(head, gang, state);
+                                          : yields_to_guarantee(head, gang, has_precedence, state);
     (yields ? heads.yielding : heads.binding).push_back(&head);
   }
   return heads;

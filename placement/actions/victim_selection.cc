@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "placement/actions/eviction_grounds.h"
 #include "placement/actions/preemption_blockers.h"
 
 namespace weft {
@@ -11,14 +12,6 @@ namespace {
 
 bool is_as_good_as_gone(const Pod& departing, const Gang& preemptor, Time now) {
   return departing.is_leaving(now) || (departing.gang == &preemptor && !departing.is_stuck(now));
-}
-
-// Whether the demand would exceed the guarantee on some kind of GPU that the gang could get.
-bool may_exceed(const QuotaScope& scope, const Gang& gang, const Amounts& demand,
-                const Accounts& accounts) {
-  return std::ranges::any_of(gang.gpu_kinds, [&](const Dimensions& kind) {
-    return !accounts.stays_within_guarantee(scope, demand, std::span(&kind, 1));
-  });
 }
 
 bool awaits_a_borrower(const Reservation& head, const Accounting& accounting) {
@@ -73,30 +66,13 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
                                                     Time now) {
   if (!gang.may_evict(state_.settings())) return {};
   const Accounting& accounting = state_.accounting();
-  const Accounts& accounts = accounting.accounts();
   Statement after_departures = state_.open_statement();
   if (accounting.tree().has_guarantees()) {
     for (const auto& [arrival, pod] : accounting.departing()) {
       if (is_as_good_as_gone(*pod, gang, now)) after_departures.refund(pod->entry.charge);
     }
   }
-  const std::optional<Charge> own_victims = accounting.sum_lower(gang.queue, gang.priority());
-  std::vector<QuotaScope> scopes;
-  std::vector<QuotaScope> at_own_cost;
-  if (own_victims || accounting.has_scavengers()) at_own_cost.push_back(gang.scope());
-  for (const QueueId within : accounts.tree()[gang.queue].path) {
-    if (!accounts.has_guarantee_for(within, demand)) continue;
-    QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};
-    if (accounts.stays_within_guarantee(scope, demand, gang.gpu_kinds)) scopes.push_back(scope);
-    if (!own_victims || !may_exceed(scope, gang, demand, accounts)) continue;
-    Statement at_best = state_.open_statement();
-    at_best.refund(*own_victims);
-    scope.may_shrink = true;
-    if (accounts.stays_within_guarantee(scope, demand, gang.gpu_kinds))
-      at_own_cost.push_back(scope);
-  }
-  scopes.insert(scopes.end(), at_own_cost.begin(), at_own_cost.end());
-  return scopes;
+  return list_grounds(state_, gang, demand);
 }
 
 VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& ask,
@@ -111,9 +87,13 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
   Outcome outcome = run(search);
   if (!outcome.chosen && std::exchange(search.spares_failed_nodes, false)) outcome = run(search);
   Result result{.retry_at = outcome.more_at};
-  result.selection = outcome.chosen
-                         ? make_selection(outcome.listed, *outcome.chosen, search.respected)
-                         : reclaim_past_own_queue(search);
+  if (outcome.chosen) {
+    result.selection = make_selection(outcome.listed, *outcome.chosen, search.respected);
+  }
+  for (const QuotaScope& scope : scopes) {
+    if (result.selection || scope.within == kNoQueue || scope.may_shrink) break;
+    result.selection = reclaim_past_heads(search, scope);
+  }
   if (!result.selection) result.blocker = find_blocker(search, outcome);
   return result;
 }
@@ -145,11 +125,10 @@ VictimSelector::Outcome VictimSelector::run(const Search& search) {
 
 std::optional<VictimSet> VictimSelector::choose(const Search& search, const QuotaScope& scope,
                                                 const EvictionCandidates& listed) {
-  VictimAsk question{search.ask, scope, listed.candidates};
-  for (const PdbSpec* pdb : listed.pdbs) {
-    question.disruptions_allowed.push_back(search.ignores_pdbs
-                                               ? std::numeric_limits<int>::max()
-                                               : state_.pdbs().allowed(*pdb, search.now));
+  VictimAsk question{search.ask, scope, listed.candidates,
+                     count_disruptions_allowed(listed, state_.pdbs(), search.now)};
+  if (search.ignores_pdbs) {
+    std::ranges::fill(question.disruptions_allowed, std::numeric_limits<int>::max());
   }
   return find_proportionate_victims(admission_, question);
 }
@@ -172,26 +151,29 @@ void VictimSelector::try_with_fewer(const Search& search, EvictionRules rules, O
   outcome.listed = std::move(other.listed);
 }
 
-// A gang that waits to borrow must not keep its own queue from reclaiming its guarantee, until it
-// has waited maxWait. Where no other queue's borrowing is involved, the queue's own order stands.
-std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_own_queue(Search search) {
-  const auto reclaims = [](const QuotaScope& each) {
-    return each.within != kNoQueue && !each.may_shrink;
-  };
-  search.scopes = {search.scopes.begin(), std::ranges::find_if_not(search.scopes, reclaims)};
-  bool involves_a_borrower = false;
+// Guarantees come before reservations. A head under the guarantor yields only until it has waited
+// maxWait, and only where another queue's borrowing is involved. Otherwise the order stands.
+std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_heads(
+    Search search, const QuotaScope& scope) {
+  const Accounting& accounting = state_.accounting();
+  search.scopes = std::span(&scope, 1);
+  bool involves_another_queue = false;
   for (const Reservation* head : reservations_.list_heads(search.respected)) {
-    if (head->is_firm || head->is_guaranteed) continue;
+    const bool is_inside = accounting.tree().contains(scope.within, head->owner->queue);
+    if (is_inside ? head->is_firm || head->is_guaranteed : head->is_firm && head->is_guaranteed) {
+      continue;
+    }
     search.respected.erase(head->owner->sort_key.arrival);
-    involves_a_borrower = involves_a_borrower || awaits_a_borrower(*head, state_.accounting());
+    involves_another_queue |= !is_inside || awaits_a_borrower(*head, accounting);
   }
-  if (search.scopes.empty() || search.respected == search.gang.respected) return std::nullopt;
+  if (search.respected == search.gang.respected) return std::nullopt;
   const Outcome outcome = run(search);
   if (!outcome.chosen) return std::nullopt;
   for (const std::size_t index : outcome.chosen->candidates) {
-    involves_a_borrower |= outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
+    involves_another_queue |=
+        outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
   }
-  if (!involves_a_borrower) return std::nullopt;
+  if (!involves_another_queue) return std::nullopt;
   return make_selection(outcome.listed, *outcome.chosen, search.respected);
 }
 

@@ -29,8 +29,7 @@ class VictimSelector {
   VictimSelector(State& state, Reservations& reservations, Admission& admission)
       : state_(state), reservations_(reservations), admission_(admission) {}
 
-  // The grounds on which the gang could evict: a reclaim within some queue's guarantee, or its
-  // priority in its own queue. The grounds that spare its own queue come first.
+  // The grounds on which the gang could evict, once the pods that are leaving have left.
   std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
 
   // Takes the first of `scopes` under which the gang would fit.
@@ -64,7 +63,7 @@ class VictimSelector {
   std::optional<VictimSet> choose(const Search& search, const QuotaScope& scope,
                                   const EvictionCandidates& listed);
   void try_with_fewer(const Search& search, EvictionRules rules, Outcome& outcome);
-  std::optional<Selection> reclaim_past_own_queue(Search search);
+  std::optional<Selection> reclaim_past_heads(Search search, const QuotaScope& scope);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
 
   State& state_;

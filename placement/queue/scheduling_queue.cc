@@ -110,6 +110,12 @@ GangsInOrder SchedulingQueue::begin_round(GangsInOrder changed, Time now) {
   return gangs;
 }
 
+GangsInOrder SchedulingQueue::distinct_waiting() const {
+  GangsInOrder gangs;
+  classes_.add_firsts_to(gangs);
+  return gangs;
+}
+
 void SchedulingQueue::mark_changed(Gang* gang) {
   if (gang != nullptr) changed_[gang->sort_key] = gang;
 }

@@ -195,8 +195,9 @@ std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) c
     pods.insert(pods.end(), tier.pods.begin(), tier.pods.end());
   }
   for (const auto& [arrival, pod] : scavengers_) {
-    if (pod->entry.charge.scope.queue != queue || pod->entry.priority >= priority)
+    if (pod->entry.charge.scope.queue != queue || pod->entry.priority >= priority) {
       pods.push_back(pod);
+    }
   }
   std::ranges::sort(pods, {},
                     [](const Pod* pod) { return std::pair(pod->entry.node, pod->arrival); });

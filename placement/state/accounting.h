@@ -54,7 +54,7 @@ class Accounting {
   // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
 
-  bool has_scavengers() const { return !scavengers_.empty(); }
+  const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
   // What the queue is charged for its pods of lower priority, if there are any.

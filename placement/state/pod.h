@@ -92,6 +92,9 @@ struct Pod {
   PodWriter writer;
   LoopBreaker loop_breaker;
 
+  // Preempt writes this.
+  bool has_reclaimed = false;  // Pods of another queue were evicted for it.
+
   // Evictor writes these.
   Eviction eviction;
   Time refused_until;  // The API server refused an eviction, and is expected to until then.

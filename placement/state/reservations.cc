@@ -111,13 +111,21 @@ void Reservations::set_queue_head(Reservation head) {
   const bool opens_capacity = old == nullptr ? head.has_precedence
                                              : has_moved || head.from > old->from ||
                                                    binding_terms_of(head) != binding_terms_of(*old);
-  if (opens_capacity) state_.cluster().note_gain();
+  if (opens_capacity) note_opening(*head.owner);
   if (old == nullptr || opens_capacity || head.from != old->from || head.awaited != old->awaited) {
     head_changed_at_ = state_.accounting().now();
     invalidate_withheld();
   }
   by_owner_.erase(key_of(*head.owner, Kind::queue_head));
   insert(std::move(head));
+}
+
+// A head that moves or ends opens capacity, so the waiting gangs get another round. The order of
+// the queues depends on which gangs are in a round, so heads can displace each other in turn. The
+// limit ends those rounds.
+void Reservations::note_opening(const Gang& head) {
+  constexpr int kMaxOpenings = 8;
+  if (++openings_[head.sort_key.arrival] <= kMaxOpenings) state_.cluster().note_gain();
 }
 
 void Reservations::mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected) {
@@ -149,7 +157,7 @@ void Reservations::release_if(const Gang& owner, Kind kind,
     if (kind == Kind::member) {
       for (const Allocation& each : reservation.allocations) state_.cluster().release(each);
     } else {
-      state_.cluster().note_gain();
+      kind == Kind::queue_head ? note_opening(owner) : state_.cluster().note_gain();
       invalidate_withheld();
       if (kind == Kind::queue_head) head_changed_at_ = state_.accounting().now();
     }

@@ -57,6 +57,9 @@ class Reservations {
   // When a queue head's reservation last changed.
   Time head_changed_at() const { return head_changed_at_; }
 
+  // Call this before the rounds that follow an event.
+  void begin_planning() { openings_.clear(); }
+
   void add(Reservation reservation);
   // Turns the pod's allocation into a reservation for the member that will replace the pod.
   void reserve_for_replacement(Pod& pod, Time now);
@@ -82,8 +85,8 @@ class Reservations {
   Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now);
 
   // The cluster and the accounts as they would be with no reservation at all.
-  Statement view_without_reservations();  // For a victim search under the open QuotaView. Each head
-                                          // in `respected` keeps the quota that is
+  Statement view_without_reservations();
+  // For a victim search under the open QuotaView. Each head in `respected` keeps the quota that is
   // free, and is not charged for the rest, or the gang would have to evict for that head too.
   void keep_only_free_quota(const HeadSet& respected, Statement& view);
 
@@ -101,6 +104,7 @@ class Reservations {
 
   static Key key_of(const Gang& owner, Kind kind) { return {kind, owner.sort_key.arrival}; }
 
+  void note_opening(const Gang& head);
   void insert(Reservation reservation);
   void post(Reservation& reservation);
   void unpost(const Reservation& reservation);
@@ -117,6 +121,7 @@ class Reservations {
   std::map<std::uint64_t, Charge> heads_charged_;     // By that view, and by their owners' arrival.
   std::deque<Charge> refunds_;                        // Statements under that view point to these.
   Time head_changed_at_;
+  std::map<std::uint64_t, int> openings_;  // By the head's arrival, since `begin_planning`.
   std::uint64_t plans_ = 0;
   WithheldCapacity withheld_;
   std::optional<Audience> withheld_for_;

@@ -1,5 +1,7 @@
 #include "tests/faults/reservation_check.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "tests/faults/workload.h"
@@ -38,32 +40,41 @@ void ReservationCheck::see_restart() {
 // A gang behind a reservation's owner has its attempt after the owner's, so the reservation that it
 // had to respect is the one at the end of the round.
 void ReservationCheck::examine(const RoundView& round) {
-  const std::vector<HoldView> held_before = std::exchange(holds_, {});
+  const auto postponed_before = std::exchange(postponed_, {});
   for (const HoldView& hold : round.holds) {
-    const bool is_known = std::ranges::any_of(held_before, [&](const HoldView& each) {
+    const bool is_known = std::ranges::any_of(holds_, [&](const HoldView& each) {
       return each.uid == hold.uid && each.place == hold.place;
     });
-    if (is_known || examine_hold(hold, round)) holds_.push_back(hold);
+    const auto owners = postponed_before.find(hold.uid);
+    if (is_known && owners == postponed_before.end()) continue;
+    Jobs postponed = examine_hold(hold, round, is_known ? &owners->second : nullptr);
+    if (!postponed.empty()) postponed_[hold.uid] = std::move(postponed);
   }
+  holds_ = round.holds;
   reservations_ = round.reservations;
 }
 
-bool ReservationCheck::examine_hold(const HoldView& hold, const RoundView& round) {
+ReservationCheck::Jobs ReservationCheck::examine_hold(const HoldView& hold, const RoundView& round,
+                                                      const Jobs* only) {
   // A preemptor is served first, but its Event is sent only after this round. If it took no GPU
-  // that was reserved until now, it counts as a preemptor at once.
+  // that was reserved until now, or reclaims its guarantee, it counts as a preemptor at once.
   const auto is_delayed = [&](const ReservationView& each) { return delays(hold, each); };
-  if (std::ranges::none_of(reservations_, is_delayed) &&
-      keeps_capacity_for_preemptor(world_.scheduler(), hold.uid)) {
+  if (keeps_capacity_for_preemptor(world_.scheduler(), hold.uid) &&
+      (std::ranges::none_of(reservations_, is_delayed) || is_within_a_guarantee(hold))) {
     see_preemptor(hold.uid);
   }
   // A round can end before an owner has planned its reservation again. The hold of a gang that may
   // be ahead of it is then examined after the next round.
-  const auto is_too_early = [&](const ReservationView& each) {
-    return each.is_stale && !is_surely_behind(hold, each);
-  };
-  if (std::ranges::any_of(round.reservations, is_too_early)) return false;
-  for (const ReservationView& reservation : round.reservations) examine_hold(hold, reservation);
-  return true;
+  Jobs postponed;
+  for (const ReservationView& reservation : round.reservations) {
+    if (only != nullptr && !only->contains(reservation.job)) continue;
+    if (reservation.is_stale && !is_surely_behind(hold, reservation)) {
+      postponed.insert(reservation.job);
+    } else {
+      examine_hold(hold, reservation);
+    }
+  }
+  return postponed;
 }
 
 void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView& reservation) {
@@ -77,7 +88,21 @@ void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView&
   if (!delays(hold, reservation)) return;
   // A job that is ahead may take reserved GPUs, and the owner then waits for it to end.
   if (hold.awaited_by.contains(reservation.job) && !is_surely_behind(hold, reservation)) return;
-  report_(hold.uid + " delays " + reservation.job + ", whose GPUs are reserved");
+  report_(fmt::format("{} on {}:{} delays {}, whose GPUs are reserved", hold.uid, hold.place.node,
+                      hold.place.gpus.to_string(), reservation.job));
+}
+
+bool ReservationCheck::is_within_a_guarantee(const HoldView& hold) const {
+  const audit::Snapshot snapshot = take_snapshot(world_, queues_);
+  const auto node = snapshot.nodes.find(hold.place.node);
+  if (node == snapshot.nodes.end() || !world_.pods().contains(hold.uid)) return true;
+  const audit::Pod pod = show(world_.pod(hold.uid));
+  audit::Usage usage =
+      snapshot.without([](const audit::Pod& each) { return each.terminating; }).usage();
+  usage.add(pod, node->second.model);
+  return std::ranges::any_of(audit::path_of(queues_, pod.queue), [&](const std::string& queue) {
+    return !usage.is_borrowing(queue, node->second.model);
+  });
 }
 
 // Between queues, the order depends on their recent use, which the API server does not show. A

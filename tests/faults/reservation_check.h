@@ -4,9 +4,11 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "tests/audit/objects.h"
 #include "tests/faults/report.h"
 #include "tests/faults/scheduler_view.h"
 #include "tests/support/world.h"
@@ -20,7 +22,8 @@ class ReservationCheck {
     int across_queues = 0;
   };
 
-  ReservationCheck(World& world, const Report& report) : world_(world), report_(report) {}
+  ReservationCheck(World& world, const audit::Queues& queues, const Report& report)
+      : world_(world), queues_(queues), report_(report) {}
 
   void see(const PodSpec& pod);
   // An Event says that pods are being evicted for this one.
@@ -32,6 +35,8 @@ class ReservationCheck {
   const Counts& counts() const { return counts_; }
 
  private:
+  using Jobs = std::set<std::string>;
+
   // What decides a job's place in the queue, and what its pods ask.
   struct JobFacts {
     std::string queue;
@@ -45,17 +50,20 @@ class ReservationCheck {
     std::optional<Duration> runtime;
   };
 
-  // Returns false if that has to wait for the next round.
-  bool examine_hold(const HoldView& hold, const RoundView& round);
+  // Returns the owners of the reservations for which that has to wait for the next round.
+  Jobs examine_hold(const HoldView& hold, const RoundView& round, const Jobs* only);
   void examine_hold(const HoldView& hold, const ReservationView& reservation);
+  bool is_within_a_guarantee(const HoldView& hold) const;
   bool is_surely_behind(const HoldView& hold, const ReservationView& reservation) const;
   bool delays(const HoldView& hold, const ReservationView& reservation) const;
 
   World& world_;
+  const audit::Queues& queues_;
   const Report& report_;
   std::map<std::string, JobFacts> jobs_;  // By job.
   std::vector<HoldView> holds_;           // These two are as of the last round.
   std::vector<ReservationView> reservations_;
+  std::map<std::string, Jobs> postponed_;  // By the UID of the hold.
   Counts counts_;
 };
 

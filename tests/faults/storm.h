@@ -96,7 +96,7 @@ class Storm : World {
   Workload workload_{*this, scenario_, random_};
   const Report report_ = [this](const std::string& what) { find(what); };
   GateCheck gate_check_{*this, report_};
-  ReservationCheck reservation_check_{*this, report_};
+  ReservationCheck reservation_check_{*this, scenario_.queues, report_};
   VictimCheck victim_check_{*this, scenario_, workload_, report_};
   Digest* digest_ = nullptr;
 

@@ -1,5 +1,5 @@
 // Queues that reclaim from each other, with victims that come back at once. The simulator throws if
-// evictions go on without time passing.
+// evictions go on though no job comes or ends.
 
 #include <gtest/gtest.h>
 
@@ -52,6 +52,7 @@ TEST(EvictionLoops, RandomContestsComeToRest) {
   std::size_t evictions = 0;
   for (const unsigned seed : seeds) {
     const Files files = draw_contest(seed);
+
     EXPECT_NO_THROW(evictions += static_cast<std::size_t>(files.summary().evictions))
         << "seed " << seed << '\n'
         << files.nodes << files.settings << files.jobs;

@@ -1,0 +1,109 @@
+#include "placement/actions/reclaim_forecast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "placement/actions/eviction_grounds.h"
+
+namespace weft {
+namespace {
+
+// The work limit, in victim searches.
+constexpr int kMaxSearches = 16;
+// How long a controller may take to replace a reclaimed pod.
+constexpr Duration kTimeToComeBack = 1min;
+
+// It is the dearest of all candidates, so a search takes it only if no others will do.
+Candidate describe_as_candidate(const Gang& preemptor, const std::vector<Allocation>& allocations,
+                                const Cluster& cluster) {
+  Candidate candidate{.price = {{kOwnQueueRank + 1}},
+                      .charge = {preemptor.scope(), amounts_of(cluster, allocations)}};
+  for (const Allocation& each : allocations) candidate.allocations.push_back(&each);
+  return candidate;
+}
+
+}  // namespace
+
+std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
+                                                       const VictimSelector::Selection& selection,
+                                                       Time now) {
+  const Accounts& accounts = admission_.accounts();
+  const auto is_own = [&](const Pod* victim) {
+    return victim->entry.charge.scope.queue == preemptor.queue && !victim->spec.terms.scavenger;
+  };
+  if (preemptor.non_preemptible || !accounts.tree().has_guarantees() ||
+      std::ranges::none_of(selection.victims, is_own)) {
+    return std::nullopt;
+  }
+  const Candidate running =
+      describe_as_candidate(preemptor, selection.allocations, state_.cluster());
+  Statement afterwards = selector_.view_after_departures(preemptor, {}, now);
+  for (const Pod* victim : selection.victims) {
+    afterwards.release(*victim->allocation);
+    afterwards.refund(victim->entry.charge);
+  }
+  for (const Allocation& each : selection.allocations) afterwards.allocate(each);
+  afterwards.charge(running.charge);
+
+  const auto has_just_reclaimed = [&](const Pod* victim) {
+    return is_own(victim) && victim->has_reclaimed && now < victim->since + kTimeToComeBack;
+  };
+  if (std::ranges::any_of(selection.victims, has_just_reclaimed) &&
+      accounts.is_borrowed(running.charge)) {
+    return Refusal{Reason::no_room,
+                   "Not preempting yet: it would run on borrowed capacity, in place of pods that "
+                   "reclaimed it less than a minute ago."};
+  }
+  const EvictionRules rules{.spared_pods = {selection.victims.begin(), selection.victims.end()},
+                            .ignores_protection = true};
+  const Gang* reclaimer = find_reclaimer(running, rules, now);
+  if (reclaimer == nullptr) return std::nullopt;
+  return Refusal{
+      Reason::no_room,
+      fmt::format("Not preempting: it would run on borrowed capacity, which waiting work "
+                  "of queue {} would reclaim.",
+                  accounts.tree()[reclaimer->queue].spec.name)};
+}
+
+// Returns a waiting gang that could start by evicting the preemptor, and in no other way.
+const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, EvictionRules rules,
+                                            Time now) {
+  const Accounts& accounts = admission_.accounts();
+  const QueueId queue = preemptor.charge.scope.queue;
+  int searches = 0;
+  for (const auto& [sort_key, rival] : queue_.distinct_waiting()) {
+    if (rival->queue == queue || rival->queue == kNoQueue ||
+        accounts.how_borrowed(preemptor.charge, rival->queue) == Borrowed::none) {
+      continue;
+    }
+    const GangStatus status(*rival, reservations_);
+    const std::optional<GangAsk> ask = status.ask_for_next();
+    if (!ask || status.find_obstacle(admission_.planner())) continue;
+    for (const QuotaScope& scope : list_grounds(state_, *rival, demand_of(*ask))) {
+      if (scope.within == kNoQueue || accounts.tree().contains(scope.within, queue)) continue;
+      if (++searches > kMaxSearches) return nullptr;
+      rules.scope = scope;
+      EvictionCandidates listed = list_for_eviction(state_, reservations_, *rival, rules, now);
+      listed.candidates.push_back(preemptor);
+      const auto chosen = find_victims(
+          admission_,
+          {*ask, scope, listed.candidates, count_disruptions_allowed(listed, state_.pdbs(), now)});
+      if (!chosen) continue;
+      if (chosen->price.rank == preemptor.price.rank) return rival;
+      break;
+    }
+  }
+  return nullptr;
+}
+
+void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {
+  const bool reclaims = std::ranges::any_of(victims, [&](const Pod* victim) {
+    return victim->entry.charge.scope.queue != preemptor.queue && !victim->spec.terms.scavenger;
+  });
+  for (Pod* member : preemptor.members) {
+    if (member->waits()) member->has_reclaimed = reclaims;
+  }
+}
+
+}  // namespace weft
