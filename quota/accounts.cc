@@ -159,6 +159,13 @@ QueueId Accounts::find_guarantor(QueueId queue, const GpuDemand& demand) const {
   return kNoQueue;
 }
 
+bool Accounts::is_guaranteed(QueueId queue, const Amounts& placed) const {
+  return placed[kGpu] > 0 && std::ranges::any_of((*tree_)[queue].path, [&](QueueId within) {
+           return has_guarantee_for(within, placed) &&
+                  !headroom_in_guarantee({.within = within}).find_breach(placed);
+         });
+}
+
 bool Accounts::borrows_more_than(const QuotaScope& scope, const Amounts& work) const {
   // Models that the guarantee does not name get only what all the others leave.
   const GuaranteeUse guarantee = guarantee_use(scope.within);

@@ -74,6 +74,8 @@ class Accounts {
                               std::span<const Dimensions> kinds) const;
   // The first of the queue and its ancestors whose guarantee has room for `demand`, or kNoQueue.
   QueueId find_guarantor(QueueId queue, const GpuDemand& demand) const;
+  // The same for GPUs that have been placed, and so have their models.
+  bool is_guaranteed(QueueId queue, const Amounts& placed) const;
   // Whether the queue exceeds a guarantee that would limit `work` by more than `work` itself.
   bool borrows_more_than(const QuotaScope& scope, const Amounts& work) const;
   // How much of `victim` is borrowed as seen from `preemptor`, which is by every queue that

@@ -46,38 +46,45 @@ bool could_use_its_nodes(const Request& request, const Reservation& head, const 
   return false;
 }
 
-// For a reservation that a new search does not find. Waiting is of no use if the pods that it waits
-// for are gone, or if work on other nodes has taken its quota for good.
-bool is_worth_keeping(const Reservation& head, const Accounting& accounting) {
-  if (head.is_for_quota) return false;
-  return std::ranges::any_of(accounting.all_pods(),
-                             [&](const Pod* pod) { return head.awaited.contains(pod->arrival); });
-}
-
-// The heads that the later gangs of the gang's queue cannot pass by a guarantee. If it has no place
-// beside the others, it reserves the same GPUs behind them, or those gangs would overtake it.
-std::vector<const Reservation*> list_unyielding(std::vector<const Reservation*> heads,
-                                                const Gang& gang) {
-  std::erase_if(heads, [&](const Reservation* head) {
-    return head->owner->queue != gang.queue && !(head->is_firm && head->is_guaranteed);
-  });
-  return heads;
+bool is_over_limit(const Reservation& head, const State& state) {
+  const Amounts amounts = amounts_of(state.cluster(), head.allocations);
+  return state.accounting()
+      .accounts()
+      .headroom(head.owner->scope())
+      .find_breach(amounts)
+      .has_value();
 }
 
 // Scavengers do not count, or one that came and went would each time open the head's GPUs to
 // others.
 bool lacks_quota(const Reservation& head, State& state) {
-  const Gang& gang = *head.owner;
-  const Amounts amounts = amounts_of(state.cluster(), head.allocations);
-  const auto is_short = [&] {
-    return state.accounting().accounts().headroom(gang.scope()).find_breach(amounts).has_value();
-  };
-  if (!is_short()) return false;
+  if (!is_over_limit(head, state)) return false;
   Statement without_scavengers = state.open_statement();
   for (const auto& [arrival, pod] : state.accounting().scavengers()) {
-    if (gives_way(*pod, gang, state)) without_scavengers.refund(pod->entry.charge);
+    if (gives_way(*pod, *head.owner, state)) without_scavengers.refund(pod->entry.charge);
   }
-  return is_short();
+  return is_over_limit(head, state);
+}
+
+// Whether later work of the gang's queue has started on the queue's guarantee since it was overdue.
+bool is_overtaken_within_guarantee(const Gang& gang, State& state) {
+  const Accounting& accounting = state.accounting();
+  if (!accounting.tree().has_guarantees()) return false;
+  const Time overdue = overdue_at(gang, state.settings());
+  const Time since = gang.waiting_since();
+  Statement without_them = state.open_statement();
+  bool is_overtaken = false;
+  for (const Pod* pod : accounting.all_pods()) {
+    const Charge& charge = pod->entry.charge;
+    if (charge.scope.queue != gang.queue || charge.limits_only || pod->phase != Phase::bound ||
+        pod->spec.priority > gang.priority() || pod->spec.created < since) {
+      continue;
+    }
+    without_them.refund(charge);
+    is_overtaken = is_overtaken || pod->spec.terms.bound_at >= overdue;
+  }
+  return is_overtaken &&
+         accounting.accounts().find_guarantor(gang.queue, {1, gang.gpu_kinds}) != kNoQueue;
 }
 
 auto wait_of(const Reservation& head) {
@@ -160,8 +167,12 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
     gang.retry_at = std::min(gang.retry_at, at);
   }
   const Reservation* current = reservations_.find(gang, kHead);
-  if (current != nullptr && current->has_precedence) return plan(gang, unmet, true, cycle);
-  if (is_due_precedence(gang, now) && plan(gang, unmet, true, cycle)) {
+  const bool has_precedence = current != nullptr && current->has_precedence;
+  const bool is_due = !has_precedence && is_due_precedence(gang, now);
+  gang.is_overtaken = (has_precedence && gang.is_overtaken) ||
+                      ((has_precedence || is_due) && is_overtaken_within_guarantee(gang, state_));
+  if (has_precedence) return plan(gang, unmet, true, cycle);
+  if (is_due && plan(gang, unmet, true, cycle)) {
     precedence_given_at_[gang.queue_name] = now;
     return true;
   }
@@ -204,10 +215,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
     // A better place matters less to a head that is not the first.
     gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
-    if (!found && has_precedence && accounts.tree().has_guarantees()) {
-      found = search(gang, unmet.ask, stay, list_unyielding(ahead, gang), now);
-    }
-    if (!found && (!is_valid || !is_worth_keeping(*current, state_.accounting()))) {
+    if (!found && (!is_valid || !is_worth_keeping(*current, state_, {gang, unmet.ask}, now))) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});
       return false;
     }
@@ -217,8 +225,8 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   Reservation head = is_better || !is_valid ? *std::move(found) : *current;
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
   head.is_for_quota = lacks_quota(head, state_);
-  head.is_guaranteed =
-      accounts.find_guarantor(gang.queue, {amounts[kGpu], head.gpu_kinds}) != kNoQueue;
+  head.is_over_limit = is_over_limit(head, state_);
+  head.is_guaranteed = accounts.is_guaranteed(gang.queue, amounts);
   head.has_precedence = has_precedence;
   head.usable_nodes = usable_nodes_.of(largest_request(gang)).count;
   head.is_first = std::ranges::none_of(ahead, [&](const Reservation* other) {

@@ -129,8 +129,7 @@ class VictimLister {
     const QueueId top = tree[scope_.queue].path.back();
     return tree.contains(top, pod.entry.charge.scope.queue) &&
            std::ranges::any_of(rules_.respected, [&](const Reservation* head) {
-             return head->is_for_quota && head->awaited.contains(pod.arrival) &&
-                    tree.contains(top, head->owner->queue);
+             return head->needs_quota_of(pod) && tree.contains(top, head->owner->queue);
            });
   }
 

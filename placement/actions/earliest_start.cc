@@ -97,7 +97,6 @@ class AwaitedLister {
     return given_up_at(pod, overdue_at_, state_.settings());
   }
 
- private:
   // For a pod with no known end.
   bool is_expected_to_leave(const Pod& pod) const {
     if (!pod.spec.ours || pod.is_stuck(now_) || now_ >= gives_up_on(pod)) {
@@ -106,6 +105,7 @@ class AwaitedLister {
     return !pod.membership().is_service || pod.entry.runtime || could_be_evicted(pod);
   }
 
+ private:
   bool could_be_evicted(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
     if (!may_evict_ || !pod.spec.terms.preemptible) return false;
@@ -176,6 +176,19 @@ std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& sta
 }
 
 }  // namespace
+
+bool is_worth_keeping(const Reservation& head, const State& state, const StartQuestion& question,
+                      Time now) {
+  if (head.is_for_quota) return false;
+  const AwaitedLister lister(state, question, now);
+  bool awaits_any = false;
+  for (const Pod* pod : state.accounting().all_pods()) {
+    if (!head.awaited.contains(pod->arrival)) continue;
+    if (lister.end_of(*pod) == kNever && !lister.is_expected_to_leave(*pod)) return false;
+    awaits_any = true;
+  }
+  return awaits_any;
+}
 
 bool gives_way(const Pod& pod, const Gang& gang, const State& state) {
   return pod.spec.terms.scavenger && (pod.gang == nullptr || pod.gang->is_scavenger) &&

@@ -9,6 +9,9 @@ bool yields_to_guarantee(const Reservation& head, const Gang& gang, bool has_pre
                          const State& state) {
   const Accounts& accounts = state.accounting().accounts();
   if (!accounts.tree().has_guarantees() || (head.is_firm && head.is_guaranteed)) return false;
+  // Its own queue's later work passes that head, and would pass the gang for ever if the gang did
+  // not.
+  if (has_precedence && gang.is_overtaken && head.owner->queue != gang.queue) return true;
   // What counts is the gang's guarantee of the kinds of GPU that are reserved.
   std::vector<Dimensions> kinds;
   std::ranges::set_intersection(gang.gpu_kinds, head.gpu_kinds, std::back_inserter(kinds));

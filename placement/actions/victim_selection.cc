@@ -29,6 +29,7 @@ bool awaits_a_borrower(const Reservation& head, const Accounting& accounting) {
 // A queue that borrows much does not evict itself down to its guarantee for one small gang.
 std::optional<VictimSet> find_proportionate_victims(Admission& admission, const VictimAsk& ask) {
   std::optional<VictimSet> chosen = find_victims(admission, ask);
+
   const bool is_excessive = chosen && ask.quota.may_shrink &&
                             admission.accounts().borrows_more_than(
                                 ask.quota, amounts_of(admission.cluster(), chosen->placement));

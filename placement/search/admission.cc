@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "placement/search/shapes.h"
@@ -43,18 +45,46 @@ Amounts amounts_of(const Cluster& cluster, std::span<const Allocation> allocatio
 
 std::optional<std::vector<Allocation>> Admission::place(GangAsk gang, const QuotaScope& scope) {
   if (!is_within_limits(demand_of(gang), scope)) return std::nullopt;
-  for (bool has_allowance = false;; has_allowance = true) {
-    Trial trial(cluster_);
-    auto placement = planner_.place(gang);
-    if (!placement) return std::nullopt;
-    if (!find_breach(*placement, scope)) {
-      trial.keep();
-      return placement;
-    }
-    if (has_allowance) return std::nullopt;
-    trial.roll_back();
-    gang.allowance = compute_allowance(gang, *placement, scope);
+  std::vector<Allocation> refused;
+  if (auto placement = place_once(gang, scope, refused); placement || refused.empty()) {
+    return placement;
   }
+  const std::vector<Allocation> favoured = std::exchange(refused, {});
+  const Allowance given = gang.allowance;
+  gang.allowance = compute_allowance(gang, favoured, scope);
+  if (auto placement = place_once(gang, scope, refused); placement || refused.empty()) {
+    return placement;
+  }
+
+  // A guarantee may cover the gang on one GPU model, and not on a mix of them.
+  std::set<Dimensions> kinds;
+  for (const Node& node : cluster_.nodes()) kinds.insert(node.models);
+  if (kinds.size() < 2) return std::nullopt;
+  for (const Dimensions kind : kinds) {
+    gang.allowance = given;
+    gang.allowance.resize(cluster_.nodes().size(), given.empty() ? kMaxAmount : 0);
+    for (std::size_t i = 0; i < gang.allowance.size(); ++i) {
+      if (cluster_.nodes()[i].models != kind) gang.allowance[i] = 0;
+    }
+    gang.allowance = compute_allowance(gang, favoured, scope);
+    if (auto placement = place_once(gang, scope, refused)) return placement;
+  }
+  return std::nullopt;
+}
+
+// Keeps the planner's placement, or else moves it to `refused` if it breaches a quota or a budget.
+std::optional<std::vector<Allocation>> Admission::place_once(const GangAsk& gang,
+                                                             const QuotaScope& scope,
+                                                             std::vector<Allocation>& refused) {
+  Trial trial(cluster_);
+  auto placement = planner_.place(gang);
+  if (!placement) return std::nullopt;
+  if (find_breach(*placement, scope)) {
+    refused = *std::move(placement);
+    return std::nullopt;
+  }
+  trial.keep();
+  return placement;
 }
 
 Refusal Admission::describe_excess(const Amounts& amounts, const Headroom::Bound& bound) const {
@@ -160,8 +190,9 @@ std::optional<Refusal> Admission::explain_models(const GangAsk& gang, const Quot
   const Headroom headroom = accounts_.headroom(scope);
   const std::int64_t parts = demand_of(gang)[kGpu];
   std::int64_t left = 0;
-  for (const Dimensions models : kinds)
+  for (const Dimensions models : kinds) {
     left += std::clamp<std::int64_t>(headroom.gpus_left(models), 0, parts);
+  }
   if (kinds.empty() || left >= parts) return std::nullopt;
   const Amounts amounts(parts, 0, 0, kinds.front());
   const auto bound = headroom.find_breach(amounts);

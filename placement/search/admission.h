@@ -51,6 +51,8 @@ class Admission {
 
  private:
   Refusal describe_excess(const Amounts& amounts, const Headroom::Bound& bound) const;
+  std::optional<std::vector<Allocation>> place_once(const GangAsk& gang, const QuotaScope& scope,
+                                                    std::vector<Allocation>& refused);
   Allowance compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
                               const QuotaScope& scope);
 

@@ -63,6 +63,7 @@ struct Gang {
 
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
+  bool is_overtaken = false;  // By guaranteed work of its own queue, since it has waited maxWait.
   Time reservation_gained_at;
   Backoff reservation_backoff;  // It waits while the reservation has lapsed.
 

@@ -9,6 +9,11 @@ bool Reservation::is_delayed_by(Time start, Duration stay) const {
   return due == kNever || start == kNever || stay > due - start;
 }
 
+bool Reservation::needs_quota_of(const Pod& pod) const {
+  return (is_for_quota && awaited.contains(pod.arrival)) ||
+         (is_over_limit && pod.spec.terms.scavenger);
+}
+
 bool Reservation::counts_on(const Pod& pod, Time now) const {
   const auto is_occupied = [&](const Allocation& reserved) {
     return reserved.node == pod.allocation->node && !(reserved.gpus & pod.allocation->gpus).empty();

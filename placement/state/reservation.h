@@ -41,8 +41,9 @@ struct Reservation {
   std::vector<Dimensions> gpu_kinds;  // The kinds of GPU in `allocations`, in order.
   int usable_nodes = 0;               // How many nodes its gang could choose from.
   Status status = Status::full;
-  bool is_for_quota = false;  // The gang waits for its queue's limit, so it keeps no GPU idle yet.
-  bool is_firm = false;       // The gang has waited maxWait.
+  bool is_for_quota = false;   // The gang waits for its queue's limit, so it keeps no GPU idle yet.
+  bool is_over_limit = false;  // It is for quota, or would be if scavengers did not give way.
+  bool is_firm = false;        // The gang has waited maxWait.
   bool has_precedence = false;  // It binds other queues' gangs, even those that are ahead of it.
   bool is_guaranteed = false;
   bool is_first =
@@ -74,6 +75,8 @@ struct Reservation {
   bool is_delayed_by(Time start, Duration stay) const;
   // Whether a queue head relies on the pod being gone when it starts.
   bool counts_on(const Pod& pod, Time now) const;
+  // The same for the pod's quota, if the two are under one queue.
+  bool needs_quota_of(const Pod& pod) const;
 };
 
 }  // namespace weft

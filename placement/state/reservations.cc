@@ -188,12 +188,14 @@ Statement Reservations::view_for(const Gang& gang) {
 Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now) {
   stop_withholding();
   Statement view = view_for(gang);
+  for (const auto& [arrival, charge] : heads_charged_) {
+    if (!respected.contains(arrival)) view.refund(charge);
+  }
   for (const auto& [node, allocation] :
        plan_withheld(gang, respected, /*leavers_stay=*/false, now)) {
     view.allocate(allocation);
   }
-  for (const Allocation& pod :
-       list_expected_pods(gang, respected, /*preemptors_have_started=*/true)) {
+  for (const Allocation& pod : list_expected_pods(gang, respected)) {
     view.allocate(pod);
   }
   return view;
@@ -210,9 +212,6 @@ Statement Reservations::view_without_reservations() {
 
 void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& view) {
   const Accounts& accounts = state_.accounting().accounts();
-  for (const auto& [arrival, charge] : heads_charged_) {
-    if (!respected.contains(arrival)) view.refund(charge);
-  }
   for (const auto& [arrival, charge] : heads_charged_) {
     if (!respected.contains(arrival)) continue;
     Charge& lacking = refunds_.emplace_back(Charge{charge.scope, {}, /*limits_only=*/true});
@@ -231,8 +230,7 @@ void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Tim
   const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
   withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, now));
-  withheld_.set_expected_pods(
-      list_expected_pods(gang, respected, /*preemptors_have_started=*/false));
+  withheld_.set_expected_pods(list_expected_pods(gang, respected));
   withheld_for_ = audience;
 }
 
@@ -242,22 +240,23 @@ void Reservations::stop_withholding() {
   invalidate_withheld();
 }
 
-// Pod affinity and spread rules count the pods that capacity is reserved for.
-std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang, const HeadSet& respected,
-                                                         bool preemptors_have_started) const {
+// The pods that capacity is reserved for may never start. So they can close a node to the gang
+// through its affinity and spread rules, and cannot open one.
+std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang,
+                                                         const HeadSet& respected) const {
   std::vector<Allocation> pods;
-  const auto add_pods_of = [&](const Reservation& reservation, bool is_reserved) {
+  const auto add_pods_of = [&](const Reservation& reservation) {
     for (const Allocation& each : reservation.allocations) {
       if (!each.pod || !state_.cluster()[each.node].exists) continue;
-      pods.push_back({.node = each.node, .pod = each.pod, .is_reserved = is_reserved});
+      pods.push_back({.node = each.node, .pod = each.pod, .is_reserved = true});
     }
   };
   for (const Reservation& preemption : all(Kind::preemption)) {
     if (preemption.owner == &gang || preemption.is_in_use) continue;
-    add_pods_of(preemption, !preemptors_have_started);
+    add_pods_of(preemption);
   }
   for (const Reservation* head : list_heads(respected)) {
-    if (head->keeps_capacity()) add_pods_of(*head, /*is_reserved=*/true);
+    if (head->keeps_capacity()) add_pods_of(*head);
   }
   return pods;
 }

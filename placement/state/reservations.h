@@ -110,8 +110,7 @@ class Reservations {
   void unpost(const Reservation& reservation);
   bool is_posted(const Reservation& reservation) const;
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
-  std::vector<Allocation> list_expected_pods(const Gang& gang, const HeadSet& respected,
-                                             bool preemptors_have_started) const;
+  std::vector<Allocation> list_expected_pods(const Gang& gang, const HeadSet& respected) const;
   WithheldByNode plan_withheld(const Gang& gang, const HeadSet& respected, bool leavers_stay,
                                Time now) const;
 

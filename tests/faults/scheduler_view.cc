@@ -53,9 +53,9 @@ std::vector<ReservationView> view_reservations(const Scheduler& scheduler) {
     for (const Allocation& allocation : each.allocations) {
       view.places.push_back(place_of(scheduler, allocation));
     }
-    if (!each.is_for_quota) continue;
+
     for (const auto& [uid, pod] : scheduler.pods()) {
-      if (each.awaited.contains(pod.arrival)) view.awaited_for_quota.insert(uid);
+      if (each.needs_quota_of(pod)) view.awaited_for_quota.insert(uid);
     }
   }
   return views;

@@ -315,11 +315,16 @@ class History : BusyWorld {
           some, [&](auto& each) { return jobs_.contains(each) && jobs_[each].queue != job.queue; });
     };
     EXPECT_TRUE(could_start(job, victims, reclaims(victims), {}));
+    const bool is_beside_reservation = std::ranges::any_of(reserved_, [&](const Reserved& each) {
+      return each.job != name && (each.quota > 0 || std::ranges::any_of(each.gpus, [](auto& on) {
+                                    return !on.second.empty();
+                                  }));
+    });
     for (const std::string& victim : victims) {
       ++tally_.victims_examined;
       std::set<std::string> others = victims;
       others.erase(victim);
-      tally_.victims_beside_reservation += reserved_.empty() ? 0 : 1;
+      tally_.victims_beside_reservation += is_beside_reservation ? 1 : 0;
       EXPECT_FALSE(could_start(job, others, reclaims(others), reserved_))
           << victim << " is needless" << dump(job, claim);
       EXPECT_TRUE(jobs_.at(victim).queue == job.queue || is_borrowed(victim, victims))
