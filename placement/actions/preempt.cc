@@ -98,9 +98,9 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
   begin(gang, lead, std::move(selection->allocations), now);
-  reservations_.update(gang, [&, &respected = selection->respected](Reservation& own) {
-    own.respected = respected;
-    for (const Reservation* head : reservations_.list_heads(respected)) {
+  reservations_.update(gang, [&](Reservation& own) {
+    own.respected = gang.respected;
+    for (const Reservation* head : reservations_.list_heads(gang.respected)) {
       if (!head->keeps_capacity()) continue;
       std::ranges::copy(head->allocations, std::back_inserter(own.reserved_for_heads));
     }

@@ -45,13 +45,11 @@ auto eviction_order(const Candidate& victim) {
                     is_elastic ? 0 : victim.charge.amounts[kGpu]);
 }
 
-VictimSelector::Selection make_selection(const EvictionCandidates& listed, VictimSet chosen,
-                                         const HeadSet& respected) {
+VictimSelector::Selection make_selection(const EvictionCandidates& listed, VictimSet chosen) {
   std::ranges::sort(chosen.candidates, {}, [&](std::size_t index) {
     return std::pair(eviction_order(listed.candidates[index]), index);
   });
-  VictimSelector::Selection selection{.allocations = std::move(chosen.placement),
-                                      .respected = respected};
+  VictimSelector::Selection selection{.allocations = std::move(chosen.placement)};
   for (const std::size_t index : chosen.candidates) {
     std::vector<Pod*> pods = listed.candidates[index].pods;
     std::ranges::stable_partition(pods, &Pod::refusals);
@@ -88,9 +86,7 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
   Outcome outcome = run(search);
   if (!outcome.chosen && std::exchange(search.spares_failed_nodes, false)) outcome = run(search);
   Result result{.retry_at = outcome.more_at};
-  if (outcome.chosen) {
-    result.selection = make_selection(outcome.listed, *outcome.chosen, search.respected);
-  }
+  if (outcome.chosen) result.selection = make_selection(outcome.listed, *outcome.chosen);
   for (const QuotaScope& scope : scopes) {
     if (result.selection || scope.within == kNoQueue || scope.may_shrink) break;
     result.selection = reclaim_past_heads(search, scope);
@@ -175,7 +171,7 @@ std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_heads(
         outcome.listed.candidates[index].charge.scope.queue != search.gang.queue;
   }
   if (!involves_another_queue) return std::nullopt;
-  return make_selection(outcome.listed, *outcome.chosen, search.respected);
+  return make_selection(outcome.listed, *outcome.chosen);
 }
 
 // Relaxes one rule after another. The rule that blocks the gang is the one that makes a difference.

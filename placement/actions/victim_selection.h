@@ -17,7 +17,6 @@ class VictimSelector {
     std::vector<Allocation> allocations;  // Where the gang goes once the victims are gone.
     std::vector<Pod*> victims;            // In the order of their eviction.
     std::vector<Gang*> ended_gangs;       // The gangs that are evicted whole.
-    HeadSet respected;                    // The queue heads that it leaves room for.
   };
 
   struct Result {

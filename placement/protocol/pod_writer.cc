@@ -153,8 +153,10 @@ PodWriter::Progress PodWriter::note_failure(bool is_refused_nomination, const st
 
 PodWriter::Progress PodWriter::finish_eviction(const WriteResult& result, Time now) {
   if (result.outcome == Outcome::done || result.outcome == Outcome::gone) {
+    // A pod that is gone may have been evicted by an earlier try that got no answer.
+    const bool is_evicted = result.outcome == Outcome::done || failures_ > 0;
     cancel_eviction();
-    return {.evicted = result.outcome == Outcome::done};
+    return {.evicted = is_evicted};
   }
   retry_at_ = now + backoff(failures_++, 1s, 1min);
   const bool is_worth_a_retry = result.outcome == Outcome::unclear && failures_ < kMaxEvictions;

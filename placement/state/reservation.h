@@ -59,8 +59,7 @@ struct Reservation {
   // These are for a preemption.
   std::string lead;        // The UID of the preemptor's member whose status stores the record.
   bool is_in_use = false;  // The preemptor's members hold the capacity, and are charged for it.
-  // The queue heads that the preemptor respected when it chose its victims, and their capacity
-  // then.
+  // The queue heads that were ahead of the preemptor when it chose its victims, and their capacity.
   HeadSet respected;
   std::vector<Allocation> reserved_for_heads;
 

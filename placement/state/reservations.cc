@@ -27,6 +27,8 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
   reservations_.viewer_ = &gang;
+  // A preemptor's quota has been charged since its victims were chosen, so no head counts on it.
+  if (reservations_.find(gang, Kind::preemption) != nullptr) return;
   for (const Reservation* head : reservations_.list_heads(gang.respected)) {
     // The queue head may already be charged for a part of what it needs.
     Amounts charged;

@@ -55,6 +55,9 @@ void Auditor::see(const Pod& pod) {
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound && !pod.is_foreign()) examine_binding(pod);
   if (pod.terminating && !before.terminating) note_loss(pod);
+  if (before.uses_gpus() && !before.terminating && (pod.terminating || pod.finished)) {
+    note_spread_change(pod);
+  }
   follow_record(before, pod);
   recount(pod);
   if (!is_newly_bound) return;
@@ -77,6 +80,7 @@ void Auditor::see_gone(const std::string& uid) {
   times_[uid].gone_at = now_;
   if (pod.node.empty()) job.lost_member_at = now_;
   if (!pod.terminating) note_loss(pod);
+  if (pod.uses_gpus() && !pod.terminating) note_spread_change(pod);
   note_departure(pod);
   for (Preemption& each : preemptions_) {
     if (each.job != pod.job) continue;
@@ -96,6 +100,22 @@ void Auditor::note_loss(const Pod& pod) {
   }
 }
 
+// A pod that ends can leave its rack with too few for a preemptor that spreads to start elsewhere.
+void Auditor::note_spread_change(const Pod& pod) {
+  if (pod.spread_group.empty()) return;
+  for (const Preemption& each : preemptions_) {
+    if (each.record.victims.contains(pod.uid) ||
+        recall(each.lead)->spread_group != pod.spread_group) {
+      continue;
+    }
+    for (const std::string& node : each.nodes) {
+      if (nodes_.at(node).rack != nodes_.at(pod.node).rack) {
+        excuses_.grant(Excuse::changed_spread, each.job, node, now_);
+      }
+    }
+  }
+}
+
 // A pod that got stuck defeats the preemptions on its node, and one that needed its quota.
 void Auditor::note_departure(const Pod& pod) {
   if (!pod.is_stuck(now_)) return;
@@ -103,6 +123,10 @@ void Auditor::note_departure(const Pod& pod) {
     add_node_to(preemptions_[index->second], pod.node);
   }
   note_setback(Excuse::stuck_pod, pod.node, *pod.gone_by + Pod::kOverdue);
+  // weft cannot tell late news from a clock that differs, so it counts from when it got the news.
+  if (const Seconds known = excuses_.end_of_outage(*pod.gone_by); known > *pod.gone_by) {
+    note_setback(Excuse::stuck_pod, pod.node, known + Pod::kOverdue);
+  }
 }
 
 void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
@@ -242,9 +266,10 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
 // The excuse has to be in force when weft gives the preemption up.
 std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
-  return excuses_.find({Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod,
-                        Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
-                       {preemption.job, preemption.nodes, end, end});
+  return excuses_.find(
+      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::changed_spread,
+       Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
+      {preemption.job, preemption.nodes, end, end});
 }
 
 // While the cluster is full, weft cannot tell why kube-scheduler refuses a pod. Once it has cleared

@@ -22,6 +22,13 @@ Seconds Excuses::expiry_of(Seconds from) const {
   return expiry;
 }
 
+Seconds Excuses::end_of_outage(Seconds moment) const {
+  for (const Outage& outage : outages_) {
+    if (outage.from <= moment) moment = std::max(moment, outage.until);
+  }
+  return moment;
+}
+
 std::optional<Excuse> Excuses::find(std::initializer_list<Excuse> kinds,
                                     const Breach& breach) const {
   for (const Excuse kind : kinds) {

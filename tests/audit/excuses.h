@@ -21,6 +21,7 @@ enum class Excuse : std::uint8_t {
   lost_node,
   taken_node,
   stuck_pod,
+  changed_spread,
   lost_member,
   refused_victim,
   skewed_clock,
@@ -36,9 +37,9 @@ enum class Excuse : std::uint8_t {
 };
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
-    {"lost_node", "taken_node", "stuck_pod", "lost_member", "refused_victim", "skewed_clock",
-     "refused_pod", "refused_member", "unanswered_eviction", "lost_record", "late_eviction",
-     "unsaved_deletion", "late_replacement", "lost_peer"});
+    {"lost_node", "taken_node", "stuck_pod", "changed_spread", "lost_member", "refused_victim",
+     "skewed_clock", "refused_pod", "refused_member", "unanswered_eviction", "lost_record",
+     "late_eviction", "unsaved_deletion", "late_replacement", "lost_peer"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 
@@ -61,6 +62,8 @@ class Excuses {
   // that is in force starts again at the end of an outage. Outages must be added in order of start.
   void add_outage(Seconds from, Seconds until) { outages_.push_back({from, until}); }
   Seconds expiry_of(Seconds from) const;
+  // The end of the outage that covers the moment, or else the moment itself.
+  Seconds end_of_outage(Seconds moment) const;
 
   // The first of `kinds` that covers the breach.
   std::optional<Excuse> find(std::initializer_list<Excuse> kinds, const Breach& breach) const;

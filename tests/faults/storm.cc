@@ -298,11 +298,14 @@ void Storm::submit_refused_pod() {
   if (!is_quiet || !take_snapshot(*this, scenario_.queues).fits({job.like})) return;
   const std::string name = workload_.submit(job);
   workload_.reconcile([] { return true; });
+  const int moves = moves_;
   pass(1s);
   const RoundView round = view_round(scheduler(), its_time());
   const auto is_its = [&](const HoldView& hold) { return job_of(hold.uid) == name; };
-  if (std::ranges::any_of(round.holds, is_its) ||
-      std::ranges::count(round.reservations, name, &ReservationView::job) > 0) {
+  const bool holds_any = std::ranges::any_of(round.holds, is_its) ||
+                         std::ranges::count(round.reservations, name, &ReservationView::job) > 0;
+  // Another pod may have taken the free GPUs meanwhile.
+  if (holds_any && moves_ == moves) {
     find(name + " holds GPUs, though kube-scheduler refuses it on every node");
   }
   ++tally_.examined["refused beside free capacity"];

@@ -39,7 +39,7 @@ int ceiling_of(std::string_view excuse) {
       {"skewed_clock", 600},    {"refused_member", 650}, {"unanswered_eviction", 60},
       {"lost_record", 10},      {"late_eviction", 10},   {"unsaved_deletion", 10},
       {"late_replacement", 10}, {"lost_peer", 10},       {"refused_pod", 15000},
-      {"taken_node", 2500},     {"stuck_pod", 10000}};
+      {"taken_node", 2500},     {"changed_spread", 100}, {"stuck_pod", 10000}};
   return ceilings.at(excuse);
 }
 
