@@ -47,7 +47,8 @@ class VictimLister {
   }
 
   void add(Gang& gang) {
-    if (&gang == &preemptor_ || gang.gate.is_open() || !seen_.insert(&gang).second) return;
+    if (&gang == &preemptor_ || &gang == rules_.spared_gang) return;
+    if (gang.gate.is_open() || !seen_.insert(&gang).second) return;
     std::vector<Pod*> core;
     for (Pod* pod : gang.members) {
       if (pod->phase == Phase::binding) return;

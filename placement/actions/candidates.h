@@ -19,6 +19,7 @@ struct EvictionRules {
   std::vector<const Reservation*> respected;
   std::set<NodeId> spared_nodes;
   std::set<const Pod*> spared_pods;
+  const Gang* spared_gang = nullptr;       // With its reservations.
   std::optional<std::vector<Pod*>> among;  // If this is set, no other pod is listed.
   // Also list the pods that are protected for a time, to tell whether they are what is in the way.
   bool ignores_protection = false;

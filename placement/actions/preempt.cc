@@ -227,7 +227,11 @@ void Preempt::resume_from(Pod& lead, Time now) {
   for (const std::string& uid : record.victims) {
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
-    if (exists && !victim->is_victim()) mark_victim(*victim, gang, now);
+    if (exists && !victim->is_victim()) {
+      mark_victim(*victim, gang, now);
+    } else if (exists) {
+      progress.victims.push_back(uid);  // An older record names it too, and may not need it.
+    }
     progress.has_evicted |= !exists || victim->spec.terminating;
   }
   lead.writer.record(record);
@@ -342,6 +346,7 @@ void Preempt::evict_next(Gang& gang, Time now) {
     Pod* victim = state_.find_pod(progress.victims.front());
     if (!is_still_to_evict(victim)) continue;
     if (victim->writer.is_evicting()) return;
+    if (!victim->is_victim()) mark_victim(*victim, gang, now);
     extend_reservation(gang, now + victim->spec.grace + kTerminationSlack);
     progress.stalls_at = now + kStall;
     progress.probes = {};

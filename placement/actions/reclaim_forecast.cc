@@ -56,6 +56,7 @@ std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
                    "reclaimed it less than a minute ago."};
   }
   const EvictionRules rules{.spared_pods = {selection.victims.begin(), selection.victims.end()},
+                            .spared_gang = &preemptor,
                             .ignores_protection = true};
   const Gang* reclaimer = find_reclaimer(running, rules, now);
   if (reclaimer == nullptr) return std::nullopt;

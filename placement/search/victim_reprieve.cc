@@ -41,7 +41,7 @@ bool has_victims_outside(const VictimTrial& trial) {
 // Reprieves the victims that another placement avoids. The planner is called only if the counts of
 // slots show that one might exist.
 void reprieve_by_replanning(VictimTrial& trial, std::vector<Allocation>& placement) {
-  const VictimPool& pool = trial.pool();
+  VictimPool& pool = trial.pool();
   const std::span<const Shape> shapes = pool.shapes();
   std::vector<int> spare;
   for (const Shape& shape : shapes) spare.push_back(trial.count_slots(shape) - shape.count());
@@ -61,8 +61,10 @@ void reprieve_by_replanning(VictimTrial& trial, std::vector<Allocation>& placeme
     count(-1);
     for (const Allocation* allocation : pool[index].allocations) restored.allocate(*allocation);
     count(1);
-    const bool might_fit = (reaches_outside || std::ranges::min(left) >= 0) &&
-                           pool.admission().is_within_limits(pool.demand(), pool.ask().quota);
+    // A pod that a spread rule counts may open other nodes by staying.
+    const bool might_fit =
+        (reaches_outside || pool.rules().count(index) || std::ranges::min(left) >= 0) &&
+        pool.admission().is_within_limits(pool.demand(), pool.ask().quota);
     if (!might_fit || attempts_left == 0) return false;
     auto replanned = trial.place();
     if (!replanned) {

@@ -21,23 +21,44 @@ bool awaits_victims(const Gang& preemptor, const Accounting& accounting, Time no
   });
 }
 
+// The part of a queue head's charge that takes its queue past a limit. It must have been added.
+Charge find_lacking(const Charge& charge, const Accounts& accounts) {
+  Charge lacking{charge.scope, {}, /*limits_only=*/true};
+  const Headroom headroom = accounts.headroom(charge.scope);
+  for (const Headroom::Bound& bound : headroom.bounds()) {
+    if (bound.is_guarantee) continue;
+    const Dimension dimension = bound.dimension;
+    lacking.amounts.set(dimension, std::clamp(-bound.left(), lacking.amounts[dimension],
+                                              charge.amounts[dimension]));
+  }
+  return lacking;
+}
+
 }  // namespace
 
 Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
-  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
-  reservations_.viewer_ = &gang;
-  // A preemptor's quota has been charged since its victims were chosen, so no head counts on it.
-  if (reservations_.find(gang, Kind::preemption) != nullptr) return;
-  for (const Reservation* head : reservations_.list_heads(gang.respected)) {
+  Accounts& accounts = reservations_.state_.accounting().accounts();
+  const Reservation* preemption = reservations_.find(gang, Kind::preemption);
+  HeadSet heads = gang.respected;
+  if (preemption != nullptr)
+    heads.insert(preemption->respected.begin(), preemption->respected.end());
+  for (const Reservation* head : reservations_.list_heads(heads)) {
     // The queue head may already be charged for a part of what it needs.
     Amounts charged;
     reservations_.for_each_chargeable(*head->owner,
                                       [&](Reservation& each) { charged += each.charge.amounts; });
     Charge& rest = reservations_.heads_charged_[head->owner->sort_key.arrival] = head->charge;
     rest.amounts = rest.amounts.beyond(charged);
-    reservations_.state_.accounting().accounts().add(rest);
+    accounts.add(rest);
+    if (preemption == nullptr) continue;
+    // A preemptor's quota was charged when its victims were chosen, so a head gets only the rest.
+    const Charge lacking = find_lacking(rest, accounts);
+    accounts.remove(lacking);
+    rest.amounts = rest.amounts.beyond(lacking.amounts);
   }
+  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
+  reservations_.viewer_ = &gang;
 }
 
 Reservations::QuotaView::~QuotaView() {
@@ -215,16 +236,8 @@ Statement Reservations::view_without_reservations() {
 void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& view) {
   const Accounts& accounts = state_.accounting().accounts();
   for (const auto& [arrival, charge] : heads_charged_) {
-    if (!respected.contains(arrival)) continue;
-    Charge& lacking = refunds_.emplace_back(Charge{charge.scope, {}, /*limits_only=*/true});
-    const Headroom headroom = accounts.headroom(charge.scope);
-    for (const Headroom::Bound& bound : headroom.bounds()) {
-      if (bound.is_guarantee) continue;
-      const Dimension dimension = bound.dimension;
-      lacking.amounts.set(dimension, std::clamp(-bound.left(), lacking.amounts[dimension],
-                                                charge.amounts[dimension]));
-    }
-    view.refund(lacking);
+    if (respected.contains(arrival))
+      view.refund(refunds_.emplace_back(find_lacking(charge, accounts)));
   }
 }
 

@@ -127,6 +127,10 @@ void Auditor::note_departure(const Pod& pod) {
   if (const Seconds known = excuses_.end_of_outage(*pod.gone_by); known > *pod.gone_by) {
     note_setback(Excuse::stuck_pod, pod.node, known + Pod::kOverdue);
   }
+  for (const Seconds restart : restarts_behind_) {
+    if (restart > *pod.gone_by)
+      note_setback(Excuse::skewed_clock, pod.node, restart + Pod::kOverdue);
+  }
 }
 
 void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
@@ -188,6 +192,7 @@ void Auditor::see_deletion(const std::string& uid) {
 void Auditor::see_restart(const Restart& restart) {
   earlier_skews_.emplace_back(std::exchange(clock_skew_, restart.clock_skew),
                               now_ + Excuses::kLifetime);
+  if (clock_skew_ < Seconds()) restarts_behind_.push_back(now_);
   for (const std::string& uid : restart.evictions_in_flight) {
     if (const Pod* pod = recall(uid)) {
       excuses_.grant(Excuse::late_eviction, pod->job, pod->node, now_);
@@ -275,10 +280,16 @@ std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
 // While the cluster is full, weft cannot tell why kube-scheduler refuses a pod. Once it has cleared
 // a node in vain it knows, and that run of weft must not try again for some minutes.
 bool Auditor::is_rare_try_of_refused_pod(const Preemption& preemption) const {
+  // The hold that would have told it may have been on any node, since it is never nominated.
+  const auto was_cut_short = [&](const Preemption& other) {
+    return std::ranges::any_of(setbacks_, [&](const Setback& each) {
+      return each.at >= other.evicted_at && each.at <= preemption.evicted_at;
+    });
+  };
   const auto came_just_before = [&](const Preemption& other) {
     return other.lead == preemption.lead && other.run == preemption.run && other.evicted_at &&
            other.evicted_at < preemption.evicted_at && !find_excuse(other) &&
-           *preemption.evicted_at - *other.evicted_at < kPauseAfterRefusal;
+           !was_cut_short(other) && *preemption.evicted_at - *other.evicted_at < kPauseAfterRefusal;
   };
   return recall(preemption.lead)->is_refused &&
          std::ranges::none_of(preemptions_, came_just_before);
@@ -383,7 +394,10 @@ void Auditor::examine_victims(const Pod& preemptor, const Record& record, Second
     victims.push_back(*recall(uid));
   }
   const Snapshot staying = list_staying(record, known_until);
-  for (const std::string& what : examine_record(staying, preemptor, record, victims)) find(what);
+  for (const std::string& what :
+       examine_record(staying, preemptor, record, victims, reserved_nodes_)) {
+    find(what);
+  }
 }
 
 // The pods that weft knew to be bound, and that nothing is about to remove.

@@ -29,6 +29,8 @@ class Auditor {
   // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
   // shown every change before `known_until`.
   void see_record_request(const std::string& uid, const Record& record, Seconds known_until);
+  // The nodes on which GPUs are reserved for waiting jobs, for a caller that can see that.
+  void see_reserved_nodes(std::set<std::string> nodes) { reserved_nodes_ = std::move(nodes); }
 
   // Faults, for a caller that injects them. The excuses follow from these and from the objects.
   void see_refused_eviction(const std::string& uid);
@@ -137,6 +139,8 @@ class Auditor {
   std::vector<std::pair<Seconds, Seconds>> earlier_skews_;
   std::map<std::string, Node> nodes_;  // The lost ones too.
   std::set<std::string> lost_nodes_;
+  std::set<std::string> reserved_nodes_;
+  std::vector<Seconds> restarts_behind_;  // When a leader started whose clock is behind.
   std::vector<Setback> setbacks_;
   std::map<std::string, Pod> pods_;
   std::map<std::string, Pod> gone_;

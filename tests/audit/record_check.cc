@@ -39,7 +39,8 @@ bool shares_a_rule(const Pod& a, const Pod& b) {
 // The other victims alone would free all the capacity reserved, and all the quota. Free GPUs are
 // left out of account, since weft may have promised those to pods that do not show it yet.
 bool is_needless(const std::string& job, const Snapshot& staying, const Pod& preemptor,
-                 const Record& record, const std::vector<Pod>& victims) {
+                 const Record& record, const std::vector<Pod>& victims,
+                 const std::set<std::string>& reserved_nodes) {
   const std::string root = path_of(*staying.queues, preemptor.queue).back();
   Amounts lacking = record.capacity;  // By node.
   Amounts quota_lacking;
@@ -61,10 +62,13 @@ bool is_needless(const std::string& job, const Snapshot& staying, const Pod& pre
     }
     reclaims = reclaims || is_reclaimed(victim, preemptor);
     // Shares may lie on any cards. A pod that goes to bring its queue within the guarantee may
-    // leave its GPUs to a waiting job that has reserved them.
+    // leave its GPUs to a waiting job that has reserved them. So may one that goes with its gang.
     const bool earns_guarantee =
         is_reclaim && victim.queue == preemptor.queue && !victim.is_scavenger;
-    if (victim.asks >= kCard && !earns_guarantee) lacking[victim.node] -= victim.asks;
+    const bool may_be_reserved = reserved_nodes.contains(victim.node) && victim.minimum > 1;
+    if (victim.asks >= kCard && !earns_guarantee && !may_be_reserved) {
+      lacking[victim.node] -= victim.asks;
+    }
     if (victim.queue == preemptor.queue) {
       quota_lacking[staying.nodes.at(victim.node).model] -= victim.asks;
     }
@@ -78,7 +82,8 @@ bool is_needless(const std::string& job, const Snapshot& staying, const Pod& pre
 }  // namespace
 
 std::vector<std::string> examine_record(const Snapshot& staying, const Pod& preemptor,
-                                        const Record& record, const std::vector<Pod>& victims) {
+                                        const Record& record, const std::vector<Pod>& victims,
+                                        const std::set<std::string>& reserved_nodes) {
   std::vector<std::string> findings;
   std::set<std::string> jobs;
   for (const Pod& victim : victims) {
@@ -99,7 +104,7 @@ std::vector<std::string> examine_record(const Snapshot& staying, const Pod& pree
     }
   }
   for (const std::string& job : jobs) {
-    if (is_needless(job, staying, preemptor, record, victims)) {
+    if (is_needless(job, staying, preemptor, record, victims, reserved_nodes)) {
       findings.push_back(job + " is a needless victim of " + preemptor.job);
     }
   }

@@ -106,8 +106,9 @@ bool ReservationRules::is_far_off(const ReservationView& reservation) const {
   const audit::Seconds horizon =
       (world_.its_time() + world_.settings.reservation_horizon).time_since_epoch();
   return std::ranges::any_of(snapshot_.pods, [&](const audit::Pod& pod) {
-    // Two shares may fit one card together.
-    const bool must_end = pod.asks >= audit::kCard && is_in_the_way(pod, reservation);
+    // Two shares may fit one card together, and a scavenger is evicted.
+    const bool must_end =
+        pod.asks >= audit::kCard && !pod.is_scavenger && is_in_the_way(pod, reservation);
     return must_end && pod.deadline > horizon && !pod.terminating;
   });
 }

@@ -111,7 +111,11 @@ std::string replay_snapshot(const Scheduler& scheduler,
 std::vector<std::string> list_leaks(const Scheduler& scheduler) {
   std::vector<std::string> leaks;
   const ClusterStats stats = scheduler.stats();
-  if (stats.free_gpus != stats.gpus) leaks.emplace_back("GPUs are still taken in an empty cluster");
+  const auto has_taken_gpus = [](const Node& node) { return node.free_gpus() != node.healthy; };
+  if (stats.free_gpus != stats.gpus ||
+      std::ranges::any_of(scheduler.cluster().nodes(), has_taken_gpus)) {
+    leaks.emplace_back("GPUs are still taken in an empty cluster");
+  }
   for (const QueueStats& queue : stats.queues) {
     if (queue.resources.front().used != 0) leaks.push_back(queue.name + " is still charged");
   }

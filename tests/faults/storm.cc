@@ -17,6 +17,15 @@ constexpr int kMostRoundsAtOnce = 500;
 // The only way out of a call to the scheduler that would never return.
 struct EndlessRounds : std::exception {};
 
+std::set<std::string> list_reserved_nodes(const RoundView& round) {
+  std::set<std::string> nodes;
+  for (const ReservationView& each : round.reservations) {
+    if (!each.keeps_capacity) continue;
+    for (const NodeGpus& place : each.places) nodes.insert(place.node);
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Storm::Storm(unsigned seed, Tally& tally) : random_(seed), tally_(tally), faults_(random_()) {}
@@ -79,6 +88,7 @@ void Storm::see_round() {
   const RoundView round = view_round(scheduler(), its_time());
   reservation_check_.examine(round);
   victim_check_.examine(round);
+  auditor_.see_reserved_nodes(list_reserved_nodes(round));
 }
 
 void Storm::see_effect(const Effect& effect) {
