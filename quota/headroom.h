@@ -25,8 +25,9 @@ class Headroom {
     std::int64_t left() const { return most - used; }
     bool depends_on_models() const { return except_models != 0 || only_beyond; }
     bool applies_to(const Amounts& work) const {
-      if (only_beyond)
+      if (only_beyond) {
         return work[only_beyond->dimension] > std::max<std::int64_t>(only_beyond->left(), 0);
+      }
       return (except_models == 0 ? work[dimension] : work.gpus_except(except_models)) > 0;
     }
   };

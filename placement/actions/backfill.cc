@@ -46,6 +46,14 @@ bool could_use_its_nodes(const Request& request, const Reservation& head, const 
   return false;
 }
 
+// For a reservation that a new search does not find. Waiting is of no use if the pods that it waits
+// for are gone, or if work on other nodes has taken its quota for good.
+bool is_worth_keeping(const Reservation& head, const Accounting& accounting) {
+  if (head.is_for_quota) return false;
+  return std::ranges::any_of(accounting.all_pods(),
+                             [&](const Pod* pod) { return head.awaited.contains(pod->arrival); });
+}
+
 bool is_over_limit(const Reservation& head, const State& state) {
   const Amounts amounts = amounts_of(state.cluster(), head.allocations);
   return state.accounting()
@@ -201,10 +209,11 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const bool has_got_quota =
       current != nullptr && current->is_for_quota && !lacks_quota(*current, state_);
   // Others plan around a reservation that has precedence, so it does not also move for them.
-  const bool is_valid = current != nullptr && !current->is_stale && !has_got_quota &&
-                        current->from >= now && now < current->until &&
-                        current->has_precedence == has_precedence &&
-                        (has_precedence || !delays_any(*current, stay, ahead));
+  const bool is_valid =
+      current != nullptr && !current->is_stale && !has_got_quota && current->from >= now &&
+      now < current->until && current->has_precedence == has_precedence &&
+      (has_precedence || !delays_any(*current, stay, ahead)) &&
+      (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
   std::optional<Reservation> found;
   if (!is_valid || now >= gang.replan_at) {
     using Search = FailedSearchCache::Search;
@@ -215,7 +224,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
     // A better place matters less to a head that is not the first.
     gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
-    if (!found && (!is_valid || !is_worth_keeping(*current, state_, {gang, unmet.ask}, now))) {
+    if (!found && (!is_valid || !is_worth_keeping(*current, state_.accounting()))) {
       queue_.failed_searches().add(std::move(key), {now, cache_time});
       return false;
     }

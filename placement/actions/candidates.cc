@@ -65,7 +65,6 @@ class VictimLister {
         continue;
       }
       Candidate& elastic = open(nullptr, true);
-      elastic.gang = &gang;
       include(elastic, *pod);
       // Among members that have run equally long, the highest rank is the cheapest.
       elastic.price.loss += size_of(*pod) * static_cast<double>(followers.size());
@@ -81,7 +80,6 @@ class VictimLister {
     }
 
     Candidate& whole = open(&gang, false);
-    whole.gang = &gang;
     whole.followers = std::move(followers);
     set_scope(whole, {gang.queue, gang.non_preemptible}, gang.priority(), gang.is_scavenger);
     for (Pod* pod : core) include(whole, *pod);

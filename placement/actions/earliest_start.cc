@@ -177,17 +177,15 @@ std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& sta
 
 }  // namespace
 
-bool is_worth_keeping(const Reservation& head, const State& state, const StartQuestion& question,
-                      Time now) {
-  if (head.is_for_quota) return false;
+bool waits_in_vain(const Reservation& head, const State& state, const StartQuestion& question,
+                   Time now) {
   const AwaitedLister lister(state, question, now);
-  bool awaits_any = false;
-  for (const Pod* pod : state.accounting().all_pods()) {
-    if (!head.awaited.contains(pod->arrival)) continue;
-    if (lister.end_of(*pod) == kNever && !lister.is_expected_to_leave(*pod)) return false;
-    awaits_any = true;
-  }
-  return awaits_any;
+  return std::ranges::any_of(head.allocations, [&](const Allocation& each) {
+    return std::ranges::any_of(state.accounting().pods_on_node(each.node), [&](const Pod* pod) {
+      return head.awaited.contains(pod->arrival) && lister.end_of(*pod) == kNever &&
+             !lister.is_expected_to_leave(*pod);
+    });
+  });
 }
 
 bool gives_way(const Pod& pod, const Gang& gang, const State& state) {

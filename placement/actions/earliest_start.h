@@ -22,10 +22,9 @@ struct StartQuestion {
 std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
                                                const StartQuestion& question, Time now);
 
-// For a reservation that a new search does not find. Waiting is of no use if the pods that it waits
-// for are gone or no longer expected to leave, or if other work has taken its quota for good.
-bool is_worth_keeping(const Reservation& head, const State& state, const StartQuestion& question,
-                      Time now);
+// Whether a pod on the head's nodes that it waits for is no longer expected to leave.
+bool waits_in_vain(const Reservation& head, const State& state, const StartQuestion& question,
+                   Time now);
 
 // Whether the pod is scavenger work that the gang will evict once the other pods have left.
 bool gives_way(const Pod& pod, const Gang& gang, const State& state);

@@ -88,8 +88,8 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
       EvictionCandidates listed = list_for_eviction(state_, reservations_, *rival, rules, now);
       listed.candidates.push_back(preemptor);
       const auto chosen = find_victims(
-          admission_,
-          {*ask, scope, listed.candidates, count_disruptions_allowed(listed, state_.pdbs(), now)});
+          admission_, {*ask, scope, listed.candidates,
+                       count_disruptions_allowed(listed, state_.pdbs(), now), rival->is_elastic()});
       if (!chosen) continue;
       if (chosen->price.rank == preemptor.price.rank) return rival;
       break;

@@ -123,7 +123,8 @@ VictimSelector::Outcome VictimSelector::run(const Search& search) {
 std::optional<VictimSet> VictimSelector::choose(const Search& search, const QuotaScope& scope,
                                                 const EvictionCandidates& listed) {
   VictimAsk question{search.ask, scope, listed.candidates,
-                     count_disruptions_allowed(listed, state_.pdbs(), search.now)};
+                     count_disruptions_allowed(listed, state_.pdbs(), search.now),
+                     search.gang.is_elastic()};
   if (search.ignores_pdbs) {
     std::ranges::fill(question.disruptions_allowed, std::numeric_limits<int>::max());
   }

@@ -107,6 +107,8 @@ class PodCountsCache {
   std::uint64_t topology_seen_ = 0;
   std::map<std::string, std::shared_ptr<const TopologyDomains>> domains_;  // By label.
   // Each key is the query inside its value.
+  // NOLINTNEXTLINE(modernize-use-transparent-functors): The keys must convert to queries to
+  // compare.
   std::map<std::reference_wrapper<const PodQuery>, std::shared_ptr<PodCounts>, std::less<PodQuery>>
       counts_;
 };

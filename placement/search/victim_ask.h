@@ -8,7 +8,6 @@
 
 namespace weft {
 
-struct Gang;
 struct Pod;
 
 // The cost of removing candidates. A set of candidates has the highest of their ranks and the sum
@@ -40,7 +39,6 @@ struct Candidate {
   // The index of a PodDisruptionBudget for each disruption that the eviction causes.
   std::vector<std::size_t> pdbs;
   std::vector<std::size_t> followers;  // Other candidates that must be evicted if this one is.
-  const Gang* gang = nullptr;          // Against a guarantee, the victims of one gang count as one.
 };
 
 struct VictimAsk {
@@ -48,6 +46,7 @@ struct VictimAsk {
   QuotaScope quota;
   std::span<const Candidate> candidates;
   std::vector<int> disruptions_allowed;  // Indexed by PodDisruptionBudget.
+  bool is_elastic = false;               // The preemptor has more members than its minimum.
 };
 
 }  // namespace weft

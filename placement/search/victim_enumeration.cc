@@ -12,12 +12,7 @@ constexpr std::int64_t kWorkOfAPlacement = 20;
 
 }  // namespace
 
-VictimEnumeration::VictimEnumeration(VictimPool& pool)
-    : pool_(pool), leader_of_(pool.ask().candidates.size()), work_left_(kWorkLimit) {
-  for (Index leader = 0; leader < leader_of_.size(); ++leader) {
-    for (const Index follower : pool[leader].followers) leader_of_[follower] = leader;
-  }
-}
+VictimEnumeration::VictimEnumeration(VictimPool& pool) : pool_(pool), work_left_(kWorkLimit) {}
 
 std::optional<std::vector<VictimEnumeration::Index>> VictimEnumeration::find(
     std::span<const NodeId> nodes, std::function<bool()> is_enough) {
@@ -89,7 +84,7 @@ bool VictimEnumeration::are_alike(Index a, Index b) const {
          healthy(moved) == healthy(*one.allocations.front()) &&
          one.charge.scope.queue == other.charge.scope.queue &&
          one.charge.limits_only == other.charge.limits_only && one.pdbs == other.pdbs &&
-         leader_of_[a] == leader_of_[b];
+         pool_.marks().leader_of(a) == pool_.marks().leader_of(b);
 }
 
 // Every victim so far has freed a slot. This goes on with the candidates of the node at `position`

@@ -36,7 +36,6 @@ class VictimEnumeration {
   }
 
   VictimPool& pool_;
-  std::vector<std::optional<Index>> leader_of_;  // The candidate that each one follows.
   std::int64_t work_left_;
 
   std::function<bool()> is_enough_;

@@ -10,9 +10,10 @@ VictimMarks::VictimMarks(Accounts& accounts, const VictimAsk& ask)
       ask_(ask),
       disruptions_allowed_(ask.disruptions_allowed),
       borrowed_(ask.candidates.size()),
-      is_victim_(ask.candidates.size()) {
-  for (Index index = 0; ask.quota.within != kNoQueue && index < ask.candidates.size(); ++index) {
-    if (const Gang* gang = ask.candidates[index].gang) gangs_[gang].push_back(index);
+      is_victim_(ask.candidates.size()),
+      leader_of_(ask.candidates.size()) {
+  for (Index leader = 0; leader < ask.candidates.size(); ++leader) {
+    for (const Index follower : ask.candidates[leader].followers) leader_of_[follower] = leader;
   }
 }
 
@@ -22,7 +23,7 @@ bool VictimMarks::mark(Index index, std::vector<Index>& marked) {
   const auto is_borrowed = [this](Index one) { return borrowed_[one] != Borrowed::none; };
   if (std::ranges::all_of(ask_.candidates[index].followers, add) && add(index) &&
       (std::ranges::all_of(std::span(marked).subspan(before), is_borrowed) ||
-       has_legal_order(index))) {
+       has_legal_order(std::span(marked).subspan(before)))) {
     return true;
   }
   unmark(std::span(marked).subspan(before));
@@ -64,56 +65,69 @@ Borrowed VictimMarks::how_borrowed(Index index) const {
   return accounts_.how_borrowed(charge, ask_.quota.queue);
 }
 
-VictimMarks::Workload VictimMarks::describe_workload(Index index) const {
-  Workload workload{{charge_of(index).scope}, {charge_of(index).scope}};
-  const auto members = gangs_.find(ask_.candidates[index].gang);
-  for (const Index each :
-       members == gangs_.end() ? std::span<const Index>(&index, 1) : members->second) {
-    if (charge_of(each).limits_only) continue;
-    workload.whole.amounts += charge_of(each).amounts;
-    if (is_victim_[each]) workload.marked.amounts += charge_of(each).amounts;
-  }
-  return workload;
-}
-
-// The candidate's own workload, and then the largest other victims that share a guarantee with it.
-std::vector<VictimMarks::Workload> VictimMarks::list_related_victims(Index index) const {
+// The largest other victims that share a guarantee with the latest.
+std::vector<VictimMarks::Index> VictimMarks::list_related_victims(
+    std::span<const Index> latest) const {
   constexpr std::size_t kMostExamined = 64;
   constexpr std::size_t kMostReordered = 16;
   const auto top_of = [&](Index each) {
     return accounts_.tree()[charge_of(each).scope.queue].path.back();
   };
-  std::vector<Workload> related{describe_workload(index)};
-  std::set<const Gang*> seen{ask_.candidates[index].gang};
+  std::vector<Index> related;
   for (const Index victim : reclaimed_ | std::views::values | std::views::take(kMostExamined)) {
-    if (related.size() > kMostReordered) break;
-    if (victim == index || top_of(victim) != top_of(index)) continue;
-    const Gang* gang = ask_.candidates[victim].gang;
-    if (gang == nullptr || seen.insert(gang).second) related.push_back(describe_workload(victim));
+    if (related.size() == kMostReordered) break;
+    if (top_of(victim) == top_of(latest.back()) && std::ranges::count(latest, victim) == 0) {
+      related.push_back(victim);
+    }
   }
   return related;
 }
 
-// Builds the order from its end, by charging again whichever victim could be evicted last. More use
-// never ends a queue's borrowing, so no choice is wrong. The victims had a legal order before the
-// latest was marked, so the search is over once that one has its place.
-bool VictimMarks::has_legal_order(Index latest) {
-  std::vector<Workload> unordered = list_related_victims(latest);
-  std::vector<Charge> restored;
-  const auto could_go_last = [this](const Workload& each) {
-    accounts_.add(each.marked);
-    const Borrowed borrowed = accounts_.how_borrowed(each.whole, ask_.quota.queue);
-    accounts_.remove(each.marked);
-    return borrowed != Borrowed::none;
-  };
-  auto last = std::ranges::find_if(unordered, could_go_last);
-  while (last != unordered.begin() && last != unordered.end()) {
-    accounts_.add(restored.emplace_back(last->marked));
-    unordered.erase(last);
-    last = std::ranges::find_if(unordered, could_go_last);
+std::vector<VictimMarks::Index> VictimMarks::list_gang(Index index) const {
+  const Index leader = leader_of_[index].value_or(index);
+  std::vector<Index> members = ask_.candidates[leader].followers;
+  members.push_back(leader);
+  return members;
+}
+
+// Whether the queue would be borrowing with the victims `together` charged again. An elastic member
+// is judged together with its gang's minimum, since the whole gang could go if that is borrowed.
+bool VictimMarks::could_go_last(Index index, std::span<const Index> together) {
+  Charge judged{charge_of(index).scope};
+  for (const Index each : list_gang(index)) {
+    const bool counts = !ask_.is_elastic || each == index || !leader_of_[each];
+    if (counts && !charge_of(each).limits_only) judged.amounts += charge_of(each).amounts;
   }
-  for (const Charge& each : restored) accounts_.remove(each);
-  return last == unordered.begin();
+  for (const Index each : together) accounts_.add(charge_of(each));
+  const bool is_borrowed = accounts_.how_borrowed(judged, ask_.quota.queue) != Borrowed::none;
+  for (const Index each : together) accounts_.remove(charge_of(each));
+  return is_borrowed || charge_of(index).limits_only;
+}
+
+// Builds the order from its end, by charging again whichever victims could be evicted last. More
+// use never ends a queue's borrowing, so no choice is wrong. The victims had a legal order before
+// the latest were marked, so the search is over once those have their places.
+bool VictimMarks::has_legal_order(std::span<const Index> latest) {
+  if (!ask_.is_elastic) latest = latest.last(1);
+  std::vector<Index> unordered(latest.rbegin(), latest.rend());
+  std::ranges::copy(list_related_victims(latest), std::back_inserter(unordered));
+  std::set<Index> ordered;
+  const auto is_ordered = [&](Index index) { return ordered.contains(index); };
+  const auto put_last = [&](Index index) {
+    const std::optional<Index> leader = leader_of_[index];
+    if (ask_.is_elastic && leader && is_victim_[*leader] && !is_ordered(*leader)) return false;
+    std::vector<Index> together = ask_.is_elastic ? std::vector{index} : list_gang(index);
+    std::erase_if(together, [this](Index each) { return !is_victim_[each]; });
+    if (!could_go_last(index, together)) return false;
+    for (const Index each : together) accounts_.add(charge_of(each));
+    ordered.insert(together.begin(), together.end());
+    return true;
+  };
+  while (!std::ranges::all_of(latest, is_ordered) && std::ranges::any_of(unordered, put_last)) {
+    std::erase_if(unordered, is_ordered);
+  }
+  for (const Index index : ordered) accounts_.remove(charge_of(index));
+  return std::ranges::all_of(latest, is_ordered);
 }
 
 bool VictimMarks::any_partly_borrowed(std::span<const Index> victims) const {

@@ -2,11 +2,12 @@
 // PodDisruptionBudget protects. A victim's queue is not charged for it. The cluster is not changed.
 //
 // Victims may be reclaimed if they can be evicted in some order in which each one's queue is still
-// borrowing, with those of one gang evicted at once. Whether they can does not depend on the order
-// in which they are marked.
+// borrowing. Whether they can does not depend on the order in which they are marked. The victims
+// of one gang go at once, except for an elastic preemptor. That takes them one by one and so leaves
+// a minimum that is within its guarantee, or two elastic gangs would reclaim and grow in turn.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <set>
 
 #include "placement/search/victim_ask.h"
@@ -26,6 +27,8 @@ class VictimMarks {
   void unmark(std::span<const Index> some);
   // This checks nothing, so it is only for taking back a mark and then restoring it.
   void set_victim(Index index, bool is_victim);
+  // The candidate that this one must be evicted with.
+  std::optional<Index> leader_of(Index index) const { return leader_of_[index]; }
   bool has_refused() const { return has_refused_; }
 
   // Whether one of these victims took its queue below its guarantee when it was marked.
@@ -33,17 +36,12 @@ class VictimMarks {
   bool would_be_partly_borrowed(std::span<const Index> candidates);
 
  private:
-  // The victims of one gang, or one lone pod.
-  struct Workload {
-    Charge marked;
-    Charge whole;  // With the members that are not victims.
-  };
-
   bool mark_one(Index index, std::vector<Index>& marked);
   Borrowed how_borrowed(Index index) const;
-  Workload describe_workload(Index index) const;
-  std::vector<Workload> list_related_victims(Index index) const;
-  bool has_legal_order(Index latest);
+  std::vector<Index> list_related_victims(std::span<const Index> latest) const;
+  std::vector<Index> list_gang(Index index) const;
+  bool could_go_last(Index index, std::span<const Index> together);
+  bool has_legal_order(std::span<const Index> latest);
   const Charge& charge_of(Index index) const { return ask_.candidates[index].charge; }
 
   Accounts& accounts_;
@@ -51,7 +49,7 @@ class VictimMarks {
   std::vector<int> disruptions_allowed_;
   std::vector<Borrowed> borrowed_;
   std::vector<bool> is_victim_;
-  std::map<const Gang*, std::vector<Index>> gangs_;                     // The candidates of each.
+  std::vector<std::optional<Index>> leader_of_;
   std::set<std::pair<std::int64_t, Index>, std::greater<>> reclaimed_;  // The most GPUs first.
   bool has_refused_ = false;
 };

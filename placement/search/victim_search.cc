@@ -44,13 +44,13 @@ std::vector<DomainId> list_cheapest_domains(VictimPool& pool) {
 
 // Takes victims until the gang is within quota. They come from under whichever queue is at its
 // limit or guarantee, which may be a parent that other queues have filled.
-bool free_quota(VictimTrial& trial) {
+bool take_for_quota(VictimTrial& trial, std::span<const Index> order) {
   const VictimPool& pool = trial.pool();
   const Accounts& accounts = pool.admission().accounts();
   while (const auto bound = accounts.headroom(pool.ask().quota).find_excess(pool.demand())) {
     const std::int64_t excess = pool.demand()[bound->dimension] - bound->left();
     std::int64_t lacking = excess;
-    for (const Index index : pool.cheapest_first()) {
+    for (const Index index : order) {
       if (lacking <= 0) break;
       const std::int64_t freed = pool[index].charge.amounts[bound->dimension];
       if (freed > 0 && pool.is_under(bound->queue, index) && trial.take(index)) lacking -= freed;
@@ -58,6 +58,18 @@ bool free_quota(VictimTrial& trial) {
     if (lacking == excess) return false;
   }
   return true;
+}
+
+// Small victims can end their queue's borrowing and free too little, where a large one would do.
+bool free_quota(VictimTrial& trial) {
+  VictimPool& pool = trial.pool();
+  if (pool.admission().is_within_limits(pool.demand(), pool.ask().quota)) return true;
+  std::vector<Index> order(pool.cheapest_first().begin(), pool.cheapest_first().end());
+  if (VictimTrial probe(pool, trial.domain()); !take_for_quota(probe, order)) {
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](Index index) { return pool[index].charge.amounts[kGpu]; });
+  }
+  return take_for_quota(trial, order);
 }
 
 void take_cheapest(VictimTrial& trial, int count) {

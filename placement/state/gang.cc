@@ -60,4 +60,13 @@ std::string describe(const Gang& gang, const Pod& member) {
   return gang.name.empty() ? "pod " + ref.path() : "gang " + ref.ns + '/' + printable(gang.name);
 }
 
+bool Gang::is_elastic() const {
+  const auto alive =
+      std::ranges::count_if(members, [](const Pod* pod) { return !pod->spec.terminating; });
+  return std::ranges::any_of(members, [&](const Pod* pod) {
+    const int minimum = pod->membership().minimum;
+    return minimum > 0 && alive > minimum;
+  });
+}
+
 }  // namespace weft

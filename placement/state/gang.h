@@ -86,6 +86,8 @@ struct Gang {
   Time oldest() const;
   // When its oldest waiting member was created, or kNever.
   Time waiting_since() const;
+  // Whether it has more members than its minimum.
+  bool is_elastic() const;
   // The GPUs that it needs to reach its minimum, or else for one more member.
   GpuDemand next_demand() const;
   bool may_evict(const Settings& settings) const;

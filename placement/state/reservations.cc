@@ -21,7 +21,7 @@ bool awaits_victims(const Gang& preemptor, const Accounting& accounting, Time no
   });
 }
 
-// The part of a queue head's charge that takes its queue past a limit. It must have been added.
+// The part of a reservation's charge that takes its queue past a limit. It must have been added.
 Charge find_lacking(const Charge& charge, const Accounts& accounts) {
   Charge lacking{charge.scope, {}, /*limits_only=*/true};
   const Headroom headroom = accounts.headroom(charge.scope);
@@ -40,6 +40,15 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
   Accounts& accounts = reservations_.state_.accounting().accounts();
   const Reservation* preemption = reservations_.find(gang, Kind::preemption);
+  // A later preemptor may count on the quota of pods that have yet to leave, but not on this one's.
+  for (const Reservation& other : reservations_.all(Kind::preemption)) {
+    if (preemption == nullptr) break;
+    if (std::pair(other.from, other.owner->sort_key.arrival) <=
+        std::pair(preemption->from, gang.sort_key.arrival)) {
+      continue;
+    }
+    accounts.remove(waived_.emplace_back(find_lacking(other.charge, accounts)));
+  }
   HeadSet heads = gang.respected;
   if (preemption != nullptr)
     heads.insert(preemption->respected.begin(), preemption->respected.end());
@@ -65,6 +74,7 @@ Reservations::QuotaView::~QuotaView() {
   for (const auto& [arrival, charge] : std::exchange(reservations_.heads_charged_, {})) {
     reservations_.state_.accounting().accounts().remove(charge);
   }
+  for (const Charge& each : waived_) reservations_.state_.accounting().accounts().add(each);
   reservations_.refunds_.clear();
   const Gang& gang = *std::exchange(reservations_.viewer_, nullptr);
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.post(own); });

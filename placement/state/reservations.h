@@ -35,6 +35,7 @@ class Reservations {
 
    private:
     Reservations& reservations_;
+    std::vector<Charge> waived_;
   };
 
   explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}

@@ -54,9 +54,10 @@ void Auditor::see(const Pod& pod) {
   if (fresh) times_[pod.uid] = {.seen_at = now_};
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound && !pod.is_foreign()) examine_binding(pod);
+  if (is_newly_bound) note_spread_change(pod, /*has_ended=*/false);
   if (pod.terminating && !before.terminating) note_loss(pod);
   if (before.uses_gpus() && !before.terminating && (pod.terminating || pod.finished)) {
-    note_spread_change(pod);
+    note_spread_change(pod, /*has_ended=*/true);
   }
   follow_record(before, pod);
   recount(pod);
@@ -80,7 +81,7 @@ void Auditor::see_gone(const std::string& uid) {
   times_[uid].gone_at = now_;
   if (pod.node.empty()) job.lost_member_at = now_;
   if (!pod.terminating) note_loss(pod);
-  if (pod.uses_gpus() && !pod.terminating) note_spread_change(pod);
+  if (pod.uses_gpus() && !pod.terminating) note_spread_change(pod, /*has_ended=*/true);
   note_departure(pod);
   for (Preemption& each : preemptions_) {
     if (each.job != pod.job) continue;
@@ -100,16 +101,18 @@ void Auditor::note_loss(const Pod& pod) {
   }
 }
 
-// A pod that ends can leave its rack with too few for a preemptor that spreads to start elsewhere.
-void Auditor::note_spread_change(const Pod& pod) {
+// A preemptor that spreads can lose its node if a pod ends in another rack, or if one starts in its
+// rack that spreads over other nodes than it does.
+void Auditor::note_spread_change(const Pod& pod, bool has_ended) {
   if (pod.spread_group.empty()) return;
   for (const Preemption& each : preemptions_) {
-    if (each.record.victims.contains(pod.uid) ||
-        recall(each.lead)->spread_group != pod.spread_group) {
+    const Pod& lead = *recall(each.lead);
+    if (lead.spread_group != pod.spread_group || each.record.victims.contains(pod.uid) ||
+        (!has_ended && lead.pool == pod.pool)) {
       continue;
     }
     for (const std::string& node : each.nodes) {
-      if (nodes_.at(node).rack != nodes_.at(pod.node).rack) {
+      if ((nodes_.at(node).rack != nodes_.at(pod.node).rack) == has_ended) {
         excuses_.grant(Excuse::changed_spread, each.job, node, now_);
       }
     }
@@ -408,8 +411,9 @@ Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const 
     const auto names_it = [&, &uid = uid](const Preemption& each) {
       return each.ended_at.value_or(now_) >= known_until && each.record.victims.contains(uid);
     };
-    const bool is_leaving = pod.terminating || evicted_.contains(uid) ||
-                            record.victims.contains(uid) ||
+    // weft may have just decided to undo a start that is not whole.
+    const bool is_leaving = pod.terminating || !jobs_.at(pod.job).is_whole ||
+                            evicted_.contains(uid) || record.victims.contains(uid) ||
                             std::ranges::any_of(preemptions_, names_it);
     if (!is_leaving && times_.at(uid).bound_at < known_until) staying.pods.push_back(pod);
   }

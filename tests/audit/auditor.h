@@ -113,7 +113,7 @@ class Auditor {
 
   void note_setback(Excuse kind, const std::string& node, Seconds at);
   void note_loss(const Pod& pod);
-  void note_spread_change(const Pod& pod);
+  void note_spread_change(const Pod& pod, bool has_ended);
   void note_departure(const Pod& pod);
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);

@@ -62,10 +62,13 @@ bool is_needless(const std::string& job, const Snapshot& staying, const Pod& pre
     }
     reclaims = reclaims || is_reclaimed(victim, preemptor);
     // Shares may lie on any cards. A pod that goes to bring its queue within the guarantee may
-    // leave its GPUs to a waiting job that has reserved them. So may one that goes with its gang.
+    // leave its GPUs to a waiting job that has reserved them. So may one that goes for its quota,
+    // or with its gang.
     const bool earns_guarantee =
         is_reclaim && victim.queue == preemptor.queue && !victim.is_scavenger;
-    const bool may_be_reserved = reserved_nodes.contains(victim.node) && victim.minimum > 1;
+    const bool may_be_reserved =
+        reserved_nodes.contains(victim.node) &&
+        (victim.minimum > 1 || contains(*staying.queues, root, victim.queue));
     if (victim.asks >= kCard && !earns_guarantee && !may_be_reserved) {
       lacking[victim.node] -= victim.asks;
     }

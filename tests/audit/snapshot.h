@@ -11,6 +11,7 @@ namespace audit {
 struct Ask {
   Pod pod;
   int count = 1;
+  bool is_elastic = false;  // The job has more pods than its minimum.
 };
 
 struct Snapshot {

@@ -6,10 +6,11 @@
 namespace audit {
 namespace {
 
-// Pods that are evicted at once: a whole job, or some of the members past a gang's minimum.
+// Pods that are evicted at once: a whole job, or some of the members past a gang's minimum. An
+// elastic preemptor takes those members one by one, and then the minimum.
 using Unit = std::vector<const Pod*>;
 
-std::vector<Unit> list_units(const Snapshot& snapshot) {
+std::vector<Unit> list_units(const Snapshot& snapshot, const Ask& ask) {
   std::map<std::string, Unit> jobs;
   for (const Pod& pod : snapshot.pods) {
     if (!pod.is_foreign() && !pod.terminating) jobs[pod.job].push_back(&pod);
@@ -17,15 +18,16 @@ std::vector<Unit> list_units(const Snapshot& snapshot) {
   std::vector<Unit> units;
   for (auto& [name, members] : jobs) {
     std::ranges::sort(members, {}, &Pod::rank);
+    const auto minimum = std::min<std::ptrdiff_t>(members.front()->minimum, std::ssize(members));
     std::vector<Unit> subsets(1);
-    for (const Pod* elastic : members | std::views::drop(members.front()->minimum)) {
-      for (Unit subset : std::vector(subsets)) {
+    for (const Pod* elastic : members | std::views::drop(minimum)) {
+      for (Unit subset : ask.is_elastic ? std::vector<Unit>(1) : subsets) {
         subset.push_back(elastic);
         subsets.push_back(std::move(subset));
       }
     }
     units.insert(units.end(), subsets.begin() + 1, subsets.end());
-    units.push_back(members);
+    units.emplace_back(members.begin(), ask.is_elastic ? members.begin() + minimum : members.end());
   }
   return units;
 }
@@ -36,13 +38,12 @@ class Search {
   using Goal = std::function<bool(const Uids&)>;
 
   // Without a guarantor, the job evicts only scavengers and lower priorities of its own queue.
-  Search(const Snapshot& snapshot, const Pod& preemptor, const std::string& guarantor)
-      : snapshot_(snapshot),
-        preemptor_(preemptor),
-        guarantor_(guarantor),
-        usage_(snapshot.usage()) {
-    std::ranges::copy_if(list_units(snapshot), std::back_inserter(units_),
-                         [this](const Unit& unit) { return is_exposed(unit); });
+  Search(const Snapshot& snapshot, const Ask& ask, const std::string& guarantor)
+      : snapshot_(snapshot), preemptor_(ask.pod), guarantor_(guarantor), usage_(snapshot.usage()) {
+    for (const Unit& unit : list_units(snapshot, ask)) {
+      last_units_[unit.front()->job] = unit;
+      if (is_exposed(unit)) units_.push_back(unit);
+    }
   }
 
   void keep_only(const std::function<bool(const Pod&)>& may_go) {
@@ -64,9 +65,12 @@ class Search {
   std::optional<Uids> find(const Goal& is_goal) {
     if (!visited_.insert(gone_).second) return std::nullopt;
     if (is_goal(gone_)) return gone_;
-    for (Unit rest : units_) {
+    for (const Unit& unit : units_) {
+      Unit rest = unit;
       std::erase_if(rest, [this](const Pod* pod) { return gone_.contains(pod->uid); });
-      if (rest.empty() || !is_borrowed(rest) || !is_within_budget(rest)) continue;
+      if (rest.empty() || strands_members(unit) || !is_borrowed(rest) || !is_within_budget(rest)) {
+        continue;
+      }
       set_gone(rest, true);
       std::optional<Uids> found = find(is_goal);
       set_gone(rest, false);
@@ -84,16 +88,25 @@ class Search {
     return !guarantor_.empty() && !contains(*snapshot_.queues, guarantor_, pod.queue);
   }
 
+  // A gang's minimum goes only after its other members.
+  bool strands_members(const Unit& unit) const {
+    return unit == last_units_.at(unit.front()->job) &&
+           std::ranges::any_of(snapshot_.pods, [&](const Pod& pod) {
+             return pod.job == unit.front()->job && !pod.terminating && !gone_.contains(pod.uid) &&
+                    std::ranges::count(unit, &pod) == 0;
+           });
+  }
+
   // Each queue above the victim that does not contain the preemptor borrows a model that the
-  // victim's job uses.
-  bool is_borrowed(const Unit& unit) const {
+  // victim or its job's last unit uses.
+  bool is_borrowed(Unit unit) const {
     if (unit.front()->is_scavenger) return true;
+    std::ranges::copy(last_units_.at(unit.front()->job), std::back_inserter(unit));
     const Queues& queues = *snapshot_.queues;
     return std::ranges::all_of(path_of(queues, unit.front()->queue), [&](const std::string& queue) {
       return contains(queues, queue, preemptor_.queue) ||
-             std::ranges::any_of(snapshot_.pods, [&](const Pod& pod) {
-               if (pod.job != unit.front()->job || pod.terminating) return false;
-               const auto node = snapshot_.nodes.find(pod.node);
+             std::ranges::any_of(unit, [&](const Pod* pod) {
+               const auto node = snapshot_.nodes.find(pod->node);
                return node != snapshot_.nodes.end() &&
                       usage_.is_borrowing(queue, node->second.model);
              });
@@ -123,6 +136,7 @@ class Search {
   const Pod& preemptor_;
   const std::string& guarantor_;
   std::vector<Unit> units_;
+  std::map<std::string, Unit> last_units_;  // By job.
   Usage usage_;
   Uids gone_;
   std::map<std::string, int> disruptions_;  // By budget.
@@ -134,7 +148,7 @@ class Search {
 std::optional<Uids> find_reclaimable(const Snapshot& snapshot, const Ask& ask,
                                      const std::string& guarantor) {
   if (ask.pod.is_scavenger) return std::nullopt;
-  Search search(snapshot, ask.pod, guarantor);
+  Search search(snapshot, ask, guarantor);
   search.keep_only([&](const Pod& pod) { return pod.is_scavenger || pod.queue != ask.pod.queue; });
   // More victims never do harm, except to a spread constraint.
   Ask unspread = ask;
@@ -156,7 +170,7 @@ bool are_legal_and_enough(const Snapshot& snapshot, const Ask& ask, const Uids& 
   guarantors.emplace_back();
   return std::ranges::any_of(guarantors, [&](const std::string& guarantor) {
     if (!rest.fits(ask, guarantor)) return false;
-    Search search(snapshot, ask.pod, guarantor);
+    Search search(snapshot, ask, guarantor);
     search.keep_only([&](const Pod& pod) { return victims.contains(pod.uid); });
     return search.find([&](const Uids& gone) { return gone == victims; }).has_value();
   });
@@ -164,12 +178,15 @@ bool are_legal_and_enough(const Snapshot& snapshot, const Ask& ask, const Uids& 
 
 std::optional<std::string> find_needless(const Snapshot& snapshot, const Ask& ask,
                                          const Uids& victims) {
-  for (const Unit& unit : list_units(snapshot)) {
+  for (const Unit& unit : list_units(snapshot, ask)) {
     Uids others = victims;
     for (const Pod* pod : unit) others.erase(pod->uid);
-    if (others != victims && are_legal_and_enough(snapshot, ask, others)) {
-      return unit.front()->uid;
+    if (others == victims) continue;
+    if (are_legal_and_enough(snapshot, ask, others)) return unit.front()->uid;
+    for (const Pod& pod : snapshot.pods) {
+      if (pod.job == unit.front()->job) others.erase(pod.uid);
     }
+    if (are_legal_and_enough(snapshot, ask, others)) return unit.front()->uid;
   }
   return std::nullopt;
 }

@@ -122,7 +122,7 @@ std::optional<audit::Ask> Workload::find_ask(const Job& job) const {
   });
   const int needed = has_started ? 1 : std::max(job.like.minimum - count_running(job), 1);
   if (std::ssize(list_waiting(job)) < needed) return std::nullopt;
-  return audit::Ask{job.like, needed};
+  return audit::Ask{job.like, needed, job.pods > job.like.minimum};
 }
 
 }  // namespace weft

@@ -28,6 +28,15 @@ TEST_F(Untidy, AnElasticGangIsReclaimedThoughOneMemberWouldEndItsBorrowing) {
   EXPECT_EQ(count_bound("a0"), 1);
 }
 
+TEST_F(Untidy, AnElasticGangLeavesAnotherItsGuaranteedMinimum) {
+  configure(with_queues({MakeQueue("a").promised(6), MakeQueue("b").promised(6)}));
+  add_nodes(1, 8);
+  start(4, MakePod("b", 2).in_gang("b", 3).in_queue("b"));
+  start(4, MakePod("a", 2).in_gang("a", 3).in_queue("a"));
+  run(3s);
+  EXPECT_EQ(evicted(), "") << "each would reclaim, grow past its guarantee, and be reclaimed";
+}
+
 TEST_F(Untidy, AVictimThatFreesQuotaAndCapacityOfAnotherModelGoesAlone) {
   configure(with_queues({MakeQueue("a").promised(4, "gpu/A100").limited(4), MakeQueue("b")}));
   add(MakeNode("n1", 4).model("A100"));
