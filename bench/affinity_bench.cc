@@ -16,7 +16,8 @@ PodSelector replicas() {
   return {LabelSelector{{"app", Requirement::Operator::exists}}, {"default"}};
 }
 
-void replicas_with(benchmark::State& state, const PodRules& rules, bool is_gang) {
+void replicas_with(benchmark::State& state, const PodRules& rules) {
+  const bool is_gang = state.range(0) == 1;
   for ([[maybe_unused]] const auto each : state) {
     state.PauseTiming();
     Scheduler scheduler;
@@ -47,25 +48,23 @@ void replicas_with(benchmark::State& state, const PodRules& rules, bool is_gang)
   }
 }
 
-const bool kAffinityRegistered = [] {
-  const std::vector<std::pair<std::string, PodRules>> cases = {
-      {"no_rule", {}},
-      {"anti_affinity_by_host", {.anti_affinity = {{replicas(), "host"}}}},
-      {"preferred_anti_affinity_by_host", {.preferred = {{replicas(), "host", -100}}}},
-      {"affinity_by_zone", {.affinity = {{replicas(), "zone"}}}},
-      {"spread_by_zone", {.spread = {{replicas(), "zone"}}}},
-      {"spread_by_host", {.spread = {{replicas(), "host"}}}},
-  };
-  for (const bool is_gang : {false, true}) {
-    for (const auto& [name, rules] : cases) {
-      const std::string title = fmt::format("replicas_with/{}/{}", name, is_gang ? "gang" : "lone");
-      benchmark::RegisterBenchmark(title.c_str(), replicas_with, rules, is_gang)
-          ->Iterations(1)
-          ->Unit(benchmark::kMillisecond);
-    }
-  }
-  return true;
-}();
+void lone_and_gang(benchmark::internal::Benchmark* benchmark) {
+  benchmark->ArgName("gang")->Arg(0)->Arg(1)->Iterations(1)->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(replicas_with, baseline_no_rule, PodRules{})->Apply(lone_and_gang);
+BENCHMARK_CAPTURE(replicas_with, anti_affinity_by_host,
+                  PodRules{.anti_affinity = {{replicas(), "host"}}})
+    ->Apply(lone_and_gang);
+BENCHMARK_CAPTURE(replicas_with, preferred_anti_affinity_by_host,
+                  PodRules{.preferred = {{replicas(), "host", -100}}})
+    ->Apply(lone_and_gang);
+BENCHMARK_CAPTURE(replicas_with, affinity_by_zone, PodRules{.affinity = {{replicas(), "zone"}}})
+    ->Apply(lone_and_gang);
+BENCHMARK_CAPTURE(replicas_with, spread_by_zone, PodRules{.spread = {{replicas(), "zone"}}})
+    ->Apply(lone_and_gang);
+BENCHMARK_CAPTURE(replicas_with, spread_by_host, PodRules{.spread = {{replicas(), "host"}}})
+    ->Apply(lone_and_gang);
 
 }  // namespace
 }  // namespace weft

@@ -268,8 +268,9 @@ class Reader {
     bytes_ += text.size();
     const JsonDocument document(text);
     for (const Json volume : document.root()["spec"]["volumes"].items()) {
-      if (volume["ephemeral"])
+      if (volume["ephemeral"]) {
         owners_.expect(claim_kind(), ns, name + '-' + volume["name"].string());
+      }
     }
     pods_.push_back(owners_.decode(document.root(), context_.scheduler_name));
     labels_and_rules_ += count_labels_and_rules(pods_.back());

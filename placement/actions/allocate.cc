@@ -57,8 +57,9 @@ std::optional<QuotaScope> prefer_guaranteed_models(const Gang& gang, const Pod& 
     return std::nullopt;
   }
   const QueueId guarantor = accounts.find_guarantor(gang.queue, gang.next_demand());
-  if (guarantor == kNoQueue || accounts.guarantee_use(guarantor).named_models() == 0)
+  if (guarantor == kNoQueue || accounts.guarantee_use(guarantor).named_models() == 0) {
     return std::nullopt;
+  }
   return QuotaScope{gang.queue, gang.non_preemptible, guarantor};
 }
 
@@ -109,8 +110,9 @@ bool Allocate::place(Attempt& attempt, Time now) {
   // the head's capacity in place of what its victims are about to free.
   const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption);
   HeadSet avoided = attempt.avoided;
-  if (preemption != nullptr)
+  if (preemption != nullptr) {
     avoided.insert(preemption->respected.begin(), preemption->respected.end());
+  }
   // A failed try would release the members' holds, and the next try would take them again for ever.
   if (avoided != gang.respected && status.holders().empty()) {
     const bool is_placed = try_beside(avoided);

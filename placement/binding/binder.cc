@@ -165,6 +165,7 @@ void Binder::mark_bound(Pod& pod) {
   reconciler_.set_phase(pod, Phase::bound);
   state_.accounting().update(pod);
   pod.writer.settle();
+  queue_.note_cluster_change(state_.accounting().now());  // The pod can be a victim from now on.
   if (pod.gang == nullptr) return;
   pod.gang->gate.bound(pod.uid());
   queue_.mark_changed(pod.gang);

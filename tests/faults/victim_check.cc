@@ -17,6 +17,13 @@ void VictimCheck::examine(const RoundView& round) {
 }
 
 void VictimCheck::examine(const PreemptionView& preemption, const RoundView& round) {
+  // A gang that has just lost a member keeps that member's GPUs until it is evicted.
+  const auto lacks_members = [&](const std::string& victim) {
+    const auto its = workload_.jobs().find(job_of(victim));
+    return its != workload_.jobs().end() &&
+           workload_.count_running(its->second) < its->second.like.minimum;
+  };
+  if (std::ranges::any_of(preemption.victims, lacks_members)) return;
   const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues);
   const Job& job = workload_.jobs().at(preemption.job);
   // The scheduler may not have seen yet that the job is elastic, which leaves it fewer victims.
@@ -27,13 +34,6 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
                         preemption.victims));
     return;
   }
-  // A gang that has just lost a member keeps that member's GPUs until it is evicted.
-  const auto lacks_members = [&](const std::string& victim) {
-    const auto its = workload_.jobs().find(job_of(victim));
-    return its != workload_.jobs().end() &&
-           workload_.count_running(its->second) < its->second.like.minimum;
-  };
-  if (std::ranges::any_of(preemption.victims, lacks_members)) return;
   ask.is_elastic = job.pods > job.like.minimum;
   // A reservation may have been planned again in this round, before the preemption or after it.
   std::vector<ReservationView> reservations = round.reservations;
