@@ -133,7 +133,7 @@ class VictimLister {
   }
 
   // A queue that reclaims by evicting its own pods gets no lasting right, since those may restart
-  // as borrowers. So it spares work whose queue could reclaim in that same way, or two queues would
+  // as borrowers. So it spares work that could then reclaim in return, or two queues would
   // evict each other for ever.
   bool could_reclaim_in_return(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
@@ -141,9 +141,10 @@ class VictimLister {
       return false;
     }
     const Accounting& accounting = state_.accounting();
-    const std::optional<Charge> lower = accounting.sum_lower(charge.scope.queue, pod.spec.priority);
-    return lower && accounting.accounts().how_borrowed(charge, scope_.queue, lower->amounts) ==
-                        Borrowed::none;
+    const Charge lower =
+        accounting.sum_lower(charge.scope.queue, pod.spec.priority).value_or(Charge());
+    return accounting.accounts().how_borrowed(charge, scope_.queue, lower.amounts) ==
+           Borrowed::none;
   }
 
   bool may_evict(const Pod& pod) {

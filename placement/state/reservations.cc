@@ -38,36 +38,49 @@ Charge find_lacking(const Charge& charge, const Accounts& accounts) {
 
 Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
     : reservations_(reservations) {
-  Accounts& accounts = reservations_.state_.accounting().accounts();
-  const Reservation* preemption = reservations_.find(gang, Kind::preemption);
-  // A later preemptor may count on the quota of pods that have yet to leave, but not on this one's.
-  for (const Reservation& other : reservations_.all(Kind::preemption)) {
-    if (preemption == nullptr) break;
-    if (std::pair(other.from, other.owner->sort_key.arrival) <=
-        std::pair(preemption->from, gang.sort_key.arrival)) {
-      continue;
-    }
-    accounts.remove(waived_.emplace_back(find_lacking(other.charge, accounts)));
-  }
   HeadSet heads = gang.respected;
-  if (preemption != nullptr)
+  const Reservation* preemption = reservations_.find(gang, Kind::preemption);
+  Statement without_victims = reservations_.state_.open_statement();
+  if (preemption != nullptr) {
     heads.insert(preemption->respected.begin(), preemption->respected.end());
+    waive_later_preemptions(*preemption);
+    for (const auto& [arrival, pod] : reservations_.state_.accounting().departing()) {
+      if (pod->is_victim_of(gang)) without_victims.refund(pod->entry.charge);
+    }
+  }
   for (const Reservation* head : reservations_.list_heads(heads)) {
-    // The queue head may already be charged for a part of what it needs.
-    Amounts charged;
-    reservations_.for_each_chargeable(*head->owner,
-                                      [&](Reservation& each) { charged += each.charge.amounts; });
-    Charge& rest = reservations_.heads_charged_[head->owner->sort_key.arrival] = head->charge;
-    rest.amounts = rest.amounts.beyond(charged);
-    accounts.add(rest);
-    if (preemption == nullptr) continue;
-    // A preemptor's quota was charged when its victims were chosen, so a head gets only the rest.
-    const Charge lacking = find_lacking(rest, accounts);
-    accounts.remove(lacking);
-    rest.amounts = rest.amounts.beyond(lacking.amounts);
+    charge_head(*head, /*only_what_is_free=*/preemption != nullptr);
   }
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
   reservations_.viewer_ = &gang;
+}
+
+// A later preemptor may count on the quota of pods that have yet to leave, but not on this one's.
+void Reservations::QuotaView::waive_later_preemptions(const Reservation& own) {
+  Accounts& accounts = reservations_.state_.accounting().accounts();
+  const auto order = [](const Reservation& each) {
+    return std::pair(each.from, each.owner->sort_key.arrival);
+  };
+  for (const Reservation& other : reservations_.all(Kind::preemption)) {
+    if (order(other) <= order(own)) continue;
+    accounts.remove(waived_.emplace_back(find_lacking(other.charge, accounts)));
+  }
+}
+
+// Beside a preemptor, a head keeps only the quota that it kept when the victims were chosen.
+void Reservations::QuotaView::charge_head(const Reservation& head, bool only_what_is_free) {
+  Accounts& accounts = reservations_.state_.accounting().accounts();
+  // The queue head may already be charged for a part of what it needs.
+  Amounts charged;
+  reservations_.for_each_chargeable(*head.owner,
+                                    [&](Reservation& each) { charged += each.charge.amounts; });
+  Charge& rest = reservations_.heads_charged_[head.owner->sort_key.arrival] = head.charge;
+  rest.amounts = rest.amounts.beyond(charged);
+  accounts.add(rest);
+  if (!only_what_is_free) return;
+  const Charge lacking = find_lacking(rest, accounts);
+  accounts.remove(lacking);
+  rest.amounts = rest.amounts.beyond(lacking.amounts);
 }
 
 Reservations::QuotaView::~QuotaView() {

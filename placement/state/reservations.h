@@ -34,6 +34,9 @@ class Reservations {
     QuotaView& operator=(const QuotaView&) = delete;
 
    private:
+    void waive_later_preemptions(const Reservation& own);
+    void charge_head(const Reservation& head, bool only_what_is_free);
+
     Reservations& reservations_;
     std::vector<Charge> waived_;
   };

@@ -229,8 +229,8 @@ void Auditor::expect_settled() {
   for (const auto& [uid, pod] : pods_) note_departure(pod);
   for (const Preemption& each : preemptions_) {
     if (!each.evicted_at) continue;
-    std::optional<Excuse> excuse = find_excuse(each);
-    if (!excuse && is_rare_try_of_refused_pod(each)) excuse = Excuse::refused_pod;
+    const std::optional<Excuse> excuse =
+        is_rare_try_of_refused_pod(each) ? Excuse::refused_pod : find_excuse(each);
     excuse_or_find(excuse, "pods were evicted for " + each.job + ", and it did not start");
   }
   for (const auto& [name, job] : jobs_) examine_gang(name, job);
@@ -275,8 +275,8 @@ void Auditor::examine_gang(const std::string& name, const Job& job) {
 std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
   return excuses_.find(
-      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::changed_spread,
-       Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock},
+      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::lost_member,
+       Excuse::refused_victim, Excuse::skewed_clock, Excuse::changed_spread},
       {preemption.job, preemption.nodes, end, end});
 }
 

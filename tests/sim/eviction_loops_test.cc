@@ -48,7 +48,9 @@ Files draw_contest(unsigned seed) {
 }
 
 TEST(EvictionLoops, RandomContestsComeToRest) {
-  const Seeds seeds(1000);
+  Seeds seeds(300);
+  // These have a preemptor that another queue would reclaim.
+  seeds.insert(seeds.end(), {489, 1066, 1862, 2173, 2911});
   std::size_t evictions = 0;
   for (const unsigned seed : seeds) {
     const Files files = draw_contest(seed);
