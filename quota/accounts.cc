@@ -169,8 +169,9 @@ bool Accounts::is_guaranteed(QueueId queue, const Amounts& placed) const {
 bool Accounts::borrows_more_than(const QuotaScope& scope, const Amounts& work) const {
   // Models that the guarantee does not name get only what all the others leave.
   const GuaranteeUse guarantee = guarantee_use(scope.within);
-  if (work.gpus_except(guarantee.named_models()) > 0 && guarantee.borrowed() > work[kGpu])
+  if (work.gpus_except(guarantee.named_models()) > 0 && guarantee.borrowed() > work[kGpu]) {
     return true;
+  }
   const Headroom headroom = headroom_in_guarantee(scope);
   return std::ranges::any_of(headroom.bounds(), [&](const Headroom::Bound& bound) {
     return bound.applies_to(work) && bound.left() < -work[bound.dimension];

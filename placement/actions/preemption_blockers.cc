@@ -71,8 +71,9 @@ Refusal describe_unmet_guarantee(const Gang& gang, const QuotaScope& scope, cons
       scope.by_gpus ? fmt::format(", which has {} left of {}", describe(allotment.left()),
                                   describe(allotment.guaranteed))
                     : "");
-  if (!state.guarantee_warning().empty())
+  if (!state.guarantee_warning().empty()) {
     text += " Capacity is short. " + state.guarantee_warning();
+  }
   return {Reason::no_room, std::move(text)};
 }
 

@@ -45,8 +45,9 @@ bool is_ahead(const Reservation& head, const Gang& gang, bool has_precedence, co
   if (!cycle.has_passed(owner)) {
     return may_override && head.has_precedence && !has_precedence && gang.sort_key.is_new;
   }
-  if (!may_override || !has_precedence || head.has_precedence || !owner.sort_key.is_new)
+  if (!may_override || !has_precedence || head.has_precedence || !owner.sort_key.is_new) {
     return true;
+  }
   const Reservation* own = reservations.find(gang, Reservation::Kind::queue_head);
   return head.is_guaranteed && (own == nullptr || yields_to_guarantee(*own, owner, false, state));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "placement/cluster/cluster.h"
 
@@ -99,7 +100,8 @@ void PodCounts::recount(const Cluster& cluster, std::size_t node) {
 void PodCounts::enter_in_histograms(const Tally& domain, int change) {
   if (!query_.spread || domain.nodes == 0) return;
   const auto enter = [&](Histogram& histogram, int count) {
-    if ((histogram[count] += change) == 0) histogram.erase(count);
+    histogram[count] += change;
+    if (histogram[count] == 0) histogram.erase(count);
   };
   domains_with_nodes_ += change;
   enter(present_, domain.pods.present);

@@ -43,6 +43,7 @@ PodFilter::PodFilter(const Cluster& cluster, const SharedProfile& pod, DeferredR
 void PodFilter::add_own_terms(const PodProfile& pod, DeferredRules deferred) {
   const PodIndex& index = cluster_->pods();
   std::vector<PodSelector> all_terms;
+  all_terms.reserve(pod.rules.affinity.size());
   for (const AffinityTerm& term : pod.rules.affinity) all_terms.push_back(term.pods);
   for (const AffinityTerm& term : pod.rules.affinity) {
     rules_.push_back({.kind = RuleKind::affinity,

@@ -57,8 +57,9 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
   std::vector<Amounts> not_in_use(by_id.size());
   for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
     if (each.charge.scope.queue == kNoQueue) continue;
-    for (const QueueId id : tree[each.charge.scope.queue].path)
+    for (const QueueId id : tree[each.charge.scope.queue].path) {
       not_in_use[id] += each.charge.amounts;
+    }
   }
 
   RecentUse recent = accounts.recent_use();

@@ -76,9 +76,10 @@ std::string describe_own_reservation(const Reservation& head, const Settings& se
         "beyond reservationHorizon, so no GPU is kept idle for it yet.",
         format_seconds(head.not_before));
   }
-  std::string text = fmt::format(" It is at the head of the queue, and {} is reserved for it{}; ",
-                                 head.is_for_quota ? "the quota that frees up" : "capacity",
-                                 head.is_firm ? " firmly, since it has waited maxWait" : "");
+  const std::string text =
+      fmt::format(" It is at the head of the queue, and {} is reserved for it{}; ",
+                  head.is_for_quota ? "the quota that frees up" : "capacity",
+                  head.is_firm ? " firmly, since it has waited maxWait" : "");
   if (head.from == kNever) {
     return text + "its start is not known, since pods that it waits for have no known end.";
   }

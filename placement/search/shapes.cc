@@ -138,8 +138,9 @@ bool ExclusiveDomains::take(NodeId node) {
   };
   if (std::ranges::any_of(rules_, is_taken)) return false;
   for (const PodCounts* rule : rules_) {
-    if (rule->domain_of(node) != TopologyDomains::kNone)
+    if (rule->domain_of(node) != TopologyDomains::kNone) {
       taken_.emplace(rule, rule->domain_of(node));
+    }
   }
   return true;
 }

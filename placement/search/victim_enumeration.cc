@@ -78,8 +78,9 @@ bool VictimEnumeration::are_alike(Index a, Index b) const {
   };
   Allocation moved = *one.allocations.front();
   moved.gpus = other.allocations.front()->gpus;
-  if (!pool_.rules().count(a) && !pool_.rules().count(b))
+  if (!pool_.rules().count(a) && !pool_.rules().count(b)) {
     moved.pod = other.allocations.front()->pod;
+  }
   return moved == *other.allocations.front() &&
          healthy(moved) == healthy(*one.allocations.front()) &&
          one.charge.scope.queue == other.charge.scope.queue &&

@@ -44,6 +44,7 @@ void reprieve_by_replanning(VictimTrial& trial, std::vector<Allocation>& placeme
   VictimPool& pool = trial.pool();
   const std::span<const Shape> shapes = pool.shapes();
   std::vector<int> spare;
+  spare.reserve(shapes.size());
   for (const Shape& shape : shapes) spare.push_back(trial.count_slots(shape) - shape.count());
   // The capacity that a victim frees in another domain may be enough for the gang there.
   const bool reaches_outside = has_victims_outside(trial);

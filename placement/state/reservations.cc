@@ -259,8 +259,9 @@ Statement Reservations::view_without_reservations() {
 void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& view) {
   const Accounts& accounts = state_.accounting().accounts();
   for (const auto& [arrival, charge] : heads_charged_) {
-    if (respected.contains(arrival))
+    if (respected.contains(arrival)) {
       view.refund(refunds_.emplace_back(find_lacking(charge, accounts)));
+    }
   }
 }
 

@@ -131,8 +131,9 @@ void Auditor::note_departure(const Pod& pod) {
     note_setback(Excuse::stuck_pod, pod.node, known + Pod::kOverdue);
   }
   for (const Seconds restart : restarts_behind_) {
-    if (restart > *pod.gone_by)
+    if (restart > *pod.gone_by) {
       note_setback(Excuse::skewed_clock, pod.node, restart + Pod::kOverdue);
+    }
   }
 }
 
@@ -283,16 +284,10 @@ std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
 // While the cluster is full, weft cannot tell why kube-scheduler refuses a pod. Once it has cleared
 // a node in vain it knows, and that run of weft must not try again for some minutes.
 bool Auditor::is_rare_try_of_refused_pod(const Preemption& preemption) const {
-  // The hold that would have told it may have been on any node, since it is never nominated.
-  const auto was_cut_short = [&](const Preemption& other) {
-    return std::ranges::any_of(setbacks_, [&](const Setback& each) {
-      return each.at >= other.evicted_at && each.at <= preemption.evicted_at;
-    });
-  };
   const auto came_just_before = [&](const Preemption& other) {
     return other.lead == preemption.lead && other.run == preemption.run && other.evicted_at &&
            other.evicted_at < preemption.evicted_at && !find_excuse(other) &&
-           !was_cut_short(other) && *preemption.evicted_at - *other.evicted_at < kPauseAfterRefusal;
+           *preemption.evicted_at - *other.evicted_at < kPauseAfterRefusal;
   };
   return recall(preemption.lead)->is_refused &&
          std::ranges::none_of(preemptions_, came_just_before);
@@ -360,8 +355,12 @@ void Auditor::follow_record(const Pod& before, const Pod& pod) {
     }
   }
   if (pod.nominated_node.empty() || pod.nominated_node == before.nominated_node) return;
+  see_hold(pod.job, pod.nominated_node);
+}
+
+void Auditor::see_hold(const std::string& job, const std::string& node) {
   for (Preemption& each : preemptions_) {
-    if (each.job == pod.job && !each.ended_at) add_node_to(each, pod.nominated_node);
+    if (each.job == job && !each.ended_at) add_node_to(each, node);
   }
 }
 

@@ -29,6 +29,8 @@ class Auditor {
   // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
   // shown every change before `known_until`.
   void see_record_request(const std::string& uid, const Record& record, Seconds known_until);
+  // A preemptor's reservation moves to where it holds capacity, also before it is nominated.
+  void see_hold(const std::string& job, const std::string& node);
   // The nodes on which GPUs are reserved for waiting jobs, for a caller that can see that.
   void see_reserved_nodes(std::set<std::string> nodes) { reserved_nodes_ = std::move(nodes); }
 
@@ -99,7 +101,7 @@ class Auditor {
     std::string lead;
     Record record;
     std::size_t run = 0;                // How often weft had restarted by then.
-    std::set<std::string> nodes;        // Those reserved, and those that its job was nominated for.
+    std::set<std::string> nodes;        // Those reserved, and those that its job was held on.
     Seconds requested_at{};             // When weft last sent the record, if the caller sees that.
     std::optional<Seconds> ended_at;    // When the record was removed.
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.

@@ -123,8 +123,9 @@ class RandomObjects {
     if (one_in(2)) return {{"matchLabels", {{key, one_of(values)}}}};
     const std::string op = one_of({"In", "NotIn", "Exists", "DoesNotExist"});
     JsonValue requirement = {{"key", key}, {"operator", op}};
-    if (op.ends_with("In"))
+    if (op.ends_with("In")) {
       requirement["values"] = JsonValue::array({one_of(values), one_of(values)});
+    }
     return {{"matchExpressions", JsonValue::array({requirement})}};
   }
 
@@ -237,8 +238,9 @@ class PodFilterModel : public RealCluster {
     for (const NodeSpec& node : state.nodes) cluster.upsert_node(node);
     for (const auto& [name, labels] : state.namespaces) cluster.set_namespace(name, labels);
     for (const PodSpec& pod : state.pods) {
-      if (!pod.node.empty())
+      if (!pod.node.empty()) {
         cluster.allocate({.node = cluster.find_or_add(pod.node), .pod = make_profile(pod)});
+      }
     }
   }
 

@@ -89,6 +89,7 @@ void Storm::see_round() {
   reservation_check_.examine(round);
   victim_check_.examine(round);
   auditor_.see_reserved_nodes(list_reserved_nodes(round));
+  for (const HoldView& hold : round.holds) auditor_.see_hold(job_of(hold.uid), hold.place.node);
 }
 
 void Storm::see_effect(const Effect& effect) {

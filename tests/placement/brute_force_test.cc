@@ -200,8 +200,9 @@ TEST(ReclaimByBruteForce, GuaranteedWorkStartsAndItsVictimsAreLegalAndMinimal) {
     // The job may start before the last victim is evicted, so the victims are read from its record.
     audit::Uids victims;
     cluster.observer = [&](const std::string&, const PodSpec* pod) {
-      if (pod != nullptr && pod->preemption_record)
+      if (pod != nullptr && pod->preemption_record) {
         victims.merge(show(*pod->preemption_record).victims);
+      }
     };
     cluster.pass(10s);
     EXPECT_TRUE(std::ranges::includes(victims, list_evicted(cluster))) << "seed " << seed;

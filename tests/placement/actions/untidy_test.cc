@@ -37,6 +37,35 @@ TEST_F(Untidy, AnElasticGangLeavesAnotherItsGuaranteedMinimum) {
   EXPECT_EQ(evicted(), "") << "each would reclaim, grow past its guarantee, and be reclaimed";
 }
 
+TEST_F(Untidy, NoPodIsPreemptedForAGangThatAWaitingQueueWouldReclaim) {
+  configure(with_queues({MakeQueue("a").promised(3), MakeQueue("b").promised(3)}));
+  add_nodes(1, 4);
+  start(1, MakePod("low", 3).in_queue("a"));
+  start(1, MakePod("rival", 3).in_queue("b"));
+  start(1, MakePod("high", 4).in_queue("a").with_priority(1));
+  run(3s);
+  EXPECT_EQ(evicted(), "");
+  EXPECT_NE(why("high0").find("which waiting work of queue b would reclaim"), std::string::npos)
+      << why("high0");
+
+  remove("rival0");
+  pass(40s);
+  EXPECT_EQ(evicted(), "low0");
+  EXPECT_EQ(count_bound("high0"), 1);
+}
+
+TEST_F(Untidy, ALargeVictimFreesQuotaWhereASmallOneWouldEndTheBorrowing) {
+  configure(with_queues({MakeQueue("p").limited(8), MakeQueue("a").under("p").promised(4),
+                         MakeQueue("b").under("p").promised(7)}));
+  add_nodes(2, 8);
+  start(1, MakePod("small", 1).in_queue("b"));
+  start(1, MakePod("large", 7).in_queue("b"));
+  start(1, MakePod("a", 4).in_queue("a"));
+  run(3s);
+  EXPECT_EQ(evicted(), "large0");
+  EXPECT_EQ(count_bound("a0"), 1);
+}
+
 TEST_F(Untidy, AVictimThatFreesQuotaAndCapacityOfAnotherModelGoesAlone) {
   configure(with_queues({MakeQueue("a").promised(4, "gpu/A100").limited(4), MakeQueue("b")}));
   add(MakeNode("n1", 4).model("A100"));
@@ -62,8 +91,9 @@ TEST_F(Untidy, AGangDoesNotCountOnItsOwnStuckMember) {
 
 TEST_F(Untidy, AGangThatNeedsOneRackFindsTheOneThatItsLimitOfAModelAllows) {
   configure(with_queues({MakeQueue("a").limited(11).limited(3, "gpu/H100")}));
-  for (const std::string name : {"n1", "n2"})
+  for (const std::string name : {"n1", "n2"}) {
     add(MakeNode(name, 4).model("H100").label("rack", "0"));
+  }
   add(MakeNode("n3", 4).model("A100").label("rack", "0"));
   for (const std::string name : {"n4", "n5", "n6", "n7"}) {
     add(MakeNode(name, 4).model(name < "n6" ? "A100" : "H100").label("rack", "1"));
