@@ -294,6 +294,9 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
   for (const auto& [key, until] : memory.lapsed_until) {
     if (Gang* gang = state_.find_gang(key)) gang->reservation_backoff = Backoff(until);
   }
+  for (const std::string& uid : memory.reclaimers) {
+    if (Pod* pod = state_.find_pod(uid)) pod->has_reclaimed = true;
+  }
   start(snapshot.as_of);
   advance(snapshot.as_of);
 }

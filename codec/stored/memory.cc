@@ -128,6 +128,7 @@ std::string encode_memory(const Memory& memory) {
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
   }
+  if (!memory.reclaimers.empty()) out["reclaimers"] = memory.reclaimers;
   return to_text(out);
 }
 
@@ -147,6 +148,7 @@ Memory decode_memory(Json memory) {
     out.recovery.reservations.push_back(decode_reservation(saved));
   }
   out.recovery.partial_binds = memory["brokenStarts"].strings();
+  out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));
   }

@@ -47,7 +47,8 @@ std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
   afterwards.charge(running.charge);
 
   const auto has_just_reclaimed = [&](const Pod* victim) {
-    return is_own(victim) && victim->has_reclaimed && now < victim->since + kTimeToComeBack;
+    return is_own(victim) && victim->has_reclaimed &&
+           now < victim->spec.terms.bound_at + kTimeToComeBack;
   };
   if (std::ranges::any_of(selection.victims, has_just_reclaimed) &&
       accounts.is_borrowed(running.charge)) {

@@ -106,9 +106,8 @@ class PodCountsCache {
  private:
   std::uint64_t topology_seen_ = 0;
   std::map<std::string, std::shared_ptr<const TopologyDomains>> domains_;  // By label.
-  // Each key is the query inside its value.
-  // NOLINTNEXTLINE(modernize-use-transparent-functors): The keys must convert to queries to
-  // compare.
+  // Each key is the query inside its value. It compares only once it is converted.
+  // NOLINTNEXTLINE(modernize-use-transparent-functors)
   std::map<std::reference_wrapper<const PodQuery>, std::shared_ptr<PodCounts>, std::less<PodQuery>>
       counts_;
 };

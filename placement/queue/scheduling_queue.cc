@@ -110,9 +110,15 @@ GangsInOrder SchedulingQueue::begin_round(GangsInOrder changed, Time now) {
   return gangs;
 }
 
-GangsInOrder SchedulingQueue::distinct_waiting() const {
-  GangsInOrder gangs;
-  classes_.add_firsts_to(gangs);
+std::map<Gang::SortKey, const Gang*> SchedulingQueue::distinct_waiting() const {
+  GangsInOrder firsts;
+  classes_.add_firsts_to(firsts);
+  std::map<Gang::SortKey, const Gang*> gangs(firsts.begin(), firsts.end());
+  for (const auto& [key, gang] : state_.gangs()) {
+    if (gang.has_waiting_members() && !waiting_.contains(gang.sort_key)) {
+      gangs[gang.sort_key] = &gang;
+    }
+  }
   return gangs;
 }
 

@@ -56,8 +56,8 @@ class SchedulingQueue {
 
   // The gangs that had waiting members at the end of their last attempt.
   const GangsInOrder& waiting() const { return waiting_; }
-  // One of each class of equivalent gangs that wait.
-  GangsInOrder distinct_waiting() const;
+  // One of each class of equivalent gangs that wait, and those that have yet to be classified.
+  std::map<Gang::SortKey, const Gang*> distinct_waiting() const;
   const GangsInOrder& changed() const { return changed_; }
   bool has_work() const { return !changed_.empty() || has_gained_capacity(); }
   std::uint64_t rounds() const { return rounds_; }

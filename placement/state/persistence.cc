@@ -72,6 +72,9 @@ Memory save_memory(const State& state, const Reservations& reservations, const R
       memory.lapsed_until[key] = gang.reservation_backoff.until();
     }
   }
+  for (const Pod* pod : state.accounting().all_pods()) {
+    if (pod->has_reclaimed) memory.reclaimers.push_back(pod->uid());
+  }
   return memory;
 }
 

@@ -39,6 +39,7 @@ struct Memory {
   std::vector<std::string> arrivals;  // The pods' UIDs, in the order that breaks ties.
   GangRecovery recovery;
   std::map<std::string, Time> lapsed_until;  // The queue heads' lapsed reservations, by gang key.
+  std::vector<std::string> reclaimers;  // The UIDs of pods for which another queue's were evicted.
 };
 
 struct StateSnapshot {

@@ -38,7 +38,9 @@ TEST_F(Untidy, AnElasticGangLeavesAnotherItsGuaranteedMinimum) {
 }
 
 TEST_F(Untidy, NoPodIsPreemptedForAGangThatAWaitingQueueWouldReclaim) {
-  configure(with_queues({MakeQueue("a").promised(3), MakeQueue("b").promised(3)}));
+  Settings unreserved = with_queues({MakeQueue("a").promised(3), MakeQueue("b").promised(3)});
+  unreserved.reservation_timeout = 0s;
+  configure(unreserved);
   add_nodes(1, 4);
   start(1, MakePod("low", 3).in_queue("a"));
   start(1, MakePod("rival", 3).in_queue("b"));
