@@ -35,11 +35,11 @@ void report(const Storm::Tally& tally) {
 // How often each excuse may be used in 100,000 seeds.
 int ceiling_of(std::string_view excuse) {
   const std::map<std::string_view, int> ceilings = {
-      {"lost_node", 4000},      {"lost_member", 1100},   {"refused_victim", 1400},
-      {"skewed_clock", 600},    {"refused_member", 650}, {"unanswered_eviction", 60},
-      {"lost_record", 10},      {"late_eviction", 10},   {"unsaved_deletion", 10},
-      {"late_replacement", 10}, {"lost_peer", 10},       {"refused_pod", 15000},
-      {"taken_node", 2500},     {"changed_spread", 100}, {"stuck_pod", 10000}};
+      {"lost_node", 1500},         {"taken_node", 600},      {"stuck_pod", 1400},
+      {"changed_spread", 40},      {"lost_member", 550},     {"refused_victim", 450},
+      {"skewed_clock", 70},        {"refused_pod", 5500},    {"refused_member", 450},
+      {"unanswered_eviction", 35}, {"lost_record", 10},      {"late_eviction", 10},
+      {"unsaved_deletion", 10},    {"late_replacement", 10}, {"lost_peer", 10}};
   return ceilings.at(excuse);
 }
 
