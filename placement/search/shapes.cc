@@ -39,6 +39,7 @@ class MemberSelectors {
   }
 
   const PodIndex& index_;
+  // NOLINTNEXTLINE(modernize-use-transparent-functors): Only the converted keys compare.
   std::set<std::reference_wrapper<const PodSelector>, std::less<PodSelector>> selectors_;
 };
 

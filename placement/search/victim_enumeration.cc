@@ -6,13 +6,9 @@
 namespace weft {
 namespace {
 
-// The work is counted in nodes examined.
-constexpr std::int64_t kWorkLimit = 100'000;
 constexpr std::int64_t kWorkOfAPlacement = 20;
 
 }  // namespace
-
-VictimEnumeration::VictimEnumeration(VictimPool& pool) : pool_(pool), work_left_(kWorkLimit) {}
 
 std::optional<std::vector<VictimEnumeration::Index>> VictimEnumeration::find(
     std::span<const NodeId> nodes, std::function<bool()> is_enough) {

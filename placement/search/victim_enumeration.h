@@ -13,7 +13,7 @@ class VictimEnumeration {
  public:
   using Index = VictimPool::Index;
 
-  explicit VictimEnumeration(VictimPool& pool);
+  explicit VictimEnumeration(VictimPool& pool) : pool_(pool) {}
 
   // Searches the nodes of one domain, and leaves the cluster and the marks unchanged. All calls
   // share one work limit. `is_enough` is asked whether the gang can start whenever each shape has
@@ -36,7 +36,7 @@ class VictimEnumeration {
   }
 
   VictimPool& pool_;
-  std::int64_t work_left_;
+  std::int64_t work_left_ = 100'000;  // The work is counted in nodes examined.
 
   std::function<bool()> is_enough_;
   std::vector<NodeId> nodes_;   // Those of the domain on which victims can free a slot.
