@@ -43,6 +43,14 @@ bool is_beside_peers(const Snapshot& snapshot, const Pod& pod, const std::string
   });
 }
 
+// kube-scheduler only counts percents, so a share on a failed GPU takes up a healthy one's too.
+int count_percent_left(const Snapshot& snapshot, const std::string& name) {
+  const Node& node = snapshot.nodes.at(name);
+  int left = kCard * (node.cards - static_cast<int>(node.failed_cards.size()));
+  for (const Pod& pod : snapshot.pods) left -= pod.node == name && pod.asks < kCard ? pod.asks : 0;
+  return left;
+}
+
 int count_slots(const Snapshot& snapshot, const Pod& pod, const std::string& name) {
   const Node& node = snapshot.nodes.at(name);
   std::vector<int> taken(static_cast<std::size_t>(node.cards));
@@ -50,14 +58,12 @@ int count_slots(const Snapshot& snapshot, const Pod& pod, const std::string& nam
   int foreign = 0;
   // kube-scheduler only counts whole GPUs, so a pod on a failed one takes up a healthy one too.
   int allocatable = node.cards - static_cast<int>(node.failed_cards.size());
-  int percent_left = allocatable * kCard;  // It counts shares in the same way.
   for (const Pod& other : snapshot.pods) {
     if (other.node != name) continue;
     if (!pod.apart_group.empty() && other.apart_group == pod.apart_group) return 0;
     for (const int card : other.cards) load_of(card) += std::min(other.asks, kCard);
     foreign += other.is_foreign() ? other.asks / kCard : 0;
     allocatable -= other.asks / kCard;
-    percent_left -= other.asks < kCard ? other.asks : 0;
   }
   for (const Snapshot::Withheld& each : snapshot.withheld) {
     if (each.node != name) continue;
@@ -71,9 +77,9 @@ int count_slots(const Snapshot& snapshot, const Pod& pod, const std::string& nam
 
   const int empty = static_cast<int>(std::ranges::count(taken, 0)) - foreign;
   if (pod.asks < kCard) {
-    if (pod.asks > percent_left) return 0;
     const auto has_room = [&](int load) { return load > 0 && load + pod.asks <= kCard; };
-    return empty > 0 || std::ranges::any_of(taken, has_room) ? 1 : 0;
+    const bool has_a_card = empty > 0 || std::ranges::any_of(taken, has_room);
+    return has_a_card && pod.asks <= count_percent_left(snapshot, name) ? 1 : 0;
   }
   const int slots = std::max(std::min(empty, allocatable), 0) / (pod.asks / kCard);
   return pod.apart_group.empty() ? slots : std::min(slots, 1);

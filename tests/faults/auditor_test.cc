@@ -9,9 +9,13 @@
 namespace audit {
 namespace {
 
-const Queues kQueues = {{"q", {.limit = {{kAllModels, 300}}}},
-                        {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
-                        {"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
+const Queues& queues() {
+  static const Queues value = {
+      {"q", {.limit = {{kAllModels, 300}}}},
+      {"r", {.guarantee = {{kAllModels, 200}}, .limit = {{kAllModels, 300}}}},
+      {"s", {.guarantee = {{"A100", 400}}, .limit = {{"H100", 100}}}}};
+  return value;
+}
 
 struct Seen : Pod {
   Seen(const std::string& name, int percent) : Pod{name, name.substr(0, 1), 1, "q", 0, percent} {}
@@ -63,7 +67,7 @@ TEST(TheAuditor, FindsEachBrokenPromise) {
        {Seen("g1", 100).of(2), g0, g1, Seen("c", 200).preempting({"g0", "g1"})},
        {"g0"}}};
   for (const auto& [finding, history, evicted] : cases) {
-    Auditor auditor(kQueues);
+    Auditor auditor(queues());
     auditor.see_node("n", {4, "H100"});
     for (Seconds now{}; const Pod& pod : history) {
       auditor.set_time(++now);
@@ -90,7 +94,7 @@ TEST(TheAuditor, ExcusesOnlyThePreemptionOnALostNodeAndNotForEver) {
       {"n", 90, 0, true}, {"other", 90, 0, false}, {"n", 10, 0, false}, {"n", 10, 50, true}};
   for (const auto& [lost_node, lost_at, outage_ends_at, is_excused] : cases) {
     SCOPED_TRACE(lost_node + " is lost at " + std::to_string(lost_at));
-    Auditor auditor(kQueues);
+    Auditor auditor(queues());
     auditor.see_node("n", {4, "H100"});
     auditor.see_node("other", {4, "H100"});
     auditor.see(Seen("a", 100).on({0}));

@@ -6,10 +6,13 @@
 namespace audit {
 namespace {
 
-const Queues kTree = {{"team", {.guarantee = {{kAllModels, 600}}}},
-                      {"a", {"team", {{kAllModels, 400}, {"H100", 200}}}},
-                      {"b", {"team", {{kAllModels, 100}}}},
-                      {"c", {.guarantee = {{kAllModels, 200}}, .limit = {{"A100", 300}}}}};
+const Queues& tree() {
+  static const Queues value = {{"team", {.guarantee = {{kAllModels, 600}}}},
+                               {"a", {"team", {{kAllModels, 400}, {"H100", 200}}}},
+                               {"b", {"team", {{kAllModels, 100}}}},
+                               {"c", {.guarantee = {{kAllModels, 200}}, .limit = {{"A100", 300}}}}};
+  return value;
+}
 
 // Job `name` runs on the first free cards of `node`.
 struct Running {
@@ -20,7 +23,7 @@ struct Running {
 };
 
 Snapshot make_cluster(const std::vector<Running>& jobs) {
-  Snapshot snapshot{.queues = &kTree,
+  Snapshot snapshot{.queues = &tree(),
                     .nodes = {{"h", {4, "H100", "x", "0"}}, {"n", {4, "A100", "y", "1"}}}};
   std::map<std::string, int> taken;
   for (const auto& [name, queue, node, cards] : jobs) {

@@ -138,7 +138,7 @@ void SettledCheck::examine_lack_of_reservation(const Job& job, const audit::Ask&
   };
   if (std::ranges::any_of(reservations_, shares_a_limit)) return;
 
-  audit::Snapshot at_best = snapshot_.without(
+  const audit::Snapshot at_best = snapshot_.without(
       [&](const audit::Pod& pod) { return pod.job != job.like.job && is_expected_to_end(pod); });
   for (const auto& [name, node] : at_best.nodes) {
     const bool is_usable = job.like.pool.empty() || job.like.pool == node.pool;

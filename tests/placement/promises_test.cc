@@ -349,7 +349,8 @@ class History : BusyWorld {
 
 TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
   Tally tally;
-  for (const unsigned seed : Seeds(40)) {
+  const Seeds seeds(40);
+  for (const unsigned seed : seeds) {
     if (HasFailure()) return;
     SCOPED_TRACE("seed " + std::to_string(seed));
     History(seed, tally).play();
@@ -357,7 +358,7 @@ TEST(RandomHistories, EvictOnlyWhatIsNeededAndKeepTheLimits) {
   RecordProperty("evictions", tally.evictions);
   RecordProperty("victims_examined", tally.victims_examined);
   RecordProperty("victims_beside_reservation", tally.victims_beside_reservation);
-  EXPECT_GT(tally.victims_beside_reservation, 50);
+  EXPECT_GT(tally.victims_beside_reservation, 2 * std::ssize(seeds));
   EXPECT_GT(tally.victims_examined, tally.victims_beside_reservation);
 }
 

@@ -15,7 +15,7 @@ class ModelFilters {
   ModelFilters(const ModelApi& api, const ModelKubeScheduler& kube_scheduler)
       : api_(api), kube_scheduler_(kube_scheduler) {}
 
-  bool operator()(const PodSpec& pod, const std::string& node) const;
+  bool operator()(const PodSpec& pod, const std::string& name) const;
 
  private:
   struct Placed {

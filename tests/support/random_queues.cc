@@ -64,7 +64,8 @@ bool add_parent(Random& random, audit::Queues& queues, const std::string& name,
 }  // namespace
 
 RandomQueues::RandomQueues(Random& random, Shape shape) : queues{{kGuest, {}}} {
-  for (char name = 'a'; name < 'a' + shape.leaves; ++name) {
+  for (int leaf = 0; leaf < shape.leaves; ++leaf) {
+    const auto name = static_cast<char>('a' + leaf);
     queues[leaves.emplace_back(1, name)] = draw_leaf(random, shape.names_models);
   }
   std::set<std::string> unstated;
