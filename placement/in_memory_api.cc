@@ -9,6 +9,7 @@ void apply(const PodWrite& write, PodSpec& pod) {
   if (const auto* nomination = std::get_if<PodWrite::Nominate>(&write.action)) {
     pod.nominated_node = nomination->node;
   }
+  if (std::holds_alternative<PodWrite::Ungate>(write.action)) pod.awaits_admission = false;
   if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) {
     const Decision& decision = binding->decision;
     pod.node = decision.node;

@@ -48,7 +48,9 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   }
   if (pod->phase == Phase::succeeded) return;
   pod->writer.observe(spec, now);
-  if (parts_.state.update_profile(*pod, spec) && pod->waits()) parts_.queue.mark_changed(pod->gang);
+  if (parts_.state.update_profile(*pod, spec) && pod->waits()) {
+ parts_.queue.mark_changed_soon(pod->gang, now);
+}
   if (spec.finished) {
     end(*pod, /*has_succeeded=*/true, now);
     pod->spec = std::move(spec);
@@ -70,7 +72,7 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
     return;
   }
   if (pod.gang != nullptr && asks_the_same(spec, pod.spec)) {
-    if (pod.waits() && pod.gang->awaits_verdict) parts_.queue.mark_changed(pod.gang);
+    if (pod.waits() && pod.gang->awaits_verdict) parts_.queue.mark_changed_soon(pod.gang, now);
     if (spec.parked != pod.spec.parked) parts_.reconciler.note_verdict(pod, spec.parked, now);
     pod.spec = std::move(spec);
     return;
@@ -121,7 +123,7 @@ void PodEvents::remove(const std::string& uid, Time now) {
   Pod* pod = parts_.state.find_pod(uid);
   if (pod == nullptr) return;
   end(*pod, /*has_succeeded=*/false, now);
-  parts_.queue.mark_changed(State::leave_gang(*pod));
+  parts_.queue.mark_changed_soon(State::leave_gang(*pod), now);
   parts_.timers.cancel(pod);
   parts_.state.erase_pod(*pod);
 }
@@ -176,7 +178,7 @@ void PodEvents::reconcile(Pod& pod, Time now) {
 
 void PodEvents::join_gang(Pod& pod, Time now) {
   parts_.queue.mark_changed(parts_.state.join_gang(pod, now));
-  parts_.queue.mark_changed(pod.gang);
+  parts_.queue.mark_changed_soon(pod.gang, now);
 }
 
 void PodEvents::mark_bound(Pod& pod) {
@@ -186,7 +188,7 @@ void PodEvents::mark_bound(Pod& pod) {
 
 void PodEvents::confirm_eviction(Pod& victim, Time now) {
   if (parts_.evictor.confirm(victim, now)) {
-    parts_.preempt.note_eviction(victim.eviction.cause.for_gang);
+    parts_.preempt.note_eviction(victim.eviction.cause.for_gang, now);
   }
 }
 

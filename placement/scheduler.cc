@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "placement/actions/hints.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/state/persistence.h"
 
@@ -25,38 +26,52 @@ void Scheduler::advance(Time now) {
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
   for (Gang* gang : to_review) queue_.review(*gang, now);
-  reservations_.begin_planning();
+    if (!was_behind_) reservations_.begin_planning();
 
-  while (queue_.has_work()) run_round(now);
-  if (!std::exchange(are_periodic_actions_due_, false)) return;
-  run_periodic_actions(now);
-  recheck_changed_nodes(now);
-  while (queue_.has_work()) run_round(now);
+  const Steps limit = cluster().steps() + state_.settings().work_limits.steps_per_round;
+  run_rounds(limit, now);
+  if (std::exchange(are_periodic_actions_due_, false)) {
+    run_periodic_actions(now);
+    recheck_changed_nodes(now);
+    run_rounds(limit, now);
+  }
+  was_behind_ = is_behind();
+  if (!was_behind_) blocking_heads_.clear();
+}
+
+void Scheduler::catch_up(Time now) {
+  queue_.end_rests();
+  advance(now);
+  while (is_behind()) advance(now);
 }
 
 Time Scheduler::next_deadline() const {
   if (!started()) return kNever;
+  if (is_behind()) return accounting().now();
   if (is_planning_) return timers_.next();
   return std::min(timers_.next(), std::max(started_at_, reconciler_.inherited_until()));
 }
 
-void Scheduler::run_round(Time now) {
+void Scheduler::run_rounds(Steps limit, Time now) {
+  while (queue_.has_work() && cluster().steps() < limit) run_round(limit, now);
+}
+
+void Scheduler::run_round(Steps limit, Time now) {
   for (const auto& [sort_key, gang] : GangsInOrder(queue_.changed())) {
     reconciler_.recheck_queue(*gang, now);
     update_gpu_kinds(*gang);
   }
-  SchedulingQueue::Round round(queue_, now);
-  Cycle cycle{.now = now};
-  while (Gang* gang = round.next()) {
-    attempt(*gang, round, cycle);
-    if (std::exchange(cycle.has_reached_head_limit, false)) {
-      reservations_.stop_withholding();
-      round.skip_if([&](const Gang& each) { return can_only_wait(each, cycle); });
-    }
-  }
+  if (queue_.has_gained_capacity()) blocking_heads_.clear();
+  Cycle cycle{.now = now, .blocking_heads = std::move(blocking_heads_)};
+  Hints hints({state_, reservations_, planner_, usable_nodes_, queue_, preempt_, backfill_}, cycle);
+  Round round(queue_, state_, reservations_, hints, limit, now);
+  while (Gang* gang = round.next()) attempt(*gang, round, cycle);
   reservations_.stop_withholding();
   // Gangs are told why they wait only now, so that the numbers in the Events are final.
+  explainer_.begin_reports();
   for (Gang* gang : round.end()) conclude(*gang, now);
+  queue_.end_round();
+  blocking_heads_ = cluster().steps() < limit ? HeadSet() : std::move(cycle.blocking_heads);
   state_.publish_rule_changes();
   timers_.set_no_later_than(TimerQueue::PeriodicActions(), now + kActionPeriod);
   if (round_observer_) round_observer_();
@@ -79,7 +94,7 @@ void Scheduler::update_gpu_kinds(Gang& gang) {
   if (last != nullptr) gang.gpu_kinds.assign(kinds.begin(), kinds.end());
 }
 
-void Scheduler::attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle) {
+void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   const GangStatus status = GangStatus::refresh(gang, reservations_);
   evictor_.review_partial_eviction(gang, cycle.now);
   if (state_.update_repulsion(gang)) queue_.mark_changed(&gang);
@@ -103,16 +118,7 @@ void Scheduler::attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle)
   // A queue head keeps its reservation only if its attempt has renewed it.
   if (!cycle.has_passed(gang)) reservations_.release(gang, Reservation::Kind::queue_head);
   binder_.admit_from_gate(gang, cycle.now);
-  round.finish_attempt(gang, turn > 0 && attempt.turn == 0 && gang.has_waiting_members());
-}
-
-// A gang that neither fits, nor may evict, nor may reserve has no use for an attempt.
-bool Scheduler::can_only_wait(const Gang& gang, const Cycle& cycle) {
-  const Amounts* demand = queue_.demand_if_plain(gang);
-  return demand != nullptr && !gang.preemption_blocker &&
-         !backfill_.may_reserve(gang, *demand, cycle) &&
-         !planner_.fits_somewhere(gang.members.front()->spec.request) &&
-         !preempt_.has_grounds(gang, *demand, cycle.now);
+  round.finish_attempt(gang, status, turn > 0 && attempt.turn == 0 && gang.has_waiting_members());
 }
 
 void Scheduler::conclude(Gang& gang, Time now) {
@@ -124,7 +130,8 @@ void Scheduler::conclude(Gang& gang, Time now) {
     return;
   }
   const Time review_at = explainer_.report(gang, status, now);
-  queue_.refile(gang, status, status.longest_stay(state_), review_at, now);
+  for (const Pod* pod : gang.members) reconciler_.note_new_verdict(*pod);
+  queue_.refile(gang, status, review_at, now);
 }
 
 void Scheduler::run_periodic_actions(Time now) {
@@ -150,18 +157,41 @@ void Scheduler::recheck_changed_nodes(Time now) {
   }
 }
 
-std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
-  if (!started()) return Verdict{.refusal = "still counting the pods that exist"};
-  Pod* pod = state_.find_pod(call.uid);
-  if (pod == nullptr) return std::nullopt;
+std::vector<VerdictChange> Scheduler::take_verdict_changes() {
+  std::vector<VerdictChange> changes;
+  for (const std::string& uid : reconciler_.take_new_verdicts()) {
+    VerdictChange& change = changes.emplace_back(VerdictChange{uid});
+    const Pod* pod = state_.find_pod(uid);
+    if (pod != nullptr && pod->phase < Phase::bound) change.verdict = binder_.verdict_for(*pod);
+  }
+  return changes;
+}
+
+void Scheduler::note_filter(const FilterCall& call, const Verdict& answer, Time now) {
+  Pod* pod = started() ? state_.find_pod(call.uid) : nullptr;
+  if (pod == nullptr) return;
   binder_.note_offer(*pod, call, now);
-  advance(now);
-  if (binder_.note_rejection(*pod, call, now)) advance(now);
-  return binder_.filter(*pod, call, now);
+  if (pod->offered) advance(now);
+  binder_.note_answer(*pod, call, answer, now);
+}
+
+std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
+  if (!started()) return Verdict{.refusal = kStillListing};
+  const Pod* pod = state_.find_pod(call.uid);
+  if (pod == nullptr) return std::nullopt;
+  Verdict answer = binder_.verdict_for(*pod).for_offer(call.offered);
+  note_filter(call, answer, now);
+  return answer;
 }
 
 void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
-  advance(now);  // Every hold at the gate is checked against the newest state first.
+  // Every hold at the gate is checked against the newest state first.
+  recheck_changed_nodes(now);
+  const Pod* pod = state_.find_pod(uid);
+  if (Gang* gang = pod == nullptr ? nullptr : pod->gang; gang != nullptr && queue_.is_changed(*gang)) {
+    if (gang->needed > 0 && !gang->gate.is_open()) queue_.mark_changed(gang);
+    advance(now);
+  }
   binder_.bind(ticket, uid, node, now);
 }
 
@@ -214,8 +244,7 @@ void Scheduler::retire_controller(const std::string& uid) {
 }
 
 void Scheduler::upsert_pdb(PdbSpec pdb) {
-  state_.pdbs().upsert(std::move(pdb));
-  queue_.retry_blocked_by_pdbs();
+  if (state_.pdbs().upsert(std::move(pdb))) queue_.retry_blocked_by_pdbs();
 }
 
 void Scheduler::remove_pdb(const std::string& ns, const std::string& uid) {
@@ -229,10 +258,11 @@ void Scheduler::set_pdbs_known(bool known) {
 }
 
 void Scheduler::configure(Settings settings, Time now) {
+  if (started() && have_same_effect(state_.settings(), settings)) return;
   state_.accounting().pass_time(now);
   state_.configure(std::move(settings));
   reservations_.reconfigure();
-  queue_.failed_searches() = {};
+  queue_.forget_failures();
   for (auto& [key, gang] : state_.gangs()) queue_.mark_changed(&gang);
   if (!started()) return;
 
@@ -258,7 +288,10 @@ void Scheduler::start(Time now) {
        weft::restore_recovery(std::move(saved_recovery_), state_, reservations_, now)) {
     queue_.mark_changed(gang);
   }
-  for (const auto& [sort_key, gang] : queue_.changed()) state_.assign_queue(*gang);
+  for (const auto& [sort_key, gang] : queue_.changed()) {
+    state_.assign_queue(*gang);
+    for (const Pod* pod : gang->members) reconciler_.note_new_verdict(*pod);
+  }
   preempt_.resume(GangsInOrder(queue_.changed()), now);
   for (Pod* pod : accounting().all_pods()) {
     if (pod->spec.preemption_record) evictor_.resume_partial_eviction(*pod, now);
@@ -298,7 +331,7 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
     if (Pod* pod = state_.find_pod(uid)) pod->has_reclaimed = true;
   }
   start(snapshot.as_of);
-  advance(snapshot.as_of);
+  catch_up(snapshot.as_of);
 }
 
 std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {

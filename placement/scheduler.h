@@ -19,6 +19,7 @@
 #include "placement/explain/rationale.h"
 #include "placement/explain/warnings.h"
 #include "placement/pod_events.h"
+#include "placement/queue/round.h"
 #include "placement/state/snapshot.h"
 
 namespace weft {
@@ -54,9 +55,15 @@ class Scheduler {
   // Call this once the watches have shown everything that exists. Nothing is placed before it.
   void start(Time now);
 
-  // kube-scheduler's calls. `filter` returns nothing if the watch has not shown the pod yet, and
-  // `bind` is answered by a BindAnswer with the same ticket.
+  // A service answers kube-scheduler's calls to `filter` on other threads, from the verdicts that it
+  // takes after each `advance`, and then reports each call. Call `track_verdicts` before `start`.
+  void track_verdicts() { reconciler_.track_verdicts(); }
+  std::vector<VerdictChange> take_verdict_changes();
+  void note_filter(const FilterCall& call, const Verdict& answer, Time now);
+  // Answers and reports a call at once. It returns nothing if the watch has not shown the pod yet.
   std::optional<Verdict> filter(const FilterCall& call, Time now);
+
+  // kube-scheduler's other calls. `bind` is answered by a BindAnswer with the same ticket.
   std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered) {
     return binder_.prioritize(pod, offered);
   }
@@ -68,9 +75,13 @@ class Scheduler {
   // The API server's reply to a PodWrite.
   void finish_write(WriteResult result, Time now);
 
-  // Fires the timers that are due, and runs the actions. Call it after any other call, and at
-  // `next_deadline`.
+  // Fires the timers that are due, and runs the actions within a budget of steps. Call it after any
+  // other call, and at `next_deadline`.
   void advance(Time now);
+  // Whether the last `advance` has left work for the next.
+  bool is_behind() const { return is_planning_ && queue_.has_work(); }
+  // Advances until no work is left, for a caller whose time stands still meanwhile.
+  void catch_up(Time now);
   Time next_deadline() const;
   std::vector<Effect> take_effects() { return outbox_.take(); }
 
@@ -105,10 +116,10 @@ class Scheduler {
  private:
   void update_node(NodeSpec spec);
   void recheck_changed_nodes(Time now);
-  void run_round(Time now);
+  void run_rounds(Steps limit, Time now);
+  void run_round(Steps limit, Time now);
   void update_gpu_kinds(Gang& gang);
-  void attempt(Gang& gang, SchedulingQueue::Round& round, Cycle& cycle);
-  bool can_only_wait(const Gang& gang, const Cycle& cycle);
+  void attempt(Gang& gang, Round& round, Cycle& cycle);
   void conclude(Gang& gang, Time now);
   void run_periodic_actions(Time now);
 
@@ -116,6 +127,7 @@ class Scheduler {
   Planner planner_{state_.cluster()};
   Admission admission_{state_.cluster(), planner_, state_.accounting().accounts()};
   UsableNodes usable_nodes_{state_.cluster()};
+  VictimIndex victims_{state_};
   Reservations reservations_{state_};
   TimerQueue timers_;
   Outbox outbox_;
@@ -126,8 +138,8 @@ class Scheduler {
 
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
-  Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_};
-  Backfill backfill_{state_, reservations_, admission_, usable_nodes_, queue_};
+  Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_, victims_};
+  Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};
@@ -136,7 +148,7 @@ class Scheduler {
   const std::array<PeriodicAction*, 2> periodic_actions_{&autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
-  Forecaster forecaster_{state_, reservations_, admission_, queue_, explainer_};
+  Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, planner_, queue_, timers_, outbox_, reconciler_, binder_, evictor_,
                          incomplete_, preempt_, runtime_limit_}};
@@ -145,7 +157,10 @@ class Scheduler {
   LedgerCopy saved_ledger_;
   GangRecovery saved_recovery_;
   Time started_at_ = kNever;
+  // The heads behind which a gang found no reservation, in the rounds that ran out of steps.
+  HeadSet blocking_heads_;
   bool is_planning_ = false;
+  bool was_behind_ = false;
   bool are_periodic_actions_due_ = false;
 };
 

@@ -18,7 +18,7 @@ void DryRun::add(std::vector<PodSpec> pods) {
 // done.
 void DryRun::settle() {
   for (bool wrote = true; std::exchange(wrote, false);) {
-    scheduler_.advance(now_);
+    scheduler_.catch_up(now_);
     for (const Effect& effect : scheduler_.take_effects()) {
       const auto* write = std::get_if<PodWrite>(&effect);
       if (write == nullptr) continue;

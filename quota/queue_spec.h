@@ -18,6 +18,8 @@ using StatedAmounts = std::map<std::string, std::int64_t>;
 struct Grant {
   StatedAmounts rise;
   Time until;
+
+  bool operator==(const Grant&) const = default;
 };
 
 struct QueueSpec {
@@ -27,6 +29,9 @@ struct QueueSpec {
     int line = 0;
     int parent_line = 0;
     int guarantee_line = 0;
+
+    // A queue that has only moved within the settings is the same queue.
+    bool operator==(const Origin& /*other*/) const { return true; }
   };
 
   std::string name;
@@ -40,6 +45,8 @@ struct QueueSpec {
   std::optional<Duration> min_runtime;
   std::optional<Duration> max_runtime;
   Origin origin;
+
+  bool operator==(const QueueSpec&) const = default;
 };
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 // to the children.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <span>
 
@@ -59,6 +60,11 @@ class QueueTree {
   // Throws BadInput if there is no queue that the pod may use. It caches its results by namespace,
   // so it is not thread-safe.
   QueueId resolve(const std::string& ns, const QueueRequest& wish) const;
+
+  bool operator==(const QueueTree& other) const {
+    return refuses_unmatched_ == other.refuses_unmatched_ &&
+           std::ranges::equal(queues_, other.queues_, {}, &Queue::spec, &Queue::spec);
+  }
 
   bool contains(QueueId ancestor, QueueId queue) const;
   bool has_guarantees() const { return has_guarantees_; }

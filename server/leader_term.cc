@@ -23,16 +23,8 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
           [this](Effect& effect) { perform(effect); }),
       writer_(client_, metrics, options_.scheduler_name),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
-      queries_(
-          names_,
-          [this](const auto& visit) {
-            loop_.ask([&](Scheduler& scheduler, Time now) {
-              scheduler.advance(now);
-              visit(scheduler, now);
-            });
-          },
-          list_from(client_)),
-      feed_(std::in_place, client_, loop_, metrics, names_,
+            queries_(names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_)),
+feed_(std::in_place, client_, loop_, metrics, names_,
             [this](Event event) { publish(std::move(event)); }),
       endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
 
@@ -70,17 +62,6 @@ HttpReply LeaderTerm::answer(std::string_view name, std::string_view body) {
     log::warn("a query failed", {{"method", name}, {"error", error.what()}});
     return reply(500, error.what());
   }
-}
-
-bool LeaderTerm::is_ready() {
-  return loop_.ask([](Scheduler& scheduler, Time) { return scheduler.started(); });
-}
-
-ClusterStats LeaderTerm::stats() {
-  return loop_.ask([](Scheduler& scheduler, Time now) {
-    scheduler.advance(now);
-    return scheduler.stats();
-  });
 }
 
 void LeaderTerm::perform(Effect& effect) {

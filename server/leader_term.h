@@ -11,6 +11,7 @@
 #include "query/query_service.h"
 #include "server/api/extender.h"
 #include "server/api/journal.h"
+#include "server/questions.h"
 #include "server/sync/cluster_feed.h"
 #include "server/sync/endpoint_store.h"
 
@@ -35,8 +36,10 @@ class LeaderTerm {
   // Answers an extender verb or a gRPC method. This object must outlive the reply's `late_body`.
   HttpReply answer(std::string_view name, std::string_view body);
   bool is_leading() const { return options_.is_leading(); }
-  bool is_ready();
-  ClusterStats stats();
+  // These three do not wait for a round.
+  bool is_ready() const { return loop_.verdicts().is_started(); }
+  Duration busy_for() const { return loop_.busy_for(); }
+  std::shared_ptr<const ClusterStats> stats() { return stats_.get(); }
 
   // Stops watching, lets the writes in flight finish, and fails the waiting calls to bind.
   void retire();
@@ -51,6 +54,8 @@ class LeaderTerm {
   WaitingCalls calls_;
   Journal journal_;
   Loop loop_;
+  QuestionPacer questions_{loop_};
+  PublishedStats stats_{loop_};
   ApiWriter writer_;
   Extender extender_;
   const std::map<std::string, HttpServer::Handler> verbs_ = extender_.routes();

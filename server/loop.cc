@@ -16,20 +16,29 @@ void Loop::post(Message message) {
   has_mail_.notify_one();
 }
 
+Duration Loop::busy_for() const {
+  const Time since = busy_since_;
+  return since == kNever ? 0s : steady_now() - since;
+}
+
 void Loop::run(const std::stop_token& stop) {
+  scheduler_.track_verdicts();
   while (!stop.stop_requested()) {
     std::vector<Message> batch;
     {
       std::unique_lock lock(mutex_);
       const Duration patience = std::min<Duration>(scheduler_.next_deadline() - clock_(), 1h);
-      has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
+      busy_since_ = kNever;
+      if (patience > 0s) has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
+      busy_since_ = steady_now();
       batch.swap(inbox_);
     }
     const Stopwatch stopwatch;
     const std::uint64_t rounds = scheduler_.rounds();
     const Time now = clock_();
-    for (const Message& message : batch) message(scheduler_, now);
+    for (Message& message : batch) std::exchange(message, {})(scheduler_, now);
     scheduler_.advance(now);
+    verdicts_.publish(scheduler_);
     for (Effect& effect : scheduler_.take_effects()) perform_(effect);
     metrics_.record_round(stopwatch.seconds(), scheduler_.rounds() != rounds);
   }

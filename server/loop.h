@@ -1,6 +1,7 @@
 // The one thread that owns the Scheduler. Everything else reaches it by message, from any thread.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <future>
@@ -10,6 +11,7 @@
 
 #include "placement/scheduler.h"
 #include "server/api/metrics.h"
+#include "server/verdict_table.h"
 
 namespace weft {
 
@@ -35,6 +37,10 @@ class Loop {
 
   void stop() { thread_ = {}; }
 
+  const VerdictTable& verdicts() const { return verdicts_; }
+  // How long the loop has been at one batch of messages and its rounds. It is 0 while it waits.
+  Duration busy_for() const;
+
  private:
   void run(const std::stop_token& stop);
 
@@ -42,6 +48,8 @@ class Loop {
   const std::function<Time()> clock_;
   const std::function<void(Effect&)> perform_;
   Scheduler scheduler_;
+  VerdictTable verdicts_;
+  std::atomic<Time> busy_since_ = kNever;  // By the steady clock.
   std::mutex mutex_;  // Guards inbox_.
   std::condition_variable_any has_mail_;
   std::vector<Message> inbox_;

@@ -18,6 +18,10 @@ namespace {
 constexpr std::size_t kMaxBodyBytes = 128U << 20;
 constexpr std::size_t kMaxExtenderConnections = 8192;
 
+// Rounds are bounded, so a loop that has finished none in this time makes no progress.
+constexpr Duration kLongestRound = 60s;
+constexpr const char* kStuck = "the scheduling loop has made no progress for a minute\n";
+
 void raise_open_file_limit() {
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -125,7 +129,11 @@ class Service {
     return routes;
   }
 
-  // On the leader this waits for the loop, so that a stuck loop fails the probes.
+  bool is_stuck() const {
+    const std::shared_ptr<LeaderTerm> leader = router_.leader();
+    return leader && leader->busy_for() > kLongestRound;
+  }
+
   bool is_ready() const {
     const std::shared_ptr<LeaderTerm> leader = router_.leader();
     return leader ? leader->is_ready() : !router_.address_of_leader().empty();
@@ -146,9 +154,15 @@ class Service {
     const auto why_not = [this] {
       return router_.leader() ? "still listing nodes, pods and settings\n" : "no leader is known\n";
     };
-    return {{"/healthz", [=, this](auto) { return text(200, is_ready() ? "ok\n" : "starting\n"); }},
-            {"/readyz",
-             [=, this](auto) { return is_ready() ? text(200, "ok\n") : text(503, why_not()); }},
+    const auto health = [=, this](auto) {
+      return is_stuck() ? text(503, kStuck) : text(200, is_ready() ? "ok\n" : "starting\n");
+    };
+    const auto readiness = [=, this](auto) {
+      if (is_stuck()) return text(503, kStuck);
+      return is_ready() ? text(200, "ok\n") : text(503, why_not());
+    };
+    return {{"/healthz", health},
+            {"/readyz", readiness},
             {"/metrics", [=, this](auto) { return text(200, scrape()); }}};
   }
 

@@ -64,7 +64,7 @@ class Fill {
     std::vector<int> later_stages;
     GangAsk ask = status.ask_for(status.available(), &later_stages);
     const std::string& service = pods.front().membership().service;
-    if (!service.empty()) ask.other_replicas = replicas_[service];
+    if (!service.empty()) ask.replicas = &replicas_.try_emplace(service, Replicas{service}).first->second;
     const auto allocations = admission_.place(ask, gang.scope());
     if (!allocations) {
       if (admission_.is_within_limits(demand_of(ask), gang.scope())) return Refusal{};
@@ -80,7 +80,7 @@ class Fill {
     std::vector<Allocation> in_member_order;
     for (const Pod& pod : pods) {
       in_member_order.push_back(*granted.at(&pod.spec.request));
-      if (!service.empty()) replicas_[service].push_back(in_member_order.back().node);
+      if (!service.empty()) ++replicas_[service].by_node[in_member_order.back().node];
     }
     outcome_.add(scenario_, cluster_, job, in_member_order, scenario_.jobs[job].submitted);
     return std::nullopt;
@@ -109,7 +109,7 @@ class Fill {
   Accounting& accounting_ = state_.accounting();
   const Reservations no_reservations_{state_};
   Admission admission_{cluster_, planner_, accounting_.accounts()};
-  std::map<std::string, std::vector<NodeId>> replicas_;  // By service.
+  std::map<std::string, Replicas> replicas_;  // By service.
   Outcome outcome_;
 };
 

@@ -151,7 +151,7 @@ class Replay {
   // Runs the scheduler until it has no more effects at the current time.
   void settle() {
     for (;;) {
-      scheduler_.advance(now_);
+      scheduler_.catch_up(now_);
       const std::vector<Effect> effects = scheduler_.take_effects();
       if (effects.empty()) return;
       std::vector<std::string> written;

@@ -105,7 +105,9 @@ Time decode_running_since(Json status) {
 
 void decode_pending(Json pod, PodSpec& out) {
   const Json annotations = pod["metadata"]["annotations"];
-  out.gated = !pod["spec"]["schedulingGates"].items().empty();
+  for (const Json gate : pod["spec"]["schedulingGates"].items()) {
+    (gate["name"].text() == keys::kAdmissionGate ? out.awaits_admission : out.gated) = true;
+  }
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   decode_parked(pod["status"], out);
   out.has_binding_annotations = std::ranges::any_of(

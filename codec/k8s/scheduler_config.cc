@@ -40,7 +40,7 @@ JsonValue build_extender(const SchedulerConfigOptions& options) {
       {"bindVerb", "bind"},
       {"preemptVerb", "preempt"},
       {"weight", 121},  // One point then outweighs all of kube-scheduler's own scores.
-      {"httpTimeout", "60s"},
+      {"httpTimeout", "300s"},  // A call to bind waits for the rest of its gang.
       {"nodeCacheCapable", options.node_cache_capable},
       // If the extender were ignorable, a rejected bind would fall through to the default binder.
       {"ignorable", false},

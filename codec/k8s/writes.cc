@@ -58,6 +58,12 @@ std::string encode_touch(const PodRef& pod, std::string_view token) {
   return to_text({{"metadata", {{"uid", pod.uid}, {"annotations", {{keys::kTouched, token}}}}}});
 }
 
+std::string encode_ungating(const PodRef& pod) {
+  const JsonValue gate = {{"name", keys::kAdmissionGate}, {"$patch", "delete"}};
+  return to_text({{"metadata", {{"uid", pod.uid}}},
+                  {"spec", {{"schedulingGates", JsonValue::array({gate})}}}});
+}
+
 std::string encode_eviction(const PodRef& pod) {
   return to_text({{"apiVersion", "policy/v1"},
                   {"kind", "Eviction"},

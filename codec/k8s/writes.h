@@ -15,6 +15,8 @@ std::string encode_binding(const PodRef& pod, const Decision& decision, std::str
 std::string encode_nomination(const PodRef& pod, std::string_view node);
 std::string encode_touch(const PodRef& pod, std::string_view token);
 
+// A strategic merge patch, which leaves other scheduling gates in place.
+std::string encode_ungating(const PodRef& pod);
 std::string encode_eviction(const PodRef& pod);
 
 // Merge patches of a node.

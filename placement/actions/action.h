@@ -12,16 +12,12 @@ namespace weft {
 // What the attempts of one round share.
 struct Cycle {
   Time now;
-  struct Head {
-    const Gang* owner = nullptr;
-    bool blocks_later_heads = false;  // A gang that waits for the same nodes found no reservation.
-  };
-  std::vector<Head> heads;  // The queue heads that have had their attempts.
-  // The last attempt took the last place for a head on some nodes, so more gangs can only wait.
-  bool has_reached_head_limit = false;
-
-  bool has_passed(const Gang& head) const {
-    return std::ranges::count(heads, &head, &Head::owner) > 0;
+  // Behind each of these heads, a gang that waits for the same nodes found no reservation.
+  HeadSet blocking_heads;
+  std::vector<const Gang*> heads;  // The queue heads that have had their attempts.
+  
+bool has_passed(const Gang& head) const {
+    return std::ranges::count(heads, &head) > 0;
   }
 };
 

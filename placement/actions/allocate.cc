@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "placement/actions/shortlist.h"
+
 namespace weft {
 namespace {
 
@@ -103,7 +105,7 @@ bool Allocate::place(Attempt& attempt, Time now) {
   const GangStatus& status = attempt.status;
   if (status.available().empty()) return hold_minimum(attempt, status, now);
   const auto try_beside = [&](const HeadSet& heads) {
-    reservations_.withhold_from(gang, heads, now);
+    withhold(gang, status, heads, now);
     return hold_minimum(attempt, status, now);
   };
   // A preemptor sorts ahead of the queue heads. That must not let one that was behind a head take
@@ -123,12 +125,33 @@ bool Allocate::place(Attempt& attempt, Time now) {
   if (gang.respected.empty() || !gang.name.empty()) return try_beside(gang.respected);
 
   // Behind a queue head each try may change what is withheld, so equivalent pods share a failure.
-  FailedSearchCache& failures = queue_.failed_searches();
-  auto key = FailedSearchCache::Key::of(FailedSearchCache::Search::placement, gang, status, now);
-  if (failures.find(key, now) != nullptr) return false;
+  if (queue_.find_failure(Search::placement, gang, status, now) != nullptr) return false;
   if (try_beside(gang.respected)) return true;
-  failures.add(std::move(key), {now});
+  if (status.available().empty() || !status.holders().empty()) return false;
+  const GangSize size = GangSize::of(status, status.longest_stay(state_));
+  FailedSearch failure = queue_.describe_failure(Search::placement, gang, size, now);
+  if (!admission_.is_within_limits({gang.next_demand().parts, 0, 0}, gang.scope())) {
+    failure.size = {};
+  }
+  queue_.add_failure(gang, status, std::move(failure));
   return false;
+}
+
+// What is withheld differs for each preemptor, and there may be many. So it is worked out only for
+// the nodes on which that one has room, if no other node bears on its placement.
+void Allocate::withhold(const Gang& gang, const GangStatus& status, const HeadSet& heads,
+                        Time now) {
+  std::vector<int> later_stages;
+  if (!status.has_reservation(Reservation::Kind::preemption) || !status.holders().empty() ||
+      status.has_reservation(Reservation::Kind::member) ||
+      !is_local(status.ask_for(status.available(), &later_stages), state_.cluster())) {
+    reservations_.withhold_from(gang, heads, now);
+    return;
+  }
+  reservations_.stop_withholding();
+  const NodeBits open = admission_.planner().nodes().of(status.available()[0]->spec.request).open;
+  if (open.size() == 0) return;
+  reservations_.withhold_on([&](NodeId id) { return open.contains(id); }, &gang, heads, now);
 }
 
 // Holds capacity for the members that the gate needs, and for as many more as fit.
@@ -203,7 +226,7 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
       prefer_guaranteed_models(gang, *members.front(), admission_.accounts());
   const auto place_first = [&](std::size_t count) {
     GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
-    ask.other_replicas = state_.nodes_of_other_replicas(*members.front());
+    ask.replicas = state_.replicas_of(*members.front());
     if (within_guarantee) {
       if (auto placement = admission_.place(ask, *within_guarantee)) return placement;
     }

@@ -26,6 +26,7 @@ class Allocate final : public GangAction {
 
  private:
   bool place(Attempt& attempt, Time now);
+  void withhold(const Gang& gang, const GangStatus& status, const HeadSet& heads, Time now);
   bool hold_minimum(Attempt& attempt, const GangStatus& status, Time now);
   bool hold_offered_first(Attempt& attempt, const GangStatus& status,
                           const std::vector<Pod*>& members, std::size_t at_least, Time now);

@@ -5,6 +5,7 @@
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/actions/reservation_lapse.h"
+#include "placement/search/shapes.h"
 
 namespace weft {
 namespace {
@@ -50,8 +51,8 @@ bool could_use_its_nodes(const Request& request, const Reservation& head, const 
 // for are gone, or if work on other nodes has taken its quota for good.
 bool is_worth_keeping(const Reservation& head, const Accounting& accounting) {
   if (head.is_for_quota) return false;
-  return std::ranges::any_of(accounting.all_pods(),
-                             [&](const Pod* pod) { return head.awaited.contains(pod->arrival); });
+  const auto is_awaited = [&](const Pod* pod) { return head.awaited.contains(pod->arrival); };
+  return std::ranges::any_of(accounting.all_pods(), is_awaited);
 }
 
 bool is_over_limit(const Reservation& head, const State& state) {
@@ -82,12 +83,9 @@ bool is_overtaken_within_guarantee(const Gang& gang, State& state) {
   const Time since = gang.waiting_since();
   Statement without_them = state.open_statement();
   bool is_overtaken = false;
-  for (const Pod* pod : accounting.all_pods()) {
+  for (const Pod* pod : accounting.list_up_to(gang.queue, gang.priority())) {
     const Charge& charge = pod->entry.charge;
-    if (charge.scope.queue != gang.queue || charge.limits_only || pod->phase != Phase::bound ||
-        pod->spec.priority > gang.priority() || pod->spec.created < since) {
-      continue;
-    }
+    if (charge.limits_only || pod->phase != Phase::bound || pod->spec.created < since) continue;
     without_them.refund(charge);
     is_overtaken = is_overtaken || pod->spec.terms.bound_at >= overdue;
   }
@@ -107,16 +105,13 @@ ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
       !reserve(attempt.gang, *attempt.unmet, cycle)) {
     return ActionResult::try_next_action;
   }
-  cycle.heads.push_back({&attempt.gang});
-  const Contender alike = describe(attempt.gang, demand_of(attempt.unmet->ask));
-  cycle.has_reached_head_limit = !alike.is_over_limit && !is_below_head_limit(alike, cycle);
-  return ActionResult::done;
+  cycle.heads.push_back(&attempt.gang);
+    return ActionResult::done;
 }
 
-bool Backfill::may_reserve(const Gang& gang, const Amounts& demand, const Cycle& cycle) const {
-  return !gang.is_scavenger &&
-         (reservations_.is_queue_head(gang) || is_below_head_limit(describe(gang, demand), cycle) ||
-          is_due_precedence(gang, cycle.now));
+bool Backfill::has_place_for_head(const Gang& gang, const Request& request, bool is_over_limit,
+                                  const Cycle& cycle) const {
+  return is_below_head_limit({gang, request, is_over_limit, usable_nodes_.of(request).count}, cycle);
 }
 
 Backfill::Contender Backfill::describe(const Gang& gang, const Amounts& demand) const {
@@ -137,14 +132,14 @@ bool Backfill::is_below_head_limit(const Contender& contender, const Cycle& cycl
   const bool is_overdue = cycle.now >= overdue_at(contender.gang, state_.settings());
   int alike = 0;
   int competing = 0;
-  for (const auto& [owner, blocks_later_heads] : cycle.heads) {
+  for (const Gang* owner : cycle.heads) {
     const Reservation& head = *reservations_.find(*owner, kHead);
     alike += head.is_for_quota == contender.is_over_limit ? 1 : 0;
     const bool has_lapsed = head.status == Reservation::Status::lapsed;
     const bool is_ignored =
         head.status == Reservation::Status::far_off || (has_lapsed && is_overdue);
     if (is_ignored || !competes(contender, head)) continue;
-    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || blocks_later_heads;
+    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || cycle.blocking_heads.contains(owner->sort_key.arrival);
     competing += is_closed ? kMaxCompetingHeads : 1;
   }
   return alike < kMaxHeads && competing < kMaxCompetingHeads;
@@ -152,13 +147,14 @@ bool Backfill::is_below_head_limit(const Contender& contender, const Cycle& cycl
 
 // Precedence overrides fair share, so a queue gets it for one gang at a time, once in each maxWait.
 // A head whose start is far off does not stand in the way of the next.
-bool Backfill::is_due_precedence(const Gang& gang, Time now) const {
-  if (now < overdue_at(gang, state_.settings())) return false;
+bool Backfill::has_precedence_to_give(const Gang& gang, Time now) const {
   const auto last = precedence_given_at_.find(gang.queue_name);
   if (last != precedence_given_at_.end() && now < last->second + state_.settings().max_wait) {
     return false;
   }
-  return std::ranges::none_of(reservations_.all(kHead), [&](const Reservation& head) {
+  const auto heads = reservations_.all(kHead);
+  if (std::ranges::count_if(heads, &Reservation::has_precedence) >= kMaxHeads) return false;
+  return std::ranges::none_of(heads, [&](const Reservation& head) {
     return head.has_precedence && head.owner->queue == gang.queue &&
            head.status != Reservation::Status::far_off;
   });
@@ -176,7 +172,7 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
   }
   const Reservation* current = reservations_.find(gang, kHead);
   const bool has_precedence = current != nullptr && current->has_precedence;
-  const bool is_due = !has_precedence && is_due_precedence(gang, now);
+  const bool is_due = !has_precedence && now >= overdue_at(gang, state_.settings()) && has_precedence_to_give(gang, now);
   gang.is_overtaken = (has_precedence && gang.is_overtaken) ||
                       ((has_precedence || is_due) && is_overtaken_within_guarantee(gang, state_));
   if (has_precedence) return plan(gang, unmet, true, cycle);
@@ -188,11 +184,11 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
   if (!is_below_head_limit(contender, cycle)) return false;
   if (plan(gang, unmet, false, cycle)) return true;
   // The gangs behind this one do not each repeat the search beside the same heads.
-  for (auto& [owner, blocks_later_heads] : cycle.heads) {
+  for (const Gang* owner : cycle.heads) {
     const Reservation& head = *reservations_.find(*owner, kHead);
-    if (blocks_later_heads || contender.is_over_limit || !head.keeps_gpus_idle()) continue;
-    blocks_later_heads = competes(contender, head);
-    cycle.has_reached_head_limit = cycle.has_reached_head_limit || blocks_later_heads;
+    if (!contender.is_over_limit && head.keeps_gpus_idle() && competes(contender, head)) {
+      cycle.blocking_heads.insert(owner->sort_key.arrival);
+    }
   }
   return false;
 }
@@ -216,16 +212,23 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
       (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
   std::optional<Reservation> found;
   if (!is_valid || now >= gang.replan_at) {
-    using Search = FailedSearchCache::Search;
-    auto key = FailedSearchCache::Key::of(has_precedence ? Search::precedence : Search::reservation,
-                                          gang, unmet.status, now);
-    if (!is_valid && queue_.find_failure(key, gang, now) != nullptr) return false;
+    const Search kind = has_precedence ? Search::precedence : Search::reservation;
+    if (!is_valid && queue_.find_failure(kind, gang, unmet.status, now) != nullptr) return false;
+    const Steps steps = state_.cluster().steps();
     const Duration cache_time = cache_time_for(state_.accounting().count_pods());
     // A better place matters less to a head that is not the first.
     gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
     found = search(gang, unmet.ask, stay, ahead, now);
     if (!found && (!is_valid || !is_worth_keeping(*current, state_.accounting()))) {
-      queue_.failed_searches().add(std::move(key), {now, cache_time});
+      FailedSearch failure =
+          queue_.describe_failure(kind, gang, GangSize::of(unmet.status, stay), now);
+      failure.cache_time = cache_time;
+      if (queue_.has_failure(kind, gang, unmet.status) &&
+          !search(gang, SizelessAsk(unmet.ask).ask(), stay, ahead, now)) {
+        failure.size = {};
+      }
+      failure.cost = state_.cluster().steps() - steps;
+      queue_.add_failure(gang, unmet.status, std::move(failure));
       return false;
     }
   }
@@ -233,8 +236,8 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   if (is_better) gang.reservation_gained_at = now;
   Reservation head = is_better || !is_valid ? *std::move(found) : *current;
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
-  head.is_for_quota = lacks_quota(head, state_);
   head.is_over_limit = is_over_limit(head, state_);
+  head.is_for_quota = head.is_over_limit && lacks_quota(head, state_);
   head.is_guaranteed = accounts.is_guaranteed(gang.queue, amounts);
   head.has_precedence = has_precedence;
   head.usable_nodes = usable_nodes_.of(largest_request(gang)).count;
@@ -250,9 +253,12 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
 std::optional<Reservation> Backfill::search(Gang& gang, const GangAsk& ask, Duration stay,
                                             std::span<const Reservation* const> ahead, Time now) {
   const auto search_beside = [&](const HeadSet& heads) {
-    const Statement view = reservations_.future_view_for(gang, heads, now);
-    return find_earliest_start(state_, admission_, {gang, ask, reservations_.list_heads(heads)},
-                               now);
+    const auto open = [&](const NodeFilter& nodes) {
+      return reservations_.future_view_for(gang, heads, now, nodes);
+    };
+    return find_earliest_start(state_, admission_, victims_,
+                               {gang, ask, reservations_.list_heads(heads)},
+                               {open, reservations_.list_unused_preemptions(gang)}, now);
   };
   std::optional<Reservation> found = search_beside(list_delayed(ahead, stay, now));
   if (found && delays_any(*found, stay, ahead)) {

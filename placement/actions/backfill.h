@@ -9,6 +9,7 @@
 #include <string>
 
 #include "placement/actions/action.h"
+#include "placement/actions/victim_index.h"
 #include "placement/queue/scheduling_queue.h"
 #include "placement/search/admission.h"
 #include "placement/search/usable_nodes.h"
@@ -18,17 +19,21 @@ namespace weft {
 class Backfill final : public GangAction {
  public:
   Backfill(State& state, Reservations& reservations, Admission& admission,
-           UsableNodes& usable_nodes, SchedulingQueue& queue)
+           UsableNodes& usable_nodes, VictimIndex& victims, SchedulingQueue& queue)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
         usable_nodes_(usable_nodes),
+        victims_(victims),
         queue_(queue) {}
 
   // Adds the gang to `cycle.heads` if it becomes a queue head or remains one.
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
-  // Whether the bounds on the number of reservations would let the gang have one in this round.
-  bool may_reserve(const Gang& gang, const Amounts& demand, const Cycle& cycle) const;
+  // Whether the bounds on the number of reservations would let a gang have one in this round.
+  bool has_place_for_head(const Gang& gang, const Request& request, bool is_over_limit,
+                          const Cycle& cycle) const;
+  // Whether the gang would get precedence if it were overdue.
+  bool has_precedence_to_give(const Gang& gang, Time now) const;
 
  private:
   // What a gang has in common with the heads that wait for the same nodes or the same limit.
@@ -42,7 +47,6 @@ class Backfill final : public GangAction {
   Contender describe(const Gang& gang, const Amounts& demand) const;
   bool competes(const Contender& contender, const Reservation& head) const;
   bool is_below_head_limit(const Contender& contender, const Cycle& cycle) const;
-  bool is_due_precedence(const Gang& gang, Time now) const;
   bool reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
   std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
@@ -52,6 +56,7 @@ class Backfill final : public GangAction {
   Reservations& reservations_;
   Admission& admission_;
   UsableNodes& usable_nodes_;
+  VictimIndex& victims_;
   SchedulingQueue& queue_;
   // When each queue last had a gang get precedence, by the queue's name.
   std::map<std::string, Time> precedence_given_at_;

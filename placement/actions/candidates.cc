@@ -5,8 +5,9 @@
 namespace weft {
 namespace {
 
-// Every pod has some size, so that evicting fewer pods without GPUs is still cheaper.
-double size_of(const Pod& pod) { return to_gpus(pod.entry.charge.amounts[kGpu]) + 0.001; }
+double loss_of(const Pod& pod, Duration time_run) {
+  return work_lost(pod.entry.charge.amounts[kGpu], time_run);
+}
 
 class VictimLister {
  public:
@@ -22,6 +23,7 @@ class VictimLister {
   EvictionCandidates list() && {
     const std::vector<Pod*> pods = list_pods();
     if (rules_.among) among_.insert(pods.begin(), pods.end());
+    state_.cluster().count_steps(std::ssize(pods));
     out_.candidates.reserve(pods.size());
     for (Pod* pod : pods) add(*pod);
     // A gang's reservations go with the gang, even if none of its members runs.
@@ -33,6 +35,7 @@ class VictimLister {
  private:
   std::vector<Pod*> list_pods() const {
     if (rules_.among) return *rules_.among;
+    if (rules_.shortlisted) return {rules_.shortlisted->begin(), rules_.shortlisted->end()};
     const Accounting& accounting = state_.accounting();
     return scope_.within == kNoQueue ? accounting.list_lower(scope_.queue, preemptor_.priority())
                                      : accounting.all_pods();
@@ -67,7 +70,7 @@ class VictimLister {
       Candidate& elastic = open(nullptr, true);
       include(elastic, *pod);
       // Among members that have run equally long, the highest rank is the cheapest.
-      elastic.price.loss += size_of(*pod) * static_cast<double>(followers.size());
+      elastic.price.loss += loss_of(*pod, 0s) * static_cast<double>(followers.size());
       followers.push_back(out_.candidates.size() - 1);
     }
     const std::span<const Reservation> reserved = reservations_.of(gang, Reservation::Kind::member);
@@ -205,7 +208,7 @@ class VictimLister {
     candidate.pods.push_back(&pod);
     if (!is_needed_by_head(pod)) candidate.allocations.push_back(&*pod.allocation);
     if (pod.spec.terminating) return;
-    candidate.price.loss += size_of(pod) * static_cast<double>((pod.time_run(now_) + 1s) / 1s);
+    candidate.price.loss += loss_of(pod, pod.time_run(now_));
 
     const std::vector<const PdbSpec*> covering = state_.pdbs().covering(pod.spec);
     for (const PdbSpec* pdb : covering) {

@@ -21,8 +21,11 @@ struct EvictionRules {
   std::set<const Pod*> spared_pods;
   const Gang* spared_gang = nullptr;       // With its reservations.
   std::optional<std::vector<Pod*>> among;  // If this is set, no other pod is listed.
+  // If this is set, only these pods are listed, with the rest of their gangs.
+  std::optional<std::span<Pod* const>> shortlisted;
   // Also list the pods that are protected for a time, to tell whether they are what is in the way.
   bool ignores_protection = false;
+  bool ignores_pdbs = false;
 };
 
 // The pods that may be evicted for `preemptor`. Scavengers are the cheapest, then wholly borrowed
@@ -34,6 +37,11 @@ EvictionCandidates list_for_eviction(const State& state, const Reservations& res
 // For each of the listed PodDisruptionBudgets.
 std::vector<int> count_disruptions_allowed(const EvictionCandidates& listed, const PdbTracker& pdbs,
                                            Time now);
+
+// Every pod has some size, so that evicting fewer pods without GPUs is still cheaper.
+inline double work_lost(std::int64_t gpu_parts, Duration time_run) {
+  return (to_gpus(gpu_parts) + 0.001) * static_cast<double>((time_run + 1s) / 1s);
+}
 
 // Until when minRuntime or a refused eviction keeps the pod from being a victim.
 Time protected_until(const Pod& pod, const QueueTree& tree);

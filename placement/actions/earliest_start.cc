@@ -88,6 +88,18 @@ class AwaitedLister {
     return candidates;
   }
 
+  // The same, as far as a VictimIndex can tell.
+  void list(std::span<const VictimIndex::Record> pods, std::vector<Departure>& out) const {
+    const Time unknown = now_ + state_.settings().reservation_horizon + 1ms;
+    for (const VictimIndex::Record& pod : pods) {
+      const bool gives_way = pod.is_scavenger && may_evict_;
+      const bool has_end = pod.ends_by != kNever && pod.ends_by >= now_ - Pod::kOverdue;
+      if (!has_end && !gives_way && !question_.waits_for_any_pod && !may_leave(pod)) continue;
+      const Time end = gives_way ? now_ : (has_end ? std::max(pod.ends_by, now_) : unknown);
+      out.push_back({{{end.time_since_epoch().count()}, to_gpus(pod.takes.gpus) + 0.001}, &pod});
+    }
+  }
+
   Time end_of(const Pod& pod) const {
     return gives_way(pod, gang_, state_) ? std::min(now_ + pod.spec.grace, pod.ends_by(now_))
                                          : pod.ends_by(now_);
@@ -106,6 +118,13 @@ class AwaitedLister {
   }
 
  private:
+  bool may_leave(const VictimIndex::Record& pod) const {
+    if (pod.queue == kNoQueue) return false;
+    const bool has_grounds =
+        pod.queue == gang_.queue ? pod.priority < gang_.priority() : may_reclaim_;
+    return !pod.is_service || pod.ends_by != kNever || (may_evict_ && has_grounds);
+  }
+
   bool could_be_evicted(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
     if (!may_evict_ || !pod.spec.terms.preemptible) return false;
@@ -137,11 +156,14 @@ class AwaitedLister {
   const Time now_;
 };
 
-std::optional<Reservation> wait_for(std::span<Pod* const> pods, const State& state,
-                                    Admission& admission, const StartQuestion& question, Time now) {
+std::optional<Reservation> wait_for(const SearchArea& area, const State& state,
+                                    Admission& admission, const StartQuestion& question,
+                                    const FutureView& future, Time now) {
+  const Statement view = future.open(area.nodes);
   const AwaitedLister lister(state, question, now);
-  const std::vector<Candidate> candidates = lister.list(pods);
-  auto awaited = find_victims(admission, {question.ask, question.gang.scope(), candidates});
+  const std::vector<Candidate> candidates =
+      lister.list(area.pods ? *area.pods : state.accounting().all_pods());
+  auto awaited = find_victims(admission, {area.ask, question.gang.scope(), candidates});
   if (!awaited) return std::nullopt;
 
   Reservation head{.kind = Reservation::Kind::queue_head,
@@ -195,25 +217,30 @@ bool gives_way(const Pod& pod, const Gang& gang, const State& state) {
 }
 
 std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
-                                               const StartQuestion& question, Time now) {
-  const Accounting& accounting = state.accounting();
-  if (!could_fit_if_empty(state.cluster(), question.ask)) return std::nullopt;
-  const Network& network = admission.planner().networks().for_layout(question.ask.layout);
-  std::set<NodeId> reserved;
-  for (const Reservation* head : question.beside) {
-    if (!head->keeps_capacity()) continue;
-    for (const Allocation& each : head->allocations) reserved.insert(each.node);
-  }
-  if (const auto nodes =
-          shortlist_nodes(state.cluster(), network, accounting, question.ask, reserved)) {
-    std::vector<Pod*> pods;
-    for (const NodeId node : *nodes) {
-      std::ranges::copy(accounting.pods_on_node(node), std::back_inserter(pods));
+                                               VictimIndex& index, const StartQuestion& question,
+                                               const FutureView& view, Time now) {
+  if (!could_fit_if_empty(admission, question.ask)) return std::nullopt;
+  if (needs_a_shortlist(state)) {
+    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions};
+    std::ranges::copy_if(question.beside, std::back_inserter(ask.reservations),
+                         &Reservation::keeps_capacity);
+    const AwaitedLister lister(state, question, now);
+    const Shortlist shortlist =
+        make_shortlist(admission, index, ask, [&](auto pods, auto& out) { lister.list(pods, out); });
+    const auto wait_on = [&](std::span<const NodeId> nodes) {
+      return wait_for({question.ask, shortlist, nodes, admission.planner(), state.accounting()},
+                      state, admission, question, view, now);
+    };
+    if (shortlist.cheapest.empty()) return std::nullopt;
+    std::optional<Reservation> head = wait_on(shortlist.cheapest);
+    const Time horizon = now + state.settings().reservation_horizon + 1ms;
+    const bool is_all_far_off = shortlist.estimate.rank[0] > horizon.time_since_epoch().count();
+    if (head && (head->status != Reservation::Status::far_off || is_all_far_off)) return head;
+    if (shortlist.is_complete) {
+      return shortlist.useful.size() > shortlist.cheapest.size() ? wait_on(shortlist.useful) : head;
     }
-    auto head = wait_for(pods, state, admission, question, now);
-    if (head && head->status != Reservation::Status::far_off) return head;
   }
-  return wait_for(accounting.all_pods(), state, admission, question, now);
+  return wait_for(SearchArea(question.ask), state, admission, question, view, now);
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 // pods to end. This is the victim search with each pod priced by the time at which it ends.
 #pragma once
 
+#include "placement/actions/victim_index.h"
 #include "placement/search/admission.h"
 #include "placement/state/reservations.h"
 
@@ -10,17 +11,23 @@ namespace weft {
 struct StartQuestion {
   Gang& gang;
   const GangAsk& ask;
-  // The queue heads whose capacity the open Statement withholds. The pods that they wait for free
+  // The queue heads whose capacity the view withholds. The pods that they wait for free
   // no capacity for this gang.
   std::vector<const Reservation*> beside;
   // Also wait for the pods that are not expected to end. That is for explaining, not for reserving.
   bool waits_for_any_pod = false;
 };
 
-// Returns the reservation that the gang would have as a queue head, and changes nothing. The caller
-// opens the view of the cluster that it is planned in.
+// The cluster that a start is planned in.
+struct FutureView {
+  std::function<Statement(const NodeFilter&)> open;
+  std::vector<const Reservation*> preemptions;  // Those whose capacity it withholds.
+};
+
+// Returns the reservation that the gang would have as a queue head, and changes nothing.
 std::optional<Reservation> find_earliest_start(const State& state, Admission& admission,
-                                               const StartQuestion& question, Time now);
+                                               VictimIndex& index, const StartQuestion& question,
+                                               const FutureView& view, Time now);
 
 // Whether a pod on the head's nodes that it waits for is no longer expected to leave.
 bool waits_in_vain(const Reservation& head, const State& state, const StartQuestion& question,

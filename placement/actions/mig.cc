@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "placement/cluster/mig_labels.h"
+#include "placement/queue/fair_order.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
@@ -28,6 +29,9 @@ Time Mig::tick(Time now) {
   if (state_.settings().mig_pools.empty() || queue_.waiting().empty()) {
     return awaits_some ? now + kActionPeriod : kNever;
   }
+  // Planning looks at every waiting gang, so the more of them wait, the less often it is done.
+  if (now < plans_again_at_) return plans_again_at_;
+  plans_again_at_ = now + Duration(std::ssize(queue_.waiting()));
   for (MigReconfigure& each :
        plan_mig_layouts(state_.cluster(), state_.accounting(), list_wants(now), now)) {
     request(std::move(each));

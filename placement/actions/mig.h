@@ -44,6 +44,7 @@ class Mig final : public PeriodicAction {
   Outbox& outbox_;
 
   std::map<std::string, MigReconfigure> requested_;  // By node name.
+  Time plans_again_at_;
 };
 
 }  // namespace weft

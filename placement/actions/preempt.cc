@@ -69,29 +69,21 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
   Pod& lead = *unmet.status.available().front();
   if (must_wait(gang, lead, now)) return false;
 
-  using Search = FailedSearchCache::Search;
-  const bool reclaims =
-      std::ranges::any_of(scopes, [](const QuotaScope& each) { return each.within != kNoQueue; });
-  auto key = FailedSearchCache::Key::of(reclaims ? Search::reclaim : Search::preemption, gang,
-                                        unmet.status, now);
-  if (const auto* failure = queue_.find_failure(key, gang, now)) {
+    if (const auto* failure = queue_.find_failure(Search::preemption, gang, unmet.status, now)) {
     gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
-  auto [selection, blocker, retry_at] = select(gang, unmet.ask, scopes, now);
-  gang.preemption_blocker = blocker;
-  gang.retry_at = std::min(gang.retry_at, retry_at);
+  const Steps steps = state_.cluster().steps();
+  VictimSelector::Result result = select(gang, unmet.ask, scopes, now);
+  gang.preemption_blocker = result.blocker;
+  gang.retry_at = std::min(gang.retry_at, result.retry_at);
+  std::optional<VictimSelector::Selection>& selection = result.selection;
   if (!selection) {
-    const Accounting& accounting = state_.accounting();
-    const std::int64_t pods = reclaims
-                                  ? accounting.count_pods()
-                                  : std::ssize(accounting.list_lower(gang.queue, gang.priority()));
-    const Duration cache_time = cache_time_for(pods + std::ssize(state_.cluster().nodes()));
-    queue_.failed_searches().add(std::move(key), {now, cache_time, std::move(blocker)});
+    note_failure(gang, unmet, scopes, std::move(result), steps, now);
     return false;
   }
 
-  PreemptionRecord record;
+PreemptionRecord record;
   for (const Pod* victim : selection->victims) record.victims.push_back(victim->uid());
   for (const Allocation& each : selection->allocations) {
     const Node& node = state_.cluster()[each.node];
@@ -123,24 +115,52 @@ VictimSelector::Result Preempt::select(const Gang& gang, const GangAsk& ask,
   std::optional<Refusal> objection = forecast_.find_objection(gang, *result.selection, now);
   if (!objection) return result;
   return {.blocker = std::move(objection),
-          .retry_at = std::min(result.retry_at, now + kObjectionReview)};
+          .retry_at = std::min(result.retry_at, now + kObjectionReview),
+          .has_found_victims = true};
+}
+
+// If an equivalent gang of another size has failed too, this tries whether any size would.
+void Preempt::note_failure(const Gang& gang, const Attempt::Unmet& unmet,
+                           std::span<const QuotaScope> scopes, VictimSelector::Result result,
+                           Steps since, Time now) {
+  const GangSize size = GangSize::of(unmet.status, unmet.status.longest_stay(state_));
+  FailedSearch failure = queue_.describe_failure(Search::preemption, gang, size, now);
+  // The guarantees of work without GPUs go by its size, so more of it can have better grounds.
+  failure.only_for_equal_size =
+      result.has_found_victims || !std::ranges::all_of(scopes, &QuotaScope::by_gpus);
+  if (!failure.only_for_equal_size && queue_.has_failure(Search::preemption, gang, unmet.status)) {
+    const auto at_least = selector_.select(gang, SizelessAsk(unmet.ask).ask(), scopes, now);
+    if (!at_least.selection && at_least.blocker.has_value() == result.blocker.has_value()) {
+      failure.size = {};
+    }
+  }
+  if (result.blocker) failure.ns = gang.members.front()->spec.ref.ns;
+  failure.preemption_blocker = std::move(result.blocker);
+  failure.retry_at = result.retry_at;
+  failure.cost = state_.cluster().steps() - since;
+  failure.cache_time =
+      cache_time_for(state_.accounting().count_pods() + std::ssize(state_.cluster().nodes()));
+  queue_.add_failure(gang, unmet.status, std::move(failure));
 }
 
 bool Preempt::must_wait(Gang& gang, const Pod& lead, Time now) const {
-  gang.awaits_verdict = lead.spec.parked == Parked::no && now < lead.seen_at + kVerdictWait;
+  gang.awaits_verdict = lead.spec.parked == Parked::no && !lead.spec.awaits_admission && now < lead.seen_at + kVerdictWait;
   if (gang.awaits_verdict) {
     gang.retry_at = std::min(gang.retry_at, lead.seen_at + kVerdictWait);
     return true;
   }
-  // Only one preemption evicts at a time. Another's evictions may yet be cancelled, so this gang
-  // cannot count on the capacity that they would free.
-  for (const Reservation& other : reservations_.all(Reservation::Kind::preemption)) {
-    const Progress& progress = progress_.at(other.owner);
-    if (progress.victims.empty() || now >= progress.stalls_at) continue;
-    gang.retry_at = std::min(gang.retry_at, progress.stalls_at);
-    return true;
+    const std::optional<Time> until = evicting_until(now);
+  if (until) gang.retry_at = std::min(gang.retry_at, *until);
+  return until.has_value();
+}
+
+std::optional<Time> Preempt::evicting_until(Time now) const {
+  std::optional<Time> until;
+  for (const Gang* gang : evicting_) {
+    const Time stalls_at = progress_.at(gang).stalls_at;
+    if (now < stalls_at) until = std::min(until.value_or(kNever), stalls_at);
   }
-  return false;
+  return until;
 }
 
 void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now) {
@@ -166,6 +186,7 @@ void Preempt::mark_victim(Pod& victim, Gang& gang, Time now) {
                  Evictor::Persistence::none, now);
   Progress& progress = progress_.at(&gang);
   progress.victims.push_back(victim.uid());
+  evicting_.insert(&gang);
   ++progress.victims_in_all;
   if (const Time end = victim.ends_by(now); end != kNever) {
     extend_reservation(gang, end + kTerminationSlack);
@@ -231,6 +252,7 @@ void Preempt::resume_from(Pod& lead, Time now) {
       mark_victim(*victim, gang, now);
     } else if (exists) {
       progress.victims.push_back(uid);  // An older record names it too, and may not need it.
+      evicting_.insert(&gang);
     }
     progress.has_evicted |= !exists || victim->spec.terminating;
   }
@@ -240,6 +262,7 @@ void Preempt::resume_from(Pod& lead, Time now) {
 void Preempt::review(Gang& gang, Time now) {
   reservations_.invalidate_withheld();
   Progress& progress = progress_.at(&gang);
+  progress.is_cleared_to_evict = false;
   Pod* lead = state_.find_pod(reservation_of(gang).lead);
   const bool is_bound = progress.has_bound || (lead != nullptr && lead->phase >= Phase::bound);
   if (is_bound && !gang.gate.is_open()) {
@@ -263,7 +286,8 @@ void Preempt::review(Gang& gang, Time now) {
   const std::optional<GangAsk> ask = status.ask_for_next();
   const bool fits = !ask || confirm_fit(gang, *ask, now);
   const bool may_evict = ask && lead->writer.has_stored_record();
-  if (fits && may_evict) evict_next(gang, now);
+  progress.is_cleared_to_evict = fits && may_evict;
+  if (progress.is_cleared_to_evict) evict_next(gang, now);
   const bool is_evicting = may_evict && !progress.victims.empty();
   if (now >= reservation_of(gang).until) await_eviction_retries(gang, now);
   const Time until = reservation_of(gang).until;
@@ -310,9 +334,12 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
   const std::vector<Allocation>& reserved = reservation_of(gang).allocations;
   const Cluster& cluster = state_.cluster();
   Progress& progress = progress_.at(&gang);
-  const Statement view = selector_.view_after_departures(gang, gang.respected, now);
   const auto fits_as_planned = [&] {
-    Statement statement = state_.open_statement();
+    NodeBits nodes;
+    for (const Allocation& each : reserved) nodes.set(each.node, true);
+    const NodeFilter is_own = [&](NodeId id) { return nodes.contains(id); };
+    Statement statement = selector_.view_after_departures(
+        gang, gang.respected, now, is_local(ask, cluster) ? is_own : NodeFilter());
     for (std::size_t i = 0; i < reserved.size(); ++i) {
       if (!can_allocate(cluster[reserved[i].node], *ask.members[i].request, reserved[i])) {
         return false;
@@ -326,6 +353,7 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
     return true;
   }
 
+  const Statement view = selector_.view_after_departures(gang, gang.respected, now);
   ask.allowance.assign(cluster.nodes().size(), 0);
   for (const Allocation& each : reserved) {
     ask.allowance[static_cast<std::size_t>(each.node)] = kMaxAmount;
@@ -354,6 +382,7 @@ void Preempt::evict_next(Gang& gang, Time now) {
     evictor_.send(*victim, Evictor::Persistence::until_refused, now);
     return;
   }
+  evicting_.erase(&gang);
   state_.cluster().note_gain();  // The next preemption may begin.
 }
 
@@ -377,12 +406,17 @@ Gang* Preempt::find_preemptor(const std::string& key) {
   return progress_.contains(gang) ? gang : nullptr;
 }
 
-void Preempt::note_eviction(const std::string& for_gang) {
+// A large gang is not reviewed between each two of its evictions, unless it has changed.
+void Preempt::note_eviction(const std::string& for_gang, Time now) {
   Gang* gang = find_preemptor(for_gang);
   if (gang == nullptr) return;
   Progress& progress = progress_.at(gang);
   progress.has_evicted = progress.may_have_evicted = true;
-  queue_.mark_changed(gang);
+  const bool goes_on = progress.is_cleared_to_evict && progress.generation == gang->generation &&
+                       SchedulingQueue::is_resting(*gang, now) &&
+                       !queue_.changed().contains(gang->sort_key);
+  if (goes_on) evict_next(*gang, now);
+  goes_on ? queue_.mark_changed_soon(gang, now) : queue_.mark_changed(gang);
 }
 
 void Preempt::note_refusal(const std::string& for_gang, const Pod& victim, const std::string& error,
@@ -421,6 +455,7 @@ void Preempt::reconfigure(Time now) {
 // Takes the victims that are still to be evicted away from the preemption.
 std::vector<Pod*> Preempt::take_victims(Gang& gang) {
   const std::deque<std::string> uids = std::exchange(progress_.at(&gang).victims, {});
+  evicting_.erase(&gang);
   if (!uids.empty()) state_.cluster().note_gain();  // The next preemption may begin.
   std::vector<Pod*> victims;
   for (const std::string& uid : uids) {

@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
 #include "placement/actions/action.h"
@@ -19,14 +20,14 @@ namespace weft {
 class Preempt final : public GangAction {
  public:
   Preempt(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue,
-          PodReconciler& reconciler, Evictor& evictor)
+          PodReconciler& reconciler, Evictor& evictor, VictimIndex& victims)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
         queue_(queue),
         reconciler_(reconciler),
         evictor_(evictor),
-        selector_(state, reservations, admission),
+        selector_(state, reservations, admission, victims),
         forecast_(state, reservations, admission, queue, selector_) {}
 
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
@@ -35,11 +36,14 @@ class Preempt final : public GangAction {
   bool has_grounds(const Gang& gang, const Amounts& demand, Time now) {
     return !selector_.list_scopes(gang, demand, now).empty();
   }
+  // Only one preemption evicts at a time. Another's evictions may yet be cancelled, so no gang can
+  // count on the capacity that they would free. This says until when the others wait at most.
+  std::optional<Time> evicting_until(Time now) const;
   // How many victims were chosen for the gang's preemption, which must be under way.
   std::size_t count_victims(const Gang& gang) const { return progress_.at(&gang).victims_in_all; }
 
   // These take the key of the preemptor, whose preemption may be over.
-  void note_eviction(const std::string& for_gang);
+  void note_eviction(const std::string& for_gang, Time now);
   void note_refusal(const std::string& for_gang, const Pod& victim, const std::string& error,
                     Time now);
   void note_bound_member(const Gang& gang);
@@ -67,6 +71,7 @@ class Preempt final : public GangAction {
     bool may_have_evicted = false;  // An eviction was sent, or the last leader may have sent one.
     bool has_evicted = false;
     bool has_bound = false;
+    bool is_cleared_to_evict = false;  // At its last review, the gang fitted its reservation.
     WatchProbes probes;
   };
 
@@ -76,6 +81,8 @@ class Preempt final : public GangAction {
   bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
   VictimSelector::Result select(const Gang& gang, const GangAsk& ask,
                                 std::span<const QuotaScope> scopes, Time now);
+  void note_failure(const Gang& gang, const Attempt::Unmet& unmet,
+                    std::span<const QuotaScope> scopes, VictimSelector::Result result, Steps since, Time now);
   bool must_wait(Gang& gang, const Pod& lead, Time now) const;
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
   void mark_victim(Pod& victim, Gang& gang, Time now);
@@ -111,6 +118,7 @@ class Preempt final : public GangAction {
   ReclaimForecast forecast_;
 
   std::map<const Gang*, Progress> progress_;  // One for each reservation of a preemption.
+  std::set<const Gang*> evicting_;  // The preemptors that have victims still to evict.
 };
 
 }  // namespace weft

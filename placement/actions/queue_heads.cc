@@ -30,6 +30,11 @@ bool yields_to_scavenger(const Reservation& head, const Gang& scavenger, const S
          std::ranges::none_of(scavenger.members, has_pdb);
 }
 
+bool yields(const Reservation& head, const Gang& gang, bool has_precedence, const State& state) {
+  return gang.is_scavenger ? yields_to_scavenger(head, gang, state)
+                           : yields_to_guarantee(head, gang, has_precedence, state);
+}
+
 // Of two heads, only one is ever bound by the other. Otherwise each would plan around the other's
 // last plan, and neither plan would last.
 bool is_ahead(const Reservation& head, const Gang& gang, bool has_precedence, const Cycle& cycle,
@@ -61,9 +66,21 @@ HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& 
     if (head.owner == &gang || !is_ahead(head, gang, has_precedence, cycle, state, reservations)) {
       continue;
     }
-    const bool yields = gang.is_scavenger ? yields_to_scavenger(head, gang, state)
-                                          : yields_to_guarantee(head, gang, has_precedence, state);
-    (yields ? heads.yielding : heads.binding).push_back(&head);
+    (yields(head, gang, has_precedence, state) ? heads.yielding : heads.binding).push_back(&head);
+  }
+  return heads;
+}
+
+std::vector<const Reservation*> list_heads_keeping_capacity_from(const Gang& gang,
+                                                                 const Cycle& cycle,
+                                                                 const State& state,
+                                                                 const Reservations& reservations) {
+  std::vector<const Reservation*> heads;
+  for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
+    if (head.keeps_capacity() && is_ahead(head, gang, false, cycle, state, reservations) &&
+        !yields(head, gang, false, state)) {
+      heads.push_back(&head);
+    }
   }
   return heads;
 }

@@ -20,6 +20,12 @@ struct HeadsAhead {
 HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& cycle,
                             const State& state, const Reservations& reservations);
 
+// Those of the binding heads of a gang without precedence that keep capacity and not only quota.
+std::vector<const Reservation*> list_heads_keeping_capacity_from(const Gang& gang,
+                                                                 const Cycle& cycle,
+                                                                 const State& state,
+                                                                 const Reservations& reservations);
+
 // Those of `heads` that would be delayed by work that started now and stayed that long.
 HeadSet list_delayed(std::span<const Reservation* const> heads, Duration stay, Time now);
 

@@ -74,9 +74,14 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
   const Accounts& accounts = admission_.accounts();
   const QueueId queue = preemptor.charge.scope.queue;
   int searches = 0;
-  for (const auto& [sort_key, rival] : queue_.distinct_waiting()) {
+  for (const Gang* rival : queue_.list_distinct_waiting()) {
     if (rival->queue == queue || rival->queue == kNoQueue ||
         accounts.how_borrowed(preemptor.charge, rival->queue) == Borrowed::none) {
+      continue;
+    }
+    if (accounts.find_guarantor(rival->queue, rival->next_demand()) == kNoQueue &&
+        rival->next_demand().parts > 0 &&
+        !state_.accounting().sum_lower(rival->queue, rival->priority())) {
       continue;
     }
     const GangStatus status(*rival, reservations_);
@@ -86,10 +91,12 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
       if (scope.within == kNoQueue || accounts.tree().contains(scope.within, queue)) continue;
       if (++searches > kMaxSearches) return nullptr;
       rules.scope = scope;
+      const SearchArea area = find_area(*rival, *ask, preemptor, rules, now);
+      if (area.pods) rules.shortlisted = *area.pods;
       EvictionCandidates listed = list_for_eviction(state_, reservations_, *rival, rules, now);
       listed.candidates.push_back(preemptor);
       const auto chosen = find_victims(
-          admission_, {*ask, scope, listed.candidates,
+          admission_, {area.ask, scope, listed.candidates,
                        count_disruptions_allowed(listed, state_.pdbs(), now), rival->is_elastic()});
       if (!chosen) continue;
       if (chosen->price.rank == preemptor.price.rank) return rival;
@@ -97,6 +104,30 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
     }
   }
   return nullptr;
+}
+
+// In a large cluster, the rival is tried on its cheapest nodes and in the preemptor's domains.
+SearchArea ReclaimForecast::find_area(const Gang& rival, const GangAsk& ask,
+                                                     const Candidate& preemptor,
+                                                     const EvictionRules& rules, Time now) const {
+  if (!needs_a_shortlist(state_)) return SearchArea(ask);
+  Hindrances ignored;
+  const Shortlist shortlist = selector_.shortlister().make(rival, ask, rules, ignored, now);
+  std::vector<NodeId> nodes = shortlist.cheapest;
+  const Network& network = admission_.planner().network_for(ask);
+  const std::size_t depth =
+      network.depth_of(ask.layout.required.name)
+          .value_or(ask.members.size() == 1 || !nodes.empty() ? network.node_depth() : 0);
+  for (const Allocation* each : preemptor.allocations) {
+    const auto own = network.leaf_of(static_cast<std::size_t>(each->node));
+    if (!own) continue;
+    for (auto [leaf, end] = network.under(network.ancestor(*own, depth), network.node_depth());
+         leaf < end; ++leaf) {
+      nodes.push_back(static_cast<NodeId>(network[leaf].host));
+    }
+    if (depth == 0) break;
+  }
+  return {ask, shortlist, nodes, admission_.planner(), state_.accounting()};
 }
 
 void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {

@@ -26,6 +26,8 @@ class ReclaimForecast {
 
  private:
   const Gang* find_reclaimer(const Candidate& preemptor, EvictionRules rules, Time now);
+  SearchArea find_area(const Gang& rival, const GangAsk& ask, const Candidate& preemptor,
+ const EvictionRules& rules, Time now) const;
 
   State& state_;
   Reservations& reservations_;

@@ -22,12 +22,8 @@ Time lapse_if_idle(Reservation& head, Duration timeout, Time now) {
 }  // namespace
 
 Time overdue_at(const Gang& gang, const Settings& settings) {
-  Time since = kNever;
-  for (const Pod* pod : gang.members) {
-    // The API server's clock may be ahead of weft's.
-    if (pod->waits()) since = std::min({since, pod->spec.created, pod->seen_at});
-  }
-  return since == kNever ? kNever : since + settings.max_wait;
+    const Time since = gang.first_seen_waiting();
+return since == kNever ? kNever : since + settings.max_wait;
 }
 
 void review_lapse(Reservation& head, const Settings& settings, Time now) {

@@ -2,89 +2,240 @@
 
 #include <algorithm>
 
-#include "placement/search/fit.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
 namespace {
 
-constexpr std::int64_t kPodsSearchedInFull = 1000;
 constexpr std::size_t kDomainsListed = 3;
-constexpr std::size_t kSpareSlots = 16;
+constexpr std::size_t kSpareSlots = 4;
 
 // Capacity for one member.
 struct Slot {
-  Time free_at;
-  std::int64_t parts_awaited = 0;
+  bool is_beside_a_head = false;
+  Price price;
   NodeId node{};
 
   auto operator<=>(const Slot&) const = default;
 };
 
-// In this function, FreeResources::gpus is in GPU parts rather than whole GPUs.
-void list_slots(const Node& node, NodeId id, const Accounting& accounting, const Shape& shape,
-                std::vector<Slot>& slots) {
-  const Resources& wanted = shape.request->resources;
-  const FreeResources needs{node.parts_of(wanted), wanted.cpu_milli, wanted.memory_bytes};
-  FreeResources free{node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes};
-  for (const Accounting::Stay& stay : accounting.stays(id)) free -= stay.takes;
-
-  int left = shape.most_on(id, shape.count());
-  Slot slot{.node = id};
-  const auto take_all = [&] {
-    for (; left > 0 && free.take(needs); --left) {
-      slots.push_back(slot);
-      slot.parts_awaited = 0;
-    }
-  };
-  take_all();
-  for (const Accounting::Stay& stay : accounting.stays(id)) {
-    if (left == 0) break;
-    if (stay.ends_by < accounting.now() - Pod::kOverdue) continue;
-    free += stay.takes;
-    slot.free_at = stay.ends_by;
-    slot.parts_awaited += stay.takes.gpus;
-    take_all();
-  }
+bool has_pod_rules(const GangAsk& gang, const Cluster& cluster) {
+  const PodIndex& index = cluster.pods();
+  const bool others_have_rules = !index.anti_affinity().empty() || !index.preferred().empty();
+  return std::ranges::any_of(gang.members, [&](const Ask& member) {
+    return member.profile && (others_have_rules || !member.profile->rules.empty()) &&
+           !PodFilter(cluster, member.profile).list_inputs().empty();
+  });
 }
+
+std::int64_t amount_of(const FreeResources& takes, Dimension dimension) {
+  if (dimension == kCpu) return takes.cpu_milli;
+  return dimension == kMemory ? takes.memory_bytes : takes.gpus;
+}
+
+// In this class, FreeResources::gpus is in GPU parts rather than whole GPUs.
+class Shortlister {
+ public:
+  Shortlister(Admission& admission, VictimIndex& index, const ShortlistAsk& ask,
+              const ListDepartures& list_departures)
+      : admission_(admission),
+        cluster_(admission.cluster()),
+        network_(admission.planner().network_for(ask.gang)),
+        records_(index.update()),
+        ask_(ask),
+        list_departures_(list_departures),
+        main_(find_main_members(ask.gang)),
+        permitted_(admission.planner().nodes().of(main_.least).permitted),
+        least_{least_gpu_parts(main_.least.resources, main_.least.isolation),
+               main_.least.resources.cpu_milli, main_.least.resources.memory_bytes} {
+    if (has_pod_rules(ask.gang, cluster_)) shape_ = sort_into_shapes(cluster_, ask.gang).front();
+    for (const Reservation* each : ask.reservations) {
+      for (const Allocation& allocation : each->allocations) reserve(*each, allocation);
+    }
+  }
+
+  Shortlist make() && {
+    const auto needed = static_cast<std::size_t>(main_.count);
+    std::vector<std::pair<Slot, std::vector<Slot>>> domains;
+    std::vector<Slot> slots;
+    for (auto [domain, last] = list_required_domains(network_, ask_.gang); domain < last; ++domain) {
+      slots.clear();
+      for (auto [leaf, end] = network_.under(domain, network_.node_depth()); leaf < end; ++leaf) {
+        list_slots(static_cast<NodeId>(network_[leaf].host), slots);
+      }
+      if (slots.size() < needed) continue;
+      for (const Slot& slot : slots) {
+        if (out_.useful.empty() || out_.useful.back() != slot.node) out_.useful.push_back(slot.node);
+      }
+      const auto kept = std::span(slots).first(std::min(slots.size(), 2 * needed + kSpareSlots));
+      std::ranges::partial_sort(slots, slots.begin() + std::ssize(kept));
+      Slot sum{.is_beside_a_head = kept[needed - 1].is_beside_a_head, .node = kept.front().node};
+      for (const Slot& slot : kept.first(needed)) sum.price += slot.price;
+      domains.emplace_back(sum, std::vector(kept.begin(), kept.end()));
+    }
+    cluster_.count_steps(pods_seen_ / 8);
+    out_.is_local = is_local(ask_.gang, cluster_);
+    if (domains.empty()) return std::move(out_);
+
+    std::ranges::sort(domains, {}, [](const auto& each) { return each.first; });
+    domains.resize(std::min(domains.size(), kDomainsListed));
+    out_.estimate = domains.front().first.price;
+    for (const auto& [price, kept] : domains) {
+      for (const Slot& slot : kept) out_.cheapest.push_back(slot.node);
+    }
+    out_.is_complete = !add_nodes_for_quota() && out_.is_local;
+    std::ranges::sort(out_.cheapest);
+    out_.cheapest.erase(std::ranges::unique(out_.cheapest).begin(), out_.cheapest.end());
+    return std::move(out_);
+  }
+
+ private:
+  void reserve(const Reservation& reservation, const Allocation& allocation) {
+    if (reservation.kind == Reservation::Kind::queue_head) {
+      of_heads_.set(allocation.node, true);
+      return;
+    }
+    const Resources& taken = allocation.resources;
+    reserved_.resize(records_.size());
+    reserved_[static_cast<std::size_t>(allocation.node)] +=
+        {cluster_[allocation.node].parts_of(taken), taken.cpu_milli, taken.memory_bytes};
+  }
+
+  std::span<Departure> departures_from(NodeId id) {
+    const VictimIndex::Records& records = records_[static_cast<std::size_t>(id)];
+    pods_seen_ += 1 + std::ssize(records.pods);
+    departures_.clear();
+    list_departures_(records.pods, departures_);
+    return departures_;
+  }
+
+  void list_slots(NodeId id, std::vector<Slot>& slots) {
+    if (!permitted_.contains(id)) return;
+    const auto index = static_cast<std::size_t>(id);
+    FreeResources free = records_[index].free;
+    if (!reserved_.empty()) free -= reserved_[index];
+    const std::span<Departure> departures = departures_from(id);
+    FreeResources at_best = free;
+    for (const Departure& each : departures) at_best += each.pod->takes;
+    if (!has_room(at_best, least_)) return;
+
+    const Node& node = cluster_[id];
+    const bool is_closed = !node.spec.taints.empty() || node.sharing.is_reconfiguring;
+    if (is_closed && find_obstacle(node, main_.least) < Obstacle::gpus) return;
+    if (main_.least.resources.gpus > 0 && node.spec.vendor != main_.least.vendor) return;
+    FreeResources needs = least_;
+    if (node.sharing.any()) needs.gpus = node.parts_of(main_.least.resources);
+
+    int left = shape_ && shape_->count() == main_.count ? shape_->most_on(id, main_.count)
+                                                        : main_.count;
+    Slot slot{.is_beside_a_head = of_heads_.contains(id), .node = id};
+    const auto take_all = [&] {
+      for (; left > 0 && has_room(free, needs); --left, free -= needs) {
+        slots.push_back(slot);
+        slot.price.loss = 0;
+      }
+    };
+    take_all();
+    if (!std::ranges::is_sorted(departures, {}, &Departure::price)) {
+      std::ranges::sort(departures, {}, &Departure::price);
+    }
+    for (const Departure& each : departures) {
+      if (left == 0) break;
+      // A pod without GPUs is of no use while only GPUs are lacking.
+      const bool lacks_size = !has_room(free, {0, needs.cpu_milli, needs.memory_bytes});
+      free += each.pod->takes;
+      if (each.pod->takes.gpus > 0 || lacks_size) slot.price += each.price;
+      take_all();
+    }
+    pods_seen_ += 4 * std::ssize(departures);
+  }
+
+  static bool has_room(const FreeResources& free, const FreeResources& needs) {
+    const auto covers = [](std::int64_t has, std::int64_t need) { return need == 0 || has >= need; };
+    return covers(free.gpus, needs.gpus) && covers(free.cpu_milli, needs.cpu_milli) &&
+           covers(free.memory_bytes, needs.memory_bytes);
+  }
+
+  // Adds the nodes of the cheapest pods that would free quota. Returns whether quota may be lacking.
+  bool add_nodes_for_quota() {
+    const Headroom headroom = admission_.accounts().headroom(ask_.scope);
+    const Amounts demand = demand_of(ask_.gang);
+    const auto bound = headroom.find_excess(demand);
+    if (!bound) {
+      return std::ranges::any_of(headroom.bounds(), [](const Headroom::Bound& each) {
+        return each.depends_on_models() || each.dimension >= kFirstModel;
+      });
+    }
+    const QueueTree& tree = admission_.accounts().tree();
+    std::int64_t lacking = demand[bound->dimension] - bound->left();
+    std::vector<std::pair<Slot, std::int64_t>> sharing;
+    for (std::size_t index = 0; index < records_.size(); ++index) {
+      const auto id = static_cast<NodeId>(index);
+      for (const auto& [price, pod] : departures_from(id)) {
+        const std::int64_t frees = amount_of(pod->takes, bound->dimension);
+        if (frees == 0 || pod->queue == kNoQueue || !tree.contains(bound->queue, pod->queue)) {
+          continue;
+        }
+        if (price == Price()) lacking -= frees;
+        if (price != Price()) sharing.push_back({{.price = price, .node = id}, frees});
+      }
+    }
+    std::ranges::make_heap(sharing, std::greater());
+    for (std::size_t spare = kSpareSlots; !sharing.empty() && spare > 0; sharing.pop_back()) {
+      std::ranges::pop_heap(sharing, std::greater());
+      const auto& [slot, frees] = sharing.back();
+      out_.cheapest.push_back(slot.node);
+      if (lacking > 0) out_.estimate += slot.price;
+      if (lacking <= 0) --spare;
+      lacking -= frees;
+    }
+    return true;
+  }
+
+  Admission& admission_;
+  const Cluster& cluster_;
+  const Network& network_;
+  const std::span<const VictimIndex::Records> records_;
+  const ShortlistAsk& ask_;
+  const ListDepartures& list_departures_;
+  const MainMembers main_;
+  const NodeBits& permitted_;
+  const FreeResources least_;   // What a main member takes, on the node where that is least.
+  std::optional<Shape> shape_;  // It is set if pod affinity or spread rules apply to the gang.
+  std::vector<FreeResources> reserved_;  // By node.
+  NodeBits of_heads_;
+
+  std::vector<Departure> departures_;
+  std::int64_t pods_seen_ = 0;
+  Shortlist out_;
+};
 
 }  // namespace
 
-std::optional<std::vector<NodeId>> shortlist_nodes(const Cluster& cluster, const Network& network,
-                                                   const Accounting& accounting,
-                                                   const GangAsk& gang,
-                                                   const std::set<NodeId>& reserved) {
-  if (accounting.count_pods() <= kPodsSearchedInFull || !gang.peers.empty()) return std::nullopt;
-  const Shape shape = sort_into_shapes(cluster, gang).front();
-  const auto needed = static_cast<std::size_t>(shape.count());
-  const std::size_t depth = network.depth_of(gang.layout.required.name).value_or(0);
+Shortlist make_shortlist(Admission& admission, VictimIndex& index, const ShortlistAsk& ask,
+                         const ListDepartures& list_departures) {
+  return Shortlister(admission, index, ask, list_departures).make();
+}
 
-  std::vector<std::pair<std::pair<Time, std::int64_t>, std::vector<Slot>>> domains;
-  for (auto [domain, last] = network.under(Network::kRoot, depth); domain < last; ++domain) {
-    std::vector<Slot> slots;
-    for (auto [leaf, end] = network.under(domain, network.node_depth()); leaf < end; ++leaf) {
-      const auto id = static_cast<NodeId>(network[leaf].host);
-      if (shape.may_use(id) && !reserved.contains(id) &&
-          could_ever_hold(cluster[id], *shape.request)) {
-        list_slots(cluster[id], id, accounting, shape, slots);
-      }
-    }
-    if (slots.size() < needed) continue;
-    const std::size_t kept = std::min(slots.size(), 2 * gang.members.size() + kSpareSlots);
-    std::ranges::partial_sort(slots, slots.begin() + static_cast<std::ptrdiff_t>(kept));
-    slots.resize(kept);
-    std::pair price(slots[needed - 1].free_at, std::int64_t{0});
-    for (const Slot& slot : std::span(slots).first(needed)) price.second += slot.parts_awaited;
-    domains.emplace_back(price, std::move(slots));
-  }
-  std::ranges::sort(domains);
-  domains.resize(std::min(domains.size(), kDomainsListed));
+bool is_local(const GangAsk& gang, const Cluster& cluster) {
+  return std::cmp_equal(find_main_members(gang).count, gang.members.size()) &&
+         cluster.settings().power.empty() && !has_pod_rules(gang, cluster);
+}
 
-  std::set<NodeId> nodes;
-  for (const auto& [price, slots] : domains) {
-    for (const Slot& slot : slots) nodes.insert(slot.node);
-  }
-  return std::vector(nodes.begin(), nodes.end());
+SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist, std::span<const NodeId> some,
+                       const Planner& planner, const Accounting& accounting)
+    : ask(std::move(gang)), pods(std::in_place) {
+  NodeBits listed;
+  for (const NodeId node : some) listed.set(node, true);
+  listed.for_each([&](NodeId node) {
+    std::ranges::copy(accounting.pods_on_node(node), std::back_inserter(*pods));
+  });
+  if (!shortlist.is_local) return;
+  for (const Peer& peer : ask.peers) listed.set(peer.node, true);
+  std::vector<NodeId> ids;
+  listed.for_each([&](NodeId node) { ids.push_back(node); });
+  ask.confined_to = std::make_shared<const Network>(planner.networks().restrict_to(ask.layout, ids));
+  nodes = [listed = std::move(listed)](NodeId node) { return listed.contains(node); };
 }
 
 }  // namespace weft

@@ -76,7 +76,7 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
 
 VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& ask,
                                               std::span<const QuotaScope> scopes, Time now) {
-  if (!could_fit_if_empty(state_.cluster(), ask)) return {};
+  if (!could_fit_if_empty(admission_, ask)) return {};
   if (!state_.pdbs().are_known) {
     return {.blocker = Refusal{Reason::disruption_budget,
                                "Not preempting: weft may not list PodDisruptionBudgets."}};
@@ -85,7 +85,7 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
   Search search{gang, ask, scopes, gang.respected, now, !gang.cleared_in_vain.empty()};
   Outcome outcome = run(search);
   if (!outcome.chosen && std::exchange(search.spares_failed_nodes, false)) outcome = run(search);
-  Result result{.retry_at = outcome.more_at};
+  Result result{.retry_at = outcome.hindrances.more_at};
   if (outcome.chosen) result.selection = make_selection(outcome.listed, *outcome.chosen);
   for (const QuotaScope& scope : scopes) {
     if (result.selection || scope.within == kNoQueue || scope.may_shrink) break;
@@ -96,33 +96,68 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
 }
 
 VictimSelector::Outcome VictimSelector::run(const Search& search) {
-  const Statement view = view_after_departures(search.gang, search.respected, search.now);
-  EvictionRules rules{.respected = reservations_.list_heads(search.respected),
-                      .ignores_protection = search.ignores_protection};
-  if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
   Outcome outcome;
-  for (auto scope = search.scopes.begin(); scope != search.scopes.end(); ++scope) {
-    rules.scope = *scope;
-    outcome.listed = list_for_eviction(state_, reservations_, search.gang, rules, search.now);
-    const EvictionCandidates& listed = outcome.listed;
-    outcome.chosen = choose(search, *scope, listed);
-    if (outcome.chosen) {
-      std::for_each(scope + 1, search.scopes.end(), [&](const QuotaScope& later) {
-        rules.scope = later;
-        try_with_fewer(search, rules, outcome);
-      });
-      break;
-    }
-    outcome.has_candidates |= !listed.candidates.empty();
-    outcome.has_pdbs |= !listed.pdbs.empty();
-    outcome.more_at = std::min(outcome.more_at, listed.more_at);
+  for (Search rest = search; !rest.scopes.empty() && !outcome.chosen;
+       rest.scopes = rest.scopes.subspan(1)) {
+    run_first_scope(rest, outcome);
   }
   return outcome;
 }
 
-std::optional<VictimSet> VictimSelector::choose(const Search& search, const QuotaScope& scope,
+// In a large cluster, this widens the search only as far as it must.
+void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
+  EvictionRules rules{.scope = search.scopes.front(),
+                      .respected = reservations_.list_heads(search.respected),
+                      .ignores_protection = search.ignores_protection,
+                      .ignores_pdbs = search.ignores_pdbs};
+  if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
+  if (needs_a_shortlist(state_)) {
+    const Shortlist shortlist =
+        shortlister_.make(search.gang, search.ask, rules, outcome.hindrances, search.now);
+    const auto run_on = [&](std::span<const NodeId> nodes) {
+      run_in({search.ask, shortlist, nodes, admission_.planner(), state_.accounting()}, search,
+             rules, outcome);
+    };
+    if (shortlist.cheapest.empty()) return;
+    run_on(shortlist.cheapest);
+    if (outcome.chosen &&
+        (search.is_for_a_reason || is_as_estimated(outcome.chosen->price, shortlist))) {
+      return;
+    }
+    if (shortlist.is_complete) {
+      if (shortlist.useful.size() > shortlist.cheapest.size()) run_on(shortlist.useful);
+      return;
+    }
+  }
+  run_in(SearchArea(search.ask), search, rules, outcome);
+}
+
+void VictimSelector::run_in(const SearchArea& area, const Search& search, EvictionRules rules,
+                            Outcome& outcome) {
+  const Statement view = view_after_departures(search.gang, search.respected, search.now, area.nodes);
+  if (area.pods) rules.shortlisted = *area.pods;
+  EvictionCandidates listed =
+      list_for_eviction(state_, reservations_, search.gang, rules, search.now);
+  std::optional<VictimSet> chosen = choose(area.ask, search, rules.scope, listed);
+  if (!chosen) {
+    Hindrances& hindrances = outcome.hindrances;
+    hindrances.has_candidates |= !listed.candidates.empty();
+    hindrances.has_pdbs |= !listed.pdbs.empty();
+    hindrances.more_at = std::min(hindrances.more_at, listed.more_at);
+    return;
+  }
+  outcome.chosen = std::move(chosen);
+  outcome.listed = std::move(listed);
+  for (const QuotaScope& later : search.scopes.subspan(1)) {
+    rules.scope = later;
+    try_with_fewer(area.ask, search, rules, outcome);
+  }
+}
+
+std::optional<VictimSet> VictimSelector::choose(const GangAsk& ask, const Search& search,
+                                                const QuotaScope& scope,
                                                 const EvictionCandidates& listed) {
-  VictimAsk question{search.ask, scope, listed.candidates,
+VictimAsk question{ask, scope, listed.candidates,
                      count_disruptions_allowed(listed, state_.pdbs(), search.now),
                      search.gang.is_elastic()};
   if (search.ignores_pdbs) {
@@ -132,7 +167,7 @@ std::optional<VictimSet> VictimSelector::choose(const Search& search, const Quot
 }
 
 // On other grounds the gang may use other GPU models, and then some of its victims may be enough.
-void VictimSelector::try_with_fewer(const Search& search, EvictionRules rules, Outcome& outcome) {
+void VictimSelector::try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules, Outcome& outcome) {
   if (outcome.chosen->candidates.size() < 2) return;
   const auto list_victims = [](const Outcome& each) {
     std::vector<Pod*> pods;
@@ -143,7 +178,7 @@ void VictimSelector::try_with_fewer(const Search& search, EvictionRules rules, O
   };
   rules.among = list_victims(outcome);
   Outcome other{.listed = list_for_eviction(state_, reservations_, search.gang, rules, search.now)};
-  other.chosen = choose(search, rules.scope, other.listed);
+  other.chosen = choose(ask, search, rules.scope, other.listed);
   if (!other.chosen || list_victims(other).size() == rules.among->size()) return;
   outcome.chosen = std::move(other.chosen);
   outcome.listed = std::move(other.listed);
@@ -178,18 +213,18 @@ std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_heads(
 // Relaxes one rule after another. The rule that blocks the gang is the one that makes a difference.
 std::optional<Refusal> VictimSelector::find_blocker(Search search, const Outcome& failed) {
   const Gang& gang = search.gang;
-  search.ignores_pdbs = true;
-  if (const Outcome outcome = failed.has_pdbs ? run(search) : Outcome(); outcome.chosen) {
+  search.is_for_a_reason = search.ignores_pdbs = true;
+  if (const Outcome outcome = failed.hindrances.has_pdbs ? run(search) : Outcome(); outcome.chosen) {
     return describe_pdb_blocker(gang, outcome.listed, *outcome.chosen, state_.pdbs(), search.now);
   }
   search.ignores_protection = true;
-  if (const Outcome outcome = failed.more_at != kNever ? run(search) : Outcome(); outcome.chosen) {
+  if (const Outcome outcome = failed.hindrances.more_at != kNever ? run(search) : Outcome(); outcome.chosen) {
     return describe_protection(gang, outcome.listed, *outcome.chosen, state_.accounting().tree(),
                                search.now);
   }
   const QuotaScope& first = search.scopes.front();
   const bool is_guaranteed = first.within != kNoQueue && !first.may_shrink;
-  if ((failed.has_candidates || is_guaranteed) && !std::exchange(search.respected, {}).empty()) {
+  if ((failed.hindrances.has_candidates || is_guaranteed) && !std::exchange(search.respected, {}).empty()) {
     const Outcome outcome = run(search);
     // If it needs no victims, the Explainer names the reservation.
     if (outcome.chosen && outcome.chosen->candidates.empty()) return std::nullopt;
@@ -204,11 +239,15 @@ std::optional<Refusal> VictimSelector::find_blocker(Search search, const Outcome
 }
 
 Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet& respected,
-                                                Time now) {
-  Statement view = reservations_.future_view_for(gang, respected, now);
+                                                Time now, const NodeFilter& nodes) {
+  Statement view = reservations_.future_view_for(gang, respected, now, nodes);
+  const Accounts& accounts = admission_.accounts();
+  const bool has_quotas =
+      accounts.tree().has_guarantees() || !accounts.headroom(gang.scope()).bounds().empty();
   for (const auto& [arrival, pod] : state_.accounting().departing()) {
-    if (!is_as_good_as_gone(*pod, gang, now)) continue;
-    view.release(*pod->allocation);
+    const bool is_in_view = !nodes || nodes(*pod->entry.node);
+    if ((!is_in_view && !has_quotas) || !is_as_good_as_gone(*pod, gang, now)) continue;
+    if (is_in_view) view.release(*pod->allocation);
     view.refund(pod->entry.charge);
   }
   reservations_.keep_only_free_quota(respected, view);

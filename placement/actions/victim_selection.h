@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "placement/actions/candidates.h"
+#include "placement/actions/eviction_shortlist.h"
 #include "placement/search/admission.h"
 #include "placement/state/gang_status.h"
 
@@ -23,10 +23,12 @@ class VictimSelector {
     std::optional<Selection> selection;
     std::optional<Refusal> blocker;  // Why there is no selection, if that is worth reporting.
     Time retry_at = kNever;          // When more pods can be evicted.
+    bool has_found_victims = false;  // There are some, and yet they are not to be evicted.
   };
 
-  VictimSelector(State& state, Reservations& reservations, Admission& admission)
-      : state_(state), reservations_(reservations), admission_(admission) {}
+  VictimSelector(State& state, Reservations& reservations, Admission& admission, VictimIndex& index)
+      : state_(state), reservations_(reservations), admission_(admission),
+        shortlister_(state, reservations, admission, index) {}
 
   // The grounds on which the gang could evict, once the pods that are leaving have left.
   std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
@@ -36,7 +38,9 @@ class VictimSelector {
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
-  Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now);
+  Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now, const NodeFilter& nodes = {});
+
+  const EvictionShortlister& shortlister() const { return shortlister_; }
 
  private:
   // One search under each scope in turn, with some of the rules relaxed.
@@ -49,25 +53,27 @@ class VictimSelector {
     bool spares_failed_nodes = false;
     bool ignores_pdbs = false;
     bool ignores_protection = false;
+    bool is_for_a_reason = false;  // The victims will not be evicted, so any will do.
   };
   struct Outcome {
     std::optional<VictimSet> chosen;
     EvictionCandidates listed;    // What `chosen` indexes.
-    bool has_candidates = false;  // These three cover every scope that was tried.
-    bool has_pdbs = false;
-    Time more_at = kNever;
+    Hindrances hindrances;  // Under every scope that was tried.
   };
 
   Outcome run(const Search& search);
-  std::optional<VictimSet> choose(const Search& search, const QuotaScope& scope,
+  void run_first_scope(const Search& search, Outcome& outcome);
+  void run_in(const SearchArea& area, const Search& search, EvictionRules rules, Outcome& outcome);
+  std::optional<VictimSet> choose(const GangAsk& ask, const Search& search, const QuotaScope& scope,
                                   const EvictionCandidates& listed);
-  void try_with_fewer(const Search& search, EvictionRules rules, Outcome& outcome);
+  void try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules, Outcome& outcome);
   std::optional<Selection> reclaim_past_heads(Search search, const QuotaScope& scope);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
 
   State& state_;
   Reservations& reservations_;
   Admission& admission_;
+  EvictionShortlister shortlister_;
 };
 
 }  // namespace weft

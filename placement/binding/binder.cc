@@ -25,6 +25,18 @@ std::vector<NodeId> nodes_of(const Gang& gang) {
 
 }  // namespace
 
+Verdict Binder::verdict_for(const Pod& pod) const {
+  if (pod.holds()) {
+    if (reconciler_.awaits_its_turn(pod)) return {.refusal = kNotItsTurn};
+    return {.node = held_node(pod), .refusal = kElsewhere};
+  }
+  if (!pod.waits()) return {.refusal = kNotPending};
+  return {.refusal = fixed_sentence(pod.reason()),
+          .slow_down = pod.loop_breaker.is_looping(),
+          .is_provisional = !pod.reporter.reason() && !pod.gang->unreported_reason && !pod.pause,
+          .is_for_all_nodes = !pod.pause && pod.rejected.empty()};
+}
+
 void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
   // The pod's last call to `bind` has ended, whether or not weft saw the caller hang up.
   if (pod.phase == Phase::at_gate && pod.call) hang_up(*pod.call, call.uid, now);
@@ -36,14 +48,15 @@ void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
     return std::ranges::count(call.offered, state_.cluster()[node].spec.name) > 0;
   };
   if (std::erase_if(pod.rejected, is_offered_again) > 0) queue_.mark_changed(pod.gang);
+  note_rejection(pod, call, now);
 }
 
 // kube-scheduler tried the nominated node and did not offer it. Either a rule that weft does not
 // model forbids the node, or kube-scheduler's own view is a moment behind.
-bool Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
+void Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
   if (!pod.holds() || reconciler_.awaits_its_turn(pod) || call.nominated_node != held_node(pod) ||
       is_held_node_offered(pod, call)) {
-    return false;
+    return;
   }
   pod.rejected.push_back(pod.allocation->node);
   pod.rejection_backoff.wait(kAfterRejection, now);
@@ -52,28 +65,21 @@ bool Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
     if (const auto id = state_.cluster().find(name)) pod.offered->push_back(*id);
   }
   reconciler_.requeue(pod, "kube-scheduler rejected its node", now);
-  return true;
 }
 
-Verdict Binder::filter(Pod& pod, const FilterCall& call, Time now) {
+void Binder::note_answer(Pod& pod, const FilterCall& call, const Verdict& answer, Time now) {
   pod.offered.reset();
-  Verdict verdict{.refusal = kNotPending};
-  if (is_held_node_offered(pod, call) && !reconciler_.awaits_its_turn(pod)) {
+  if (pod.holds() && answer.node == held_node(pod) && !reconciler_.awaits_its_turn(pod)) {
     // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
-    if (pod.phase == Phase::held) {
-      pod.since = pod.gang->last_passed = now;
-      reconciler_.set_phase(pod, Phase::passed);
-    }
-    verdict = {.node = held_node(pod)};
+    if (pod.phase == Phase::held) reconciler_.pass(pod, now);
   } else if (pod.holds()) {
     pod.nominate_at = now;
-    verdict.refusal = reconciler_.awaits_its_turn(pod) ? kNotItsTurn : kElsewhere;
+    // The answer was out of date, and the nomination that is there already will cause no retry.
+    if (call.nominated_node == held_node(pod) && is_held_node_offered(pod, call)) pod.writer.wake();
   } else if (pod.waits()) {
-    verdict = {.refusal = fixed_sentence(pod.reason()),
-               .slow_down = pod.loop_breaker.is_looping(call.version, now)};
+    pod.loop_breaker.note_rejection(call.version, now);
   }
   reconciler_.reconcile(pod, now);
-  return verdict;
 }
 
 std::string Binder::held_node(const Pod& pod) const {
@@ -168,7 +174,11 @@ void Binder::mark_bound(Pod& pod) {
   queue_.note_cluster_change(state_.accounting().now());  // The pod can be a victim from now on.
   if (pod.gang == nullptr) return;
   pod.gang->gate.bound(pod.uid());
-  queue_.mark_changed(pod.gang);
+  if (pod.gang->gate.awaits_bindings()) {
+    queue_.mark_changed_soon(pod.gang, state_.accounting().now());
+  } else {
+    queue_.mark_changed(pod.gang);
+  }
 }
 
 void Binder::note_failed_binding(Pod& pod, const std::string& error, Time now) {

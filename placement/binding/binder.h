@@ -6,21 +6,9 @@
 #include <vector>
 
 #include "placement/binding/pod_reconciler.h"
+#include "placement/binding/verdict.h"
 
 namespace weft {
-
-struct FilterCall {
-  std::string uid;
-  std::string nominated_node;  // As kube-scheduler knows it.
-  std::vector<std::string> offered;
-  std::string version;  // The pod's resourceVersion.
-};
-
-struct Verdict {
-  std::string node;          // The one node that passes, or empty.
-  std::string_view refusal;  // One of a few fixed sentences.
-  bool slow_down = false;    // Answer with an error, after which kube-scheduler backs off.
-};
 
 class Binder {
  public:
@@ -28,17 +16,19 @@ class Binder {
          Outbox& outbox)
       : state_(state), planner_(planner), queue_(queue), reconciler_(reconciler), outbox_(outbox) {}
 
-  // A call to `filter` has three steps, and the scheduler plans between them.
+    // The answer to any call to `filter` for the pod, until the pod is next reconciled or reported.
+  Verdict verdict_for(const Pod& pod) const;
 
-  // 1. Notes that kube-scheduler is trying the pod, and which nodes it accepts.
+  // The call has been answered when the scheduler learns of it. That has two steps, and the
+  // scheduler plans between them.
+
+  // 1. Notes which nodes kube-scheduler accepts. If it rejected the held node, the pod is requeued,
+  //    and is planned among the offered nodes first.
   void note_offer(Pod& pod, const FilterCall& call, Time now);
-  // 2. If kube-scheduler rejected the held node, requeues the pod and returns true. The pod is then
-  //    planned among the offered nodes first.
-  [[nodiscard]] bool note_rejection(Pod& pod, const FilterCall& call, Time now);
-  // 3. Passes the held node, if it is offered.
-  Verdict filter(Pod& pod, const FilterCall& call, Time now);
+  // 2. Moves the pod on if it has passed, and otherwise makes sure that kube-scheduler will retry.
+  void note_answer(Pod& pod, const FilterCall& call, const Verdict& answer, Time now);
 
-  std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered);
+std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered);
 
   // The answer is a BindAnswer with the same ticket, sent once the Binding is written or fails.
   void bind(Ticket ticket, const std::string& uid, const std::string& node, Time now);
@@ -52,6 +42,7 @@ class Binder {
 
  private:
   std::string held_node(const Pod& pod) const;
+  void note_rejection(Pod& pod, const FilterCall& call, Time now);
   bool is_held_node_offered(const Pod& pod, const FilterCall& call) const;
   Decision make_decision(const Pod& pod, Time now) const;
 

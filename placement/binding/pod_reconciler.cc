@@ -7,6 +7,9 @@ namespace {
 
 constexpr Duration kLongestPause = 5min;
 constexpr Duration kInheritanceWait = 2s;
+// kube-scheduler is behind if it takes this long to reach a hold while this many exist.
+constexpr Duration kSlowPass = 5s;
+constexpr std::size_t kHoldsInABurst = 16;
 // In a full cluster kube-scheduler never calls `filter`, even for a pod that it would now accept.
 // So its refusal of a pod is believed only for this long once the capacity is gone.
 constexpr Backoff::Policy kAfterRefusal{5min, 1h};
@@ -16,18 +19,36 @@ bool should_be_schedulable(const Pod& pod) {
   return (pod.waits() || pod.phase == Phase::held) && !pod.pause && pod.membership().awaits.empty();
 }
 
-Time hold_ends(const Pod& pod) {
-  const Gang& gang = *pod.gang;
-  if (pod.phase == Phase::at_gate && gang.gate.is_open()) return kNever;
-  if (pod.phase != Phase::held) return pod.since + kHold;
-  // While kube-scheduler works through a large gang, the members it has not reached are not late.
-  return std::max(pod.since, gang.last_passed) + (pod.nominate_at == kNever ? kShortHold : kHold);
-}
+// A call to `bind` must end before kube-scheduler's httpTimeout of 5 min.
+constexpr Duration kLongestWaitAtGate = 290s;
+constexpr Duration kWaitAtGatePerMember = 100ms;
 
 }  // namespace
 
+Time PodReconciler::hold_ends(const Pod& pod) const {
+  const Gang& gang = *pod.gang;
+  if (pod.phase == Phase::passed) return pod.since + kHold;
+  // While kube-scheduler works through a large gang, no member is late.
+  const Time last_news = std::max(pod.since, gang.last_passed);
+  if (pod.phase == Phase::at_gate) {
+    const Duration longest = std::min(kHold + kWaitAtGatePerMember * gang.needed, kLongestWaitAtGate);
+    return gang.gate.is_open() ? kNever : std::min(last_news + kHold, pod.since + longest);
+  }
+  if (pod.nominate_at == kNever) return last_news + kShortHold;
+  // Nor is any hold of a burst, for as long as kube-scheduler is still passing others of that burst.
+  const bool is_in_the_burst = last_slow_pass_.held_since <= pod.since + kHold;
+  return std::max(last_news, is_in_the_burst ? last_slow_pass_.at : Time()) + kHold;
+}
+
+void PodReconciler::pass(Pod& pod, Time now) {
+  if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst) last_slow_pass_ = {pod.since, now};
+  pod.since = pod.gang->last_passed = now;
+  set_phase(pod, Phase::passed);
+}
+
 void PodReconciler::reconcile(Pod& pod, Time now) {
   if (!is_started_) return;
+  note_new_verdict(pod);
   const bool has_its_turn = pod.holds() && !awaits_its_turn(pod);
   if (has_its_turn && now >= hold_ends(pod)) expire_hold(pod, now);
   if (pod.waits()) expire_backoffs(pod, now);
@@ -162,7 +183,12 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
   reconcile(pod, now);
 }
 
+void PodReconciler::note_new_verdict(const Pod& pod) {
+  if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound) new_verdicts_.insert(pod.uid());
+}
+
 void PodReconciler::set_phase(Pod& pod, Phase phase) {
+  note_new_verdict(pod);
   pod.phase = phase;
   if (pod.holds()) {
     holders_[pod.arrival] = &pod;
@@ -179,8 +205,9 @@ void PodReconciler::set_phase(Pod& pod, Phase phase) {
 
 void PodReconciler::requeue(Pod& pod, const std::string& error, Time now) {
   Gang* gang = pod.gang;
+  const bool was_starting = pod.holds() || pod.phase == Phase::binding;
   note_release(pod, now);
-  if (gang != nullptr && (pod.holds() || pod.phase == Phase::binding)) {
+  if (gang != nullptr && was_starting) {
     if (gang->gate.leave(pod.uid())) state_.add_partial_bind(*gang, gang->gate.start_id());
     // A partial bind can be completed only if the capacity of its other members stays reserved.
     if (!gang->partial_binds.empty() && !gang->name.empty() && !is_inherited(pod)) {
@@ -191,7 +218,7 @@ void PodReconciler::requeue(Pod& pod, const std::string& error, Time now) {
   state_.release(pod);
   pod.writer.nominate("");
   set_phase(pod, pod.spec.gated || pod.spec.terminating ? Phase::idle : Phase::waiting);
-  queue_.mark_changed(gang);
+  was_starting ? queue_.mark_changed(gang) : queue_.mark_changed_soon(gang, now);
 }
 
 void PodReconciler::pause(Pod& pod, Pod::Pause pause, Duration first_wait, Time now) {

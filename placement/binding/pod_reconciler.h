@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "placement/binding/hold_order.h"
@@ -43,10 +44,17 @@ class PodReconciler {
   // The pods that hold capacity, by arrival.
   const std::map<std::uint64_t, Pod*>& holders() const { return holders_; }
   void set_phase(Pod& pod, Phase phase);
+  // The held pod has passed `filter`.
+  void pass(Pod& pod, Time now);
   // Whether the held pod must let an earlier hold pass `filter` first.
   bool awaits_its_turn(const Pod& pod) const { return order_.is_waiting(pod); }
   // Call this when a pending pod's status shows a new verdict of kube-scheduler's.
   void note_verdict(Pod& pod, Parked parked, Time now);
+
+  // Once they are tracked, the pods whose answer to `filter` may have changed are collected by UID.
+  void track_verdicts() { tracks_verdicts_ = true; }
+  void note_new_verdict(const Pod& pod);
+  std::unordered_set<std::string> take_new_verdicts() { return std::exchange(new_verdicts_, {}); }
 
   // Takes the pod's capacity away and returns the pod to the queue. A waiting call to `bind` gets
   // `error` as its answer.
@@ -68,6 +76,12 @@ class PodReconciler {
   Time inherited_until() const { return inherited_.empty() ? Time() : inherited_until_; }
 
  private:
+  struct Pass {
+    Time held_since;
+    Time at;
+  };
+
+  Time hold_ends(const Pod& pod) const;
   void review_termination(Pod& pod, Time now);
   void expire_hold(Pod& pod, Time now);
   void expire_backoffs(Pod& pod, Time now);
@@ -85,6 +99,9 @@ class PodReconciler {
   std::map<std::uint64_t, Pod*> holders_;
   HoldOrder order_{state_.cluster()};
   VisibleCapacity visible_{state_, holders_};
+  Pass last_slow_pass_;
+  bool tracks_verdicts_ = false;
+  std::unordered_set<std::string> new_verdicts_;
   std::set<std::string> inherited_;
   Time inherited_until_;
 };

@@ -90,6 +90,7 @@ void Cluster::remove(const Allocation& allocation) {
 Node& Cluster::change(NodeId id) {
   const auto index = static_cast<std::size_t>(id);
   node_stamps_[index] = block_stamps_[index / kBlockSize] = ++stamp_;
+  count_steps(1);
   return nodes_[index];
 }
 
@@ -117,19 +118,19 @@ void Cluster::forget_if_unused(NodeId id) {
 }
 
 Trial::Trial(Cluster& cluster)
-    : cluster_(cluster), last_gain_(cluster.last_gain_), first_step_(cluster.steps_.size()) {
+    : cluster_(cluster), last_gain_(cluster.last_gain_), first_change_(cluster.undo_log_.size()) {
   ++cluster_.open_trials_;
 }
 
 Trial::Trial(Trial&& other) noexcept
     : cluster_(other.cluster_),
       last_gain_(other.last_gain_),
-      first_step_(other.first_step_),
+      first_change_(other.first_change_),
       open_(std::exchange(other.open_, false)) {}
 
 void Trial::allocate(const Allocation& allocation) {
   cluster_.allocate(allocation);
-  cluster_.steps_.push_back({allocation, true});
+  cluster_.undo_log_.push_back({allocation, true});
 }
 
 void Trial::release(const Allocation& allocation) {
@@ -137,7 +138,7 @@ void Trial::release(const Allocation& allocation) {
   // restores the allocation.
   cluster_.remove(allocation);
   cluster_.last_gain_ = cluster_.stamp_;
-  cluster_.steps_.push_back({allocation, false});
+  cluster_.undo_log_.push_back({allocation, false});
 }
 
 void Trial::take_back(const Allocation& allocation) {
@@ -149,16 +150,16 @@ void Trial::take_back(const Allocation& allocation) {
 void Trial::keep() {
   open_ = false;
   if (--cluster_.open_trials_ > 0) return;
-  for (const Cluster::Step& step : cluster_.steps_) cluster_.forget_if_unused(step.allocation.node);
-  cluster_.steps_.clear();
+  for (const Cluster::Change& each : cluster_.undo_log_) cluster_.forget_if_unused(each.allocation.node);
+  cluster_.undo_log_.clear();
 }
 
 void Trial::roll_back() {
   if (!std::exchange(open_, false)) return;
   --cluster_.open_trials_;
-  for (auto& steps = cluster_.steps_; steps.size() > first_step_; steps.pop_back()) {
-    steps.back().allocated ? cluster_.remove(steps.back().allocation)
-                           : cluster_.add(steps.back().allocation);
+  for (auto& log = cluster_.undo_log_; log.size() > first_change_; log.pop_back()) {
+    log.back().allocated ? cluster_.remove(log.back().allocation)
+                           : cluster_.add(log.back().allocation);
   }
   cluster_.last_gain_ = last_gain_;
 }

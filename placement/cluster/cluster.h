@@ -2,6 +2,7 @@
 // has seen the cluster once needs to read only what has changed since.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -68,11 +69,27 @@ class Cluster {
   Stamp last_node_change() const { return last_node_change_; }
   std::span<const Stamp> node_stamps() const { return node_stamps_; }
   std::span<const Stamp> block_stamps() const { return block_stamps_; }
+  void for_each_changed(Stamp since, const auto& visit) const {
+    for (std::size_t block = 0; block < block_stamps_.size(); ++block) {
+      if (block_stamps_[block] <= since) continue;
+      const std::size_t end = std::min((block + 1) * kBlockSize, nodes_.size());
+      for (std::size_t index = block * kBlockSize; index < end; ++index) {
+        if (node_stamps_[index] <= since) continue;
+        count_steps(1);
+        visit(static_cast<NodeId>(index));
+      }
+    }
+  }
+
+  // Planning is measured in steps rather than in time, so that it is deterministic. Whoever
+  // examines or changes a node or a pod counts about one step, which takes about 100 ns.
+  void count_steps(Steps steps) const { steps_ += steps; }
+  Steps steps() const { return steps_; }
 
  private:
   friend class Trial;
 
-  struct Step {
+  struct Change {
     Allocation allocation;
     bool allocated;
   };
@@ -90,11 +107,12 @@ class Cluster {
   std::map<WiringFacts, std::shared_ptr<const DeviceChooser>> choosers_;
   PodIndex pods_;
   mutable PodCountsCache pod_counts_;
+  mutable Steps steps_ = 0;
   Stamp stamp_ = 0;
   Stamp last_gain_ = 0;
   Stamp last_topology_change_ = 0;
   Stamp last_node_change_ = 0;
-  std::vector<Step> steps_;  // The undo log of the open trials.
+  std::vector<Change> undo_log_;  // Of the open trials.
   int open_trials_ = 0;
   std::vector<Stamp> node_stamps_;
   std::vector<Stamp> block_stamps_;
@@ -122,7 +140,7 @@ class [[nodiscard]] Trial {
  private:
   Cluster& cluster_;
   Stamp last_gain_;
-  std::size_t first_step_;
+  std::size_t first_change_;
   bool open_ = true;
 };
 

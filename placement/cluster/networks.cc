@@ -31,6 +31,16 @@ const Network& Networks::for_layout(const Layout& layout) {
   return with_labels(added);
 }
 
+Network Networks::restrict_to(const Layout& layout, std::span<const NodeId> nodes) {
+  std::vector<Network::Host> hosts;
+  for (const NodeId id : nodes) {
+    const Node& node = cluster_[id];
+    if (!node.in_pool) continue;
+    hosts.push_back({static_cast<std::size_t>(id), node.spec.name, &node.spec.labels});
+  }
+  return {for_layout(layout).levels(), hosts};
+}
+
 std::optional<std::string> Networks::check(const Layout& layout) {
   for (const LevelName* level : {&layout.required, &layout.preferred, &layout.segment_level}) {
     if (!*level) continue;

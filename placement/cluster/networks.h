@@ -20,6 +20,8 @@ class Networks {
   // If `layout` names a node label that is not a level, the returned network has that label as an
   // extra level above the others. The result is valid until the next call.
   const Network& for_layout(const Layout& layout);
+  // The part of that network that has only those nodes.
+  Network restrict_to(const Layout& layout, std::span<const NodeId> nodes);
 
   // Returns an error message if `layout` names something that is neither a level nor a label of any
   // node.

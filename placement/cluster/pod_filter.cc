@@ -97,6 +97,23 @@ void PodFilter::add_others_terms(const PodProfile& pod, DeferredRules deferred) 
   }
 }
 
+std::vector<PodFilter::Input> PodFilter::list_inputs() const {
+  std::vector<Input> inputs;
+  inputs.reserve(rules_.size() + preferences_.size());
+  for (const Rule& rule : rules_) {
+    rule.counts->update(*cluster_);
+    PodCount overall;
+    if (rule.kind == RuleKind::spread) overall = rule.counts->minimum(rule.min_domains);
+    if (rule.kind == RuleKind::affinity) {
+      const PodCount total = rule.counts->total();
+      overall = {std::min(total.present, 1), std::min(total.with_reserved, 1)};
+    }
+    inputs.push_back({rule.counts, {overall.present, overall.with_reserved}});
+  }
+  for (const Preference& preference : preferences_) inputs.push_back({preference.counts});
+  return inputs;
+}
+
 const PodFilter::Rule* PodFilter::find_broken_rule(NodeId node) const {
   const auto broken =
       std::ranges::find_if(rules_, [&](const Rule& rule) { return !holds(rule, node); });

@@ -40,6 +40,14 @@ class PodFilter {
     bool keeps_apart() const { return kind == Kind::anti_affinity && selects_own_pod; }
   };
 
+  // One count that the filter reads. Only a change in `overall` affects nodes of other domains.
+  struct Input {
+    std::shared_ptr<PodCounts> counts;
+    std::pair<int, int> overall;
+
+    bool operator==(const Input&) const = default;
+  };
+
   // A filter that admits every node.
   PodFilter() = default;
   // `pod` may be null, for a pod that has not been created yet.
@@ -47,6 +55,8 @@ class PodFilter {
 
   const std::vector<Rule>& rules() const { return rules_; }
   bool has_preferences() const { return !preferences_.empty(); }
+
+  std::vector<Input> list_inputs() const;
 
   bool holds(const Rule& rule, NodeId node) const;
   // Returns null if the pod may use the node.

@@ -119,15 +119,19 @@ Refusal Explainer::explain_preemption(const Reservation& preemption) const {
 Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
   const Gang& gang = question.gang;
   const Statement view = reservations_.view_for(gang);
-  Refusal refusal = explain_nodes(ask, question.may_use_cache);
-  if (refusal.reason == Reason::never_fits) return refusal;
   if (auto reserved = explain_reserved(question, ask)) return *std::move(reserved);
+  // This spares a survey of the free nodes for each gang of a backlog that is over quota.
+  const bool is_over_quota = !admission_.is_within_limits(demand_of(ask), gang.scope());
+  Refusal refusal = is_over_quota && could_fit_if_empty(admission_, ask)
+                        ? Refusal{Reason::over_quota}
+                        : explain_nodes(ask, question.may_use_cache);
+  if (refusal.reason == Reason::never_fits) return refusal;
   if (auto breach = admission_.explain(ask, gang.scope())) return *std::move(breach);
   if (auto breach = admission_.explain_models(ask, gang.scope(), gang.gpu_kinds)) {
     return *std::move(breach);
   }
   if (refusal.reason != Reason::no_room) return refusal;
-  if (const auto gpus = count_gpus_set_aside(gang, *ask.members.front().request); gpus > 0) {
+  if (const auto gpus = count_gpus_set_aside(question, *ask.members.front().request); gpus > 0) {
     refusal.detail += fmt::format(
         " Not counted as free: {} set aside for pods that are starting or being replaced.",
         count_of(gpus, "GPU"));
@@ -139,10 +143,16 @@ Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
   const Cluster& cluster = state_.cluster();
   const Ask& first = ask.members.front();
   const auto survey = [&] {
-    return explain_placement(cluster, admission_.planner().networks(), ask);
+    return explain_placement(admission_.planner(), ask);
   };
   if (!may_use_cache || !ask.name.empty() || !first.rejected.empty()) return survey();
   const bool has_rules = !first.profile->rules.empty() || cluster.pods().repels(*first.profile);
+  constexpr std::size_t kNodesSurveyedAgain = 64;
+  if (!has_rules &&
+      admission_.planner().nodes().of(*first.request).with_gpus.size() <= kNodesSurveyedAgain &&
+      could_fit_if_empty(admission_, ask)) {
+    return survey();
+  }
   const auto [entry, is_new] =
       cache_.try_emplace({*first.request, has_rules ? *first.profile : PodProfile()});
   if (is_new || entry->second.stamp < cluster.last_topology_change()) {
@@ -151,8 +161,8 @@ Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
   return entry->second.refusal;
 }
 
-// Surveying the nodes delays every call from kube-scheduler, so in a large cluster identical pods
-// share a survey for as long as they would share a failed search. SchedulingQueue::review allows
+// In a large cluster, identical pods share a survey of many nodes for as long as they would share a
+// failed search. SchedulingQueue::review allows
 // for that.
 void Explainer::expire_cache(Time now) {
   const Stamp stamp = state_.cluster().stamp();
@@ -164,31 +174,40 @@ void Explainer::expire_cache(Time now) {
 
 // Nothing is withheld outside a round, so if the gang fits now, a reservation is what stopped it.
 std::optional<Refusal> Explainer::explain_reserved(const Question& question, const GangAsk& ask) {
-  std::vector<const Reservation*> others = reservations_.list_heads(question.respected);
-  for (const Reservation& each : reservations_.all(Reservation::Kind::preemption)) {
-    others.insert(others.begin(), &each);
-  }
-  std::erase_if(others, [](const Reservation* each) { return each->owner->members.empty(); });
-  if (others.empty()) return std::nullopt;
+  auto preemptions = reservations_.all(Reservation::Kind::preemption);
+  if (question.respected.empty() && preemptions.empty()) return std::nullopt;
   const Statement probe(admission_.cluster(), admission_.accounts());
   const auto allocations = admission_.place(ask, question.gang.scope());
   if (!allocations) return std::nullopt;
+  std::vector<const Reservation*> others;
+  for (const Reservation& each : preemptions) others.push_back(&each);
+  std::ranges::reverse(others);
+  std::ranges::copy(reservations_.list_heads(question.respected), std::back_inserter(others));
+  std::erase_if(others, [](const Reservation* each) { return each->owner->members.empty(); });
+  if (others.empty()) return std::nullopt;
   return describe_reserved(question.gang, *allocations, others, state_);
 }
 
 // The GPUs that other gangs hold or have reserved for members, on nodes that could take `request`.
-std::int64_t Explainer::count_gpus_set_aside(const Gang& gang, const Request& request) const {
-  std::int64_t gpus = 0;
-  const auto count = [&](const Allocation& allocation) {
-    if (could_ever_hold(state_.cluster()[allocation.node], request)) {
-      gpus += allocation.resources.gpus;
-    }
+// The gangs that are told their reasons after one round share the count.
+std::int64_t Explainer::count_gpus_set_aside(const Question& question, const Request& request) {
+  const Request sizeless = without_size(request);
+  const auto gpus_in = [&](const Allocation& allocation) {
+    return could_ever_hold(state_.cluster()[allocation.node], sizeless) ? allocation.resources.gpus
+                                                                        : 0;
   };
-  for (const auto& [arrival, pod] : reconciler_.holders()) {
-    if (pod->gang != &gang) count(*pod->allocation);
+  if (!question.may_use_cache) set_aside_.clear();
+  const auto [entry, is_new] = set_aside_.try_emplace(sizeless);
+  if (is_new) {
+    for (const auto& [arrival, pod] : reconciler_.holders()) entry->second += gpus_in(*pod->allocation);
+    for (const Reservation& member : reservations_.all(Reservation::Kind::member)) {
+      entry->second += gpus_in(member.allocations.front());
+    }
   }
-  for (const Reservation& member : reservations_.all(Reservation::Kind::member)) {
-    if (member.owner != &gang) std::ranges::for_each(member.allocations, count);
+  std::int64_t gpus = entry->second;
+  for (const Pod* pod : question.gang.members) gpus -= pod->holds() ? gpus_in(*pod->allocation) : 0;
+  for (const Reservation& member : reservations_.of(question.gang, Reservation::Kind::member)) {
+    gpus -= gpus_in(member.allocations.front());
   }
   return gpus;
 }

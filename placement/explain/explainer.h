@@ -22,6 +22,8 @@ class Explainer {
         mig_(mig),
         outbox_(outbox) {}
 
+  // Call this before the reports that follow a round.
+  void begin_reports() { set_aside_.clear(); }
   // Sends the Events that are due. Returns when the numbers in them are next worth checking.
   Time report(Gang& gang, const GangStatus& status, Time now);
 
@@ -46,7 +48,7 @@ class Explainer {
   Refusal explain_nodes(const GangAsk& ask, bool may_use_cache);
   std::optional<Refusal> explain_reserved(const Question& question, const GangAsk& ask);
   Refusal explain_preemption(const Reservation& preemption) const;
-  std::int64_t count_gpus_set_aside(const Gang& gang, const Request& request) const;
+  std::int64_t count_gpus_set_aside(const Question& question, const Request& request);
   void expire_cache(Time now);
 
   const State& state_;
@@ -58,6 +60,7 @@ class Explainer {
   Outbox& outbox_;
 
   std::map<std::pair<Request, PodProfile>, CachedRefusal> cache_;  // For lone pods.
+  std::map<Request, std::int64_t> set_aside_;  // GPUs, by the request without its size.
   Time cache_expires_at_;
   Stamp cache_swept_at_ = 0;
 };

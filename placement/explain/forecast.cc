@@ -4,6 +4,7 @@
 
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
+#include "placement/queue/fair_order.h"
 
 namespace weft {
 namespace {
@@ -39,7 +40,7 @@ HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, T
   Cycle cycle{.now = now};
   FairOrder order(state_.accounting().accounts(), queue_.waiting());
   for (const Gang* each = order.next(); each != nullptr && each != &gang; each = order.next()) {
-    if (reservations_.is_queue_head(*each)) cycle.heads.push_back({each});
+    if (reservations_.is_queue_head(*each)) cycle.heads.push_back(each);
   }
   const HeadsAhead heads =
       list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
@@ -48,14 +49,17 @@ HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, T
 
 // This says when there will be capacity, whichever gang then takes it.
 void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now) {
-  const auto search_in = [&](const Statement& /*view*/) {
-    return find_earliest_start(state_, admission_,
-                               {.gang = gang, .ask = ask, .waits_for_any_pod = true}, now);
+    const auto search_in = [&](const FutureView& view) {
+    return find_earliest_start(state_, admission_, victims_,
+                               {.gang = gang, .ask = ask, .waits_for_any_pod = true}, view, now);
   };
-  if (const auto wait = search_in(reservations_.future_view_for(gang, {}, now))) {
+  const auto open = [&](const NodeFilter& nodes) {
+    return reservations_.future_view_for(gang, {}, now, nodes);
+  };
+  if (const auto wait = search_in({open, reservations_.list_unused_preemptions(gang)})) {
     add_awaited(*wait, forecast);
-  } else if (search_in(reservations_.view_without_reservations())) {
-    forecast.obstacle = Forecast::Obstacle::reservations;
+  } else if (search_in({[&](const NodeFilter&) { return reservations_.view_without_reservations(); }})) {
+forecast.obstacle = Forecast::Obstacle::reservations;
   } else {
     const bool is_over_quota = forecast.why.reason == Reason::over_quota;
     forecast.obstacle = is_over_quota ? Forecast::Obstacle::quota : Forecast::Obstacle::nodes;

@@ -24,10 +24,11 @@ struct Forecast {
 class Forecaster {
  public:
   Forecaster(const State& state, Reservations& reservations, Admission& admission,
-             const SchedulingQueue& queue, Explainer& explainer)
+             VictimIndex& victims, const SchedulingQueue& queue, Explainer& explainer)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
+        victims_(victims),
         queue_(queue),
         explainer_(explainer) {}
 
@@ -43,6 +44,7 @@ class Forecaster {
   const State& state_;
   Reservations& reservations_;
   Admission& admission_;
+  VictimIndex& victims_;
   const SchedulingQueue& queue_;
   Explainer& explainer_;
 };

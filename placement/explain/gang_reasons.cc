@@ -14,33 +14,37 @@ namespace {
 
 // How many members of one shape fit, in each domain.
 struct Capacity {
-  Capacity(const Cluster& cluster, const Network& network, const Shape& shape)
-      : by_domain(network.size()), if_empty(network.size()) {
+    Capacity(NodeIndex& index, const Network& network, const Shape& shape)
+      : by_domain(network.size()) {
+    const Cluster& cluster = index.cluster();
     Request without_locality = *shape.request;
     without_locality.locality = {};
+    const NodeIndex::Entry& nodes = index.of(without_locality);
+    rules_admit_a_node = shape.filter.rules().empty() || nodes.permitted.any([&](NodeId id) {
+      return shape.may_use(id) && shape.filter.admits(id) &&
+             count_slots_if_empty(cluster[id], without_locality, 1) > 0;
+    });
     ExclusiveDomains taken(shape);
-    for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end;
-         ++leaf) {
-      const auto id = static_cast<NodeId>(network[leaf].host);
+    nodes.open.for_each([&](NodeId id) {
+      cluster.count_steps(1);
+      const auto leaf = network.leaf_of(static_cast<std::size_t>(id));
+      if (!leaf || !shape.may_use(id)) return;
       const int limit = shape.most_on(id, kMaxGangSize);
-      if_empty[leaf] = count_slots_if_empty(cluster[id], without_locality, limit);
-      if (!shape.may_use(id)) continue;
       const int all_slots = count_slots(cluster[id], without_locality, kMaxGangSize);
       const int slots = std::min(all_slots, limit);
       ignoring_pod_rules += all_slots;
-      rules_admit_a_node |= if_empty[leaf] > 0 && shape.filter.admits(id);
-      if (slots == 0 || !shape.filter.admits(id) || !taken.take(id)) continue;
+      if (slots == 0 || !shape.filter.admits(id) || !taken.take(id)) return;
       ignoring_locality += slots;
       most_on_a_node = std::max(most_on_a_node, slots);
-      by_domain[leaf] = count_slots(cluster[id], *shape.request, limit);
-    }
-    for (DomainId id = network.size(); --id != Network::kRoot;) {
-      by_domain[network[id].parent] += by_domain[id];
-      if_empty[network[id].parent] += if_empty[id];
-    }
+      const int wired = count_slots(cluster[id], *shape.request, limit);
+      for (DomainId each = *leaf; each != Network::kRoot; each = network[each].parent) {
+        by_domain[each] += wired;
+      }
+      by_domain[Network::kRoot] += wired;
+    });
   }
 
-  int now() const { return by_domain[Network::kRoot]; }
+int now() const { return by_domain[Network::kRoot]; }
 
   // For a shape of which too few members fit now.
   Reason reason(const Shape& shape) const {
@@ -51,7 +55,6 @@ struct Capacity {
   }
 
   std::vector<int> by_domain;
-  std::vector<int> if_empty;
   int ignoring_locality = 0;
   int ignoring_pod_rules = 0;
   bool rules_admit_a_node = false;
@@ -60,17 +63,18 @@ struct Capacity {
 
 class GangExplainer {
  public:
-  GangExplainer(const Cluster& cluster, const Network& network, const GangAsk& gang)
-      : cluster_(cluster),
+  GangExplainer(NodeIndex& index, const Network& network, const GangAsk& gang)
+      : index_(index),
+        cluster_(index.cluster()),
         network_(network),
         gang_(gang),
-        shapes_(sort_into_shapes(cluster, gang)) {
-    for (const Shape& shape : shapes_) capacities_.emplace_back(cluster, network, shape);
+        shapes_(sort_into_shapes(cluster_, gang)) {
+    for (const Shape& shape : shapes_) capacities_.emplace_back(index, network, shape);
   }
 
   Refusal explain() const {
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      const int fitting = capacities_[i].if_empty[Network::kRoot];
+      const int fitting = count_if_empty(shapes_[i], Network::kRoot);
       if (fitting >= shapes_[i].count()) continue;
       return {Reason::never_fits,
               fmt::format("{}; even if empty, the nodes that it may use have capacity for {}{}. {}",
@@ -99,6 +103,20 @@ class GangExplainer {
   }
 
  private:
+  // How many of the shape's members the domain could hold if it were empty.
+  int count_if_empty(const Shape& shape, DomainId domain) const {
+    const NodeBits& permitted = index_.of(*shape.request).permitted;
+    int slots = 0;
+    for (auto [leaf, end] = network_.under(domain, network_.node_depth());
+         leaf < end && slots < shape.count(); ++leaf) {
+      const auto id = static_cast<NodeId>(network_[leaf].host);
+      if (!permitted.contains(id)) continue;
+      cluster_.count_steps(1);
+      slots += count_slots_if_empty(cluster_[id], *shape.request, shape.most_on(id, shape.count()));
+    }
+    return slots;
+  }
+
   std::string needs(const Shape& shape, std::string_view noun = "member") const {
     const std::int64_t gpus = shape.request->resources.gpus;
     const bool joins = std::ranges::any_of(gang_.peers, &Peer::pins);
@@ -126,7 +144,7 @@ class GangExplainer {
   }
 
   std::string checked(const Shape& shape) const {
-    return describe_nodes(cluster_, *shape.request, shape.filter,
+    return describe_nodes(index_, *shape.request, shape.filter,
                           std::vector(shape.rejected.begin(), shape.rejected.end()));
   }
 
@@ -143,9 +161,9 @@ class GangExplainer {
       end = first + 1;
     }
     DomainId best = first;
-    int most_if_empty = 0;
+    bool could_ever_fit = false;
     for (DomainId id = first; id < end; ++id) {
-      most_if_empty = std::max(most_if_empty, capacity.if_empty[id]);
+      could_ever_fit = could_ever_fit || count_if_empty(shape, id) >= shape.count();
       if (capacity.by_domain[id] > capacity.by_domain[best]) best = id;
     }
     const int fitting = capacity.by_domain[best];
@@ -159,7 +177,7 @@ class GangExplainer {
                                                   : " None would be large enough even if empty.";
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
                        printable(network_[best].name), has,
-                       most_if_empty < shape.count() ? even_if_empty : "");
+                       could_ever_fit ? "" : even_if_empty);
   }
 
   // A domain takes members only until it is `maxSkew` ahead of the one that can take the fewest.
@@ -256,6 +274,7 @@ class GangExplainer {
             count_of(wanted, "GPU"), count_of(free, "GPU"))};
   }
 
+  NodeIndex& index_;
   const Cluster& cluster_;
   const Network& network_;
   const GangAsk& gang_;
@@ -265,13 +284,14 @@ class GangExplainer {
 
 }  // namespace
 
-Refusal explain_placement(const Cluster& cluster, Networks& networks, const GangAsk& gang) {
+Refusal explain_placement(const Planner& planner, const GangAsk& gang) {
+  NodeIndex& index = planner.nodes();
   const Ask& first = gang.members.front();
   if (gang.name.empty()) {
-    return explain_refusal(cluster, *first.request, PodFilter(cluster, first.profile),
+    return explain_refusal(index, *first.request, PodFilter(index.cluster(), first.profile),
                            first.rejected);
   }
-  return GangExplainer(cluster, networks.for_layout(gang.layout), gang).explain();
+  return GangExplainer(index, planner.network_for(gang), gang).explain();
 }
 
 }  // namespace weft

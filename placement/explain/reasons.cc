@@ -14,6 +14,8 @@
 namespace weft {
 namespace {
 
+constexpr const char* kOtherVendor = "GPUs of another vendor";
+
 // Formats `amounts`, listing only the resources that `wanted` requests.
 std::string describe(const Resources& amounts, const Resources& wanted) {
   std::vector<std::string> parts;
@@ -49,8 +51,8 @@ std::string describe_lack(const Node& node, const Request& request) {
   return "too little of another resource";
 }
 
-// Returns a phrase that completes "3 nodes with ...".
-std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
+// These two return a phrase that completes "3 nodes with ...".
+std::string describe(Obstacle obstacle) {
   switch (obstacle) {
     case Obstacle::outside_pool: return "labels outside weft's nodeSelector setting";
     case Obstacle::not_selected:
@@ -62,19 +64,23 @@ std::string describe(Obstacle obstacle, const Node& node, const Request& request
     case Obstacle::spot: return "spot capacity, which the pod never uses";
     case Obstacle::cordon: return "a cordon";
     case Obstacle::taint: return "a taint that the pod does not tolerate";
-    case Obstacle::gpus:
-      return node.spec.vendor == request.vendor || node.usable_gpus() == 0
-                 ? "too few free GPUs"
-                 : "GPUs of another vendor";
+    case Obstacle::gpus: return "too few free GPUs";
     case Obstacle::cpu: return "too little free CPU";
     case Obstacle::memory: return "too little free memory";
     case Obstacle::pod_count: return "too many pods";
-    case Obstacle::other_resource: return describe_lack(node, request);
+    case Obstacle::other_resource: return "too little of another resource";
     case Obstacle::host_port: return "its host port in use";
-    case Obstacle::wiring: return describe_wiring(node, request);
+    case Obstacle::wiring: return "free GPUs that do not meet require-locality";
     case Obstacle::none: break;
   }
   return "free capacity, but rejected by kube-scheduler's own filters";
+}
+
+std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
+  if (obstacle == Obstacle::other_resource) return describe_lack(node, request);
+  if (obstacle == Obstacle::wiring) return describe_wiring(node, request);
+  const bool has_other_gpus = node.spec.vendor != request.vendor && node.usable_gpus() > 0;
+  return obstacle == Obstacle::gpus && has_other_gpus ? kOtherVendor : describe(obstacle);
 }
 
 // The result of checking every node against one request.
@@ -128,6 +134,13 @@ struct Survey {
     most_free_gpus = std::max(most_free_gpus, free);
   }
 
+  void add(const NodeIndex::Closure& closure, int count) {
+    nodes += count;
+    nodes_by_obstacle[closure.has_other_gpus ? kOtherVendor : describe(closure.obstacle)] += count;
+    free_gpus += std::int64_t{closure.free_gpus} * count;
+    most_free_gpus = std::max<std::int64_t>(most_free_gpus, closure.free_gpus);
+  }
+
   // Most obstacles have the same wording for every node, so their text is built only once.
   void count(Obstacle obstacle, const Node& node, const Request& request) {
     const bool varies = obstacle == Obstacle::other_resource || obstacle == Obstacle::wiring ||
@@ -158,27 +171,42 @@ struct Survey {
   }
 };
 
-Survey survey_nodes(const Cluster& cluster, const Request& request, const PodFilter& filter,
+// Most nodes are counted by the index, unless the pod's rules or the nodes' sizes must be described.
+Survey survey_nodes(NodeIndex& index, const Request& request, const PodFilter& filter,
                     std::span<const NodeId> rejected) {
+  const Cluster& cluster = index.cluster();
+  const NodeIndex::Entry& nodes = index.of(request);
   Survey survey;
+  survey.could_ever_fit = survey.could_ever_be_wired =
+      filter.rules().empty() && nodes.permitted.any([&](NodeId id) {
+        return could_ever_hold(cluster[id], request) && could_ever_meet_locality(cluster[id], request);
+      });
+  const auto add = [&](NodeId id) {
+    cluster.count_steps(1);
+    survey.add(cluster[id], id, request, filter, std::ranges::count(rejected, id) > 0);
+  };
+  if (survey.could_ever_fit) {
+    for (const auto& [closure, count] : nodes.closures) survey.add(closure, count);
+    nodes.with_gpus.for_each(add);
+    return survey;
+  }
   for (const Node& node : cluster.nodes()) {
-    const NodeId id = cluster.id_of(node);
-    if (node.exists) survey.add(node, id, request, filter, std::ranges::count(rejected, id) > 0);
+    if (node.exists) add(cluster.id_of(node));
   }
   return survey;
 }
 
 }  // namespace
 
-std::string describe_nodes(const Cluster& cluster, const Request& request, const PodFilter& filter,
+std::string describe_nodes(NodeIndex& index, const Request& request, const PodFilter& filter,
                            std::span<const NodeId> rejected) {
-  return survey_nodes(cluster, request, filter, rejected).checked();
+  return survey_nodes(index, request, filter, rejected).checked();
 }
 
-Refusal explain_refusal(const Cluster& cluster, const Request& request, const PodFilter& filter,
+Refusal explain_refusal(NodeIndex& index, const Request& request, const PodFilter& filter,
                         std::span<const NodeId> rejected) {
-  const Survey survey = survey_nodes(cluster, request, filter, rejected);
-  const std::string asked = describe(request.resources, request.resources);
+  const Survey survey = survey_nodes(index, request, filter, rejected);
+const std::string asked = describe(request.resources, request.resources);
   if (!survey.could_ever_fit && survey.takes_slices) {
     return {
         Reason::never_fits,

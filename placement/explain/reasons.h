@@ -8,18 +8,18 @@
 
 #include "placement/cluster/pod_filter.h"
 #include "placement/model/reason.h"
-#include "placement/model/request.h"
+#include "placement/search/node_index.h"
 
 namespace weft {
 
 // Returns a summary such as "4 nodes checked: 3 nodes with too few free GPUs; 1 node with a
 // cordon."
-std::string describe_nodes(const Cluster& cluster, const Request& request, const PodFilter& filter,
+std::string describe_nodes(NodeIndex& index, const Request& request, const PodFilter& filter,
                            std::span<const NodeId> rejected);
 
 // Explains a request that fits on no node except the `rejected` ones, which kube-scheduler has
 // filtered out.
-Refusal explain_refusal(const Cluster& cluster, const Request& request, const PodFilter& filter,
+Refusal explain_refusal(NodeIndex& index, const Request& request, const PodFilter& filter,
                         std::span<const NodeId> rejected);
 
 }  // namespace weft

@@ -49,6 +49,8 @@ struct PodWrite {
     Decision decision;
     std::string version;
   };
+  // Removes the scheduling gate weft.scheduler/admission.
+  struct Ungate {};
   struct Evict {};
   // Stores the record in the pod's status, where the pod's author cannot forge it. An empty
   // `record` removes the stored one.
@@ -57,7 +59,7 @@ struct PodWrite {
   };
 
   PodRef pod;
-  std::variant<Nominate, Touch, Bind, Evict, RecordPreemption> action;
+  std::variant<Nominate, Touch, Bind, Ungate, Evict, RecordPreemption> action;
 };
 
 struct WriteResult {
@@ -73,7 +75,7 @@ struct WriteResult {
   std::string uid;
   Outcome outcome = Outcome::done;
   std::string error;
-  // The resulting pod, after a successful Nominate, Touch or RecordPreemption.
+  // The resulting pod, after a successful Nominate, Touch, Ungate or RecordPreemption.
   std::optional<PodSpec> pod;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <tuple>
 #include <vector>
 
 #include "placement/model/locality.h"
@@ -26,6 +27,35 @@ struct Request {
   bool serves = false;
 
   auto operator<=>(const Request&) const = default;
+};
+
+// A request's size is its CPU and its memory. Those vary freely from pod to pod, while the rest of
+// a request takes few distinct values, so caches are keyed by the rest.
+struct Size {
+  std::int64_t cpu_milli = 0;
+  std::int64_t memory_bytes = 0;
+
+  bool fits_in(const Size& other) const {
+    return cpu_milli <= other.cpu_milli && memory_bytes <= other.memory_bytes;
+  }
+  bool operator==(const Size&) const = default;
+};
+
+inline Request without_size(Request request) {
+  request.resources.cpu_milli = request.resources.memory_bytes = 0;
+  return request;
+}
+
+inline auto all_but_size(const Request& request) {
+  const Resources& wanted = request.resources;
+  return std::tie(wanted.gpus, wanted.pods, wanted.others, request.vendor, request.locality,
+                  request.spot, request.ports, request.rules, request.isolation, request.serves);
+}
+
+struct ByAllButSize {
+  bool operator()(const Request& a, const Request& b) const {
+    return all_but_size(a) < all_but_size(b);
+  }
 };
 
 }  // namespace weft

@@ -15,6 +15,10 @@ namespace weft {
 struct Profile {
   Labels selector;
   std::shared_ptr<const Topology> topology;
+
+  bool operator==(const Profile& other) const {
+    return selector == other.selector && *topology == *other.topology;
+  }
 };
 
 // A limit on the power of the GPUs in use. It applies to each domain of `level`, or only to
@@ -23,6 +27,8 @@ struct PowerBudget {
   std::string level;
   std::string domain;
   std::int64_t watts = 0;
+
+  bool operator==(const PowerBudget&) const = default;
 };
 
 // The power and the price of one GPU of a matching model. An unset field is taken from a later
@@ -31,18 +37,35 @@ struct Model {
   std::string match;
   std::optional<std::int64_t> watts;
   std::optional<double> cost_per_hour;
+
+  bool operator==(const Model&) const = default;
 };
 
 // Nodes whose MIG layout weft may change.
 struct MigPool {
   Labels selector;
   Duration cooldown = 10min;  // The minimum time between two MIG reconfigurations of one node.
+
+  bool operator==(const MigPool&) const = default;
 };
 
 struct ObjectRef {
   std::string ns;
   std::string name;
   std::string uid;
+
+  bool operator==(const ObjectRef&) const = default;
+};
+
+using Steps = std::int64_t;
+
+// No setting changes these. Tests lower them, so that a small cluster takes a large one's paths.
+struct WorkLimits {
+  Steps steps_per_round = 100'000;
+  // With more running pods than this, victims are first sought on a shortlist of nodes.
+  std::int64_t pods_searched_in_full = 128;
+
+  bool operator==(const WorkLimits&) const = default;
 };
 
 struct Settings {
@@ -65,6 +88,15 @@ struct Settings {
   // nodes.
   ObjectRef queues_source;
   ObjectRef power_source;
+
+  WorkLimits work_limits;
+
+  bool operator==(const Settings&) const = default;  // The queues are compared by address.
 };
+
+inline bool have_same_effect(const Settings& one, Settings other) {
+  if (*one.queues == *other.queues) other.queues = one.queues;
+  return one == other;
+}
 
 }  // namespace weft

@@ -28,6 +28,7 @@ class PermitGate {
 
   // Whether a start is under way.
   bool is_open() const { return phase_ != Phase::closed; }
+  bool awaits_bindings() const { return !being_bound_.empty(); }
   const std::string& start_id() const { return last_; }
   // Resumes an interrupted start, which keeps its id if its last member arrives.
   void resume(const std::string& start_id) {

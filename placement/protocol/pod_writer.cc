@@ -28,7 +28,7 @@ void PodWriter::observe(const PodSpec& pod, Time now) {
   if (probe_ == Probe::answered && pod.version == probe_version_) probe_ = Probe::seen_in_watch;
   is_record_shown_ = pod.preemption_record.has_value();
   if (now < ahead_until_ && pod.version != view_.version) return;
-  view_ = {pod.version, pod.nominated_node};
+  view_ = {pod.version, pod.nominated_node, pod.awaits_admission};
   ahead_until_ = {};
   // A record write that timed out, or that an earlier process sent, can be applied at any time.
   if (in_flight_ != Kind::record) stored_record_ = pod.preemption_record;
@@ -79,9 +79,9 @@ PodWriter::Kind PodWriter::due() const {
   // If the API server keeps refusing nominations, the pod is bound without one. A nomination that
   // failed for another reason is retried.
   const bool nominated = view_.nomination == wanted_nomination_;
-  if (decision_ && (nominated || refused_nominations_ >= kRefusalsBeforeBindingAnyway)) {
-    return Kind::bind;
-  }
+  const bool may_go_on = nominated || refused_nominations_ >= kRefusalsBeforeBindingAnyway;
+  if (decision_ && may_go_on) return Kind::bind;
+  if (view_.awaits_admission && !wanted_nomination_.empty() && may_go_on) return Kind::ungate;
   if (!nominated) return Kind::nominate;
   return wake_ || probe_ == Probe::due ? Kind::touch : low_priority;
 }
@@ -104,6 +104,7 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
   }
   wake_ = false;
   if (in_flight_ == Kind::nominate) return PodWrite{pod, PodWrite::Nominate{wanted_nomination_}};
+  if (in_flight_ == Kind::ungate) return PodWrite{pod, PodWrite::Ungate{}};
   if (probe_ == Probe::due) probe_ = Probe::sent;
   return PodWrite{pod, PodWrite::Touch{}};
 }
@@ -131,7 +132,8 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   }
   adopt_reply(*result.pod, now);
   if (doubt_) return resolve_doubt(*result.pod, now);
-  // An admission webhook can drop a nomination while the write still succeeds.
+  // An admission webhook can undo a change while the write still succeeds.
+  if (kind == Kind::ungate && result.pod->awaits_admission) return note_failure(false, "", now);
   const bool dropped = kind == Kind::nominate &&
                        result.pod->version == watched_in_flight_.front() &&
                        view_.nomination != wanted_nomination_;
@@ -194,7 +196,7 @@ void PodWriter::note_probe_reply(const WriteResult& result) {
 
 void PodWriter::adopt_reply(const PodSpec& pod, Time now) {
   if (std::ranges::count(watched_in_flight_, pod.version) > 0) return;
-  view_ = {pod.version, pod.nominated_node};
+  view_ = {pod.version, pod.nominated_node, pod.awaits_admission};
   ahead_until_ = now + kLongestLead;
 }
 

@@ -6,6 +6,9 @@
 // unbound at a later version. When the outcome of a Binding is unknown, the writer touches the pod
 // to force such a later version.
 //
+// weft's scheduling gate is removed once the pod shows its nominated node, so that kube-scheduler's
+// first try of the pod is on that node.
+//
 // A Binding is sent only once the pod shows its nominated node. So after a restart, only nominated
 // pods can still have a Binding from the previous process in flight.
 #pragma once
@@ -27,6 +30,8 @@ class PodWriter {
   // An empty `node` clears the nomination. Nominating a node also makes kube-scheduler retry the
   // pod.
   void nominate(const std::string& node);
+  // Makes kube-scheduler retry a pod that is nominated already.
+  void wake() { wake_ = !wanted_nomination_.empty(); }
 
   // Starts binding the pod. `binding()` is then true until the pod is bound or Progress::failure is
   // reported.
@@ -77,11 +82,12 @@ class PodWriter {
   [[nodiscard]] Progress finish(const WriteResult& result, Time now);
 
  private:
-  enum class Kind : std::uint8_t { none, nominate, touch, bind, evict, record };
+  enum class Kind : std::uint8_t { none, nominate, ungate, touch, bind, evict, record };
   enum class Probe : std::uint8_t { none, due, sent, answered, seen_in_watch };
   struct View {
     std::string version;
     std::string nomination;
+    bool awaits_admission = false;
   };
   struct Doubt {
     std::string version;

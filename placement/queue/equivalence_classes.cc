@@ -1,48 +1,105 @@
 #include "placement/queue/equivalence_classes.h"
 
+#include <algorithm>
+
 #include "placement/search/admission.h"
+#include "placement/search/shapes.h"
 
 namespace weft {
+namespace {
 
-void EquivalenceClasses::add(Gang& gang, const GangStatus& status, Duration runs_for, Time now) {
+using Member = EquivalenceClass::Member;
+
+// Returns nothing if the gang could be given capacity that is not free, or if other members than
+// those of its next ask could be placed.
+std::optional<SlotsNeeded> find_slots_needed(const GangStatus& status, const GangAsk& ask) {
+  if (!status.holders().empty() || status.has_reservation(Reservation::Kind::member)) {
+    return std::nullopt;
+  }
+  const MainMembers main = find_main_members(ask);
+  SlotsNeeded slots{without_size(main.least), {.required = ask.layout.required}, main.count};
+  const std::vector<Pod*>& members = status.available();
+  if (std::ssize(members) == status.needed()) {
+    return ask.members.size() == members.size() ? std::optional(std::move(slots)) : std::nullopt;
+  }
+  const bool are_alike = std::ranges::all_of(members, [&](const Pod* pod) {
+    return all_but_size(pod->spec.request) == all_but_size(main.least);
+  });
+  slots.count = std::max(status.needed(), 1);
+  return are_alike ? std::optional(std::move(slots)) : std::nullopt;
+}
+
+}  // namespace
+
+EquivalenceClass& EquivalenceClasses::find_or_add(const Gang& gang, const GangStatus& status) {
+  const auto [entry, is_new] = classes_.try_emplace(EquivalenceKey::of(gang, status));
+  EquivalenceClass& own = entry->second;
+  if (is_new) {
+    own.key = &entry->first;
+    maybe_empty_.push_back(&own);
+  }
+  return own;
+}
+
+void EquivalenceClasses::add(Gang& gang, const GangStatus& status, Duration stay) {
   // Capacity does not help such a gang, and whatever would help marks it as changed.
   if (status.not_ready_reason() || !gang.queue_problem.empty()) return;
-  const auto [entry, is_new] =
-      classes_.try_emplace({runs_for, EquivalenceKey::of(gang, status, now)});
-  if (is_new && !entry->first.second.is_unique()) {
-    entry->second.demand = demand_of(status.ask_for(status.available()));
+  EquivalenceClass& own = find_or_add(gang, status);
+  if (own.members.empty()) describe_needs(own, status);
+  own.members.insert(std::ranges::upper_bound(own.members, gang.sort_key, {}, &Member::sort_key),
+                     {gang.sort_key, &gang, GangSize::of(status, stay), gang.first_seen_waiting()});
+  gang.equivalents = &own;
+}
+
+void EquivalenceClasses::describe_needs(EquivalenceClass& own, const GangStatus& status) {
+  drop_slots(own);
+  own.is_preempting = status.has_reservation(Reservation::Kind::preemption);
+  own.lacks_its_minimum = status.shortfall(status.stage()) > 0;
+  const std::optional<GangAsk> ask = status.ask_for_next();
+  std::optional<SlotsNeeded> slots = ask ? find_slots_needed(status, *ask) : std::nullopt;
+  if (!slots) return;
+  own.gpu_parts = slots->count * least_gpu_parts(slots->request.resources, slots->request.isolation);
+  const auto entry = slots_.try_emplace(*std::move(slots)).first;
+  ++entry->second;
+  own.slots = &entry->first;
+}
+
+void EquivalenceClasses::drop_slots(EquivalenceClass& own) {
+  if (own.slots == nullptr) return;
+  const auto entry = slots_.find(*std::exchange(own.slots, nullptr));
+  --entry->second;
+}
+
+void EquivalenceClasses::remove(Gang& gang) {
+  EquivalenceClass* own = std::exchange(gang.equivalents, nullptr);
+  if (own == nullptr) return;
+  own->members.erase(std::ranges::lower_bound(own->members, gang.sort_key, {}, &Member::sort_key));
+  if (own->members.empty()) maybe_empty_.push_back(own);
+}
+
+void EquivalenceClasses::drop_empty() {
+  if (maybe_empty_.empty()) return;
+  std::ranges::sort(maybe_empty_);
+  maybe_empty_.erase(std::ranges::unique(maybe_empty_).begin(), maybe_empty_.end());
+  for (EquivalenceClass* own : std::exchange(maybe_empty_, {})) {
+    if (!own->members.empty()) continue;
+    drop_slots(*own);
+    classes_.erase(classes_.find(*own->key));
   }
-  entry->second.gangs[gang.sort_key] = &gang;
-  by_gang_[&gang] = entry;
+  std::erase_if(slots_, [](const auto& each) { return each.second == 0; });
 }
 
-void EquivalenceClasses::remove(const Gang& gang) {
-  const auto entry = by_gang_.extract(&gang);
-  if (!entry) return;
-  GangsInOrder& gangs = entry.mapped()->second.gangs;
-  gangs.erase(gang.sort_key);
-  if (gangs.empty()) classes_.erase(entry.mapped());
+void EquivalenceClasses::forget_failures() {
+  for (auto& [key, each] : classes_) each.failures.clear();
 }
 
-void EquivalenceClasses::add_firsts_to(GangsInOrder& round) const {
-  for (const auto& [key, each] : classes_) round.insert(*each.gangs.begin());
-}
-
-Gang* EquivalenceClasses::behind(const Gang& gang) const {
-  const Class* own = class_of(gang);
-  if (own == nullptr) return nullptr;
-  const auto next = own->gangs.upper_bound(gang.sort_key);
-  return next == own->gangs.end() ? nullptr : next->second;
-}
-
-const Amounts* EquivalenceClasses::demand_if_plain(const Gang& gang) const {
-  const Class* own = class_of(gang);
-  return own != nullptr && own->demand ? &*own->demand : nullptr;
-}
-
-const EquivalenceClasses::Class* EquivalenceClasses::class_of(const Gang& gang) const {
-  const auto entry = by_gang_.find(&gang);
-  return entry == by_gang_.end() ? nullptr : &entry->second->second;
+std::vector<Gang*> EquivalenceClasses::list_firsts() const {
+  std::vector<Gang*> firsts;
+  firsts.reserve(classes_.size());
+  for (const auto& [key, each] : classes_) {
+    if (!each.members.empty()) firsts.push_back(each.members.front().gang);
+  }
+  return firsts;
 }
 
 }  // namespace weft

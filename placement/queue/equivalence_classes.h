@@ -1,40 +1,68 @@
-// Groups the waiting gangs that are equivalent and would run equally long. Freed capacity is
-// offered only to the first gang of each class, so a round costs one attempt for each kind of work,
-// however much of it waits.
+// Groups the waiting gangs that are equivalent. A round looks at each class rather than at each
+// gang, and the gangs of a class share their failed searches.
 #pragma once
 
 #include <map>
 #include <optional>
-#include <unordered_map>
+#include <vector>
 
-#include "placement/queue/equivalence_key.h"
+#include "placement/queue/failed_search.h"
 
 namespace weft {
 
+// A gang cannot be placed unless one domain has room for `count` pods with this request.
+struct SlotsNeeded {
+  Request request;  // Without its size.
+  Layout layout;    // Only the required level.
+  int count = 0;
+
+  auto operator<=>(const SlotsNeeded&) const = default;
+};
+
+struct EquivalenceClass {
+  struct Member {
+    Gang::SortKey sort_key;
+    Gang* gang = nullptr;
+    GangSize size;
+    Time waits_since;
+  };
+
+  const EquivalenceKey* key = nullptr;
+  // Classes that need the same point to the same object. It is null if the free capacity does not
+  // show whether a gang could be placed, as when capacity is reserved for its members.
+  const SlotsNeeded* slots = nullptr;
+  std::int64_t gpu_parts = 0;  // The least that a gang is charged.
+  bool is_preempting = false;
+  bool lacks_its_minimum = false;
+  std::vector<Member> members;  // In order.
+  std::vector<FailedSearch> failures;
+
+  // Whether the gangs have grounds for evicting, as of that revision of their queue's usage.
+  std::uint64_t grounds_as_of = 0;
+  bool has_grounds = false;
+};
+
 class EquivalenceClasses {
  public:
-  // `runs_for` is how long the gang would keep its capacity, which decides whether it can backfill.
-  void add(Gang& gang, const GangStatus& status, Duration runs_for, Time now);
-  // Call this before the gang's sort key changes.
-  void remove(const Gang& gang);
+  // The class exists at least until `drop_empty`.
+  EquivalenceClass& find_or_add(const Gang& gang, const GangStatus& status);
 
-  void add_firsts_to(GangsInOrder& round) const;
-  // The next gang of the same class. It is null if the gang is the last, or is in no class.
-  Gang* behind(const Gang& gang) const;
-  // The gang's total demand. It is null if the gang is unique, or is in no class.
-  const Amounts* demand_if_plain(const Gang& gang) const;
+  // `stay` is how long the gang would keep its capacity, which decides whether it can backfill.
+  void add(Gang& gang, const GangStatus& status, Duration stay);
+  // Call this before the gang's sort key changes.
+  void remove(Gang& gang);
+  void drop_empty();
+  void forget_failures();
+
+  std::vector<Gang*> list_firsts() const;
 
  private:
-  struct Class {
-    GangsInOrder gangs;
-    std::optional<Amounts> demand;
-  };
-  using Classes = std::map<std::pair<Duration, EquivalenceKey>, Class>;
+  void describe_needs(EquivalenceClass& own, const GangStatus& status);
+  void drop_slots(EquivalenceClass& own);
 
-  const Class* class_of(const Gang& gang) const;
-
-  Classes classes_;
-  std::unordered_map<const Gang*, Classes::iterator> by_gang_;
+  std::map<EquivalenceKey, EquivalenceClass> classes_;
+  std::map<SlotsNeeded, int> slots_;  // With the number of classes that point to each.
+  std::vector<EquivalenceClass*> maybe_empty_;
 };
 
 }  // namespace weft

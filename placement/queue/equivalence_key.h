@@ -1,4 +1,5 @@
-// The one definition of equivalent gangs: if a search fails for one, it would fail for the other.
+// The one definition of equivalent gangs: if a search fails for one, it would fail for any other
+// that is at least as large and stays at least as long.
 #pragma once
 
 #include <compare>
@@ -10,11 +11,11 @@
 
 namespace weft {
 
-// Gangs are equivalent if they start whole or not at all, ask for the same in the same queue and at
-// the same priority, and have no history. Any other gang is equivalent only to itself, and only
-// until its members change.
+// Gangs are equivalent if they start whole or not at all, have no history, and ask for the same in
+// the same queue and at the same priority, apart from the CPU and memory of their main members. Any
+// other gang is equivalent only to itself, and only until its members change.
 struct EquivalenceKey {
-  static EquivalenceKey of(const Gang& gang, const GangStatus& status, Time now);
+  static EquivalenceKey of(const Gang& gang, const GangStatus& status);
 
   bool is_unique() const { return arrival != 0; }
   auto operator<=>(const EquivalenceKey&) const = default;
@@ -33,6 +34,15 @@ struct EquivalenceKey {
   std::vector<std::pair<Request, int>> members;  // Runs of equal requests, in order of rank.
   Layout layout;
   std::optional<PodProfile> profile;  // For a lone pod that affinity or spread rules apply to.
+};
+
+// What tells equivalent gangs apart.
+struct GangSize {
+  static GangSize of(const GangStatus& status, Duration stay);
+
+  Size least;  // Of any main member.
+  Size most;
+  Duration stay{};
 };
 
 }  // namespace weft

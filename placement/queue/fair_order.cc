@@ -6,38 +6,89 @@
 
 namespace weft {
 
+FairOrder::FairOrder(const Accounts& accounts, std::span<Gang* const> gangs) : accounts_(accounts) {
+  for (Gang* gang : gangs) append(gang);
+}
+
 FairOrder::FairOrder(const Accounts& accounts, const GangsInOrder& gangs) : accounts_(accounts) {
-  std::map<LaneKey, std::vector<Gang*>> by_key;
-  for (const auto& [sort_key, gang] : std::views::reverse(gangs)) {
-    by_key[sort_key.is_new ? LaneKey(gang->queue, gang->is_scavenger) : LaneKey(kNoQueue, false)]
-        .push_back(gang);
+  for (const auto& [sort_key, gang] : std::views::reverse(gangs)) append(gang);
+}
+
+FairOrder::Lane& FairOrder::lane_of(const Gang& gang, bool is_recovering) {
+  const std::size_t key = is_recovering ? 0 : 1 + 2 * gang.queue + (gang.is_scavenger ? 1 : 0);
+  by_key_.resize(std::max(by_key_.size(), key + 1));
+  if (by_key_[key] == nullptr) {
+    by_key_[key] = &lanes_.emplace_back(Lane{.queue = is_recovering ? kNoQueue : gang.queue});
   }
-  for (auto& [key, own] : by_key) lanes_.push_back({.key = key, .gangs = std::move(own)});
+  return *by_key_[key];
+}
+
+void FairOrder::append(Gang* gang) {
+  Lane& lane = lane_of(*gang, !gang->sort_key.is_new);
+  unrank(lane);
+  lane.gangs.push_back(gang);
+  lane.is_sorted = false;
+  ++size_;
 }
 
 void FairOrder::add(Gang* gang) {
-  const LaneKey key(gang->queue, gang->is_scavenger);
-  auto lane = std::ranges::find(lanes_, key, &Lane::key);
-  if (lane == lanes_.end()) lane = lanes_.insert(lane, {.key = key});
-  std::vector<Gang*>& gangs = lane->gangs;
-  gangs.insert(std::ranges::lower_bound(gangs, gang->sort_key, std::greater(), &Gang::sort_key),
-               gang);
-  is_sorted_ = false;
+  Lane& lane = lane_of(*gang, /*is_recovering=*/false);
+  unrank(lane);
+  const auto place = lane.is_sorted ? std::ranges::lower_bound(lane.gangs, gang->sort_key,
+                                                               std::greater(), &Gang::sort_key)
+                                    : lane.gangs.end();
+  lane.gangs.insert(place, gang);
+  ++size_;
 }
 
-void FairOrder::drop_if(const std::function<bool(const Gang*)>& is_idle) {
-  for (Lane& lane : lanes_) std::erase_if(lane.gangs, is_idle);
-  std::erase_if(lanes_, [](const Lane& lane) { return lane.gangs.empty(); });
-  is_sorted_ = false;
+void FairOrder::replace_each(const std::function<Gang*(Gang*)>& replacement) {
+  for (Lane& lane : lanes_) {
+    for (Gang*& gang : lane.gangs) {
+      Gang* const other = replacement(gang);
+      if (other == gang) continue;
+      unrank(lane);
+      lane.is_sorted = lane.is_sorted && other == nullptr;
+      gang = other;
+    }
+    size_ -= std::erase(lane.gangs, nullptr);
+  }
 }
 
-// Between queues with equal standing, the older gang goes first. Priority is never compared across
-// queues.
-bool FairOrder::goes_later(const Lane& a, const Lane& b) {
-  const Gang::SortKey& first = a.gangs.back()->sort_key;
-  const Gang::SortKey& second = b.gangs.back()->sort_key;
-  return std::tie(a.standing, first.created, first.arrival) >
-         std::tie(b.standing, second.created, second.arrival);
+void FairOrder::reconsider(QueueId queue) {
+  const QueueTree& tree = accounts_.tree();
+  const QueueId top = tree[queue].path.back();
+  if (top == queue) {
+    for (const std::size_t key : {1 + 2 * queue, 2 + 2 * queue}) {
+      if (key < by_key_.size() && by_key_[key] != nullptr) unrank(*by_key_[key]);
+    }
+    return;
+  }
+  for (Lane& lane : lanes_) {
+    if (lane.queue != kNoQueue && tree[lane.queue].path.back() == top) unrank(lane);
+  }
+}
+
+void FairOrder::unrank(Lane& lane) {
+  if (!std::exchange(lane.is_ranked, false)) return;
+  if (!lane.gangs.empty()) ranked_.erase(&lane);
+  unranked_.push_back(&lane);
+}
+
+void FairOrder::rank(Lane& lane) {
+  lane.is_ranked = true;
+  if (lane.gangs.empty()) return;
+  if (!std::exchange(lane.is_sorted, true)) {
+    std::ranges::sort(lane.gangs, std::greater(), &Gang::sort_key);
+  }
+  const Gang& first = *lane.gangs.back();
+  const bool has_standing = lane.queue != kNoQueue;
+  lane.rank = {has_standing ? standing_of(first, first.next_demand(), 0) : Standing(),
+               first.sort_key.created, first.sort_key.arrival};
+  ranked_.insert(&lane);
+}
+
+const Gang& FairOrder::first_of(const Lane& lane) {
+  return *(lane.is_sorted ? lane.gangs.back() : std::ranges::min(lane.gangs, {}, &Gang::sort_key));
 }
 
 Standing FairOrder::standing_of(const Gang& gang, const GpuDemand& next, std::int64_t given) const {
@@ -45,19 +96,15 @@ Standing FairOrder::standing_of(const Gang& gang, const GpuDemand& next, std::in
                            : accounts_.standing(gang.queue, next, given);
 }
 
-void FairOrder::update_standing(Lane& lane) const {
-  const Gang& first = *lane.gangs.back();
-  if (lane.key.first != kNoQueue) lane.standing = standing_of(first, first.next_demand(), 0);
-}
-
 std::size_t FairOrder::count_turn(const Gang& gang, std::span<Pod* const> members,
                                   bool ends_at_guarantee) const {
   std::optional<Standing> rival;
   for (const Lane& lane : lanes_) {
-    const Gang& first = *lane.gangs.back();
+    if (lane.gangs.empty()) continue;
+    const Gang& first = first_of(lane);
     // A recovering gang is ahead of its own queue's gangs only for the members that it lacks.
     if (!gang.sort_key.is_new && first.queue == gang.queue) return 0;
-    if (lane.key == LaneKey(gang.queue, gang.is_scavenger)) continue;
+    if (lane.queue == gang.queue && first.is_scavenger == gang.is_scavenger) continue;
     const Standing its =
         first.sort_key.is_new ? standing_of(first, first.next_demand(), 0) : Standing();
     if (!rival || its < *rival) rival = its;
@@ -80,20 +127,14 @@ std::size_t FairOrder::count_turn(const Gang& gang, std::span<Pod* const> member
 }
 
 Gang* FairOrder::next() {
-  if (lanes_.empty()) return nullptr;
-  if (!std::exchange(is_sorted_, true) && lanes_.size() > 1) {
-    for (Lane& lane : lanes_) update_standing(lane);
-    std::ranges::sort(lanes_, goes_later);
-  }
-  Gang* gang = lanes_.back().gangs.back();
-  lanes_.back().gangs.pop_back();
-  if (lanes_.back().gangs.empty()) {
-    lanes_.pop_back();
-  } else if (lanes_.size() > 1) {
-    const auto last = lanes_.end() - 1;
-    update_standing(*last);
-    std::rotate(std::upper_bound(lanes_.begin(), last, *last, goes_later), last, lanes_.end());
-  }
+  for (Lane* lane : unranked_) rank(*lane);
+  unranked_.clear();
+  if (ranked_.empty()) return nullptr;
+  Lane& lane = **ranked_.begin();
+  unrank(lane);
+  Gang* gang = lane.gangs.back();
+  lane.gangs.pop_back();
+  --size_;
   return gang;
 }
 

@@ -3,7 +3,9 @@
 // queues, and within a queue by priority and age. Scavenger work comes last.
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <set>
 
 #include "placement/state/gang.h"
 
@@ -11,10 +13,14 @@ namespace weft {
 
 class FairOrder {
  public:
+  FairOrder(const Accounts& accounts, std::span<Gang* const> gangs);
   FairOrder(const Accounts& accounts, const GangsInOrder& gangs);
+  FairOrder(const FairOrder&) = delete;
+  FairOrder& operator=(const FairOrder&) = delete;
 
   // Returns null when no gang is left.
   Gang* next();
+  std::size_t size() const { return size_; }
 
   // Adds a gang to the round. It must not sort before the gang that `next` last returned from the
   // same queue. A recovering gang is added among its queue's gangs, as it has had its first turn.
@@ -23,27 +29,40 @@ class FairOrder {
   // its own. With `ends_at_guarantee`, the turn also ends where its queue's guarantee does.
   std::size_t count_turn(const Gang& gang, std::span<Pod* const> members,
                          bool ends_at_guarantee) const;
-  void drop_if(const std::function<bool(const Gang*)>& is_idle);
+  // Replaces each gang with another of the same queue, or drops it if the replacement is null.
+  void replace_each(const std::function<Gang*(Gang*)>& replacement);
 
-  // Call this when the accounts have changed, so that the queues are sorted again.
-  void reconsider() { is_sorted_ = false; }
+  // Call this when the queue's usage has changed, so that it and its relatives are sorted again.
+  void reconsider(QueueId queue);
 
  private:
-  // A queue, or kNoQueue for the recovering gangs, and whether the lane is for scavenger work.
-  using LaneKey = std::pair<QueueId, bool>;
+  // The gangs of one queue, or its scavenger work, or the recovering gangs of all queues.
   struct Lane {
-    LaneKey key;
-    Standing standing;
-    std::vector<Gang*> gangs;  // In reverse order: the next gang is at the back.
+    QueueId queue = kNoQueue;
+    std::vector<Gang*> gangs;  // The next gang is at the back, once the lane is ranked.
+    bool is_sorted = true;
+    bool is_ranked = true;  // It is in `ranked_`, unless it is empty.
+    // Between queues with equal standing, the older gang goes first. Priority is never compared
+    // across queues.
+    std::tuple<Standing, Time, std::uint64_t> rank;
+  };
+  struct ByRank {
+    bool operator()(const Lane* a, const Lane* b) const { return a->rank < b->rank; }
   };
 
-  static bool goes_later(const Lane& a, const Lane& b);
+  Lane& lane_of(const Gang& gang, bool is_recovering);
+  void append(Gang* gang);
+  void unrank(Lane& lane);
+  void rank(Lane& lane);
+  static const Gang& first_of(const Lane& lane);
   Standing standing_of(const Gang& gang, const GpuDemand& next, std::int64_t given) const;
-  void update_standing(Lane& lane) const;
 
   const Accounts& accounts_;
-  std::vector<Lane> lanes_;  // In reverse order: the next lane is at the back.
-  bool is_sorted_ = false;
+  std::deque<Lane> lanes_;
+  std::vector<Lane*> by_key_;
+  std::set<Lane*, ByRank> ranked_;
+  std::vector<Lane*> unranked_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace weft

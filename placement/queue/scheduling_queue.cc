@@ -1,14 +1,21 @@
 #include "placement/queue/scheduling_queue.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft {
 namespace {
 
-// Working out why a gang waits takes a pass over the nodes, so the more gangs wait, the less often
-// each is reviewed.
+// The more gangs wait, the less often each is reviewed, and the more of them are reviewed together.
 constexpr Duration kReviewDelayPerGang = 20ms;
 constexpr Duration kIdleReviewDelay = 30s;
+constexpr std::int64_t kGangsPerMillisecondOfAlignment = 10;
+
+constexpr std::size_t kDeferredPerRound = 64;
+
+// A gang rests for about a hundred times as long as its attempt takes.
+constexpr std::int64_t kMembersPerMillisecondOfRest = 10;
+constexpr std::int64_t kFewestMembersToRest = 32;
 
 // Members beyond a running gang's minimum wait their turn like lone pods.
 Time seniority_of(const Gang& gang, const GangStatus& status) {
@@ -17,122 +24,91 @@ Time seniority_of(const Gang& gang, const GangStatus& status) {
 
 }  // namespace
 
-SchedulingQueue::Round::Round(SchedulingQueue& queue, Time now)
-    : queue_(queue),
-      now_(now),
-      changed_(std::exchange(queue.changed_, {})),
-      gangs_(queue.begin_round(changed_, now)),
-      order_(queue.state_.accounting().accounts(), gangs_) {}
-
-Gang* SchedulingQueue::Round::next() {
-  Gang* gang = queue_.has_gained_capacity() ? nullptr : order_.next();
-  if (gang != nullptr) {
-    before_ = {.pods = queue_.state_.accounting().count_pods(),
-               .had_changed = changed_.erase(gang->sort_key) > 0,
-               .preemption_blocker = gang->preemption_blocker};
+SchedulingQueue::Due SchedulingQueue::begin_round(Time now) {
+  while (changed_.size() < kDeferredPerRound && !deferred_.empty()) {
+    Gang* gang = deferred_.begin()->second;
+    cancel_deferral(*gang);
+    mark_changed(gang);
   }
-  return gang;
-}
-
-std::size_t SchedulingQueue::Round::count_turn(const Gang& gang, const GangStatus& status) const {
-  const std::vector<Pod*>& members = status.available();
-  // A gang that has recovered gives up its place at the front before its elastic members get a
-  // turn.
-  const bool awaits_victims =
-      status.has_reservation(Reservation::Kind::preemption) && status.holders().empty();
-  const int shortfall = status.shortfall(status.stage());
-  if (!gang.sort_key.is_new && shortfall == 0 && !awaits_victims) return 0;
-  const auto least = static_cast<std::size_t>(std::max(shortfall, 1));
-  if (members.size() <= least) return least;
-  // Only the members that are within the guarantee may pass other queues' reservations.
-  const bool has_heads = !queue_.reservations_.all(Reservation::Kind::queue_head).empty();
-  return std::max(least, order_.count_turn(gang, members, has_heads));
-}
-
-void SchedulingQueue::Round::finish_attempt(Gang& gang, bool has_used_its_turn) {
-  if (has_used_its_turn) {
-    // The gang counts as changed, so that it has its next turn even if this round ends early.
-    changed_[gang.sort_key] = &gang;
-    order_.add(&gang);
-    queue_.note_cluster_change(now_);
-    return;
-  }
-  // The gang has seen the changes that its own attempt made.
-  const bool is_changed = queue_.changed_.erase(gang.sort_key) > 0 || before_.had_changed;
-  const bool is_preempting =
-      queue_.reservations_.find(gang, Reservation::Kind::preemption) != nullptr;
-  if (is_changed || is_preempting || gang.preemption_blocker != before_.preemption_blocker ||
-      gang.awaits_verdict || !gang.has_waiting_members()) {
-    to_refile_.push_back(&gang);
-  } else if (gang.retry_at < gang.timer_at) {
-    gang.stands_until = gang.retry_at;
-    queue_.schedule_review(gang, gang.retry_at, now_);
-  }
-
-  const bool has_progressed =
-      queue_.state_.accounting().count_pods() != before_.pods || is_preempting;
-  if (has_progressed) {
-    order_.reconsider();
-    queue_.note_cluster_change(now_);
-  }
-  // Equivalent gangs are skipped only if this one failed and is unchanged since it was classified.
-  const bool has_failed = !has_progressed && !queue_.reservations_.is_queue_head(gang);
-  Gang* equivalent = has_failed && !is_changed ? nullptr : queue_.classes_.behind(gang);
-  if (equivalent != nullptr && gangs_.emplace(equivalent->sort_key, equivalent).second) {
-    order_.add(equivalent);
-  }
-}
-
-void SchedulingQueue::Round::skip_if(const std::function<bool(const Gang&)>& is_futile) {
-  if (queue_.has_gained_capacity()) return;
-  order_.drop_if(
-      [&](const Gang* each) { return !changed_.contains(each->sort_key) && is_futile(*each); });
-}
-
-std::vector<Gang*> SchedulingQueue::Round::end() {
-  queue_.changed_.merge(changed_);
-  return std::move(to_refile_);
-}
-
-GangsInOrder SchedulingQueue::begin_round(GangsInOrder changed, Time now) {
-  GangsInOrder gangs = std::move(changed);
+  Due due{std::exchange(changed_, {})};
   if (has_gained_capacity()) {
-    classes_.add_firsts_to(gangs);
+    due.others = classes_.list_firsts();
     note_cluster_change(now);
   }
-  // The queue heads are in every round, so that each other gang is ahead of each or behind it.
-  for (const Reservation& head : reservations_.all(Reservation::Kind::queue_head)) {
-    gangs.emplace(head.owner->sort_key, head.owner);
+  // The queue heads take part if any gang may be placed, so that it is ahead of each or behind it.
+  const auto heads = reservations_.all(Reservation::Kind::queue_head);
+  if (!due.others.empty() || std::ranges::any_of(heads, &Reservation::is_stale) ||
+      std::ranges::any_of(due.changed | std::views::values, &Gang::has_unbound_members)) {
+    for (const Reservation& head : heads) due.others.push_back(head.owner);
   }
   planned_at_ = state_.cluster().stamp();
   ++rounds_;
-  failed_searches_.expire(now);
-  return gangs;
+  return due;
 }
 
-std::map<Gang::SortKey, const Gang*> SchedulingQueue::distinct_waiting() const {
-  GangsInOrder firsts;
-  classes_.add_firsts_to(firsts);
-  std::map<Gang::SortKey, const Gang*> gangs(firsts.begin(), firsts.end());
-  for (const auto& [key, gang] : state_.gangs()) {
-    if (gang.has_waiting_members() && !waiting_.contains(gang.sort_key)) {
-      gangs[gang.sort_key] = &gang;
-    }
+bool SchedulingQueue::begin_attempt(Gang& gang, Time now) {
+  const std::int64_t members = std::ssize(gang.members);
+  if (members >= kFewestMembersToRest) {
+    gang.rests_until = now + Duration(members / kMembersPerMillisecondOfRest);
   }
+  const bool was_resting = resting_.erase(gang.sort_key) > 0;
+  return cancel_deferral(gang) || was_resting;
+}
+
+void SchedulingQueue::defer(Gang& gang) {
+  if (gang.deferral == 0) deferred_[gang.deferral = ++deferrals_] = &gang;
+}
+
+bool SchedulingQueue::cancel_deferral(Gang& gang) {
+  return deferred_.erase(std::exchange(gang.deferral, 0)) > 0;
+}
+
+std::vector<Gang*> SchedulingQueue::list_distinct_waiting() const {
+  std::vector<Gang*> gangs = classes_.list_firsts();
+  for (const auto& [sort_key, gang] : unclassified_) {
+    if (gang->has_waiting_members()) gangs.push_back(gang);
+  }
+  std::ranges::sort(gangs, {}, &Gang::sort_key);
   return gangs;
 }
 
 void SchedulingQueue::mark_changed(Gang* gang) {
-  if (gang != nullptr) changed_[gang->sort_key] = gang;
+  if (gang == nullptr) return;
+  changed_[gang->sort_key] = gang;
+  if (gang->equivalents == nullptr) unclassified_[gang->sort_key] = gang;
 }
 
-void SchedulingQueue::retry_blocked_by_pdbs() {
-  for (const auto& [sort_key, gang] : waiting_) {
-    if (gang->is_blocked_by_pdb()) mark_changed(gang);
+void SchedulingQueue::mark_changed_soon(Gang* gang, Time now) {
+  if (gang == nullptr || gang->members.empty() || !is_resting(*gang, now)) {
+    mark_changed(gang);
+  } else if (resting_.emplace(gang->sort_key, gang).second) {
+    timers_.set_no_later_than(gang, gang->rests_until);
   }
 }
 
+void SchedulingQueue::end_rests() {
+  for (const auto& [sort_key, gang] : std::exchange(resting_, {})) mark_changed(gang);
+}
+
+void SchedulingQueue::retry_blocked_by_pdbs() {
+  for (const auto& [sort_key, gang] : blocked_by_pdbs_) defer(*gang);
+  ++changes_;
+}
+
+void SchedulingQueue::retry(Gang& gang, Time at, Time now) {
+  if (at >= gang.stands_until && gang.timer_at != kNever) return;
+  gang.retry_at = std::min(gang.retry_at, at);
+  gang.stands_until = std::min(gang.stands_until, at);
+  timers_.set_no_later_than(&gang, std::max(align(at), now + 1ms));
+}
+
+void SchedulingQueue::note_cluster_change(Time now) {
+  cluster_changed_at_ = now;
+  ++changes_;
+}
+
 void SchedulingQueue::sort_initial_gangs() {
+  unclassified_.clear();
   for (const auto& [sort_key, gang] : std::exchange(changed_, {})) {
     const GangStatus status(*gang, reservations_);
     gang->sort_key.is_new = !is_recovering(*gang, status);
@@ -141,21 +117,25 @@ void SchedulingQueue::sort_initial_gangs() {
   }
 }
 
-void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Duration runs_for,
-                             Time review_at, Time now) {
+void SchedulingQueue::file(Gang& gang, const GangStatus& status) {
   const bool has_recovered = !gang.sort_key.is_new && !is_recovering(gang, status);
   const bool is_changed = changed_.contains(gang.sort_key) || has_recovered;
-  remove(gang);
+  const bool was_resting = resting_.contains(gang.sort_key);
+  unfile(gang);
   gang.sort_key.is_new = !is_recovering(gang, status);
   if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
       member != gang.members.end()) {
     gang.sort_key.minus_priority = -std::int64_t{(*member)->spec.priority};
     if (gang.sort_key.is_new) gang.sort_key.created = seniority_of(gang, status);
     waiting_[gang.sort_key] = &gang;
-    classes_.add(gang, status, runs_for, now);
+    if (gang.is_blocked_by_pdb()) blocked_by_pdbs_[gang.sort_key] = &gang;
+    classes_.add(gang, status, status.longest_stay(state_));
   }
-  if (is_changed) mark_changed(&gang);
+  if (is_changed || was_resting) mark_changed(&gang);
+}
 
+void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Time review_at, Time now) {
+  file(gang, status);
   Time& due = gang.stands_until;
   for (const Reservation& member : reservations_.of(gang, Reservation::Kind::member)) {
     due = std::min(due, member.until);
@@ -165,11 +145,17 @@ void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Duration runs
   schedule_review(gang, review_at, now);
 }
 
+void SchedulingQueue::unfile(Gang& gang) {
+  for (GangsInOrder* each : {&waiting_, &changed_, &unclassified_, &resting_, &blocked_by_pdbs_}) {
+    each->erase(gang.sort_key);
+  }
+  classes_.remove(gang);
+}
+
 void SchedulingQueue::remove(Gang& gang) {
   timers_.cancel(&gang);
-  waiting_.erase(gang.sort_key);
-  changed_.erase(gang.sort_key);
-  classes_.remove(gang);
+  cancel_deferral(gang);
+  unfile(gang);
 }
 
 // Whether the gang lacks members after it has started, or has evicted pods. It then goes first.
@@ -183,9 +169,11 @@ bool SchedulingQueue::is_recovering(const Gang& gang, const GangStatus& status) 
 // The gang is skipped if the cluster has not changed since its last attempt, and no cached failure
 // hid a change from that attempt.
 void SchedulingQueue::review(Gang& gang, Time now) {
-  const bool depends_on_time = reservations_.is_queue_head(gang) || gang.is_blocked_by_pdb();
+  const bool depends_on_time =
+      reservations_.is_queue_head(gang) ||
+      (gang.is_blocked_by_pdb() && state_.pdbs().counts_unseen_evictions(gang.reported_at));
   const Duration cache_time = cache_time_for(state_.accounting().count_pods());
-  if (depends_on_time || now >= gang.stands_until ||
+  if (depends_on_time || now >= gang.stands_until || resting_.contains(gang.sort_key) ||
       gang.reported_at <= cluster_changed_at() + cache_time) {
     mark_changed(&gang);
   } else {
@@ -195,16 +183,88 @@ void SchedulingQueue::review(Gang& gang, Time now) {
 
 void SchedulingQueue::schedule_review(Gang& gang, Time at, Time now) {
   at = std::max(at, now + kReviewDelayPerGang * std::ssize(waiting_));
-  timers_.set(&gang, std::max(std::min(at, gang.stands_until), now + 1ms));
+  timers_.set(&gang, std::max(align(std::min(at, gang.stands_until)), now + 1ms));
 }
 
-const FailedSearchCache::Failure* SchedulingQueue::find_failure(const FailedSearchCache::Key& key,
-                                                                Gang& gang, Time now) {
-  const FailedSearchCache::Failure* failure = failed_searches_.find(key, now);
-  if (failure != nullptr && failure->at < cluster_changed_at()) {
-    gang.retry_at = std::min(gang.retry_at, failure->stands_until() + 1ms);
+// Rounds up, so that the timers of a long backlog share rounds.
+Time SchedulingQueue::align(Time at) const {
+  const auto backlog = waiting_.size() / kGangsPerMillisecondOfAlignment;
+  const Duration unit(backlog < 16 ? 1 : std::bit_floor(backlog));
+  return at == kNever ? at : at + (unit - at.time_since_epoch() % unit) % unit;
+}
+
+const FailedSearch* SchedulingQueue::find_failure(Search search, Gang& gang,
+                                                  const GangStatus& status, Time now) {
+  std::vector<FailedSearch>& failures = classes_.find_or_add(gang, status).failures;
+  if (failures.empty()) return nullptr;
+  const GangSize size = GangSize::of(status, status.longest_stay(state_));
+  const auto answers = [&](const FailedSearch& failure) {
+    return failure.search == search && failure.answers_for(gang.sort_key.arrival, size) &&
+           (!failure.preemption_blocker || failure.ns == gang.members.front()->spec.ref.ns);
+  };
+  for (auto each = failures.begin(); each != failures.end();) {
+    if (!answers(*each)) {
+      ++each;
+    } else if (!pacer_.stands(*each, now, rounds_)) {
+      each = failures.erase(each);
+    } else {
+      gang.retry_at = std::min(gang.retry_at, repeat_time_of(*each));
+      return &*each;
+    }
+  }
+  return nullptr;
+}
+
+Time SchedulingQueue::repeat_time_of(const FailedSearch& failure) const {
+  const bool may_differ_now = failure.cache_time > 0s && failure.as_of != count_changes();
+  const Time at = may_differ_now ? failure.at : failure.retry_at;
+  return at == kNever ? kNever : std::max(at, failure.stands_until() + 1ms);
+}
+
+FailedSearch SchedulingQueue::describe_failure(Search search, const Gang& gang,
+                                               const GangSize& size, Time now) const {
+  FailedSearch failure{.search = search,
+                       .arrival = gang.sort_key.arrival,
+                       .size = size.most,
+                       .at = now,
+                       .as_of = count_changes(),
+                       .round = rounds_};
+  // A gang that would end before some of these heads start has more capacity to choose from.
+  for (const Reservation* head : reservations_.list_heads(gang.respected)) {
+    const bool is_far_off = head->status == Reservation::Status::far_off;
+    const Time due = head->due_at();
+    if (due != kNever) failure.longer_than = std::max(failure.longer_than, due - now);
+    failure.only_for_stated_stays = failure.only_for_stated_stays || is_far_off;
   }
   return failure;
+}
+
+void SchedulingQueue::add_failure(const Gang& gang, const GangStatus& status,
+                                  FailedSearch failure) {
+  constexpr std::size_t kMaxFailuresOfAClass = 32;
+  std::vector<FailedSearch>& failures = classes_.find_or_add(gang, status).failures;
+  std::erase_if(failures, [&](const FailedSearch& old) {
+    const bool is_implied = old.search == failure.search && old.ns == failure.ns &&
+                            !failure.only_for_equal_size && failure.size.fits_in(old.size) &&
+                            failure.longer_than <= old.longer_than &&
+                            !failure.only_for_stated_stays;
+    return is_implied || (old.cache_time == 0s && old.round != rounds_);
+  });
+  if (failures.size() == kMaxFailuresOfAClass) failures.erase(failures.begin());
+  failures.push_back(std::move(failure));
+}
+
+bool SchedulingQueue::has_failure(Search search, const Gang& gang, const GangStatus& status) {
+  return std::ranges::count(classes_.find_or_add(gang, status).failures, search,
+                            &FailedSearch::search) > 0;
+}
+
+void SchedulingQueue::expire_failures(EquivalenceClass& equivalents, Search search, Time now) {
+  std::erase_if(equivalents.failures, [&](FailedSearch& failure) {
+    const bool is_current =
+        failure.cache_time > 0s && failure.as_of == count_changes() && now < failure.retry_at;
+    return failure.search == search && !is_current && !pacer_.stands(failure, now, rounds_);
+  });
 }
 
 }  // namespace weft

@@ -1,54 +1,23 @@
-// Decides which gangs get a scheduling attempt, and in which order.
+// Decides which gangs get a scheduling attempt, and remembers the searches that failed.
 //
-// A gang gets an attempt when it has changed, when capacity is freed and it is the first of its
-// equivalence class, or when its review timer fires and the cluster may have changed since.
+// A gang is due an attempt when it has changed, or when its review timer fires and the cluster may
+// have changed since. When capacity is freed, every equivalence class is due a look: see round.h.
 #pragma once
 
-#include <functional>
+#include <map>
 #include <vector>
 
 #include "placement/queue/equivalence_classes.h"
-#include "placement/queue/failed_search_cache.h"
-#include "placement/queue/fair_order.h"
 #include "placement/state/timer_queue.h"
 
 namespace weft {
 
 class SchedulingQueue {
  public:
-  // One pass over the gangs that are due an attempt.
-  class Round {
-   public:
-    Round(SchedulingQueue& queue, Time now);
-
-    // Returns null at the end. A round ends early when an attempt frees capacity, so that the next
-    // round offers that capacity to the front of the queue.
-    Gang* next();
-    // How many members the gang that `next` returned may place in this attempt: those that its
-    // minimum needs, and others for as long as it is its queue's turn.
-    std::size_t count_turn(const Gang& gang, const GangStatus& status) const;
-    // Call this after that attempt. A gang that has used up its turn gets another in this round.
-    void finish_attempt(Gang& gang, bool has_used_its_turn);
-    // Skips the remaining gangs that have not changed and for which `is_futile` holds.
-    void skip_if(const std::function<bool(const Gang&)>& is_futile);
-    // Returns the gangs that must be passed to `refile` or `remove`.
-    [[nodiscard]] std::vector<Gang*> end();
-
-   private:
-    // The state of things before the current attempt.
-    struct Before {
-      std::int64_t pods = 0;
-      bool had_changed = false;
-      std::optional<Refusal> preemption_blocker;
-    };
-
-    SchedulingQueue& queue_;
-    const Time now_;
-    GangsInOrder changed_;  // The changed gangs that have not had their attempt yet.
-    GangsInOrder gangs_;
-    FairOrder order_;
-    Before before_;
-    std::vector<Gang*> to_refile_;
+  // What a round begins with.
+  struct Due {
+    GangsInOrder changed;
+    std::vector<Gang*> others;  // The queue heads, and the first gangs of classes.
   };
 
   SchedulingQueue(const State& state, const Reservations& reservations, TimerQueue& timers)
@@ -56,44 +25,73 @@ class SchedulingQueue {
 
   // The gangs that had waiting members at the end of their last attempt.
   const GangsInOrder& waiting() const { return waiting_; }
-  // One of each class of equivalent gangs that wait, and those that have yet to be classified.
-  std::map<Gang::SortKey, const Gang*> distinct_waiting() const;
+  // The first gang of each class, and the waiting gangs that have yet to be classified.
+  std::vector<Gang*> list_distinct_waiting() const;
   const GangsInOrder& changed() const { return changed_; }
-  bool has_work() const { return !changed_.empty() || has_gained_capacity(); }
+  bool is_changed(const Gang& gang) const {
+    return changed_.contains(gang.sort_key) || resting_.contains(gang.sort_key);
+  }
+  bool has_work() const { return !changed_.empty() || !deferred_.empty() || has_gained_capacity(); }
+  bool has_gained_capacity() const { return state_.cluster().last_gain() > planned_at_; }
   std::uint64_t rounds() const { return rounds_; }
 
   // Gives the gang an attempt in the next round. It may be null.
   void mark_changed(Gang* gang);
+  // The same for news that can wait a moment, such as one more member that has been created or
+  // bound. An attempt looks at every member, so a large gang rests between two such attempts.
+  void mark_changed_soon(Gang* gang, Time now);
+  static bool is_resting(const Gang& gang, Time now) { return now < gang.rests_until; }
+  void end_rests();
   void retry_blocked_by_pdbs();
+  // Gives the gang an attempt at that time, unless it gets one before.
+  void retry(Gang& gang, Time at, Time now);
   // Capacity was taken, freed or reserved, so cached failures and reported reasons may be wrong.
-  void note_cluster_change(Time now) { cluster_changed_at_ = now; }
+  void note_cluster_change(Time now);
   // Works out the sort keys of the gangs that exist when the scheduler starts.
   void sort_initial_gangs();
 
-  // Files the gang where it now belongs, and schedules its next review for `review_at` or later.
-  // `runs_for` is how long its waiting members would run.
-  void refile(Gang& gang, const GangStatus& status, Duration runs_for, Time review_at, Time now);
+  Due begin_round(Time now);
+  void end_round() { classes_.drop_empty(); }
+  // Call this before the gang's attempt. Returns whether that attempt had been deferred.
+  bool begin_attempt(Gang& gang, Time now);
+  // Call this after it. Returns whether the attempt has marked the gang as changed.
+  bool end_attempt(Gang& gang) { return changed_.erase(gang.sort_key) > 0; }
+  // The gang gets its attempt in a later round, after those that were deferred before it.
+  void defer(Gang& gang);
+
+  // Files the gang where it now belongs.
+  void file(Gang& gang, const GangStatus& status);
+  // The same, and schedules its next review for `review_at` or later.
+  void refile(Gang& gang, const GangStatus& status, Time review_at, Time now);
   void remove(Gang& gang);
   // Call this when the gang's timer fires.
   void review(Gang& gang, Time now);
 
-  // The gang's total demand, if nothing else bears on whether it starts. Otherwise it is null.
-  const Amounts* demand_if_plain(const Gang& gang) const { return classes_.demand_if_plain(gang); }
-
-  FailedSearchCache& failed_searches() { return failed_searches_; }
-  // Looks in that cache. If the cluster has changed since the failure, this also schedules the gang
-  // for when it may search again.
-  const FailedSearchCache::Failure* find_failure(const FailedSearchCache::Key& key, Gang& gang,
-                                                 Time now);
+  // Returns a failure that stands and that answers for the gang. If the result may differ once that
+  // failure has expired, this also sets the gang's `retry_at`.
+  const FailedSearch* find_failure(Search search, Gang& gang, const GangStatus& status, Time now);
+  // Describes a failure of the gang's search, which the caller completes and passes to `add_failure`.
+  FailedSearch describe_failure(Search search, const Gang& gang, const GangSize& size,
+                                Time now) const;
+  void add_failure(const Gang& gang, const GangStatus& status, FailedSearch failure);
+  // Whether the class of the gang has failed in such a search for another gang.
+  bool has_failure(Search search, const Gang& gang, const GangStatus& status);
+  // Drops the failures of the class that no longer stand, unless nothing has changed since.
+  void expire_failures(EquivalenceClass& equivalents, Search search, Time now);
+  // When the result of the search may differ.
+  Time repeat_time_of(const FailedSearch& failure) const;
+  void forget_failures() { classes_.forget_failures(); }
 
  private:
-  bool has_gained_capacity() const { return state_.cluster().last_gain() > planned_at_; }
   Time cluster_changed_at() const {
     return std::max(cluster_changed_at_, reservations_.head_changed_at());
   }
-  GangsInOrder begin_round(GangsInOrder changed, Time now);
+  std::uint64_t count_changes() const { return changes_ + reservations_.count_head_changes(); }
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
+  void unfile(Gang& gang);
+  bool cancel_deferral(Gang& gang);
   void schedule_review(Gang& gang, Time at, Time now);
+  Time align(Time at) const;
 
   const State& state_;
   const Reservations& reservations_;
@@ -101,10 +99,16 @@ class SchedulingQueue {
 
   GangsInOrder waiting_;
   GangsInOrder changed_;
+  GangsInOrder unclassified_;  // The changed gangs that are in no class, also during a round.
+  GangsInOrder resting_;  // These have changed too.
+  GangsInOrder blocked_by_pdbs_;
+  std::map<std::uint64_t, Gang*> deferred_;  // By Gang::deferral.
+  std::uint64_t deferrals_ = 0;
   EquivalenceClasses classes_;
-  FailedSearchCache failed_searches_;
+  RepeatPacer pacer_;
   Stamp planned_at_ = 0;
   Time cluster_changed_at_;
+  std::uint64_t changes_ = 0;
   std::uint64_t rounds_ = 0;
 };
 

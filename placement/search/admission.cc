@@ -142,7 +142,7 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
                                        const QuotaScope& scope) {
   std::vector<NodeId> order;
   for (const Allocation& allocation : favoured) order.push_back(allocation.node);
-  const Network& network = planner_.networks().for_layout(gang.layout);
+  const Network& network = planner_.network_for(gang);
   for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
     order.push_back(static_cast<NodeId>(network[leaf].host));
   }
@@ -200,11 +200,13 @@ std::optional<Refusal> Admission::explain_models(const GangAsk& gang, const Quot
 }
 
 std::optional<Refusal> Admission::explain(const GangAsk& gang, const QuotaScope& scope) {
-  const Trial trial(cluster_);
-  if (const auto placement = planner_.place(gang)) return find_breach(*placement, scope);
   const Amounts demand = demand_of(gang);
-  const auto bound = accounts_.headroom(scope).find_excess(demand);
-  return bound ? std::optional(describe_excess(demand, *bound)) : std::nullopt;
+  if (const auto bound = accounts_.headroom(scope).find_excess(demand)) {
+    return describe_excess(demand, *bound);
+  }
+  const Trial trial(cluster_);
+  const auto placement = planner_.place(gang);
+  return placement ? find_breach(*placement, scope) : std::nullopt;
 }
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 // The planner's input. These structs do not own what they point to.
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +11,7 @@
 #include "placement/cluster/node.h"
 #include "placement/model/membership.h"
 #include "placement/model/request.h"
+#include "topology/network.h"
 
 namespace weft {
 
@@ -33,12 +36,20 @@ struct Peer {
 // Indexed by node: the most GPU parts that the gang may take there.
 using Allowance = std::vector<std::int64_t>;
 
+// Where the replicas of one service are, apart from those that are terminating.
+struct Replicas {
+  std::string service;
+  std::map<NodeId, int> by_node;
+};
+
 struct GangAsk {
   std::vector<Ask> members;  // In order of rank.
   std::vector<Peer> peers;
   Layout layout;
-  // The nodes of the same service's other replicas, which the gang avoids.
-  std::vector<NodeId> other_replicas;
+  const Replicas* replicas = nullptr;  // The gang avoids those that are not its own peers.
+  // If this is set, the gang may use only its nodes, and searches look at no others. It has the
+  // levels that `layout` needs.
+  std::shared_ptr<const Network> confined_to;
   std::string name;     // Used in explanations. Empty for a pod that is in no gang.
   Allowance allowance;  // Empty for no limit.
 

@@ -182,6 +182,7 @@ bool can_allocate(const Node& node, const Request& request, const Allocation& al
 }
 
 std::optional<Fit> NodeScorer::score(NodeId id) const {
+  cluster_.count_steps(1);
   const Node& node = cluster_[id];
   const FreeResources before = node.free_resources();
   // Resources are checked first, because that test is cheaper and fails more often.

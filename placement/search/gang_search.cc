@@ -44,9 +44,7 @@ class GangSearch {
       progress_.rails.add(peer.gpus);
       up_from(peer.node, [&](DomainId id) { progress_.occupied[id] = true; });
     }
-    for (const NodeId rival : gang.other_replicas) {
-      up_from(rival, [&](DomainId id) { ++replicas_in_[id]; });
-    }
+    if (gang.replicas != nullptr) count_other_replicas();
   }
 
   std::optional<std::vector<Allocation>> run() {
@@ -72,6 +70,13 @@ class GangSearch {
     for (DomainId id = *leaf; id != Network::kRoot; id = network_[id].parent) visit(id);
     visit(Network::kRoot);
   }
+  void count_other_replicas() {
+    std::map<NodeId, int> others = gang_.replicas->by_node;
+    for (const Peer& peer : gang_.peers) others[peer.node] -= peer.pins ? 1 : 0;
+    for (const auto& each : others) {
+      up_from(each.first, [&](DomainId id) { replicas_in_[id] += std::max(each.second, 0); });
+    }
+  }
   NodeId node_of(DomainId leaf) const { return static_cast<NodeId>(network_[leaf].host); }
   bool is_helper(const Request& request) const {
     return request.resources.gpus == 0 && workers_[0].gpus() > 0;
@@ -84,7 +89,7 @@ class GangSearch {
         preferred > required_depth_) {
       depths.insert(depths.begin(), *preferred);
     }
-    const std::vector<Tier> tiers = list_tiers(cluster_, workers_[0]);
+    const std::vector<Tier> tiers = list_tiers(cluster_, network_, workers_[0]);
     for (const std::size_t depth : depths) {
       for (const Tier& tier : tiers) {
         tier_ = tier;
@@ -229,7 +234,7 @@ class GangSearch {
     std::vector<std::tuple<std::vector<int>, double, Cost, int, int, DomainId>> ranks;
     for (const DomainId id : domains) {
       std::vector<int> replicas;
-      for (std::size_t depth = 1; !gang_.other_replicas.empty() && depth <= network_[id].depth;
+      for (std::size_t depth = 1; replicas_in_[Network::kRoot] > 0 && depth <= network_[id].depth;
            ++depth) {
         replicas.push_back(replicas_in_[network_.ancestor(id, depth)]);
       }

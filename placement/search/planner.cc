@@ -4,25 +4,40 @@
 
 #include "placement/cluster/pod_filter.h"
 #include "placement/search/gang_search.h"
+#include "placement/search/shapes.h"
 
 namespace weft {
 namespace {
 
-// A memo takes about 2.3 bytes for each node in the cluster.
-constexpr std::size_t kMaxMemos = 16'384;
+// A memo takes about 2.3 bytes for each node in the cluster, and a ReplicaRanking about 24.
+constexpr std::size_t kMaxMemos = 1024;
+constexpr std::size_t kMaxReplicaRankings = 64;
+// So few nodes are scored sooner than a Ranking is made.
+constexpr std::size_t kNodesScoredDirectly = 16;
+
+// Whether only the request and the other replicas bear on the place of the gang's one member.
+bool is_plain_replica(const GangAsk& gang, const Cluster& cluster) {
+  const Ask& ask = gang.members.front();
+  if (ask.only || !ask.rejected.empty() || !gang.allowance.empty() || gang.confined_to ||
+      gang.layout != Layout()) {
+    return false;
+  }
+  return PodFilter(cluster, ask.profile).list_inputs().empty();
+}
 
 }  // namespace
 
 std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
-  // The cached ranking shows cheaply whether even one member fits. For a single pod it also gives
-  // the placement.
+  if (!gang.confined_to && !has_slots_for_main_members(gang)) return std::nullopt;
   const Ask& first = gang.members.front();
-  const auto fit = best_fit(first, gang);
-  if (!fit) return std::nullopt;
-  if (gang.members.size() > 1 || !gang.peers.empty() || !gang.other_replicas.empty()) {
-    if (!has_slots_for_the_first(gang)) return std::nullopt;
-    return place_gang(cluster_, fragmentation(), networks_.for_layout(gang.layout), gang);
+  const bool has_replicas = gang.replicas != nullptr && !gang.replicas->by_node.empty();
+  if (gang.members.size() > 1 || !gang.peers.empty() ||
+      (has_replicas && !is_plain_replica(gang, cluster_))) {
+    return place_gang(cluster_, fragmentation(), network_for(gang), gang);
   }
+  const auto fit =
+      has_replicas ? best_fit_for_replica(first, *gang.replicas) : best_fit(first, gang);
+  if (!fit) return std::nullopt;
   std::vector<Allocation> allocations = {fit->allocation_for(*first.request, first.profile)};
   Trial trial(cluster_);
   trial.allocate(allocations.front());
@@ -30,15 +45,27 @@ std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
   return allocations;
 }
 
-// Whether there is capacity for the first member and all members with the same request. In a busy
-// cluster this rejects most gangs without scanning every node.
-bool Planner::has_slots_for_the_first(const GangAsk& gang) {
-  const Request& request = *gang.members.front().request;
-  const auto alike = std::ranges::count_if(
-      gang.members, [&](const Ask& member) { return *member.request == request; });
-  const NodeScorer scorer(cluster_, fragmentation(), request);
-  Ranking& ranking = memo(request).ranking;
-  return ranking.best(scorer) && ranking.has_slots(scorer, static_cast<int>(alike));
+// In a busy cluster this rejects most gangs, and looks only at the few nodes that have room.
+bool Planner::has_slots_for_main_members(const GangAsk& gang) {
+  if (gang.members.size() == 1) {
+    const Request& request = *gang.members.front().request;
+    const NodeIndex::Entry& nodes = nodes_.of(request);
+    return nodes.open.any([&](NodeId id) { return nodes_.bound_slots(nodes, id, request) > 0; });
+  }
+  const auto [least, count] = find_main_members(gang);
+  return nodes_.count_slots_in_a_domain(nodes_.of(least), least, network_for(gang), gang.layout,
+                                        count) >= count;
+}
+
+bool Planner::fits_somewhere(const Request& request) {
+  return nodes_.of(request).open.any(
+      [&](NodeId id) { return find_obstacle(cluster_[id], request) == Obstacle::none; });
+}
+
+std::optional<Fit> Planner::best_fit_for_replica(const Ask& ask, const Replicas& replicas) {
+  if (by_service_.size() >= kMaxReplicaRankings) by_service_.clear();
+  return by_service_[{replicas.service, *ask.request}].best(
+      NodeScorer(cluster_, fragmentation(), *ask.request), networks_.for_layout({}), replicas);
 }
 
 const FragmentationCost& Planner::fragmentation() const {
@@ -48,27 +75,37 @@ const FragmentationCost& Planner::fragmentation() const {
 
 std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
-  // In a gang, the other members may be what meets the first one's rules.
-  const PodFilter filter =
-      gang.members.size() == 1 ? PodFilter(cluster_, ask.profile) : PodFilter();
-  const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
+    const PodFilter filter(cluster_, ask.profile);
+const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
     const bool is_allowed = filter.admits(id) && std::ranges::count(ask.rejected, id) == 0 &&
                             (gang.allowance.empty() ||
                              cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id));
     return is_allowed ? std::optional(filter.penalty(id)) : std::nullopt;
   };
-  if (ask.only) {
     std::optional<Fit> best;
-    for (const NodeId id : *ask.only) {
-      const std::optional<std::int64_t> penalty = penalty_of(id);
-      if (!penalty) continue;
-      std::optional<Fit> fit = scorer.score(id);
-      if (fit) fit->cost.wishes.pod_penalty = *penalty;
-      scorer.keep_better(best, std::move(fit));
+  const auto consider = [&](NodeId id) {
+    const std::optional<std::int64_t> penalty = penalty_of(id);
+    std::optional<Fit> fit = penalty ? scorer.score(id) : std::nullopt;
+    if (fit) fit->cost.wishes.pod_penalty = *penalty;
+    scorer.keep_better(best, std::move(fit));
+  };
+  if (const Network* network = gang.confined_to.get()) {
+    for (auto [leaf, end] = network->under(Network::kRoot, network->node_depth()); leaf < end;
+         ++leaf) {
+      const auto id = static_cast<NodeId>((*network)[leaf].host);
+      if (!ask.only || std::ranges::count(*ask.only, id) > 0) consider(id);
     }
     return best;
   }
-  Ranking& ranking = memo(*ask.request).ranking;
+  if (ask.only) {
+    std::ranges::for_each(*ask.only, consider);
+    return best;
+  }
+  if (const NodeBits& open = nodes_.of(*ask.request).open; open.size() <= kNodesScoredDirectly) {
+    open.for_each(consider);
+    return best;
+  }
+Ranking& ranking = memo(*ask.request).ranking;
   const auto& ranked = ranking.best(scorer);
   if (!ranked || (!filter.has_preferences() && penalty_of(ranked->node))) return ranked;
   return ranking.best_by(scorer, penalty_of);

@@ -11,7 +11,9 @@
 #include "placement/model/reason.h"
 #include "placement/search/ask.h"
 #include "placement/search/fit.h"
+#include "placement/search/node_index.h"
 #include "placement/search/ranking.h"
+#include "placement/search/replica_ranking.h"
 
 namespace weft {
 
@@ -28,7 +30,7 @@ class Planner {
   // changes nothing. A single pod is a gang of one.
   [[nodiscard]] std::optional<std::vector<Allocation>> place(const GangAsk& gang);
 
-  bool fits_somewhere(const Request& request) { return best_fit({&request}, {}).has_value(); }
+  bool fits_somewhere(const Request& request);
 
   // Returns an error message if `layout` names a level that does not exist.
   std::optional<std::string> check(const Layout& layout) { return networks_.check(layout); }
@@ -39,6 +41,10 @@ class Planner {
                          std::span<const std::optional<NodeId>> nodes) const;
 
   Networks& networks() const { return networks_; }
+  const Network& network_for(const GangAsk& gang) const {
+    return gang.confined_to ? *gang.confined_to : networks_.for_layout(gang.layout);
+  }
+  NodeIndex& nodes() const { return nodes_; }
 
  private:
   struct Memo {
@@ -47,14 +53,17 @@ class Planner {
   };
 
   std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);
-  bool has_slots_for_the_first(const GangAsk& gang);
+  std::optional<Fit> best_fit_for_replica(const Ask& ask, const Replicas& replicas);
+  bool has_slots_for_main_members(const GangAsk& gang);
   Memo& memo(const Request& request);
 
   Cluster& cluster_;
   RequestMix mix_;
-  mutable FragmentationCost fragmentation_;  // A cache, as is `networks_`.
+  mutable FragmentationCost fragmentation_;  // A cache, as are the next four.
   mutable Networks networks_{cluster_};
+  mutable NodeIndex nodes_{cluster_};
   std::map<Request, Memo> memos_;
+  std::map<std::pair<std::string, Request>, ReplicaRanking> by_service_;
   std::uint64_t uses_ = 0;
 };
 

@@ -41,6 +41,7 @@ std::optional<Fit> Ranking::best_by(const NodeScorer& scorer, const Penalty& pen
     for (std::size_t i = 0; i < size; ++i) {
       penalties[i] = penalty_of(static_cast<NodeId>(first + i)).value_or(kRuledOut);
     }
+    scorer.cluster().count_steps(static_cast<Steps>(size));
     // No node of the block is better than its winner would be with the block's lowest penalty.
     Fit bound = *winners_[block];
     const std::int64_t lowest = std::ranges::min(std::span(penalties).first(size));
@@ -81,18 +82,6 @@ void Ranking::update_group(std::size_t group, const NodeScorer& scorer, bool cos
       leader = block;
     }
   }
-}
-
-bool Ranking::has_slots(const NodeScorer& scorer, int count) const {
-  const std::span<const Node> nodes = scorer.cluster().nodes();
-  for (std::size_t block = 0; block < winners_.size() && count > 0; ++block) {
-    if (!winners_[block]) continue;
-    const std::span<const Node> rest = nodes.subspan(block * Cluster::kBlockSize);
-    for (const Node& node : rest.first(std::min(rest.size(), Cluster::kBlockSize))) {
-      if (count > 0) count -= count_slots(node, scorer.request(), count);
-    }
-  }
-  return count <= 0;
 }
 
 void Ranking::update_block(std::size_t block, const NodeScorer& scorer, bool costs_changed) {

@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-using Size = RequestMix::Size;
+using MixSize = RequestMix::Size;
 
 constexpr std::size_t kSizesKept = 256;
 constexpr std::size_t kRequirementsKept = 256;
@@ -21,14 +21,14 @@ constexpr std::int64_t kPodsRemembered = 16'384;
 constexpr std::int64_t kPodsForASettledMix = 4096;
 constexpr double kDriftWorthPublishing = 0.05;
 
-std::int64_t sum_of(const std::map<Size, std::int64_t>& counts) {
+std::int64_t sum_of(const std::map<MixSize, std::int64_t>& counts) {
   std::int64_t sum = 0;
   for (const auto& [size, count] : counts) sum += count;
   return sum;
 }
 
 double drift_between(const RequestMix::Tally& before, const RequestMix::Tally& after) {
-  std::map<Size, double> by_size;
+  std::map<MixSize, double> by_size;
   std::map<Requirement, double> by_requirement;
   for (const auto& [tally, sign] : {std::pair(&before, -1.0), std::pair(&after, 1.0)}) {
     const double each = sign / static_cast<double>(std::max<std::int64_t>(sum_of(tally->pods), 1));
@@ -43,7 +43,7 @@ double drift_between(const RequestMix::Tally& before, const RequestMix::Tally& a
   return drift;
 }
 
-void halve(std::map<Size, std::int64_t>& counts) {
+void halve(std::map<MixSize, std::int64_t>& counts) {
   for (auto& [size, count] : counts) count /= 2;
   std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
 }

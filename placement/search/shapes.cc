@@ -73,6 +73,37 @@ void add_filters(std::vector<Shape>& shapes, const Cluster& cluster) {
 
 }  // namespace
 
+MainMembers find_main_members(const GangAsk& gang) {
+  const auto gpus_of = [](const Ask& member) { return member.request->resources.gpus; };
+  MainMembers main{*std::ranges::max_element(gang.members, {}, gpus_of)->request};
+  Resources& least = main.least.resources;
+  for (const Ask& member : gang.members) {
+    if (all_but_size(*member.request) != all_but_size(main.least)) continue;
+    ++main.count;
+    least.cpu_milli = std::min(least.cpu_milli, member.request->resources.cpu_milli);
+    least.memory_bytes = std::min(least.memory_bytes, member.request->resources.memory_bytes);
+  }
+  return main;
+}
+
+SizelessAsk::SizelessAsk(GangAsk gang)
+    : request_(without_size(find_main_members(gang).least)), ask_(std::move(gang)) {
+  for (Ask& member : ask_.members) {
+    if (all_but_size(*member.request) == all_but_size(request_)) member.request = &request_;
+  }
+}
+
+Network::Run list_required_domains(const Network& network, const GangAsk& gang) {
+  const std::size_t depth = network.depth_of(gang.layout.required.name).value_or(0);
+  for (const Peer& peer : gang.peers) {
+    const auto leaf = network.leaf_of(static_cast<std::size_t>(peer.node));
+    if (!leaf || !peer.pins || peer.gpus.empty()) continue;
+    const DomainId own = network.ancestor(*leaf, depth);
+    return {own, own + 1};
+  }
+  return network.under(Network::kRoot, depth);
+}
+
 int Shape::most_on(NodeId node, int limit) const {
   const bool keeps_apart = std::ranges::any_of(filter.rules(), [&](const PodFilter::Rule& rule) {
     return rule.keeps_apart() && rule.has_label(node);

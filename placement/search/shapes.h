@@ -39,6 +39,31 @@ struct Shape {
   bool is_placed_in_order() const { return deferred.spread || deferred.preferences; }
 };
 
+// The members with the most GPUs, and those that differ from them only in size.
+struct MainMembers {
+  Request least;  // With the least CPU and the least memory of any of them.
+  int count = 0;
+};
+MainMembers find_main_members(const GangAsk& gang);
+
+// A gang with the CPU and memory of its main members left out. If a search fails for this, it fails
+// for all gangs that differ only in those.
+class SizelessAsk {
+ public:
+  explicit SizelessAsk(GangAsk gang);
+  SizelessAsk(const SizelessAsk&) = delete;
+  SizelessAsk& operator=(const SizelessAsk&) = delete;
+
+  const GangAsk& ask() const { return ask_; }
+
+ private:
+  const Request request_;
+  GangAsk ask_;
+};
+
+// The domains that the gang could be placed in, at the level that it requires.
+Network::Run list_required_domains(const Network& network, const GangAsk& gang);
+
 // Returns the shapes with the largest pods first, since those are the hardest to fit.
 std::vector<Shape> sort_into_shapes(const Cluster& cluster, const GangAsk& gang,
                                     std::span<const std::size_t> members);

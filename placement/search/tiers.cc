@@ -4,10 +4,11 @@
 
 namespace weft {
 
-std::vector<Tier> list_tiers(const Cluster& cluster, const Shape& shape) {
+std::vector<Tier> list_tiers(const Cluster& cluster, const Network& network, const Shape& shape) {
   std::map<UnmetPreferences, std::set<std::string_view>> models;
-  for (const Node& node : cluster.nodes()) {
-    const NodeId id = cluster.id_of(node);
+  for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
+    const auto id = static_cast<NodeId>(network[leaf].host);
+    const Node& node = cluster[id];
     if (!shape.filter.admits(id) || count_slots(node, *shape.request, 1) == 0) continue;
     UnmetPreferences wishes = unmet_preferences(node, *shape.request);
     wishes.pod_penalty = shape.filter.penalty(id);

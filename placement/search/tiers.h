@@ -22,6 +22,6 @@ struct Tier {
   }
 };
 
-std::vector<Tier> list_tiers(const Cluster& cluster, const Shape& shape);
+std::vector<Tier> list_tiers(const Cluster& cluster, const Network& network, const Shape& shape);
 
 }  // namespace weft

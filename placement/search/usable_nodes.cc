@@ -23,8 +23,8 @@ const UsableNodes::Summary& UsableNodes::of(const Request& request) {
   Summary& summary = entry->second;
   if (!is_new) return summary;
 
-  Request general = request;
-  general.resources.cpu_milli = general.resources.memory_bytes = 0;
+  const Request general = without_size(request);
+  cluster_.count_steps(std::ssize(cluster_.nodes()));
   std::set<Dimensions> kinds;
   for (const Node& node : cluster_.nodes()) {
     // A cordoned or unreachable node still counts, since it is expected to come back.

@@ -7,9 +7,15 @@
 
 namespace weft {
 
+namespace {
+
+constexpr Steps kStepsPerCandidate = 8;  // For listing, pricing and sorting it.
+
+}  // namespace
+
 VictimPool::VictimPool(Admission& admission, const VictimAsk& ask)
     : admission_(admission),
-      network_(admission.planner().networks().for_layout(ask.gang.layout)),
+      network_(admission.planner().network_for(ask.gang)),
       ask_(ask),
       shapes_(sort_into_shapes(cluster(), ask.gang)),
       rules_(cluster(), ask.candidates, shapes_),
@@ -21,6 +27,7 @@ VictimPool::VictimPool(Admission& admission, const VictimAsk& ask)
   if (shapes_[0].gpus() > 0) std::erase_if(shapes_, [](auto& each) { return each.gpus() == 0; });
   std::iota(cheapest_first_.begin(), cheapest_first_.end(), 0);
   std::ranges::sort(cheapest_first_, [this](Index a, Index b) { return is_cheaper(a, b); });
+  cluster().count_steps(kStepsPerCandidate * std::ssize(ask.candidates));
   Statement at_best(cluster(), admission.accounts());
   for (const Index index : cheapest_first_) {
     if (shares_a_quota(index)) at_best.refund((*this)[index].charge);
@@ -48,6 +55,7 @@ bool VictimPool::shares_a_quota(Index index) const {
 }
 
 int VictimPool::slots_on(NodeId id, const Shape& shape) const {
+  cluster().count_steps(1);
   const Node& node = cluster()[id];
   const std::int64_t each = node.parts_of(shape.request->resources);
   std::int64_t most = shape.most_allowed_on(id, shape.count());

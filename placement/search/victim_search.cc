@@ -14,18 +14,8 @@ using Index = VictimPool::Index;
 // The work limit of the greedy search.
 constexpr std::size_t kMaxDomainsTried = 8;
 
-// The domains that the gang could be placed in.
 Network::Run list_domains(const VictimPool& pool) {
-  const Network& network = pool.network();
-  const GangAsk& gang = pool.ask().gang;
-  const std::size_t depth = network.depth_of(gang.layout.required.name).value_or(0);
-  for (const Peer& peer : gang.peers) {
-    const auto leaf = network.leaf_of(static_cast<std::size_t>(peer.node));
-    if (!leaf || !peer.pins || peer.gpus.empty()) continue;
-    const DomainId own = network.ancestor(*leaf, depth);
-    return {own, own + 1};
-  }
-  return network.under(Network::kRoot, depth);
+  return list_required_domains(pool.network(), pool.ask().gang);
 }
 
 std::vector<DomainId> list_cheapest_domains(VictimPool& pool) {
@@ -151,11 +141,13 @@ std::optional<VictimSet> find_victims(Admission& admission, const VictimAsk& ask
   return set ? set : search_every_set(pool);
 }
 
-bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang) {
+bool could_fit_if_empty(Admission& admission, const GangAsk& gang) {
+  const Cluster& cluster = admission.cluster();
   return std::ranges::all_of(sort_into_shapes(cluster, gang), [&](const Shape& shape) {
     int lacking = shape.count();
-    return std::ranges::any_of(cluster.nodes(), [&](const Node& node) {
-      return (lacking -= count_slots_if_empty(node, *shape.request, lacking)) <= 0;
+    return admission.planner().nodes().of(*shape.request).permitted.any([&](NodeId id) {
+      cluster.count_steps(1);
+      return (lacking -= count_slots_if_empty(cluster[id], *shape.request, lacking)) <= 0;
     });
   });
 }

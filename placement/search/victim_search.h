@@ -23,6 +23,6 @@ struct VictimSet {
 std::optional<VictimSet> find_victims(Admission& admission, const VictimAsk& ask);
 
 // A quick check before `find_victims`: whether the gang would fit if the nodes were empty.
-bool could_fit_if_empty(const Cluster& cluster, const GangAsk& gang);
+bool could_fit_if_empty(Admission& admission, const GangAsk& gang);
 
 }  // namespace weft

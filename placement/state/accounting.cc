@@ -17,6 +17,7 @@ void Accounting::reopen() {
     ledger_.set_guarantee(queue.spec.name, tree()[queue.leaf].guarantee, now_);
   }
   tiers_.clear();
+  all_queues_revised_ = ++revisions_;
   for (Pod* pod : all_pods()) pod->entry.charge = {};
 }
 
@@ -67,8 +68,6 @@ void Accounting::remove(Pod& pod) {
   const Pod::Entry entry = std::exchange(pod.entry, {});
   if (entry.node) {
     std::erase(pods_by_node_[static_cast<std::size_t>(*entry.node)], &pod);
-    std::erase_if(stays_[static_cast<std::size_t>(*entry.node)],
-                  [&](const Stay& stay) { return stay.pod == &pod; });
     --count_;
     departing_.erase(pod.arrival);
     scavengers_.erase(pod.arrival);
@@ -85,24 +84,18 @@ void Accounting::remove(Pod& pod) {
 void Accounting::add_to_node(Pod& pod) {
   const auto node = static_cast<std::size_t>(pod.allocation->node);
   pods_by_node_.resize(std::max(pods_by_node_.size(), cluster_.nodes().size()));
-  stays_.resize(pods_by_node_.size());
   pods_by_node_[node].insert(
       std::ranges::lower_bound(pods_by_node_[node], pod.arrival, {}, &Pod::arrival), &pod);
-  const Resources& taken = pod.allocation->resources;
-  const Stay stay{
-      pod.ends_by(now_),
-      {cluster_[pod.allocation->node].parts_of(taken), taken.cpu_milli, taken.memory_bytes},
-      &pod};
-  const auto order = [](const Stay& each) {
-    return std::tuple(each.ends_by, each.takes.gpus, each.takes.cpu_milli, each.takes.memory_bytes);
-  };
-  stays_[node].insert(std::ranges::upper_bound(stays_[node], order(stay), {}, order), stay);
-  ++count_;
+    pod.entry.ends_by = pod.ends_by(now_);
+  pod.entry.has_gpus = cluster_[pod.allocation->node].parts_of(pod.allocation->resources) > 0;
+++count_;
   if (pod.is_victim() || pod.spec.terminating) departing_[pod.arrival] = &pod;
 }
 
 void Accounting::update(Pod& pod) {
   const std::optional<NodeId> before = pod.entry.node;
+  const bool had_scavengers = !scavengers_.empty();
+  revise(pod.entry.charge.scope.queue);
   remove(pod);
   if (pod.allocation) {
     pod.entry = {.node = pod.allocation->node,
@@ -112,16 +105,42 @@ void Accounting::update(Pod& pod) {
     add_to_node(pod);
   }
   for (const auto node : {before, pod.entry.node}) {
-    if (node) cluster_.set_busy_until(*node, last_end_on(*node));
+    if (!node) continue;
+    revise(*node);
+    cluster_.set_busy_until(*node, last_end_on(*node));
   }
+  revise(pod.entry.charge.scope.queue);
+  if (had_scavengers == scavengers_.empty()) all_queues_revised_ = ++revisions_;
+}
+
+std::uint64_t Accounting::revision_of(NodeId node) const {
+  const auto index = static_cast<std::size_t>(node);
+  return index < node_revisions_.size() ? node_revisions_[index] : 0;
+}
+
+std::uint64_t Accounting::revision_of(QueueId queue) const {
+  const QueueId top = queue < tree().queues().size() ? tree()[queue].path.back() : kNoQueue;
+  return std::max(all_queues_revised_, top < queue_revisions_.size() ? queue_revisions_[top] : 0);
+}
+
+void Accounting::revise(NodeId node) {
+  node_revisions_.resize(std::max(node_revisions_.size(), cluster_.nodes().size()));
+  node_revisions_[static_cast<std::size_t>(node)] = ++revisions_;
+}
+
+void Accounting::revise(QueueId queue) {
+  if (queue == kNoQueue) return;
+  queue_revisions_.resize(tree().queues().size());
+  queue_revisions_[tree()[queue].path.back()] = ++revisions_;
 }
 
 // The time is in whole seconds, as a Binding records it, so that a restart gives the same result.
 Time Accounting::last_end_on(NodeId node) const {
-  for (const Stay& stay : std::views::reverse(stays(node))) {
-    if (stay.takes.gpus > 0) return floor<std::chrono::seconds>(stay.ends_by);
+    Time last;
+  for (const Pod* pod : pods_on_node(node)) {
+    if (pod->entry.has_gpus) last = std::max(last, pod->entry.ends_by);
   }
-  return {};
+  return floor<std::chrono::seconds>(last);
 }
 
 // A pod that is stuck, or whose node is gone, does no work for its queue, which may replace it.
@@ -169,11 +188,6 @@ std::span<Pod* const> Accounting::pods_on_node(NodeId node) const {
   return index < pods_by_node_.size() ? pods_by_node_[index] : std::span<Pod* const>();
 }
 
-std::span<const Accounting::Stay> Accounting::stays(NodeId node) const {
-  const auto index = static_cast<std::size_t>(node);
-  return index < stays_.size() ? stays_[index] : std::span<const Stay>();
-}
-
 std::vector<Pod*> Accounting::all_pods() const {
   std::vector<Pod*> all;
   all.reserve(static_cast<std::size_t>(count_));
@@ -201,6 +215,15 @@ std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) c
   }
   std::ranges::sort(pods, {},
                     [](const Pod* pod) { return std::pair(pod->entry.node, pod->arrival); });
+  return pods;
+}
+
+std::vector<Pod*> Accounting::list_up_to(QueueId queue, std::int32_t priority) const {
+  std::vector<Pod*> pods;
+  for (auto tier = tiers_below(queue, priority).begin(), end = tiers_.upper_bound({queue, priority});
+       tier != end; ++tier) {
+    pods.insert(pods.end(), tier->second.pods.begin(), tier->second.pods.end());
+  }
   return pods;
 }
 

@@ -12,13 +12,6 @@ namespace weft {
 
 class Accounting {
  public:
-  // A compact record of one pod, for a pass over all the pods.
-  struct Stay {
-    Time ends_by;         // As of the pod's last update.
-    FreeResources takes;  // Its GPUs are counted in parts.
-    const Pod* pod = nullptr;
-  };
-
   explicit Accounting(Cluster& cluster) : cluster_(cluster) {}
 
   // Forgets every charge after the settings have changed. Every pod must then be updated.
@@ -30,6 +23,13 @@ class Accounting {
 
   // Call this after any change to the pod's allocation, terms, node, binding or eviction.
   void update(Pod& pod);
+
+  // These numbers change whenever the pods on the node do, or the usage of any queue that is under
+  // the same top-level queue. A tentative change in a Statement does not count.
+  std::uint64_t revision_of(NodeId node) const;
+  std::uint64_t revision_of(QueueId queue) const;
+  void revise(NodeId node);
+  void revise(QueueId queue);
 
   // Starts metering, after counting the time since `copy` was saved for the pods that still exist.
   void start_metering(const LedgerCopy& copy);
@@ -46,8 +46,6 @@ class Accounting {
 
   // The pods that have an allocation on the node, by arrival.
   std::span<Pod* const> pods_on_node(NodeId node) const;
-  // The same pods, ordered by when they end and then by size.
-  std::span<const Stay> stays(NodeId node) const;
   // All the pods that have an allocation, node by node.
   std::vector<Pod*> all_pods() const;
   std::int64_t count_pods() const { return count_; }
@@ -57,6 +55,8 @@ class Accounting {
   const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
+  // The queue's pods of that priority or lower, in no order.
+  std::vector<Pod*> list_up_to(QueueId queue, std::int32_t priority) const;
   // What the queue is charged for its pods of lower priority, if there are any.
   std::optional<Charge> sum_lower(QueueId queue, std::int32_t priority) const;
 
@@ -83,7 +83,10 @@ class Accounting {
   Time now_;
   bool metering_ = false;
   std::vector<std::vector<Pod*>> pods_by_node_;
-  std::vector<std::vector<Stay>> stays_;
+  std::uint64_t revisions_ = 0;
+  std::uint64_t all_queues_revised_ = 0;
+  std::vector<std::uint64_t> queue_revisions_;  // Only those of the top-level queues are used.
+  std::vector<std::uint64_t> node_revisions_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
   std::map<std::uint64_t, Pod*> scavengers_;

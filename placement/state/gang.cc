@@ -8,6 +8,10 @@ namespace weft {
 
 bool Gang::has_waiting_members() const { return std::ranges::any_of(members, &Pod::waits); }
 
+bool Gang::has_unbound_members() const {
+  return std::ranges::any_of(members, [](const Pod* pod) { return pod->waits() || pod->holds(); });
+}
+
 Time Gang::oldest() const {
   Time oldest = kNever;
   for (const Pod* pod : members) {
@@ -20,6 +24,14 @@ Time Gang::waiting_since() const {
   Time since = kNever;
   for (const Pod* pod : members) {
     if (pod->waits()) since = std::min(since, pod->spec.created);
+  }
+  return since;
+}
+
+Time Gang::first_seen_waiting() const {
+  Time since = kNever;
+  for (const Pod* pod : members) {
+    if (pod->waits()) since = std::min({since, pod->spec.created, pod->seen_at});
   }
   return since;
 }

@@ -14,6 +14,8 @@
 
 namespace weft {
 
+struct EquivalenceClass;
+
 // Some queue heads, by their gangs' arrival.
 using HeadSet = std::set<std::uint64_t>;
 
@@ -71,13 +73,19 @@ struct Gang {
   std::optional<Reason> unreported_reason;  // Set while it is too early to send Events.
   Time reported_at;
 
-  // Until then, a review finds something new only if the cluster has changed.
-  Time stands_until;
+  // SchedulingQueue and Round write these.
+  Time stands_until;  // Until then, a review finds something new only if the cluster has changed.
+  Time rests_until;   // Until then, news that can wait leads to no attempt.
+  EquivalenceClass* equivalents = nullptr;  // Null unless freed capacity could help the gang.
+  std::uint64_t last_round = 0;
+  std::uint64_t deferral = 0;  // Its place among the deferred gangs, or 0.
+
   Time timer_at = kNever;  // TimerQueue writes this.
 
   QuotaScope scope() const { return {queue, non_preemptible}; }
   std::int32_t priority() const { return static_cast<std::int32_t>(-sort_key.minus_priority); }
   bool has_waiting_members() const;
+  bool has_unbound_members() const;
   bool is_blocked_by_pdb() const {
     return preemption_blocker && preemption_blocker->reason == Reason::disruption_budget;
   }
@@ -86,6 +94,8 @@ struct Gang {
   Time oldest() const;
   // When its oldest waiting member was created, or kNever.
   Time waiting_since() const;
+  // The same, unless weft saw a member sooner: the API server's clock may be ahead of weft's.
+  Time first_seen_waiting() const;
   // Whether it has more members than its minimum.
   bool is_elastic() const;
   // The GPUs that it needs to reach its minimum, or else for one more member.

@@ -26,7 +26,7 @@ Reason Pod::reason() const {
 // A nomination blocks capacity for other pods, and kube-scheduler does not retry those when it is
 // withdrawn. So a pod that kube-scheduler's own filters reject gets none until it reaches `filter`.
 void Pod::plan_nomination(Parked parked, Time now) {
-  nominate_at = parked == Parked::by_weft ? now : now + kNominationDelay;
+  nominate_at = parked == Parked::by_weft || spec.awaits_admission ? now : now + kNominationDelay;
   if (parked == Parked::in_tree) nominate_at = kNever;
 }
 

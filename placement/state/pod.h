@@ -64,6 +64,8 @@ struct Pod {
     Charge charge;
     std::optional<Meter> meter;
     std::optional<Duration> runtime;
+    Time ends_by;
+    bool has_gpus = false;
     bool is_stuck = false;
   };
 
@@ -75,6 +77,7 @@ struct Pod {
   Gang* gang = nullptr;  // Null for another scheduler's pod, and for a lone pod that is bound.
   std::optional<Allocation> allocation;
   Entry entry;
+  bool is_counted_as_replica = false;
   bool in_whole_start = false;  // The pod's gang reached its minimum with this pod.
 
   // PodReconciler and Binder write these.

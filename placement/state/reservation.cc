@@ -5,7 +5,7 @@ namespace weft {
 bool Reservation::is_delayed_by(Time start, Duration stay) const {
   if (status == Status::lapsed) return false;
   if (status == Status::far_off && (stay == Duration::max() || start == kNever)) return false;
-  const Time due = status == Status::far_off ? not_before : from;
+  const Time due = due_at();
   return due == kNever || start == kNever || stay > due - start;
 }
 

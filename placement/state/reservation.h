@@ -66,6 +66,8 @@ struct Reservation {
   bool keeps_quota() const { return status != Status::lapsed; }
   bool keeps_capacity() const { return keeps_quota() && !is_for_quota; }
   bool keeps_gpus_idle() const { return status == Status::full && !is_for_quota; }
+  // For a queue head: work that ends by then does not delay it.
+  Time due_at() const { return status == Status::far_off ? not_before : from; }
   bool is_on(NodeId node) const {
     return std::ranges::count(allocations, node, &Allocation::node) > 0;
   }

@@ -41,8 +41,9 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
   HeadSet heads = gang.respected;
   const Reservation* preemption = reservations_.find(gang, Kind::preemption);
   Statement without_victims = reservations_.state_.open_statement();
-  if (preemption != nullptr) {
-    heads.insert(preemption->respected.begin(), preemption->respected.end());
+  if (preemption != nullptr) heads.insert(preemption->respected.begin(), preemption->respected.end());
+  const Accounts& accounts = reservations_.state_.accounting().accounts();
+  if (preemption != nullptr && !accounts.headroom(gang.scope()).bounds().empty()) {
     waive_later_preemptions(*preemption);
     for (const auto& [arrival, pod] : reservations_.state_.accounting().departing()) {
       if (pod->is_victim_of(gang)) without_victims.refund(pod->entry.charge);
@@ -118,6 +119,14 @@ GangsInOrder Reservations::owners(Kind kind) const {
   return gangs;
 }
 
+std::vector<const Reservation*> Reservations::list_unused_preemptions(const Gang& except) const {
+  std::vector<const Reservation*> found;
+  for (const Reservation& each : all(Kind::preemption)) {
+    if (each.owner != &except && !each.is_in_use) found.push_back(&each);
+  }
+  return found;
+}
+
 void Reservations::add(Reservation reservation) {
   if (reservation.kind == Kind::member) {
     for (const Allocation& each : reservation.allocations) state_.cluster().allocate(each);
@@ -159,7 +168,7 @@ void Reservations::set_queue_head(Reservation head) {
                                                    binding_terms_of(head) != binding_terms_of(*old);
   if (opens_capacity) note_opening(*head.owner);
   if (old == nullptr || opens_capacity || head.from != old->from || head.awaited != old->awaited) {
-    head_changed_at_ = state_.accounting().now();
+    note_head_change();
     invalidate_withheld();
   }
   by_owner_.erase(key_of(*head.owner, Kind::queue_head));
@@ -172,6 +181,11 @@ void Reservations::set_queue_head(Reservation head) {
 void Reservations::note_opening(const Gang& head) {
   constexpr int kMaxOpenings = 8;
   if (++openings_[head.sort_key.arrival] <= kMaxOpenings) state_.cluster().note_gain();
+}
+
+void Reservations::note_head_change() {
+  head_changed_at_ = state_.accounting().now();
+  ++head_changes_;
 }
 
 void Reservations::mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected) {
@@ -200,12 +214,13 @@ void Reservations::release_if(const Gang& owner, Kind kind,
   std::erase_if(entry->second, [&](const Reservation& reservation) {
     if (!is_over(reservation)) return false;
     unpost(reservation);
+    if (kind != Kind::queue_head) state_.accounting().revise(reservation.charge.scope.queue);
     if (kind == Kind::member) {
       for (const Allocation& each : reservation.allocations) state_.cluster().release(each);
     } else {
       kind == Kind::queue_head ? note_opening(owner) : state_.cluster().note_gain();
       invalidate_withheld();
-      if (kind == Kind::queue_head) head_changed_at_ = state_.accounting().now();
+      if (kind == Kind::queue_head) note_head_change();
     }
     return true;
   });
@@ -231,17 +246,17 @@ Statement Reservations::view_for(const Gang& gang) {
   return view;
 }
 
-Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now) {
+Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now, const NodeFilter& nodes) {
   stop_withholding();
   Statement view = view_for(gang);
   for (const auto& [arrival, charge] : heads_charged_) {
     if (!respected.contains(arrival)) view.refund(charge);
   }
   for (const auto& [node, allocation] :
-       plan_withheld(gang, respected, /*leavers_stay=*/false, now)) {
+       plan_withheld(&gang, respected, /*leavers_stay=*/false, nodes, now)) {
     view.allocate(allocation);
   }
-  for (const Allocation& pod : list_expected_pods(gang, respected)) {
+  for (const Allocation& pod : list_expected_pods(&gang, respected, nodes)) {
     view.allocate(pod);
   }
   return view;
@@ -268,9 +283,15 @@ void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& vie
 void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Time now) {
   const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
   if (withheld_for_ == audience) return;
-  withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, now));
-  withheld_.set_expected_pods(list_expected_pods(gang, respected));
+  withhold_on({}, &gang, respected, now);
   withheld_for_ = audience;
+}
+
+void Reservations::withhold_on(const NodeFilter& nodes, const Gang* gang, const HeadSet& respected,
+                               Time now) {
+  withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, nodes, now));
+  withheld_.set_expected_pods(list_expected_pods(gang, respected, nodes));
+  invalidate_withheld();
 }
 
 void Reservations::stop_withholding() {
@@ -281,17 +302,17 @@ void Reservations::stop_withholding() {
 
 // The pods that capacity is reserved for may never start. So they can close a node to the gang
 // through its affinity and spread rules, and cannot open one.
-std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang,
-                                                         const HeadSet& respected) const {
+std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const HeadSet& respected, const NodeFilter& nodes) const {
   std::vector<Allocation> pods;
   const auto add_pods_of = [&](const Reservation& reservation) {
     for (const Allocation& each : reservation.allocations) {
-      if (!each.pod || !state_.cluster()[each.node].exists) continue;
+      if (!each.pod || (nodes && each.pod->rules.empty())) continue;
+      if (!state_.cluster()[each.node].exists) continue;
       pods.push_back({.node = each.node, .pod = each.pod, .is_reserved = true});
     }
   };
   for (const Reservation& preemption : all(Kind::preemption)) {
-    if (preemption.owner == &gang || preemption.is_in_use) continue;
+    if (preemption.owner == gang || preemption.is_in_use) continue;
     add_pods_of(preemption);
   }
   for (const Reservation* head : list_heads(respected)) {
@@ -302,17 +323,19 @@ std::vector<Allocation> Reservations::list_expected_pods(const Gang& gang,
 
 // With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result
 // is meant for, and so cover a part of what is reserved.
-WithheldByNode Reservations::plan_withheld(const Gang& gang, const HeadSet& respected,
-                                           bool leavers_stay, Time now) const {
+WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay, const NodeFilter& nodes, Time now) const {
   std::vector<ReservedCapacity> reserved(1);
   std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
   for (const Reservation& preemption : all(Kind::preemption)) {
-    if (preemption.owner == &gang) continue;
+    if (preemption.owner == gang ||
+        (nodes && std::ranges::none_of(preemption.allocations, nodes, &Allocation::node))) {
+      continue;
+    }
     leads.insert(preemption.lead);
     reserved[0].allocations.emplace_back(preemption.allocations);
   }
   reserved[0].is_covered_by = [&](const Pod& pod) {
-    const bool is_anothers = pod.gang != nullptr && pod.gang != &gang;
+    const bool is_anothers = pod.gang != nullptr && pod.gang != gang;
     const Reservation* its = is_anothers ? find(*pod.gang, Kind::preemption) : nullptr;
     const bool is_preemptor =
         leads.contains(pod.uid()) || (its != nullptr && pod.since >= its->from);
@@ -328,12 +351,12 @@ WithheldByNode Reservations::plan_withheld(const Gang& gang, const HeadSet& resp
   }
   // The gang's own preemption may have moved or ended a queue head's reservation. That does not
   // make the head's capacity a substitute for what the victims are about to free.
-  const Reservation* own = find(gang, Kind::preemption);
+  const Reservation* own = gang == nullptr ? nullptr : find(*gang, Kind::preemption);
   if (!respected.empty() && leavers_stay && own != nullptr &&
-      awaits_victims(gang, state_.accounting(), now)) {
+      awaits_victims(*gang, state_.accounting(), now)) {
     reserved.push_back({{own->reserved_for_heads}, [](const Pod&) { return false; }});
   }
-  return find_uncovered(state_.cluster(), state_.accounting(), reserved);
+  return find_uncovered(state_.cluster(), state_.accounting(), reserved, nodes);
 }
 
 void Reservations::insert(Reservation reservation) {

@@ -58,8 +58,11 @@ class Reservations {
   }
   auto all() const { return by_owner_ | std::views::values | std::views::join; }
   GangsInOrder owners(Kind kind) const;
+  // Those of the other gangs whose members do not hold the capacity yet.
+  std::vector<const Reservation*> list_unused_preemptions(const Gang& except) const;
   // When a queue head's reservation last changed.
   Time head_changed_at() const { return head_changed_at_; }
+  std::uint64_t count_head_changes() const { return head_changes_; }
 
   // Call this before the rounds that follow an event.
   void begin_planning() { openings_.clear(); }
@@ -85,8 +88,10 @@ class Reservations {
   // The cluster as the gang may use it, with its own reservations released.
   Statement view_for(const Gang& gang);
   // The same, for planning ahead: other gangs' reservations are allocated as they will be once the
-  // pods that are leaving have left.
-  Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now);
+  // pods that are leaving have left. With `nodes`, the view is right only on those, and only for
+  // a gang that has no pod affinity or spread rules.
+  Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now,
+                            const NodeFilter& nodes = {});
 
   // The cluster and the accounts as they would be with no reservation at all.
   Statement view_without_reservations();
@@ -97,6 +102,8 @@ class Reservations {
   // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
   // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
   void withhold_from(const Gang& gang, const HeadSet& respected, Time now);
+  // The same on those nodes only. With a null gang, every preemption's capacity is withheld.
+  void withhold_on(const NodeFilter& nodes, const Gang* gang, const HeadSet& respected, Time now);
   void stop_withholding();
   // Call this when pods have taken or left reserved capacity.
   void invalidate_withheld() { withheld_for_.reset(); }
@@ -109,14 +116,16 @@ class Reservations {
   static Key key_of(const Gang& owner, Kind kind) { return {kind, owner.sort_key.arrival}; }
 
   void note_opening(const Gang& head);
+  void note_head_change();
   void insert(Reservation reservation);
   void post(Reservation& reservation);
   void unpost(const Reservation& reservation);
   bool is_posted(const Reservation& reservation) const;
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
-  std::vector<Allocation> list_expected_pods(const Gang& gang, const HeadSet& respected) const;
-  WithheldByNode plan_withheld(const Gang& gang, const HeadSet& respected, bool leavers_stay,
-                               Time now) const;
+  std::vector<Allocation> list_expected_pods(const Gang* gang, const HeadSet& respected,
+      const NodeFilter& nodes) const;
+  WithheldByNode plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay,
+                               const NodeFilter& nodes, Time now) const;
 
   State& state_;
   std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
@@ -124,6 +133,7 @@ class Reservations {
   std::map<std::uint64_t, Charge> heads_charged_;     // By that view, and by their owners' arrival.
   std::deque<Charge> refunds_;                        // Statements under that view point to these.
   Time head_changed_at_;
+  std::uint64_t head_changes_ = 0;
   std::map<std::uint64_t, int> openings_;  // By the head's arrival, since `begin_planning`.
   std::uint64_t plans_ = 0;
   WithheldCapacity withheld_;

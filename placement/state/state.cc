@@ -73,6 +73,7 @@ bool State::measure_capacity() {
 
 // What a pod's devices and charge come to depends on its node.
 void State::refresh_pods_on(NodeId id) {
+  accounting_.revise(id);
   const std::span<Pod* const> pods = accounting_.pods_on_node(id);
   for (Pod* pod : std::vector(pods.begin(), pods.end())) {
     if (!pod->spec.node.empty()) {
@@ -178,26 +179,25 @@ void State::move_in_cluster(const std::optional<Allocation>& from, const Allocat
 }
 
 void State::record(Pod& pod, std::optional<Allocation> allocation) {
+  if (std::exchange(pod.is_counted_as_replica, false)) count_replica(pod, -1);
   pod.allocation = std::move(allocation);
+  pod.is_counted_as_replica =
+      pod.allocation && !pod.membership().service.empty() && !pod.spec.terminating;
+  if (pod.is_counted_as_replica) count_replica(pod, 1);
   accounting_.update(pod);
   rule_waiters_.update(pod);
-  const std::string& service = pod.membership().service;
-  if (service.empty()) return;
-  auto& replicas = replicas_[service];
-  replicas[pod.arrival] = &pod;
-  if (!pod.allocation) replicas.erase(pod.arrival);
-  if (replicas.empty()) replicas_.erase(service);
 }
 
-std::vector<NodeId> State::nodes_of_other_replicas(const Pod& pod) const {
-  std::vector<NodeId> nodes;
-  const auto* replicas = find_in(replicas_, pod.membership().service);
-  if (replicas == nullptr) return nodes;
-  for (const auto& [arrival, other] : *replicas) {
-    if (other->gang == pod.gang || other->spec.terminating) continue;
-    nodes.push_back(other->allocation->node);
-  }
-  return nodes;
+void State::count_replica(const Pod& pod, int change) {
+  const std::string& service = pod.membership().service;
+  std::map<NodeId, int>& by_node =
+      replicas_.try_emplace(service, Replicas{service}).first->second.by_node;
+  if ((by_node[pod.allocation->node] += change) == 0) by_node.erase(pod.allocation->node);
+  if (by_node.empty()) replicas_.erase(service);
+}
+
+const Replicas* State::replicas_of(const Pod& pod) const {
+  return find_in(replicas_, pod.membership().service);
 }
 
 Gang* State::find_gang(const std::string& key) { return find_in(gangs_, key); }

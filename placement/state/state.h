@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "placement/search/ask.h"
 #include "placement/search/statement.h"
 #include "placement/state/accounting.h"
 #include "placement/state/pdb_tracker.h"
@@ -88,8 +89,8 @@ class State {
   Allocation surrender(Pod& pod);
   // Stores the spec of a pod that has a node, and allocates what that spec says.
   void update_bound(Pod& pod, PodSpec spec);
-  // The nodes of the other replicas of the pod's service.
-  std::vector<NodeId> nodes_of_other_replicas(const Pod& pod) const;
+  // Null if the pod is in no service, or if no replica has an allocation.
+  const Replicas* replicas_of(const Pod& pod) const;
 
   // Gangs.
 
@@ -112,6 +113,7 @@ class State {
 
  private:
   void record(Pod& pod, std::optional<Allocation> allocation);
+  void count_replica(const Pod& pod, int change);
   void move_in_cluster(const std::optional<Allocation>& from, const Allocation& to);
   void refresh_pods_on(NodeId id);
   Allocation bound_allocation(const Pod& pod, const PodSpec& spec, NodeId node) const;
@@ -129,8 +131,7 @@ class State {
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
-  // The pods that have an allocation, by service and then by arrival.
-  std::map<std::string, std::map<std::uint64_t, const Pod*>> replicas_;
+  std::map<std::string, Replicas> replicas_;  // By service.
   std::map<std::uint64_t, const Gang*> partly_bound_;  // By arrival.
 };
 

@@ -37,19 +37,20 @@ void raise_to(Allocation& withheld, Allocation least) {
 }  // namespace
 
 WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounting,
-                              std::span<const ReservedCapacity> reserved) {
+                              std::span<const ReservedCapacity> reserved, const NodeFilter& only) {
   WithheldByNode due_so_far;
   WithheldByNode withheld;
   for (auto due = reserved.begin(); due != reserved.end(); ++due) {
     std::set<NodeId> nodes;
     for (const std::span<const Allocation> some : due->allocations) {
       for (const Allocation& allocation : some) {
-        if (!cluster[allocation.node].exists) continue;
+        if ((only && !only(allocation.node)) || !cluster[allocation.node].exists) continue;
         nodes.insert(allocation.node);
         add_to(due_so_far[allocation.node], allocation);
       }
     }
     for (const NodeId node : nodes) {
+      cluster.count_steps(10);
       Allocation uncovered = due_so_far[node];
       for (const Pod* pod : accounting.pods_on_node(node)) {
         const auto covers = [&](const ReservedCapacity& each) { return each.is_covered_by(*pod); };
@@ -61,6 +62,7 @@ WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounti
       raise_to(withheld[node], std::move(uncovered));
     }
   }
+  std::erase_if(withheld, [](const auto& each) { return each.second == Allocation{each.first}; });
   return withheld;
 }
 

@@ -21,9 +21,12 @@ struct ReservedCapacity {
 
 using WithheldByNode = std::map<NodeId, Allocation>;
 
+// Selects some nodes. If it is empty, it stands for all of them.
+using NodeFilter = std::function<bool(NodeId)>;
+
 // `reserved` is in the order in which it falls due.
 WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounting,
-                              std::span<const ReservedCapacity> reserved);
+                              std::span<const ReservedCapacity> reserved, const NodeFilter& only);
 
 class WithheldCapacity {
  public:

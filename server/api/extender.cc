@@ -7,7 +7,7 @@
 namespace weft {
 namespace {
 
-// filter blocks all of kube-scheduler, so it waits only this long for the watch to show a pod. If
+// filter blocks all of kube-scheduler, so it waits only this long for a new pod to be planned. If
 // the pod is rejected meanwhile, its nomination later makes kube-scheduler retry it.
 constexpr Duration kWatchLag = 20ms;
 
@@ -61,21 +61,21 @@ Extender::Answer Extender::filter(Json body) {
   const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
   if (!args.pod.ours) return {encode_pass_all(args), "foreign"};
 
-  const FilterCall call{args.pod.ref.uid, args.pod.nominated_node, args.node_names,
-                        args.pod.version};
-  const auto look_up = [&](Scheduler& scheduler, Time now) { return scheduler.filter(call, now); };
-  std::optional<Verdict> verdict = loop_.ask(look_up);
-  for (const Time deadline = steady_now() + kWatchLag; !verdict && steady_now() < deadline;) {
-    sleep_for(1ms);
-    verdict = loop_.ask(look_up);
-  }
-  if (!verdict) return {encode_pass_none(args, "has not seen the pod yet"), "unseen"};
-  log::debug(
-      "filter",
-      {{"pod", args.pod.ref.path()}, {"node", verdict->node}, {"refusal", verdict->refusal}});
-  if (verdict->slow_down) return {encode_error(verdict->refusal), "slowed"};
-  if (verdict->node.empty()) return {encode_pass_none(args, verdict->refusal), "refused"};
-  return {encode_pass_one(args, verdict->node), "passed"};
+    // Only a pod that kube-scheduler has never refused can be news to weft's watch.
+  const auto found =
+      loop_.verdicts().find(args.pod.ref.uid, args.pod.parked == Parked::no ? kWatchLag : 0s);
+  if (!found) return {encode_pass_none(args, "has not seen the pod yet"), "unseen"};
+  const Verdict verdict = found->for_offer(args.node_names);
+  loop_.post([call = FilterCall{args.pod.ref.uid, args.pod.nominated_node, args.node_names,
+                                args.pod.version},
+              verdict](Scheduler& scheduler, Time now) { scheduler.note_filter(call, verdict, now); });
+  log::debug("filter",
+             {{"pod", args.pod.ref.path()}, {"node", verdict.node}, {"refusal", verdict.refusal}});
+  if (verdict.slow_down) return {encode_error(verdict.refusal), "slowed"};
+  if (!verdict.node.empty()) return {encode_pass_one(args, verdict.node), "passed"};
+  return {verdict.is_for_all_nodes ? refusals_.encode_for_all_nodes(args, verdict.refusal)
+                                   : encode_pass_none(args, verdict.refusal),
+          "refused"};
 }
 
 Extender::Answer Extender::prioritize(Json body) {
@@ -90,7 +90,8 @@ Extender::Answer Extender::prioritize(Json body) {
 
 Extender::Answer Extender::bind(Json body) {
   const BindArgs args = decode_bind_args(body);
-  if (!loop_.ask([&](Scheduler& scheduler, Time) { return scheduler.schedules(args.pod.uid); })) {
+  const auto is_ours = [&](Scheduler& scheduler, Time) { return scheduler.schedules(args.pod.uid); };
+  if (!loop_.verdicts().contains(args.pod.uid) && !loop_.ask(is_ours)) {
     const std::string error = writer_.bind_plainly(args);
     return {encode_error(error), error.empty() ? "foreign" : "failed"};
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "server/api/refusals.h"
 #include "server/api/waiting_calls.h"
 #include "server/http/http_server.h"
 #include "server/loop.h"
@@ -47,6 +48,7 @@ class Extender {
   ApiWriter& writer_;
   Metrics& metrics_;
   const std::string scheduler_name_;
+  Refusals refusals_{loop_.verdicts()};
 };
 
 }  // namespace weft

@@ -31,7 +31,7 @@ class Metrics {
   struct Replica {
     bool is_leader = false;
     bool is_ready = false;
-    std::optional<ClusterStats> stats;  // Set only on the leader.
+    std::shared_ptr<const ClusterStats> stats;  // Set only on the leader.
     std::optional<Time> certificate_expires_at;
   };
 

@@ -87,6 +87,10 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     }
     return WriteResult{pod.uid, outcome_of(reply), reply.ok() ? "" : reply.error()};
   };
+  const auto ungate = [&](const PodWrite::Ungate&) {
+    const auto call = kube::Call::strategic_patch(path, encode_ungating(pod));
+    return read_pod_reply(pod, send("gate", call, stop));
+  };
   const auto evict = [&](const PodWrite::Evict&) {
     const auto call = kube::Call::post(path + "/eviction", encode_eviction(pod));
     const kube::Reply reply = send("eviction", call, stop);
@@ -97,7 +101,7 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
                                                   encode_preemption_record(pod.uid, action.record));
     return read_pod_reply(pod, send("claim", call, stop));
   };
-  return std::visit(Overloaded{nominate, touch, bind, evict, record_preemption}, write.action);
+  return std::visit(Overloaded{nominate, touch, bind, ungate, evict, record_preemption}, write.action);
 }
 
 WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
@@ -118,7 +122,18 @@ void ApiWriter::patch_node(const std::string& name, std::string patch) {
   node_writers_.submit([this, call](const std::stop_token& stop) { insist("node", call, stop); });
 }
 
+// Writing to the log can block, and it must not wait for the API server either.
 void ApiWriter::publish(Event event) {
+  if (event_logger_.backlog() >= kMaxQueuedEvents) {
+    metrics_.record_write("event", "dropped");
+    return;
+  }
+  event_logger_.submit([this, event = std::move(event), now = wall_now()](const std::stop_token&) {
+    log_and_post(event, now);
+  });
+}
+
+void ApiWriter::log_and_post(Event event, Time now) {
   const std::string object = event.ns.empty() ? event.name : event.ns + '/' + event.name;
   log::write(event.about == Event::About::pod ? log::Level::info : log::Level::warning, event.text,
              {{"object", object}, {"reason", event.reason}});
@@ -126,8 +141,7 @@ void ApiWriter::publish(Event event) {
     metrics_.record_write("event", "dropped");
     return;
   }
-  event_writers_.submit([this, event = std::move(event),
-                         now = wall_now()](const std::stop_token& stop) {
+  event_writers_.submit([this, event = std::move(event), now](const std::stop_token& stop) {
     const auto call = kube::Call::post(fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events",
                                                    kube::escape(event_namespace(event))),
                                        encode_event(event, instance_, now));
@@ -171,7 +185,9 @@ kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
 
 void ApiWriter::drain(Duration patience) {
   const Time deadline = steady_now() + patience;
-  if (pod_writers_.drain(patience)) event_writers_.drain(deadline - steady_now());
+  if (pod_writers_.drain(patience) && event_logger_.drain(deadline - steady_now())) {
+ event_writers_.drain(deadline - steady_now());
+}
 }
 
 }  // namespace weft

@@ -32,6 +32,7 @@ class ApiWriter {
 
  private:
   WriteResult perform(const PodWrite& write, const std::stop_token& stop);
+  void log_and_post(Event event, Time now);
   void insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
   kube::Reply send(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
   WriteResult read_pod_reply(const PodRef& pod, const kube::Reply& reply) const;
@@ -42,6 +43,7 @@ class ApiWriter {
   const std::string instance_;
   WorkerPool pod_writers_{16};
   WorkerPool event_writers_{1};
+  WorkerPool event_logger_{1};  // It hands each Event on to `event_writers_`.
   WorkerPool node_writers_{1};
 };
 

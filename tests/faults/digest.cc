@@ -30,6 +30,7 @@ std::string spell_record(const PodWrite::RecordPreemption& write) {
 std::string spell_write(const PodWrite& write) {
   const Overloaded spell{[](const PodWrite::Nominate& each) { return "nominate " + each.node; },
                          [](const PodWrite::Touch&) { return std::string("touch"); },
+                         [](const PodWrite::Ungate&) { return std::string("ungate"); },
                          [](const PodWrite::Bind& each) { return spell_binding(each); },
                          [](const PodWrite::Evict&) { return std::string("evict"); },
                          [](const PodWrite::RecordPreemption& each) { return spell_record(each); }};

@@ -121,6 +121,9 @@ WriteResult ModelApi::apply(const PodWrite& write) {
   if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
     changes = std::exchange(pod.nominated_node, nominate->node) != nominate->node;
   }
+  if (std::holds_alternative<PodWrite::Ungate>(write.action)) {
+    changes = std::exchange(pod.awaits_admission, false);
+  }
   if (changes) publish(pod);
   return {.uid = uid, .pod = pod};
 }

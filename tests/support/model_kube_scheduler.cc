@@ -19,7 +19,7 @@ void ModelKubeScheduler::schedule(Scheduler& weft, Time its_time) {
 }
 
 bool ModelKubeScheduler::is_due(const PodSpec& pod) const {
-  if (!pod.node.empty() || !pod.ours || pod.gated || pod.terminating ||
+  if (!pod.node.empty() || !pod.ours || pod.gated || pod.awaits_admission || pod.terminating ||
       assumed_node(pod.ref.uid) != nullptr) {
     return false;
   }

@@ -102,6 +102,7 @@ void World::step() {
 
 void World::advance() {
   scheduler_->advance(its_time());
+  while (scheduler_->is_behind()) scheduler_->advance(its_time());
   advanced();
 }
 

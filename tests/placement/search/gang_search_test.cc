@@ -47,7 +47,7 @@ struct Floor {
     const Trial undone(cluster);
     const auto placed = planner.place(gang);
     if (!placed) {
-      const Refusal why = explain_placement(cluster, planner.networks(), gang);
+      const Refusal why = explain_placement(planner, gang);
       return fmt::format("{}: {}", name_of(why.reason), why.detail);
     }
     allocations = *placed;
@@ -119,7 +119,7 @@ TEST(GangSearch, AJoinerKeepsToItsGangsDomainAndSegment) {
                 {*floor.cluster.find("a/2/x"), GpuSet::first(8), 2}};
   gang.members[0].ordinal = 3;
   EXPECT_EQ(floor.place(gang), "a/2/y");
-  gang = {Floor::gang_of(3, request).members, gang.peers, within("spine"), {}, "g"};
+  gang = {Floor::gang_of(3, request).members, gang.peers, within("spine"), {}, {}, "g"};
   EXPECT_TRUE(mentions(floor.place(gang),
                        "needs 3 more nodes of 8 GPUs in one spine; its own, a, has 2 free nodes"));
 }
@@ -196,9 +196,10 @@ TEST(GangSearch, SpreadsReplicasButKeepsEachTight) {
                {"c/1/x", 8}});
   const Request request = gpus(8);
   GangAsk gang = Floor::gang_of(2, request);
-  gang.other_replicas = {*floor.cluster.find("a/1/x")};
+  Replicas replicas{"chat", {{*floor.cluster.find("a/1/x"), 1}}};
+  gang.replicas = &replicas;
   EXPECT_EQ(floor.place(gang), "b/1/x b/1/y");
-  gang.other_replicas.push_back(*floor.cluster.find("b/1/x"));
+  replicas.by_node[*floor.cluster.find("b/1/x")] = 1;
   EXPECT_EQ(floor.place(gang), "a/2/x a/2/y");
 }
 

@@ -16,7 +16,7 @@
   bindVerb: bind
   preemptVerb: preempt
   weight: 121
-  httpTimeout: 60s
+  httpTimeout: 300s
   nodeCacheCapable: true
   ignorable: false
   enableHTTPS: true

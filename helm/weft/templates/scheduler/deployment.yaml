@@ -73,6 +73,11 @@ spec:
             - {name: extender, containerPort: 8888}
             - {name: grpc, containerPort: 9889}
             - {name: metrics, containerPort: 9888}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5

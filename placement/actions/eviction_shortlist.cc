@@ -1,0 +1,103 @@
+#include "placement/actions/eviction_shortlist.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+class DepartureLister {
+ public:
+  DepartureLister(const State& state, const Gang& preemptor, const GangAsk& ask,
+                  const EvictionRules& rules, Hindrances& hindrances, Time now)
+      : state_(state),
+        rules_(rules),
+        hindrances_(hindrances),
+        priority_(preemptor.priority()),
+        members_(static_cast<double>(ask.members.size())),
+        now_(now) {}
+
+  void list(std::span<const VictimIndex::Record> pods, std::vector<Departure>& out) {
+    for (const VictimIndex::Record& pod : pods) {
+      if (pod.is_departing) {
+        out.push_back({.pod = &pod});
+      } else if (const auto rank = rank_of(pod); rank && !is_protected(pod)) {
+        out.push_back({{{*rank, pod.is_elastic ? 0 : 1, pod.priority}, loss_of(pod)}, &pod});
+      }
+    }
+  }
+
+ private:
+  // Returns nothing if the preemptor has no grounds for evicting the pod.
+  std::optional<std::int64_t> rank_of(const VictimIndex::Record& pod) {
+    const QuotaScope& scope = rules_.scope;
+    if (!pod.is_preemptible || pod.queue == kNoQueue) return std::nullopt;
+    if (pod.is_scavenger) return kScavengerRank;
+    if (pod.queue == scope.queue) {
+      return pod.priority < priority_ ? std::optional(kOwnQueueRank) : std::nullopt;
+    }
+    if (scope.within == kNoQueue) return std::nullopt;
+    const std::int64_t borrowed = borrowed_by(pod.queue);
+    if (borrowed < 0 || (borrowed == 0 && pod.takes.gpus > 0)) return std::nullopt;
+    return borrowed >= pod.takes.gpus * pod.goes_with ? kBorrowedRank : kPartlyBorrowedRank;
+  }
+
+  // It is negative for a queue that the preemptor cannot reclaim from, whatever that queue uses.
+  std::int64_t borrowed_by(QueueId queue) {
+    const Accounts& accounts = state_.accounting().accounts();
+    if (borrowed_.empty()) borrowed_.resize(accounts.tree().queues().size());
+    std::optional<std::int64_t>& borrowed = borrowed_[queue];
+    if (borrowed) return *borrowed;
+    if (accounts.tree().contains(rules_.scope.within, queue)) return *(borrowed = -1);
+    for (const QueueId id : accounts.tree()[queue].path) {
+      if (accounts.tree().contains(id, rules_.scope.queue)) break;
+      const std::int64_t its = accounts.guarantee_use(id).borrowed();
+      borrowed = std::min(borrowed.value_or(its), its);
+    }
+    return borrowed.value_or(kMaxAmount);
+  }
+
+  bool is_protected(const VictimIndex::Record& pod) {
+    if (now_ < pod.protected_until && !rules_.ignores_protection) {
+      hindrances_.more_at = std::min(hindrances_.more_at, pod.protected_until);
+      return true;
+    }
+    hindrances_.has_candidates = true;
+    if (pod.pdb == nullptr) return false;
+    hindrances_.has_pdbs = true;
+    return !rules_.ignores_pdbs && pod.pdb->disruptions_allowed == 0;
+  }
+
+  // A victim's whole gang is lost, though its other members may free capacity for the preemptor too.
+  double loss_of(const VictimIndex::Record& pod) const {
+    const Duration time_run = pod.running_since > now_ ? 0s : now_ - pod.running_since;
+    return work_lost(pod.takes.gpus, time_run) * std::max(pod.goes_with / members_, 1.0);
+  }
+
+  const State& state_;
+  const EvictionRules& rules_;
+  Hindrances& hindrances_;
+  const std::int32_t priority_;
+  const double members_;
+  const Time now_;
+  std::vector<std::optional<std::int64_t>> borrowed_;  // GPU parts, by queue.
+};
+
+}  // namespace
+
+Shortlist EvictionShortlister::make(const Gang& preemptor, const GangAsk& ask,
+                                    const EvictionRules& rules, Hindrances& hindrances,
+                                    Time now) const {
+  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor)};
+  std::ranges::copy_if(rules.respected, std::back_inserter(question.reservations),
+                       &Reservation::keeps_capacity);
+  DepartureLister lister(state_, preemptor, ask, rules, hindrances, now);
+  return make_shortlist(admission_, index_, question,
+                        [&](auto pods, auto& out) { lister.list(pods, out); });
+}
+
+bool is_as_estimated(const Price& price, const Shortlist& shortlist) {
+  constexpr double kTolerance = 1.5;
+  return price <= Price{shortlist.estimate.rank, kTolerance * shortlist.estimate.loss};
+}
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+// A compact copy of what victim searches need to know about each pod, node by node. A pass over it
+// is about a hundred times cheaper than listing the pods as candidates. A node's records are made
+// again when its pods have changed.
+#pragma once
+
+#include <vector>
+
+#include "placement/state/state.h"
+
+namespace weft {
+
+class VictimIndex {
+ public:
+  struct Record {
+    FreeResources takes;  // Its GPUs are counted in parts, without those that have failed.
+    Time ends_by;         // As of the pod's last update.
+    Time protected_until;
+    Time running_since;
+    QueueId queue = kNoQueue;      // With kNoQueue, the pod is another scheduler's.
+    const PdbSpec* pdb = nullptr;  // One that covers the pod.
+    std::int32_t priority = 0;
+    int goes_with = 1;  // How many pods an eviction of this one takes.
+    bool is_preemptible = false;
+    bool is_scavenger = false;
+    bool is_elastic = false;
+    bool is_service = false;
+    bool is_departing = false;
+  };
+  struct Records {
+    FreeResources free;
+    std::vector<Record> pods;  // By `ends_by`.
+    std::uint64_t revision = 0;
+  };
+
+  explicit VictimIndex(const State& state) : state_(state) {}
+
+  // Indexed by node.
+  std::span<const Records> update();
+
+ private:
+  void read(NodeId id, Records& records) const;
+  Record describe(const Pod& pod, const Node& node) const;
+
+  const State& state_;
+  std::vector<Records> nodes_;
+  std::uint64_t pdb_edition_ = 0;
+};
+
+}  // namespace weft
