@@ -33,7 +33,7 @@ inline sim::Manifest& set_priority(sim::Manifest& pod, int priority) {
 inline sim::Manifest running_pod(int i, int nodes, Time bound_at) {
   sim::Manifest pod = sim::Manifest::pod(fmt::format("running-{}", i), 1);
   pod.merge(fmt::format(R"({{"spec": {{"nodeName": "node-{}"}}}})", i % nodes));
-  return pod.key("format", "1")
+  return pod.key("format", "1").key("bound-queue", "default")
       .key("gpus", std::to_string(i / nodes))
       .key("bound-at", format_time(bound_at));
 }

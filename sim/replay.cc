@@ -16,6 +16,8 @@ namespace {
 // The scheduler recomputes why a pod is waiting every few seconds. Once nothing has happened for
 // this long, those reviews would give the same result, so the replay skips them.
 constexpr Duration kSettling = 2s;
+// No one reads the Events of a replay as they come, so their numbers are seldom brought up to date.
+constexpr Duration kReviewDelayPerGang = 5min;
 
 // Returns the longest time after a change at which the scheduler may still act without a new trace
 // event.
@@ -32,7 +34,9 @@ class Replay {
   explicit Replay(const Scenario& scenario)
       : scenario_(scenario), arrivals_(order_of_arrival(scenario)) {
     now_ = changed_at_ = arrivals_.empty() ? scenario.epoch : next_arrival();
-    scheduler_.configure(scenario.settings, now_);
+    Settings settings = scenario.settings;
+    settings.work_limits.review_delay_per_gang = kReviewDelayPerGang;
+    scheduler_.configure(std::move(settings), now_);
     scheduler_.set_pdbs_known(true);
     for (const NodeSpec& node : scenario.nodes) scheduler_.upsert_node(node);
     for (const PodSpec& pod : scenario.residents) scheduler_.upsert_pod(pod, now_);

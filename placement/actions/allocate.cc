@@ -137,21 +137,20 @@ bool Allocate::place(Attempt& attempt, Time now) {
   return false;
 }
 
-// What is withheld differs for each preemptor, and there may be many. So it is worked out only for
-// the nodes on which that one has room, if no other node bears on its placement.
+// Preemptions may be many, and change all the time. So beside them, capacity is withheld only on the
+// nodes where the gang has room, if no other node bears on its placement.
 void Allocate::withhold(const Gang& gang, const GangStatus& status, const HeadSet& heads,
                         Time now) {
   std::vector<int> later_stages;
-  if (!status.has_reservation(Reservation::Kind::preemption) || !status.holders().empty() ||
+  if (reservations_.all(Reservation::Kind::preemption).empty() || !status.holders().empty() ||
       status.has_reservation(Reservation::Kind::member) ||
       !is_local(status.ask_for(status.available(), &later_stages), state_.cluster())) {
     reservations_.withhold_from(gang, heads, now);
     return;
   }
   reservations_.stop_withholding();
-  const NodeBits open = admission_.planner().nodes().of(status.available()[0]->spec.request).open;
-  if (open.size() == 0) return;
-  reservations_.withhold_on([&](NodeId id) { return open.contains(id); }, &gang, heads, now);
+  const NodeBits& open = admission_.planner().nodes().of(status.available()[0]->spec.request).open;
+  if (open.size() > 0) reservations_.withhold_on(open, &gang, heads, now);
 }
 
 // Holds capacity for the members that the gate needs, and for as many more as fit.

@@ -89,10 +89,14 @@ class AwaitedLister {
   }
 
   // The same, as far as a VictimIndex can tell.
-  void list(std::span<const VictimIndex::Record> pods, std::vector<Departure>& out) const {
+    void estimate(NodeId /*id*/, const VictimIndex::Records& node, std::int64_t latest,
+                std::vector<Departure>& out) const {
     const Time unknown = now_ + state_.settings().reservation_horizon + 1ms;
-    for (const VictimIndex::Record& pod : pods) {
-      const bool gives_way = pod.is_scavenger && may_evict_;
+    const bool stops_early = latest < unknown.time_since_epoch().count() && !node.has_scavengers;
+    if (stops_early && node.earliest_end.time_since_epoch().count() > latest) return;
+    for (const VictimIndex::Record& pod : node.pods) {
+      if (stops_early && pod.ends_by.time_since_epoch().count() > latest) break;
+const bool gives_way = pod.is_scavenger && may_evict_;
       const bool has_end = pod.ends_by != kNever && pod.ends_by >= now_ - Pod::kOverdue;
       if (!has_end && !gives_way && !question_.waits_for_any_pod && !may_leave(pod)) continue;
       const Time end = gives_way ? now_ : (has_end ? std::max(pod.ends_by, now_) : unknown);
@@ -220,27 +224,25 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
                                                VictimIndex& index, const StartQuestion& question,
                                                const FutureView& view, Time now) {
   if (!could_fit_if_empty(admission, question.ask)) return std::nullopt;
-  if (needs_a_shortlist(state)) {
-    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions};
+    for (const bool wants_every_node : {false, true}) {
+    if (!needs_a_shortlist(state)) break;
+    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions, wants_every_node};
     std::ranges::copy_if(question.beside, std::back_inserter(ask.reservations),
                          &Reservation::keeps_capacity);
     const AwaitedLister lister(state, question, now);
     const Shortlist shortlist =
-        make_shortlist(admission, index, ask, [&](auto pods, auto& out) { lister.list(pods, out); });
-    const auto wait_on = [&](std::span<const NodeId> nodes) {
-      return wait_for({question.ask, shortlist, nodes, admission.planner(), state.accounting()},
-                      state, admission, question, view, now);
-    };
-    if (shortlist.cheapest.empty()) return std::nullopt;
-    std::optional<Reservation> head = wait_on(shortlist.cheapest);
+        make_shortlist(admission, index, ask, std::bind_front(&AwaitedLister::estimate, &lister));
+    if (shortlist.nodes.empty()) return std::nullopt;
+    std::optional<Reservation> head =
+        wait_for({question.ask, shortlist, admission.planner(), state.accounting()}, state,
+                 admission, question, view, now);
     const Time horizon = now + state.settings().reservation_horizon + 1ms;
     const bool is_all_far_off = shortlist.estimate.rank[0] > horizon.time_since_epoch().count();
     if (head && (head->status != Reservation::Status::far_off || is_all_far_off)) return head;
-    if (shortlist.is_complete) {
-      return shortlist.useful.size() > shortlist.cheapest.size() ? wait_on(shortlist.useful) : head;
-    }
+    if (!shortlist.is_self_contained) break;
+    if (shortlist.has_every_node) return head;
   }
-  return wait_for(SearchArea(question.ask), state, admission, question, view, now);
+return wait_for(SearchArea(question.ask), state, admission, question, view, now);
 }
 
 }  // namespace weft

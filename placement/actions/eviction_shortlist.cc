@@ -14,13 +14,21 @@ class DepartureLister {
         hindrances_(hindrances),
         priority_(preemptor.priority()),
         members_(static_cast<double>(ask.members.size())),
-        now_(now) {}
+        now_(now) {
+    if (rules.scope.within != kNoQueue) return;
+    const Accounting& accounting = state.accounting();
+    NodeBits& nodes = only_on_.emplace(accounting.list_nodes_under(rules.scope.queue));
+    for (const auto* pods : {&accounting.departing(), &accounting.scavengers()}) {
+      for (const auto& [arrival, pod] : *pods) nodes.set(*pod->entry.node, true);
+    }
+  }
 
-  void list(std::span<const VictimIndex::Record> pods, std::vector<Departure>& out) {
-    for (const VictimIndex::Record& pod : pods) {
+  void list(NodeId id, const VictimIndex::Records& node, std::int64_t highest_rank, std::vector<Departure>& out) {
+    if (only_on_ && !only_on_->contains(id)) return;
+    for (const VictimIndex::Record& pod : node.pods) {
       if (pod.is_departing) {
         out.push_back({.pod = &pod});
-      } else if (const auto rank = rank_of(pod); rank && !is_protected(pod)) {
+      } else if (const auto rank = rank_of(pod); rank && *rank <= highest_rank && !is_protected(pod)) {
         out.push_back({{{*rank, pod.is_elastic ? 0 : 1, pod.priority}, loss_of(pod)}, &pod});
       }
     }
@@ -79,20 +87,20 @@ class DepartureLister {
   const std::int32_t priority_;
   const double members_;
   const Time now_;
+  NodeFilter only_on_;  // No pod on another node can leave.
   std::vector<std::optional<std::int64_t>> borrowed_;  // GPU parts, by queue.
 };
 
 }  // namespace
 
 Shortlist EvictionShortlister::make(const Gang& preemptor, const GangAsk& ask,
-                                    const EvictionRules& rules, Hindrances& hindrances,
-                                    Time now) const {
-  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor)};
+                                    const EvictionRules& rules, Hindrances& hindrances, Time now, bool wants_every_node) const {
+  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor), wants_every_node};
   std::ranges::copy_if(rules.respected, std::back_inserter(question.reservations),
                        &Reservation::keeps_capacity);
   DepartureLister lister(state_, preemptor, ask, rules, hindrances, now);
   return make_shortlist(admission_, index_, question,
-                        [&](auto pods, auto& out) { lister.list(pods, out); });
+                        std::bind_front(&DepartureLister::list, &lister));
 }
 
 bool is_as_estimated(const Price& price, const Shortlist& shortlist) {

@@ -179,9 +179,7 @@ const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadS
   const auto [entry, is_new] = capacities_[&slots].beside.try_emplace(heads);
   if (!is_new) return entry->second;
   parts_.reservations.stop_withholding();
-  const NodeBits open = parts_.planner.nodes().of(slots.request).open;
-  parts_.reservations.withhold_on([&](NodeId id) { return open.contains(id); }, nullptr, heads,
-                                  cycle_.now);
+  parts_.reservations.withhold_on(parts_.planner.nodes().of(slots.request).open, nullptr, heads, cycle_.now);
   return entry->second = list_free(slots);
 }
 

@@ -165,7 +165,9 @@ std::optional<Time> Preempt::evicting_until(Time now) const {
 
 void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now) {
   Time free_at = now;
+  NodeBits nodes;
   for (const Allocation& allocation : allocations) {
+    nodes.set(allocation.node, true);
     for (const Pod* pod : state_.accounting().pods_on_node(allocation.node)) {
       if (pod->is_leaving(now)) free_at = std::max(free_at, pod->ends_by(now));
     }
@@ -176,7 +178,12 @@ void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocat
                      .from = now,
                      .until = free_at + kTerminationSlack,
                      .lead = lead.uid()});
-  reservations_.mark_heads_stale([](const Reservation&) { return true; });
+  const QueueTree& tree = state_.accounting().tree();
+  reservations_.mark_heads_stale([&](const Reservation& head) {
+    const auto is_taken = [&](const Allocation& each) { return nodes.contains(each.node); };
+    return std::ranges::any_of(head.allocations, is_taken) ||
+           tree.contains(tree[gang.queue].path.back(), head.owner->queue);
+  });
   progress_[&gang] = {.stalls_at = now + kStall, .generation = gang.generation};
 }
 
@@ -189,13 +196,8 @@ void Preempt::mark_victim(Pod& victim, Gang& gang, Time now) {
   evicting_.insert(&gang);
   ++progress.victims_in_all;
   if (const Time end = victim.ends_by(now); end != kNever) {
-    extend_reservation(gang, end + kTerminationSlack);
+    reservations_.extend(gang, end + kTerminationSlack);
   }
-}
-
-void Preempt::extend_reservation(const Gang& gang, Time until) {
-  if (until <= reservation_of(gang).until) return;
-  reservations_.update(gang, [&](Reservation& reservation) { reservation.until = until; });
 }
 
 void Preempt::resume(const GangsInOrder& gangs, Time now) {
@@ -306,7 +308,7 @@ void Preempt::await_eviction_retries(const Gang& gang, Time now) {
   for (const auto& [arrival, pod] : state_.accounting().departing()) {
     if (!pod->writer.is_evicting() || !is_still_to_evict(pod) || !pod->is_leaving(now)) continue;
     const Time next_try = pod->writer.retry_at() == kNever ? now : pod->writer.retry_at();
-    extend_reservation(gang, next_try + pod->spec.grace + kTerminationSlack);
+    reservations_.extend(gang, next_try + pod->spec.grace + kTerminationSlack);
   }
 }
 
@@ -337,9 +339,8 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
   const auto fits_as_planned = [&] {
     NodeBits nodes;
     for (const Allocation& each : reserved) nodes.set(each.node, true);
-    const NodeFilter is_own = [&](NodeId id) { return nodes.contains(id); };
     Statement statement = selector_.view_after_departures(
-        gang, gang.respected, now, is_local(ask, cluster) ? is_own : NodeFilter());
+        gang, gang.respected, now, is_local(ask, cluster) ? NodeFilter(std::move(nodes)) : std::nullopt);
     for (std::size_t i = 0; i < reserved.size(); ++i) {
       if (!can_allocate(cluster[reserved[i].node], *ask.members[i].request, reserved[i])) {
         return false;
@@ -375,7 +376,7 @@ void Preempt::evict_next(Gang& gang, Time now) {
     if (!is_still_to_evict(victim)) continue;
     if (victim->writer.is_evicting()) return;
     if (!victim->is_victim()) mark_victim(*victim, gang, now);
-    extend_reservation(gang, now + victim->spec.grace + kTerminationSlack);
+    reservations_.extend(gang, now + victim->spec.grace + kTerminationSlack);
     progress.stalls_at = now + kStall;
     progress.probes = {};
     progress.may_have_evicted = true;

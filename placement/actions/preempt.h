@@ -105,7 +105,6 @@ class Preempt final : public GangAction {
   const Reservation& reservation_of(const Gang& gang) const {
     return *reservations_.find(gang, Reservation::Kind::preemption);
   }
-  void extend_reservation(const Gang& gang, Time until);
   Gang* find_preemptor(const std::string& key);
 
   State& state_;

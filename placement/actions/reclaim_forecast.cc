@@ -112,8 +112,8 @@ SearchArea ReclaimForecast::find_area(const Gang& rival, const GangAsk& ask,
                                                      const EvictionRules& rules, Time now) const {
   if (!needs_a_shortlist(state_)) return SearchArea(ask);
   Hindrances ignored;
-  const Shortlist shortlist = selector_.shortlister().make(rival, ask, rules, ignored, now);
-  std::vector<NodeId> nodes = shortlist.cheapest;
+  Shortlist shortlist = selector_.shortlister().make(rival, ask, rules, ignored, now);
+  std::vector<NodeId>& nodes = shortlist.nodes;
   const Network& network = admission_.planner().network_for(ask);
   const std::size_t depth =
       network.depth_of(ask.layout.required.name)
@@ -127,7 +127,7 @@ SearchArea ReclaimForecast::find_area(const Gang& rival, const GangAsk& ask,
     }
     if (depth == 0) break;
   }
-  return {ask, shortlist, nodes, admission_.planner(), state_.accounting()};
+  return {ask, shortlist, admission_.planner(), state_.accounting()};
 }
 
 void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {

@@ -41,6 +41,7 @@ class Shortlister {
       : admission_(admission),
         cluster_(admission.cluster()),
         network_(admission.planner().network_for(ask.gang)),
+        accounting_(index.accounting()),
         records_(index.update()),
         ask_(ask),
         list_departures_(list_departures),
@@ -54,42 +55,60 @@ class Shortlister {
     }
   }
 
-  Shortlist make() && {
+    Shortlist make() && {
     const auto needed = static_cast<std::size_t>(main_.count);
-    std::vector<std::pair<Slot, std::vector<Slot>>> domains;
+    const std::size_t kept = ask_.wants_every_node ? SIZE_MAX / 2 : 2 * needed + kSpareSlots;
+    std::vector<Domain> domains;
     std::vector<Slot> slots;
     for (auto [domain, last] = list_required_domains(network_, ask_.gang); domain < last; ++domain) {
+      const std::int64_t between_domains = highest_rank_;
       slots.clear();
       for (auto [leaf, end] = network_.under(domain, network_.node_depth()); leaf < end; ++leaf) {
         list_slots(static_cast<NodeId>(network_[leaf].host), slots);
+        if (slots.size() >= 2 * kept) keep_cheapest(slots, kept);
       }
-      if (slots.size() < needed) continue;
-      for (const Slot& slot : slots) {
-        if (out_.useful.empty() || out_.useful.back() != slot.node) out_.useful.push_back(slot.node);
+      if (slots.size() >= needed) {
+        keep_cheapest(slots, kept);
+        Slot sum{.is_beside_a_head = slots[needed - 1].is_beside_a_head, .node = slots.front().node};
+        for (const Slot& slot : std::span(slots).first(needed)) sum.price += slot.price;
+        domains.insert(std::ranges::upper_bound(domains, sum, {}, &Domain::sum), {sum, slots});
       }
-      const auto kept = std::span(slots).first(std::min(slots.size(), 2 * needed + kSpareSlots));
-      std::ranges::partial_sort(slots, slots.begin() + std::ssize(kept));
-      Slot sum{.is_beside_a_head = kept[needed - 1].is_beside_a_head, .node = kept.front().node};
-      for (const Slot& slot : kept.first(needed)) sum.price += slot.price;
-      domains.emplace_back(sum, std::vector(kept.begin(), kept.end()));
+      highest_rank_ = between_domains;
+      if (!ask_.wants_every_node && domains.size() > kDomainsListed) {
+        domains.pop_back();
+        leave_out_beyond(domains.back().sum);
+      }
     }
     cluster_.count_steps(pods_seen_ / 8);
+
     out_.is_local = is_local(ask_.gang, cluster_);
     if (domains.empty()) return std::move(out_);
-
-    std::ranges::sort(domains, {}, [](const auto& each) { return each.first; });
-    domains.resize(std::min(domains.size(), kDomainsListed));
-    out_.estimate = domains.front().first.price;
-    for (const auto& [price, kept] : domains) {
-      for (const Slot& slot : kept) out_.cheapest.push_back(slot.node);
+    out_.estimate = domains.front().sum.price;
+    for (const Domain& domain : domains) {
+      for (const Slot& slot : domain.slots) out_.nodes.push_back(slot.node);
     }
-    out_.is_complete = !add_nodes_for_quota() && out_.is_local;
-    std::ranges::sort(out_.cheapest);
-    out_.cheapest.erase(std::ranges::unique(out_.cheapest).begin(), out_.cheapest.end());
+    out_.is_self_contained = !add_nodes_for_quota() && out_.is_local;
     return std::move(out_);
   }
 
- private:
+private:
+  struct Domain {
+    Slot sum;
+    std::vector<Slot> slots;
+  };
+
+  void keep_cheapest(std::vector<Slot>& slots, std::size_t count) {
+    std::ranges::sort(slots);
+    if (slots.size() <= count) return;
+    slots.resize(count);
+    leave_out_beyond(slots.back());
+  }
+
+  void leave_out_beyond(const Slot& dearest) {
+    out_.has_every_node = false;
+    if (!dearest.is_beside_a_head) highest_rank_ = std::min(highest_rank_, dearest.price.rank[0]);
+  }
+
   void reserve(const Reservation& reservation, const Allocation& allocation) {
     if (reservation.kind == Reservation::Kind::queue_head) {
       of_heads_.set(allocation.node, true);
@@ -103,9 +122,9 @@ class Shortlister {
 
   std::span<Departure> departures_from(NodeId id) {
     const VictimIndex::Records& records = records_[static_cast<std::size_t>(id)];
-    pods_seen_ += 1 + std::ssize(records.pods);
+    pods_seen_ += 1 + std::ssize(records.pods) / 2;
     departures_.clear();
-    list_departures_(records.pods, departures_);
+    list_departures_(id, records, highest_rank_, departures_);
     return departures_;
   }
 
@@ -119,12 +138,14 @@ class Shortlister {
     for (const Departure& each : departures) at_best += each.pod->takes;
     if (!has_room(at_best, least_)) return;
 
-    const Node& node = cluster_[id];
-    const bool is_closed = !node.spec.taints.empty() || node.sharing.is_reconfiguring;
-    if (is_closed && find_obstacle(node, main_.least) < Obstacle::gpus) return;
-    if (main_.least.resources.gpus > 0 && node.spec.vendor != main_.least.vendor) return;
+    if (main_.least.resources.gpus > 0 && records_[index].vendor != main_.least.vendor) return;
     FreeResources needs = least_;
-    if (node.sharing.any()) needs.gpus = node.parts_of(main_.least.resources);
+    if (!records_[index].is_plain) {
+      if (find_obstacle(cluster_[id], main_.least) < Obstacle::gpus) return;
+      needs.gpus = cluster_[id].parts_of(main_.least.resources);
+    } else {
+      needs.gpus = std::max(needs.gpus, main_.least.resources.gpus * kWholeGpu);
+    }
 
     int left = shape_ && shape_->count() == main_.count ? shape_->most_on(id, main_.count)
                                                         : main_.count;
@@ -166,11 +187,11 @@ class Shortlister {
         return each.depends_on_models() || each.dimension >= kFirstModel;
       });
     }
+    highest_rank_ = INT64_MAX;
     const QueueTree& tree = admission_.accounts().tree();
     std::int64_t lacking = demand[bound->dimension] - bound->left();
     std::vector<std::pair<Slot, std::int64_t>> sharing;
-    for (std::size_t index = 0; index < records_.size(); ++index) {
-      const auto id = static_cast<NodeId>(index);
+    accounting_.list_nodes_under(bound->queue).for_each([&](NodeId id) {
       for (const auto& [price, pod] : departures_from(id)) {
         const std::int64_t frees = amount_of(pod->takes, bound->dimension);
         if (frees == 0 || pod->queue == kNoQueue || !tree.contains(bound->queue, pod->queue)) {
@@ -179,12 +200,12 @@ class Shortlister {
         if (price == Price()) lacking -= frees;
         if (price != Price()) sharing.push_back({{.price = price, .node = id}, frees});
       }
-    }
+    });
     std::ranges::make_heap(sharing, std::greater());
     for (std::size_t spare = kSpareSlots; !sharing.empty() && spare > 0; sharing.pop_back()) {
       std::ranges::pop_heap(sharing, std::greater());
       const auto& [slot, frees] = sharing.back();
-      out_.cheapest.push_back(slot.node);
+      out_.nodes.push_back(slot.node);
       if (lacking > 0) out_.estimate += slot.price;
       if (lacking <= 0) --spare;
       lacking -= frees;
@@ -195,6 +216,7 @@ class Shortlister {
   Admission& admission_;
   const Cluster& cluster_;
   const Network& network_;
+  const Accounting& accounting_;
   const std::span<const VictimIndex::Records> records_;
   const ShortlistAsk& ask_;
   const ListDepartures& list_departures_;
@@ -207,7 +229,8 @@ class Shortlister {
 
   std::vector<Departure> departures_;
   std::int64_t pods_seen_ = 0;
-  Shortlist out_;
+  std::int64_t highest_rank_ = INT64_MAX;  // No dearer pod can be on the shortlist.
+  Shortlist out_{.has_every_node = true};
 };
 
 }  // namespace
@@ -222,11 +245,11 @@ bool is_local(const GangAsk& gang, const Cluster& cluster) {
          cluster.settings().power.empty() && !has_pod_rules(gang, cluster);
 }
 
-SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist, std::span<const NodeId> some,
+SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist,
                        const Planner& planner, const Accounting& accounting)
     : ask(std::move(gang)), pods(std::in_place) {
   NodeBits listed;
-  for (const NodeId node : some) listed.set(node, true);
+  for (const NodeId node : shortlist.nodes) listed.set(node, true);
   listed.for_each([&](NodeId node) {
     std::ranges::copy(accounting.pods_on_node(node), std::back_inserter(*pods));
   });
@@ -235,7 +258,7 @@ SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist, std::span<const
   std::vector<NodeId> ids;
   listed.for_each([&](NodeId node) { ids.push_back(node); });
   ask.confined_to = std::make_shared<const Network>(planner.networks().restrict_to(ask.layout, ids));
-  nodes = [listed = std::move(listed)](NodeId node) { return listed.contains(node); };
+  nodes = std::move(listed);
 }
 
 }  // namespace weft

@@ -18,6 +18,7 @@ struct ShortlistAsk {
   QuotaScope scope;
   // Capacity that is reserved for a preemptor is left out, and the nodes of heads come last.
   std::vector<const Reservation*> reservations;
+  bool wants_every_node = false;  // On which the gang could be placed, and not only the cheapest.
 };
 
 // A pod that may leave, and the price of that. The default price is for one that leaves anyway.
@@ -25,16 +26,17 @@ struct Departure {
   Price price;
   const VictimIndex::Record* pod = nullptr;
 };
-using ListDepartures =
-    std::function<void(std::span<const VictimIndex::Record> pods, std::vector<Departure>& out)>;
+// It may leave out the pods whose first rank is above `highest_rank`.
+using ListDepartures = std::function<void(NodeId, const VictimIndex::Records&,
+                                          std::int64_t highest_rank, std::vector<Departure>& out)>;
 
 struct Shortlist {
-  std::vector<NodeId> cheapest;  // It is empty if the gang cannot be made to fit.
-  Price estimate;                // Of the victims on those nodes.
-  std::vector<NodeId> useful;    // Every node on which the gang could be placed.
+  std::vector<NodeId> nodes;  // It is empty if the gang cannot be made to fit.
+  Price estimate;             // Of the victims on those nodes.
   bool is_local = false;
-  // Pods on other nodes than the useful ones cannot help either.
-  bool is_complete = false;
+  // Only the pods on the nodes that the gang gets can help it, since it lacks no quota.
+  bool is_self_contained = false;
+  bool has_every_node = false;  // The gang could be placed on no other.
 };
 
 inline bool needs_a_shortlist(const State& state) {
@@ -51,9 +53,8 @@ Shortlist make_shortlist(Admission& admission, VictimIndex& index, const Shortli
 struct SearchArea {
   // The whole cluster.
   explicit SearchArea(GangAsk gang) : ask(std::move(gang)) {}
-  // The pods on `nodes`. If the shortlist is local, the gang is also confined to them.
-  SearchArea(GangAsk gang, const Shortlist& shortlist, std::span<const NodeId> nodes,
-             const Planner& planner, const Accounting& accounting);
+  // The pods on the shortlisted nodes. If the shortlist is local, the gang is also confined to them.
+  SearchArea(GangAsk gang, const Shortlist& shortlist, const Planner& planner, const Accounting& accounting);
 
   GangAsk ask;
   std::optional<std::vector<Pod*>> pods;

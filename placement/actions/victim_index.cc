@@ -38,9 +38,13 @@ void VictimIndex::read(NodeId id, Records& records) const {
   }
   records.free = {std::max<std::int64_t>(free.gpus, 0), std::max<std::int64_t>(free.cpu_milli, 0),
                   std::max<std::int64_t>(free.memory_bytes, 0)};
+  records.has_scavengers = std::ranges::any_of(records.pods, &Record::is_scavenger);
+  records.is_plain = !node.sharing.any() && !node.sharing.is_reconfiguring && node.spec.taints.empty();
+  records.vendor = node.spec.vendor;
   std::ranges::sort(records.pods, {}, [](const Record& each) {
     return std::tuple(each.ends_by, each.takes.gpus, each.takes.cpu_milli, each.takes.memory_bytes);
   });
+  records.earliest_end = records.pods.empty() ? kNever : records.pods.front().ends_by;
   state_.cluster().count_steps(2 * std::ssize(records.pods));
 }
 

@@ -29,11 +29,16 @@ class VictimIndex {
   struct Records {
     FreeResources free;
     std::vector<Record> pods;  // By `ends_by`.
+    Time earliest_end;
     std::uint64_t revision = 0;
+    bool has_scavengers = false;
+    bool is_plain = false;  // It has whole GPUs only, and no taints.
+    GpuVendor vendor = GpuVendor::nvidia;
   };
 
   explicit VictimIndex(const State& state) : state_(state) {}
 
+  const Accounting& accounting() const { return state_.accounting(); }
   // Indexed by node.
   std::span<const Records> update();
 

@@ -26,6 +26,9 @@ bool awaits_a_borrower(const Reservation& head, const Accounting& accounting) {
   });
 }
 
+// In such a cluster, a sentence of an Event is not worth a search of every node.
+bool is_very_large(const State& state) { return state.accounting().count_pods() > 2000; }
+
 // A queue that borrows much does not evict itself down to its guarantee for one small gang.
 std::optional<VictimSet> find_proportionate_victims(Admission& admission, const VictimAsk& ask) {
   std::optional<VictimSet> chosen = find_victims(admission, ask);
@@ -111,25 +114,18 @@ void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
                       .ignores_protection = search.ignores_protection,
                       .ignores_pdbs = search.ignores_pdbs};
   if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
-  if (needs_a_shortlist(state_)) {
-    const Shortlist shortlist =
-        shortlister_.make(search.gang, search.ask, rules, outcome.hindrances, search.now);
-    const auto run_on = [&](std::span<const NodeId> nodes) {
-      run_in({search.ask, shortlist, nodes, admission_.planner(), state_.accounting()}, search,
-             rules, outcome);
-    };
-    if (shortlist.cheapest.empty()) return;
-    run_on(shortlist.cheapest);
-    if (outcome.chosen &&
-        (search.is_for_a_reason || is_as_estimated(outcome.chosen->price, shortlist))) {
-      return;
-    }
-    if (shortlist.is_complete) {
-      if (shortlist.useful.size() > shortlist.cheapest.size()) run_on(shortlist.useful);
-      return;
-    }
+    for (const bool wants_every_node : {false, true}) {
+    if (!needs_a_shortlist(state_)) break;
+    const Shortlist shortlist = shortlister_.make(search.gang, search.ask, rules, outcome.hindrances,
+                                                  search.now, wants_every_node);
+    if (shortlist.nodes.empty()) return;
+    run_in({search.ask, shortlist, admission_.planner(), state_.accounting()}, search, rules, outcome);
+    if (outcome.chosen && is_as_estimated(outcome.chosen->price, shortlist)) return;
+    if (search.is_for_a_reason && (outcome.chosen || is_very_large(state_))) return;
+    if (!shortlist.is_self_contained) break;
+    if (shortlist.has_every_node) return;
   }
-  run_in(SearchArea(search.ask), search, rules, outcome);
+run_in(SearchArea(search.ask), search, rules, outcome);
 }
 
 void VictimSelector::run_in(const SearchArea& area, const Search& search, EvictionRules rules,
@@ -244,13 +240,21 @@ Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet&
   const Accounts& accounts = admission_.accounts();
   const bool has_quotas =
       accounts.tree().has_guarantees() || !accounts.headroom(gang.scope()).bounds().empty();
-  for (const auto& [arrival, pod] : state_.accounting().departing()) {
-    const bool is_in_view = !nodes || nodes(*pod->entry.node);
-    if ((!is_in_view && !has_quotas) || !is_as_good_as_gone(*pod, gang, now)) continue;
-    if (is_in_view) view.release(*pod->allocation);
+    const auto leave = [&](const Pod* pod) {
+    if (!is_as_good_as_gone(*pod, gang, now)) return;
+    if (!nodes || nodes->contains(pod->allocation->node)) view.release(*pod->allocation);
     view.refund(pod->entry.charge);
+  };
+  if (has_quotas || !nodes) {
+    std::ranges::for_each(state_.accounting().departing() | std::views::values, leave);
+  } else {
+    nodes->for_each([&](NodeId node) {
+      for (const Pod* pod : state_.accounting().pods_on_node(node)) {
+        if (pod->is_victim() || pod->spec.terminating) leave(pod);
+      }
+    });
   }
-  reservations_.keep_only_free_quota(respected, view);
+reservations_.keep_only_free_quota(respected, view);
   return view;
 }
 

@@ -59,11 +59,14 @@ struct ObjectRef {
 
 using Steps = std::int64_t;
 
-// No setting changes these. Tests lower them, so that a small cluster takes a large one's paths.
+// No setting changes these. Tests do, so that a small cluster takes a large one's paths.
 struct WorkLimits {
   Steps steps_per_round = 100'000;
   // With more running pods than this, victims are first sought on a shortlist of nodes.
   std::int64_t pods_searched_in_full = 128;
+
+  // The more gangs wait, the less often each is reviewed.
+  Duration review_delay_per_gang = 20ms;
 
   bool operator==(const WorkLimits&) const = default;
 };

@@ -6,8 +6,6 @@
 namespace weft {
 namespace {
 
-// The more gangs wait, the less often each is reviewed, and the more of them are reviewed together.
-constexpr Duration kReviewDelayPerGang = 20ms;
 constexpr Duration kIdleReviewDelay = 30s;
 constexpr std::int64_t kGangsPerMillisecondOfAlignment = 10;
 
@@ -182,7 +180,7 @@ void SchedulingQueue::review(Gang& gang, Time now) {
 }
 
 void SchedulingQueue::schedule_review(Gang& gang, Time at, Time now) {
-  at = std::max(at, now + kReviewDelayPerGang * std::ssize(waiting_));
+  at = std::max(at, now + state_.settings().work_limits.review_delay_per_gang * std::ssize(waiting_));
   timers_.set(&gang, std::max(align(std::min(at, gang.stands_until)), now + 1ms));
 }
 

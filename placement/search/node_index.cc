@@ -10,14 +10,6 @@ constexpr std::size_t kMaxEntries = 512;
 
 }  // namespace
 
-void NodeBits::set(NodeId id, bool is_member) {
-  if (contains(id) == is_member) return;
-  const auto index = static_cast<std::size_t>(id);
-  words_.resize(std::max(words_.size(), index / kBits + 1));
-  words_[index / kBits] ^= std::uint64_t{1} << index % kBits;
-  is_member ? ++size_ : --size_;
-}
-
 const NodeIndex::Entry& NodeIndex::of(const Request& request) {
   auto found = records_.find(request);
   if (found == records_.end()) {

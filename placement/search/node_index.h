@@ -3,50 +3,16 @@
 // entry is then brought up to date from the nodes that have changed.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <map>
 #include <vector>
 
+#include "placement/cluster/node_bits.h"
 #include "placement/model/membership.h"
 #include "placement/search/fit.h"
 #include "topology/network.h"
 
 namespace weft {
-
-// A set of node ids with one bit for each.
-class NodeBits {
- public:
-  bool contains(NodeId id) const {
-    const auto index = static_cast<std::size_t>(id);
-    return index / kBits < words_.size() && (words_[index / kBits] >> index % kBits & 1U) != 0;
-  }
-  void set(NodeId id, bool is_member);
-  std::size_t size() const { return size_; }
-
-  // Visits the members in order, until `holds` is true of one.
-  bool any(const auto& holds) const {
-    for (std::size_t word = 0; word < words_.size(); ++word) {
-      for (std::uint64_t left = words_[word]; left != 0; left &= left - 1) {
-        const auto bit = static_cast<std::size_t>(std::countr_zero(left));
-        if (holds(static_cast<NodeId>(word * kBits + bit))) return true;
-      }
-    }
-    return false;
-  }
-  void for_each(const auto& visit) const {
-    any([&](NodeId id) {
-      visit(id);
-      return false;
-    });
-  }
-
- private:
-  static constexpr std::size_t kBits = 64;
-
-  std::vector<std::uint64_t> words_;
-  std::size_t size_ = 0;
-};
 
 class NodeIndex {
  public:

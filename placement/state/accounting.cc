@@ -77,6 +77,7 @@ void Accounting::remove(Pod& pod) {
   accounts_.remove(entry.charge);
   const auto tier = tiers_.find({entry.charge.scope.queue, entry.priority});
   tier->second.pods.erase(&pod);
+  if (--tier->second.pods_by_node[*entry.node] == 0) tier->second.pods_by_node.erase(*entry.node);
   if (!entry.charge.limits_only) tier->second.use -= entry.charge.amounts;
   if (tier->second.pods.empty()) tiers_.erase(tier);
 }
@@ -156,6 +157,7 @@ void Accounting::charge(Pod& pod) {
                                             : pod.runtime_in(tree()[entry.charge.scope.queue].spec);
   Tier& tier = tiers_[{entry.charge.scope.queue, entry.priority}];
   tier.pods.insert(&pod);
+  ++tier.pods_by_node[*entry.node];
   if (!entry.charge.limits_only) tier.use += entry.charge.amounts;
   if (metering_) entry.meter = meter_for(pod);
   if (entry.meter) ledger_.start(*entry.meter, now_);
@@ -225,6 +227,17 @@ std::vector<Pod*> Accounting::list_up_to(QueueId queue, std::int32_t priority) c
     pods.insert(pods.end(), tier->second.pods.begin(), tier->second.pods.end());
   }
   return pods;
+}
+
+NodeBits Accounting::list_nodes_under(QueueId queue) const {
+  NodeBits nodes;
+  const bool is_leaf = tree()[queue].leaf == queue;
+  for (auto tier = is_leaf ? tiers_below(queue, 0).begin() : tiers_.begin();
+       tier != tiers_.end() && (!is_leaf || tier->first.first == queue); ++tier) {
+    if (!tree().contains(queue, tier->first.first)) continue;
+    for (const auto& [node, pods] : tier->second.pods_by_node) nodes.set(node, true);
+  }
+  return nodes;
 }
 
 std::optional<Charge> Accounting::sum_lower(QueueId queue, std::int32_t priority) const {

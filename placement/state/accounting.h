@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "placement/cluster/cluster.h"
+#include "placement/cluster/node_bits.h"
 #include "placement/state/gang.h"
 
 namespace weft {
@@ -57,6 +58,8 @@ class Accounting {
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
   // The queue's pods of that priority or lower, in no order.
   std::vector<Pod*> list_up_to(QueueId queue, std::int32_t priority) const;
+  // The nodes of the pods of the queue and of those below it.
+  NodeBits list_nodes_under(QueueId queue) const;
   // What the queue is charged for its pods of lower priority, if there are any.
   std::optional<Charge> sum_lower(QueueId queue, std::int32_t priority) const;
 
@@ -64,6 +67,7 @@ class Accounting {
   // A queue's pods of one priority.
   struct Tier {
     std::unordered_set<Pod*> pods;
+    std::map<NodeId, int> pods_by_node;
     Amounts use;
   };
   using Tiers = std::map<std::pair<QueueId, std::int32_t>, Tier>;

@@ -195,10 +195,17 @@ void Reservations::mark_heads_stale(const std::function<bool(const Reservation&)
   }
 }
 
+void Reservations::extend(const Gang& owner, Time until) {
+  Time& current = by_owner_.at(key_of(owner, Kind::preemption)).front().until;
+  current = std::max(current, until);
+}
+
 void Reservations::update(const Gang& owner, const std::function<void(Reservation&)>& change) {
   Reservation& reservation = by_owner_.at(key_of(owner, Kind::preemption)).front();
   unpost(reservation);
+  index(reservation, false);
   change(reservation);
+  index(reservation, true);
   post(reservation);
   invalidate_withheld();
 }
@@ -214,6 +221,7 @@ void Reservations::release_if(const Gang& owner, Kind kind,
   std::erase_if(entry->second, [&](const Reservation& reservation) {
     if (!is_over(reservation)) return false;
     unpost(reservation);
+    index(reservation, false);
     if (kind != Kind::queue_head) state_.accounting().revise(reservation.charge.scope.queue);
     if (kind == Kind::member) {
       for (const Allocation& each : reservation.allocations) state_.cluster().release(each);
@@ -311,9 +319,8 @@ std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const
       pods.push_back({.node = each.node, .pod = each.pod, .is_reserved = true});
     }
   };
-  for (const Reservation& preemption : all(Kind::preemption)) {
-    if (preemption.owner == gang || preemption.is_in_use) continue;
-    add_pods_of(preemption);
+  for (const Reservation* preemption : list_preemptions_on(nodes)) {
+    if (preemption->owner != gang && !preemption->is_in_use) add_pods_of(*preemption);
   }
   for (const Reservation* head : list_heads(respected)) {
     if (head->keeps_capacity()) add_pods_of(*head);
@@ -326,13 +333,10 @@ std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const
 WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay, const NodeFilter& nodes, Time now) const {
   std::vector<ReservedCapacity> reserved(1);
   std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
-  for (const Reservation& preemption : all(Kind::preemption)) {
-    if (preemption.owner == gang ||
-        (nodes && std::ranges::none_of(preemption.allocations, nodes, &Allocation::node))) {
-      continue;
-    }
-    leads.insert(preemption.lead);
-    reserved[0].allocations.emplace_back(preemption.allocations);
+  for (const Reservation* preemption : list_preemptions_on(nodes)) {
+    if (preemption->owner == gang) continue;
+    leads.insert(preemption->lead);
+    reserved[0].allocations.emplace_back(preemption->allocations);
   }
   reserved[0].is_covered_by = [&](const Pod& pod) {
     const bool is_anothers = pod.gang != nullptr && pod.gang != gang;
@@ -361,7 +365,42 @@ WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& resp
 
 void Reservations::insert(Reservation reservation) {
   const Key key = key_of(*reservation.owner, reservation.kind);
+  index(reservation, true);
   post(by_owner_[key].emplace_back(std::move(reservation)));
+}
+
+void Reservations::index(const Reservation& reservation, bool is_there) {
+  if (reservation.kind != Kind::preemption) return;
+  const std::uint64_t owner = reservation.owner->sort_key.arrival;
+  preemptions_with_rules_.erase(owner);
+  for (const Allocation& each : reservation.allocations) {
+    if (!is_there) {
+      preemptions_by_node_.erase({each.node, owner});
+      continue;
+    }
+    preemptions_by_node_.emplace(each.node, owner);
+    if (each.pod && !each.pod->rules.empty()) preemptions_with_rules_.insert(owner);
+  }
+}
+
+// It also lists those whose pods' rules reach other nodes.
+std::vector<const Reservation*> Reservations::list_preemptions_on(const NodeFilter& nodes) const {
+  std::vector<const Reservation*> found;
+  if (!nodes || nodes->size() > preemptions_by_node_.size()) {
+    for (const Reservation& each : all(Kind::preemption)) found.push_back(&each);
+    return found;
+  }
+  std::set<std::uint64_t> owners = preemptions_with_rules_;
+  nodes->for_each([&](NodeId node) {
+    for (auto each = preemptions_by_node_.lower_bound({node, 0});
+         each != preemptions_by_node_.end() && each->first == node; ++each) {
+      owners.insert(each->second);
+    }
+  });
+  for (const std::uint64_t owner : owners) {
+    found.push_back(&by_owner_.at({Kind::preemption, owner}).front());
+  }
+  return found;
 }
 
 void Reservations::post(Reservation& reservation) {

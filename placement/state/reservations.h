@@ -76,7 +76,8 @@ class Reservations {
   // Adds the reservation, or replaces its owner's.
   void set_queue_head(Reservation head);
   void mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected);
-  // For a preemption's reservation.
+  // These two are for a preemption's reservation.
+  void extend(const Gang& owner, Time until);
   void update(const Gang& owner, const std::function<void(Reservation&)>& change);
 
   void release(const Gang& owner, Kind kind);
@@ -118,6 +119,8 @@ class Reservations {
   void note_opening(const Gang& head);
   void note_head_change();
   void insert(Reservation reservation);
+  void index(const Reservation& reservation, bool is_there);
+  std::vector<const Reservation*> list_preemptions_on(const NodeFilter& nodes) const;
   void post(Reservation& reservation);
   void unpost(const Reservation& reservation);
   bool is_posted(const Reservation& reservation) const;
@@ -129,6 +132,9 @@ class Reservations {
 
   State& state_;
   std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
+  // The preemptions, by node and then by their owners' arrival, and those whose pods have rules.
+  std::set<std::pair<NodeId, std::uint64_t>> preemptions_by_node_;
+  std::set<std::uint64_t> preemptions_with_rules_;
   const Gang* viewer_ = nullptr;                      // The gang of the open QuotaView.
   std::map<std::uint64_t, Charge> heads_charged_;     // By that view, and by their owners' arrival.
   std::deque<Charge> refunds_;                        // Statements under that view point to these.

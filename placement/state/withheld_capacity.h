@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/cluster/node_bits.h"
 #include "placement/state/accounting.h"
 
 namespace weft {
@@ -21,8 +22,8 @@ struct ReservedCapacity {
 
 using WithheldByNode = std::map<NodeId, Allocation>;
 
-// Selects some nodes. If it is empty, it stands for all of them.
-using NodeFilter = std::function<bool(NodeId)>;
+// Some nodes, or all of them if it is absent.
+using NodeFilter = std::optional<NodeBits>;
 
 // `reserved` is in the order in which it falls due.
 WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounting,

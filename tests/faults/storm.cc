@@ -146,7 +146,7 @@ void Storm::plant_faults() {
     if (strikes(refused_writes, 20)) drawn = Fate::refused;
     if (now() < api_down_until_) drawn = Fate::lost;
     if (drawn == Fate::served) return drawn;
-    constexpr std::array kWrites = {"nomination", "touch", "Binding", "eviction", "record"};
+    constexpr std::array kWrites = {"nomination", "touch", "Binding", "ungating", "eviction", "record"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                           kFates.at(static_cast<std::size_t>(drawn))));

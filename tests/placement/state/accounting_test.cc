@@ -21,6 +21,7 @@ TEST(Accounting, NothingIsPlacedUntilExistingPodsAreCounted) {
 
   scheduler.upsert_pod(MakePod("old", 4).on("n1", {0, 1, 2, 3}), now + 1min);
   scheduler.start(now + 1min);
+  scheduler.advance(now + 1min);
   EXPECT_EQ(scheduler.filter(call, now + 1min).value_or(Verdict()).node, "n2");
 }
 
