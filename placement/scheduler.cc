@@ -102,7 +102,7 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   gang.retry_at = kNever;
   update_gpu_kinds(gang);
   const std::size_t turn = round.count_turn(gang, status);
-  Attempt attempt{gang, status, turn};
+  Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
   const HeadsAhead heads =
       list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);

@@ -32,6 +32,7 @@ struct Attempt {
   Gang& gang;
   const GangStatus& status;  // As of the start of the attempt.
   std::size_t turn = 0;      // How many more members may be placed. It counts down.
+  bool may_displace_heads = false;  // Otherwise it becomes a head only beside all that there are.
   // The queue heads whose capacity the gang takes only if it fits nowhere else. They include those
   // that it respects.
   HeadSet avoided;

@@ -102,7 +102,7 @@ auto wait_of(const Reservation& head) {
 ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
   // Members beyond the gang's minimum are not worth idling GPUs for.
   if (!attempt.unmet || attempt.unmet->status.shortfall(attempt.unmet->status.stage()) == 0 ||
-      !reserve(attempt.gang, *attempt.unmet, cycle)) {
+      !reserve(attempt.gang, *attempt.unmet, attempt.may_displace_heads, cycle)) {
     return ActionResult::try_next_action;
   }
   cycle.heads.push_back(&attempt.gang);
@@ -161,7 +161,7 @@ bool Backfill::has_precedence_to_give(const Gang& gang, Time now) const {
 }
 
 // Returns whether the gang is now a queue head.
-bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
+bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle) {
   const Amounts demand = demand_of(unmet.ask);
   if (gang.is_scavenger || !admission_.accounts().headroom(gang.scope()).could_ever_admit(demand)) {
     return false;
@@ -182,6 +182,11 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle) {
   }
   const Contender contender = describe(gang, demand);
   if (!is_below_head_limit(contender, cycle)) return false;
+  if (current == nullptr && !may_displace_heads) {
+    Cycle at_the_end{.now = now};
+    for (const Reservation& head : reservations_.all(kHead)) at_the_end.heads.push_back(head.owner);
+    return is_below_head_limit(contender, at_the_end) && plan(gang, unmet, false, at_the_end);
+  }
   if (plan(gang, unmet, false, cycle)) return true;
   // The gangs behind this one do not each repeat the search beside the same heads.
   for (const Gang* owner : cycle.heads) {
@@ -211,7 +216,9 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
       (has_precedence || !delays_any(*current, stay, ahead)) &&
       (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
   std::optional<Reservation> found;
-  if (!is_valid || now >= gang.replan_at) {
+  const std::uint64_t changes = queue_.count_changes() + state_.accounting().count_revisions();
+  if (!is_valid || (now >= gang.replan_at && gang.planned_as_of != changes)) {
+    gang.planned_as_of = changes;
     const Search kind = has_precedence ? Search::precedence : Search::reservation;
     if (!is_valid && queue_.find_failure(kind, gang, unmet.status, now) != nullptr) return false;
     const Steps steps = state_.cluster().steps();

@@ -47,7 +47,7 @@ class Backfill final : public GangAction {
   Contender describe(const Gang& gang, const Amounts& demand) const;
   bool competes(const Contender& contender, const Reservation& head) const;
   bool is_below_head_limit(const Contender& contender, const Cycle& cycle) const;
-  bool reserve(Gang& gang, const Attempt::Unmet& unmet, Cycle& cycle);
+  bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
   std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
                                     std::span<const Reservation* const> ahead, Time now);

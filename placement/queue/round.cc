@@ -34,6 +34,7 @@ Round::Round(SchedulingQueue& queue, const State& state, const Reservations& res
 }
 
 std::vector<Gang*> Round::enter_all(SchedulingQueue::Due due) {
+  has_every_class_ = due.has_every_class;
   changed_ = std::move(due.changed);
   for (const auto& [sort_key, gang] : changed_) due.others.push_back(gang);
   std::erase_if(due.others, [this](Gang* gang) { return !enter(gang); });
@@ -96,10 +97,11 @@ void Round::leave_for_later() {
       if (gang->equivalents == nullptr) queue_.file(*gang, GangStatus(*gang, reservations_));
     } else {
       gang = find_helped(gang);
-      if (gang == nullptr) continue;
+      if (gang == nullptr || reservations_.is_queue_head(*gang)) continue;
+      gang->has_news = gang->has_news || has_every_class_;
     }
     if (gang->equivalents == nullptr || hints_.could_fit(*gang)) {
-      queue_.mark_changed(gang);
+      queue_.mark_due(*gang);
     } else {
       queue_.defer(*gang);
     }
@@ -135,6 +137,7 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
     queue_.note_cluster_change(now_);
     return;
   }
+  gang.has_news = false;
   // The gang has seen the changes that its own attempt made.
   const bool is_changed = queue_.end_attempt(gang) || before_.had_changed;
   const bool is_preempting = reservations_.find(gang, Reservation::Kind::preemption) != nullptr;
@@ -170,7 +173,7 @@ void Round::add_next_equivalent(const Gang& gang) {
 }
 
 std::vector<Gang*> Round::end() {
-  for (const auto& [sort_key, gang] : changed_) queue_.mark_changed(gang);
+  for (const auto& [sort_key, gang] : changed_) queue_.mark_due(*gang);
   return std::move(to_refile_);
 }
 

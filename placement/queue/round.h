@@ -36,6 +36,11 @@ class Round {
   // How many members the gang that `next` returned may place in this attempt: those that its
   // minimum needs, and others for as long as it is its queue's turn.
   std::size_t count_turn(const Gang& gang, const GangStatus& status) const;
+  // Whether the place of that gang in this round may cost a queue head its reservation. The order
+  // of the queues depends on which gangs take part, so a mere review could do that again and again.
+  bool may_displace_heads(const Gang& gang) const {
+    return has_every_class_ || (before_.had_changed && gang.has_news);
+  }
   // Call this after that attempt. A gang that has used up its turn gets another in this round.
   void finish_attempt(Gang& gang, const GangStatus& status, bool has_used_its_turn);
   // Returns the gangs that must be passed to the queue's `refile` or `remove`.
@@ -64,6 +69,7 @@ class Round {
   QueueingHints& hints_;
   const Time now_;
   Steps limit_;
+  bool has_every_class_ = false;
   GangsInOrder changed_;  // The changed gangs that have not had their attempt yet.
   FairOrder order_;
   Before before_;

@@ -15,6 +15,11 @@ constexpr std::size_t kDeferredPerRound = 64;
 constexpr std::int64_t kMembersPerMillisecondOfRest = 10;
 constexpr std::int64_t kFewestMembersToRest = 32;
 
+// The next gang of its class follows it into a round.
+bool may_lead_to_a_placement(const Gang* gang) {
+  return gang->equivalents != nullptr || gang->has_unbound_members();
+}
+
 // Members beyond a running gang's minimum wait their turn like lone pods.
 Time seniority_of(const Gang& gang, const GangStatus& status) {
   return status.is_running() && status.has_its_minimum() ? gang.waiting_since() : gang.oldest();
@@ -26,17 +31,18 @@ SchedulingQueue::Due SchedulingQueue::begin_round(Time now) {
   while (changed_.size() < kDeferredPerRound && !deferred_.empty()) {
     Gang* gang = deferred_.begin()->second;
     cancel_deferral(*gang);
-    mark_changed(gang);
+    mark_due(*gang);
   }
   Due due{std::exchange(changed_, {})};
-  if (has_gained_capacity()) {
+  due.has_every_class = has_gained_capacity();
+  if (due.has_every_class) {
     due.others = classes_.list_firsts();
     note_cluster_change(now);
   }
   // The queue heads take part if any gang may be placed, so that it is ahead of each or behind it.
   const auto heads = reservations_.all(Reservation::Kind::queue_head);
   if (!due.others.empty() || std::ranges::any_of(heads, &Reservation::is_stale) ||
-      std::ranges::any_of(due.changed | std::views::values, &Gang::has_unbound_members)) {
+      std::ranges::any_of(due.changed | std::views::values, may_lead_to_a_placement)) {
     for (const Reservation& head : heads) due.others.push_back(head.owner);
   }
   planned_at_ = state_.cluster().stamp();
@@ -72,14 +78,20 @@ std::vector<Gang*> SchedulingQueue::list_distinct_waiting() const {
 
 void SchedulingQueue::mark_changed(Gang* gang) {
   if (gang == nullptr) return;
-  changed_[gang->sort_key] = gang;
-  if (gang->equivalents == nullptr) unclassified_[gang->sort_key] = gang;
+  gang->has_news = true;
+  mark_due(*gang);
+}
+
+void SchedulingQueue::mark_due(Gang& gang) {
+  changed_[gang.sort_key] = &gang;
+  if (gang.equivalents == nullptr) unclassified_[gang.sort_key] = &gang;
 }
 
 void SchedulingQueue::mark_changed_soon(Gang* gang, Time now) {
   if (gang == nullptr || gang->members.empty() || !is_resting(*gang, now)) {
     mark_changed(gang);
   } else if (resting_.emplace(gang->sort_key, gang).second) {
+    gang->has_news = true;
     timers_.set_no_later_than(gang, gang->rests_until);
   }
 }
@@ -173,7 +185,7 @@ void SchedulingQueue::review(Gang& gang, Time now) {
   const Duration cache_time = cache_time_for(state_.accounting().count_pods());
   if (depends_on_time || now >= gang.stands_until || resting_.contains(gang.sort_key) ||
       gang.reported_at <= cluster_changed_at() + cache_time) {
-    mark_changed(&gang);
+    mark_due(gang);
   } else {
     schedule_review(gang, now + kIdleReviewDelay, now);
   }

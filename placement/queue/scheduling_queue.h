@@ -18,6 +18,7 @@ class SchedulingQueue {
   struct Due {
     GangsInOrder changed;
     std::vector<Gang*> others;  // The queue heads, and the first gangs of classes.
+    bool has_every_class = false;
   };
 
   SchedulingQueue(const State& state, const Reservations& reservations, TimerQueue& timers)
@@ -37,6 +38,8 @@ class SchedulingQueue {
 
   // Gives the gang an attempt in the next round. It may be null.
   void mark_changed(Gang* gang);
+  // The same, though nothing about the gang itself is new.
+  void mark_due(Gang& gang);
   // The same for news that can wait a moment, such as one more member that has been created or
   // bound. An attempt looks at every member, so a large gang rests between two such attempts.
   void mark_changed_soon(Gang* gang, Time now);
@@ -80,13 +83,13 @@ class SchedulingQueue {
   void expire_failures(EquivalenceClass& equivalents, Search search, Time now);
   // When the result of the search may differ.
   Time repeat_time_of(const FailedSearch& failure) const;
+  std::uint64_t count_changes() const { return changes_ + reservations_.count_head_changes(); }
   void forget_failures() { classes_.forget_failures(); }
 
  private:
   Time cluster_changed_at() const {
     return std::max(cluster_changed_at_, reservations_.head_changed_at());
   }
-  std::uint64_t count_changes() const { return changes_ + reservations_.count_head_changes(); }
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
   void unfile(Gang& gang);
   bool cancel_deferral(Gang& gang);

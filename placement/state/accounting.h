@@ -29,6 +29,7 @@ class Accounting {
   // the same top-level queue. A tentative change in a Statement does not count.
   std::uint64_t revision_of(NodeId node) const;
   std::uint64_t revision_of(QueueId queue) const;
+  std::uint64_t count_revisions() const { return revisions_; }
   void revise(NodeId node);
   void revise(QueueId queue);
 

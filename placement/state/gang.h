@@ -65,6 +65,7 @@ struct Gang {
 
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
+  std::uint64_t planned_as_of = 0;  // Nor while nothing changes.
   bool is_overtaken = false;  // By guaranteed work of its own queue, since it has waited maxWait.
   Time reservation_gained_at;
   Backoff reservation_backoff;  // It waits while the reservation has lapsed.
@@ -77,6 +78,7 @@ struct Gang {
   Time stands_until;  // Until then, a review finds something new only if the cluster has changed.
   Time rests_until;   // Until then, news that can wait leads to no attempt.
   EquivalenceClass* equivalents = nullptr;  // Null unless freed capacity could help the gang.
+  bool has_news = false;  // It is marked as changed for more than a review.
   std::uint64_t last_round = 0;
   std::uint64_t deferral = 0;  // Its place among the deferred gangs, or 0.
 
