@@ -105,7 +105,7 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
   const HeadsAhead heads =
-      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
+      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_, Heads::related);
   const Duration stay = status.longest_stay(state_);
   gang.respected = attempt.avoided = list_delayed(heads.binding, stay, cycle.now);
   attempt.avoided.merge(list_delayed(heads.yielding, stay, cycle.now));

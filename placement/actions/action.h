@@ -14,6 +14,7 @@ struct Cycle {
   Time now;
   // Behind each of these heads, a gang that waits for the same nodes found no reservation.
   HeadSet blocking_heads;
+  int quota_heads = 0;  // How many of `heads` wait for a limit.
   std::vector<const Gang*> heads;  // The queue heads that have had their attempts.
   
 bool has_passed(const Gang& head) const {

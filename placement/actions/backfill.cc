@@ -5,6 +5,7 @@
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/actions/reservation_lapse.h"
+#include "placement/actions/shortlist.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
@@ -106,56 +107,69 @@ ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
     return ActionResult::try_next_action;
   }
   cycle.heads.push_back(&attempt.gang);
+  cycle.quota_heads += reservations_.find(attempt.gang, kHead)->is_for_quota ? 1 : 0;
     return ActionResult::done;
 }
 
-bool Backfill::has_place_for_head(const Gang& gang, const Request& request, bool is_over_limit,
-                                  const Cycle& cycle) const {
-  return is_below_head_limit({gang, request, is_over_limit, usable_nodes_.of(request).count}, cycle);
-}
-
-Backfill::Contender Backfill::describe(const Gang& gang, const Amounts& demand) const {
-  const Request& request = largest_request(gang);
-  return {gang, request, !admission_.is_within_limits(demand, gang.scope()),
-          usable_nodes_.of(request).count};
+Cycle Backfill::pass_all_heads(Time now) const {
+  Cycle cycle{.now = now};
+  for (const Reservation& head : reservations_.all(kHead)) {
+    cycle.heads.push_back(head.owner);
+    cycle.quota_heads += head.is_for_quota ? 1 : 0;
+  }
+  return cycle;
 }
 
 // A gang that may use more nodes than the head has somewhere else to wait.
 bool Backfill::competes(const Contender& contender, const Reservation& head) const {
-  if (contender.is_over_limit) return head.owner->queue == contender.gang.queue;
-  return !head.is_for_quota && contender.usable_nodes <= head.usable_nodes &&
-         could_use_its_nodes(contender.request, head, state_.cluster());
+  if (contender.is_over_limit) return head.owner->queue == contender.queue;
+  return !head.is_for_quota && could_use_its_nodes(contender.request, head, state_.cluster()) && usable_nodes_.of(contender.request).count <= head.usable_nodes;
 }
 
 // While a head has lapsed, the next gang would only idle the same GPUs in its place.
-bool Backfill::is_below_head_limit(const Contender& contender, const Cycle& cycle) const {
-  const bool is_overdue = cycle.now >= overdue_at(contender.gang, state_.settings());
-  int alike = 0;
+bool Backfill::has_place_for_head(const Contender& contender, const Cycle& cycle) const {
+  if (contender.is_over_limit &&
+      (cycle.quota_heads >= kMaxHeads || !has_place_for_quota_head(contender.queue))) {
+    return false;
+  }
+  int for_capacity = 0;
   int competing = 0;
   for (const Gang* owner : cycle.heads) {
+    if (contender.is_over_limit && owner->queue != contender.queue) continue;
     const Reservation& head = *reservations_.find(*owner, kHead);
-    alike += head.is_for_quota == contender.is_over_limit ? 1 : 0;
+    for_capacity += head.is_for_quota ? 0 : 1;
     const bool has_lapsed = head.status == Reservation::Status::lapsed;
     const bool is_ignored =
-        head.status == Reservation::Status::far_off || (has_lapsed && is_overdue);
+        head.status == Reservation::Status::far_off || (has_lapsed && contender.is_overdue);
     if (is_ignored || !competes(contender, head)) continue;
     const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || cycle.blocking_heads.contains(owner->sort_key.arrival);
     competing += is_closed ? kMaxCompetingHeads : 1;
   }
-  return alike < kMaxHeads && competing < kMaxCompetingHeads;
+  return (contender.is_over_limit || for_capacity < kMaxHeads) && competing < kMaxCompetingHeads;
+}
+
+// Only a gang whose own queue has such a head may displace one.
+bool Backfill::has_place_for_quota_head(QueueId queue) const {
+  int heads = 0;
+  for (const Reservation& head : reservations_.all(kHead)) {
+    if (!head.is_for_quota) continue;
+    if (head.charge.scope.queue == queue) return true;
+    ++heads;
+  }
+  return heads < kMaxHeads;
 }
 
 // Precedence overrides fair share, so a queue gets it for one gang at a time, once in each maxWait.
 // A head whose start is far off does not stand in the way of the next.
-bool Backfill::has_precedence_to_give(const Gang& gang, Time now) const {
-  const auto last = precedence_given_at_.find(gang.queue_name);
+bool Backfill::has_precedence_to_give(QueueId queue, Time now) const {
+  const auto last = precedence_given_at_.find(state_.accounting().tree()[queue].spec.name);
   if (last != precedence_given_at_.end() && now < last->second + state_.settings().max_wait) {
     return false;
   }
   const auto heads = reservations_.all(kHead);
   if (std::ranges::count_if(heads, &Reservation::has_precedence) >= kMaxHeads) return false;
   return std::ranges::none_of(heads, [&](const Reservation& head) {
-    return head.has_precedence && head.owner->queue == gang.queue &&
+    return head.has_precedence && head.owner->queue == queue &&
            head.status != Reservation::Status::far_off;
   });
 }
@@ -170,9 +184,10 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displac
   if (const Time at = overdue_at(gang, state_.settings()); now < at) {
     gang.retry_at = std::min(gang.retry_at, at);
   }
+  const bool is_overdue = now >= overdue_at(gang, state_.settings());
   const Reservation* current = reservations_.find(gang, kHead);
   const bool has_precedence = current != nullptr && current->has_precedence;
-  const bool is_due = !has_precedence && now >= overdue_at(gang, state_.settings()) && has_precedence_to_give(gang, now);
+  const bool is_due = !has_precedence && is_overdue && has_precedence_to_give(gang.queue, now);
   gang.is_overtaken = (has_precedence && gang.is_overtaken) ||
                       ((has_precedence || is_due) && is_overtaken_within_guarantee(gang, state_));
   if (has_precedence) return plan(gang, unmet, true, cycle);
@@ -180,12 +195,11 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displac
     precedence_given_at_[gang.queue_name] = now;
     return true;
   }
-  const Contender contender = describe(gang, demand);
-  if (!is_below_head_limit(contender, cycle)) return false;
+  const Contender contender{gang.queue, largest_request(gang), !admission_.is_within_limits(demand, gang.scope()), is_overdue};
+  if (!has_place_for_head(contender, cycle)) return false;
   if (current == nullptr && !may_displace_heads) {
-    Cycle at_the_end{.now = now};
-    for (const Reservation& head : reservations_.all(kHead)) at_the_end.heads.push_back(head.owner);
-    return is_below_head_limit(contender, at_the_end) && plan(gang, unmet, false, at_the_end);
+    const Cycle at_the_end = pass_all_heads(now);
+    return has_place_for_head(contender, at_the_end) && plan(gang, unmet, false, at_the_end);
   }
   if (plan(gang, unmet, false, cycle)) return true;
   // The gangs behind this one do not each repeat the search beside the same heads.
@@ -203,12 +217,13 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
                     const Cycle& cycle) {
   const Time now = cycle.now;
   const Duration stay = unmet.status.longest_stay(state_);
-  const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_).binding;
   const Reservation* current = reservations_.find(gang, kHead);
+  const Heads which = current != nullptr && current->is_for_quota && lacks_quota(*current, state_) ? Heads::related : Heads::all;
+  const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_, which).binding;
   const Accounts& accounts = admission_.accounts();
   // While a head waited for quota, others were free to take the GPUs that it had in mind.
   const bool has_got_quota =
-      current != nullptr && current->is_for_quota && !lacks_quota(*current, state_);
+      current != nullptr && current->is_for_quota && which == Heads::all;
   // Others plan around a reservation that has precedence, so it does not also move for them.
   const bool is_valid =
       current != nullptr && !current->is_stale && !has_got_quota && current->from >= now &&
@@ -216,8 +231,11 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
       (has_precedence || !delays_any(*current, stay, ahead)) &&
       (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
   std::optional<Reservation> found;
-  const std::uint64_t changes = queue_.count_changes() + state_.accounting().count_revisions();
-  if (!is_valid || (now >= gang.replan_at && gang.planned_as_of != changes)) {
+  const std::uint64_t changes = queue_.count_changes();
+  // In a large cluster, freed capacity does not wait for the search of any but the first head.
+  const bool can_wait = is_valid && queue_.offers_freed_capacity() && needs_a_shortlist(state_) &&
+                        (!current->is_first || current->is_for_quota);
+  if (!is_valid || (now >= gang.replan_at && gang.planned_as_of != changes && !can_wait)) {
     gang.planned_as_of = changes;
     const Search kind = has_precedence ? Search::precedence : Search::reservation;
     if (!is_valid && queue_.find_failure(kind, gang, unmet.status, now) != nullptr) return false;

@@ -29,25 +29,25 @@ class Backfill final : public GangAction {
 
   // Adds the gang to `cycle.heads` if it becomes a queue head or remains one.
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
-  // Whether the bounds on the number of reservations would let a gang have one in this round.
-  bool has_place_for_head(const Gang& gang, const Request& request, bool is_over_limit,
-                          const Cycle& cycle) const;
-  // Whether the gang would get precedence if it were overdue.
-  bool has_precedence_to_give(const Gang& gang, Time now) const;
-
- private:
+  
   // What a gang has in common with the heads that wait for the same nodes or the same limit.
   struct Contender {
-    const Gang& gang;
+    QueueId queue = kNoQueue;
     const Request& request;
     bool is_over_limit = false;
-    int usable_nodes = 0;
+    bool is_overdue = false;
   };
+  // Whether the bounds on the number of reservations would let it have one, at that point of a round.
+  bool has_place_for_head(const Contender& contender, const Cycle& cycle) const;
+  // The point of a round at which every head has had its attempt.
+  Cycle pass_all_heads(Time now) const;
+  // Whether an overdue gang of the queue would get precedence.
+  bool has_precedence_to_give(QueueId queue, Time now) const;
 
-  Contender describe(const Gang& gang, const Amounts& demand) const;
+ private:
   bool competes(const Contender& contender, const Reservation& head) const;
-  bool is_below_head_limit(const Contender& contender, const Cycle& cycle) const;
-  bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
+  bool has_place_for_quota_head(QueueId queue) const;
+bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
   std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
                                     std::span<const Reservation* const> ahead, Time now);

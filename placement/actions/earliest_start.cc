@@ -224,9 +224,9 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
                                                VictimIndex& index, const StartQuestion& question,
                                                const FutureView& view, Time now) {
   if (!could_fit_if_empty(admission, question.ask)) return std::nullopt;
-    for (const bool wants_every_node : {false, true}) {
+    for (const Extent extent : {Extent::cheapest, Extent::all}) {
     if (!needs_a_shortlist(state)) break;
-    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions, wants_every_node};
+    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions, extent};
     std::ranges::copy_if(question.beside, std::back_inserter(ask.reservations),
                          &Reservation::keeps_capacity);
     const AwaitedLister lister(state, question, now);
@@ -239,7 +239,7 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
     const Time horizon = now + state.settings().reservation_horizon + 1ms;
     const bool is_all_far_off = shortlist.estimate.rank[0] > horizon.time_since_epoch().count();
     if (head && (head->status != Reservation::Status::far_off || is_all_far_off)) return head;
-    if (!shortlist.is_self_contained) break;
+    if (!shortlist.is_local) break;
     if (shortlist.has_every_node) return head;
   }
 return wait_for(SearchArea(question.ask), state, admission, question, view, now);

@@ -94,8 +94,8 @@ class DepartureLister {
 }  // namespace
 
 Shortlist EvictionShortlister::make(const Gang& preemptor, const GangAsk& ask,
-                                    const EvictionRules& rules, Hindrances& hindrances, Time now, bool wants_every_node) const {
-  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor), wants_every_node};
+                                    const EvictionRules& rules, Hindrances& hindrances, Time now, Extent extent) const {
+  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor), extent};
   std::ranges::copy_if(rules.respected, std::back_inserter(question.reservations),
                        &Reservation::keeps_capacity);
   DepartureLister lister(state_, preemptor, ask, rules, hindrances, now);

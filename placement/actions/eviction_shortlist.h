@@ -21,7 +21,7 @@ class EvictionShortlister {
 
   // It adds to `hindrances`.
   Shortlist make(const Gang& preemptor, const GangAsk& ask, const EvictionRules& rules,
-                 Hindrances& hindrances, Time now, bool wants_every_node = false) const;
+                 Hindrances& hindrances, Time now, Extent extent) const;
 
  private:
   const State& state_;

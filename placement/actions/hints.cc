@@ -25,74 +25,71 @@ const FailedSearch* find_answer(const EquivalenceClass& equivalents, Search sear
 
 }  // namespace
 
+bool Hints::may_help(EquivalenceClass& equivalents) {
+  return equivalents.slots == nullptr || parts_.queue.reorders_heads() || assess(equivalents).any();
+}
+
 Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& from) {
-  const auto rest = std::span(equivalents.members)
-                        .subspan(static_cast<std::size_t>(
-                            std::ranges::lower_bound(equivalents.members, from, {},
-                                                     &Member::sort_key) -
-                            equivalents.members.begin()));
+  std::vector<Member>& members = equivalents.members;
+  const Prospects prospects = equivalents.slots == nullptr ? Prospects() : assess(equivalents);
+  if (equivalents.slots != nullptr && !prospects.any()) return nullptr;
+  const std::span rest(std::ranges::lower_bound(members, from, {}, &Member::sort_key), members.end());
   const Member& first = rest.front();
-  if (equivalents.slots == nullptr || first.gang->members.empty()) return first.gang;
-  forget_if_changed();
-  Prospects prospects = assess(equivalents, *first.gang);
+  if (equivalents.slots == nullptr) return first.gang;
+  FreeByStay known;
   if (equivalents.is_preempting) {
-    return fits(equivalents, first.size, prospects) ||
-                   (prospects.has_free_slots && has_freed_capacity(*first.gang, *equivalents.slots))
-               ? first.gang
-               : nullptr;
+    const bool is_helped = has_freed_capacity(*first.gang, *equivalents.slots) ||
+                           fits(equivalents, first, prospects, known);
+    return is_helped ? first.gang : nullptr;
   }
 
-  const bool may_evict = may_preempt(equivalents, first);
-  const bool has_precedence = may_take_precedence(equivalents, first);
-  const std::array may_wait = {prospects.within_limits && may_reserve(equivalents, first, false),
-                               prospects.within_limits != kAnySize &&
-                                   may_reserve(equivalents, first, true)};
-  if (!prospects.has_free_slots && !may_evict && !has_precedence && !may_wait[0] && !may_wait[1]) {
-    return nullptr;
-  }
-  for (const auto& [search, is_wanted] :
-       {std::pair(Search::attempt, true), std::pair(Search::placement, true),
-        std::pair(Search::preemption, may_evict), std::pair(Search::precedence, has_precedence),
-        std::pair(Search::reservation, may_wait[0] || may_wait[1])}) {
-    if (is_wanted) parts_.queue.expire_failures(equivalents, search, cycle_.now);
-  }
-
+  parts_.queue.expire_failures(equivalents, cycle_.now);
   // The first gang that a failure answers for will repeat that search for the others.
   Time retry_at = kNever;
+  bool has_unanswered_search = rest.size() < members.size();
   const auto has_yet_to = [&](Search search, const Member& member) {
     const FailedSearch* failure = find_answer(equivalents, search, member);
-    if (failure == nullptr) return true;
+    if (failure == nullptr) {
+      has_unanswered_search = has_unanswered_search || search == prospects.victim_search;
+      return true;
+    }
     if (const Time at = parts_.queue.repeat_time_of(*failure); at < retry_at) {
-      parts_.queue.retry(*member.gang, retry_at = at, cycle_.now);
+      retry_at = at;
+      parts_.queue.retry(*member.gang, at, cycle_.now);
     }
     return false;
   };
   const auto is_helped = [&](const Member& member) {
-    const bool is_over = !prospects.within_limits || !member.size.least.fits_in(*prospects.within_limits);
-    return ((fits(equivalents, member.size, prospects) && has_yet_to(Search::placement, member)) ||
-            (may_evict && has_yet_to(Search::preemption, member)) ||
-            (may_wait.at(is_over ? 1 : 0) && has_yet_to(Search::reservation, member)) ||
-            (has_precedence && has_yet_to(Search::precedence, member))) &&
+    const bool is_within_limits =
+        prospects.within_limits && member.size.least.fits_in(*prospects.within_limits);
+    const bool may_wait =
+        is_within_limits ? prospects.may_wait_for_capacity : prospects.may_wait_for_quota;
+    return ((prospects.victim_search && has_yet_to(*prospects.victim_search, member)) ||
+            (fits(equivalents, member, prospects, known) && has_yet_to(Search::placement, member)) ||
+            (may_wait && has_yet_to(Search::reservation, member)) ||
+            (prospects.may_take_precedence && has_yet_to(Search::precedence, member))) &&
            has_yet_to(Search::attempt, member);
   };
   const auto helped = std::ranges::find_if(rest, is_helped);
-  return helped == rest.end() ? nullptr : helped->gang;
+  if (helped != rest.end()) return helped->gang;
+  if (prospects.victim_search && !has_unanswered_search && retry_at != kNever) {
+    equivalents.awaits_a_repeat = true;
+  }
+  return nullptr;
 }
 
 bool Hints::could_fit(const Gang& classified) {
   const EquivalenceClass& equivalents = *classified.equivalents;
-  if (equivalents.slots == nullptr || equivalents.is_preempting) return true;
-  forget_if_changed();
-  Prospects prospects = assess(equivalents, classified);
+  if (equivalents.slots == nullptr || equivalents.is_preempting || equivalents.queue != classified.queue) return true;
   const auto member =
       std::ranges::lower_bound(equivalents.members, classified.sort_key, {}, &Member::sort_key);
-  return fits(equivalents, member->size, prospects);
+  FreeByStay known;
+  return fits(equivalents, *member, assess_capacity(equivalents), known);
 }
 
 // Capacity and quota only shrink during a round, so this is needed only to skip more gangs.
 void Hints::forget_if_changed() {
   const std::int64_t pods = parts_.state.accounting().count_pods();
-  evicting_until_ = parts_.preempt.evicting_until(cycle_.now);
   if (std::exchange(pods_, pods) == pods) return;
   for (auto& [slots, capacity] : capacities_) {
     capacity.ignoring_reservations.reset();
@@ -106,7 +103,8 @@ Hints::Quota& Hints::quota_of(QueueId queue) {
   return quotas_[queue];
 }
 
-Hints::Prospects Hints::assess(const EquivalenceClass& equivalents, const Gang& first) {
+Hints::Prospects Hints::assess_capacity(const EquivalenceClass& equivalents) {
+  forget_if_changed();
   // A preemptor's own reservation is charged to its queue.
   Prospects prospects{.within_limits =
                           equivalents.is_preempting ? kAnySize : find_limits(equivalents)};
@@ -117,22 +115,35 @@ Hints::Prospects Hints::assess(const EquivalenceClass& equivalents, const Gang& 
     free = list_free(*equivalents.slots);
   }
   prospects.has_free_slots = !free->empty();
-  if (prospects.has_free_slots && !equivalents.key->is_unique()) {
-    prospects.binding_heads = list_heads_keeping_capacity_from(first, cycle_, parts_.state,
-                                                               parts_.reservations);
-  }
+  return prospects;
+}
+
+Hints::Prospects Hints::assess(EquivalenceClass& equivalents) {
+  // Such a class is about to go, since new settings mark every gang as changed.
+  if (equivalents.queue >= parts_.state.accounting().tree().queues().size()) return {};
+  Prospects prospects = assess_capacity(equivalents);
+  if (equivalents.is_preempting) return prospects;
+  prospects.victim_search = find_victim_search(equivalents);
+  if (!equivalents.may_reserve) return prospects;
+  const bool is_overdue = cycle_.now - parts_.state.settings().max_wait >= equivalents.waits_since;
+  prospects.may_wait_for_capacity =
+      prospects.within_limits && has_place_for_head(equivalents, false, is_overdue);
+  prospects.may_wait_for_quota =
+      prospects.within_limits != kAnySize && has_place_for_head(equivalents, true, is_overdue);
+  prospects.may_take_precedence = is_overdue && has_precedence_to_give(equivalents);
   return prospects;
 }
 
 // Returns nothing if the GPUs alone exceed a limit.
 std::optional<Size> Hints::find_limits(const EquivalenceClass& equivalents) {
-  const EquivalenceKey& key = *equivalents.key;
-  const Accounts& accounts = parts_.state.accounting().accounts();
-  if (key.queue >= accounts.tree().queues().size()) return kAnySize;
-  std::optional<Headroom>& headroom = quota_of(key.queue).headroom.at(key.non_preemptible ? 1 : 0);
-  if (!headroom) headroom = accounts.headroom({key.queue, key.non_preemptible});
+  std::optional<Headroom>& headroom =
+      quota_of(equivalents.queue).headroom.at(equivalents.non_preemptible ? 1 : 0);
+  if (!headroom) {
+    headroom = parts_.state.accounting().accounts().headroom(
+        {equivalents.queue, equivalents.non_preemptible});
+  }
 
-  Size most = kAnySize;
+Size most = kAnySize;
   bool depends_on_models = false;
   for (const Headroom::Bound& bound : headroom->bounds()) {
     const std::int64_t left = std::max<std::int64_t>(bound.left(), 0);
@@ -153,26 +164,33 @@ std::optional<Size> Hints::find_limits(const EquivalenceClass& equivalents) {
   return left < equivalents.gpu_parts ? std::nullopt : std::optional(most);
 }
 
-bool Hints::fits(const EquivalenceClass& equivalents, const GangSize& size, Prospects& prospects) {
+bool Hints::fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects, FreeByStay& known) {
+  const GangSize& size = member.size;
   if (!prospects.has_free_slots || !size.least.fits_in(*prospects.within_limits)) return false;
-  if (size.stay <= prospects.longer_than || size.stay > prospects.up_to ||
-      prospects.free == nullptr) {
+  if (!known.binding_heads) {
+    known.binding_heads.emplace();
+    if (!equivalents.key->is_unique()) {
+      known.binding_heads = list_heads_keeping_capacity_from(*member.gang, cycle_, parts_.state, parts_.reservations);
+    }
+  }
+  if (size.stay <= known.longer_than || size.stay > known.up_to ||
+      known.free == nullptr) {
     // The heads that a gang would delay are the same for all stays between two of their starts.
-    prospects.longer_than = size.stay == Duration::max() ? size.stay - 1ms : -1ms;
-    prospects.up_to = size.stay == Duration::max() ? size.stay : Duration::max() - 1ms;
-    for (const Reservation* head : prospects.binding_heads) {
+    known.longer_than = size.stay == Duration::max() ? size.stay - 1ms : -1ms;
+    known.up_to = size.stay == Duration::max() ? size.stay : Duration::max() - 1ms;
+    for (const Reservation* head : *known.binding_heads) {
       if (head->due_at() == kNever || size.stay == Duration::max()) continue;
       const Duration until_due = head->due_at() - cycle_.now;
       if (size.stay > until_due) {
-        prospects.longer_than = std::max(prospects.longer_than, until_due);
+        known.longer_than = std::max(known.longer_than, until_due);
       } else {
-        prospects.up_to = std::min(prospects.up_to, until_due);
+        known.up_to = std::min(known.up_to, until_due);
       }
     }
-    prospects.free = &free_beside(*equivalents.slots,
-                                  list_delayed(prospects.binding_heads, size.stay, cycle_.now));
+    known.free = &free_beside(*equivalents.slots,
+                                  list_delayed(*known.binding_heads, size.stay, cycle_.now));
   }
-  return fits_in_any(size.least, *prospects.free);
+  return fits_in_any(size.least, *known.free);
 }
 
 const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadSet& heads) {
@@ -214,42 +232,45 @@ bool Hints::has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots) 
                              [&](const Allocation& each) { return open.contains(each.node); });
 }
 
-bool Hints::may_preempt(EquivalenceClass& equivalents, const Member& first) {
-  const std::uint64_t revision = parts_.state.accounting().revision_of(equivalents.key->queue);
-  if (std::exchange(equivalents.grounds_as_of, revision) != revision) {
+std::optional<Search> Hints::find_victim_search(EquivalenceClass& equivalents) {
+  const std::uint64_t revision = parts_.state.accounting().revision_of(equivalents.queue);
+  if (equivalents.grounds_as_of != revision && !equivalents.members.empty()) {
+    const Member& first = equivalents.members.front();
     const std::int64_t count = equivalents.slots->count;
     const Amounts demand(equivalents.gpu_parts, first.size.least.cpu_milli * count,
                          first.size.least.memory_bytes * count);
-    equivalents.has_grounds = parts_.preempt.has_grounds(*first.gang, demand, cycle_.now);
+    const auto grounds = parts_.preempt.find_grounds(*first.gang, demand, cycle_.now);
+    if (std::exchange(equivalents.grounds, grounds) != grounds) equivalents.awaits_a_repeat = false;
+    equivalents.grounds_as_of = revision;
   }
-  if (equivalents.has_grounds && evicting_until_) {
-    parts_.queue.retry(*first.gang, *evicting_until_, cycle_.now);
-    return false;
+  if (!equivalents.grounds || equivalents.awaits_a_repeat) return std::nullopt;
+  const std::optional<Time> until = parts_.preempt.evicting_until(cycle_.now);
+  if (until && !equivalents.members.empty()) {
+    parts_.queue.retry(*equivalents.members.front().gang, *until, cycle_.now);
   }
-  return equivalents.has_grounds;
+  return until ? std::nullopt : equivalents.grounds;
 }
 
-bool Hints::may_reserve(const EquivalenceClass& equivalents, const Member& first,
-                        bool is_over_limit) {
-  const EquivalenceKey& key = *equivalents.key;
-  if (key.is_scavenger || !equivalents.lacks_its_minimum) return false;
-  if (first.gang->queue != key.queue) return true;
-  const bool is_overdue = cycle_.now >= first.waits_since + parts_.state.settings().max_wait;
+bool Hints::has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit,
+                               bool is_overdue) {
   bool& is_closed = is_over_limit
-                        ? quota_of(key.queue).has_all_its_heads
+                        ? quota_of(equivalents.queue).has_all_its_heads
                         : capacities_[equivalents.slots].has_all_its_heads.at(is_overdue ? 1 : 0);
-  is_closed = is_closed || !parts_.backfill.has_place_for_head(
-                               *first.gang, equivalents.slots->request, is_over_limit, cycle_);
+    if (is_closed) return false;
+  const bool reorders_heads = parts_.queue.reorders_heads();
+  if (!reorders_heads && with_all_heads_as_of_ != parts_.reservations.count_head_changes()) {
+    with_all_heads_as_of_ = parts_.reservations.count_head_changes();
+    with_all_heads_ = parts_.backfill.pass_all_heads(cycle_.now);
+  }
+  is_closed = !parts_.backfill.has_place_for_head(
+      {equivalents.queue, equivalents.slots->request, is_over_limit, is_overdue},
+      reorders_heads ? cycle_ : with_all_heads_);
   return !is_closed;
 }
 
-bool Hints::may_take_precedence(const EquivalenceClass& equivalents, const Member& first) {
-  if (equivalents.key->is_scavenger || !equivalents.lacks_its_minimum ||
-      cycle_.now < first.waits_since + parts_.state.settings().max_wait) {
-    return false;
-  }
-  bool& is_closed = quota_of(first.gang->queue).has_no_precedence_to_give;
-  is_closed = is_closed || !parts_.backfill.has_precedence_to_give(*first.gang, cycle_.now);
+bool Hints::has_precedence_to_give(const EquivalenceClass& equivalents) {
+  bool& is_closed = quota_of(equivalents.queue).has_no_precedence_to_give;
+  is_closed = is_closed || !parts_.backfill.has_precedence_to_give(equivalents.queue, cycle_.now);
   return !is_closed;
 }
 

@@ -28,8 +28,9 @@ class Hints final : public QueueingHints {
 
   Hints(Parts parts, const Cycle& cycle) : parts_(parts), cycle_(cycle) {}
 
+    bool may_help(EquivalenceClass& equivalents) override;
   Gang* find_helped(EquivalenceClass& equivalents, const Gang::SortKey& from) override;
-  bool could_fit(const Gang& classified) override;
+bool could_fit(const Gang& classified) override;
 
  private:
   using Member = EquivalenceClass::Member;
@@ -48,35 +49,50 @@ class Hints final : public QueueingHints {
     bool has_all_its_heads = false;
     bool has_no_precedence_to_give = false;
   };
-  // What a class could get, before the size of each gang is looked at.
+    // What a class could get, before the size of each gang is looked at.
   struct Prospects {
     std::optional<Size> within_limits;  // The largest size of a main member that they allow.
     bool has_free_slots = false;
-    std::vector<const Reservation*> binding_heads;
-    // The last answer of `free_beside`, and the stays for which it holds.
+    std::optional<Search> victim_search;
+    bool may_wait_for_capacity = false;
+    bool may_wait_for_quota = false;
+    bool may_take_precedence = false;
+
+    bool any() const {
+      return has_free_slots || victim_search || may_wait_for_capacity || may_wait_for_quota ||
+             may_take_precedence;
+    }
+  };
+  // The capacity that is free for the gangs of one class, which depends on how long each stays.
+  struct FreeByStay {
+    std::optional<std::vector<const Reservation*>> binding_heads;
+    // The last answer, and the stays for which it holds.
     const FreeSizes* free = nullptr;
     Duration longer_than{};
     Duration up_to{};
   };
 
-  void forget_if_changed();
-  Prospects assess(const EquivalenceClass& equivalents, const Gang& first);
+void forget_if_changed();
+    Prospects assess_capacity(const EquivalenceClass& equivalents);
+  Prospects assess(EquivalenceClass& equivalents);
   std::optional<Size> find_limits(const EquivalenceClass& equivalents);
-  bool fits(const EquivalenceClass& equivalents, const GangSize& size, Prospects& prospects);
+  bool fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects,
+            FreeByStay& known);
   const FreeSizes& free_beside(const SlotsNeeded& slots, const HeadSet& heads);
   FreeSizes list_free(const SlotsNeeded& slots);
   bool has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots);
-  bool may_preempt(EquivalenceClass& equivalents, const Member& first);
-  bool may_reserve(const EquivalenceClass& equivalents, const Member& first, bool is_over_limit);
-  bool may_take_precedence(const EquivalenceClass& equivalents, const Member& first);
-  Quota& quota_of(QueueId queue);
+  std::optional<Search> find_victim_search(EquivalenceClass& equivalents);
+  bool has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit, bool is_overdue);
+  bool has_precedence_to_give(const EquivalenceClass& equivalents);
+Quota& quota_of(QueueId queue);
 
   const Parts parts_;
   const Cycle& cycle_;
+  Cycle with_all_heads_;  // For a round that does not reorder the heads.
+  std::optional<std::uint64_t> with_all_heads_as_of_;
   std::int64_t pods_ = -1;  // The number that had allocations when the capacity was looked at.
   std::unordered_map<const SlotsNeeded*, Capacity> capacities_;
   std::vector<Quota> quotas_;
-  std::optional<Time> evicting_until_;
 };
 
 }  // namespace weft

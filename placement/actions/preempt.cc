@@ -48,7 +48,17 @@ EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lea
           gang.key};
 }
 
+Search search_for(std::span<const QuotaScope> scopes) {
+  const auto reclaims = [](const QuotaScope& each) { return each.within != kNoQueue; };
+  return std::ranges::any_of(scopes, reclaims) ? Search::reclaim : Search::preemption;
+}
+
 }  // namespace
+
+std::optional<Search> Preempt::find_grounds(const Gang& gang, const Amounts& demand, Time now) {
+  const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand, now);
+  return scopes.empty() ? std::nullopt : std::optional(search_for(scopes));
+}
 
 ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
   if (progress_.contains(&attempt.gang)) {
@@ -69,7 +79,7 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
   Pod& lead = *unmet.status.available().front();
   if (must_wait(gang, lead, now)) return false;
 
-    if (const auto* failure = queue_.find_failure(Search::preemption, gang, unmet.status, now)) {
+    if (const auto* failure = queue_.find_failure(search_for(scopes), gang, unmet.status, now)) {
     gang.preemption_blocker = failure->preemption_blocker;
     return false;
   }
@@ -124,11 +134,11 @@ void Preempt::note_failure(const Gang& gang, const Attempt::Unmet& unmet,
                            std::span<const QuotaScope> scopes, VictimSelector::Result result,
                            Steps since, Time now) {
   const GangSize size = GangSize::of(unmet.status, unmet.status.longest_stay(state_));
-  FailedSearch failure = queue_.describe_failure(Search::preemption, gang, size, now);
+  FailedSearch failure = queue_.describe_failure(search_for(scopes), gang, size, now);
   // The guarantees of work without GPUs go by its size, so more of it can have better grounds.
   failure.only_for_equal_size =
       result.has_found_victims || !std::ranges::all_of(scopes, &QuotaScope::by_gpus);
-  if (!failure.only_for_equal_size && queue_.has_failure(Search::preemption, gang, unmet.status)) {
+  if (!failure.only_for_equal_size && queue_.has_failure(failure.search, gang, unmet.status)) {
     const auto at_least = selector_.select(gang, SizelessAsk(unmet.ask).ask(), scopes, now);
     if (!at_least.selection && at_least.blocker.has_value() == result.blocker.has_value()) {
       failure.size = {};

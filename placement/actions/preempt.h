@@ -32,11 +32,9 @@ class Preempt final : public GangAction {
 
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
 
-  // Whether the gang has any grounds for evicting pods to meet `demand`.
-  bool has_grounds(const Gang& gang, const Amounts& demand, Time now) {
-    return !selector_.list_scopes(gang, demand, now).empty();
-  }
-  // Only one preemption evicts at a time. Another's evictions may yet be cancelled, so no gang can
+    // The victim search that the gang has grounds for, to meet `demand`.
+  std::optional<Search> find_grounds(const Gang& gang, const Amounts& demand, Time now);
+// Only one preemption evicts at a time. Another's evictions may yet be cancelled, so no gang can
   // count on the capacity that they would free. This says until when the others wait at most.
   std::optional<Time> evicting_until(Time now) const;
   // How many victims were chosen for the gang's preemption, which must be under way.

@@ -16,9 +16,12 @@ struct HeadsAhead {
   std::vector<const Reservation*> yielding;
 };
 
+// A head that waits for a limit keeps nothing from the gangs under other top-level queues.
+enum class Heads : std::uint8_t { related, all };
+
 // With `has_precedence`, only the gang's own queue, recovering gangs and guaranteed work are ahead.
 HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& cycle,
-                            const State& state, const Reservations& reservations);
+                            const State& state, const Reservations& reservations, Heads which);
 
 // Those of the binding heads of a gang without precedence that keep capacity and not only quota.
 std::vector<const Reservation*> list_heads_keeping_capacity_from(const Gang& gang,

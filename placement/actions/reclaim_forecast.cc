@@ -23,6 +23,23 @@ Candidate describe_as_candidate(const Gang& preemptor, const std::vector<Allocat
   return candidate;
 }
 
+// The nodes that share a domain of that depth with the candidate.
+std::vector<NodeId> list_nodes_near(const Candidate& candidate, const Network& network,
+                                    std::size_t depth) {
+  std::set<DomainId> domains;
+  for (const Allocation* each : candidate.allocations) {
+    const auto leaf = network.leaf_of(static_cast<std::size_t>(each->node));
+    if (leaf) domains.insert(network.ancestor(*leaf, depth));
+  }
+  std::vector<NodeId> nodes;
+  for (const DomainId domain : domains) {
+    for (auto [leaf, end] = network.under(domain, network.node_depth()); leaf < end; ++leaf) {
+      nodes.push_back(static_cast<NodeId>(network[leaf].host));
+    }
+  }
+  return nodes;
+}
+
 }  // namespace
 
 std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
@@ -91,43 +108,46 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
       if (scope.within == kNoQueue || accounts.tree().contains(scope.within, queue)) continue;
       if (++searches > kMaxSearches) return nullptr;
       rules.scope = scope;
-      const SearchArea area = find_area(*rival, *ask, preemptor, rules, now);
-      if (area.pods) rules.shortlisted = *area.pods;
-      EvictionCandidates listed = list_for_eviction(state_, reservations_, *rival, rules, now);
-      listed.candidates.push_back(preemptor);
-      const auto chosen = find_victims(
-          admission_, {area.ask, scope, listed.candidates,
-                       count_disruptions_allowed(listed, state_.pdbs(), now), rival->is_elastic()});
-      if (!chosen) continue;
-      if (chosen->price.rank == preemptor.price.rank) return rival;
+            const std::optional<Price> price = find_price(*rival, *ask, preemptor, rules, now);
+      if (!price) continue;
+      if (price->rank == preemptor.price.rank) return rival;
       break;
     }
   }
-  return nullptr;
+return nullptr;
 }
 
-// In a large cluster, the rival is tried on its cheapest nodes and in the preemptor's domains.
-SearchArea ReclaimForecast::find_area(const Gang& rival, const GangAsk& ask,
-                                                     const Candidate& preemptor,
-                                                     const EvictionRules& rules, Time now) const {
-  if (!needs_a_shortlist(state_)) return SearchArea(ask);
-  Hindrances ignored;
-  Shortlist shortlist = selector_.shortlister().make(rival, ask, rules, ignored, now);
-  std::vector<NodeId>& nodes = shortlist.nodes;
-  const Network& network = admission_.planner().network_for(ask);
-  const std::size_t depth =
-      network.depth_of(ask.layout.required.name)
-          .value_or(ask.members.size() == 1 || !nodes.empty() ? network.node_depth() : 0);
-  for (const Allocation* each : preemptor.allocations) {
-    const auto own = network.leaf_of(static_cast<std::size_t>(each->node));
-    if (!own) continue;
-    for (auto [leaf, end] = network.under(network.ancestor(*own, depth), network.node_depth());
-         leaf < end; ++leaf) {
-      nodes.push_back(static_cast<NodeId>(network[leaf].host));
-    }
-    if (depth == 0) break;
+// In a large cluster, the rival is first tried near the preemptor, where most rivals do not fit.
+std::optional<Price> ReclaimForecast::find_price(const Gang& rival, const GangAsk& ask,
+                                                 const Candidate& preemptor, EvictionRules rules,
+                                                 Time now) {
+  const auto search = [&](const SearchArea& area) -> std::optional<Price> {
+    if (area.pods) rules.shortlisted = *area.pods;
+    EvictionCandidates listed = list_for_eviction(state_, reservations_, rival, rules, now);
+    listed.candidates.push_back(preemptor);
+    const auto chosen = find_victims(
+        admission_, {area.ask, rules.scope, listed.candidates,
+                     count_disruptions_allowed(listed, state_.pdbs(), now), rival.is_elastic()});
+    return chosen ? std::optional(chosen->price) : std::nullopt;
+  };
+  if (!needs_a_shortlist(state_)) return search(SearchArea(ask));
+
+  const Planner& planner = admission_.planner();
+  const Network& network = planner.network_for(ask);
+  const std::optional<std::size_t> depth = network.depth_of(ask.layout.required.name);
+  Shortlist near{.nodes = list_nodes_near(preemptor, network, depth.value_or(network.node_depth())),
+                 .is_local = is_local(ask, state_.cluster())};
+  const bool may_need_others = !depth && ask.members.size() > 1;
+  if (!may_need_others) {
+    const std::optional<Price> price = search({ask, near, planner, state_.accounting()});
+    if (!price || price->rank != preemptor.price.rank) return price;
   }
-  return {ask, shortlist, admission_.planner(), state_.accounting()};
+  Hindrances ignored;
+  const Shortlist others = selector_.shortlister().make(
+      rival, ask, rules, ignored, now, may_need_others ? Extent::cheapest : Extent::any);
+  std::ranges::copy(others.nodes, std::back_inserter(near.nodes));
+  const bool lacks_nodes = may_need_others && others.nodes.empty();
+  return search(lacks_nodes ? SearchArea(ask) : SearchArea(ask, near, planner, state_.accounting()));
 }
 
 void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {

@@ -26,8 +26,9 @@ class ReclaimForecast {
 
  private:
   const Gang* find_reclaimer(const Candidate& preemptor, EvictionRules rules, Time now);
-  SearchArea find_area(const Gang& rival, const GangAsk& ask, const Candidate& preemptor,
- const EvictionRules& rules, Time now) const;
+    // Of the cheapest victims for the rival, of which the preemptor may be one.
+  std::optional<Price> find_price(const Gang& rival, const GangAsk& ask, const Candidate& preemptor,
+                                  EvictionRules rules, Time now);
 
   State& state_;
   Reservations& reservations_;

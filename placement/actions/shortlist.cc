@@ -1,6 +1,7 @@
 #include "placement/actions/shortlist.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "placement/search/shapes.h"
 
@@ -57,7 +58,7 @@ class Shortlister {
 
     Shortlist make() && {
     const auto needed = static_cast<std::size_t>(main_.count);
-    const std::size_t kept = ask_.wants_every_node ? SIZE_MAX / 2 : 2 * needed + kSpareSlots;
+    const std::size_t kept = ask_.extent == Extent::all ? SIZE_MAX / 2 : 2 * needed + kSpareSlots;
     std::vector<Domain> domains;
     std::vector<Slot> slots;
     for (auto [domain, last] = list_required_domains(network_, ask_.gang); domain < last; ++domain) {
@@ -65,6 +66,7 @@ class Shortlister {
       slots.clear();
       for (auto [leaf, end] = network_.under(domain, network_.node_depth()); leaf < end; ++leaf) {
         list_slots(static_cast<NodeId>(network_[leaf].host), slots);
+        if (ask_.extent == Extent::any && slots.size() >= kept) break;
         if (slots.size() >= 2 * kept) keep_cheapest(slots, kept);
       }
       if (slots.size() >= needed) {
@@ -73,8 +75,12 @@ class Shortlister {
         for (const Slot& slot : std::span(slots).first(needed)) sum.price += slot.price;
         domains.insert(std::ranges::upper_bound(domains, sum, {}, &Domain::sum), {sum, slots});
       }
+      if (ask_.extent == Extent::any && !domains.empty()) {
+        out_.has_every_node = false;
+        break;
+      }
       highest_rank_ = between_domains;
-      if (!ask_.wants_every_node && domains.size() > kDomainsListed) {
+      if (ask_.extent != Extent::all && domains.size() > kDomainsListed) {
         domains.pop_back();
         leave_out_beyond(domains.back().sum);
       }
@@ -87,7 +93,7 @@ class Shortlister {
     for (const Domain& domain : domains) {
       for (const Slot& slot : domain.slots) out_.nodes.push_back(slot.node);
     }
-    out_.is_self_contained = !add_nodes_for_quota() && out_.is_local;
+    add_nodes_for_quota();
     return std::move(out_);
   }
 
@@ -177,24 +183,35 @@ private:
            covers(free.memory_bytes, needs.memory_bytes);
   }
 
-  // Adds the nodes of the cheapest pods that would free quota. Returns whether quota may be lacking.
-  bool add_nodes_for_quota() {
+    void add_nodes_for_quota() {
     const Headroom headroom = admission_.accounts().headroom(ask_.scope);
     const Amounts demand = demand_of(ask_.gang);
-    const auto bound = headroom.find_excess(demand);
-    if (!bound) {
-      return std::ranges::any_of(headroom.bounds(), [](const Headroom::Bound& each) {
-        return each.depends_on_models() || each.dimension >= kFirstModel;
+    const auto may_be_exceeded = [&](const Headroom::Bound& each) {
+      return each.depends_on_models() ||
+             demand[each.dimension >= kFirstModel ? kGpu : each.dimension] > each.left();
+    };
+    for (const Headroom::Bound& each : headroom.bounds() | std::views::filter(may_be_exceeded)) {
+      if (ask_.extent != Extent::all) {
+        out_.has_every_node = false;
+        continue;
+      }
+      accounting_.list_nodes_under(each.queue).for_each([&](NodeId id) {
+        if (!departures_from(id).empty()) out_.nodes.push_back(id);
       });
     }
-    highest_rank_ = INT64_MAX;
+    const auto bound = headroom.find_excess(demand);
+    if (bound && ask_.extent != Extent::all) add_cheapest_under(*bound, demand);
+  }
+
+  void add_cheapest_under(const Headroom::Bound& bound, const Amounts& demand) {
+highest_rank_ = INT64_MAX;
     const QueueTree& tree = admission_.accounts().tree();
-    std::int64_t lacking = demand[bound->dimension] - bound->left();
+    std::int64_t lacking = demand[bound.dimension] - bound.left();
     std::vector<std::pair<Slot, std::int64_t>> sharing;
-    accounting_.list_nodes_under(bound->queue).for_each([&](NodeId id) {
+    accounting_.list_nodes_under(bound.queue).for_each([&](NodeId id) {
       for (const auto& [price, pod] : departures_from(id)) {
-        const std::int64_t frees = amount_of(pod->takes, bound->dimension);
-        if (frees == 0 || pod->queue == kNoQueue || !tree.contains(bound->queue, pod->queue)) {
+        const std::int64_t frees = amount_of(pod->takes, bound.dimension);
+        if (frees == 0 || pod->queue == kNoQueue || !tree.contains(bound.queue, pod->queue)) {
           continue;
         }
         if (price == Price()) lacking -= frees;
@@ -210,7 +227,6 @@ private:
       if (lacking <= 0) --spare;
       lacking -= frees;
     }
-    return true;
   }
 
   Admission& admission_;

@@ -13,12 +13,15 @@
 
 namespace weft {
 
+// Which of the nodes on which the gang could be placed are wanted.
+enum class Extent : std::uint8_t { any, cheapest, all };
+
 struct ShortlistAsk {
   const GangAsk& gang;
   QuotaScope scope;
   // Capacity that is reserved for a preemptor is left out, and the nodes of heads come last.
   std::vector<const Reservation*> reservations;
-  bool wants_every_node = false;  // On which the gang could be placed, and not only the cheapest.
+  Extent extent = Extent::cheapest;
 };
 
 // A pod that may leave, and the price of that. The default price is for one that leaves anyway.
@@ -34,9 +37,7 @@ struct Shortlist {
   std::vector<NodeId> nodes;  // It is empty if the gang cannot be made to fit.
   Price estimate;             // Of the victims on those nodes.
   bool is_local = false;
-  // Only the pods on the nodes that the gang gets can help it, since it lacks no quota.
-  bool is_self_contained = false;
-  bool has_every_node = false;  // The gang could be placed on no other.
+  bool has_every_node = false;  // No other could take a member, or has pods that would free quota.
 };
 
 inline bool needs_a_shortlist(const State& state) {

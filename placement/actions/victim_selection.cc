@@ -70,7 +70,7 @@ std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amou
   const Accounting& accounting = state_.accounting();
   Statement after_departures = state_.open_statement();
   if (accounting.tree().has_guarantees()) {
-    for (const auto& [arrival, pod] : accounting.departing()) {
+    for (const Pod* pod : accounting.departing_near(gang.queue)) {
       if (is_as_good_as_gone(*pod, gang, now)) after_departures.refund(pod->entry.charge);
     }
   }
@@ -114,15 +114,16 @@ void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
                       .ignores_protection = search.ignores_protection,
                       .ignores_pdbs = search.ignores_pdbs};
   if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
-    for (const bool wants_every_node : {false, true}) {
+    const bool takes_any = search.is_for_a_reason && is_very_large(state_);
+  for (const Extent extent : {takes_any ? Extent::any : Extent::cheapest, Extent::all}) {
     if (!needs_a_shortlist(state_)) break;
     const Shortlist shortlist = shortlister_.make(search.gang, search.ask, rules, outcome.hindrances,
-                                                  search.now, wants_every_node);
+                                                  search.now, extent);
     if (shortlist.nodes.empty()) return;
     run_in({search.ask, shortlist, admission_.planner(), state_.accounting()}, search, rules, outcome);
     if (outcome.chosen && is_as_estimated(outcome.chosen->price, shortlist)) return;
-    if (search.is_for_a_reason && (outcome.chosen || is_very_large(state_))) return;
-    if (!shortlist.is_self_contained) break;
+    if (takes_any || (search.is_for_a_reason && outcome.chosen)) return;
+    if (!shortlist.is_local) break;
     if (shortlist.has_every_node) return;
   }
 run_in(SearchArea(search.ask), search, rules, outcome);

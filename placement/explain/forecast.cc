@@ -43,7 +43,7 @@ HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, T
     if (reservations_.is_queue_head(*each)) cycle.heads.push_back(each);
   }
   const HeadsAhead heads =
-      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_);
+      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_, Heads::related);
   return list_delayed(heads.binding, status.longest_stay(state_), now);
 }
 

@@ -36,6 +36,10 @@ EquivalenceClass& EquivalenceClasses::find_or_add(const Gang& gang, const GangSt
   EquivalenceClass& own = entry->second;
   if (is_new) {
     own.key = &entry->first;
+    own.queue = gang.queue;
+    own.non_preemptible = gang.non_preemptible;
+    own.position = all_.size();
+    all_.push_back(&own);
     maybe_empty_.push_back(&own);
   }
   return own;
@@ -46,15 +50,18 @@ void EquivalenceClasses::add(Gang& gang, const GangStatus& status, Duration stay
   if (status.not_ready_reason() || !gang.queue_problem.empty()) return;
   EquivalenceClass& own = find_or_add(gang, status);
   if (own.members.empty()) describe_needs(own, status);
+  own.waits_since = std::min(own.waits_since, gang.first_seen_waiting());
+  own.awaits_a_repeat = false;
   own.members.insert(std::ranges::upper_bound(own.members, gang.sort_key, {}, &Member::sort_key),
-                     {gang.sort_key, &gang, GangSize::of(status, stay), gang.first_seen_waiting()});
+                     {gang.sort_key, &gang, GangSize::of(status, stay)});
   gang.equivalents = &own;
 }
 
 void EquivalenceClasses::describe_needs(EquivalenceClass& own, const GangStatus& status) {
   drop_slots(own);
   own.is_preempting = status.has_reservation(Reservation::Kind::preemption);
-  own.lacks_its_minimum = status.shortfall(status.stage()) > 0;
+  own.may_reserve = !own.key->is_scavenger && status.shortfall(status.stage()) > 0;
+  own.waits_since = kNever;
   const std::optional<GangAsk> ask = status.ask_for_next();
   std::optional<SlotsNeeded> slots = ask ? find_slots_needed(status, *ask) : std::nullopt;
   if (!slots) return;
@@ -74,32 +81,30 @@ void EquivalenceClasses::remove(Gang& gang) {
   EquivalenceClass* own = std::exchange(gang.equivalents, nullptr);
   if (own == nullptr) return;
   own->members.erase(std::ranges::lower_bound(own->members, gang.sort_key, {}, &Member::sort_key));
+  own->awaits_a_repeat = false;
   if (own->members.empty()) maybe_empty_.push_back(own);
 }
 
 void EquivalenceClasses::drop_empty() {
   if (maybe_empty_.empty()) return;
-  std::ranges::sort(maybe_empty_);
+  std::ranges::sort(maybe_empty_, {}, &EquivalenceClass::position);
   maybe_empty_.erase(std::ranges::unique(maybe_empty_).begin(), maybe_empty_.end());
   for (EquivalenceClass* own : std::exchange(maybe_empty_, {})) {
     if (!own->members.empty()) continue;
     drop_slots(*own);
+    all_.back()->position = own->position;
+    all_[own->position] = all_.back();
+    all_.pop_back();
     classes_.erase(classes_.find(*own->key));
   }
   std::erase_if(slots_, [](const auto& each) { return each.second == 0; });
 }
 
 void EquivalenceClasses::forget_failures() {
-  for (auto& [key, each] : classes_) each.failures.clear();
+  for (auto& [key, each] : classes_) {
+ each.failures.clear();
+ each.awaits_a_repeat = false;
 }
-
-std::vector<Gang*> EquivalenceClasses::list_firsts() const {
-  std::vector<Gang*> firsts;
-  firsts.reserve(classes_.size());
-  for (const auto& [key, each] : classes_) {
-    if (!each.members.empty()) firsts.push_back(each.members.front().gang);
-  }
-  return firsts;
 }
 
 }  // namespace weft

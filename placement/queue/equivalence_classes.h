@@ -24,22 +24,27 @@ struct EquivalenceClass {
     Gang::SortKey sort_key;
     Gang* gang = nullptr;
     GangSize size;
-    Time waits_since;
   };
 
-  const EquivalenceKey* key = nullptr;
-  // Classes that need the same point to the same object. It is null if the free capacity does not
-  // show whether a gang could be placed, as when capacity is reserved for its members.
+    // A round reads these of every class, so they lie together.
+  // It is null if the free capacity does not show whether a gang could be placed, as when capacity
+  // is reserved for its members. Classes that need the same point to the same object.
   const SlotsNeeded* slots = nullptr;
   std::int64_t gpu_parts = 0;  // The least that a gang is charged.
+  QueueId queue = kNoQueue;
+  Time waits_since;  // Of the gang that has waited longest, or sooner.
+  // The victim search that the gangs have grounds for, as of that revision of their queue's usage.
+  std::uint64_t grounds_as_of = 0;
+  std::optional<Search> grounds;
+  bool awaits_a_repeat = false;  // That search has failed for all, and a timer will repeat it.
+  bool non_preemptible = false;
   bool is_preempting = false;
-  bool lacks_its_minimum = false;
+  bool may_reserve = false;
+
+  const EquivalenceKey* key = nullptr;
+  std::size_t position = 0;     // In `EquivalenceClasses::all`.
   std::vector<Member> members;  // In order.
   std::vector<FailedSearch> failures;
-
-  // Whether the gangs have grounds for evicting, as of that revision of their queue's usage.
-  std::uint64_t grounds_as_of = 0;
-  bool has_grounds = false;
 };
 
 class EquivalenceClasses {
@@ -54,7 +59,8 @@ class EquivalenceClasses {
   void drop_empty();
   void forget_failures();
 
-  std::vector<Gang*> list_firsts() const;
+  // In no particular order. Some may be empty.
+  std::span<EquivalenceClass* const> all() const { return all_; }
 
  private:
   void describe_needs(EquivalenceClass& own, const GangStatus& status);
@@ -62,6 +68,7 @@ class EquivalenceClasses {
 
   std::map<EquivalenceKey, EquivalenceClass> classes_;
   std::map<SlotsNeeded, int> slots_;  // With the number of classes that point to each.
+  std::vector<EquivalenceClass*> all_;
   std::vector<EquivalenceClass*> maybe_empty_;
 };
 

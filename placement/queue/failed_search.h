@@ -19,6 +19,7 @@ enum class Search : std::uint8_t {
   reservation,
   precedence,
   preemption,
+  reclaim,  // A preemption that may take victims from other queues.
 };
 
 struct FailedSearch {

@@ -34,11 +34,15 @@ Round::Round(SchedulingQueue& queue, const State& state, const Reservations& res
 }
 
 std::vector<Gang*> Round::enter_all(SchedulingQueue::Due due) {
-  has_every_class_ = due.has_every_class;
   changed_ = std::move(due.changed);
-  for (const auto& [sort_key, gang] : changed_) due.others.push_back(gang);
-  std::erase_if(due.others, [this](Gang* gang) { return !enter(gang); });
-  return std::move(due.others);
+  std::vector<Gang*> gangs = std::move(due.heads);
+  for (const auto& [sort_key, gang] : changed_) gangs.push_back(gang);
+  for (Gang* gang : gangs) gang->last_due = queue_.rounds();
+  for (EquivalenceClass* each : due.classes) {
+    if (hints_.may_help(*each) && !each->members.empty()) gangs.push_back(each->members.front().gang);
+  }
+  std::erase_if(gangs, [this](Gang* gang) { return !enter(gang); });
+  return gangs;
 }
 
 // Returns false if the gang is null, or is in this round already.
@@ -80,10 +84,7 @@ Gang* Round::take_next() {
 
 // Returns the gang itself, or a later one of its class that has now entered the round, or null.
 Gang* Round::find_helped(Gang* gang) {
-  if (gang->equivalents == nullptr || changed_.contains(gang->sort_key) ||
-      reservations_.is_queue_head(*gang)) {
-    return gang;
-  }
+  if (gang->equivalents == nullptr || gang->last_due == queue_.rounds()) return gang;
   Gang* helped = hints_.find_helped(*gang->equivalents, gang->sort_key);
   return helped == gang || enter(helped) ? helped : nullptr;
 }
@@ -98,7 +99,7 @@ void Round::leave_for_later() {
     } else {
       gang = find_helped(gang);
       if (gang == nullptr || reservations_.is_queue_head(*gang)) continue;
-      gang->has_news = gang->has_news || has_every_class_;
+      gang->has_news = gang->has_news || queue_.reorders_heads();
     }
     if (gang->equivalents == nullptr || hints_.could_fit(*gang)) {
       queue_.mark_due(*gang);
@@ -132,6 +133,7 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
   if (has_used_its_turn) {
     // The gang counts as changed, so that it has its next turn even if this round ends early.
     changed_[gang.sort_key] = &gang;
+    gang.last_due = queue_.rounds();
     order_.add(&gang);
     order_.reconsider(gang.queue);
     queue_.note_cluster_change(now_);

@@ -19,6 +19,8 @@ namespace weft {
 class QueueingHints {
  public:
   virtual ~QueueingHints() = default;
+  // A quick test of the whole class, for the beginning of a round.
+  virtual bool may_help(EquivalenceClass& equivalents) = 0;
   // The first gang of the class, from that one on, that could be placed, evict or reserve.
   virtual Gang* find_helped(EquivalenceClass& equivalents, const Gang::SortKey& from) = 0;
   virtual bool could_fit(const Gang& classified) = 0;
@@ -39,7 +41,7 @@ class Round {
   // Whether the place of that gang in this round may cost a queue head its reservation. The order
   // of the queues depends on which gangs take part, so a mere review could do that again and again.
   bool may_displace_heads(const Gang& gang) const {
-    return has_every_class_ || (before_.had_changed && gang.has_news);
+    return queue_.reorders_heads() || (before_.had_changed && gang.has_news);
   }
   // Call this after that attempt. A gang that has used up its turn gets another in this round.
   void finish_attempt(Gang& gang, const GangStatus& status, bool has_used_its_turn);
@@ -69,7 +71,6 @@ class Round {
   QueueingHints& hints_;
   const Time now_;
   Steps limit_;
-  bool has_every_class_ = false;
   GangsInOrder changed_;  // The changed gangs that have not had their attempt yet.
   FairOrder order_;
   Before before_;

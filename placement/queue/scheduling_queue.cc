@@ -9,6 +9,9 @@ namespace {
 constexpr Duration kIdleReviewDelay = 30s;
 constexpr std::int64_t kGangsPerMillisecondOfAlignment = 10;
 
+constexpr Duration kLongCacheTime = 50ms;
+constexpr std::int64_t kFewClasses = 64;
+constexpr Duration kReorderingDelayPerClass = 2ms;
 constexpr std::size_t kDeferredPerRound = 64;
 
 // A gang rests for about a hundred times as long as its attempt takes.
@@ -34,16 +37,19 @@ SchedulingQueue::Due SchedulingQueue::begin_round(Time now) {
     mark_due(*gang);
   }
   Due due{std::exchange(changed_, {})};
-  due.has_every_class = has_gained_capacity();
-  if (due.has_every_class) {
-    due.others = classes_.list_firsts();
+  offers_freed_capacity_ = has_gained_capacity();
+  const std::int64_t classes = std::ssize(classes_.all());
+  reorders_heads_ = offers_freed_capacity_ && (classes <= kFewClasses || now >= reorders_heads_at_);
+  if (reorders_heads_) reorders_heads_at_ = now + kReorderingDelayPerClass * classes;
+  if (offers_freed_capacity_) {
+    due.classes = classes_.all();
     note_cluster_change(now);
   }
   // The queue heads take part if any gang may be placed, so that it is ahead of each or behind it.
   const auto heads = reservations_.all(Reservation::Kind::queue_head);
-  if (!due.others.empty() || std::ranges::any_of(heads, &Reservation::is_stale) ||
+  if (offers_freed_capacity_ || std::ranges::any_of(heads, &Reservation::is_stale) ||
       std::ranges::any_of(due.changed | std::views::values, may_lead_to_a_placement)) {
-    for (const Reservation& head : heads) due.others.push_back(head.owner);
+    for (const Reservation& head : heads) due.heads.push_back(head.owner);
   }
   planned_at_ = state_.cluster().stamp();
   ++rounds_;
@@ -55,6 +61,7 @@ bool SchedulingQueue::begin_attempt(Gang& gang, Time now) {
   if (members >= kFewestMembersToRest) {
     gang.rests_until = now + Duration(members / kMembersPerMillisecondOfRest);
   }
+  if (gang.equivalents != nullptr) gang.equivalents->awaits_a_repeat = false;
   const bool was_resting = resting_.erase(gang.sort_key) > 0;
   return cancel_deferral(gang) || was_resting;
 }
@@ -68,7 +75,10 @@ bool SchedulingQueue::cancel_deferral(Gang& gang) {
 }
 
 std::vector<Gang*> SchedulingQueue::list_distinct_waiting() const {
-  std::vector<Gang*> gangs = classes_.list_firsts();
+  std::vector<Gang*> gangs;
+  for (const EquivalenceClass* each : classes_.all()) {
+    if (!each->members.empty()) gangs.push_back(each->members.front().gang);
+  }
   for (const auto& [sort_key, gang] : unclassified_) {
     if (gang->has_waiting_members()) gangs.push_back(gang);
   }
@@ -215,7 +225,7 @@ const FailedSearch* SchedulingQueue::find_failure(Search search, Gang& gang,
   for (auto each = failures.begin(); each != failures.end();) {
     if (!answers(*each)) {
       ++each;
-    } else if (!pacer_.stands(*each, now, rounds_)) {
+    } else if (!stands(*each, now >= gang.stands_until, now)) {
       each = failures.erase(each);
     } else {
       gang.retry_at = std::min(gang.retry_at, repeat_time_of(*each));
@@ -269,12 +279,19 @@ bool SchedulingQueue::has_failure(Search search, const Gang& gang, const GangSta
                             &FailedSearch::search) > 0;
 }
 
-void SchedulingQueue::expire_failures(EquivalenceClass& equivalents, Search search, Time now) {
+void SchedulingQueue::expire_failures(EquivalenceClass& equivalents, Time now) {
   std::erase_if(equivalents.failures, [&](FailedSearch& failure) {
-    const bool is_current =
-        failure.cache_time > 0s && failure.as_of == count_changes() && now < failure.retry_at;
-    return failure.search == search && !is_current && !pacer_.stands(failure, now, rounds_);
+    return !stands(failure, /*is_timer_due=*/false, now);
   });
+}
+
+bool SchedulingQueue::stands(FailedSearch& failure, bool is_timer_due, Time now) {
+  const bool is_current = failure.cache_time > 0s && failure.as_of == count_changes() &&
+                          now < failure.retry_at &&
+                          !state_.pdbs().counts_unseen_evictions(failure.at);
+  if (is_current || pacer_.stands(failure, now, rounds_)) return true;
+  // A costly search is left to a gang's timer, so that it does not delay the use of freed capacity.
+  return offers_freed_capacity_ && !is_timer_due && failure.cache_time > kLongCacheTime;
 }
 
 }  // namespace weft

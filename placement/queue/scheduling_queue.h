@@ -17,8 +17,8 @@ class SchedulingQueue {
   // What a round begins with.
   struct Due {
     GangsInOrder changed;
-    std::vector<Gang*> others;  // The queue heads, and the first gangs of classes.
-    bool has_every_class = false;
+    std::vector<Gang*> heads;
+    std::span<EquivalenceClass* const> classes;
   };
 
   SchedulingQueue(const State& state, const Reservations& reservations, TimerQueue& timers)
@@ -34,6 +34,11 @@ class SchedulingQueue {
   }
   bool has_work() const { return !changed_.empty() || !deferred_.empty() || has_gained_capacity(); }
   bool has_gained_capacity() const { return state_.cluster().last_gain() > planned_at_; }
+  // Whether the current round began with capacity that had been freed.
+  bool offers_freed_capacity() const { return offers_freed_capacity_; }
+  // Whether every class then gets its chance to displace a queue head. With many classes, that is
+  // worth its cost only now and then.
+  bool reorders_heads() const { return reorders_heads_; }
   std::uint64_t rounds() const { return rounds_; }
 
   // Gives the gang an attempt in the next round. It may be null.
@@ -80,16 +85,19 @@ class SchedulingQueue {
   // Whether the class of the gang has failed in such a search for another gang.
   bool has_failure(Search search, const Gang& gang, const GangStatus& status);
   // Drops the failures of the class that no longer stand, unless nothing has changed since.
-  void expire_failures(EquivalenceClass& equivalents, Search search, Time now);
+  void expire_failures(EquivalenceClass& equivalents, Time now);
   // When the result of the search may differ.
   Time repeat_time_of(const FailedSearch& failure) const;
-  std::uint64_t count_changes() const { return changes_ + reservations_.count_head_changes(); }
+  std::uint64_t count_changes() const {
+ return changes_ + reservations_.count_head_changes() + state_.accounting().count_revisions();
+}
   void forget_failures() { classes_.forget_failures(); }
 
  private:
   Time cluster_changed_at() const {
     return std::max(cluster_changed_at_, reservations_.head_changed_at());
   }
+  bool stands(FailedSearch& failure, bool is_timer_due, Time now);
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
   void unfile(Gang& gang);
   bool cancel_deferral(Gang& gang);
@@ -109,6 +117,9 @@ class SchedulingQueue {
   std::uint64_t deferrals_ = 0;
   EquivalenceClasses classes_;
   RepeatPacer pacer_;
+  bool offers_freed_capacity_ = false;  // In the current round.
+  bool reorders_heads_ = false;
+  Time reorders_heads_at_;
   Stamp planned_at_ = 0;
   Time cluster_changed_at_;
   std::uint64_t changes_ = 0;

@@ -17,6 +17,7 @@ void Accounting::reopen() {
     ledger_.set_guarantee(queue.spec.name, tree()[queue.leaf].guarantee, now_);
   }
   tiers_.clear();
+  departing_by_top_.clear();
   all_queues_revised_ = ++revisions_;
   for (Pod* pod : all_pods()) pod->entry.charge = {};
 }
@@ -75,6 +76,7 @@ void Accounting::remove(Pod& pod) {
   if (entry.meter) ledger_.stop(*entry.meter, now_);
   if (entry.charge.scope.queue == kNoQueue) return;
   accounts_.remove(entry.charge);
+  departing_by_top_.erase({tree()[entry.charge.scope.queue].path.back(), pod.arrival});
   const auto tier = tiers_.find({entry.charge.scope.queue, entry.priority});
   tier->second.pods.erase(&pod);
   if (--tier->second.pods_by_node[*entry.node] == 0) tier->second.pods_by_node.erase(*entry.node);
@@ -90,7 +92,11 @@ void Accounting::add_to_node(Pod& pod) {
     pod.entry.ends_by = pod.ends_by(now_);
   pod.entry.has_gpus = cluster_[pod.allocation->node].parts_of(pod.allocation->resources) > 0;
 ++count_;
-  if (pod.is_victim() || pod.spec.terminating) departing_[pod.arrival] = &pod;
+  if (!pod.is_victim() && !pod.spec.terminating) return;
+  departing_[pod.arrival] = &pod;
+  if (const QueueId queue = pod.entry.charge.scope.queue; queue != kNoQueue) {
+    departing_by_top_[{tree()[queue].path.back(), pod.arrival}] = &pod;
+  }
 }
 
 void Accounting::update(Pod& pod) {

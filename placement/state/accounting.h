@@ -54,6 +54,13 @@ class Accounting {
   // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
 
+  // Those of them that are charged to the same top-level queue as that one.
+  auto departing_near(QueueId queue) const {
+    const QueueId top = tree()[queue].path.back();
+    return std::ranges::subrange(departing_by_top_.lower_bound({top, 0}),
+                                 departing_by_top_.lower_bound({top + 1, 0})) | std::views::values;
+  }
+
   const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
@@ -94,6 +101,7 @@ class Accounting {
   std::vector<std::uint64_t> node_revisions_;
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
+  std::map<std::pair<QueueId, std::uint64_t>, Pod*> departing_by_top_;
   std::map<std::uint64_t, Pod*> scavengers_;
   Tiers tiers_;
 };

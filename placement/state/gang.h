@@ -29,19 +29,25 @@ struct Gang {
     auto operator<=>(const SortKey&) const = default;
   };
 
+  // A round reads these of thousands of gangs, so they lie together. SchedulingQueue and Round write
+  // the first four, and State the others.
+  SortKey sort_key;
+  EquivalenceClass* equivalents = nullptr;  // Null unless freed capacity could help the gang.
+  std::uint64_t last_round = 0;             // The last round that it took part in.
+  std::uint64_t last_due = 0;               // The last in which it needed no hint.
+  QueueId queue = kNoQueue;
+  bool is_scavenger = false;
+
   // State writes these.
   std::string key;   // "NAMESPACE/NAME", or the UID of a lone pod.
   std::string name;  // Empty for a lone pod.
-  SortKey sort_key;  // SchedulingQueue keeps it up to date.
   std::vector<Pod*> members;
   std::uint64_t generation = 0;  // It rises whenever a member joins or leaves.
   Time last_joined;
   std::string controller;  // The UID of the object that replaces lost members.
-  QueueId queue = kNoQueue;
   std::string queue_name;
   std::string queue_problem;  // Why the gang may not use the queue that it names.
   bool non_preemptible = false;
-  bool is_scavenger = false;
   bool is_repelled = false;  // Some pod's required anti-affinity selects a waiting member.
   // The ids of starts that bound only some members. A start that retries one can fail too.
   std::set<std::string> partial_binds;
@@ -77,9 +83,7 @@ struct Gang {
   // SchedulingQueue and Round write these.
   Time stands_until;  // Until then, a review finds something new only if the cluster has changed.
   Time rests_until;   // Until then, news that can wait leads to no attempt.
-  EquivalenceClass* equivalents = nullptr;  // Null unless freed capacity could help the gang.
   bool has_news = false;  // It is marked as changed for more than a review.
-  std::uint64_t last_round = 0;
   std::uint64_t deferral = 0;  // Its place among the deferred gangs, or 0.
 
   Time timer_at = kNever;  // TimerQueue writes this.

@@ -45,11 +45,14 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
   const Accounts& accounts = reservations_.state_.accounting().accounts();
   if (preemption != nullptr && !accounts.headroom(gang.scope()).bounds().empty()) {
     waive_later_preemptions(*preemption);
-    for (const auto& [arrival, pod] : reservations_.state_.accounting().departing()) {
+    for (const Pod* pod : reservations_.state_.accounting().departing_near(gang.queue)) {
       if (pod->is_victim_of(gang)) without_victims.refund(pod->entry.charge);
     }
   }
+  // A head's quota counts only toward limits, so it binds only under its own top-level queue.
+  const QueueId top = accounts.tree()[gang.queue].path.back();
   for (const Reservation* head : reservations_.list_heads(heads)) {
+    if (!accounts.tree().contains(top, head->owner->queue)) continue;
     charge_head(*head, /*only_what_is_free=*/preemption != nullptr);
   }
   reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
@@ -59,11 +62,12 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
 // A later preemptor may count on the quota of pods that have yet to leave, but not on this one's.
 void Reservations::QuotaView::waive_later_preemptions(const Reservation& own) {
   Accounts& accounts = reservations_.state_.accounting().accounts();
+  const QueueId top = accounts.tree()[own.owner->queue].path.back();
   const auto order = [](const Reservation& each) {
     return std::pair(each.from, each.owner->sort_key.arrival);
   };
   for (const Reservation& other : reservations_.all(Kind::preemption)) {
-    if (order(other) <= order(own)) continue;
+    if (!accounts.tree().contains(top, other.owner->queue) || order(other) <= order(own)) continue;
     accounts.remove(waived_.emplace_back(find_lacking(other.charge, accounts)));
   }
 }

@@ -237,9 +237,8 @@ Gang* State::leave_gang(Pod& pod) {
 }
 
 Gang& State::add_empty_gang(const std::string& key, std::string queue, std::string controller) {
-  Gang& gang = gangs_[key] = {.key = key,
+  Gang& gang = gangs_[key] = {.sort_key = {.arrival = ++arrivals_}, .key = key,
                               .name = key.substr(key.find('/') + 1),
-                              .sort_key = {.arrival = ++arrivals_},
                               .controller = std::move(controller),
                               .queue_name = std::move(queue)};
   assign_queue(gang);
