@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "bench/figures.h"
 #include "demo/control_plane.h"
 #include "demo/live_cluster.h"
 #include "kube/watcher.h"
@@ -26,6 +28,34 @@ inline void create_many(sim::ControlPlane& plane, int count,
       for (int i = next++; i < count; i = next++) stage.create(make(i));
     });
   }
+}
+
+// As the API server counts them, by what was written.
+inline std::map<std::string, double> count_writes(sim::ControlPlane& plane) {
+  const std::map<std::string, std::string> kinds = {
+      {"bindings", R"(subresource="binding",verb="POST")"},
+      {"statuses", R"(subresource="status",verb="PATCH")"},
+      {"touches", R"(resource="pods",scope="resource",subresource="",verb="PATCH")"},
+      {"events", R"(resource="events",scope="resource",subresource="",verb="POST")"}};
+  const std::string text = plane.client().send(kube::Call::get("/metrics")).body;
+  std::map<std::string, double> writes;
+  for (const std::string_view line : split(text, '\n')) {
+    for (const auto& [kind, labels] : kinds) {
+      if (!line.starts_with("apiserver_request_total{") ||
+          line.find(labels) == std::string_view::npos) {
+        continue;
+      }
+      writes[kind] += std::stod(std::string(line.substr(line.rfind(' '))));
+    }
+  }
+  return writes;
+}
+
+inline double cpu_percent_over(sim::ControlPlane& plane, const std::string& process,
+                               Duration span) {
+  const Duration before = plane.process(process).cpu_time();
+  sleep_for(span);
+  return 100 * in_seconds(plane.process(process).cpu_time() - before) / in_seconds(span);
 }
 
 // When the watch first showed each pod bound.

@@ -2,7 +2,6 @@
 // with no extender.
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "bench/figures.h"
 #include "bench/live.h"
 #include "tests/support/paths.h"
@@ -27,27 +26,6 @@ void set_up(sim::ControlPlane& plane, Bindings& bindings, Path path) {
   }
   sim::LiveCluster(plane.client()).create(sim::Manifest::pod("first", 1));
   bindings.await(1);
-}
-
-// As the API server counts them, by what was written.
-std::map<std::string, double> count_writes(sim::ControlPlane& plane) {
-  const std::map<std::string, std::string> kinds = {
-      {"bindings", R"(subresource="binding",verb="POST")"},
-      {"statuses", R"(subresource="status",verb="PATCH")"},
-      {"touches", R"(resource="pods",scope="resource",subresource="",verb="PATCH")"},
-      {"events", R"(resource="events",scope="resource",subresource="",verb="POST")"}};
-  const std::string text = plane.client().send(kube::Call::get("/metrics")).body;
-  std::map<std::string, double> writes;
-  for (const std::string_view line : split(text, '\n')) {
-    for (const auto& [kind, labels] : kinds) {
-      if (!line.starts_with("apiserver_request_total{") ||
-          line.find(labels) == std::string_view::npos) {
-        continue;
-      }
-      writes[kind] += std::stod(std::string(line.substr(line.rfind(' '))));
-    }
-  }
-  return writes;
 }
 
 void throughput(benchmark::State& state, Path path) {
@@ -75,32 +53,9 @@ void throughput(benchmark::State& state, Path path) {
   }
 }
 
-// They wait for more GPUs with NVLink than there are, which only weft knows: so kube-scheduler has
-// to ask about each.
-void fresh_pod_behind(benchmark::State& state) {
-  sim::ControlPlane plane;
-  Bindings bindings(plane);
-  set_up(plane, bindings, Path::weft);
-  create_many(plane, static_cast<int>(state.range(0)), [](int i) {
-    return sim::Manifest::pod(fmt::format("w{}", i), 2).key("require-locality", "nvlink");
-  });
-  for ([[maybe_unused]] const auto each : state) {
-    std::vector<double> seconds;
-    for (std::size_t i = 0; i < 9; ++i) {
-      sleep_for(2s);
-      const Time start = steady_now();
-      sim::LiveCluster(plane.client()).create(sim::Manifest::pod(fmt::format("p{}", i), 1));
-      seconds.push_back(in_seconds(bindings.await(2 + i).value_or(steady_now()) - start));
-    }
-    state.SetIterationTime(percentile(seconds, 50));
-    state.counters["longest_s"] = percentile(seconds, 100);
-  }
-}
-
 BENCHMARK_CAPTURE(throughput, weft, Path::weft)->Apply(once);
 BENCHMARK_CAPTURE(throughput, baseline_default_sampling, Path::bare_sampling)->Apply(once);
 BENCHMARK_CAPTURE(throughput, baseline_every_node, Path::bare_every_node)->Apply(once);
-BENCHMARK(fresh_pod_behind)->ArgName("waiting")->Arg(2000)->Arg(0)->Apply(once);
 
 }  // namespace
 }  // namespace weft

@@ -41,6 +41,10 @@ class Manifest {
   Manifest& in_gang(std::string_view name, int size) {
     return key("gang", name).key("gang-size", std::to_string(size));
   }
+  // Adds weft's scheduling gate.
+  Manifest& gate() {
+    return merge(R"({"spec": {"schedulingGates": [{"name": "weft.scheduler/admission"}]}})");
+  }
   Manifest& runs_for(Duration duration);
 
   const std::string& json() const { return json_; }

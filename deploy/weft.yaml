@@ -120,7 +120,7 @@ data:
         bindVerb: bind
         preemptVerb: preempt
         weight: 121
-        httpTimeout: 60s
+        httpTimeout: 300s
         nodeCacheCapable: true
         ignorable: false
         enableHTTPS: true
@@ -469,7 +469,7 @@ spec:
         app.kubernetes.io/instance: weft
         app.kubernetes.io/name: weft
       annotations:
-        checksum/kube-scheduler: acf6d4df76fced6a8a5b14ade3bc125126e8f2882bb335f5e086616e7230744c
+        checksum/kube-scheduler: 58d71e7cd612ab09c2d88f8bca026694d4fdb804e0de4bbf1bd20219c68266fe
         kubectl.kubernetes.io/default-container: weft
     spec:
       serviceAccountName: weft
@@ -526,6 +526,11 @@ spec:
             - {name: extender, containerPort: 8888}
             - {name: grpc, containerPort: 9889}
             - {name: metrics, containerPort: 9888}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5

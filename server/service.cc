@@ -6,6 +6,7 @@
 #include <optional>
 #include <random>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
 #include "server/api/grpc_server.h"
@@ -155,15 +156,19 @@ class Service {
       return router_.leader() ? "still listing nodes, pods and settings\n" : "no leader is known\n";
     };
     const auto health = [=, this](auto) {
-      return is_stuck() ? text(503, kStuck) : text(200, is_ready() ? "ok\n" : "starting\n");
+      const Stopwatch stopwatch;
+      HttpReply reply =
+          is_stuck() ? text(503, kStuck) : text(200, is_ready() ? "ok\n" : "starting\n");
+      metrics_.record_probe(stopwatch.seconds());
+      return reply;
     };
     const auto readiness = [=, this](auto) {
       if (is_stuck()) return text(503, kStuck);
       return is_ready() ? text(200, "ok\n") : text(503, why_not());
     };
-    return {{"/healthz", health},
-            {"/readyz", readiness},
-            {"/metrics", [=, this](auto) { return text(200, scrape()); }}};
+    return {{"/healthz", health}, {"/readyz", readiness}, {"/metrics", [=, this](auto) {
+                                                             return text(200, scrape());
+                                                           }}};
   }
 
   Endpoint endpoint() const {

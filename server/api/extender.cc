@@ -10,6 +10,7 @@ namespace {
 // filter blocks all of kube-scheduler, so it waits only this long for a new pod to be planned. If
 // the pod is rejected meanwhile, its nomination later makes kube-scheduler retry it.
 constexpr Duration kWatchLag = 20ms;
+constexpr Duration kNewFor = 10s;
 
 constexpr Duration kHangUpCheck = 100ms;
 
@@ -61,14 +62,14 @@ Extender::Answer Extender::filter(Json body) {
   const ExtenderArgs args = decode_extender_args(body, scheduler_name_);
   if (!args.pod.ours) return {encode_pass_all(args), "foreign"};
 
-    // Only a pod that kube-scheduler has never refused can be news to weft's watch.
-  const auto found =
-      loop_.verdicts().find(args.pod.ref.uid, args.pod.parked == Parked::no ? kWatchLag : 0s);
+  const bool is_new = args.pod.parked == Parked::no && args.pod.created + kNewFor > wall_now();
+  const auto found = loop_.verdicts().find(args.pod.ref.uid, is_new ? kWatchLag : 0s);
   if (!found) return {encode_pass_none(args, "has not seen the pod yet"), "unseen"};
   const Verdict verdict = found->for_offer(args.node_names);
-  loop_.post([call = FilterCall{args.pod.ref.uid, args.pod.nominated_node, args.node_names,
-                                args.pod.version},
-              verdict](Scheduler& scheduler, Time now) { scheduler.note_filter(call, verdict, now); });
+  loop_.post(
+      [call =
+           FilterCall{args.pod.ref.uid, args.pod.nominated_node, args.node_names, args.pod.version},
+       verdict](Scheduler& scheduler, Time now) { scheduler.note_filter(call, verdict, now); });
   log::debug("filter",
              {{"pod", args.pod.ref.path()}, {"node", verdict.node}, {"refusal", verdict.refusal}});
   if (verdict.slow_down) return {encode_error(verdict.refusal), "slowed"};
@@ -90,7 +91,9 @@ Extender::Answer Extender::prioritize(Json body) {
 
 Extender::Answer Extender::bind(Json body) {
   const BindArgs args = decode_bind_args(body);
-  const auto is_ours = [&](Scheduler& scheduler, Time) { return scheduler.schedules(args.pod.uid); };
+  const auto is_ours = [&](Scheduler& scheduler, Time) {
+    return scheduler.schedules(args.pod.uid);
+  };
   if (!loop_.verdicts().contains(args.pod.uid) && !loop_.ask(is_ours)) {
     const std::string error = writer_.bind_plainly(args);
     return {encode_error(error), error.empty() ? "foreign" : "failed"};

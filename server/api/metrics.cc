@@ -44,6 +44,9 @@ struct Metrics::Families {
   prometheus::Family<prometheus::Counter>& watch_failures =
       add(prometheus::BuildCounter(), "weft_watch_failures_total",
           "Lists and watches that failed, by collection.");
+  prometheus::Histogram& probe_seconds =
+      add(prometheus::BuildHistogram(), "weft_probe_duration_seconds", "Time to answer /healthz.")
+          .Add({}, latency_buckets());
   prometheus::Histogram& round_seconds =
       add(prometheus::BuildHistogram(), "weft_round_duration_seconds",
           "Time to apply one batch of changes and plan.")
@@ -117,6 +120,8 @@ void Metrics::record_call(std::string_view verb, std::string_view result, double
   families_->calls.Add({{"verb", std::string(verb)}, {"result", std::string(result)}}).Increment();
   families_->call_seconds.Add({{"verb", std::string(verb)}}, latency_buckets()).Observe(seconds);
 }
+
+void Metrics::record_probe(double seconds) { families_->probe_seconds.Observe(seconds); }
 
 void Metrics::record_write(std::string_view kind, std::string_view result) {
   families_->writes.Add({{"kind", std::string(kind)}, {"result", std::string(result)}}).Increment();

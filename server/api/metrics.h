@@ -19,6 +19,7 @@ class Metrics {
   Metrics& operator=(const Metrics&) = delete;
 
   void record_call(std::string_view verb, std::string_view result, double seconds);
+  void record_probe(double seconds);
   void record_write(std::string_view kind, std::string_view result);
   void record_watch_failure(std::string_view collection);
   void record_round(double seconds, bool planned);
