@@ -95,7 +95,7 @@ class Prober {
   std::jthread thread_;
 };
 
-// The time reported is from its start to its first Binding. The baseline is a hundredth of the
+// The time reported is from its start to its first Binding. The baseline is a tenth of the
 // size.
 void service(benchmark::State& state) {
   const LargeCluster large{static_cast<int>(state.range(0))};
@@ -128,7 +128,7 @@ void service(benchmark::State& state) {
   }
 }
 
-BENCHMARK(service)->ArgName("percent_of_size")->Arg(100)->Arg(1)->Apply(once);
+BENCHMARK(service)->ArgName("percent_of_size")->Arg(100)->Arg(10)->Apply(once);
 
 }  // namespace
 }  // namespace weft

@@ -49,8 +49,8 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   if (pod->phase == Phase::succeeded) return;
   pod->writer.observe(spec, now);
   if (parts_.state.update_profile(*pod, spec) && pod->waits()) {
- parts_.queue.mark_changed_soon(pod->gang, now);
-}
+    parts_.queue.mark_changed_soon(pod->gang, now);
+  }
   if (spec.finished) {
     end(*pod, /*has_succeeded=*/true, now);
     pod->spec = std::move(spec);
@@ -64,6 +64,7 @@ void PodEvents::upsert(PodSpec spec, Time now) {
 }
 
 void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
+  if (pod.spec.awaits_admission) pod.ungated_at = pod.holds() ? pod.since : now;
   if (pod.writer.has_seen_watch_probe()) parts_.queue.mark_changed(pod.gang);
   if (pod.phase == Phase::binding) {
     spec.membership = pod.membership();  // It is too late to change gangs.

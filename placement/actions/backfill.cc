@@ -108,7 +108,7 @@ ActionResult Backfill::run(Attempt& attempt, Cycle& cycle) {
   }
   cycle.heads.push_back(&attempt.gang);
   cycle.quota_heads += reservations_.find(attempt.gang, kHead)->is_for_quota ? 1 : 0;
-    return ActionResult::done;
+  return ActionResult::done;
 }
 
 Cycle Backfill::pass_all_heads(Time now) const {
@@ -123,7 +123,8 @@ Cycle Backfill::pass_all_heads(Time now) const {
 // A gang that may use more nodes than the head has somewhere else to wait.
 bool Backfill::competes(const Contender& contender, const Reservation& head) const {
   if (contender.is_over_limit) return head.owner->queue == contender.queue;
-  return !head.is_for_quota && could_use_its_nodes(contender.request, head, state_.cluster()) && usable_nodes_.of(contender.request).count <= head.usable_nodes;
+  return !head.is_for_quota && could_use_its_nodes(contender.request, head, state_.cluster()) &&
+         usable_nodes_.of(contender.request).count <= head.usable_nodes;
 }
 
 // While a head has lapsed, the next gang would only idle the same GPUs in its place.
@@ -142,7 +143,8 @@ bool Backfill::has_place_for_head(const Contender& contender, const Cycle& cycle
     const bool is_ignored =
         head.status == Reservation::Status::far_off || (has_lapsed && contender.is_overdue);
     if (is_ignored || !competes(contender, head)) continue;
-    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) || cycle.blocking_heads.contains(owner->sort_key.arrival);
+    const bool is_closed = (has_lapsed && head.not_before <= cycle.now) ||
+                           cycle.blocking_heads.contains(owner->sort_key.arrival);
     competing += is_closed ? kMaxCompetingHeads : 1;
   }
   return (contender.is_over_limit || for_capacity < kMaxHeads) && competing < kMaxCompetingHeads;
@@ -166,16 +168,18 @@ bool Backfill::has_precedence_to_give(QueueId queue, Time now) const {
   if (last != precedence_given_at_.end() && now < last->second + state_.settings().max_wait) {
     return false;
   }
-  const auto heads = reservations_.all(kHead);
-  if (std::ranges::count_if(heads, &Reservation::has_precedence) >= kMaxHeads) return false;
-  return std::ranges::none_of(heads, [&](const Reservation& head) {
-    return head.has_precedence && head.owner->queue == queue &&
-           head.status != Reservation::Status::far_off;
-  });
+  int given = 0;
+  for (const Reservation& head : reservations_.all(kHead)) {
+    if (!head.has_precedence || head.status == Reservation::Status::far_off) continue;
+    if (head.owner->queue == queue) return false;
+    ++given;
+  }
+  return given < kMaxHeads;
 }
 
 // Returns whether the gang is now a queue head.
-bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle) {
+bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads,
+                       Cycle& cycle) {
   const Amounts demand = demand_of(unmet.ask);
   if (gang.is_scavenger || !admission_.accounts().headroom(gang.scope()).could_ever_admit(demand)) {
     return false;
@@ -195,7 +199,8 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displac
     precedence_given_at_[gang.queue_name] = now;
     return true;
   }
-  const Contender contender{gang.queue, largest_request(gang), !admission_.is_within_limits(demand, gang.scope()), is_overdue};
+  const Contender contender{gang.queue, largest_request(gang),
+                            !admission_.is_within_limits(demand, gang.scope()), is_overdue};
   if (!has_place_for_head(contender, cycle)) return false;
   if (current == nullptr && !may_displace_heads) {
     const Cycle at_the_end = pass_all_heads(now);
@@ -218,12 +223,14 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const Time now = cycle.now;
   const Duration stay = unmet.status.longest_stay(state_);
   const Reservation* current = reservations_.find(gang, kHead);
-  const Heads which = current != nullptr && current->is_for_quota && lacks_quota(*current, state_) ? Heads::related : Heads::all;
-  const auto ahead = list_heads_ahead(gang, has_precedence, cycle, state_, reservations_, which).binding;
+  const Heads which = current != nullptr && current->is_for_quota && lacks_quota(*current, state_)
+                          ? Heads::related
+                          : Heads::all;
+  const auto ahead =
+      list_heads_ahead(gang, has_precedence, cycle, state_, reservations_, which).binding;
   const Accounts& accounts = admission_.accounts();
   // While a head waited for quota, others were free to take the GPUs that it had in mind.
-  const bool has_got_quota =
-      current != nullptr && current->is_for_quota && which == Heads::all;
+  const bool has_got_quota = current != nullptr && current->is_for_quota && which == Heads::all;
   // Others plan around a reservation that has precedence, so it does not also move for them.
   const bool is_valid =
       current != nullptr && !current->is_stale && !has_got_quota && current->from >= now &&

@@ -31,17 +31,20 @@ Time PodReconciler::hold_ends(const Pod& pod) const {
   // While kube-scheduler works through a large gang, no member is late.
   const Time last_news = std::max(pod.since, gang.last_passed);
   if (pod.phase == Phase::at_gate) {
-    const Duration longest = std::min(kHold + kWaitAtGatePerMember * gang.needed, kLongestWaitAtGate);
+    const Duration longest =
+        std::min(kHold + kWaitAtGatePerMember * gang.needed, kLongestWaitAtGate);
     return gang.gate.is_open() ? kNever : std::min(last_news + kHold, pod.since + longest);
   }
   if (pod.nominate_at == kNever) return last_news + kShortHold;
-  // Nor is any hold of a burst, for as long as kube-scheduler is still passing others of that burst.
+  // Nor is any hold of a burst, for as long as kube-scheduler is still passing others of that
+  // burst.
   const bool is_in_the_burst = last_slow_pass_.held_since <= pod.since + kHold;
   return std::max(last_news, is_in_the_burst ? last_slow_pass_.at : Time()) + kHold;
 }
 
 void PodReconciler::pass(Pod& pod, Time now) {
-  if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst) last_slow_pass_ = {pod.since, now};
+  if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst)
+    last_slow_pass_ = {pod.since, now};
   pod.since = pod.gang->last_passed = now;
   set_phase(pod, Phase::passed);
 }
@@ -130,9 +133,8 @@ void PodReconciler::note_verdict(Pod& pod, Parked parked, Time now) {
     pod.pause.reset();  // The earlier verdict was shown only after the call to `filter`.
     queue_.mark_changed(pod.gang);
   }
-  // kube-scheduler tried the pod at some time after it was created.
   if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) &&
-      visible_.has_lasted(pod, pod.seen_at, now)) {
+      visible_.has_lasted(pod, pod.ungated_at, now)) {
     set_aside(pod, now);
   } else if (pod.phase == Phase::held) {
     if (parked == Parked::in_tree) note_release(pod, now);
@@ -184,7 +186,8 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
 }
 
 void PodReconciler::note_new_verdict(const Pod& pod) {
-  if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound) new_verdicts_.insert(pod.uid());
+  if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound)
+    new_verdicts_.insert(pod.uid());
 }
 
 void PodReconciler::set_phase(Pod& pod, Phase phase) {
@@ -199,6 +202,7 @@ void PodReconciler::set_phase(Pod& pod, Phase phase) {
   if (phase == Phase::held) return;
   for (Pod* next : order_.remove(pod)) {
     next->since = state_.accounting().now();
+    note_new_verdict(*next);
     timers_.set(next, next->since);
   }
 }

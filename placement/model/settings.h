@@ -65,6 +65,9 @@ struct WorkLimits {
   // With more running pods than this, victims are first sought on a shortlist of nodes.
   std::int64_t pods_searched_in_full = 128;
 
+  // So many gangs are taken at once from those that a round has deferred. A round can also look at
+  // so many without regard to the cost.
+  std::size_t many_gangs = 64;
   // The more gangs wait, the less often each is reviewed.
   Duration review_delay_per_gang = 20ms;
 

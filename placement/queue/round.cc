@@ -11,9 +11,6 @@ constexpr Steps kStepsPerMember = 10;
 // Beginning and ending a round costs about this much for each changed gang.
 constexpr Steps kStepsPerChangedGang = 20;
 
-// So few changed gangs are all left to the next round, so that a new preemptor is not deferred.
-constexpr std::size_t kMostLeftAsChanged = 128;
-
 bool is_only_waiting(const Gang& gang) {
   return gang.sort_key.is_new && !gang.members.empty() &&
          std::ranges::all_of(gang.members, &Pod::waits);
@@ -39,7 +36,8 @@ std::vector<Gang*> Round::enter_all(SchedulingQueue::Due due) {
   for (const auto& [sort_key, gang] : changed_) gangs.push_back(gang);
   for (Gang* gang : gangs) gang->last_due = queue_.rounds();
   for (EquivalenceClass* each : due.classes) {
-    if (hints_.may_help(*each) && !each->members.empty()) gangs.push_back(each->members.front().gang);
+    if (hints_.may_help(*each) && !each->members.empty())
+      gangs.push_back(each->members.front().gang);
   }
   std::erase_if(gangs, [this](Gang* gang) { return !enter(gang); });
   return gangs;
@@ -90,7 +88,8 @@ Gang* Round::find_helped(Gang* gang) {
 }
 
 void Round::leave_for_later() {
-  const bool are_many = changed_.size() > kMostLeftAsChanged;
+  // A few changed gangs are all left to the next round, so that a new preemptor is not deferred.
+  const bool are_many = changed_.size() > 2 * state_.settings().work_limits.many_gangs;
   while (Gang* gang = order_.next()) {
     if (changed_.contains(gang->sort_key)) {
       if (!are_many || !is_only_waiting(*gang)) continue;
@@ -99,7 +98,6 @@ void Round::leave_for_later() {
     } else {
       gang = find_helped(gang);
       if (gang == nullptr || reservations_.is_queue_head(*gang)) continue;
-      gang->has_news = gang->has_news || queue_.reorders_heads();
     }
     if (gang->equivalents == nullptr || hints_.could_fit(*gang)) {
       queue_.mark_due(*gang);
@@ -139,7 +137,7 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
     queue_.note_cluster_change(now_);
     return;
   }
-  gang.has_news = false;
+  const bool had_news = std::exchange(gang.has_news, false);
   // The gang has seen the changes that its own attempt made.
   const bool is_changed = queue_.end_attempt(gang) || before_.had_changed;
   const bool is_preempting = reservations_.find(gang, Reservation::Kind::preemption) != nullptr;
@@ -158,12 +156,15 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
   // Larger gangs are skipped only if this one failed and is unchanged since it was classified.
   const bool waits_for_time = gang.awaits_verdict || gang.preemption_backoff.is_waiting(now_) ||
                               now_ < gang.owner_expected_until();
-  if (!has_progressed && !is_changed && !waits_for_time && gang.equivalents != nullptr &&
+  if (!has_progressed && !had_news && !waits_for_time && gang.equivalents != nullptr &&
       gang.equivalents->members.size() > 1 && !reservations_.is_queue_head(gang)) {
     const GangSize size = GangSize::of(status, status.longest_stay(state_));
     queue_.add_failure(gang, status, queue_.describe_failure(Search::attempt, gang, size, now_));
   }
-  add_next_equivalent(gang);
+  // A head that only takes part, as it does in every round, says nothing new about its class.
+  if (!before_.was_head || is_changed || has_progressed || queue_.offers_freed_capacity()) {
+    add_next_equivalent(gang);
+  }
 }
 
 void Round::add_next_equivalent(const Gang& gang) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -10,9 +11,7 @@ constexpr Duration kIdleReviewDelay = 30s;
 constexpr std::int64_t kGangsPerMillisecondOfAlignment = 10;
 
 constexpr Duration kLongCacheTime = 50ms;
-constexpr std::int64_t kFewClasses = 64;
 constexpr Duration kReorderingDelayPerClass = 2ms;
-constexpr std::size_t kDeferredPerRound = 64;
 
 // A gang rests for about a hundred times as long as its attempt takes.
 constexpr std::int64_t kMembersPerMillisecondOfRest = 10;
@@ -31,7 +30,8 @@ Time seniority_of(const Gang& gang, const GangStatus& status) {
 }  // namespace
 
 SchedulingQueue::Due SchedulingQueue::begin_round(Time now) {
-  while (changed_.size() < kDeferredPerRound && !deferred_.empty()) {
+  const std::size_t many = state_.settings().work_limits.many_gangs;
+  while (changed_.size() < many && !deferred_.empty()) {
     Gang* gang = deferred_.begin()->second;
     cancel_deferral(*gang);
     mark_due(*gang);
@@ -39,7 +39,8 @@ SchedulingQueue::Due SchedulingQueue::begin_round(Time now) {
   Due due{std::exchange(changed_, {})};
   offers_freed_capacity_ = has_gained_capacity();
   const std::int64_t classes = std::ssize(classes_.all());
-  reorders_heads_ = offers_freed_capacity_ && (classes <= kFewClasses || now >= reorders_heads_at_);
+  reorders_heads_ =
+      offers_freed_capacity_ && (std::cmp_less_equal(classes, many) || now >= reorders_heads_at_);
   if (reorders_heads_) reorders_heads_at_ = now + kReorderingDelayPerClass * classes;
   if (offers_freed_capacity_) {
     due.classes = classes_.all();
@@ -202,7 +203,8 @@ void SchedulingQueue::review(Gang& gang, Time now) {
 }
 
 void SchedulingQueue::schedule_review(Gang& gang, Time at, Time now) {
-  at = std::max(at, now + state_.settings().work_limits.review_delay_per_gang * std::ssize(waiting_));
+  at = std::max(at,
+                now + state_.settings().work_limits.review_delay_per_gang * std::ssize(waiting_));
   timers_.set(&gang, std::max(align(std::min(at, gang.stands_until)), now + 1ms));
 }
 

@@ -74,6 +74,7 @@ struct Pod {
   SharedProfile profile;
   std::uint64_t arrival = 0;  // Pods and gangs are numbered together, in the order they were seen.
   Time seen_at;
+  Time ungated_at;       // kube-scheduler has not tried the pod before this time.
   Gang* gang = nullptr;  // Null for another scheduler's pod, and for a lone pod that is bound.
   std::optional<Allocation> allocation;
   Entry entry;

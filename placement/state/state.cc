@@ -91,7 +91,7 @@ const Pod* State::find_pod(const std::string& uid) const { return find_in(pods_,
 Pod& State::add_pod(const std::string& uid, Time now) {
   Pod& pod = pods_[uid];
   pod.arrival = ++arrivals_;
-  pod.seen_at = now;
+  pod.seen_at = pod.ungated_at = now;
   return pod;
 }
 
@@ -237,7 +237,8 @@ Gang* State::leave_gang(Pod& pod) {
 }
 
 Gang& State::add_empty_gang(const std::string& key, std::string queue, std::string controller) {
-  Gang& gang = gangs_[key] = {.sort_key = {.arrival = ++arrivals_}, .key = key,
+  Gang& gang = gangs_[key] = {.sort_key = {.arrival = ++arrivals_},
+                              .key = key,
                               .name = key.substr(key.find('/') + 1),
                               .controller = std::move(controller),
                               .queue_name = std::move(queue)};

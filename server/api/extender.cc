@@ -1,5 +1,7 @@
 #include "server/api/extender.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
@@ -12,7 +14,11 @@ namespace {
 constexpr Duration kWatchLag = 20ms;
 constexpr Duration kNewFor = 10s;
 
-constexpr Duration kHangUpCheck = 100ms;
+// Each call to bind that waits has a thread, which wakes to see whether its caller is still there.
+// The more calls wait, the less often each does, so that a large gang costs linear time.
+Duration time_between_checks(std::size_t waiting_calls) {
+  return std::max<Duration>(100ms, Duration(waiting_calls));
+}
 
 }  // namespace
 
@@ -105,7 +111,7 @@ Extender::Answer Extender::bind(Json body) {
   });
   const auto await = [this, args, ticket, answer = answer.share()](
                          const std::function<bool()>& caller_is_there) -> Answer {
-    while (answer.wait_for(kHangUpCheck) != std::future_status::ready) {
+    while (answer.wait_for(time_between_checks(calls_.size())) != std::future_status::ready) {
       if (caller_is_there()) continue;
       loop_.post([args, ticket](Scheduler& scheduler, Time now) {
         scheduler.hang_up(ticket, args.pod.uid, now);

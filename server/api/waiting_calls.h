@@ -27,6 +27,11 @@ class WaitingCalls {
     if (auto call = calls_.extract(answer.ticket)) call.mapped().set_value(answer.error);
   }
 
+  std::size_t size() {
+    const std::scoped_lock lock(mutex_);
+    return calls_.size();
+  }
+
   // Fails every waiting call, and every later one.
   void close() {
     const std::scoped_lock lock(mutex_);

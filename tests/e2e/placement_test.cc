@@ -115,7 +115,7 @@ TEST_F(Placement, ABoundVolumeNarrowsTheChoiceToItsZone) {
   EXPECT_EQ(nodes_of("", 3), "wired-b wired-b wired-b");
 }
 
-TEST_F(Placement, AChangingSampleDoesNotMakeAHotLoop) {
+TEST_F(Placement, ARepeatedRefusalCostsNoWriteThoughTheSampleChanges) {
   Random random(1);
   for (int i = 0; i < 500; ++i) {
     create(Manifest::node(fmt::format("n{}", i), pick(random, 0, 1) * 8)
@@ -123,12 +123,54 @@ TEST_F(Placement, AChangingSampleDoesNotMakeAHotLoop) {
   }
   start();
   create(Manifest::pod("picky", 2).key("require-locality", "nvlink").select("kind", "a"));
-  await([](auto&) {
-    return metric(R"(weft_extender_calls_total{result="slowed",verb="filter"})") >= 2;
-  });
-  EXPECT_LT(metric(R"(weft_extender_calls_total{result="refused",verb="filter"})"), 20);
+  waits("picky", "Topology");
+  const auto refusals = [] {
+    return metric(R"(weft_extender_calls_total{result="refused",verb="filter"})");
+  };
+  const auto version = [this] {
+    const JsonDocument pod = get(pod_path("picky"));
+    return pod.root()["metadata"]["resourceVersion"].string();
+  };
+  // Each change to a node makes kube-scheduler try the pod again.
+  int touches = 0;
+  const auto retry = [&](int times) {
+    const double enough = refusals() + times;
+    await([&](auto&) {
+      patch("/api/v1/nodes/n0",
+            fmt::format(R"({{"metadata":{{"annotations":{{"t":"{}"}}}}}})", ++touches));
+      return refusals() >= enough;
+    });
+  };
+  retry(4);
+  const std::string before = version();
+  retry(8);
+  EXPECT_EQ(version(), before);
+  EXPECT_EQ(metric(R"(weft_extender_calls_total{result="slowed",verb="filter"})"), 0);
   create(Manifest::node("wired", 8).label("kind", "a").key("topology", sim::nvswitch_server()));
   EXPECT_EQ(placed("picky"), "wired:0,1");
+}
+
+TEST_F(Placement, AGatedPodIsExplainedAndReachesKubeSchedulerOnlyWhenItCanStart) {
+  create(Manifest::node("n1", 8));
+  create(Manifest::settings("queues", "queues: [{name: default, limit: {gpu: 2}}]"));
+  start();
+  create(Manifest::pod("first", 2).gate());
+  placed("first");
+  const double refused = metric(R"(weft_extender_calls_total{result="refused",verb="filter"})");
+  for (const char* name : {"a", "b"}) create(Manifest::pod(name, 1).in_gang("g", 2).gate());
+  create(Manifest::pod("theirs", 0).merge(R"({"spec": {"schedulingGates": [
+      {"name": "example.com/other"}, {"name": "weft.scheduler/admission"}]}})"));
+  EXPECT_TRUE(mentions(waits("a", "OverQuota"), "has a limit of 2 GPUs"));
+  const auto gates_of = [this](const std::string& name) {
+    const JsonDocument pod = get(pod_path(name));
+    return pod.root()["spec"]["schedulingGates"].items().size();
+  };
+  EXPECT_EQ(gates_of("a"), 1);
+
+  finish("first");
+  EXPECT_EQ(placed("a").substr(0, 3) + placed("b").substr(0, 3), "n1:n1:");
+  EXPECT_EQ(metric(R"(weft_extender_calls_total{result="refused",verb="filter"})"), refused);
+  EXPECT_EQ(gates_of("theirs"), 2);
 }
 
 TEST_F(Placement, OtherSchedulersPodsPassThroughAndTakeCapacity) {

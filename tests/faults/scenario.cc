@@ -38,6 +38,13 @@ Scenario::Scenario(Random& random) {
   } else if (one_in(random, 5)) {
     settings.reservation_timeout = 0s;
   }
+  has_gated_pods = one_in(random, 4);
+  // The small cluster then takes a large one's paths: shortlists, and rounds that stop and resume.
+  if (one_in(random, 3)) settings.work_limits.pods_searched_in_full = 0;
+  if (one_in(random, 4)) {
+    settings.work_limits.steps_per_round = pick(random, 1, 3000);
+    settings.work_limits.many_gangs = 2;
+  }
 }
 
 }  // namespace weft

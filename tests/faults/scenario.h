@@ -28,8 +28,9 @@ struct Scenario {
   bool has(Trait trait) const { return traits[trait]; }
 
   std::bitset<kTraits> traits;
-  bool has_one_queue = false;  // And one priority, so that only scavengers are evicted.
-  bool is_impatient = false;   // Reservations lapse and become firm within minutes.
+  bool has_one_queue = false;   // And one priority, so that only scavengers are evicted.
+  bool is_impatient = false;    // Reservations lapse and become firm within minutes.
+  bool has_gated_pods = false;  // Every other pod has weft's scheduling gate.
   std::vector<audit::Node> nodes;
   audit::Queues queues;
   std::vector<std::string> leaves;  // The queues that jobs are submitted to.

@@ -146,7 +146,8 @@ void Storm::plant_faults() {
     if (strikes(refused_writes, 20)) drawn = Fate::refused;
     if (now() < api_down_until_) drawn = Fate::lost;
     if (drawn == Fate::served) return drawn;
-    constexpr std::array kWrites = {"nomination", "touch", "Binding", "ungating", "eviction", "record"};
+    constexpr std::array kWrites = {"nomination", "touch",    "Binding",
+                                    "ungating",   "eviction", "record"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                           kFates.at(static_cast<std::size_t>(drawn))));
@@ -304,7 +305,8 @@ void Storm::settle(Time backoffs_end_at) {
 
 // Where GPUs have long been free, kube-scheduler's refusal cannot be for lack of them.
 void Storm::submit_refused_pod() {
-  const Job job{.like = {.queue = RandomQueues::kGuest, .is_refused = true}};
+  const Job job{.like = {.queue = RandomQueues::kGuest, .is_refused = true},
+                .is_never_gated = true};
   const bool is_quiet = view_round(scheduler(), its_time()).is_quiet;
   if (!is_quiet || !take_snapshot(*this, scenario_.queues).fits({job.like})) return;
   const std::string name = workload_.submit(job);

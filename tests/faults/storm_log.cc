@@ -50,6 +50,9 @@ void StormLog::note(const Settings& settings, const audit::Queues& queues) {
   note(fmt::format("reservationTimeout {} s, maxWait {} s, reservationHorizon {} s",
                    seconds_of(settings.reservation_timeout), seconds_of(settings.max_wait),
                    seconds_of(settings.reservation_horizon)));
+  const WorkLimits& limits = settings.work_limits;
+  note(fmt::format("work limits: {} steps in a round, shortlists above {} pods",
+                   limits.steps_per_round, limits.pods_searched_in_full));
   for (const auto& [name, queue] : queues) {
     note(fmt::format("queue {}{}: guaranteed {}, limit {}", name,
                      queue.parent.empty() ? "" : " under " + queue.parent, queue.guarantee,

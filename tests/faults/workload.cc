@@ -94,6 +94,7 @@ void Workload::create(Job& job, std::size_t rank) {
   job.members[rank] = member.uid;
   PodSpec pod = to_spec(member, /*in_gang=*/job.pods > 1);
   pod.grace = kGrace;
+  pod.awaits_admission = scenario_.has_gated_pods && !job.is_never_gated && pods_made_ % 2 == 0;
   pod.terms.runtime = job.runtime;
   if (job.has_controller) pod.membership.controller = pod.membership.made_by = member.job;
   world_.add(std::move(pod));

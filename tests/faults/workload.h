@@ -11,6 +11,7 @@ namespace weft {
 struct Job {
   audit::Pod like;  // What each of its pods asks.
   int pods = 1;
+  bool is_never_gated = false;
   bool has_controller = false;
   std::optional<Duration> runtime;
   Time submitted_at;

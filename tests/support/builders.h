@@ -70,6 +70,7 @@ struct MakePod : PodSpec {
   MakePod& foreign() { return ours = false, *this; }
   MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }
   MakePod& for_at_most(Duration runtime) { return grace = 0s, terms.runtime = runtime, *this; }
+  MakePod& behind_the_gate() { return awaits_admission = true, *this; }
   MakePod& polite() { return may_preempt = false, *this; }
   MakePod& asks(std::string_view resource, std::int64_t count) {
     return request.resources.others[std::string(resource)] = count, *this;

@@ -38,8 +38,17 @@ void ModelKubeScheduler::attempt(const PodSpec& pod, Scheduler& weft, Time its_t
     if (feasible_(pod, name)) all.push_back(name);
   }
   const auto ask = [&](const std::vector<std::string>& offered) {
+    for (auto& [changed, now_is] : weft.take_verdict_changes()) {
+      published_.erase(changed);
+      if (now_is) published_[changed] = *std::move(now_is);
+    }
+    const bool is_unbound = weft.pods().contains(uid) && weft.pods().at(uid).phase < Phase::bound;
+    const Verdict published = published_[uid].for_offer(offered);
     const std::optional<Verdict> verdict =
         weft.filter({uid, pod.nominated_node, offered}, its_time);
+    if (is_unbound) {
+      EXPECT_EQ(verdict, published) << "the service would have answered otherwise for " << uid;
+    }
     filtered(uid, verdict);
     return verdict ? verdict->node : "";
   };

@@ -14,6 +14,10 @@ class ModelKubeScheduler {
 
   // One cycle for each pod that is due. `its_time` is by weft's clock.
   void schedule(Scheduler& weft, Time its_time);
+  // One cycle for that pod alone, if it is due.
+  void reach(const std::string& uid, Scheduler& weft, Time its_time) {
+    if (is_due(api_.pod(uid))) attempt(api_.pod(uid), weft, its_time);
+  }
   void receive(const BindAnswer& answer);
   // weft has died, so the calls to bind fail.
   void lose_calls();
@@ -51,6 +55,7 @@ class ModelKubeScheduler {
   const Filter& feasible_;
   std::map<Ticket, BindCall> calls_;
   std::map<std::string, Rest> rests_;
+  std::map<std::string, Verdict> published_;  // As the service would have them.
   std::uint64_t tickets_ = 0;
 };
 

@@ -27,6 +27,7 @@ void World::restart(Duration downtime) {
   if (scheduler_) save_if_due();
   jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
+  scheduler_->track_verdicts();
   scheduler_->observe_rounds([this] { round_ended(); });
   scheduler_->configure(settings, its_time());
   // Pods before their nodes, which is the harder order.

@@ -13,7 +13,7 @@ TEST(Metrics, KeepNamesAsText) {
   stats.domains.push_back({.level = name, .name = name});
   stats.queues.push_back({.name = name, .resources = {{.name = name}}});
 
-  const std::string page = Metrics().scrape({.stats = stats});
+  const std::string page = Metrics().scrape({.stats = std::make_shared<ClusterStats>(stats)});
 
   for (const std::string label : {"model=", "level=", "domain=", "queue=", "resource="}) {
     EXPECT_TRUE(mentions(page, label + quoted));
