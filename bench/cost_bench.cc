@@ -96,16 +96,19 @@ sim::Manifest preferring_its_own_host(int i, int pods) {
 }
 
 BENCHMARK_CAPTURE(cost, distinct_pods_without_victims,
-                  Case{3000, 3000, 6000, of_its_own_size, true, false})->Apply(once);
+                  Case{3000, 3000, 6000, of_its_own_size, true, false})
+    ->Apply(once);
 BENCHMARK_CAPTURE(cost, rack_gangs_without_victims,
-                  Case{3000, 3000, 2400, in_a_rack_gang, true, false})->Apply(once);
+                  Case{3000, 3000, 2400, in_a_rack_gang, true, false})
+    ->Apply(once);
 BENCHMARK_CAPTURE(cost, lone_preemptors, Case{250, 250, 500, lone_preemptor})->Apply(once);
 BENCHMARK_CAPTURE(cost, gang_that_evicts, Case{1000, 1000, 500, in_one_gang})->Apply(once);
 BENCHMARK_CAPTURE(cost, inference_replicas, Case{5000, 0, 2000, replica})->Apply(once);
-BENCHMARK_CAPTURE(cost, gang_with_a_host_each, Case{5000, 0, 1000, preferring_its_own_host})->Apply(once);
+BENCHMARK_CAPTURE(cost, gang_with_a_host_each, Case{5000, 0, 1000, preferring_its_own_host})
+    ->Apply(once);
 
-// Nine in ten nodes are full, and gangs wait for 8 nodes of one rack. The baseline is a tenth of the
-// size.
+// Nine in ten nodes are full, and gangs wait for 8 nodes of one rack. The baseline is a tenth of
+// the size.
 void exit_of_a_foreign_pod(benchmark::State& state) {
   const auto nodes = static_cast<int>(state.range(0));
   ModelCluster cluster;
@@ -133,14 +136,21 @@ void exit_of_a_foreign_pod(benchmark::State& state) {
   }
 }
 
-BENCHMARK(exit_of_a_foreign_pod)->ArgName("nodes")->Arg(5000)->Arg(500)->Iterations(100)->UseManualTime()->Unit(benchmark::kMillisecond);
+BENCHMARK(exit_of_a_foreign_pod)
+    ->ArgName("nodes")
+    ->Arg(5000)
+    ->Arg(500)
+    ->Iterations(100)
+    ->UseManualTime()
+    ->Unit(benchmark::kMillisecond);
 
 // 20 full nodes, and queues that are each guaranteed one GPU and cannot reclaim it.
 void rest_with_unmet_guarantees(benchmark::State& state) {
   const auto queues = static_cast<int>(state.range(0));
   ModelCluster cluster;
   std::string yaml = "queues:\n  - {name: default, minRuntime: 1d}\n";
-  for (int i = 0; i < queues; ++i) yaml += fmt::format("  - {{name: q{}, guaranteed: {{gpu: 1}}}}\n", i);
+  for (int i = 0; i < queues; ++i)
+    yaml += fmt::format("  - {{name: q{}, guaranteed: {{gpu: 1}}}}\n", i);
   cluster.configure(sim::Manifest::settings("queues", yaml));
   for (int i = 0; i < 20; ++i) cluster.add(node_in_a_rack(i));
   for (int i = 0; i < 160; ++i) cluster.add(cluster.decode(running_pod(i, 20, cluster.now())));

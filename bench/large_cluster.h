@@ -2,9 +2,10 @@
 // racks of 32, with 40,000 pods in 1,000 queues, and 10,000 more that wait. No two pods ask for the
 // same CPU and memory.
 //
-// Most queues borrow. Every tenth is below its guarantee, and every fourth is at its limit. One pod on
-// each node can be evicted. The others are protected: half by their queue's minRuntime, and half by a
-// PodDisruptionBudget. So waiting pods of one GPU find victims, and larger ones search in vain.
+// Most queues borrow. Every tenth is below its guarantee, and every fourth is at its limit. One pod
+// on each node can be evicted. The others are protected: half by their queue's minRuntime, and half
+// by a PodDisruptionBudget. So waiting pods of one GPU find victims, and larger ones search in
+// vain.
 #pragma once
 
 #include <fmt/core.h>
@@ -26,14 +27,16 @@ inline sim::Manifest node_in_a_rack(int i) {
 }
 
 inline sim::Manifest& set_priority(sim::Manifest& pod, int priority) {
-  return pod.merge(fmt::format(R"({{"spec": {{"priority": {0}, "priorityClassName": "p{0}"}}}})", priority));
+  return pod.merge(
+      fmt::format(R"({{"spec": {{"priority": {0}, "priorityClassName": "p{0}"}}}})", priority));
 }
 
 // The pod has one GPU, and fills the nodes in turn.
 inline sim::Manifest running_pod(int i, int nodes, Time bound_at) {
   sim::Manifest pod = sim::Manifest::pod(fmt::format("running-{}", i), 1);
   pod.merge(fmt::format(R"({{"spec": {{"nodeName": "node-{}"}}}})", i % nodes));
-  return pod.key("format", "1").key("bound-queue", "default")
+  return pod.key("format", "1")
+      .key("bound-queue", "default")
       .key("gpus", std::to_string(i / nodes))
       .key("bound-at", format_time(bound_at));
 }
@@ -46,12 +49,14 @@ struct LargeCluster {
   int running = 8 * nodes;
   int waiting = 100 * percent;
   int queues = 10 * percent;
+  bool has_one_parent = false;  // Otherwise the queues are all at the top.
 
   sim::Manifest settings() const {
-    std::string yaml = "queues:\n";
+    std::string yaml = has_one_parent ? "queues:\n  - {name: company}\n" : "queues:\n";
     for (int i = 0; i < queues; ++i) {
-      yaml += fmt::format("  - {{name: team-{}, minRuntime: 7d, guaranteed: {{gpu: {}}}{}}}\n", i,
-                          i % 10 == 1 ? 64 : 32, i % 4 == 0 ? ", limit: {gpu: 40}" : "");
+      yaml += fmt::format("  - {{name: team-{}, minRuntime: 7d, guaranteed: {{gpu: {}}}{}{}}}\n", i,
+                          i % 10 == 1 ? 64 : 32, i % 4 == 0 ? ", limit: {gpu: 40}" : "",
+                          has_one_parent ? ", parent: company" : "");
     }
     return sim::Manifest::settings("queues", yaml);
   }
@@ -87,9 +92,11 @@ struct LargeCluster {
     std::mt19937 random(static_cast<unsigned>(running + (is_in_a_gang ? i / 8 * 8 : i)));
     const int gpus = is_in_a_gang ? 8 : kGpus.at(random() % kGpus.size());
     sim::Manifest pod = sim::Manifest::pod(fmt::format("waiting-{}", i), gpus);
-    set_size(pod, gpus, i).key("queue", fmt::format("team-{}", random() % static_cast<unsigned>(queues)));
+    set_size(pod, gpus, i)
+        .key("queue", fmt::format("team-{}", random() % static_cast<unsigned>(queues)));
     if (random() % 2 == 0) pod.key("max-runtime", fmt::format("{}m", 30 + random() % 1440));
-    if (is_in_a_gang) pod.in_gang(fmt::format("gang-{}", i / 8), 8).key("require-topology", kRackLabel);
+    if (is_in_a_gang)
+      pod.in_gang(fmt::format("gang-{}", i / 8), 8).key("require-topology", kRackLabel);
     return set_priority(pod, kPriorities.at(random() % kPriorities.size()));
   }
 

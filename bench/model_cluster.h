@@ -1,5 +1,5 @@
-// A Scheduler with the in-memory API server, and with a kube-scheduler and kubelets that take no CPU.
-// The time is simulated.
+// A Scheduler with the in-memory API server, and with a kube-scheduler and kubelets that take no
+// CPU. The time is simulated.
 #pragma once
 
 #include <map>

@@ -1,6 +1,6 @@
 // How long the jobs of ITP's cluster04 wait on 80 nodes of 8 GPUs, with no network and with racks
-// of 4 nodes. The difference between the two is what keeping gangs together costs. Also how long the
-// replay of a long trace takes.
+// of 4 nodes. The difference between the two is what keeping gangs together costs. Also how long
+// the replay of a long trace takes.
 
 #include <fmt/core.h>
 
@@ -24,7 +24,8 @@ std::string list_nodes(bool has_racks) {
 void waiting(benchmark::State& state, sim::Policy policy, bool has_racks) {
   const auto jobs = read_public_trace(state, "itp/cluster04.csv");
   if (!jobs) return;
-  const sim::Scenario scenario = sim::read_scenario({{"nodes", list_nodes(has_racks)}, {"cluster04", *jobs}});
+  const sim::Scenario scenario =
+      sim::read_scenario({{"nodes", list_nodes(has_racks)}, {"cluster04", *jobs}});
   for ([[maybe_unused]] const auto each : state) {
     const Stopwatch stopwatch;
     const sim::Summary summary = summarize(scenario, policy, simulate(scenario, policy));

@@ -26,7 +26,7 @@ void Scheduler::advance(Time now) {
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
   for (Gang* gang : to_review) queue_.review(*gang, now);
-    if (!was_behind_) reservations_.begin_planning();
+  if (!was_behind_) reservations_.begin_planning();
 
   const Steps limit = cluster().steps() + state_.settings().work_limits.steps_per_round;
   run_rounds(limit, now);
@@ -104,8 +104,8 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   const std::size_t turn = round.count_turn(gang, status);
   Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
-  const HeadsAhead heads =
-      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_, Heads::related);
+  const HeadsAhead heads = list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle,
+                                            state_, reservations_, Heads::related);
   const Duration stay = status.longest_stay(state_);
   gang.respected = attempt.avoided = list_delayed(heads.binding, stay, cycle.now);
   attempt.avoided.merge(list_delayed(heads.yielding, stay, cycle.now));
@@ -188,7 +188,8 @@ void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& n
   // Every hold at the gate is checked against the newest state first.
   recheck_changed_nodes(now);
   const Pod* pod = state_.find_pod(uid);
-  if (Gang* gang = pod == nullptr ? nullptr : pod->gang; gang != nullptr && queue_.is_changed(*gang)) {
+  if (Gang* gang = pod == nullptr ? nullptr : pod->gang;
+      gang != nullptr && queue_.is_changed(*gang)) {
     if (gang->needed > 0 && !gang->gate.is_open()) queue_.mark_changed(gang);
     advance(now);
   }

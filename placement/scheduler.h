@@ -55,8 +55,9 @@ class Scheduler {
   // Call this once the watches have shown everything that exists. Nothing is placed before it.
   void start(Time now);
 
-  // A service answers kube-scheduler's calls to `filter` on other threads, from the verdicts that it
-  // takes after each `advance`, and then reports each call. Call `track_verdicts` before `start`.
+  // A service answers kube-scheduler's calls to `filter` on other threads, from the verdicts that
+  // it takes after each `advance`, and then reports each call. Call `track_verdicts` before
+  // `start`.
   void track_verdicts() { reconciler_.track_verdicts(); }
   std::vector<VerdictChange> take_verdict_changes();
   void note_filter(const FilterCall& call, const Verdict& answer, Time now);

@@ -220,22 +220,26 @@ Borrowed Accounts::how_borrowed(const Charge& victim, QueueId preemptor,
 // Queues below their guarantee come first. Among them, those that would stay within it with the
 // next gang come before the others.
 Standing Accounts::standing(QueueId queue, const GpuDemand& next, std::int64_t given) const {
-  const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
   Standing standing;
   for (const QueueId id : (*tree_)[queue].path) {
-    const GuaranteeUse guarantee = scaled_guarantee_use(id);
-    Allotment allotment = guarantee.sum_for(next.kinds);
-    allotment.used += given;
-    if (allotment.left() > 0) {
-      standing.emplace_back(next.parts <= allotment.left() ? 0 : 1,
-                            to_gpus(allotment.used) / to_gpus(allotment.guaranteed));
-    } else {
-      const double borrowed = to_gpus(guarantee.borrowed() - allotment.left());
-      standing.emplace_back(2, per_weight(accounts_[id].recent + present * borrowed, (*tree_)[id]));
-    }
+    standing.push_back(standing_among_siblings(id, next, given));
   }
   std::ranges::reverse(standing);
   return standing;
+}
+
+Standing::value_type Accounts::standing_among_siblings(QueueId queue, const GpuDemand& next,
+                                                       std::int64_t given) const {
+  const GuaranteeUse guarantee = scaled_guarantee_use(queue);
+  Allotment allotment = guarantee.sum_for(next.kinds);
+  allotment.used += given;
+  if (allotment.left() > 0) {
+    return {next.parts <= allotment.left() ? 0 : 1,
+            to_gpus(allotment.used) / to_gpus(allotment.guaranteed)};
+  }
+  const double present = half_life_ == 0s ? 1 : in_hours(half_life_) * kWeightOfThePresent;
+  const double borrowed = to_gpus(guarantee.borrowed() - allotment.left());
+  return {2, per_weight(accounts_[queue].recent + present * borrowed, (*tree_)[queue])};
 }
 
 Standing Accounts::scavenger_standing(QueueId queue, std::int64_t given) const {

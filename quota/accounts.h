@@ -88,6 +88,8 @@ class Accounts {
   }
   // The queue's standing for its `next` gang, if it had first been given `given` more GPU parts.
   Standing standing(QueueId queue, const GpuDemand& next, std::int64_t given = 0) const;
+  Standing::value_type standing_among_siblings(QueueId queue, const GpuDemand& next,
+                                               std::int64_t given = 0) const;
   // The same for scavenger work, which is behind all other work.
   Standing scavenger_standing(QueueId queue, std::int64_t given = 0) const;
 

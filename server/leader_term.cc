@@ -23,8 +23,9 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
           [this](Effect& effect) { perform(effect); }),
       writer_(client_, metrics, options_.scheduler_name),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
-            queries_(names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_)),
-feed_(std::in_place, client_, loop_, metrics, names_,
+      queries_(
+          names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_)),
+      feed_(std::in_place, client_, loop_, metrics, names_,
             [this](Event event) { publish(std::move(event)); }),
       endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
 

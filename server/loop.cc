@@ -29,7 +29,8 @@ void Loop::run(const std::stop_token& stop) {
       std::unique_lock lock(mutex_);
       const Duration patience = std::min<Duration>(scheduler_.next_deadline() - clock_(), 1h);
       busy_since_ = kNever;
-      if (patience > 0s) has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
+      if (patience > 0s)
+        has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
       busy_since_ = steady_now();
       batch.swap(inbox_);
     }

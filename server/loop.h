@@ -50,7 +50,7 @@ class Loop {
   Scheduler scheduler_;
   VerdictTable verdicts_;
   std::atomic<Time> busy_since_ = kNever;  // By the steady clock.
-  std::mutex mutex_;  // Guards inbox_.
+  std::mutex mutex_;                       // Guards inbox_.
   std::condition_variable_any has_mail_;
   std::vector<Message> inbox_;
   std::jthread thread_;

@@ -9,7 +9,8 @@ void VerdictTable::publish(Scheduler& scheduler) {
   std::vector<VerdictChange> changes = scheduler.take_verdict_changes();
   std::shared_ptr<const NodeNames> names;
   const Cluster& cluster = scheduler.cluster();
-  if (std::exchange(nodes_as_of_, cluster.last_topology_change()) != cluster.last_topology_change()) {
+  if (std::exchange(nodes_as_of_, cluster.last_topology_change()) !=
+      cluster.last_topology_change()) {
     NodeNames existing;
     for (const Node& node : cluster.nodes()) {
       if (node.exists) existing.insert(node.spec.name);

@@ -19,7 +19,8 @@ inline constexpr std::string_view kSlices = "weft.scheduler/slices";
 inline constexpr std::string_view kBoundGang = "weft.scheduler/bound-gang";
 inline constexpr std::string_view kStart = "weft.scheduler/start";
 inline constexpr std::string_view kTouched = "weft.scheduler/touched";
-inline constexpr std::string_view kAdmissionGate = "weft.scheduler/admission";  // A scheduling gate.
+inline constexpr std::string_view kAdmissionGate =
+    "weft.scheduler/admission";  // A scheduling gate.
 inline constexpr std::string_view kBoundQueue = "weft.scheduler/bound-queue";
 inline constexpr std::string_view kBoundAt = "weft.scheduler/bound-at";
 inline constexpr std::string_view kBoundRuntime = "weft.scheduler/bound-runtime";

@@ -106,7 +106,15 @@ Time decode_running_since(Json status) {
 void decode_pending(Json pod, PodSpec& out) {
   const Json annotations = pod["metadata"]["annotations"];
   for (const Json gate : pod["spec"]["schedulingGates"].items()) {
-    (gate["name"].text() == keys::kAdmissionGate ? out.awaits_admission : out.gated) = true;
+    const std::string_view name = gate["name"].text();
+    if (name == keys::kAdmissionGate) {
+      out.awaits_admission = true;
+    } else if (nearest_word(name, {&keys::kAdmissionGate, 1})) {
+      out.invalid = fmt::format("{}: no such scheduling gate; did you mean {}?", printable(name),
+                                keys::kAdmissionGate);
+    } else {
+      out.gated = true;
+    }
   }
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   decode_parked(pod["status"], out);

@@ -39,7 +39,7 @@ JsonValue build_extender(const SchedulerConfigOptions& options) {
       {"prioritizeVerb", "prioritize"},
       {"bindVerb", "bind"},
       {"preemptVerb", "preempt"},
-      {"weight", 121},  // One point then outweighs all of kube-scheduler's own scores.
+      {"weight", 121},          // One point then outweighs all of kube-scheduler's own scores.
       {"httpTimeout", "300s"},  // A call to bind waits for the rest of its gang.
       {"nodeCacheCapable", options.node_cache_capable},
       // If the extender were ignorable, a rejected bind would fall through to the default binder.

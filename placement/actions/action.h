@@ -14,12 +14,10 @@ struct Cycle {
   Time now;
   // Behind each of these heads, a gang that waits for the same nodes found no reservation.
   HeadSet blocking_heads;
-  int quota_heads = 0;  // How many of `heads` wait for a limit.
+  int quota_heads = 0;             // How many of `heads` wait for a limit.
   std::vector<const Gang*> heads;  // The queue heads that have had their attempts.
-  
-bool has_passed(const Gang& head) const {
-    return std::ranges::count(heads, &head) > 0;
-  }
+
+  bool has_passed(const Gang& head) const { return std::ranges::count(heads, &head) > 0; }
 };
 
 // One gang's scheduling attempt, which passes from action to action.
@@ -31,8 +29,8 @@ struct Attempt {
   };
 
   Gang& gang;
-  const GangStatus& status;  // As of the start of the attempt.
-  std::size_t turn = 0;      // How many more members may be placed. It counts down.
+  const GangStatus& status;         // As of the start of the attempt.
+  std::size_t turn = 0;             // How many more members may be placed. It counts down.
   bool may_displace_heads = false;  // Otherwise it becomes a head only beside all that there are.
   // The queue heads whose capacity the gang takes only if it fits nowhere else. They include those
   // that it respects.

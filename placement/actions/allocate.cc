@@ -137,8 +137,8 @@ bool Allocate::place(Attempt& attempt, Time now) {
   return false;
 }
 
-// Preemptions may be many, and change all the time. So beside them, capacity is withheld only on the
-// nodes where the gang has room, if no other node bears on its placement.
+// Preemptions may be many, and change all the time. So beside them, capacity is withheld only on
+// the nodes where the gang has room, if no other node bears on its placement.
 void Allocate::withhold(const Gang& gang, const GangStatus& status, const HeadSet& heads,
                         Time now) {
   std::vector<int> later_stages;

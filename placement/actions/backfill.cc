@@ -238,7 +238,9 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
       (has_precedence || !delays_any(*current, stay, ahead)) &&
       (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
   std::optional<Reservation> found;
-  const std::uint64_t changes = queue_.count_changes();
+  // Only capacity that is freed, or that will be, can make for a better plan.
+  const std::uint64_t changes = state_.cluster().last_gain() + reservations_.count_head_changes() +
+                                state_.accounting().count_departures();
   // In a large cluster, freed capacity does not wait for the search of any but the first head.
   const bool can_wait = is_valid && queue_.offers_freed_capacity() && needs_a_shortlist(state_) &&
                         (!current->is_first || current->is_for_quota);

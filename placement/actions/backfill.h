@@ -29,7 +29,7 @@ class Backfill final : public GangAction {
 
   // Adds the gang to `cycle.heads` if it becomes a queue head or remains one.
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
-  
+
   // What a gang has in common with the heads that wait for the same nodes or the same limit.
   struct Contender {
     QueueId queue = kNoQueue;
@@ -37,7 +37,8 @@ class Backfill final : public GangAction {
     bool is_over_limit = false;
     bool is_overdue = false;
   };
-  // Whether the bounds on the number of reservations would let it have one, at that point of a round.
+  // Whether the bounds on the number of reservations would let it have one, at that point of a
+  // round.
   bool has_place_for_head(const Contender& contender, const Cycle& cycle) const;
   // The point of a round at which every head has had its attempt.
   Cycle pass_all_heads(Time now) const;
@@ -47,7 +48,7 @@ class Backfill final : public GangAction {
  private:
   bool competes(const Contender& contender, const Reservation& head) const;
   bool has_place_for_quota_head(QueueId queue) const;
-bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
+  bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
   std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
                                     std::span<const Reservation* const> ahead, Time now);

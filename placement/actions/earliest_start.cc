@@ -89,18 +89,19 @@ class AwaitedLister {
   }
 
   // The same, as far as a VictimIndex can tell.
-    void estimate(NodeId /*id*/, const VictimIndex::Records& node, std::int64_t latest,
+  void estimate(NodeId /*id*/, const VictimIndex::Records& node, std::int64_t latest,
                 std::vector<Departure>& out) const {
     const Time unknown = now_ + state_.settings().reservation_horizon + 1ms;
     const bool stops_early = latest < unknown.time_since_epoch().count() && !node.has_scavengers;
     if (stops_early && node.earliest_end.time_since_epoch().count() > latest) return;
     for (const VictimIndex::Record& pod : node.pods) {
       if (stops_early && pod.ends_by.time_since_epoch().count() > latest) break;
-const bool gives_way = pod.is_scavenger && may_evict_;
+      const bool gives_way = pod.is_scavenger && may_evict_;
       const bool has_end = pod.ends_by != kNever && pod.ends_by >= now_ - Pod::kOverdue;
       if (!has_end && !gives_way && !question_.waits_for_any_pod && !may_leave(pod)) continue;
       const Time end = gives_way ? now_ : (has_end ? std::max(pod.ends_by, now_) : unknown);
-      out.push_back({{{end.time_since_epoch().count()}, to_gpus(pod.takes.gpus) + 0.001}, &pod});
+      out.emplace_back(pod,
+                       Price{{end.time_since_epoch().count()}, to_gpus(pod.takes.gpus) + 0.001});
     }
   }
 
@@ -224,7 +225,7 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
                                                VictimIndex& index, const StartQuestion& question,
                                                const FutureView& view, Time now) {
   if (!could_fit_if_empty(admission, question.ask)) return std::nullopt;
-    for (const Extent extent : {Extent::cheapest, Extent::all}) {
+  for (const Extent extent : {Extent::cheapest, Extent::all}) {
     if (!needs_a_shortlist(state)) break;
     ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions, extent};
     std::ranges::copy_if(question.beside, std::back_inserter(ask.reservations),
@@ -242,7 +243,7 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
     if (!shortlist.is_local) break;
     if (shortlist.has_every_node) return head;
   }
-return wait_for(SearchArea(question.ask), state, admission, question, view, now);
+  return wait_for(SearchArea(question.ask), state, admission, question, view, now);
 }
 
 }  // namespace weft

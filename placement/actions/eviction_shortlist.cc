@@ -5,6 +5,10 @@
 namespace weft {
 namespace {
 
+bool ends_its_gang(const VictimIndex::Record& pod) {
+  return pod.gang != nullptr && (pod.minimum == 0 || pod.gang->pods <= pod.minimum);
+}
+
 class DepartureLister {
  public:
   DepartureLister(const State& state, const Gang& preemptor, const GangAsk& ask,
@@ -13,7 +17,7 @@ class DepartureLister {
         rules_(rules),
         hindrances_(hindrances),
         priority_(preemptor.priority()),
-        members_(static_cast<double>(ask.members.size())),
+        members_(static_cast<int>(ask.members.size())),
         now_(now) {
     if (rules.scope.within != kNoQueue) return;
     const Accounting& accounting = state.accounting();
@@ -23,13 +27,15 @@ class DepartureLister {
     }
   }
 
-  void list(NodeId id, const VictimIndex::Records& node, std::int64_t highest_rank, std::vector<Departure>& out) {
+  void list(NodeId id, const VictimIndex::Records& node, std::int64_t highest_rank,
+            std::vector<Departure>& out) {
     if (only_on_ && !only_on_->contains(id)) return;
     for (const VictimIndex::Record& pod : node.pods) {
       if (pod.is_departing) {
-        out.push_back({.pod = &pod});
-      } else if (const auto rank = rank_of(pod); rank && *rank <= highest_rank && !is_protected(pod)) {
-        out.push_back({{{*rank, pod.is_elastic ? 0 : 1, pod.priority}, loss_of(pod)}, &pod});
+        out.emplace_back(pod, Price());
+      } else if (const auto rank = rank_of(pod);
+                 rank && *rank <= highest_rank && !is_protected(pod)) {
+        add(pod, *rank, out);
       }
     }
   }
@@ -46,7 +52,8 @@ class DepartureLister {
     if (scope.within == kNoQueue) return std::nullopt;
     const std::int64_t borrowed = borrowed_by(pod.queue);
     if (borrowed < 0 || (borrowed == 0 && pod.takes.gpus > 0)) return std::nullopt;
-    return borrowed >= pod.takes.gpus * pod.goes_with ? kBorrowedRank : kPartlyBorrowedRank;
+    const std::int64_t evicted = ends_its_gang(pod) ? pod.gang->gpu_parts : pod.charged_gpu_parts;
+    return borrowed >= evicted ? kBorrowedRank : kPartlyBorrowedRank;
   }
 
   // It is negative for a queue that the preemptor cannot reclaim from, whatever that queue uses.
@@ -75,27 +82,42 @@ class DepartureLister {
     return !rules_.ignores_pdbs && pod.pdb->disruptions_allowed == 0;
   }
 
-  // A victim's whole gang is lost, though its other members may free capacity for the preemptor too.
-  double loss_of(const VictimIndex::Record& pod) const {
-    const Duration time_run = pod.running_since > now_ ? 0s : now_ - pod.running_since;
-    return work_lost(pod.takes.gpus, time_run) * std::max(pod.goes_with / members_, 1.0);
+  void add(const VictimIndex::Record& pod, std::int64_t rank, std::vector<Departure>& out) const {
+    if (!ends_its_gang(pod)) {
+      const Duration time_run = pod.running_since > now_ ? 0s : now_ - pod.running_since;
+      out.emplace_back(pod, Price{{rank, pod.gang != nullptr ? 0 : 1, pod.priority},
+                                  work_lost(pod.charged_gpu_parts, time_run)});
+      return;
+    }
+    const auto sibling =
+        std::ranges::find(out, pod.gang, [](const Departure& each) { return each.pod->gang; });
+    if (sibling != out.end()) {
+      sibling->frees += pod.takes;
+      return;
+    }
+    // The whole gang is lost, but its other nodes may serve the preemptor's other members.
+    const int nodes_sharing = std::min(pod.gang->nodes, members_);
+    out.emplace_back(pod,
+                     Price{{rank, 1, pod.priority}, pod.gang->work_lost(now_) / nodes_sharing});
   }
 
   const State& state_;
   const EvictionRules& rules_;
   Hindrances& hindrances_;
   const std::int32_t priority_;
-  const double members_;
+  const int members_;
   const Time now_;
-  NodeFilter only_on_;  // No pod on another node can leave.
+  NodeFilter only_on_;                                 // No pod on another node can leave.
   std::vector<std::optional<std::int64_t>> borrowed_;  // GPU parts, by queue.
 };
 
 }  // namespace
 
 Shortlist EvictionShortlister::make(const Gang& preemptor, const GangAsk& ask,
-                                    const EvictionRules& rules, Hindrances& hindrances, Time now, Extent extent) const {
-  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor), extent};
+                                    const EvictionRules& rules, Hindrances& hindrances, Time now,
+                                    Extent extent, const std::optional<Price>& at_most) const {
+  ShortlistAsk question{ask, rules.scope, reservations_.list_unused_preemptions(preemptor), extent,
+                        at_most};
   std::ranges::copy_if(rules.respected, std::back_inserter(question.reservations),
                        &Reservation::keeps_capacity);
   DepartureLister lister(state_, preemptor, ask, rules, hindrances, now);

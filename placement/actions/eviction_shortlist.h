@@ -21,7 +21,8 @@ class EvictionShortlister {
 
   // It adds to `hindrances`.
   Shortlist make(const Gang& preemptor, const GangAsk& ask, const EvictionRules& rules,
-                 Hindrances& hindrances, Time now, Extent extent) const;
+                 Hindrances& hindrances, Time now, Extent extent,
+                 const std::optional<Price>& at_most = {}) const;
 
  private:
   const State& state_;

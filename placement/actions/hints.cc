@@ -33,7 +33,8 @@ Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& fro
   std::vector<Member>& members = equivalents.members;
   const Prospects prospects = equivalents.slots == nullptr ? Prospects() : assess(equivalents);
   if (equivalents.slots != nullptr && !prospects.any()) return nullptr;
-  const std::span rest(std::ranges::lower_bound(members, from, {}, &Member::sort_key), members.end());
+  const std::span rest(std::ranges::lower_bound(members, from, {}, &Member::sort_key),
+                       members.end());
   const Member& first = rest.front();
   if (equivalents.slots == nullptr) return first.gang;
   FreeByStay known;
@@ -65,7 +66,8 @@ Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& fro
     const bool may_wait =
         is_within_limits ? prospects.may_wait_for_capacity : prospects.may_wait_for_quota;
     return ((prospects.victim_search && has_yet_to(*prospects.victim_search, member)) ||
-            (fits(equivalents, member, prospects, known) && has_yet_to(Search::placement, member)) ||
+            (fits(equivalents, member, prospects, known) &&
+             has_yet_to(Search::placement, member)) ||
             (may_wait && has_yet_to(Search::reservation, member)) ||
             (prospects.may_take_precedence && has_yet_to(Search::precedence, member))) &&
            has_yet_to(Search::attempt, member);
@@ -80,7 +82,9 @@ Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& fro
 
 bool Hints::could_fit(const Gang& classified) {
   const EquivalenceClass& equivalents = *classified.equivalents;
-  if (equivalents.slots == nullptr || equivalents.is_preempting || equivalents.queue != classified.queue) return true;
+  if (equivalents.slots == nullptr || equivalents.is_preempting ||
+      equivalents.queue != classified.queue)
+    return true;
   const auto member =
       std::ranges::lower_bound(equivalents.members, classified.sort_key, {}, &Member::sort_key);
   FreeByStay known;
@@ -143,7 +147,7 @@ std::optional<Size> Hints::find_limits(const EquivalenceClass& equivalents) {
         {equivalents.queue, equivalents.non_preemptible});
   }
 
-Size most = kAnySize;
+  Size most = kAnySize;
   bool depends_on_models = false;
   for (const Headroom::Bound& bound : headroom->bounds()) {
     const std::int64_t left = std::max<std::int64_t>(bound.left(), 0);
@@ -164,17 +168,18 @@ Size most = kAnySize;
   return left < equivalents.gpu_parts ? std::nullopt : std::optional(most);
 }
 
-bool Hints::fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects, FreeByStay& known) {
+bool Hints::fits(const EquivalenceClass& equivalents, const Member& member,
+                 const Prospects& prospects, FreeByStay& known) {
   const GangSize& size = member.size;
   if (!prospects.has_free_slots || !size.least.fits_in(*prospects.within_limits)) return false;
   if (!known.binding_heads) {
     known.binding_heads.emplace();
     if (!equivalents.key->is_unique()) {
-      known.binding_heads = list_heads_keeping_capacity_from(*member.gang, cycle_, parts_.state, parts_.reservations);
+      known.binding_heads =
+          list_heads_keeping_capacity_from(*member.gang, cycle_, parts_.state, parts_.reservations);
     }
   }
-  if (size.stay <= known.longer_than || size.stay > known.up_to ||
-      known.free == nullptr) {
+  if (size.stay <= known.longer_than || size.stay > known.up_to || known.free == nullptr) {
     // The heads that a gang would delay are the same for all stays between two of their starts.
     known.longer_than = size.stay == Duration::max() ? size.stay - 1ms : -1ms;
     known.up_to = size.stay == Duration::max() ? size.stay : Duration::max() - 1ms;
@@ -187,8 +192,8 @@ bool Hints::fits(const EquivalenceClass& equivalents, const Member& member, cons
         known.up_to = std::min(known.up_to, until_due);
       }
     }
-    known.free = &free_beside(*equivalents.slots,
-                                  list_delayed(*known.binding_heads, size.stay, cycle_.now));
+    known.free =
+        &free_beside(*equivalents.slots, list_delayed(*known.binding_heads, size.stay, cycle_.now));
   }
   return fits_in_any(size.least, *known.free);
 }
@@ -197,7 +202,8 @@ const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadS
   const auto [entry, is_new] = capacities_[&slots].beside.try_emplace(heads);
   if (!is_new) return entry->second;
   parts_.reservations.stop_withholding();
-  parts_.reservations.withhold_on(parts_.planner.nodes().of(slots.request).open, nullptr, heads, cycle_.now);
+  parts_.reservations.withhold_on(parts_.planner.nodes().of(slots.request).open, nullptr, heads,
+                                  cycle_.now);
   return entry->second = list_free(slots);
 }
 
@@ -235,11 +241,12 @@ bool Hints::has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots) 
 std::optional<Search> Hints::find_victim_search(EquivalenceClass& equivalents) {
   const std::uint64_t revision = parts_.state.accounting().revision_of(equivalents.queue);
   if (equivalents.grounds_as_of != revision && !equivalents.members.empty()) {
-    const Member& first = equivalents.members.front();
-    const std::int64_t count = equivalents.slots->count;
-    const Amounts demand(equivalents.gpu_parts, first.size.least.cpu_milli * count,
-                         first.size.least.memory_bytes * count);
-    const auto grounds = parts_.preempt.find_grounds(*first.gang, demand, cycle_.now);
+    const auto grounds_for = [&](const Amounts& demand) {
+      return parts_.preempt.find_grounds(*equivalents.members.front().gang, demand, cycle_.now);
+    };
+    // Work without GPUs is judged by its size, and none has better grounds than the smallest.
+    std::optional<Search> grounds = grounds_for({equivalents.gpu_parts, 1, 0});
+    if (equivalents.gpu_parts == 0) grounds = std::max(grounds, grounds_for({0, 0, 1}));
     if (std::exchange(equivalents.grounds, grounds) != grounds) equivalents.awaits_a_repeat = false;
     equivalents.grounds_as_of = revision;
   }
@@ -256,7 +263,7 @@ bool Hints::has_place_for_head(const EquivalenceClass& equivalents, bool is_over
   bool& is_closed = is_over_limit
                         ? quota_of(equivalents.queue).has_all_its_heads
                         : capacities_[equivalents.slots].has_all_its_heads.at(is_overdue ? 1 : 0);
-    if (is_closed) return false;
+  if (is_closed) return false;
   const bool reorders_heads = parts_.queue.reorders_heads();
   if (!reorders_heads && with_all_heads_as_of_ != parts_.reservations.count_head_changes()) {
     with_all_heads_as_of_ = parts_.reservations.count_head_changes();

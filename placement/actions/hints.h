@@ -28,9 +28,9 @@ class Hints final : public QueueingHints {
 
   Hints(Parts parts, const Cycle& cycle) : parts_(parts), cycle_(cycle) {}
 
-    bool may_help(EquivalenceClass& equivalents) override;
+  bool may_help(EquivalenceClass& equivalents) override;
   Gang* find_helped(EquivalenceClass& equivalents, const Gang::SortKey& from) override;
-bool could_fit(const Gang& classified) override;
+  bool could_fit(const Gang& classified) override;
 
  private:
   using Member = EquivalenceClass::Member;
@@ -40,7 +40,7 @@ bool could_fit(const Gang& classified) override;
   // What is known about the gangs that need the same slots.
   struct Capacity {
     std::optional<FreeSizes> ignoring_reservations;
-    std::map<HeadSet, FreeSizes> beside;  // With preemptions and those heads withheld.
+    std::map<HeadSet, FreeSizes> beside;      // With preemptions and those heads withheld.
     std::array<bool, 2> has_all_its_heads{};  // For gangs that are not overdue, and that are.
   };
   // What is known about one queue.
@@ -49,7 +49,7 @@ bool could_fit(const Gang& classified) override;
     bool has_all_its_heads = false;
     bool has_no_precedence_to_give = false;
   };
-    // What a class could get, before the size of each gang is looked at.
+  // What a class could get, before the size of each gang is looked at.
   struct Prospects {
     std::optional<Size> within_limits;  // The largest size of a main member that they allow.
     bool has_free_slots = false;
@@ -72,8 +72,8 @@ bool could_fit(const Gang& classified) override;
     Duration up_to{};
   };
 
-void forget_if_changed();
-    Prospects assess_capacity(const EquivalenceClass& equivalents);
+  void forget_if_changed();
+  Prospects assess_capacity(const EquivalenceClass& equivalents);
   Prospects assess(EquivalenceClass& equivalents);
   std::optional<Size> find_limits(const EquivalenceClass& equivalents);
   bool fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects,
@@ -84,7 +84,7 @@ void forget_if_changed();
   std::optional<Search> find_victim_search(EquivalenceClass& equivalents);
   bool has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit, bool is_overdue);
   bool has_precedence_to_give(const EquivalenceClass& equivalents);
-Quota& quota_of(QueueId queue);
+  Quota& quota_of(QueueId queue);
 
   const Parts parts_;
   const Cycle& cycle_;

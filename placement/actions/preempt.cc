@@ -14,8 +14,6 @@ constexpr Duration kVerdictWait = 1s;
 // How long a victim may take to leave, beyond its grace period.
 constexpr Duration kTerminationSlack = 1min;
 constexpr Duration kStall = 10s;
-// A gang that stops waiting frees nothing, so it does not wake the preemptors that it held back.
-constexpr Duration kObjectionReview = 30s;
 
 constexpr Backoff::Policy kAfterAbandoning{1s, 5min};
 constexpr Backoff::Policy kAfterEvictingInVain{10s, 5min};
@@ -48,16 +46,11 @@ EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lea
           gang.key};
 }
 
-Search search_for(std::span<const QuotaScope> scopes) {
-  const auto reclaims = [](const QuotaScope& each) { return each.within != kNoQueue; };
-  return std::ranges::any_of(scopes, reclaims) ? Search::reclaim : Search::preemption;
-}
-
 }  // namespace
 
 std::optional<Search> Preempt::find_grounds(const Gang& gang, const Amounts& demand, Time now) {
   const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand, now);
-  return scopes.empty() ? std::nullopt : std::optional(search_for(scopes));
+  return scopes.empty() ? std::nullopt : std::optional(PreemptionSearch::kind_for(scopes));
 }
 
 ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
@@ -79,21 +72,10 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
   Pod& lead = *unmet.status.available().front();
   if (must_wait(gang, lead, now)) return false;
 
-    if (const auto* failure = queue_.find_failure(search_for(scopes), gang, unmet.status, now)) {
-    gang.preemption_blocker = failure->preemption_blocker;
-    return false;
-  }
-  const Steps steps = state_.cluster().steps();
-  VictimSelector::Result result = select(gang, unmet.ask, scopes, now);
-  gang.preemption_blocker = result.blocker;
-  gang.retry_at = std::min(gang.retry_at, result.retry_at);
-  std::optional<VictimSelector::Selection>& selection = result.selection;
-  if (!selection) {
-    note_failure(gang, unmet, scopes, std::move(result), steps, now);
-    return false;
-  }
+  std::optional<VictimSelector::Selection> selection = search_.run(gang, unmet, scopes, now);
+  if (!selection) return false;
 
-PreemptionRecord record;
+  PreemptionRecord record;
   for (const Pod* victim : selection->victims) record.victims.push_back(victim->uid());
   for (const Allocation& each : selection->allocations) {
     const Node& node = state_.cluster()[each.node];
@@ -118,48 +100,14 @@ PreemptionRecord record;
   return true;
 }
 
-VictimSelector::Result Preempt::select(const Gang& gang, const GangAsk& ask,
-                                       std::span<const QuotaScope> scopes, Time now) {
-  VictimSelector::Result result = selector_.select(gang, ask, scopes, now);
-  if (!result.selection) return result;
-  std::optional<Refusal> objection = forecast_.find_objection(gang, *result.selection, now);
-  if (!objection) return result;
-  return {.blocker = std::move(objection),
-          .retry_at = std::min(result.retry_at, now + kObjectionReview),
-          .has_found_victims = true};
-}
-
-// If an equivalent gang of another size has failed too, this tries whether any size would.
-void Preempt::note_failure(const Gang& gang, const Attempt::Unmet& unmet,
-                           std::span<const QuotaScope> scopes, VictimSelector::Result result,
-                           Steps since, Time now) {
-  const GangSize size = GangSize::of(unmet.status, unmet.status.longest_stay(state_));
-  FailedSearch failure = queue_.describe_failure(search_for(scopes), gang, size, now);
-  // The guarantees of work without GPUs go by its size, so more of it can have better grounds.
-  failure.only_for_equal_size =
-      result.has_found_victims || !std::ranges::all_of(scopes, &QuotaScope::by_gpus);
-  if (!failure.only_for_equal_size && queue_.has_failure(failure.search, gang, unmet.status)) {
-    const auto at_least = selector_.select(gang, SizelessAsk(unmet.ask).ask(), scopes, now);
-    if (!at_least.selection && at_least.blocker.has_value() == result.blocker.has_value()) {
-      failure.size = {};
-    }
-  }
-  if (result.blocker) failure.ns = gang.members.front()->spec.ref.ns;
-  failure.preemption_blocker = std::move(result.blocker);
-  failure.retry_at = result.retry_at;
-  failure.cost = state_.cluster().steps() - since;
-  failure.cache_time =
-      cache_time_for(state_.accounting().count_pods() + std::ssize(state_.cluster().nodes()));
-  queue_.add_failure(gang, unmet.status, std::move(failure));
-}
-
 bool Preempt::must_wait(Gang& gang, const Pod& lead, Time now) const {
-  gang.awaits_verdict = lead.spec.parked == Parked::no && !lead.spec.awaits_admission && now < lead.seen_at + kVerdictWait;
+  gang.awaits_verdict = lead.spec.parked == Parked::no && !lead.spec.awaits_admission &&
+                        now < lead.seen_at + kVerdictWait;
   if (gang.awaits_verdict) {
     gang.retry_at = std::min(gang.retry_at, lead.seen_at + kVerdictWait);
     return true;
   }
-    const std::optional<Time> until = evicting_until(now);
+  const std::optional<Time> until = evicting_until(now);
   if (until) gang.retry_at = std::min(gang.retry_at, *until);
   return until.has_value();
 }
@@ -350,7 +298,8 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
     NodeBits nodes;
     for (const Allocation& each : reserved) nodes.set(each.node, true);
     Statement statement = selector_.view_after_departures(
-        gang, gang.respected, now, is_local(ask, cluster) ? NodeFilter(std::move(nodes)) : std::nullopt);
+        gang, gang.respected, now,
+        is_local(ask, cluster) ? NodeFilter(std::move(nodes)) : std::nullopt);
     for (std::size_t i = 0; i < reserved.size(); ++i) {
       if (!can_allocate(cluster[reserved[i].node], *ask.members[i].request, reserved[i])) {
         return false;

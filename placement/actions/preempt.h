@@ -12,7 +12,7 @@
 #include <string>
 
 #include "placement/actions/action.h"
-#include "placement/actions/reclaim_forecast.h"
+#include "placement/actions/preemption_search.h"
 #include "placement/binding/evictor.h"
 
 namespace weft {
@@ -28,13 +28,13 @@ class Preempt final : public GangAction {
         reconciler_(reconciler),
         evictor_(evictor),
         selector_(state, reservations, admission, victims),
-        forecast_(state, reservations, admission, queue, selector_) {}
+        search_(state, reservations, admission, queue, selector_) {}
 
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
 
-    // The victim search that the gang has grounds for, to meet `demand`.
+  // The victim search that the gang has grounds for, to meet `demand`.
   std::optional<Search> find_grounds(const Gang& gang, const Amounts& demand, Time now);
-// Only one preemption evicts at a time. Another's evictions may yet be cancelled, so no gang can
+  // Only one preemption evicts at a time. Another's evictions may yet be cancelled, so no gang can
   // count on the capacity that they would free. This says until when the others wait at most.
   std::optional<Time> evicting_until(Time now) const;
   // How many victims were chosen for the gang's preemption, which must be under way.
@@ -77,10 +77,6 @@ class Preempt final : public GangAction {
   enum class Fault : std::uint8_t { its_own, not_its_own };
 
   bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
-  VictimSelector::Result select(const Gang& gang, const GangAsk& ask,
-                                std::span<const QuotaScope> scopes, Time now);
-  void note_failure(const Gang& gang, const Attempt::Unmet& unmet,
-                    std::span<const QuotaScope> scopes, VictimSelector::Result result, Steps since, Time now);
   bool must_wait(Gang& gang, const Pod& lead, Time now) const;
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
   void mark_victim(Pod& victim, Gang& gang, Time now);
@@ -112,10 +108,10 @@ class Preempt final : public GangAction {
   PodReconciler& reconciler_;
   Evictor& evictor_;
   VictimSelector selector_;
-  ReclaimForecast forecast_;
+  PreemptionSearch search_;
 
   std::map<const Gang*, Progress> progress_;  // One for each reservation of a preemption.
-  std::set<const Gang*> evicting_;  // The preemptors that have victims still to evict.
+  std::set<const Gang*> evicting_;            // The preemptors that have victims still to evict.
 };
 
 }  // namespace weft

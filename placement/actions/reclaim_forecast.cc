@@ -108,13 +108,13 @@ const Gang* ReclaimForecast::find_reclaimer(const Candidate& preemptor, Eviction
       if (scope.within == kNoQueue || accounts.tree().contains(scope.within, queue)) continue;
       if (++searches > kMaxSearches) return nullptr;
       rules.scope = scope;
-            const std::optional<Price> price = find_price(*rival, *ask, preemptor, rules, now);
+      const std::optional<Price> price = find_price(*rival, *ask, preemptor, rules, now);
       if (!price) continue;
       if (price->rank == preemptor.price.rank) return rival;
       break;
     }
   }
-return nullptr;
+  return nullptr;
 }
 
 // In a large cluster, the rival is first tried near the preemptor, where most rivals do not fit.
@@ -147,7 +147,8 @@ std::optional<Price> ReclaimForecast::find_price(const Gang& rival, const GangAs
       rival, ask, rules, ignored, now, may_need_others ? Extent::cheapest : Extent::any);
   std::ranges::copy(others.nodes, std::back_inserter(near.nodes));
   const bool lacks_nodes = may_need_others && others.nodes.empty();
-  return search(lacks_nodes ? SearchArea(ask) : SearchArea(ask, near, planner, state_.accounting()));
+  return search(lacks_nodes ? SearchArea(ask)
+                            : SearchArea(ask, near, planner, state_.accounting()));
 }
 
 void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {

@@ -26,7 +26,7 @@ class ReclaimForecast {
 
  private:
   const Gang* find_reclaimer(const Candidate& preemptor, EvictionRules rules, Time now);
-    // Of the cheapest victims for the rival, of which the preemptor may be one.
+  // Of the cheapest victims for the rival, of which the preemptor may be one.
   std::optional<Price> find_price(const Gang& rival, const GangAsk& ask, const Candidate& preemptor,
                                   EvictionRules rules, Time now);
 

@@ -56,12 +56,22 @@ class Shortlister {
     }
   }
 
-    Shortlist make() && {
+  Shortlist make() && {
+    const Headroom headroom = admission_.accounts().headroom(ask_.scope);
+    const Amounts demand = demand_of(ask_.gang);
+    const auto is_hopeless = [&](const Headroom::Bound& bound) {
+      return demand[kGpu] > std::max<std::int64_t>(bound.left(), 0) &&
+             is_out_of_reach(bound, demand);
+    };
+    if (std::ranges::any_of(headroom.bounds(), is_hopeless)) return std::move(out_);
+    if (ask_.at_most) highest_rank_ = ask_.at_most->rank[0];
+
     const auto needed = static_cast<std::size_t>(main_.count);
     const std::size_t kept = ask_.extent == Extent::all ? SIZE_MAX / 2 : 2 * needed + kSpareSlots;
     std::vector<Domain> domains;
     std::vector<Slot> slots;
-    for (auto [domain, last] = list_required_domains(network_, ask_.gang); domain < last; ++domain) {
+    for (auto [domain, last] = list_required_domains(network_, ask_.gang); domain < last;
+         ++domain) {
       const std::int64_t between_domains = highest_rank_;
       slots.clear();
       for (auto [leaf, end] = network_.under(domain, network_.node_depth()); leaf < end; ++leaf) {
@@ -71,7 +81,8 @@ class Shortlister {
       }
       if (slots.size() >= needed) {
         keep_cheapest(slots, kept);
-        Slot sum{.is_beside_a_head = slots[needed - 1].is_beside_a_head, .node = slots.front().node};
+        Slot sum{.is_beside_a_head = slots[needed - 1].is_beside_a_head,
+                 .node = slots.front().node};
         for (const Slot& slot : std::span(slots).first(needed)) sum.price += slot.price;
         domains.insert(std::ranges::upper_bound(domains, sum, {}, &Domain::sum), {sum, slots});
       }
@@ -93,11 +104,11 @@ class Shortlister {
     for (const Domain& domain : domains) {
       for (const Slot& slot : domain.slots) out_.nodes.push_back(slot.node);
     }
-    add_nodes_for_quota();
+    add_nodes_for_quota(headroom, demand);
     return std::move(out_);
   }
 
-private:
+ private:
   struct Domain {
     Slot sum;
     std::vector<Slot> slots;
@@ -141,7 +152,7 @@ private:
     if (!reserved_.empty()) free -= reserved_[index];
     const std::span<Departure> departures = departures_from(id);
     FreeResources at_best = free;
-    for (const Departure& each : departures) at_best += each.pod->takes;
+    for (const Departure& each : departures) at_best += each.frees;
     if (!has_room(at_best, least_)) return;
 
     if (main_.least.resources.gpus > 0 && records_[index].vendor != main_.least.vendor) return;
@@ -153,39 +164,52 @@ private:
       needs.gpus = std::max(needs.gpus, main_.least.resources.gpus * kWholeGpu);
     }
 
-    int left = shape_ && shape_->count() == main_.count ? shape_->most_on(id, main_.count)
-                                                        : main_.count;
-    Slot slot{.is_beside_a_head = of_heads_.contains(id), .node = id};
-    const auto take_all = [&] {
-      for (; left > 0 && has_room(free, needs); --left, free -= needs) {
-        slots.push_back(slot);
-        slot.price.loss = 0;
-      }
-    };
-    take_all();
+    int left =
+        shape_ && shape_->count() == main_.count ? shape_->most_on(id, main_.count) : main_.count;
     if (!std::ranges::is_sorted(departures, {}, &Departure::price)) {
       std::ranges::sort(departures, {}, &Departure::price);
     }
-    for (const Departure& each : departures) {
-      if (left == 0) break;
-      // A pod without GPUs is of no use while only GPUs are lacking.
-      const bool lacks_size = !has_room(free, {0, needs.cpu_milli, needs.memory_bytes});
-      free += each.pod->takes;
-      if (each.pod->takes.gpus > 0 || lacks_size) slot.price += each.price;
-      take_all();
-    }
     pods_seen_ += 4 * std::ssize(departures);
+    // Each slot has the loss that it adds to the one before.
+    double loss = 0;
+    for (FreeResources all_need = needs; left > 0; --left, all_need += needs) {
+      const std::optional<Price> price = estimator_.find_least(departures, free, all_need);
+      if (!price || is_too_dear(*price)) break;
+      const double added = std::max(price->loss - loss, 0.0);
+      slots.push_back({of_heads_.contains(id), {price->rank, added}, id});
+      loss += added;
+    }
   }
 
-  static bool has_room(const FreeResources& free, const FreeResources& needs) {
-    const auto covers = [](std::int64_t has, std::int64_t need) { return need == 0 || has >= need; };
-    return covers(free.gpus, needs.gpus) && covers(free.cpu_milli, needs.cpu_milli) &&
-           covers(free.memory_bytes, needs.memory_bytes);
+  bool is_too_dear(const Price& price) const {
+    constexpr double kRounding = 1.01;
+    return ask_.at_most && price > Price{ask_.at_most->rank, kRounding * ask_.at_most->loss};
   }
 
-    void add_nodes_for_quota() {
-    const Headroom headroom = admission_.accounts().headroom(ask_.scope);
-    const Amounts demand = demand_of(ask_.gang);
+  // Whether the pods that cannot leave already use too much of the quota.
+  bool is_out_of_reach(const Headroom::Bound& bound, const Amounts& demand) {
+    if (bound.dimension != kGpu || bound.depends_on_models() || ask_.scope.non_preemptible) {
+      return false;
+    }
+    std::int64_t left = bound.most;
+    accounting_.list_nodes_under(bound.queue).for_each([&](NodeId id) {
+      const std::span<const Departure> departures = departures_from(id);
+      for (const VictimIndex::Record& pod : records_[static_cast<std::size_t>(id)].pods) {
+        if (pod.is_scavenger || !is_under(pod, bound.queue)) continue;
+        const bool may_leave = std::ranges::any_of(departures, [&](const Departure& each) {
+          return each.pod == &pod || (pod.gang != nullptr && each.pod->gang == pod.gang);
+        });
+        if (!may_leave) left -= pod.charged_gpu_parts;
+      }
+    });
+    return demand[kGpu] > left;
+  }
+
+  bool is_under(const VictimIndex::Record& pod, QueueId queue) const {
+    return pod.queue != kNoQueue && accounting_.tree().contains(queue, pod.queue);
+  }
+
+  void add_nodes_for_quota(const Headroom& headroom, const Amounts& demand) {
     const auto may_be_exceeded = [&](const Headroom::Bound& each) {
       return each.depends_on_models() ||
              demand[each.dimension >= kFirstModel ? kGpu : each.dimension] > each.left();
@@ -204,16 +228,13 @@ private:
   }
 
   void add_cheapest_under(const Headroom::Bound& bound, const Amounts& demand) {
-highest_rank_ = INT64_MAX;
-    const QueueTree& tree = admission_.accounts().tree();
+    highest_rank_ = INT64_MAX;
     std::int64_t lacking = demand[bound.dimension] - bound.left();
     std::vector<std::pair<Slot, std::int64_t>> sharing;
     accounting_.list_nodes_under(bound.queue).for_each([&](NodeId id) {
-      for (const auto& [price, pod] : departures_from(id)) {
-        const std::int64_t frees = amount_of(pod->takes, bound.dimension);
-        if (frees == 0 || pod->queue == kNoQueue || !tree.contains(bound.queue, pod->queue)) {
-          continue;
-        }
+      for (const auto& [price, all_freed, pod] : departures_from(id)) {
+        const std::int64_t frees = amount_of(all_freed, bound.dimension);
+        if (frees == 0 || !is_under(*pod, bound.queue)) continue;
         if (price == Price()) lacking -= frees;
         if (price != Price()) sharing.push_back({{.price = price, .node = id}, frees});
       }
@@ -244,6 +265,7 @@ highest_rank_ = INT64_MAX;
   NodeBits of_heads_;
 
   std::vector<Departure> departures_;
+  PriceEstimator estimator_;
   std::int64_t pods_seen_ = 0;
   std::int64_t highest_rank_ = INT64_MAX;  // No dearer pod can be on the shortlist.
   Shortlist out_{.has_every_node = true};
@@ -261,8 +283,8 @@ bool is_local(const GangAsk& gang, const Cluster& cluster) {
          cluster.settings().power.empty() && !has_pod_rules(gang, cluster);
 }
 
-SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist,
-                       const Planner& planner, const Accounting& accounting)
+SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist, const Planner& planner,
+                       const Accounting& accounting)
     : ask(std::move(gang)), pods(std::in_place) {
   NodeBits listed;
   for (const NodeId node : shortlist.nodes) listed.set(node, true);
@@ -273,7 +295,8 @@ SearchArea::SearchArea(GangAsk gang, const Shortlist& shortlist,
   for (const Peer& peer : ask.peers) listed.set(peer.node, true);
   std::vector<NodeId> ids;
   listed.for_each([&](NodeId node) { ids.push_back(node); });
-  ask.confined_to = std::make_shared<const Network>(planner.networks().restrict_to(ask.layout, ids));
+  ask.confined_to =
+      std::make_shared<const Network>(planner.networks().restrict_to(ask.layout, ids));
   nodes = std::move(listed);
 }
 

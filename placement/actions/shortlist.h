@@ -1,12 +1,13 @@
 // Shortlists the nodes on which capacity for a gang is cheapest to free, so that the exact search
-// can skip the rest of a large cluster. The estimate uses only GPUs, CPU and memory, and errs on the
-// hopeful side: if it finds no capacity, there is none.
+// can skip the rest of a large cluster. The estimate uses only GPUs, CPU and memory, and errs on
+// the hopeful side: if it finds no capacity, there is none, and no node is cheaper than it says.
 #pragma once
 
 #include <functional>
 #include <set>
 #include <vector>
 
+#include "placement/actions/departure.h"
 #include "placement/actions/victim_index.h"
 #include "placement/search/victim_ask.h"
 #include "placement/state/reservations.h"
@@ -22,13 +23,9 @@ struct ShortlistAsk {
   // Capacity that is reserved for a preemptor is left out, and the nodes of heads come last.
   std::vector<const Reservation*> reservations;
   Extent extent = Extent::cheapest;
+  std::optional<Price> at_most;  // Nodes that would cost more than this are left out.
 };
 
-// A pod that may leave, and the price of that. The default price is for one that leaves anyway.
-struct Departure {
-  Price price;
-  const VictimIndex::Record* pod = nullptr;
-};
 // It may leave out the pods whose first rank is above `highest_rank`.
 using ListDepartures = std::function<void(NodeId, const VictimIndex::Records&,
                                           std::int64_t highest_rank, std::vector<Departure>& out)>;
@@ -54,8 +51,10 @@ Shortlist make_shortlist(Admission& admission, VictimIndex& index, const Shortli
 struct SearchArea {
   // The whole cluster.
   explicit SearchArea(GangAsk gang) : ask(std::move(gang)) {}
-  // The pods on the shortlisted nodes. If the shortlist is local, the gang is also confined to them.
-  SearchArea(GangAsk gang, const Shortlist& shortlist, const Planner& planner, const Accounting& accounting);
+  // The pods on the shortlisted nodes. If the shortlist is local, the gang is also confined to
+  // them.
+  SearchArea(GangAsk gang, const Shortlist& shortlist, const Planner& planner,
+             const Accounting& accounting);
 
   GangAsk ask;
   std::optional<std::vector<Pod*>> pods;

@@ -13,7 +13,34 @@ std::int64_t usable_parts(const Allocation& allocation, const Node& node) {
   return std::max<std::int64_t>(node.parts_of(allocation.resources) - failed, 0);
 }
 
+double in_seconds(Time time) { return static_cast<double>(time.time_since_epoch() / 1s); }
+
+void add_to_gangs(std::span<const VictimIndex::Record> pods, int sign) {
+  for (auto pod = pods.begin(); pod != pods.end(); ++pod) {
+    if (pod->gang == nullptr) continue;
+    pod->gang->add(*pod, sign);
+    const bool is_first_here =
+        std::ranges::find(pods.begin(), pod, pod->gang, &VictimIndex::Record::gang) == pod;
+    if (is_first_here) pod->gang->nodes += sign;
+  }
+}
+
 }  // namespace
+
+void VictimIndex::GangTotals::add(const Record& pod, int sign) {
+  const std::int64_t parts = sign * pod.charged_gpu_parts;
+  pods += sign;
+  gpu_parts += parts;
+  if (pod.running_since == kNever) return;
+  running_gpu_parts += parts;
+  weighted_starts += static_cast<double>(parts) * in_seconds(pod.running_since);
+}
+
+double VictimIndex::GangTotals::work_lost(Time now) const {
+  const double part_seconds =
+      static_cast<double>(running_gpu_parts) * in_seconds(now) - weighted_starts;
+  return weft::work_lost(gpu_parts, 0s) + std::max(part_seconds, 0.0) / kWholeGpu;
+}
 
 std::span<const VictimIndex::Records> VictimIndex::update() {
   const bool have_pdbs_changed =
@@ -26,20 +53,26 @@ std::span<const VictimIndex::Records> VictimIndex::update() {
       read(id, nodes_[index]);
     }
   }
+  if (std::cmp_greater(gangs_.size(), 2 * state_.accounting().count_pods())) {
+    std::erase_if(gangs_, [](const auto& each) { return each.second.pods == 0; });
+  }
   return nodes_;
 }
 
-void VictimIndex::read(NodeId id, Records& records) const {
+void VictimIndex::read(NodeId id, Records& records) {
   const Node& node = state_.cluster()[id];
   FreeResources free{node.usable_cards() * kWholeGpu, node.size.cpu_milli, node.size.memory_bytes};
+  add_to_gangs(records.pods, -1);
   records.pods.clear();
   for (const Pod* pod : state_.accounting().pods_on_node(id)) {
     free -= records.pods.emplace_back(describe(*pod, node)).takes;
   }
+  add_to_gangs(records.pods, 1);
   records.free = {std::max<std::int64_t>(free.gpus, 0), std::max<std::int64_t>(free.cpu_milli, 0),
                   std::max<std::int64_t>(free.memory_bytes, 0)};
   records.has_scavengers = std::ranges::any_of(records.pods, &Record::is_scavenger);
-  records.is_plain = !node.sharing.any() && !node.sharing.is_reconfiguring && node.spec.taints.empty();
+  records.is_plain =
+      !node.sharing.any() && !node.sharing.is_reconfiguring && node.spec.taints.empty();
   records.vendor = node.spec.vendor;
   std::ranges::sort(records.pods, {}, [](const Record& each) {
     return std::tuple(each.ends_by, each.takes.gpus, each.takes.cpu_milli, each.takes.memory_bytes);
@@ -48,10 +81,11 @@ void VictimIndex::read(NodeId id, Records& records) const {
   state_.cluster().count_steps(2 * std::ssize(records.pods));
 }
 
-VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) const {
+VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) {
   const Resources& taken = pod.allocation->resources;
   const Time now = state_.accounting().now();
   Record record{.takes = {usable_parts(*pod.allocation, node), taken.cpu_milli, taken.memory_bytes},
+                .charged_gpu_parts = pod.entry.charge.amounts[kGpu],
                 .ends_by = pod.entry.ends_by,
                 .running_since = pod.spec.is_starting
                                      ? kNever
@@ -66,10 +100,9 @@ VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) cons
   record.protected_until = protected_until(pod, state_.accounting().tree());
   const std::vector<const PdbSpec*> pdbs = state_.pdbs().covering(pod.spec);
   if (!pdbs.empty()) record.pdb = pdbs.front();
-  if (pod.gang != nullptr && !pod.gang->name.empty()) {
-    const int members = static_cast<int>(pod.gang->members.size());
-    record.is_elastic = pod.membership().minimum > 0 && members > pod.membership().minimum;
-    if (!record.is_elastic) record.goes_with = members;
+  if (pod.gang != nullptr && !pod.gang->name.empty() && !record.is_departing) {
+    record.minimum = pod.membership().minimum;
+    record.gang = &gangs_[pod.gang];
   }
   return record;
 }

@@ -3,6 +3,7 @@
 // again when its pods have changed.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "placement/state/state.h"
@@ -11,18 +12,32 @@ namespace weft {
 
 class VictimIndex {
  public:
+  struct Record;
+  // The pods of one gang that have allocations and are not departing.
+  struct GangTotals {
+    int pods = 0;
+    int nodes = 0;
+    std::int64_t gpu_parts = 0;
+    // The same for those that have started, and the sum of their starts in seconds times that.
+    std::int64_t running_gpu_parts = 0;
+    double weighted_starts = 0;
+
+    void add(const Record& pod, int sign);
+    double work_lost(Time now) const;
+  };
   struct Record {
     FreeResources takes;  // Its GPUs are counted in parts, without those that have failed.
-    Time ends_by;         // As of the pod's last update.
+    std::int64_t charged_gpu_parts = 0;
+    Time ends_by;  // As of the pod's last update.
     Time protected_until;
     Time running_since;
     QueueId queue = kNoQueue;      // With kNoQueue, the pod is another scheduler's.
     const PdbSpec* pdb = nullptr;  // One that covers the pod.
     std::int32_t priority = 0;
-    int goes_with = 1;  // How many pods an eviction of this one takes.
+    int minimum = 0;  // Of its gang, if that is elastic.
+    GangTotals* gang = nullptr;
     bool is_preemptible = false;
     bool is_scavenger = false;
-    bool is_elastic = false;
     bool is_service = false;
     bool is_departing = false;
   };
@@ -43,11 +58,12 @@ class VictimIndex {
   std::span<const Records> update();
 
  private:
-  void read(NodeId id, Records& records) const;
-  Record describe(const Pod& pod, const Node& node) const;
+  void read(NodeId id, Records& records);
+  Record describe(const Pod& pod, const Node& node);
 
   const State& state_;
   std::vector<Records> nodes_;
+  std::unordered_map<const Gang*, GangTotals> gangs_;
   std::uint64_t pdb_edition_ = 0;
 };
 

@@ -67,11 +67,14 @@ VictimSelector::Selection make_selection(const EvictionCandidates& listed, Victi
 std::vector<QuotaScope> VictimSelector::list_scopes(const Gang& gang, const Amounts& demand,
                                                     Time now) {
   if (!gang.may_evict(state_.settings())) return {};
-  const Accounting& accounting = state_.accounting();
   Statement after_departures = state_.open_statement();
-  if (accounting.tree().has_guarantees()) {
-    for (const Pod* pod : accounting.departing_near(gang.queue)) {
-      if (is_as_good_as_gone(*pod, gang, now)) after_departures.refund(pod->entry.charge);
+  if (state_.accounting().tree().has_guarantees()) {
+    leaving_quota_.refund_along_path(gang.queue, now, after_departures);
+    for (const Pod* member : gang.members) {
+      const bool is_departing = member->is_victim() || member->spec.terminating;
+      if (is_departing && !member->is_leaving(now) && is_as_good_as_gone(*member, gang, now)) {
+        after_departures.refund(member->entry.charge);
+      }
     }
   }
   return list_grounds(state_, gang, demand);
@@ -114,24 +117,27 @@ void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
                       .ignores_protection = search.ignores_protection,
                       .ignores_pdbs = search.ignores_pdbs};
   if (search.spares_failed_nodes) rules.spared_nodes = search.gang.cleared_in_vain;
-    const bool takes_any = search.is_for_a_reason && is_very_large(state_);
+  const bool takes_any = search.is_for_a_reason && is_very_large(state_);
   for (const Extent extent : {takes_any ? Extent::any : Extent::cheapest, Extent::all}) {
     if (!needs_a_shortlist(state_)) break;
-    const Shortlist shortlist = shortlister_.make(search.gang, search.ask, rules, outcome.hindrances,
-                                                  search.now, extent);
+    const auto at_most = outcome.chosen ? std::optional(outcome.chosen->price) : std::nullopt;
+    const Shortlist shortlist = shortlister_.make(search.gang, search.ask, rules,
+                                                  outcome.hindrances, search.now, extent, at_most);
     if (shortlist.nodes.empty()) return;
-    run_in({search.ask, shortlist, admission_.planner(), state_.accounting()}, search, rules, outcome);
+    run_in({search.ask, shortlist, admission_.planner(), state_.accounting()}, search, rules,
+           outcome);
     if (outcome.chosen && is_as_estimated(outcome.chosen->price, shortlist)) return;
     if (takes_any || (search.is_for_a_reason && outcome.chosen)) return;
     if (!shortlist.is_local) break;
     if (shortlist.has_every_node) return;
   }
-run_in(SearchArea(search.ask), search, rules, outcome);
+  run_in(SearchArea(search.ask), search, rules, outcome);
 }
 
 void VictimSelector::run_in(const SearchArea& area, const Search& search, EvictionRules rules,
                             Outcome& outcome) {
-  const Statement view = view_after_departures(search.gang, search.respected, search.now, area.nodes);
+  const Statement view =
+      view_after_departures(search.gang, search.respected, search.now, area.nodes);
   if (area.pods) rules.shortlisted = *area.pods;
   EvictionCandidates listed =
       list_for_eviction(state_, reservations_, search.gang, rules, search.now);
@@ -154,7 +160,7 @@ void VictimSelector::run_in(const SearchArea& area, const Search& search, Evicti
 std::optional<VictimSet> VictimSelector::choose(const GangAsk& ask, const Search& search,
                                                 const QuotaScope& scope,
                                                 const EvictionCandidates& listed) {
-VictimAsk question{ask, scope, listed.candidates,
+  VictimAsk question{ask, scope, listed.candidates,
                      count_disruptions_allowed(listed, state_.pdbs(), search.now),
                      search.gang.is_elastic()};
   if (search.ignores_pdbs) {
@@ -164,7 +170,8 @@ VictimAsk question{ask, scope, listed.candidates,
 }
 
 // On other grounds the gang may use other GPU models, and then some of its victims may be enough.
-void VictimSelector::try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules, Outcome& outcome) {
+void VictimSelector::try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules,
+                                    Outcome& outcome) {
   if (outcome.chosen->candidates.size() < 2) return;
   const auto list_victims = [](const Outcome& each) {
     std::vector<Pod*> pods;
@@ -211,17 +218,20 @@ std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_heads(
 std::optional<Refusal> VictimSelector::find_blocker(Search search, const Outcome& failed) {
   const Gang& gang = search.gang;
   search.is_for_a_reason = search.ignores_pdbs = true;
-  if (const Outcome outcome = failed.hindrances.has_pdbs ? run(search) : Outcome(); outcome.chosen) {
+  if (const Outcome outcome = failed.hindrances.has_pdbs ? run(search) : Outcome();
+      outcome.chosen) {
     return describe_pdb_blocker(gang, outcome.listed, *outcome.chosen, state_.pdbs(), search.now);
   }
   search.ignores_protection = true;
-  if (const Outcome outcome = failed.hindrances.more_at != kNever ? run(search) : Outcome(); outcome.chosen) {
+  if (const Outcome outcome = failed.hindrances.more_at != kNever ? run(search) : Outcome();
+      outcome.chosen) {
     return describe_protection(gang, outcome.listed, *outcome.chosen, state_.accounting().tree(),
                                search.now);
   }
   const QuotaScope& first = search.scopes.front();
   const bool is_guaranteed = first.within != kNoQueue && !first.may_shrink;
-  if ((failed.hindrances.has_candidates || is_guaranteed) && !std::exchange(search.respected, {}).empty()) {
+  if ((failed.hindrances.has_candidates || is_guaranteed) &&
+      !std::exchange(search.respected, {}).empty()) {
     const Outcome outcome = run(search);
     // If it needs no victims, the Explainer names the reservation.
     if (outcome.chosen && outcome.chosen->candidates.empty()) return std::nullopt;
@@ -241,7 +251,7 @@ Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet&
   const Accounts& accounts = admission_.accounts();
   const bool has_quotas =
       accounts.tree().has_guarantees() || !accounts.headroom(gang.scope()).bounds().empty();
-    const auto leave = [&](const Pod* pod) {
+  const auto leave = [&](const Pod* pod) {
     if (!is_as_good_as_gone(*pod, gang, now)) return;
     if (!nodes || nodes->contains(pod->allocation->node)) view.release(*pod->allocation);
     view.refund(pod->entry.charge);
@@ -255,7 +265,7 @@ Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet&
       }
     });
   }
-reservations_.keep_only_free_quota(respected, view);
+  reservations_.keep_only_free_quota(respected, view);
   return view;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "placement/actions/eviction_shortlist.h"
+#include "placement/actions/leaving_quota.h"
 #include "placement/search/admission.h"
 #include "placement/state/gang_status.h"
 
@@ -23,12 +24,14 @@ class VictimSelector {
     std::optional<Selection> selection;
     std::optional<Refusal> blocker;  // Why there is no selection, if that is worth reporting.
     Time retry_at = kNever;          // When more pods can be evicted.
-    bool has_found_victims = false;  // There are some, and yet they are not to be evicted.
   };
 
   VictimSelector(State& state, Reservations& reservations, Admission& admission, VictimIndex& index)
-      : state_(state), reservations_(reservations), admission_(admission),
-        shortlister_(state, reservations, admission, index) {}
+      : state_(state),
+        reservations_(reservations),
+        admission_(admission),
+        shortlister_(state, reservations, admission, index),
+        leaving_quota_(state.accounting()) {}
 
   // The grounds on which the gang could evict, once the pods that are leaving have left.
   std::vector<QuotaScope> list_scopes(const Gang& gang, const Amounts& demand, Time now);
@@ -38,7 +41,8 @@ class VictimSelector {
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
-  Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now, const NodeFilter& nodes = {});
+  Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now,
+                                  const NodeFilter& nodes = {});
 
   const EvictionShortlister& shortlister() const { return shortlister_; }
 
@@ -57,8 +61,8 @@ class VictimSelector {
   };
   struct Outcome {
     std::optional<VictimSet> chosen;
-    EvictionCandidates listed;    // What `chosen` indexes.
-    Hindrances hindrances;  // Under every scope that was tried.
+    EvictionCandidates listed;  // What `chosen` indexes.
+    Hindrances hindrances;      // Under every scope that was tried.
   };
 
   Outcome run(const Search& search);
@@ -66,7 +70,8 @@ class VictimSelector {
   void run_in(const SearchArea& area, const Search& search, EvictionRules rules, Outcome& outcome);
   std::optional<VictimSet> choose(const GangAsk& ask, const Search& search, const QuotaScope& scope,
                                   const EvictionCandidates& listed);
-  void try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules, Outcome& outcome);
+  void try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules,
+                      Outcome& outcome);
   std::optional<Selection> reclaim_past_heads(Search search, const QuotaScope& scope);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
 
@@ -74,6 +79,7 @@ class VictimSelector {
   Reservations& reservations_;
   Admission& admission_;
   EvictionShortlister shortlister_;
+  LeavingQuota leaving_quota_;
 };
 
 }  // namespace weft

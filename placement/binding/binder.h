@@ -16,7 +16,7 @@ class Binder {
          Outbox& outbox)
       : state_(state), planner_(planner), queue_(queue), reconciler_(reconciler), outbox_(outbox) {}
 
-    // The answer to any call to `filter` for the pod, until the pod is next reconciled or reported.
+  // The answer to any call to `filter` for the pod, until the pod is next reconciled or reported.
   Verdict verdict_for(const Pod& pod) const;
 
   // The call has been answered when the scheduler learns of it. That has two steps, and the
@@ -28,7 +28,7 @@ class Binder {
   // 2. Moves the pod on if it has passed, and otherwise makes sure that kube-scheduler will retry.
   void note_answer(Pod& pod, const FilterCall& call, const Verdict& answer, Time now);
 
-std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered);
+  std::vector<int> prioritize(const PodSpec& pod, const std::vector<std::string>& offered);
 
   // The answer is a BindAnswer with the same ticket, sent once the Binding is written or fails.
   void bind(Ticket ticket, const std::string& uid, const std::string& node, Time now);

@@ -1,5 +1,5 @@
-// The answer to kube-scheduler's call to `filter`. It is worked out before the call arrives, so that
-// any thread can give it.
+// The answer to kube-scheduler's call to `filter`. It is worked out before the call arrives, so
+// that any thread can give it.
 #pragma once
 
 #include <algorithm>

@@ -150,7 +150,8 @@ void Trial::take_back(const Allocation& allocation) {
 void Trial::keep() {
   open_ = false;
   if (--cluster_.open_trials_ > 0) return;
-  for (const Cluster::Change& each : cluster_.undo_log_) cluster_.forget_if_unused(each.allocation.node);
+  for (const Cluster::Change& each : cluster_.undo_log_)
+    cluster_.forget_if_unused(each.allocation.node);
   cluster_.undo_log_.clear();
 }
 
@@ -159,7 +160,7 @@ void Trial::roll_back() {
   --cluster_.open_trials_;
   for (auto& log = cluster_.undo_log_; log.size() > first_change_; log.pop_back()) {
     log.back().allocated ? cluster_.remove(log.back().allocation)
-                           : cluster_.add(log.back().allocation);
+                         : cluster_.add(log.back().allocation);
   }
   cluster_.last_gain_ = last_gain_;
 }

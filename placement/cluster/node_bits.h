@@ -16,13 +16,13 @@ class NodeBits {
     const auto index = static_cast<std::size_t>(id);
     return index / kBits < words_.size() && (words_[index / kBits] >> index % kBits & 1U) != 0;
   }
-void set(NodeId id, bool is_member) {
-  if (contains(id) == is_member) return;
-  const auto index = static_cast<std::size_t>(id);
-  words_.resize(std::max(words_.size(), index / kBits + 1));
-  words_[index / kBits] ^= std::uint64_t{1} << index % kBits;
-  is_member ? ++size_ : --size_;
-}
+  void set(NodeId id, bool is_member) {
+    if (contains(id) == is_member) return;
+    const auto index = static_cast<std::size_t>(id);
+    words_.resize(std::max(words_.size(), index / kBits + 1));
+    words_[index / kBits] ^= std::uint64_t{1} << index % kBits;
+    is_member ? ++size_ : --size_;
+  }
   std::size_t size() const { return size_; }
 
   // Visits the members in order, until `holds` is true of one.

@@ -142,9 +142,7 @@ Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
 Refusal Explainer::explain_nodes(const GangAsk& ask, bool may_use_cache) {
   const Cluster& cluster = state_.cluster();
   const Ask& first = ask.members.front();
-  const auto survey = [&] {
-    return explain_placement(admission_.planner(), ask);
-  };
+  const auto survey = [&] { return explain_placement(admission_.planner(), ask); };
   if (!may_use_cache || !ask.name.empty() || !first.rejected.empty()) return survey();
   const bool has_rules = !first.profile->rules.empty() || cluster.pods().repels(*first.profile);
   constexpr std::size_t kNodesSurveyedAgain = 64;
@@ -199,7 +197,8 @@ std::int64_t Explainer::count_gpus_set_aside(const Question& question, const Req
   if (!question.may_use_cache) set_aside_.clear();
   const auto [entry, is_new] = set_aside_.try_emplace(sizeless);
   if (is_new) {
-    for (const auto& [arrival, pod] : reconciler_.holders()) entry->second += gpus_in(*pod->allocation);
+    for (const auto& [arrival, pod] : reconciler_.holders())
+      entry->second += gpus_in(*pod->allocation);
     for (const Reservation& member : reservations_.all(Reservation::Kind::member)) {
       entry->second += gpus_in(member.allocations.front());
     }

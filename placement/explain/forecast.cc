@@ -42,14 +42,14 @@ HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, T
   for (const Gang* each = order.next(); each != nullptr && each != &gang; each = order.next()) {
     if (reservations_.is_queue_head(*each)) cycle.heads.push_back(each);
   }
-  const HeadsAhead heads =
-      list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle, state_, reservations_, Heads::related);
+  const HeadsAhead heads = list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle,
+                                            state_, reservations_, Heads::related);
   return list_delayed(heads.binding, status.longest_stay(state_), now);
 }
 
 // This says when there will be capacity, whichever gang then takes it.
 void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now) {
-    const auto search_in = [&](const FutureView& view) {
+  const auto search_in = [&](const FutureView& view) {
     return find_earliest_start(state_, admission_, victims_,
                                {.gang = gang, .ask = ask, .waits_for_any_pod = true}, view, now);
   };
@@ -58,8 +58,9 @@ void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& fo
   };
   if (const auto wait = search_in({open, reservations_.list_unused_preemptions(gang)})) {
     add_awaited(*wait, forecast);
-  } else if (search_in({[&](const NodeFilter&) { return reservations_.view_without_reservations(); }})) {
-forecast.obstacle = Forecast::Obstacle::reservations;
+  } else if (search_in(
+                 {[&](const NodeFilter&) { return reservations_.view_without_reservations(); }})) {
+    forecast.obstacle = Forecast::Obstacle::reservations;
   } else {
     const bool is_over_quota = forecast.why.reason == Reason::over_quota;
     forecast.obstacle = is_over_quota ? Forecast::Obstacle::quota : Forecast::Obstacle::nodes;

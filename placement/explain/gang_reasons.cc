@@ -14,7 +14,7 @@ namespace {
 
 // How many members of one shape fit, in each domain.
 struct Capacity {
-    Capacity(NodeIndex& index, const Network& network, const Shape& shape)
+  Capacity(NodeIndex& index, const Network& network, const Shape& shape)
       : by_domain(network.size()) {
     const Cluster& cluster = index.cluster();
     Request without_locality = *shape.request;
@@ -44,7 +44,7 @@ struct Capacity {
     });
   }
 
-int now() const { return by_domain[Network::kRoot]; }
+  int now() const { return by_domain[Network::kRoot]; }
 
   // For a shape of which too few members fit now.
   Reason reason(const Shape& shape) const {
@@ -176,8 +176,7 @@ class GangExplainer {
     const std::string_view even_if_empty = pinned ? " It would be too small even if empty."
                                                   : " None would be large enough even if empty.";
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
-                       printable(network_[best].name), has,
-                       could_ever_fit ? "" : even_if_empty);
+                       printable(network_[best].name), has, could_ever_fit ? "" : even_if_empty);
   }
 
   // A domain takes members only until it is `maxSkew` ahead of the one that can take the fewest.

@@ -171,7 +171,8 @@ struct Survey {
   }
 };
 
-// Most nodes are counted by the index, unless the pod's rules or the nodes' sizes must be described.
+// Most nodes are counted by the index, unless the pod's rules or the nodes' sizes must be
+// described.
 Survey survey_nodes(NodeIndex& index, const Request& request, const PodFilter& filter,
                     std::span<const NodeId> rejected) {
   const Cluster& cluster = index.cluster();
@@ -179,7 +180,8 @@ Survey survey_nodes(NodeIndex& index, const Request& request, const PodFilter& f
   Survey survey;
   survey.could_ever_fit = survey.could_ever_be_wired =
       filter.rules().empty() && nodes.permitted.any([&](NodeId id) {
-        return could_ever_hold(cluster[id], request) && could_ever_meet_locality(cluster[id], request);
+        return could_ever_hold(cluster[id], request) &&
+               could_ever_meet_locality(cluster[id], request);
       });
   const auto add = [&](NodeId id) {
     cluster.count_steps(1);
@@ -206,7 +208,7 @@ std::string describe_nodes(NodeIndex& index, const Request& request, const PodFi
 Refusal explain_refusal(NodeIndex& index, const Request& request, const PodFilter& filter,
                         std::span<const NodeId> rejected) {
   const Survey survey = survey_nodes(index, request, filter, rejected);
-const std::string asked = describe(request.resources, request.resources);
+  const std::string asked = describe(request.resources, request.resources);
   if (!survey.could_ever_fit && survey.takes_slices) {
     return {
         Reason::never_fits,

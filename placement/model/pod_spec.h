@@ -34,9 +34,9 @@ struct PodSpec {
   PodRef ref;
   std::string version;  // The resourceVersion. It is opaque, and changes with every write.
   bool ours = true;     // The pod's schedulerName is this scheduler's.
-  bool gated = false;  // It has a scheduling gate other than weft's own.
+  bool gated = false;   // It has a scheduling gate other than weft's own.
   bool awaits_admission = false;  // It has the gate that weft removes once the pod can start.
-  bool is_starting = false;  // The pod is bound, and its phase is still Pending.
+  bool is_starting = false;       // The pod is bound, and its phase is still Pending.
   bool terminating = false;
   bool finished = false;
   bool succeeded = false;

@@ -1,9 +1,9 @@
 // Detects a rejected pod that kube-scheduler retries in a hot loop.
 //
 // weft's rejection is constant, and mostly names every node. Where it does not, kube-scheduler adds
-// counts from its sample of the nodes. If those differ on each attempt, it rewrites the pod's status,
-// which triggers another attempt. Only an error makes it back off, which can delay the pod by up to
-// 10 s once it is able to start.
+// counts from its sample of the nodes. If those differ on each attempt, it rewrites the pod's
+// status, which triggers another attempt. Only an error makes it back off, which can delay the pod
+// by up to 10 s once it is able to start.
 #pragma once
 
 #include <string>

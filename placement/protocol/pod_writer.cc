@@ -48,13 +48,13 @@ void PodWriter::nominate(const std::string& node) {
 void PodWriter::bind(Decision decision) {
   wanted_nomination_ = decision.node;
   wake_ = false;
-  decision_ = std::move(decision);
+  decision_ = std::make_shared<Decision>(std::move(decision));
   bindings_sent_ = 0;
   failures_ = 0;
   retry_at_.reset();
 }
 
-void PodWriter::doubt(Time now) { doubt_ = {view_.version, now, ""}; }
+void PodWriter::doubt(Time now) { doubt_ = std::make_shared<Doubt>(Doubt{view_.version, now, ""}); }
 
 void PodWriter::settle() {
   settled_ = true;
@@ -122,7 +122,7 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (kind == Kind::bind) {
     if (result.outcome == Outcome::done) return {.bound = true};
     if (result.outcome == Outcome::refused) return fail(result.error);
-    doubt_ = {bound_against_, now, result.error};
+    doubt_ = std::make_shared<Doubt>(Doubt{bound_against_, now, result.error});
     return {};
   }
   if (!result.pod) {
@@ -201,7 +201,7 @@ void PodWriter::adopt_reply(const PodSpec& pod, Time now) {
 }
 
 PodWriter::Progress PodWriter::resolve_doubt(const PodSpec& pod, Time now) {
-  const Doubt doubt = doubt_.value_or(Doubt{});
+  const Doubt doubt = *doubt_;
   if (pod.version == doubt.version && now < doubt.since + kLongestWrite) {
     retry_at_ = now + backoff(failures_++, 1s, 10s);
     return {};

@@ -14,6 +14,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,8 +39,8 @@ class PodWriter {
   void bind(Decision decision);
   // Like `bind`, but only finds out the outcome of a Binding that an earlier process may have sent.
   void doubt(Time now);
-  bool binding() const { return decision_.has_value() || doubt_.has_value(); }
-  bool has_decision() const { return decision_.has_value(); }
+  bool binding() const { return decision_ || doubt_; }
+  bool has_decision() const { return decision_ != nullptr; }
 
   // Call this once the pod is bound. After that, the writer only evicts the pod or updates its
   // preemption record.
@@ -123,8 +124,9 @@ class PodWriter {
   std::optional<PreemptionRecord> sent_record_;
   // The watch has shown a record since the last one was sent. It may come from a delayed write.
   bool is_record_shown_ = false;
-  std::optional<Decision> decision_;
-  std::optional<Doubt> doubt_;
+  // These are large and seldom set, and every pod has a writer.
+  std::shared_ptr<const Decision> decision_;
+  std::shared_ptr<const Doubt> doubt_;
   std::string bound_against_;
   int bindings_sent_ = 0;
 

@@ -65,7 +65,8 @@ void EquivalenceClasses::describe_needs(EquivalenceClass& own, const GangStatus&
   const std::optional<GangAsk> ask = status.ask_for_next();
   std::optional<SlotsNeeded> slots = ask ? find_slots_needed(status, *ask) : std::nullopt;
   if (!slots) return;
-  own.gpu_parts = slots->count * least_gpu_parts(slots->request.resources, slots->request.isolation);
+  own.gpu_parts =
+      slots->count * least_gpu_parts(slots->request.resources, slots->request.isolation);
   const auto entry = slots_.try_emplace(*std::move(slots)).first;
   ++entry->second;
   own.slots = &entry->first;
@@ -102,9 +103,9 @@ void EquivalenceClasses::drop_empty() {
 
 void EquivalenceClasses::forget_failures() {
   for (auto& [key, each] : classes_) {
- each.failures.clear();
- each.awaits_a_repeat = false;
-}
+    each.failures.clear();
+    each.awaits_a_repeat = false;
+  }
 }
 
 }  // namespace weft

@@ -26,7 +26,7 @@ struct EquivalenceClass {
     GangSize size;
   };
 
-    // A round reads these of every class, so they lie together.
+  // A round reads these of every class, so they lie together.
   // It is null if the free capacity does not show whether a gang could be placed, as when capacity
   // is reserved for its members. Classes that need the same point to the same object.
   const SlotsNeeded* slots = nullptr;

@@ -19,8 +19,7 @@ bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status) {
   const bool has_history = !gang.sort_key.is_new ||
                            status.has_reservation(Reservation::Kind::member) ||
                            status.has_reservation(Reservation::Kind::preemption);
-  return starts_whole && !has_history &&
-         std::ranges::none_of(gang.members, is_special);
+  return starts_whole && !has_history && std::ranges::none_of(gang.members, is_special);
 }
 
 // As in `find_main_members`. It is null if no member is available.
@@ -45,7 +44,8 @@ EquivalenceKey EquivalenceKey::of(const Gang& gang, const GangStatus& status) {
     const Request& request = pod->spec.request;
     const bool is_main = all_but_size(request) == all_but_size(*main);
     const Request* last = key.members.empty() ? nullptr : &key.members.back().first;
-    if (last == nullptr || (is_main ? all_but_size(*last) != all_but_size(request) : *last != request)) {
+    if (last == nullptr ||
+        (is_main ? all_but_size(*last) != all_but_size(request) : *last != request)) {
       key.members.emplace_back(is_main ? without_size(request) : request, 0);
     }
     ++key.members.back().second;

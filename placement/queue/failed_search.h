@@ -11,7 +11,9 @@
 namespace weft {
 
 // How long the result of a search is cached, so that a burst of gangs can share it.
-inline Duration cache_time_for(std::int64_t pods_and_nodes) { return Duration(pods_and_nodes / 20); }
+inline Duration cache_time_for(std::int64_t pods_and_nodes) {
+  return Duration(pods_and_nodes / 20);
+}
 
 enum class Search : std::uint8_t {
   attempt,  // The whole attempt of a gang that had not changed.

@@ -18,9 +18,23 @@ FairOrder::Lane& FairOrder::lane_of(const Gang& gang, bool is_recovering) {
   const std::size_t key = is_recovering ? 0 : 1 + 2 * gang.queue + (gang.is_scavenger ? 1 : 0);
   by_key_.resize(std::max(by_key_.size(), key + 1));
   if (by_key_[key] == nullptr) {
-    by_key_[key] = &lanes_.emplace_back(Lane{.queue = is_recovering ? kNoQueue : gang.queue});
+    by_key_[key] = &lanes_.emplace_back();
+    by_key_[key]->queue = is_recovering ? kNoQueue : gang.queue;
   }
   return *by_key_[key];
+}
+
+FairOrder::Branch& FairOrder::branch_of(QueueId queue, const GpuDemand& demand) {
+  if (queue == kNoQueue) return root_;
+  const auto [entry, is_new] =
+      branches_[queue].try_emplace({demand.parts, {demand.kinds.begin(), demand.kinds.end()}});
+  auto& [key, branch] = *entry;
+  if (is_new) {
+    branch.queue = queue;
+    branch.demand = {key.first, key.second};
+    branch.parent = &branch_of(accounts_.tree()[queue].parent, demand);
+  }
+  return branch;
 }
 
 void FairOrder::append(Gang* gang) {
@@ -55,36 +69,67 @@ void FairOrder::replace_each(const std::function<Gang*(Gang*)>& replacement) {
 }
 
 void FairOrder::reconsider(QueueId queue) {
-  const QueueTree& tree = accounts_.tree();
-  const QueueId top = tree[queue].path.back();
-  if (top == queue) {
-    for (const std::size_t key : {1 + 2 * queue, 2 + 2 * queue}) {
+  for (const QueueId id : accounts_.tree()[queue].path) {
+    for (const std::size_t key : {1 + 2 * id, 2 + 2 * id}) {
       if (key < by_key_.size() && by_key_[key] != nullptr) unrank(*by_key_[key]);
     }
-    return;
-  }
-  for (Lane& lane : lanes_) {
-    if (lane.queue != kNoQueue && tree[lane.queue].path.back() == top) unrank(lane);
+    const auto its = branches_.find(id);
+    if (its == branches_.end()) continue;
+    for (auto& [demand, branch] : its->second) unrank(branch);
   }
 }
 
 void FairOrder::unrank(Lane& lane) {
-  if (!std::exchange(lane.is_ranked, false)) return;
-  if (!lane.gangs.empty()) ranked_.erase(&lane);
-  unranked_.push_back(&lane);
+  if (std::exchange(lane.is_stale, true)) return;
+  stale_lanes_.push_back(&lane);
+  if (std::exchange(lane.first, nullptr) == nullptr) return;
+  lane.parent->ranked.erase(&lane);
+  unrank(*lane.parent);
+}
+
+void FairOrder::unrank(Branch& branch) {
+  if (&branch == &root_ || std::exchange(branch.is_stale, true)) return;
+  if (std::exchange(branch.first, nullptr) != nullptr) branch.parent->ranked.erase(&branch);
+  branch.parent->stale_children.push_back(&branch);
+  unrank(*branch.parent);
 }
 
 void FairOrder::rank(Lane& lane) {
-  lane.is_ranked = true;
+  lane.is_stale = false;
   if (lane.gangs.empty()) return;
   if (!std::exchange(lane.is_sorted, true)) {
     std::ranges::sort(lane.gangs, std::greater(), &Gang::sort_key);
   }
-  const Gang& first = *lane.gangs.back();
-  const bool has_standing = lane.queue != kNoQueue;
-  lane.rank = {has_standing ? standing_of(first, first.next_demand(), 0) : Standing(),
-               first.sort_key.created, first.sort_key.arrival};
-  ranked_.insert(&lane);
+  const Gang& gang = *lane.gangs.back();
+  Standing standing;
+  lane.parent = &root_;
+  if (lane.queue != kNoQueue && gang.is_scavenger) {
+    standing = accounts_.scavenger_standing(lane.queue);
+  } else if (lane.queue != kNoQueue) {
+    const GpuDemand demand = gang.next_demand();
+    standing = {accounts_.standing_among_siblings(lane.queue, demand)};
+    lane.parent = &branch_of(accounts_.tree()[lane.queue].parent, demand);
+  }
+  lane.first = &lane;
+  lane.rank = {std::move(standing), gang.sort_key.created, gang.sort_key.arrival};
+  unrank(*lane.parent);
+  lane.parent->ranked.insert(&lane);
+}
+
+void FairOrder::rank_children(Branch& branch) {
+  for (Branch* child : branch.stale_children) {
+    child->is_stale = false;
+    rank_children(*child);
+    if (child->ranked.empty()) continue;
+    const Entry& best = **child->ranked.begin();
+    child->first = best.first;
+    child->rank = best.rank;
+    auto& standing = std::get<Standing>(child->rank);
+    standing.insert(standing.begin(),
+                    accounts_.standing_among_siblings(child->queue, child->demand));
+    branch.ranked.insert(child);
+  }
+  branch.stale_children.clear();
 }
 
 const Gang& FairOrder::first_of(const Lane& lane) {
@@ -127,10 +172,11 @@ std::size_t FairOrder::count_turn(const Gang& gang, std::span<Pod* const> member
 }
 
 Gang* FairOrder::next() {
-  for (Lane* lane : unranked_) rank(*lane);
-  unranked_.clear();
-  if (ranked_.empty()) return nullptr;
-  Lane& lane = **ranked_.begin();
+  for (Lane* lane : stale_lanes_) rank(*lane);
+  stale_lanes_.clear();
+  rank_children(root_);
+  if (root_.ranked.empty()) return nullptr;
+  Lane& lane = *(*root_.ranked.begin())->first;
   unrank(lane);
   Gang* gang = lane.gangs.back();
   lane.gangs.pop_back();

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <set>
 
 #include "placement/state/gang.h"
@@ -36,32 +37,52 @@ class FairOrder {
   void reconsider(QueueId queue);
 
  private:
-  // The gangs of one queue, or its scavenger work, or the recovering gangs of all queues.
-  struct Lane {
+  // The order is a tree that follows the queues, so that a change in one queue's usage moves only
+  // that queue and its ancestors, each among its siblings.
+  struct Lane;
+  struct Branch;
+  struct Entry {
     QueueId queue = kNoQueue;
-    std::vector<Gang*> gangs;  // The next gang is at the back, once the lane is ranked.
-    bool is_sorted = true;
-    bool is_ranked = true;  // It is in `ranked_`, unless it is empty.
-    // Between queues with equal standing, the older gang goes first. Priority is never compared
-    // across queues.
+    Branch* parent = nullptr;
+    bool is_stale = false;  // It is not among its parent's `ranked`, and is due to be ranked again.
+    Lane* first = nullptr;  // The lane that is next under it, if any.
+    // That lane's rank, from this queue down. Between queues with equal standing, the older gang
+    // goes first. Priority is never compared across queues.
     std::tuple<Standing, Time, std::uint64_t> rank;
   };
-  struct ByRank {
-    bool operator()(const Lane* a, const Lane* b) const { return a->rank < b->rank; }
+  // The gangs of one queue, or its scavenger work, or the recovering gangs of all queues.
+  struct Lane : Entry {
+    std::vector<Gang*> gangs;  // The next gang is at the back, once the lane is ranked.
+    bool is_sorted = true;
   };
+  struct ByRank {
+    bool operator()(const Entry* a, const Entry* b) const { return a->rank < b->rank; }
+  };
+  // A parent queue's standing depends on the GPUs that are asked for. So it has a branch for each
+  // demand, with the lanes whose next gangs have that demand.
+  struct Branch : Entry {
+    GpuDemand demand;
+    std::set<Entry*, ByRank> ranked;
+    std::vector<Branch*> stale_children;
+  };
+  using Demand = std::pair<std::int64_t, std::vector<Dimensions>>;
 
   Lane& lane_of(const Gang& gang, bool is_recovering);
+  Branch& branch_of(QueueId queue, const GpuDemand& demand);
   void append(Gang* gang);
   void unrank(Lane& lane);
+  void unrank(Branch& branch);
   void rank(Lane& lane);
+  void rank_children(Branch& branch);
   static const Gang& first_of(const Lane& lane);
   Standing standing_of(const Gang& gang, const GpuDemand& next, std::int64_t given) const;
 
   const Accounts& accounts_;
   std::deque<Lane> lanes_;
   std::vector<Lane*> by_key_;
-  std::set<Lane*, ByRank> ranked_;
-  std::vector<Lane*> unranked_;
+  std::vector<Lane*> stale_lanes_;
+  Branch root_;
+  std::map<QueueId, std::map<Demand, Branch>> branches_;
   std::size_t size_ = 0;
 };
 

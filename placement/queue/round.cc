@@ -97,7 +97,9 @@ void Round::leave_for_later() {
       if (gang->equivalents == nullptr) queue_.file(*gang, GangStatus(*gang, reservations_));
     } else {
       gang = find_helped(gang);
-      if (gang == nullptr || reservations_.is_queue_head(*gang)) continue;
+      const bool only_takes_part =
+          gang != nullptr && reservations_.is_queue_head(*gang) && !queue_.offers_freed_capacity();
+      if (gang == nullptr || only_takes_part) continue;
     }
     if (gang->equivalents == nullptr || hints_.could_fit(*gang)) {
       queue_.mark_due(*gang);

@@ -1,11 +1,11 @@
 // One pass over the gangs that are due an attempt, in fair order.
 //
-// A changed gang and a queue head always get their attempts. Of an equivalence class, only the gangs
-// get one that the queueing hints say could be helped.
+// A changed gang and a queue head always get their attempts. Of an equivalence class, only the
+// gangs get one that the queueing hints say could be helped.
 //
-// A round stops when it has spent its budget of steps. The gangs that could fit are then first in the
-// next round. The others are deferred, and later rounds take them a few at a time, in the order in
-// which they were deferred. So a backlog that cannot start does not delay new work that can.
+// A round stops when it has spent its budget of steps. The gangs that could fit are then first in
+// the next round. The others are deferred, and later rounds take them a few at a time, in the order
+// in which they were deferred. So a backlog that cannot start does not delay new work that can.
 #pragma once
 
 #include <vector>
@@ -28,7 +28,8 @@ class QueueingHints {
 
 class Round {
  public:
-  // The round attempts one gang at least, and no more once the cluster's steps have reached `limit`.
+  // The round attempts one gang at least, and no more once the cluster's steps have reached
+  // `limit`.
   Round(SchedulingQueue& queue, const State& state, const Reservations& reservations,
         QueueingHints& hints, Steps limit, Time now);
 

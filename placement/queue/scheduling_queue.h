@@ -78,7 +78,8 @@ class SchedulingQueue {
   // Returns a failure that stands and that answers for the gang. If the result may differ once that
   // failure has expired, this also sets the gang's `retry_at`.
   const FailedSearch* find_failure(Search search, Gang& gang, const GangStatus& status, Time now);
-  // Describes a failure of the gang's search, which the caller completes and passes to `add_failure`.
+  // Describes a failure of the gang's search, which the caller completes and passes to
+  // `add_failure`.
   FailedSearch describe_failure(Search search, const Gang& gang, const GangSize& size,
                                 Time now) const;
   void add_failure(const Gang& gang, const GangStatus& status, FailedSearch failure);
@@ -89,8 +90,8 @@ class SchedulingQueue {
   // When the result of the search may differ.
   Time repeat_time_of(const FailedSearch& failure) const;
   std::uint64_t count_changes() const {
- return changes_ + reservations_.count_head_changes() + state_.accounting().count_revisions();
-}
+    return changes_ + reservations_.count_head_changes() + state_.accounting().count_revisions();
+  }
   void forget_failures() { classes_.forget_failures(); }
 
  private:
@@ -111,7 +112,7 @@ class SchedulingQueue {
   GangsInOrder waiting_;
   GangsInOrder changed_;
   GangsInOrder unclassified_;  // The changed gangs that are in no class, also during a round.
-  GangsInOrder resting_;  // These have changed too.
+  GangsInOrder resting_;       // These have changed too.
   GangsInOrder blocked_by_pdbs_;
   std::map<std::uint64_t, Gang*> deferred_;  // By Gang::deferral.
   std::uint64_t deferrals_ = 0;

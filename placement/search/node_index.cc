@@ -73,7 +73,8 @@ int NodeIndex::bound_slots(const Entry& entry, NodeId id, const Request& request
 int NodeIndex::count_slots_in_a_domain(const Entry& entry, const Request& request,
                                        const Network& network, const Layout& layout,
                                        int enough) const {
-  const std::size_t depth = layout.required ? network.depth_of(layout.required.name).value_or(0) : 0;
+  const std::size_t depth =
+      layout.required ? network.depth_of(layout.required.name).value_or(0) : 0;
   const auto [first, end] = network.under(Network::kRoot, depth);
   std::vector<int> by_domain(end - first);
   int most = 0;

@@ -28,8 +28,8 @@ class NodeIndex {
   struct Entry {
     NodeBits permitted;  // The request's rules allow these, though they may be cordoned or tainted.
     NodeBits with_gpus;  // The request may use these now, and they have enough free GPUs.
-    std::map<Closure, int> closures;  // How many of the other nodes have each.
-    NodeBits open;                    // The request would fit here if it had no CPU and no memory.
+    std::map<Closure, int> closures;   // How many of the other nodes have each.
+    NodeBits open;                     // The request would fit here if it had no CPU and no memory.
     std::vector<std::uint16_t> slots;  // By node: how many such pods would fit.
   };
 
@@ -43,7 +43,8 @@ class NodeIndex {
   // An upper bound on how many pods with the request fit on such a node.
   int bound_slots(const Entry& entry, NodeId id, const Request& request) const;
 
-  // The same for the best domain of the level that `layout` requires. It stops counting at `enough`.
+  // The same for the best domain of the level that `layout` requires. It stops counting at
+  // `enough`.
   int count_slots_in_a_domain(const Entry& entry, const Request& request, const Network& network,
                               const Layout& layout, int enough) const;
 

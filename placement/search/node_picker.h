@@ -1,6 +1,7 @@
 // Picks a node for one member after another, for a gang whose pod affinity or spread rules make
-// each member's choice depend on the earlier ones. The members must have the same request. It caches
-// the best node of each block, and looks again only at the blocks that a placed member affects.
+// each member's choice depend on the earlier ones. The members must have the same request. It
+// caches the best node of each block, and looks again only at the blocks that a placed member
+// affects.
 #pragma once
 
 #include <functional>

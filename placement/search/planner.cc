@@ -75,14 +75,14 @@ const FragmentationCost& Planner::fragmentation() const {
 
 std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
-    const PodFilter filter(cluster_, ask.profile);
-const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
+  const PodFilter filter(cluster_, ask.profile);
+  const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
     const bool is_allowed = filter.admits(id) && std::ranges::count(ask.rejected, id) == 0 &&
                             (gang.allowance.empty() ||
                              cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id));
     return is_allowed ? std::optional(filter.penalty(id)) : std::nullopt;
   };
-    std::optional<Fit> best;
+  std::optional<Fit> best;
   const auto consider = [&](NodeId id) {
     const std::optional<std::int64_t> penalty = penalty_of(id);
     std::optional<Fit> fit = penalty ? scorer.score(id) : std::nullopt;
@@ -105,7 +105,7 @@ const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
     open.for_each(consider);
     return best;
   }
-Ranking& ranking = memo(*ask.request).ranking;
+  Ranking& ranking = memo(*ask.request).ranking;
   const auto& ranked = ranking.best(scorer);
   if (!ranked || (!filter.has_preferences() && penalty_of(ranked->node))) return ranked;
   return ranking.best_by(scorer, penalty_of);

@@ -22,7 +22,7 @@ class Ranking {
   using Penalty = std::function<std::optional<std::int64_t>(NodeId)>;
   std::optional<Fit> best_by(const NodeScorer& scorer, const Penalty& penalty_of) const;
 
-   private:
+ private:
   void update_block(std::size_t block, const NodeScorer& scorer, bool costs_changed);
   void update_group(std::size_t group, const NodeScorer& scorer, bool costs_changed);
   bool beats(std::size_t block, std::size_t other, const NodeScorer& scorer) const;

@@ -38,7 +38,8 @@ bool ReplicaRanking::is_better(const Winner& one, const Winner& other,
   }
   // The widest domain in which their numbers of replicas differ decides.
   int difference = 0;
-  for (DomainId a = one.leaf, b = other.leaf; a != b; a = network[a].parent, b = network[b].parent) {
+  for (DomainId a = one.leaf, b = other.leaf; a != b;
+       a = network[a].parent, b = network[b].parent) {
     if (replicas_in_[a] != replicas_in_[b]) difference = replicas_in_[a] - replicas_in_[b];
   }
   return difference != 0 ? difference < 0

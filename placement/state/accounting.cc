@@ -89,10 +89,11 @@ void Accounting::add_to_node(Pod& pod) {
   pods_by_node_.resize(std::max(pods_by_node_.size(), cluster_.nodes().size()));
   pods_by_node_[node].insert(
       std::ranges::lower_bound(pods_by_node_[node], pod.arrival, {}, &Pod::arrival), &pod);
-    pod.entry.ends_by = pod.ends_by(now_);
+  pod.entry.ends_by = pod.ends_by(now_);
   pod.entry.has_gpus = cluster_[pod.allocation->node].parts_of(pod.allocation->resources) > 0;
-++count_;
+  ++count_;
   if (!pod.is_victim() && !pod.spec.terminating) return;
+  ++departures_;
   departing_[pod.arrival] = &pod;
   if (const QueueId queue = pod.entry.charge.scope.queue; queue != kNoQueue) {
     departing_by_top_[{tree()[queue].path.back(), pod.arrival}] = &pod;
@@ -143,7 +144,7 @@ void Accounting::revise(QueueId queue) {
 
 // The time is in whole seconds, as a Binding records it, so that a restart gives the same result.
 Time Accounting::last_end_on(NodeId node) const {
-    Time last;
+  Time last;
   for (const Pod* pod : pods_on_node(node)) {
     if (pod->entry.has_gpus) last = std::max(last, pod->entry.ends_by);
   }
@@ -228,7 +229,8 @@ std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) c
 
 std::vector<Pod*> Accounting::list_up_to(QueueId queue, std::int32_t priority) const {
   std::vector<Pod*> pods;
-  for (auto tier = tiers_below(queue, priority).begin(), end = tiers_.upper_bound({queue, priority});
+  for (auto tier = tiers_below(queue, priority).begin(),
+            end = tiers_.upper_bound({queue, priority});
        tier != end; ++tier) {
     pods.insert(pods.end(), tier->second.pods.begin(), tier->second.pods.end());
   }

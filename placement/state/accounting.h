@@ -54,11 +54,14 @@ class Accounting {
   // The pods that are terminating or chosen as victims, by arrival.
   const std::map<std::uint64_t, Pod*>& departing() const { return departing_; }
 
+  // It rises whenever a pod becomes one of those.
+  std::uint64_t count_departures() const { return departures_; }
   // Those of them that are charged to the same top-level queue as that one.
   auto departing_near(QueueId queue) const {
     const QueueId top = tree()[queue].path.back();
     return std::ranges::subrange(departing_by_top_.lower_bound({top, 0}),
-                                 departing_by_top_.lower_bound({top + 1, 0})) | std::views::values;
+                                 departing_by_top_.lower_bound({top + 1, 0})) |
+           std::views::values;
   }
 
   const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
@@ -95,6 +98,7 @@ class Accounting {
   Time now_;
   bool metering_ = false;
   std::vector<std::vector<Pod*>> pods_by_node_;
+  std::uint64_t departures_ = 0;
   std::uint64_t revisions_ = 0;
   std::uint64_t all_queues_revised_ = 0;
   std::vector<std::uint64_t> queue_revisions_;  // Only those of the top-level queues are used.

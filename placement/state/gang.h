@@ -29,8 +29,8 @@ struct Gang {
     auto operator<=>(const SortKey&) const = default;
   };
 
-  // A round reads these of thousands of gangs, so they lie together. SchedulingQueue and Round write
-  // the first four, and State the others.
+  // A round reads these of thousands of gangs, so they lie together. SchedulingQueue and Round
+  // write the first four, and State the others.
   SortKey sort_key;
   EquivalenceClass* equivalents = nullptr;  // Null unless freed capacity could help the gang.
   std::uint64_t last_round = 0;             // The last round that it took part in.
@@ -71,7 +71,7 @@ struct Gang {
 
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
-  std::uint64_t planned_as_of = 0;  // Nor while nothing changes.
+  std::uint64_t planned_as_of = 0;  // Nor until capacity is freed.
   bool is_overtaken = false;  // By guaranteed work of its own queue, since it has waited maxWait.
   Time reservation_gained_at;
   Backoff reservation_backoff;  // It waits while the reservation has lapsed.
@@ -83,7 +83,7 @@ struct Gang {
   // SchedulingQueue and Round write these.
   Time stands_until;  // Until then, a review finds something new only if the cluster has changed.
   Time rests_until;   // Until then, news that can wait leads to no attempt.
-  bool has_news = false;  // It is marked as changed for more than a review.
+  bool has_news = false;       // It is marked as changed for more than a review.
   std::uint64_t deferral = 0;  // Its place among the deferred gangs, or 0.
 
   Time timer_at = kNever;  // TimerQueue writes this.

@@ -41,7 +41,8 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
   HeadSet heads = gang.respected;
   const Reservation* preemption = reservations_.find(gang, Kind::preemption);
   Statement without_victims = reservations_.state_.open_statement();
-  if (preemption != nullptr) heads.insert(preemption->respected.begin(), preemption->respected.end());
+  if (preemption != nullptr)
+    heads.insert(preemption->respected.begin(), preemption->respected.end());
   const Accounts& accounts = reservations_.state_.accounting().accounts();
   if (preemption != nullptr && !accounts.headroom(gang.scope()).bounds().empty()) {
     waive_later_preemptions(*preemption);
@@ -258,7 +259,8 @@ Statement Reservations::view_for(const Gang& gang) {
   return view;
 }
 
-Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now, const NodeFilter& nodes) {
+Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now,
+                                        const NodeFilter& nodes) {
   stop_withholding();
   Statement view = view_for(gang);
   for (const auto& [arrival, charge] : heads_charged_) {
@@ -314,7 +316,8 @@ void Reservations::stop_withholding() {
 
 // The pods that capacity is reserved for may never start. So they can close a node to the gang
 // through its affinity and spread rules, and cannot open one.
-std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const HeadSet& respected, const NodeFilter& nodes) const {
+std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const HeadSet& respected,
+                                                         const NodeFilter& nodes) const {
   std::vector<Allocation> pods;
   const auto add_pods_of = [&](const Reservation& reservation) {
     for (const Allocation& each : reservation.allocations) {
@@ -334,7 +337,9 @@ std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const
 
 // With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result
 // is meant for, and so cover a part of what is reserved.
-WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay, const NodeFilter& nodes, Time now) const {
+WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& respected,
+                                           bool leavers_stay, const NodeFilter& nodes,
+                                           Time now) const {
   std::vector<ReservedCapacity> reserved(1);
   std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
   for (const Reservation* preemption : list_preemptions_on(nodes)) {

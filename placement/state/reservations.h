@@ -126,7 +126,7 @@ class Reservations {
   bool is_posted(const Reservation& reservation) const;
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
   std::vector<Allocation> list_expected_pods(const Gang* gang, const HeadSet& respected,
-      const NodeFilter& nodes) const;
+                                             const NodeFilter& nodes) const;
   WithheldByNode plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay,
                                const NodeFilter& nodes, Time now) const;
 
@@ -135,9 +135,9 @@ class Reservations {
   // The preemptions, by node and then by their owners' arrival, and those whose pods have rules.
   std::set<std::pair<NodeId, std::uint64_t>> preemptions_by_node_;
   std::set<std::uint64_t> preemptions_with_rules_;
-  const Gang* viewer_ = nullptr;                      // The gang of the open QuotaView.
-  std::map<std::uint64_t, Charge> heads_charged_;     // By that view, and by their owners' arrival.
-  std::deque<Charge> refunds_;                        // Statements under that view point to these.
+  const Gang* viewer_ = nullptr;                   // The gang of the open QuotaView.
+  std::map<std::uint64_t, Charge> heads_charged_;  // By that view, and by their owners' arrival.
+  std::deque<Charge> refunds_;                     // Statements under that view point to these.
   Time head_changed_at_;
   std::uint64_t head_changes_ = 0;
   std::map<std::uint64_t, int> openings_;  // By the head's arrival, since `begin_planning`.

@@ -131,7 +131,7 @@ class State {
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
-  std::map<std::string, Replicas> replicas_;  // By service.
+  std::map<std::string, Replicas> replicas_;           // By service.
   std::map<std::uint64_t, const Gang*> partly_bound_;  // By arrival.
 };
 

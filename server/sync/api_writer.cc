@@ -101,7 +101,8 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
                                                   encode_preemption_record(pod.uid, action.record));
     return read_pod_reply(pod, send("claim", call, stop));
   };
-  return std::visit(Overloaded{nominate, touch, bind, ungate, evict, record_preemption}, write.action);
+  return std::visit(Overloaded{nominate, touch, bind, ungate, evict, record_preemption},
+                    write.action);
 }
 
 WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& reply) const {
@@ -186,8 +187,8 @@ kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
 void ApiWriter::drain(Duration patience) {
   const Time deadline = steady_now() + patience;
   if (pod_writers_.drain(patience) && event_logger_.drain(deadline - steady_now())) {
- event_writers_.drain(deadline - steady_now());
-}
+    event_writers_.drain(deadline - steady_now());
+  }
 }
 
 }  // namespace weft

@@ -76,6 +76,17 @@ TEST(PodCodec, ReadsLocalityFromAnnotationsThenLabels) {
             key + R"(: "nvlnk" is not understood; did you mean "nvlink"?)");
 }
 
+TEST(PodCodec, TellsItsOwnSchedulingGateFromOthersAndFromTypos) {
+  const auto with_gate = [](const std::string& name) {
+    return pod_from(Manifest::pod("p", 1).merge(R"({"spec": {"schedulingGates": [{"name": ")" +
+                                                name + "\"}]}}"));
+  };
+  EXPECT_TRUE(with_gate("weft.scheduler/admission").awaits_admission);
+  EXPECT_TRUE(with_gate("kueue.x-k8s.io/admission").gated);
+  EXPECT_TRUE(mentions(with_gate("weft.scheduler/admision").invalid,
+                       "did you mean weft.scheduler/admission?"));
+}
+
 TEST(PodCodec, KnowsTheVendor) {
   const PodSpec amd =
       pod_from(Manifest::pod("p", 0).request("amd.com/gpu", "2").request("rdma/hca", "1"));

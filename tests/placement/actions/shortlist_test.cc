@@ -71,5 +71,61 @@ TEST(Shortlist, FindsVictimsOfTheSamePriorityAndTheSameEarliestStart) {
   EXPECT_EQ(starts.size(), 2) << "the seeds must cover both preemption and reservation";
 }
 
+// In each case n0 is the cheapest node to clear, though pod by pod it looks dearer than the rest.
+struct Victims : testing::Test, BusyWorld {
+  void add_cluster(const std::vector<QueueSpec>& queues = {}) {
+    configure(with_queues(queues));
+    for (int node = 0; node < 40; ++node) add(MakeNode(fmt::format("n{}", node), 8));
+    pass(20h);
+  }
+  void add_running(MakePod pod, int node, int first_gpu, Duration time_run) {
+    GpuSet gpus;
+    for (int i = 0; i < pod.request.resources.gpus; ++i) {
+      gpus = gpus | GpuSet{static_cast<GpuIndex>(first_gpu + i)};
+    }
+    pod.terms.bound_at = now() - time_run;
+    add(pod.on(fmt::format("n{}", node), gpus));
+  }
+  void fill_from(int first_node, const std::string& queue, int priority, Duration time_run) {
+    for (int pod = 8 * first_node; pod < 8 * 40; ++pod) {
+      add_running(MakePod(fmt::format("r{}", pod), 1).in_queue(queue).with_priority(priority),
+                  pod / 8, pod % 8, time_run);
+    }
+  }
+};
+
+TEST_F(Victims, OnePodThatIsEnoughIsNotPricedWithTheLowerOnesBesideIt) {
+  add_cluster();
+  for (int gpu = 0; gpu < 3; ++gpu) add_running(MakePod(fmt::format("old{}", gpu), 1), 0, gpu, 15h);
+  add_running(MakePod("fixed", 1).non_preemptible(), 0, 3, 15h);
+  add_running(MakePod("young", 4).with_priority(5), 0, 4, 1min);
+  fill_from(1, "default", 5, 40min);
+  start(1, MakePod("w", 4).with_priority(9));
+  EXPECT_EQ(evicted(), "young");
+}
+
+TEST_F(Victims, AGangIsChargedOnceHoweverManyOfItsMembersShareANode) {
+  add_cluster();
+  for (int gpu = 0; gpu < 8; ++gpu) {
+    add_running(MakePod(fmt::format("g{}", gpu), 1).in_gang("g", 8, gpu), 0, gpu, 20min);
+  }
+  fill_from(1, "default", 0, 1h);
+  start(1, MakePod("w", 8).with_priority(9));
+  pass(1min);
+  EXPECT_EQ(count_bound("g"), 0);
+  EXPECT_EQ(count_bound("r"), 8 * 39);
+}
+
+TEST_F(Victims, ALauncherDoesNotMakeAWhollyBorrowedGangLookPartlyBorrowed) {
+  add_cluster({MakeQueue("a").promised(8), MakeQueue("b"), MakeQueue("c").promised(0)});
+  add_running(MakePod("g-launcher", 0).in_gang("g", 2, 0).in_queue("b"), 0, 0, 1min);
+  add_running(MakePod("g-worker", 8).in_gang("g", 2, 1).in_queue("b"), 0, 0, 1min);
+  fill_from(1, "c", 1000, 15h);
+  start(1, MakePod("w", 8).in_queue("a"));
+  pass(1min);
+  EXPECT_EQ(count_bound("g"), 0);
+  EXPECT_EQ(count_bound("r"), 8 * 39);
+}
+
 }  // namespace
 }  // namespace weft

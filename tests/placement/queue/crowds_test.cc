@@ -74,7 +74,7 @@ TEST_F(Crowd, AnEventsNumbersAreCurrent) {
   remove("r0");
   add(MakePod("late", 8));
   run(50ms);
-    EXPECT_TRUE(mentions(why("late"), "; 1 GPU free"));
+  EXPECT_TRUE(mentions(why("late"), "; 1 GPU free"));
   remove("r8");
   pass(10s);
   EXPECT_TRUE(mentions(why("early"), "; 2 GPUs free"));

@@ -93,6 +93,25 @@ TEST(Round, WhereItStopsDoesNotChangeWhoStarts) {
   EXPECT_EQ(starters({.steps_per_round = 1, .many_gangs = 2}), in_one_round);
 }
 
+TEST(Round, QueuesUnderParentsTakeTheirTurnsLevelByLevel) {
+  FullCluster cluster(
+      0, with_queues({MakeQueue("all"), MakeQueue("x").under("all"),
+                      MakeQueue("y").under("all").weighing(2), MakeQueue("q0").under("x"),
+                      MakeQueue("q1").under("x").weighing(3), MakeQueue("q2").under("y"),
+                      MakeQueue("q3").under("y")}));
+  for (int i = 0; i < 12; ++i) cluster.scheduler.upsert_node(MakeNode(fmt::format("n{}", i), 8));
+  const std::array gpus = {1, 2, 1, 4};
+  for (std::size_t i = 0; i < 400; ++i) {
+    cluster.add(MakePod(fmt::format("w{}", i), gpus.at(i % 4)).in_queue(fmt::format("q{}", i % 4)));
+  }
+  cluster.steps_to_catch_up();
+  std::array<int, 4> held{};
+  for (std::size_t i = 0; i < 400; ++i) {
+    if (cluster.holds(fmt::format("w{}", i))) held.at(i % 4) += gpus.at(i % 4);
+  }
+  EXPECT_EQ(held, (std::array{8, 24, 32, 32}));
+}
+
 TEST(Round, TenTimesTheClusterAndTheBacklogCostAboutTenTimesTheSteps) {
   const std::map<std::string, std::function<PodSpec(int)>> cases = {
       {"distinct pods",
@@ -163,6 +182,21 @@ TEST_F(Backlog, PodsThatSharedAFailedSearchAllPreemptOnceProtectionEnds) {
   pass(3min);
   EXPECT_EQ(count_bound("high"), 30);
   EXPECT_EQ(count_bound("low"), 130);
+}
+
+TEST_F(Backlog, ASmallPodWithoutGpusReclaimsBehindOthersThatExceedTheGuarantee) {
+  MakeQueue a("a");
+  a.guaranteed["cpu"] = 32'000;
+  configure(with_queues({a, MakeQueue("b")}));
+  for (int i = 0; i < 3; ++i) add(MakeNode(fmt::format("n{}", i), 0).cpus(96));
+  start(17, MakePod("borrower", 0).cpus(16).in_queue("b"));
+  start(1, MakePod("own", 0).cpus(16).in_queue("a"));
+  start(5, MakePod("large", 0).cpus(64).in_queue("a"));
+  start(1, MakePod("small", 0).cpus(30).in_queue("a"));
+  ASSERT_EQ(evicted(), "");
+  remove("own0");
+  run(5s);
+  EXPECT_NE(evicted(), "");
 }
 
 TEST_F(Backlog, GuaranteesThatCannotBeMetLetTheLoopRest) {
