@@ -112,6 +112,7 @@ VictimSelector::Outcome VictimSelector::run(const Search& search) {
 
 // In a large cluster, this widens the search only as far as it must.
 void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
+  if (needs_a_shortlist(state_) && is_excessive_on_every_node(search)) return;
   EvictionRules rules{.scope = search.scopes.front(),
                       .respected = reservations_.list_heads(search.respected),
                       .ignores_protection = search.ignores_protection,
@@ -132,6 +133,23 @@ void VictimSelector::run_first_scope(const Search& search, Outcome& outcome) {
     if (shortlist.has_every_node) return;
   }
   run_in(SearchArea(search.ask), search, rules, outcome);
+}
+
+// Whether `find_proportionate_victims` would refuse whatever it found.
+bool VictimSelector::is_excessive_on_every_node(const Search& search) {
+  const QuotaScope& scope = search.scopes.front();
+  if (!scope.may_shrink) return false;
+  const Amounts demand = demand_of(search.ask);
+  std::int64_t whole_gpus = 0;
+  for (const Ask& member : search.ask.members) whole_gpus += member.request->resources.gpus;
+  // What a share is charged depends on its node.
+  if (demand[kGpu] != whole_gpus * kWholeGpu) return false;
+  const Statement view =
+      view_after_departures(search.gang, search.respected, search.now, NodeBits());
+  return std::ranges::all_of(search.gang.gpu_kinds, [&](Dimensions kind) {
+    return admission_.accounts().borrows_more_than(
+        scope, {demand[kGpu], demand[kCpu], demand[kMemory], kind});
+  });
 }
 
 void VictimSelector::run_in(const SearchArea& area, const Search& search, EvictionRules rules,

@@ -67,6 +67,7 @@ class VictimSelector {
 
   Outcome run(const Search& search);
   void run_first_scope(const Search& search, Outcome& outcome);
+  bool is_excessive_on_every_node(const Search& search);
   void run_in(const SearchArea& area, const Search& search, EvictionRules rules, Outcome& outcome);
   std::optional<VictimSet> choose(const GangAsk& ask, const Search& search, const QuotaScope& scope,
                                   const EvictionCandidates& listed);

@@ -135,7 +135,7 @@ void Binder::admit_from_gate(Gang& gang, Time now) {
     Pod& pod = *state_.find_pod(uid);
     const QueueSpec& queue = state_.queue_of(gang);
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
-    pod.granted = {
+    pod.granted = Terms{
         queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible, pod.runtime_in(queue),
         now,        gang.is_scavenger};
     pod.writer.bind(make_decision(pod, now));
@@ -155,7 +155,7 @@ Decision Binder::make_decision(const Pod& pod, Time now) const {
           .nics = node.topology.nics_for(gpus),
           .gang = pod.gang->name,
           .start_id = pod.spec.start_id,
-          .terms = pod.granted,
+          .terms = *pod.granted,
           .slices = holding.slices_text(),
           .overwrite = pod.spec.has_binding_annotations,
           .waited = now - pod.spec.created,
@@ -167,7 +167,7 @@ Decision Binder::make_decision(const Pod& pod, Time now) const {
 
 // The gate admits the next members in the next round, which counts the gang again first.
 void Binder::mark_bound(Pod& pod) {
-  if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = pod.granted;
+  if (pod.is_being_bound() && pod.spec.node.empty()) pod.spec.terms = *pod.granted;
   reconciler_.set_phase(pod, Phase::bound);
   state_.accounting().update(pod);
   pod.writer.settle();

@@ -148,7 +148,7 @@ void PodReconciler::set_aside(Pod& pod, Time now) {
                     "kube-scheduler rejects this pod for a reason other than resources, so weft "
                     "holds no capacity and evicts nothing for it. See its FailedScheduling event."};
   requeue(pod, why.detail, now);
-  pod.pause = {.why = why, .ends_on_an_offer = true};
+  pod.pause = Pod::Pause{.why = why, .ends_on_an_offer = true};
   pod.pause_backoff.fail(kAfterRefusal, now);
   pod.reporter.forget_numbers();
 }

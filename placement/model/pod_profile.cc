@@ -17,6 +17,14 @@ SharedProfile make_profile(const PodSpec& pod) {
       pod.ref.ns, pod.membership.labels, pod.terminating, pod.pod_rules, spread_node_rules(pod)});
 }
 
+SharedProfile ProfilePool::share(SharedProfile profile) {
+  if (profiles_.size() > in_use_ + in_use_ / 4) {
+    std::erase_if(profiles_, [](const SharedProfile& each) { return each.use_count() == 1; });
+    in_use_ = profiles_.size();
+  }
+  return *profiles_.insert(std::move(profile)).first;
+}
+
 bool is_profile_of(const PodProfile& profile, const PodSpec& pod) {
   return profile.ns == pod.ref.ns && profile.labels == pod.membership.labels &&
          profile.terminating == pod.terminating && profile.rules == pod.pod_rules &&

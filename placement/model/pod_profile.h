@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "placement/model/pod_spec.h"
@@ -24,6 +25,21 @@ struct PodProfile {
 using SharedProfile = std::shared_ptr<const PodProfile>;
 
 SharedProfile make_profile(const PodSpec& pod);
+
+// Gives pods with equal profiles the same object.
+class ProfilePool {
+ public:
+  SharedProfile share(SharedProfile profile);
+
+ private:
+  struct ByValue {
+    bool operator()(const SharedProfile& a, const SharedProfile& b) const { return *a < *b; }
+  };
+
+  std::set<SharedProfile, ByValue> profiles_;
+  std::size_t in_use_ = 0;  // When the unused ones were last dropped.
+};
+
 // Whether `make_profile` would return an equal profile.
 bool is_profile_of(const PodProfile& profile, const PodSpec& pod);
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/boxed.h"
 #include "base/time.h"
 #include "placement/model/membership.h"
 #include "placement/model/pod_rules.h"
@@ -55,7 +56,7 @@ struct PodSpec {
 
   std::string nominated_node;
   Parked parked = Parked::no;
-  std::optional<PreemptionRecord> preemption_record;
+  Boxed<PreemptionRecord> preemption_record;
 
   std::string node;  // The node that the pod is bound to.
   GpuSet gpus;       // The GPUs that the pod's Binding recorded.

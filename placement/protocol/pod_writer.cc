@@ -48,13 +48,13 @@ void PodWriter::nominate(const std::string& node) {
 void PodWriter::bind(Decision decision) {
   wanted_nomination_ = decision.node;
   wake_ = false;
-  decision_ = std::make_shared<Decision>(std::move(decision));
+  decision_ = std::move(decision);
   bindings_sent_ = 0;
   failures_ = 0;
   retry_at_.reset();
 }
 
-void PodWriter::doubt(Time now) { doubt_ = std::make_shared<Doubt>(Doubt{view_.version, now, ""}); }
+void PodWriter::doubt(Time now) { doubt_ = Doubt{view_.version, now, ""}; }
 
 void PodWriter::settle() {
   settled_ = true;
@@ -95,7 +95,8 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
   if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
   if (in_flight_ == Kind::record) {
     is_record_shown_ = false;
-    return PodWrite{pod, PodWrite::RecordPreemption{sent_record_ = wanted_record_}};
+    sent_record_ = wanted_record_;
+    return PodWrite{pod, PodWrite::RecordPreemption{sent_record_.copy()}};
   }
   if (in_flight_ == Kind::bind && decision_) {
     ++bindings_sent_;
@@ -122,7 +123,7 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (kind == Kind::bind) {
     if (result.outcome == Outcome::done) return {.bound = true};
     if (result.outcome == Outcome::refused) return fail(result.error);
-    doubt_ = std::make_shared<Doubt>(Doubt{bound_against_, now, result.error});
+    doubt_ = Doubt{bound_against_, now, result.error};
     return {};
   }
   if (!result.pod) {

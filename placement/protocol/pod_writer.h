@@ -14,11 +14,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/boxed.h"
 #include "placement/model/effects.h"
 
 namespace weft {
@@ -40,7 +40,7 @@ class PodWriter {
   // Like `bind`, but only finds out the outcome of a Binding that an earlier process may have sent.
   void doubt(Time now);
   bool binding() const { return decision_ || doubt_; }
-  bool has_decision() const { return decision_ != nullptr; }
+  bool has_decision() const { return decision_.has_value(); }
 
   // Call this once the pod is bound. After that, the writer only evicts the pod or updates its
   // preemption record.
@@ -66,7 +66,7 @@ class PodWriter {
   bool has_seen_watch_probe() const { return probe_ == Probe::seen_in_watch; }
 
   // Sets the preemption record that the pod's status should hold.
-  void record(std::optional<PreemptionRecord> record) { wanted_record_ = std::move(record); }
+  void record(Boxed<PreemptionRecord> record) { wanted_record_ = std::move(record); }
   bool has_stored_record() const { return stored_record_ && stored_record_ == wanted_record_; }
 
   // `next` returns the write to send now, if any. `retry_at` returns when to call `next` again.
@@ -119,14 +119,13 @@ class PodWriter {
   bool was_eviction_refused_ = false;
   Probe probe_ = Probe::none;
   std::string probe_version_;
-  std::optional<PreemptionRecord> wanted_record_;
-  std::optional<PreemptionRecord> stored_record_;
-  std::optional<PreemptionRecord> sent_record_;
+  Boxed<PreemptionRecord> wanted_record_;
+  Boxed<PreemptionRecord> stored_record_;
+  Boxed<PreemptionRecord> sent_record_;
   // The watch has shown a record since the last one was sent. It may come from a delayed write.
   bool is_record_shown_ = false;
-  // These are large and seldom set, and every pod has a writer.
-  std::shared_ptr<const Decision> decision_;
-  std::shared_ptr<const Doubt> doubt_;
+  Boxed<Decision> decision_;
+  Boxed<Doubt> doubt_;
   std::string bound_against_;
   int bindings_sent_ = 0;
 

@@ -17,7 +17,7 @@ PodSpec spec_with_binding(const Pod& pod, const Cluster& cluster) {
   spec.node = cluster[pod.allocation->node].spec.name;
   spec.gpus = holding.cards;
   spec.slices = std::move(holding.slices);
-  spec.terms = pod.granted;
+  if (pod.granted) spec.terms = *pod.granted;
   return spec;
 }
 

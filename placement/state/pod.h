@@ -87,8 +87,8 @@ struct Pod {
   Time nominate_at = kNever;
   std::string admitted_to;     // The queue that the hold is charged to.
   std::optional<Ticket> call;  // The call to `bind` that waits for an answer.
-  Terms granted;               // The terms in the Binding that is being written.
-  std::optional<Pause> pause;
+  Boxed<Terms> granted;        // The terms in the Binding that is being written.
+  Boxed<Pause> pause;
   Backoff pause_backoff;
   std::vector<NodeId> rejected;  // Nodes that kube-scheduler's own filters rejected.
   Backoff rejection_backoff;

@@ -102,7 +102,7 @@ void State::erase_pod(const Pod& pod) {
 
 bool State::update_profile(Pod& pod, const PodSpec& spec) {
   if (pod.profile && is_profile_of(*pod.profile, spec)) return false;
-  const SharedProfile before = std::exchange(pod.profile, make_profile(spec));
+  const SharedProfile before = std::exchange(pod.profile, profiles_.share(make_profile(spec)));
   rule_waiters_.update(pod);
   if (pod.allocation) {
     cluster_.replace_pod(*pod.allocation, pod.profile);

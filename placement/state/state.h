@@ -121,6 +121,7 @@ class State {
   Cluster cluster_;
   Accounting accounting_{cluster_};
   PdbTracker pdbs_;
+  ProfilePool profiles_;
   RuleWaiters rule_waiters_{cluster_.pods()};
   std::map<std::string, DraDevices> dra_devices_;  // By node name.
   std::set<NodeId> changed_nodes_;

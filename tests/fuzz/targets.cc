@@ -101,7 +101,8 @@ void check_stored_forms(const PodSpec& pod) {
     require(decode_terms(bound.root()) == pod.terms, "terms survive their annotations");
   }
   if (pod.preemption_record) {
-    const JsonDocument patch = parse_reply(encode_preemption_record("uid", pod.preemption_record));
+    const JsonDocument patch =
+        parse_reply(encode_preemption_record("uid", pod.preemption_record.copy()));
     require(decode_preemption_record(patch.root()["status"]) == pod.preemption_record,
             "a claim survives its condition");
   }
