@@ -116,7 +116,7 @@ WriteResult ModelApi::apply(const PodWrite& write) {
   // A write that changes nothing makes no new version.
   bool changes = true;
   if (const auto* allocation = std::get_if<PodWrite::RecordPreemption>(&write.action)) {
-    changes = std::exchange(pod.preemption_record, allocation->record) != allocation->record;
+    changes = std::exchange(pod.preemption_record, allocation->record).copy() != allocation->record;
   }
   if (const auto* nominate = std::get_if<PodWrite::Nominate>(&write.action)) {
     changes = std::exchange(pod.nominated_node, nominate->node) != nominate->node;
