@@ -11,6 +11,10 @@
 namespace weft {
 namespace {
 
+constexpr Duration kPlanLifetime = 20s;
+// A better place matters less to a head that is not the first.
+constexpr int kSlowerForLaterHeads = 4;
+
 constexpr auto kHead = Reservation::Kind::queue_head;
 // Each reservation idles GPUs and takes an attempt in every round, so their number is bounded: on
 // the nodes or the limit that one gang waits for, and of each kind in the whole cluster.
@@ -241,17 +245,22 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   // Only capacity that is freed, or that will be, can make for a better plan.
   const std::uint64_t changes = state_.cluster().last_gain() + reservations_.count_head_changes() +
                                 state_.accounting().count_departures();
+  // Pods that start can make the plan impossible, but that is less urgent.
+  const Duration cache_time = cache_time_for(state_.accounting().count_pods());
+  const bool is_outdated =
+      now >= gang.replan_at + kPlanLifetime &&
+      queue_.cluster_changed_at() + kSlowerForLaterHeads * cache_time >= gang.replan_at;
+  const bool is_due = is_outdated || (now >= gang.replan_at && gang.planned_as_of != changes);
   // In a large cluster, freed capacity does not wait for the search of any but the first head.
   const bool can_wait = is_valid && queue_.offers_freed_capacity() && needs_a_shortlist(state_) &&
                         (!current->is_first || current->is_for_quota);
-  if (!is_valid || (now >= gang.replan_at && gang.planned_as_of != changes && !can_wait)) {
+  if (!is_valid || (is_due && !can_wait)) {
     gang.planned_as_of = changes;
     const Search kind = has_precedence ? Search::precedence : Search::reservation;
     if (!is_valid && queue_.find_failure(kind, gang, unmet.status, now) != nullptr) return false;
     const Steps steps = state_.cluster().steps();
-    const Duration cache_time = cache_time_for(state_.accounting().count_pods());
-    // A better place matters less to a head that is not the first.
-    gang.replan_at = now + cache_time * (current == nullptr || current->is_first ? 1 : 4);
+    gang.replan_at =
+        now + cache_time * (current == nullptr || current->is_first ? 1 : kSlowerForLaterHeads);
     found = search(gang, unmet.ask, stay, ahead, now);
     if (!found && (!is_valid || !is_worth_keeping(*current, state_.accounting()))) {
       FailedSearch failure =

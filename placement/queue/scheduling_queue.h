@@ -93,11 +93,11 @@ class SchedulingQueue {
     return changes_ + reservations_.count_head_changes() + state_.accounting().count_revisions();
   }
   void forget_failures() { classes_.forget_failures(); }
-
- private:
   Time cluster_changed_at() const {
     return std::max(cluster_changed_at_, reservations_.head_changed_at());
   }
+
+ private:
   bool stands(FailedSearch& failure, bool is_timer_due, Time now);
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
   void unfile(Gang& gang);
