@@ -166,8 +166,9 @@ bool Backfill::has_place_for_quota_head(QueueId queue) const {
 }
 
 // Precedence overrides fair share, so a queue gets it for one gang at a time, once in each maxWait.
-// A head whose start is far off does not stand in the way of the next.
-bool Backfill::has_precedence_to_give(QueueId queue, Time now) const {
+// A head whose start is far off does not stand in the way of the next. Nor does one that is behind
+// the head `to`, since it may be waiting for that head.
+bool Backfill::has_precedence_to_give(QueueId queue, Time now, const Gang* to) const {
   const auto last = precedence_given_at_.find(state_.accounting().tree()[queue].spec.name);
   if (last != precedence_given_at_.end() && now < last->second + state_.settings().max_wait) {
     return false;
@@ -175,7 +176,8 @@ bool Backfill::has_precedence_to_give(QueueId queue, Time now) const {
   int given = 0;
   for (const Reservation& head : reservations_.all(kHead)) {
     if (!head.has_precedence || head.status == Reservation::Status::far_off) continue;
-    if (head.owner->queue == queue) return false;
+    const bool is_behind = to != nullptr && to->sort_key < head.owner->sort_key;
+    if (head.owner->queue == queue && !is_behind) return false;
     ++given;
   }
   return given < kMaxHeads;
@@ -195,7 +197,8 @@ bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displac
   const bool is_overdue = now >= overdue_at(gang, state_.settings());
   const Reservation* current = reservations_.find(gang, kHead);
   const bool has_precedence = current != nullptr && current->has_precedence;
-  const bool is_due = !has_precedence && is_overdue && has_precedence_to_give(gang.queue, now);
+  const bool is_due = !has_precedence && is_overdue &&
+                      has_precedence_to_give(gang.queue, now, current != nullptr ? &gang : nullptr);
   gang.is_overtaken = (has_precedence && gang.is_overtaken) ||
                       ((has_precedence || is_due) && is_overtaken_within_guarantee(gang, state_));
   if (has_precedence) return plan(gang, unmet, true, cycle);

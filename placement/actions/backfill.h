@@ -43,7 +43,7 @@ class Backfill final : public GangAction {
   // The point of a round at which every head has had its attempt.
   Cycle pass_all_heads(Time now) const;
   // Whether an overdue gang of the queue would get precedence.
-  bool has_precedence_to_give(QueueId queue, Time now) const;
+  bool has_precedence_to_give(QueueId queue, Time now, const Gang* to = nullptr) const;
 
  private:
   bool competes(const Contender& contender, const Reservation& head) const;
