@@ -25,8 +25,11 @@ void VerdictTable::publish(Scheduler& scheduler) {
     rest = rest.subspan(some.size());
     const std::scoped_lock lock(mutex_);
     for (auto& [uid, verdict] : some) {
-      if (verdict) by_uid_[uid] = *std::move(verdict);
-      if (!verdict) by_uid_.erase(uid);
+      if (verdict) {
+        by_uid_[uid] = *std::move(verdict);
+      } else {
+        by_uid_.erase(uid);
+      }
     }
   }
   const std::scoped_lock lock(mutex_);

@@ -192,7 +192,9 @@ void State::count_replica(const Pod& pod, int change) {
   const std::string& service = pod.membership().service;
   std::map<NodeId, int>& by_node =
       replicas_.try_emplace(service, Replicas{service}).first->second.by_node;
-  if ((by_node[pod.allocation->node] += change) == 0) by_node.erase(pod.allocation->node);
+  const NodeId node = pod.allocation->node;
+  by_node[node] += change;
+  if (by_node[node] == 0) by_node.erase(node);
   if (by_node.empty()) replicas_.erase(service);
 }
 

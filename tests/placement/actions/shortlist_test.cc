@@ -1,5 +1,6 @@
 // A search on a shortlist of nodes does as well as one on all nodes.
 #include <fmt/core.h>
+#include <gtest/gtest.h>
 
 #include "tests/support/busy_world.h"
 #include "tests/support/seeds.h"
