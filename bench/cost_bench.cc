@@ -149,8 +149,9 @@ void rest_with_unmet_guarantees(benchmark::State& state) {
   const auto queues = static_cast<int>(state.range(0));
   ModelCluster cluster;
   std::string yaml = "queues:\n  - {name: default, minRuntime: 1d}\n";
-  for (int i = 0; i < queues; ++i)
+  for (int i = 0; i < queues; ++i) {
     yaml += fmt::format("  - {{name: q{}, guaranteed: {{gpu: 1}}}}\n", i);
+  }
   cluster.configure(sim::Manifest::settings("queues", yaml));
   for (int i = 0; i < 20; ++i) cluster.add(node_in_a_rack(i));
   for (int i = 0; i < 160; ++i) cluster.add(cluster.decode(running_pod(i, 20, cluster.now())));

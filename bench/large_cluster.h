@@ -95,8 +95,9 @@ struct LargeCluster {
     set_size(pod, gpus, i)
         .key("queue", fmt::format("team-{}", random() % static_cast<unsigned>(queues)));
     if (random() % 2 == 0) pod.key("max-runtime", fmt::format("{}m", 30 + random() % 1440));
-    if (is_in_a_gang)
+    if (is_in_a_gang) {
       pod.in_gang(fmt::format("gang-{}", i / 8), 8).key("require-topology", kRackLabel);
+    }
     return set_priority(pod, kPriorities.at(random() % kPriorities.size()));
   }
 

@@ -19,7 +19,8 @@ void fill(ModelCluster& cluster, const LargeCluster& large) {
 
 // One pod ends each second. The time covers every round until no work is left.
 void round_after_an_exit(benchmark::State& state) {
-  const LargeCluster large{static_cast<int>(state.range(0))};
+  const LargeCluster large{.percent = static_cast<int>(state.range(0)),
+                           .has_one_parent = state.range(1) != 0};
   ModelCluster cluster;
   fill(cluster, large);
   state.counters["first_10_min_cpu_s"] = cluster.pass(10min);
@@ -50,9 +51,10 @@ void round_after_an_exit(benchmark::State& state) {
 
 // The baseline is a tenth of the size.
 BENCHMARK(round_after_an_exit)
-    ->ArgName("percent_of_size")
-    ->Arg(100)
-    ->Arg(10)
+    ->ArgNames({"percent_of_size", "one_parent"})
+    ->Args({100, 0})
+    ->Args({100, 1})
+    ->Args({10, 0})
     ->Iterations(400)
     ->UseManualTime()
     ->Unit(benchmark::kMillisecond);

@@ -32,8 +32,9 @@ void fill(sim::ControlPlane& plane, const LargeCluster& large) {
 std::vector<std::string> list_filter_calls(sim::ControlPlane& plane, const LargeCluster& large) {
   std::vector<std::string> names;
   names.reserve(100);
-  for (int i = 0; i < std::min(large.nodes, 100); ++i)
+  for (int i = 0; i < std::min(large.nodes, 100); ++i) {
     names.push_back(fmt::format("\"node-{}\"", i));
+  }
   std::vector<std::string> calls;
   for (int pod = 32; pod < large.waiting; pod += 40) {  // These are in gangs, and stay waiting.
     const auto path = kube::object_path("default", "pods", fmt::format("waiting-{}", pod));

@@ -1,6 +1,7 @@
 #include "placement/scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/overloaded.h"
 #include "placement/actions/hints.h"

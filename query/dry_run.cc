@@ -1,5 +1,7 @@
 #include "query/dry_run.h"
 
+#include <utility>
+
 namespace weft {
 
 DryRun::DryRun(StateSnapshot state) : now_(state.as_of), scheduler_(std::move(state)) { settle(); }

@@ -1,5 +1,7 @@
 #include "server/loop.h"
 
+#include <utility>
+
 #include "base/clock.h"
 
 namespace weft {
@@ -29,8 +31,9 @@ void Loop::run(const std::stop_token& stop) {
       std::unique_lock lock(mutex_);
       const Duration patience = std::min<Duration>(scheduler_.next_deadline() - clock_(), 1h);
       busy_since_ = kNever;
-      if (patience > 0s)
+      if (patience > 0s) {
         has_mail_.wait_for(lock, stop, patience, [this] { return !inbox_.empty(); });
+      }
       busy_since_ = steady_now();
       batch.swap(inbox_);
     }

@@ -1,6 +1,7 @@
 #include "server/questions.h"
 
 #include <thread>
+#include <utility>
 
 namespace weft {
 namespace {

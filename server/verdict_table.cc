@@ -1,6 +1,7 @@
 #include "server/verdict_table.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 

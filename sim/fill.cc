@@ -64,8 +64,9 @@ class Fill {
     std::vector<int> later_stages;
     GangAsk ask = status.ask_for(status.available(), &later_stages);
     const std::string& service = pods.front().membership().service;
-    if (!service.empty())
+    if (!service.empty()) {
       ask.replicas = &replicas_.try_emplace(service, Replicas{service}).first->second;
+    }
     const auto allocations = admission_.place(ask, gang.scope());
     if (!allocations) {
       if (admission_.is_within_limits(demand_of(ask), gang.scope())) return Refusal{};

@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 #include <unordered_map>
+#include <utility>
 
 #include "placement/in_memory_api.h"
 #include "sim/policies.h"

@@ -38,8 +38,9 @@ double PriceEstimator::find_least_loss(std::span<const Departure> departures,
   by_unit_loss_.clear();
   for (const Departure& each : departures) {
     const std::int64_t amount = std::min(each.frees.*resource, lacking);
-    if (amount > 0)
+    if (amount > 0) {
       by_unit_loss_.emplace_back(each.price.loss / static_cast<double>(amount), amount);
+    }
   }
   std::ranges::sort(by_unit_loss_);
   double loss = 0;

@@ -1,6 +1,7 @@
 #include "placement/actions/hints.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "placement/actions/queue_heads.h"
 
@@ -83,8 +84,9 @@ Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& fro
 bool Hints::could_fit(const Gang& classified) {
   const EquivalenceClass& equivalents = *classified.equivalents;
   if (equivalents.slots == nullptr || equivalents.is_preempting ||
-      equivalents.queue != classified.queue)
+      equivalents.queue != classified.queue) {
     return true;
+  }
   const auto member =
       std::ranges::lower_bound(equivalents.members, classified.sort_key, {}, &Member::sort_key);
   FreeByStay known;

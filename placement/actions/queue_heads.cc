@@ -65,8 +65,9 @@ HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& 
   const QueueId top = tree[gang.queue].path.back();
   HeadsAhead heads;
   for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
-    if (which == Heads::related && head.is_for_quota && !tree.contains(top, head.owner->queue))
+    if (which == Heads::related && head.is_for_quota && !tree.contains(top, head.owner->queue)) {
       continue;
+    }
     if (head.owner == &gang || !is_ahead(head, gang, has_precedence, cycle, state, reservations)) {
       continue;
     }

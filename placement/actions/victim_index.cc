@@ -1,6 +1,7 @@
 #include "placement/actions/victim_index.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "placement/actions/candidates.h"
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "placement/actions/eviction_grounds.h"
 #include "placement/actions/preemption_blockers.h"

@@ -43,8 +43,9 @@ Time PodReconciler::hold_ends(const Pod& pod) const {
 }
 
 void PodReconciler::pass(Pod& pod, Time now) {
-  if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst)
+  if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst) {
     last_slow_pass_ = {pod.since, now};
+  }
   pod.since = pod.gang->last_passed = now;
   set_phase(pod, Phase::passed);
 }
@@ -186,8 +187,9 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
 }
 
 void PodReconciler::note_new_verdict(const Pod& pod) {
-  if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound)
+  if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound) {
     new_verdicts_.insert(pod.uid());
+  }
 }
 
 void PodReconciler::set_phase(Pod& pod, Phase phase) {

@@ -150,8 +150,9 @@ void Trial::take_back(const Allocation& allocation) {
 void Trial::keep() {
   open_ = false;
   if (--cluster_.open_trials_ > 0) return;
-  for (const Cluster::Change& each : cluster_.undo_log_)
+  for (const Cluster::Change& each : cluster_.undo_log_) {
     cluster_.forget_if_unused(each.allocation.node);
+  }
   cluster_.undo_log_.clear();
 }
 

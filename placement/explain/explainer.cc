@@ -197,8 +197,9 @@ std::int64_t Explainer::count_gpus_set_aside(const Question& question, const Req
   if (!question.may_use_cache) set_aside_.clear();
   const auto [entry, is_new] = set_aside_.try_emplace(sizeless);
   if (is_new) {
-    for (const auto& [arrival, pod] : reconciler_.holders())
+    for (const auto& [arrival, pod] : reconciler_.holders()) {
       entry->second += gpus_in(*pod->allocation);
+    }
     for (const Reservation& member : reservations_.all(Reservation::Kind::member)) {
       entry->second += gpus_in(member.allocations.front());
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "placement/cluster/holdings.h"
 
 namespace weft {

@@ -1,6 +1,7 @@
 #include "placement/queue/equivalence_classes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "placement/search/admission.h"
 #include "placement/search/shapes.h"

@@ -1,6 +1,7 @@
 #include "placement/queue/round.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -36,8 +37,9 @@ std::vector<Gang*> Round::enter_all(SchedulingQueue::Due due) {
   for (const auto& [sort_key, gang] : changed_) gangs.push_back(gang);
   for (Gang* gang : gangs) gang->last_due = queue_.rounds();
   for (EquivalenceClass* each : due.classes) {
-    if (hints_.may_help(*each) && !each->members.empty())
+    if (hints_.may_help(*each) && !each->members.empty()) {
       gangs.push_back(each->members.front().gang);
+    }
   }
   std::erase_if(gangs, [this](Gang* gang) { return !enter(gang); });
   return gangs;

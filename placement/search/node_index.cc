@@ -1,6 +1,7 @@
 #include "placement/search/node_index.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 namespace {

@@ -1,6 +1,7 @@
 #include "placement/search/node_picker.h"
 
 #include <tuple>
+#include <utility>
 
 namespace weft {
 

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "placement/search/admission.h"
 
@@ -41,8 +42,9 @@ Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
   HeadSet heads = gang.respected;
   const Reservation* preemption = reservations_.find(gang, Kind::preemption);
   Statement without_victims = reservations_.state_.open_statement();
-  if (preemption != nullptr)
+  if (preemption != nullptr) {
     heads.insert(preemption->respected.begin(), preemption->respected.end());
+  }
   const Accounts& accounts = reservations_.state_.accounting().accounts();
   if (preemption != nullptr && !accounts.headroom(gang.scope()).bounds().empty()) {
     waive_later_preemptions(*preemption);

@@ -44,8 +44,9 @@ WithheldByNode find_uncovered(const Cluster& cluster, const Accounting& accounti
     std::set<NodeId> nodes;
     for (const std::span<const Allocation> some : due->allocations) {
       for (const Allocation& allocation : some) {
-        if ((only && !only->contains(allocation.node)) || !cluster[allocation.node].exists)
+        if ((only && !only->contains(allocation.node)) || !cluster[allocation.node].exists) {
           continue;
+        }
         nodes.insert(allocation.node);
         add_to(due_so_far[allocation.node], allocation);
       }

@@ -1,6 +1,7 @@
 #include "server/api/refusals.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 

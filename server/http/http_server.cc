@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <httplib.h>
 
+#include <utility>
+
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"

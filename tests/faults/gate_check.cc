@@ -1,6 +1,7 @@
 #include "tests/faults/gate_check.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "tests/support/audited.h"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "tests/faults/storm_checks.h"
 #include "tests/faults/stream.h"
 

@@ -1,4 +1,5 @@
 #include <random>
+#include <utility>
 
 #include "sim/report.h"
 #include "tests/sim/simulation.h"

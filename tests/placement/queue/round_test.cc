@@ -205,8 +205,9 @@ TEST_F(Backlog, GuaranteesThatCannotBeMetLetTheLoopRest) {
   configure(with_queues(queues));
   add_nodes(20, 8);
   start(160, MakePod("borrower", 1));
-  for (int i = 0; i < 120; ++i)
+  for (int i = 0; i < 120; ++i) {
     add(MakePod(fmt::format("w{}", i), 1).in_queue(fmt::format("q{}", i)));
+  }
   pass(2min);
   const std::uint64_t rounds = scheduler().rounds();
   pass(5min);
