@@ -59,6 +59,7 @@ find_library(LIBCSV csv REQUIRED)
 # cpp-httplib's flags change its class layouts, and only pkg-config has them.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 # Debian's CMake files for gRPC insist on plugins for every language.
@@ -135,6 +136,9 @@ weft_library(cli USES server agent demo LIBRARIES CLI11::CLI11)
 add_executable(weft cli/main.cc)
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft PRIVATE weft_cli)
+if(NOT WEFT_SANITIZE AND NOT WEFT_SANITIZE_THREADS) # A sanitizer has an allocator of its own.
+  target_link_libraries(weft PRIVATE PkgConfig::jemalloc)
+endif()
 include(cmake/install.cmake OPTIONAL)
 
 if(WEFT_TESTS)

@@ -3,7 +3,6 @@
 #include <thread>
 #include <utility>
 
-#include <malloc.h>
 #include "agent/kubelet.h"
 #include "agent/publisher.h"
 #include "base/files.h"
@@ -29,8 +28,7 @@ class Allocator {
 
   void run(const std::stop_token& stop) {
     Complaints complaints("cannot register with the kubelet, and will try again");
-    for (unsigned tick = 0; sleep_for(kSocketCheckPeriod, stop); ++tick) {
-      if (tick % 64 == 0) malloc_trim(0);  // What a burst of admissions left.
+    while (sleep_for(kSocketCheckPeriod, stop)) {
       follow_hardware();
       complaints.attempt([this] { connect(); });
     }
@@ -105,8 +103,6 @@ class Allocator {
 void run_agent(const AgentOptions& options, const std::stop_token& stop) {
   log::info("starting", {{"node", options.node},
                          {"mode", options.mode == AgentMode::allocate ? "allocate" : "discover"}});
-  // One heap for all the threads, which are seldom busy at once.
-  mallopt(M_ARENA_MAX, 1);
   NodeApi api(options.cluster, options.node);
   Hardware hardware(options.hardware);
   Publisher publisher(options, api, hardware);

@@ -1,7 +1,7 @@
 // The time of one decision for a lone pod, on a cluster that stays 80% full while pods come and go.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
-#include <malloc.h>
+#include <jemalloc/jemalloc.h>
 
 #include <algorithm>
 #include <array>
@@ -93,8 +93,12 @@ class BusyCluster {
 };
 
 std::size_t heap_bytes() {
-  const auto heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
+  std::uint64_t epoch = 1;  // Writing this makes jemalloc refresh its statistics.
+  mallctl("epoch", nullptr, nullptr, &epoch, sizeof epoch);
+  std::size_t bytes = 0;
+  std::size_t size = sizeof bytes;
+  mallctl("stats.allocated", &bytes, &size, nullptr, 0);
+  return bytes;
 }
 
 void lone_pod(benchmark::State& state, Shapes shapes, Search search) {

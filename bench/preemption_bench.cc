@@ -69,7 +69,7 @@ void victims_for_256_nodes(benchmark::State& state, Means means, const std::stri
                         .minimum = kMembers,
                         .queue = {means == Means::priority ? "borrower" : "owner"},
                         .rank = {.index = i},
-                        .layout = {.required = {required}}};
+                        .layout = Layout{.required = {required}}};
       scheduler.upsert_pod(std::move(pod), kNow);
     }
     const Stopwatch stopwatch;

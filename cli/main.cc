@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <jemalloc/jemalloc.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
@@ -95,6 +96,10 @@ void print(std::string_view text) {
 }
 
 }  // namespace weft::cli
+
+// jemalloc reads this. All threads share one arena, so that the loop can reuse what the watches
+// free after a list, and a thread of jemalloc's returns unused pages while the program is idle.
+const char* malloc_conf = "narenas:1,background_thread:true";
 
 int main(int argc, char** argv) {
   try {

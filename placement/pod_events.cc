@@ -151,7 +151,7 @@ void PodEvents::finish_write(WriteResult result, Time now) {
   const PodWriter::Progress progress = pod->writer.finish(result, now);
   if (progress.evicted) confirm_eviction(*pod, now);
   if (progress.eviction_refused && pod->phase == Phase::bound && !pod->is_evicted()) {
-    const std::string preemptor = pod->eviction.cause.for_gang;
+    const std::string preemptor = pod->eviction.cause->for_gang;
     if (parts_.evictor.note_refusal(*pod, *progress.eviction_refused, now)) {
       parts_.preempt.note_refusal(preemptor, *pod, *progress.eviction_refused, now);
     }
@@ -191,7 +191,7 @@ void PodEvents::mark_bound(Pod& pod) {
 
 void PodEvents::confirm_eviction(Pod& victim, Time now) {
   if (parts_.evictor.confirm(victim, now)) {
-    parts_.preempt.note_eviction(victim.eviction.cause.for_gang, now);
+    parts_.preempt.note_eviction(victim.eviction.cause->for_gang, now);
   }
 }
 

@@ -23,7 +23,7 @@ v1::State state_of(const Pod& pod) {
 
 std::string note_on(const Pod& pod) {
   if (pod.phase == Phase::succeeded) return "It succeeded.";
-  if (!pod.eviction.cause.text.empty()) return pod.eviction.cause.text;
+  if (!pod.eviction.cause->text.empty()) return pod.eviction.cause->text;
   if (pod.spec.terminating) return "It is being deleted.";
   if (pod.spec.gated) return "It has schedulingGates, and is not planned until they are removed.";
   if (pod.phase == Phase::at_gate) return "It waits in bind for the rest of its gang.";

@@ -1,7 +1,5 @@
 #include "server/service.h"
 
-#include <malloc.h>
-
 #include <fmt/core.h>
 #include <sys/resource.h>
 
@@ -198,8 +196,6 @@ class Service {
 void serve(const ServiceOptions& options, const std::stop_token& stop) {
   refuse_unsafe(options);
   raise_open_file_limit();
-  // One heap for all the threads, so that the loop can reuse what the watches free after a list.
-  mallopt(M_ARENA_MAX, 1);
   Service(options).run(stop);
 }
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "placement/scheduler.h"
 
@@ -15,7 +15,7 @@ namespace weft {
 
 class VerdictTable {
  public:
-  using NodeNames = std::set<std::string, std::less<>>;
+  using NodeNames = std::unordered_set<std::string>;
 
   // Call this on the loop after each `advance`, and before its effects are performed.
   void publish(Scheduler& scheduler);

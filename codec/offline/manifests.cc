@@ -98,10 +98,10 @@ std::size_t count_labels_and_rules(const PodSpec& pod) {
       if (rule.pods.namespace_labels) count += count_values(*rule.pods.namespace_labels);
     }
   };
-  add(pod.pod_rules.affinity);
-  add(pod.pod_rules.anti_affinity);
-  add(pod.pod_rules.preferred);
-  add(pod.pod_rules.spread);
+  add(pod.pod_rules->affinity);
+  add(pod.pod_rules->anti_affinity);
+  add(pod.pod_rules->preferred);
+  add(pod.pod_rules->spread);
   for (const FutureMembers& later : pod.membership.later) count += 1 + count_rules(later.request);
   return count;
 }

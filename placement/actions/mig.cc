@@ -18,7 +18,7 @@ constexpr Duration kLeastWait = 2s;
 // Whether the pod waits only for the right kind of GPU, as far as weft can tell.
 bool lacks_only_gpus(const Pod& pod) {
   // The planning of MIG layouts does not know which nodes a lone pod's affinity allows.
-  const bool has_affinity = pod.gang->name.empty() && !pod.spec.pod_rules.affinity.empty();
+  const bool has_affinity = pod.gang->name.empty() && !pod.spec.pod_rules->affinity.empty();
   return (pod.reason() == Reason::no_room || pod.reason() == Reason::never_fits) && !has_affinity;
 }
 

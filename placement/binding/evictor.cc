@@ -65,7 +65,7 @@ bool Evictor::confirm(Pod& victim, Time now) {
   if (victim.is_evicted()) return false;
   victim.eviction.done_at = now;
   state_.pdbs().settle(victim.spec.ref, now + kStatusLag);
-  if (const EvictionCause& cause = victim.eviction.cause; !cause.reason.empty()) {
+  if (const EvictionCause& cause = *victim.eviction.cause; !cause.reason.empty()) {
     outbox_.notify(victim.spec.ref, cause.reason, cause.text, Event::Tells::of_its_eviction);
   }
   return true;
@@ -86,7 +86,7 @@ bool Evictor::note_refusal(Pod& victim, const std::string& error, Time now) {
     outbox_.notify(
         victim.spec.ref, "EvictionRefused",
         fmt::format("The eviction of this pod ({}) was refused, and will be tried again: {}",
-                    victim.eviction.cause.reason, error));
+                    victim.eviction.cause->reason, error));
     reservations_.mark_heads_stale(
         [&](const Reservation& head) { return head.counts_on(victim, now); });
   }

@@ -120,7 +120,7 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   for (const Pod* pod : members) distinct.insert(pod->allocation->node);
   const std::vector<NodeId> own(distinct.begin(), distinct.end());
 
-  const Layout& layout = members.back()->membership().layout;
+  const Layout& layout = *members.back()->membership().layout;
   GangAsk ask{.layout = {.required = layout.required, .preferred = layout.preferred},
               .name = members.front()->membership().gang};
   if (planner.check(ask.layout)) ask.layout = {};

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sparse.h"
 #include "placement/model/request.h"
 #include "quota/queue_tree.h"
 
@@ -70,7 +71,7 @@ struct Membership {
   bool owner_unseen = false;
   QueueRequest queue;
   Rank rank;
-  Layout layout;
+  Sparse<Layout> layout;
   std::vector<FutureMembers> later;
   // The UID of the controller that would replace the pod, if that still exists.
   std::string controller;

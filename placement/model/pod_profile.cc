@@ -5,7 +5,7 @@ namespace {
 
 // A spread constraint ignores the pod's volumes and preferences.
 NodeRules spread_node_rules(const PodSpec& pod) {
-  if (pod.pod_rules.spread.empty()) return {};
+  if (pod.pod_rules->spread.empty()) return {};
   const NodeRules& all = pod.request.rules;
   return {.selector = all.selector, .required = all.required, .tolerations = all.tolerations};
 }
@@ -14,7 +14,7 @@ NodeRules spread_node_rules(const PodSpec& pod) {
 
 SharedProfile make_profile(const PodSpec& pod) {
   return std::make_shared<const PodProfile>(PodProfile{
-      pod.ref.ns, pod.membership.labels, pod.terminating, pod.pod_rules, spread_node_rules(pod)});
+      pod.ref.ns, pod.membership.labels, pod.terminating, *pod.pod_rules, spread_node_rules(pod)});
 }
 
 SharedProfile ProfilePool::share(SharedProfile profile) {
@@ -27,7 +27,7 @@ SharedProfile ProfilePool::share(SharedProfile profile) {
 
 bool is_profile_of(const PodProfile& profile, const PodSpec& pod) {
   return profile.ns == pod.ref.ns && profile.labels == pod.membership.labels &&
-         profile.terminating == pod.terminating && profile.rules == pod.pod_rules &&
+         profile.terminating == pod.terminating && profile.rules == *pod.pod_rules &&
          profile.nodes == spread_node_rules(pod);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/boxed.h"
+#include "base/sparse.h"
 #include "base/time.h"
 #include "placement/model/membership.h"
 #include "placement/model/pod_rules.h"
@@ -49,7 +50,7 @@ struct PodSpec {
   // When its containers started: kNever if none is running, and zero if its status does not say.
   Time running_since;
   Request request;
-  PodRules pod_rules;
+  Sparse<PodRules> pod_rules;
   Membership membership;
   Terms terms;
   std::string invalid;  // The validation error in the pod's labels or annotations, if any.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/boxed.h"
 #include "base/time.h"
 #include "placement/model/reason.h"
 
@@ -20,7 +21,7 @@ class Reporter {
     review_at_ = now + std::clamp<Duration>(waited / 4, 1s, 30s);
 
     const Duration quiet =
-        published_ == refusal ? kExpiry : std::clamp<Duration>(waited / 2, 2s, 5min);
+        published_ && *published_ == refusal ? kExpiry : std::clamp<Duration>(waited / 2, 2s, 5min);
     due_at_ = published_at_ + quiet;
     if (published_ && published_->reason == refusal.reason && now < due_at_) return false;
     published_ = refusal;
@@ -44,7 +45,7 @@ class Reporter {
  private:
   static constexpr Duration kExpiry = 30min;
 
-  std::optional<Refusal> published_;
+  Boxed<Refusal> published_;
   Time since_;
   Time published_at_;
   Time review_at_;

@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 bool is_subject_to_pod_rules(const Pod& pod) {
-  return !pod.spec.pod_rules.empty() || pod.gang->is_repelled;
+  return !pod.spec.pod_rules->empty() || pod.gang->is_repelled;
 }
 
 bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status) {

@@ -171,7 +171,7 @@ int GangStatus::still_to_come(int stage) const {
 void GangStatus::merge_layouts() {
   for (const Pod* pod : gang_.members) {
     if (!is_pending(pod) && !pod->runs()) continue;
-    const Layout& own = pod->membership().layout;
+    const Layout& own = *pod->membership().layout;
     const auto take = [&](auto& merged, const auto& stated) {
       const std::remove_cvref_t<decltype(stated)> unsaid{};
       if (stated != unsaid && (merged == unsaid || is_pending(pod))) merged = stated;
@@ -216,7 +216,7 @@ void GangStatus::read_affinity(const AffinityTerm& term, const std::vector<Pod*>
 void GangStatus::read_pod_affinity() {
   std::map<AffinityTerm, std::vector<Pod*>> owners;
   for (Pod* pod : gang_.members) {
-    for (const AffinityTerm& term : pod->spec.pod_rules.affinity) owners[term].push_back(pod);
+    for (const AffinityTerm& term : pod->spec.pod_rules->affinity) owners[term].push_back(pod);
   }
   for (const auto& entry : owners) {
     const auto is_selected = [&](const Pod* pod) { return selects(entry.first, *pod); };
@@ -237,7 +237,7 @@ std::optional<Refusal> GangStatus::find_disagreement() const {
       {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue.name; }},
       {"priority", [](const PodSpec& pod) { return std::to_string(pod.priority); }},
       {"weft.scheduler/require-topology",
-       [](const PodSpec& pod) { return pod.membership.layout.required.name; }},
+       [](const PodSpec& pod) { return pod.membership.layout->required.name; }},
   });
   for (const auto& [key, read] : kMustAgree) {
     const Pod* first = nullptr;

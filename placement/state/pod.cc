@@ -15,7 +15,7 @@ constexpr Duration kNominationDelay = 100ms;
 }  // namespace
 
 bool Pod::is_victim_of(const Gang& preemptor) const {
-  return is_victim() && eviction.cause.for_gang == preemptor.key;
+  return is_victim() && eviction.cause->for_gang == preemptor.key;
 }
 
 Reason Pod::reason() const {

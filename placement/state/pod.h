@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sparse.h"
 #include "placement/cluster/node.h"
 #include "placement/model/backoff.h"
 #include "placement/protocol/loop_breaker.h"
@@ -39,6 +40,8 @@ struct EvictionCause {
   std::string reason;  // The reason and the text of the Event that the pod gets once it is evicted.
   std::string text;
   std::string for_gang;  // The key of the preemptor, if there is one.
+
+  bool operator==(const EvictionCause&) const = default;
 };
 
 struct Pod {
@@ -53,7 +56,7 @@ struct Pod {
 
   struct Eviction {
     bool is_wanted = false;  // It is set from the moment the pod is chosen as a victim.
-    EvictionCause cause;
+    Sparse<EvictionCause> cause;
     std::optional<Time> done_at;
   };
 

@@ -109,7 +109,7 @@ bool State::update_profile(Pod& pod, const PodSpec& spec) {
     cluster_.replace_pod(*pod.allocation, pod.profile);
     rule_waiters_.note_change(*before, *pod.profile);
   }
-  return !spec.pod_rules.empty() || !cluster_.pods().anti_affinity().empty();
+  return !spec.pod_rules->empty() || !cluster_.pods().anti_affinity().empty();
 }
 
 void State::set_namespace(const std::string& name, Labels labels) {

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/quantity.h"
+#include "base/sparse.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -160,6 +161,16 @@ TEST(Json, RefusesBrokenAndBottomlessText) {
                                   std::string(100'000, '[') + std::string(100'000, ']')}) {
     EXPECT_TRUE(mentions(refusal_of([&] { const JsonDocument document(text); }), "not valid JSON"));
   }
+}
+
+TEST(Sparse, AStatedDefaultIsTheSameAsNoValue) {
+  const Sparse<std::string> unset;
+  const Sparse<std::string> stated(std::string("rack"));
+  EXPECT_EQ(*unset, "");
+  EXPECT_EQ(*stated, "rack");
+  EXPECT_TRUE(Sparse(std::string()) == unset);
+  EXPECT_TRUE(Sparse(std::string("rack")) == stated);
+  EXPECT_FALSE(stated == unset);
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ void fuzz_pod(std::string_view bytes) {
   for (const FutureMembers& later : membership.later) {
     require(later.count >= 0 && later.count <= kMaxGangSize, "so have its later stages");
   }
-  require(std::ranges::is_sorted(membership.layout.groups), "parallel groups nest");
+  require(std::ranges::is_sorted(membership.layout->groups), "parallel groups nest");
   const Resources& wanted = pod.request.resources;
   require(wanted.gpus >= 0 && wanted.cpu_milli >= 0 && wanted.memory_bytes >= 0,
           "no request is negative");

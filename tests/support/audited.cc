@@ -101,7 +101,7 @@ audit::Pod show(const PodSpec& pod) {
                    .asks = static_cast<int>(asked.gpus * audit::kCard + asked.other(kGpuPercent)),
                    .rank = static_cast<int>(membership.rank.index),
                    .pool = value_of(pod.request.rules.selector, "pool"),
-                   .in_one_rack = static_cast<bool>(membership.layout.required),
+                   .in_one_rack = static_cast<bool>(membership.layout->required),
                    .apart_group = value_of(membership.labels, "apart"),
                    .spread_group = value_of(membership.labels, "spread"),
                    .budget = value_of(membership.labels, "budget"),

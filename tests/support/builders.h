@@ -64,7 +64,9 @@ struct MakePod : PodSpec {
     return *this;
   }
   MakePod& within(const std::string& level) {
-    return membership.layout.required = {level, "require-topology"}, *this;
+    Layout layout = *membership.layout;
+    layout.required = {level, "require-topology"};
+    return membership.layout = std::move(layout), *this;
   }
   MakePod& controlled() { return membership.controller = "controller", *this; }
   MakePod& foreign() { return ours = false, *this; }
@@ -86,22 +88,30 @@ struct MakePod : PodSpec {
 
   // Required pod affinity and anti-affinity, preferred terms and topology spread, by a node label.
   MakePod& near(PodSelector pods, std::string_view key) {
-    return pod_rules.affinity.push_back({std::move(pods), std::string(key)}), *this;
+    return add(&PodRules::affinity, {std::move(pods), std::string(key)});
   }
   MakePod& apart_from(PodSelector pods, std::string_view key) {
-    return pod_rules.anti_affinity.push_back({std::move(pods), std::string(key)}), *this;
+    return add(&PodRules::anti_affinity, {std::move(pods), std::string(key)});
   }
   MakePod& rather_near(PodSelector pods, std::string_view key, int weight = 100) {
-    return pod_rules.preferred.push_back({std::move(pods), std::string(key), weight}), *this;
+    return add(&PodRules::preferred, {std::move(pods), std::string(key), weight});
   }
   MakePod& rather_apart_from(PodSelector pods, std::string_view key, int weight = 100) {
     return rather_near(std::move(pods), key, -weight);
   }
   MakePod& spread(SpreadConstraint constraint) {
-    return pod_rules.spread.push_back(std::move(constraint)), *this;
+    return add(&PodRules::spread, std::move(constraint));
   }
   MakePod& spread(PodSelector pods, std::string_view key, int max_skew = 1) {
     return spread({std::move(pods), std::string(key), max_skew});
+  }
+
+ private:
+  template <class Rule>
+  MakePod& add(std::vector<Rule> PodRules::* list, Rule rule) {
+    PodRules rules = *pod_rules;
+    (rules.*list).push_back(std::move(rule));
+    return pod_rules = std::move(rules), *this;
   }
 };
 

@@ -28,7 +28,7 @@ bool ModelFilters::operator()(const PodSpec& pod, const std::string& name) const
       pod.membership.labels.contains(kMissingVolume)) {
     return false;
   }
-  const bool looks_beyond_node = !pod.pod_rules.spread.empty();
+  const bool looks_beyond_node = !pod.pod_rules->spread.empty();
   std::vector<Placed> others;
   std::vector<Placed> nominees;
   for (const auto& [uid, other] : api_.pods()) {
@@ -63,7 +63,7 @@ bool ModelFilters::has_capacity(const PodSpec& pod, const NodeSpec& node,
 bool ModelFilters::keeps_apart(const PodSpec& pod, const NodeSpec& node,
                                std::span<const Placed> others) {
   const auto repels = [](const PodSpec& owner, const PodSpec& other) {
-    return std::ranges::any_of(owner.pod_rules.anti_affinity, [&](const AffinityTerm& term) {
+    return std::ranges::any_of(owner.pod_rules->anti_affinity, [&](const AffinityTerm& term) {
       return is_selected(term.pods, other);
     });
   };
@@ -75,7 +75,7 @@ bool ModelFilters::keeps_apart(const PodSpec& pod, const NodeSpec& node,
 // With the default policies: cordoned nodes count, and those that the pod does not select do not.
 bool ModelFilters::keeps_spread(const PodSpec& pod, const NodeSpec& node,
                                 std::span<const Placed> others) const {
-  return std::ranges::all_of(pod.pod_rules.spread, [&](const SpreadConstraint& constraint) {
+  return std::ranges::all_of(pod.pod_rules->spread, [&](const SpreadConstraint& constraint) {
     const auto domain_of = [&](const NodeSpec& each) {
       return each.labels.at(constraint.topology_key);
     };

@@ -11,7 +11,7 @@ PodRules decode_rules_of(const std::string& spec, const std::string& metadata = 
                                   .label("rev", "7")
                                   .merge(R"({"spec":)" + spec + R"(,"metadata":)" + metadata + '}')
                                   .json());
-  return decode_pod(document.root(), "another-scheduler").pod_rules;
+  return *decode_pod(document.root(), "another-scheduler").pod_rules;
 }
 
 std::string required_affinity(const std::string& term) {
@@ -34,7 +34,7 @@ TEST(PodRulesCodec, ReadsTheSelectorOfATerm) {
   };
   for (const auto& [term, pods] : cases) {
     EXPECT_TRUE(decode_rules_of(required_affinity(term)) ==
-                MakePod("p", 1).near(pods, "zone").pod_rules)
+                *MakePod("p", 1).near(pods, "zone").pod_rules)
         << term;
   }
 }
@@ -66,7 +66,7 @@ TEST(PodRulesCodec, ReadsPreferredTermsAndSpreadConstraints) {
                    .honors_taints = true})
           .spread(
               {.pods = {std::nullopt, {"default"}}, .topology_key = "rack", .is_required = false});
-  EXPECT_TRUE(rules == expected.pod_rules);
+  EXPECT_TRUE(rules == *expected.pod_rules);
 }
 
 }  // namespace

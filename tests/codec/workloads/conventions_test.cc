@@ -23,10 +23,11 @@ std::string summary(const PodSpec& pod) {
   if (gang.stage > 0) text += fmt::format(" stage {}", gang.stage);
   if (gang.rank.index > 0) text += fmt::format(" rank {}", gang.rank.index);
   if (!gang.queue.name.empty()) text += " queue " + gang.queue.name;
-  if (gang.layout.required) text += " in " + gang.layout.required.name;
-  if (gang.layout.preferred) text += " best in " + gang.layout.preferred.name;
-  if (gang.layout.segment_size > 0) {
-    text += fmt::format(" by {} per {}", gang.layout.segment_size, gang.layout.segment_level.name);
+  if (gang.layout->required) text += " in " + gang.layout->required.name;
+  if (gang.layout->preferred) text += " best in " + gang.layout->preferred.name;
+  if (gang.layout->segment_size > 0) {
+    text +=
+        fmt::format(" by {} per {}", gang.layout->segment_size, gang.layout->segment_level.name);
   }
   for (const FutureMembers& later : gang.later) text += fmt::format(" then {}", later.count);
   return text;

@@ -41,9 +41,9 @@ TEST_F(Gangs, BadKeysHoldNothing) {
        [](PodSpec& pod) { pod.membership.queue.name = "other"; }},
       {"disagree on priority", [](PodSpec& pod) { pod.priority = 1; }},
       {"key: \"aisle\" is neither a level",
-       [](PodSpec& pod) { pod.membership.layout.required = {"aisle", "key"}; }},
+       [](PodSpec& pod) { pod.membership.layout = Layout{.required = {"aisle", "key"}}; }},
       {"parallelism: its product is 8, but the gang has 2 GPUs",
-       [](PodSpec& pod) { pod.membership.layout.groups = {8}; }}};
+       [](PodSpec& pod) { pod.membership.layout = Layout{.groups = {8}}; }}};
   for (const auto& [message, spoil] : faults) {
     World world;
     world.add(MakeNode("n1", 4));
@@ -227,7 +227,7 @@ TEST_F(Gangs, OneMembersRequiredLevelHoldsForAllAndForJoiners) {
   }
   add(member(0, 1, 2).within("rack"));
   PodSpec other = member(1, 1, 2);
-  other.membership.layout.segment_size = 1;
+  other.membership.layout = Layout{.segment_size = 1};
   add(other);
   run();
   add(member(2, 1, 2));
@@ -248,7 +248,7 @@ TEST_F(Gangs, ElasticMembersComeInWholeSegments) {
   }
   for (const int rank : {0, 1, 2, 3}) {
     PodSpec each = member(rank, 1, 2);
-    each.membership.layout = {.segment_size = 2, .segment_level = {"rack"}};
+    each.membership.layout = Layout{.segment_size = 2, .segment_level = {"rack"}};
     add(each);
   }
   run(5s);
@@ -261,7 +261,8 @@ TEST_F(Gangs, ElasticMembersComeInWholeSegments) {
 TEST_F(Gangs, ALaunchersAffinityToOneWorkerDoesNotConfineTheOthers) {
   for (const std::string name : {"n1", "n2"}) add(MakeNode(name, 1).with_hostname());
   PodSpec launcher = member(9, 0, 3);
-  launcher.pod_rules.affinity = {{pods_with("rank", "0"), std::string(kHostnameLabel)}};
+  launcher.pod_rules =
+      PodRules{.affinity = {{pods_with("rank", "0"), std::string(kHostnameLabel)}}};
   add(launcher);
   for (const int rank : {0, 1}) {
     PodSpec worker = member(rank, 1, 3);

@@ -63,8 +63,10 @@ TEST_F(PodAffinity, AnotherSchedulersPodsCountAndTheirTermsApply) {
 TEST_F(PodAffinity, GangsArePlacedByTheirRules) {
   const PodSelector own = pods_with("web");
   PodSpec in_pairs = spread_web(4).in_gang("g", 4);
-  in_pairs.pod_rules.spread[0].max_skew = 2;
-  in_pairs.membership.layout = {.segment_size = 2, .segment_level = {"node"}};
+  PodRules rules = *in_pairs.pod_rules;
+  rules.spread[0].max_skew = 2;
+  in_pairs.pod_rules = rules;
+  in_pairs.membership.layout = Layout{.segment_size = 2, .segment_level = {"node"}};
   const std::vector<std::tuple<PodSpec, std::string, std::string>> cases = {
       {spread_web(1).in_gang("g", 4), "rack", "r0 r0 r1 r1"},
       {web(1).apart_from(own, "name").in_gang("g", 4), "name", "n1 n2 n3 n4"},

@@ -32,7 +32,7 @@ TEST(Arrivals, APreferredRackIsFoundInAnyOrder) {
     first = 1 - first;
     for (const int rank : {first, 1 - first}) {
       MakePod member = MakePod("g" + std::to_string(rank), 8).in_gang("g", 2, rank);
-      member.membership.layout.preferred = {"rack"};
+      member.membership.layout = Layout{.preferred = {"rack"}};
       world.add(member);
     }
     world.run(300ms);
