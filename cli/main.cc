@@ -98,8 +98,9 @@ void print(std::string_view text) {
 }  // namespace weft::cli
 
 // jemalloc reads this. All threads share one arena, so that the loop can reuse what the watches
-// free after a list, and a thread of jemalloc's returns unused pages while the program is idle.
-const char* malloc_conf = "narenas:1,background_thread:true";
+// free after a list. Each thread keeps only small blocks for itself, and unused pages are returned
+// within a second, even while the program is idle.
+const char* malloc_conf = "narenas:1,tcache_max:4096,dirty_decay_ms:1000,background_thread:true";
 
 int main(int argc, char** argv) {
   try {

@@ -52,7 +52,10 @@ HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {
         metrics_.record_call(name, done.result, stopwatch.seconds());
         return std::move(done.body);
       };
-      if (!answer.later) return {.body = finish(std::move(answer))};
+      if (!answer.later) {
+        auto shared_body = std::move(answer.shared_body);
+        return {.body = finish(std::move(answer)), .shared_body = std::move(shared_body)};
+      }
       return {.late_body = [finish, later = answer.later](const auto& caller_is_there) {
         return finish(later(caller_is_there));
       }};
@@ -80,9 +83,9 @@ Extender::Answer Extender::filter(Json body) {
              {{"pod", args.pod.ref.path()}, {"node", verdict.node}, {"refusal", verdict.refusal}});
   if (verdict.slow_down) return {encode_error(verdict.refusal), "slowed"};
   if (!verdict.node.empty()) return {encode_pass_one(args, verdict.node), "passed"};
-  return {verdict.is_for_all_nodes ? refusals_.encode_for_all_nodes(args, verdict.refusal)
-                                   : encode_pass_none(args, verdict.refusal),
-          "refused"};
+  if (!verdict.is_for_all_nodes) return {encode_pass_none(args, verdict.refusal), "refused"};
+  return {.result = "refused",
+          .shared_body = refusals_.encode_for_all_nodes(args, verdict.refusal)};
 }
 
 Extender::Answer Extender::prioritize(Json body) {

@@ -18,16 +18,18 @@ namespace weft {
 
 class Refusals {
  public:
+  using Reply = std::shared_ptr<const std::string>;
+
   explicit Refusals(const VerdictTable& verdicts) : verdicts_(verdicts) {}
 
   // `reason` must be one of a few fixed sentences.
-  std::string encode_for_all_nodes(const ExtenderArgs& args, std::string_view reason);
+  Reply encode_for_all_nodes(const ExtenderArgs& args, std::string_view reason);
 
  private:
   const VerdictTable& verdicts_;
   std::mutex mutex_;  // Guards all below.
   std::shared_ptr<const VerdictTable::NodeNames> names_;
-  std::map<std::pair<std::string_view, bool>, std::string> replies_;  // By reason and form.
+  std::map<std::pair<std::string_view, bool>, Reply> replies_;  // By reason and form.
 };
 
 }  // namespace weft

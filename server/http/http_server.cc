@@ -70,6 +70,14 @@ struct Router : httplib::Server {
 
 void send(httplib::Response& response, const HttpReply& reply) {
   response.status = reply.status;
+  if (reply.shared_body) {
+    response.set_content_provider(
+        reply.shared_body->size(), reply.content_type,
+        [body = reply.shared_body](std::size_t from, std::size_t size, httplib::DataSink& sink) {
+          return sink.write(body->data() + from, size);
+        });
+    return;
+  }
   if (!reply.late_body) {
     response.set_content(reply.body, reply.content_type);
     return;

@@ -30,6 +30,8 @@ struct HttpReply {
   // If set, this produces the body after the headers are sent, and `body` is unused. It may block,
   // and can check meanwhile whether the client is still connected. It is called exactly once.
   std::function<std::string(const std::function<bool()>& caller_is_there)> late_body;
+  // If set, this is sent without a copy, and `body` is unused.
+  std::shared_ptr<const std::string> shared_body;
 };
 
 class HttpServer {
