@@ -43,7 +43,9 @@ void replicas_with(benchmark::State& state, const PodRules& rules) {
       }
       scheduler.upsert_pod(std::move(pod), kStart);
     }
-    scheduler.advance(kStart);
+    do {
+      scheduler.advance(kStart);
+    } while (scheduler.is_behind());
     state.counters["placed"] = static_cast<double>(scheduler.accounting().count_pods());
   }
 }
