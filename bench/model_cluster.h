@@ -17,7 +17,7 @@ class ModelCluster {
   static constexpr Duration kWriteTime = 2ms;
 
   // Decoding is no part of what is measured, so pods are decoded ahead of `add`.
-  PodSpec decode(const sim::Manifest& pod) const;
+  PodSpec decode(const sim::Manifest& manifest) const;
 
   void configure(const sim::Manifest& settings);
   // Takes a node or a PodDisruptionBudget.

@@ -102,7 +102,7 @@ void service(benchmark::State& state) {
   const LargeCluster large{static_cast<int>(state.range(0))};
   sim::ControlPlane plane;
   fill(plane, large);
-  std::vector<std::string> calls = list_filter_calls(plane, large);
+  const std::vector<std::string> calls = list_filter_calls(plane, large);
   plane.start_scheduler({});
   Bindings bindings(plane);
   const auto running = static_cast<std::size_t>(large.running);

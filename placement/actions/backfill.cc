@@ -235,33 +235,21 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
                           : Heads::all;
   const auto ahead =
       list_heads_ahead(gang, has_precedence, cycle, state_, reservations_, which).binding;
-  const Accounts& accounts = admission_.accounts();
   // While a head waited for quota, others were free to take the GPUs that it had in mind.
   const bool has_got_quota = current != nullptr && current->is_for_quota && which == Heads::all;
-  // Others plan around a reservation that has precedence, so it does not also move for them.
-  const bool is_valid =
-      current != nullptr && !current->is_stale && !has_got_quota && current->from >= now &&
-      now < current->until && current->has_precedence == has_precedence &&
-      (has_precedence || !delays_any(*current, stay, ahead)) &&
-      (now < gang.replan_at || !waits_in_vain(*current, state_, {gang, unmet.ask}, now));
+  const bool is_valid = current != nullptr && !has_got_quota &&
+                        current->has_precedence == has_precedence &&
+                        still_holds(*current, unmet.ask, stay, ahead, now);
   std::optional<Reservation> found;
-  // Only capacity that is freed, or that will be, can make for a better plan.
-  const std::uint64_t changes = state_.cluster().last_gain() + reservations_.count_head_changes() +
-                                state_.accounting().count_departures();
-  // Pods that start can make the plan impossible, but that is less urgent.
-  const Duration cache_time = cache_time_for(state_.accounting().count_pods());
-  const bool is_outdated =
-      now >= gang.replan_at + kPlanLifetime &&
-      queue_.cluster_changed_at() + kSlowerForLaterHeads * cache_time >= gang.replan_at;
-  const bool is_due = is_outdated || (now >= gang.replan_at && gang.planned_as_of != changes);
   // In a large cluster, freed capacity does not wait for the search of any but the first head.
   const bool can_wait = is_valid && queue_.offers_freed_capacity() && needs_a_shortlist(state_) &&
                         (!current->is_first || current->is_for_quota);
-  if (!is_valid || (is_due && !can_wait)) {
-    gang.planned_as_of = changes;
+  if (!is_valid || (is_due_a_new_plan(gang, now) && !can_wait)) {
+    gang.planned_as_of = count_gains();
     const Search kind = has_precedence ? Search::precedence : Search::reservation;
     if (!is_valid && queue_.find_failure(kind, gang, unmet.status, now) != nullptr) return false;
     const Steps steps = state_.cluster().steps();
+    const Duration cache_time = cache_time_for(state_.accounting().count_pods());
     gang.replan_at =
         now + cache_time * (current == nullptr || current->is_first ? 1 : kSlowerForLaterHeads);
     found = search(gang, unmet.ask, stay, ahead, now);
@@ -281,19 +269,47 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
   const bool is_better = found && (current == nullptr || wait_of(*found) < wait_of(*current));
   if (is_better) gang.reservation_gained_at = now;
   Reservation head = is_better || !is_valid ? *std::move(found) : *current;
+  head.has_precedence = has_precedence;
+  classify(head, ahead);
+  review_lapse(head, state_.settings(), now);
+  reservations_.set_queue_head(std::move(head));
+  return true;
+}
+
+bool Backfill::still_holds(const Reservation& head, const GangAsk& ask, Duration stay,
+                           std::span<const Reservation* const> ahead, Time now) {
+  if (head.is_stale || head.from < now || now >= head.until) return false;
+  // Others plan around a reservation that has precedence, so it does not also move for them.
+  if (!head.has_precedence && delays_any(head, stay, ahead)) return false;
+  return now < head.owner->replan_at || !waits_in_vain(head, state_, {*head.owner, ask}, now);
+}
+
+// Only capacity that is freed, or that will be, can make for a better plan.
+std::uint64_t Backfill::count_gains() const {
+  return state_.cluster().last_gain() + reservations_.count_head_changes() +
+         state_.accounting().count_departures();
+}
+
+bool Backfill::is_due_a_new_plan(const Gang& gang, Time now) const {
+  if (now >= gang.replan_at && gang.planned_as_of != count_gains()) return true;
+  // Pods that start can make the plan impossible, but that is less urgent.
+  const Duration cache_time = cache_time_for(state_.accounting().count_pods());
+  return now >= gang.replan_at + kPlanLifetime &&
+         queue_.cluster_changed_at() + kSlowerForLaterHeads * cache_time >= gang.replan_at;
+}
+
+// Works out how the reservation stands to its owner's quota and to the heads ahead of it.
+void Backfill::classify(Reservation& head, std::span<const Reservation* const> ahead) {
+  const Gang& gang = *head.owner;
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);
   head.is_over_limit = is_over_limit(head, state_);
   head.is_for_quota = head.is_over_limit && lacks_quota(head, state_);
-  head.is_guaranteed = accounts.is_guaranteed(gang.queue, amounts);
-  head.has_precedence = has_precedence;
+  head.is_guaranteed = admission_.accounts().is_guaranteed(gang.queue, amounts);
   head.usable_nodes = usable_nodes_.of(largest_request(gang)).count;
   head.is_first = std::ranges::none_of(ahead, [&](const Reservation* other) {
     return !other->owner->members.empty() &&
            could_use_its_nodes(largest_request(*other->owner), head, state_.cluster());
   });
-  review_lapse(head, state_.settings(), now);
-  reservations_.set_queue_head(std::move(head));
-  return true;
 }
 
 std::optional<Reservation> Backfill::search(Gang& gang, const GangAsk& ask, Duration stay,

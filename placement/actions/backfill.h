@@ -50,6 +50,11 @@ class Backfill final : public GangAction {
   bool has_place_for_quota_head(QueueId queue) const;
   bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
+  bool still_holds(const Reservation& head, const GangAsk& ask, Duration stay,
+                   std::span<const Reservation* const> ahead, Time now);
+  std::uint64_t count_gains() const;
+  bool is_due_a_new_plan(const Gang& gang, Time now) const;
+  void classify(Reservation& head, std::span<const Reservation* const> ahead);
   std::optional<Reservation> search(Gang& gang, const GangAsk& ask, Duration stay,
                                     std::span<const Reservation* const> ahead, Time now);
 

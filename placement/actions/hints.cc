@@ -209,7 +209,7 @@ const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadS
   return entry->second = list_free(slots);
 }
 
-Hints::FreeSizes Hints::list_free(const SlotsNeeded& slots) {
+Hints::FreeSizes Hints::list_free(const SlotsNeeded& slots) const {
   NodeIndex& index = parts_.planner.nodes();
   const NodeIndex::Entry& nodes = index.of(slots.request);
   if (nodes.open.size() == 0) return {};

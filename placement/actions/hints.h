@@ -79,7 +79,7 @@ class Hints final : public QueueingHints {
   bool fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects,
             FreeByStay& known);
   const FreeSizes& free_beside(const SlotsNeeded& slots, const HeadSet& heads);
-  FreeSizes list_free(const SlotsNeeded& slots);
+  FreeSizes list_free(const SlotsNeeded& slots) const;
   bool has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots);
   std::optional<Search> find_victim_search(EquivalenceClass& equivalents);
   bool has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit, bool is_overdue);

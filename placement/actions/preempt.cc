@@ -299,8 +299,7 @@ bool Preempt::confirm_fit(Gang& gang, GangAsk ask, Time now) {
     NodeBits nodes;
     for (const Allocation& each : reserved) nodes.set(each.node, true);
     Statement statement = selector_.view_after_departures(
-        gang, gang.respected, now,
-        is_local(ask, cluster) ? NodeFilter(std::move(nodes)) : std::nullopt);
+        gang, gang.respected, now, is_local(ask, cluster) ? NodeFilter(nodes) : std::nullopt);
     for (std::size_t i = 0; i < reserved.size(); ++i) {
       if (!can_allocate(cluster[reserved[i].node], *ask.members[i].request, reserved[i])) {
         return false;

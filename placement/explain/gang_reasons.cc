@@ -73,13 +73,13 @@ class GangExplainer {
   }
 
   Refusal explain() const {
-    for (std::size_t i = 0; i < shapes_.size(); ++i) {
-      const int fitting = count_if_empty(shapes_[i], Network::kRoot);
-      if (fitting >= shapes_[i].count()) continue;
+    for (const Shape& shape : shapes_) {
+      const int fitting = count_if_empty(shape, Network::kRoot);
+      if (fitting >= shape.count()) continue;
       return {Reason::never_fits,
               fmt::format("{}; even if empty, the nodes that it may use have capacity for {}{}. {}",
-                          needs(shapes_[i]), count_of(fitting, "member"),
-                          missing(shapes_[i], fitting), checked(shapes_[i]))};
+                          needs(shape), count_of(fitting, "member"), missing(shape, fitting),
+                          checked(shape))};
     }
     for (std::size_t i = 0; i < shapes_.size(); ++i) {
       const int fitting = capacities_[i].now();
