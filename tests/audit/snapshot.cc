@@ -28,7 +28,9 @@ bool keeps_spread(const Snapshot& snapshot, const Pod& pod, const std::string& r
         }));
   }
   const auto expected = std::ranges::count_if(snapshot.withheld, [&](const auto& each) {
-    return each.spread_group == pod.spread_group && snapshot.nodes.at(each.node).rack == rack;
+    const auto node = snapshot.nodes.find(each.node);  // A reservation can outlive its node.
+    return each.spread_group == pod.spread_group && node != snapshot.nodes.end() &&
+           node->second.rack == rack;
   });
   by_rack.at(rack) += static_cast<int>(expected);
   return by_rack.at(rack) == std::ranges::min(std::views::values(by_rack));
