@@ -65,6 +65,7 @@ void Storm::add_to_tally() {
 void Storm::set_up_cluster() {
   configure(scenario_.settings);
   log_.note(settings, scenario_.queues);
+  if (scenario_.has_gated_pods) log_.note("every other pod has the admission gate");
   for (const audit::Node& node : scenario_.nodes) fleet_.add(node);
   stops_in = [this](auto&) { return draw_time_to_stop(); };
   feasible = ModelFilters(*this, kube_scheduler());
