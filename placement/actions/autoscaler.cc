@@ -19,11 +19,11 @@ Time Autoscaler::tick(Time now) {
 }
 
 void Autoscaler::observe(NodeSpec& node) {
-  // A review costs time for each hold, so the marks of a large gang's nodes must share one.
-  const bool is_review_due = marks_.is_unsettled();
+  // A review reads every hold, so a node update starts none while one is already scheduled.
+  const bool is_review_scheduled = marks_.is_unsettled();
   marks_.observe(node);
   node.mark = ScaleDownMark::none;
-  if (is_review_due || !marks_.is_unsettled()) return;
+  if (is_review_scheduled || !marks_.is_unsettled()) return;
   timers_.set_no_later_than(TimerQueue::PeriodicActions(), state_.accounting().now() + 1ms);
 }
 

@@ -298,7 +298,8 @@ bool Backfill::is_due_a_new_plan(const Gang& gang, Time now) const {
          queue_.cluster_changed_at() + kSlowerForLaterHeads * cache_time >= gang.replan_at;
 }
 
-// Works out how the reservation stands to its owner's quota and to the heads ahead of it.
+// Records whether the reservation is within its queue's quota, and whether an earlier queue head
+// competes for its nodes.
 void Backfill::classify(Reservation& head, std::span<const Reservation* const> ahead) {
   const Gang& gang = *head.owner;
   const Amounts amounts = amounts_of(state_.cluster(), head.allocations);

@@ -48,16 +48,17 @@ HttpServer::Handler Extender::serve(std::string_view name, Verb verb) {
     try {
       const JsonDocument body(text);
       Answer answer = (this->*verb)(body.root());
-      const auto finish = [this, name, stopwatch](Answer done) {
-        metrics_.record_call(name, done.result, stopwatch.seconds());
-        return std::move(done.body);
+      const auto record = [this, name, stopwatch](std::string_view result) {
+        metrics_.record_call(name, result, stopwatch.seconds());
       };
       if (!answer.later) {
-        auto shared_body = std::move(answer.shared_body);
-        return {.body = finish(std::move(answer)), .shared_body = std::move(shared_body)};
+        record(answer.result);
+        return {.body = std::move(answer.body), .shared_body = std::move(answer.shared_body)};
       }
-      return {.late_body = [finish, later = answer.later](const auto& caller_is_there) {
-        return finish(later(caller_is_there));
+      return {.late_body = [record, later = answer.later](const auto& caller_is_there) {
+        Answer done = later(caller_is_there);
+        record(done.result);
+        return std::move(done.body);
       }};
     } catch (const BadInput& error) {
       log::warn("malformed request", {{"verb", name}, {"error", error.what()}});

@@ -33,7 +33,7 @@ class Extender {
     std::string_view result;
     // If set, this produces the answer later, and the two fields above are unused.
     std::function<Answer(const std::function<bool()>& caller_is_there)> later;
-    std::shared_ptr<const std::string> shared_body;  // If set, this stands for `body`.
+    std::shared_ptr<const std::string> shared_body;  // If set, this is sent in place of `body`.
   };
   using Verb = Answer (Extender::*)(Json body);
 
