@@ -21,6 +21,7 @@ struct ServeFlags : ServiceFlags {
   std::string advertise_address;
   std::string grpc_advertise;
   bool leader_elect = false;
+  bool leaves_jobs_alone = false;
   TlsFiles tls;
 };
 
@@ -37,6 +38,7 @@ Exit run(const ServeFlags& flags) {
     return in_context(flag, [&] { return ListenAddress::parse(text); });
   };
   ServiceOptions options{.scheduler_name = flags.scheduler_name,
+                         .edits_jobs = !flags.leaves_jobs_alone,
                          .extender_address = address("--listen", flags.listen),
                          .metrics_address = address("--metrics-listen", flags.metrics_listen),
                          .grpc_address = address("--grpc-listen", flags.grpc_listen),
@@ -70,6 +72,8 @@ Subcommand serve_command() {
                    "The namespace of the settings (default: weft's own)", "NS"},
                   {"--scheduler-name", &flags->scheduler_name,
                    "The schedulerName of the pods that weft schedules", "NAME"},
+                  {"--no-job-edits", &flags->leaves_jobs_alone,
+                   "Change no job, PodGroup or finalizer, so evictions cost retries"},
                   {"--listen", &flags->listen, "The extender's address; loopback only without TLS",
                    "ADDR:PORT"},
                   {"--metrics-listen", &flags->metrics_listen,

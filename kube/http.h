@@ -50,6 +50,10 @@ struct Reply {
   bool ok() const { return status >= 200 && status < 300; }
   // A 429 for the server's load, and not a disruption budget's.
   bool is_throttled() const;
+  // The call was certainly not carried out, and repeating it would not help.
+  bool is_refusal() const {
+    return status >= 400 && status < 500 && status != 408 && status != 409 && status != 429;
+  }
   // For a log line or an Event.
   std::string error() const;
 };

@@ -14,9 +14,28 @@ bool asks_the_same(const PodSpec& a, const PodSpec& b) {
     const Membership& gang = pod.membership;
     return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
                     gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
-                    gang.layout, gang.later, gang.service, pod.terms);
+                    gang.layout, gang.roles, gang.later, gang.service, gang.owner->revision.service,
+                    gang.owner->revision.id, pod.priority, pod.terms);
   };
   return inputs(a) == inputs(b);
+}
+
+bool concerns_its_gang(const Membership& a, const Membership& b) {
+  return std::tie(a.minimum, a.roles, a.later, a.controller, a.restarts_on_gpu_failure) !=
+         std::tie(b.minimum, b.roles, b.later, b.controller, b.restarts_on_gpu_failure);
+}
+
+// A volume is provisioned for the node that the pod holds, and the watches show that in steps. None
+// of those steps may cost the pod its hold, as long as the volume can be used from that node.
+void keep_hold_for_volumes(Pod& pod, PodSpec& spec, const Node& node) {
+  if (!pod.membership().binds_volumes) return;
+  if (spec.membership.binds_volumes) {
+    spec.membership.awaits.clear();
+    spec.membership.owner_unseen = false;
+  }
+  if (spec.request.rules.selects(node.spec.name, node.spec.labels)) {
+    pod.spec.request.rules.volumes = spec.request.rules.volumes;
+  }
 }
 
 // The Binding is the record, so later edits of its annotations change nothing.
@@ -74,7 +93,13 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
     pod.spec = std::move(spec);
     return;
   }
+  if (pod.holds()) keep_hold_for_volumes(pod, spec, parts_.state.cluster()[pod.allocation->node]);
   if (pod.gang != nullptr && asks_the_same(spec, pod.spec)) {
+    if (pod.membership().binds_volumes && !spec.membership.binds_volumes) {
+      PodReconciler::note_volumes_bound(pod, now);
+    }
+    if (spec.membership.owner != pod.membership().owner)
+      parts_.queue.mark_changed_soon(pod.gang, now);
     if (pod.waits() && pod.gang->awaits_verdict) parts_.queue.mark_changed_soon(pod.gang, now);
     if (spec.parked != pod.spec.parked) parts_.reconciler.note_verdict(pod, spec.parked, now);
     pod.spec = std::move(spec);
@@ -88,6 +113,7 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
   pod.reporter.forget_numbers();
   join_gang(pod, now);
   parts_.reconciler.requeue(pod, "", now);
+  parts_.restart.apply_backoff(pod, now);
 }
 
 void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
@@ -109,8 +135,12 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   }
   if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
   const bool concerns_gang = is_first_sight || spec.terminating != pod.spec.terminating ||
-                             spec.membership.minimum != pod.membership().minimum ||
-                             spec.membership.later != pod.membership().later;
+                             spec.priority != pod.spec.priority ||
+                             concerns_its_gang(spec.membership, pod.membership());
+  if (!is_first_sight && pod.gang != nullptr) {
+    if (spec.membership.minimum > pod.membership().minimum) pod.gang->has_grown = true;
+    if (spec.terminating && !pod.spec.terminating) pod.gang->has_grown = false;
+  }
   parts_.state.update_bound(pod, std::move(spec));
   if (pod.phase != Phase::bound) mark_bound(pod);
   if (!concerns_gang) return;

@@ -6,6 +6,7 @@
 
 #include "placement/actions/incomplete_gangs.h"
 #include "placement/actions/preempt.h"
+#include "placement/actions/restart.h"
 #include "placement/actions/runtime_limit.h"
 #include "placement/binding/binder.h"
 
@@ -24,6 +25,7 @@ class PodEvents {
     Evictor& evictor;
     IncompleteGangs& incomplete;
     Preempt& preempt;
+    const Restart& restart;
     RuntimeLimit& runtime_limit;
   };
 

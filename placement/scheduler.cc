@@ -118,6 +118,7 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   }
   // A queue head keeps its reservation only if its attempt has renewed it.
   if (!cycle.has_passed(gang)) reservations_.release(gang, Reservation::Kind::queue_head);
+  if (status.roles() != nullptr) gang.needed = GangStatus(gang, reservations_).needed();
   binder_.admit_from_gate(gang, cycle.now);
   round.finish_attempt(gang, status, turn > 0 && attempt.turn == 0 && gang.has_waiting_members());
 }
@@ -226,7 +227,10 @@ void Scheduler::set_dra_devices(const std::string& node, DraDevices devices) {
 void Scheduler::update_node(NodeSpec spec) {
   const std::optional<NodeId> id = state_.upsert_node(mig_.with_requested_layout(std::move(spec)));
   if (!id || !started()) return;
-  for (Pod* pod : accounting().pods_on_node(*id)) warnings_.check_gpus(*pod);
+  for (Pod* pod : accounting().pods_on_node(*id)) {
+    warnings_.check_gpus(*pod);
+    if (pod->membership().restarts_on_gpu_failure) queue_.mark_changed(pod->gang);
+  }
   warnings_.check_topology(cluster()[*id]);
 }
 
@@ -239,7 +243,7 @@ void Scheduler::remove_node(const std::string& name, const std::string& uid) {
 
 void Scheduler::retire_controller(const std::string& uid) {
   for (auto& [key, gang] : state_.gangs()) {
-    if (gang.controller != uid) continue;
+    if (gang.controller != uid && !gang.controller.starts_with(uid + '/')) continue;
     gang.controller.clear();
     queue_.mark_changed(&gang);
   }
@@ -291,7 +295,7 @@ void Scheduler::start(Time now) {
     queue_.mark_changed(gang);
   }
   for (const auto& [sort_key, gang] : queue_.changed()) {
-    state_.assign_queue(*gang);
+    state_.update_terms(*gang);
     for (const Pod* pod : gang->members) reconciler_.note_new_verdict(*pod);
   }
   preempt_.resume(GangsInOrder(queue_.changed()), now);

@@ -14,6 +14,7 @@
 #include "placement/actions/allocate.h"
 #include "placement/actions/autoscaler.h"
 #include "placement/actions/backfill.h"
+#include "placement/actions/restart.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/explain/forecast.h"
 #include "placement/explain/rationale.h"
@@ -43,7 +44,8 @@ class Scheduler {
   }
   void upsert_pod(PodSpec spec, Time now);
   void remove_pod(const std::string& uid, Time now);
-  // That controller is deleted, finished or suspended, and will replace no pod.
+  // That controller is deleted, finished or suspended, and will replace no pod. "UID/N" is
+  // one of several gangs of a controller, which the UID alone includes.
   void retire_controller(const std::string& uid);
   void upsert_pdb(PdbSpec pdb);
   void remove_pdb(const std::string& ns, const std::string& uid);
@@ -140,19 +142,20 @@ class Scheduler {
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
   Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_, victims_};
+  Restart restart_{state_, reservations_, admission_, reconciler_, evictor_};
   Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};
   // The actions run in these orders.
-  const std::array<GangAction*, 3> gang_actions_{&allocate_, &preempt_, &backfill_};
+  const std::array<GangAction*, 4> gang_actions_{&allocate_, &preempt_, &restart_, &backfill_};
   const std::array<PeriodicAction*, 2> periodic_actions_{&autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, planner_, queue_, timers_, outbox_, reconciler_, binder_, evictor_,
-                         incomplete_, preempt_, runtime_limit_}};
+                         incomplete_, preempt_, restart_, runtime_limit_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

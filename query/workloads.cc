@@ -117,7 +117,7 @@ class Describer {
     out_.set_namespace_(first.spec.ref.ns);
     out_.set_is_gang(gang_ != nullptr && !gang_->name.empty());
     out_.set_name(out_.is_gang() ? gang_->name : first.spec.ref.name);
-    out_.set_priority(first.spec.priority);
+    out_.set_priority(first.priority());
     const QueueId queue = gang_ != nullptr ? gang_->queue : first.entry.charge.scope.queue;
     if (queue != kNoQueue && (gang_ == nullptr || gang_->queue_problem.empty())) {
       out_.set_queue(scheduler_.accounting().tree()[queue].spec.name);

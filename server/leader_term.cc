@@ -21,11 +21,12 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
       loop_(
           metrics, [this] { return client_.server_now(); },
           [this](Effect& effect) { perform(effect); }),
-      writer_(client_, metrics, options_.scheduler_name),
+      jobs_(options_.edits_jobs ? std::make_unique<JobEditor>(client_, metrics) : nullptr),
+      writer_(client_, metrics, options_.scheduler_name, jobs_.get()),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
       queries_(
           names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_)),
-      feed_(std::in_place, client_, loop_, metrics, names_,
+      feed_(std::in_place, client_, loop_, metrics, jobs_.get(), names_,
             [this](Event event) { publish(std::move(event)); }),
       endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
 

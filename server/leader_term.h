@@ -22,6 +22,7 @@ class LeaderTerm {
   struct Options {
     kube::Config cluster;
     std::string scheduler_name;
+    bool edits_jobs = true;
     std::function<bool()> is_leading;  // Nothing is written once this returns false.
     std::function<Endpoint()> endpoint;
   };
@@ -56,6 +57,7 @@ class LeaderTerm {
   Loop loop_;
   QuestionPacer questions_{loop_};
   PublishedStats stats_{loop_};
+  const std::unique_ptr<JobEditor> jobs_;  // Null if weft must not edit jobs.
   ApiWriter writer_;
   Extender extender_;
   const std::map<std::string, HttpServer::Handler> verbs_ = extender_.routes();

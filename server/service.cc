@@ -105,6 +105,7 @@ class Service {
     }
     router_.run({.cluster = options_.cluster,
                  .scheduler_name = options_.scheduler_name,
+                 .edits_jobs = options_.edits_jobs,
                  .endpoint = [this] { return endpoint(); }},
                 lease_ ? &*lease_ : nullptr, stop);
     if (lease_) lease_->resign();

@@ -12,6 +12,7 @@ namespace weft {
 struct ServiceOptions {
   kube::Config cluster;  // Its namespace holds the settings ConfigMaps.
   std::string scheduler_name;
+  bool edits_jobs = true;
   ListenAddress extender_address;
   ListenAddress metrics_address;
   ListenAddress grpc_address;

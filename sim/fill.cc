@@ -22,7 +22,8 @@ std::vector<Pod> make_pods(const Job& job) {
     Membership& membership = pods[i].spec.membership;
     membership.stage = 0;
     membership.minimum = minimum;
-    membership.later.clear();
+    membership.later = {};
+    membership.roles = {};
   }
   return pods;
 }
@@ -82,7 +83,9 @@ class Fill {
     std::vector<Allocation> in_member_order;
     for (const Pod& pod : pods) {
       in_member_order.push_back(*granted.at(&pod.spec.request));
-      if (!service.empty()) ++replicas_[service].by_node[in_member_order.back().node];
+      if (service.empty()) continue;
+      ++replicas_[service].by_node[in_member_order.back().node];
+      ++replicas_[service].count;
     }
     outcome_.add(scenario_, cluster_, job, in_member_order, scenario_.jobs[job].submitted);
     return std::nullopt;

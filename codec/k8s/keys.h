@@ -26,8 +26,17 @@ inline constexpr std::string_view kBoundAt = "weft.scheduler/bound-at";
 inline constexpr std::string_view kBoundRuntime = "weft.scheduler/bound-runtime";
 inline constexpr std::string_view kBoundCostCenter = "weft.scheduler/bound-cost-center";
 inline constexpr std::string_view kBoundPreemptible = "weft.scheduler/bound-preemptible";
+// weft has taken kJobTracking off the pod to evict it, and puts it back unless the pod is evicted.
+inline constexpr std::string_view kUntracked = "weft.scheduler/untracked";
+// The finalizer without which the Job controller does not count a pod as failed.
+inline constexpr std::string_view kJobTracking = "batch.kubernetes.io/job-tracking";
 // The type of the pod condition that stores a PreemptionRecord.
 inline constexpr std::string_view kPreemptionCondition = "weft.scheduler/RoomClaimed";
+
+// Keys that weft writes on a pod's owner: an annotation, and a label for a job that weft will
+// resume.
+inline constexpr std::string_view kRuntimeExceeded = "weft.scheduler/runtime-exceeded";
+inline constexpr std::string_view kSuspended = "weft.scheduler/suspended";
 
 // Keys on nodes and ConfigMaps.
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";

@@ -184,6 +184,12 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
     out.start_id = metadata["annotations"][keys::kStart].text();
     out.terms = decode_terms(pod);
     out.running_since = decode_running_since(pod["status"]);
+    out.is_unready = std::ranges::any_of(pod["status"]["conditions"].items(), [](Json condition) {
+      return condition["type"].text() == "Ready" && condition["status"].text() != "True";
+    });
+    out.is_counted_by_job =
+        metadata["annotations"][keys::kUntracked] ||
+        std::ranges::count(metadata["finalizers"].strings(), keys::kJobTracking) > 0;
     Holding holding = Holding::parse(metadata["annotations"][keys::kGpus].text(),
                                      metadata["annotations"][keys::kSlices].text());
     out.gpus = holding.cards;

@@ -64,11 +64,13 @@ std::string encode_ungating(const PodRef& pod) {
                   {"spec", {{"schedulingGates", JsonValue::array({gate})}}}});
 }
 
-std::string encode_eviction(const PodRef& pod) {
+std::string encode_eviction(const PodRef& pod, std::string_view version) {
+  JsonValue preconditions = {{"uid", pod.uid}};
+  if (!version.empty()) preconditions["resourceVersion"] = version;
   return to_text({{"apiVersion", "policy/v1"},
                   {"kind", "Eviction"},
                   {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
-                  {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
+                  {"deleteOptions", {{"preconditions", std::move(preconditions)}}}});
 }
 
 std::string encode_node_mark(bool keeps) {
@@ -90,25 +92,28 @@ std::string_view event_namespace(const Event& event) {
 
 std::string encode_event(const Event& event, std::string_view instance, Time now) {
   constexpr std::array kKinds = {"Pod", "Node", "ConfigMap"};
-  JsonValue regarding = {{"apiVersion", "v1"},
-                         {"kind", kKinds.at(static_cast<std::size_t>(event.about))},
-                         {"name", event.name},
-                         {"uid", event.uid}};
+  const bool is_about_owner = event.about == Event::About::owner;
+  JsonValue regarding = {
+      {"apiVersion", is_about_owner ? event.api_version : "v1"},
+      {"kind", is_about_owner ? event.kind : kKinds.at(static_cast<std::size_t>(event.about))},
+      {"name", event.name},
+      {"uid", event.uid}};
   if (!event.ns.empty()) regarding["namespace"] = event.ns;
   std::string prefix(clip(event.name, 50));
   prefix.erase(prefix.find_last_not_of(".-") + 1);
-  return to_text({{"apiVersion", "events.k8s.io/v1"},
-                  {"kind", "Event"},
-                  {"metadata", {{"generateName", prefix + '-'}}},
-                  {"eventTime", format_time(now)},
-                  {"type", event.warning ? "Warning" : "Normal"},
-                  {"reportingController", "weft"},
-                  {"reportingInstance", clip(instance, 128)},
-                  {"action", event.about == Event::About::pod ? "Scheduling" : "Reading"},
-                  {"reason", event.reason},
-                  {"regarding", std::move(regarding)},
-                  // kubectl prints the note unescaped, and the API server's limit is 1,024 bytes.
-                  {"note", clip(printable(event.text), 900)}});
+  return to_text(
+      {{"apiVersion", "events.k8s.io/v1"},
+       {"kind", "Event"},
+       {"metadata", {{"generateName", prefix + '-'}}},
+       {"eventTime", format_time(now)},
+       {"type", event.warning ? "Warning" : "Normal"},
+       {"reportingController", "weft"},
+       {"reportingInstance", clip(instance, 128)},
+       {"action", event.about == Event::About::pod || is_about_owner ? "Scheduling" : "Reading"},
+       {"reason", event.reason},
+       {"regarding", std::move(regarding)},
+       // kubectl prints the note unescaped, and the API server's limit is 1,024 bytes.
+       {"note", clip(printable(event.text), 900)}});
 }
 
 }  // namespace weft

@@ -15,25 +15,15 @@ namespace {
 const Kind& deployment_kind() {
   static const Kind kind{.name = "ReplicaSet",
                          .collections = {"/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"},
-                         .roles = {{.path = "spec", .each = "replicas", .pod = "template"}}};
+                         .pod_sets = {{.items = {"spec"}, .each = "replicas", .pod = "template"}}};
   return kind;
 }
 
-// Compares the API group and the plural name, and ignores the version.
-bool is_of_kind(Json object, const Kind& kind) {
-  const std::string group =
-      fmt::format("/apis/{}/", split(object["apiVersion"].text(), '/').front());
-  const std::string plural = fmt::format("/{}s", to_lower(object["kind"].text()));
-  return std::ranges::any_of(kind.collections, [&](std::string_view collection) {
-    return collection.starts_with(group) && collection.ends_with(plural);
-  });
-}
-
 const Kind* find_kind(Json object) {
-  for (const Kind& kind : kinds()) {
-    if (is_of_kind(object, kind)) return &kind;
-  }
-  return is_of_kind(object, deployment_kind()) ? &deployment_kind() : nullptr;
+  const std::string_view api_version = object["apiVersion"].text();
+  const std::string_view kind = object["kind"].text();
+  return deployment_kind().is(api_version, kind) ? &deployment_kind()
+                                                 : weft::find_kind(api_version, kind);
 }
 
 // Rejects resources that the API server would reject, and that weft would otherwise misread as a
@@ -102,7 +92,7 @@ std::size_t count_labels_and_rules(const PodSpec& pod) {
   add(pod.pod_rules->anti_affinity);
   add(pod.pod_rules->preferred);
   add(pod.pod_rules->spread);
-  for (const FutureMembers& later : pod.membership.later) count += 1 + count_rules(later.request);
+  for (const FutureMembers& later : *pod.membership.later) count += 1 + count_rules(later.request);
   return count;
 }
 
@@ -122,7 +112,11 @@ class Reader {
     if (!object["kind"] || !object["apiVersion"]) {
       throw BadInput("it needs a kind and an apiVersion");
     }
-    if (object["kind"].text() == "PriorityClass") add_priority(object);
+    if (object["kind"].text() == "PriorityClass") {
+      add_priority(object);
+      owners_.add(priority_class_kind(), "", name_of(object),
+                  decode_owner(object, priority_class_kind()));
+    }
     if (object["kind"].text() == claim_kind().name) {
       owners_.expect(claim_kind(), namespace_of(object), name_of(object));
     }
@@ -212,12 +206,12 @@ class Reader {
 
   void expand_roles(Json object, const Kind& kind) {
     const std::string name = name_of(object);
-    const std::vector<Role> roles = decode_owner(object, kind).roles;
+    const std::vector<PodSet> roles = decode_pod_sets(object, kind);
     const std::vector<Json> templates = find_pod_templates(object, kind);
     const bool is_split = !kind.split_by.empty();
     const std::int64_t sets = is_split ? object["spec"]["replicas"].integer(1) : 1;
     for (std::size_t i = 0; i < roles.size(); ++i) {
-      const Role& role = roles[i];
+      const PodSet& role = roles[i];
       if (role.after_end_of >= 0) {
         notes_.insert("Roles that start after another has ended are left out.");
       }
@@ -235,6 +229,10 @@ class Reader {
         for (int index = 0; index < role.each; ++index) {
           JsonValue pod = index == 0 ? first : other;
           label_as_member(pod, kind, name, role.name, std::to_string(group));
+          if (role.replica.has_minimum()) {
+            pod["metadata"]["labels"][std::string(split(kind.replica_key, '|').front())] =
+                std::to_string((group * role.each + index) / role.replica.minimum);
+          }
           add_pod(std::move(pod), namespace_of(object), fmt::format("{}-{}", stem, index));
         }
       }

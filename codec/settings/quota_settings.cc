@@ -136,16 +136,6 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
 
 }  // namespace
 
-bool read_unmatched(const Entry& entry) {
-  constexpr auto kChoices = std::to_array<std::string_view>({"default", "refuse"});
-  const std::string choice = to_lower(entry.text());
-  if (std::ranges::count(kChoices, choice) == 0) {
-    entry.refuse(
-        fmt::format("{} is not understood; {}", quote(entry.text()), suggest(choice, kChoices)));
-  }
-  return choice == "refuse";
-}
-
 QueueSpec read_queue(const Entry& item, const std::string& document) {
   QueueSpec queue{.origin = {document, item.line}};
   for (const Entry& entry : item.members(kQueueKeys)) read_queue_entry(entry, queue);

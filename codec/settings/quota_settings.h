@@ -6,9 +6,6 @@
 
 namespace weft {
 
-// Reads the `unmatched` setting. Returns true for `refuse` and false for `default`.
-bool read_unmatched(const Entry& entry);
-
 QueueSpec read_queue(const Entry& item, const std::string& document);
 std::vector<PowerBudget> read_power(const Entry& list);
 std::vector<Model> read_models(const Entry& list);

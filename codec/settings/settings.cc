@@ -19,7 +19,7 @@ constexpr std::size_t kMaxLevels = 16;
 constexpr auto kTopKeys = std::to_array<std::string_view>(
     {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
      "queues", "power", "models", "usageHalfLife", "reservationTimeout", "maxWait",
-     "reservationHorizon", "recut"});
+     "reservationHorizon", "recut", "brokenGangs", "startTimeout"});
 constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
@@ -102,8 +102,12 @@ void read_entry(const Entry& entry, SettingsPart& part) {
     part.restart_hold = entry.duration();
   } else if (entry.key == "evictions") {
     part.evictions = entry.flag();
+  } else if (entry.key == "brokenGangs") {
+    part.restarts_broken_gangs = entry.choice({"restart", "keep"}) == "restart";
+  } else if (entry.key == "startTimeout") {
+    part.start_timeout = entry.duration();
   } else if (entry.key == "unmatched") {
-    part.refuses_unmatched = read_unmatched(entry);
+    part.refuses_unmatched = entry.choice({"default", "refuse"}) == "refuse";
   } else if (entry.key == "power") {
     append(part.power, read_power(entry));
   } else if (entry.key == "models") {
@@ -205,6 +209,11 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     settings.levels = part->levels.value_or(settings.levels);
     settings.restart_hold = part->restart_hold.value_or(settings.restart_hold);
     settings.evictions = part->evictions.value_or(settings.evictions);
+    settings.restarts_broken_gangs =
+        part->restarts_broken_gangs.value_or(settings.restarts_broken_gangs);
+    if (part->start_timeout) {
+      settings.start_timeout = *part->start_timeout > 0s ? part->start_timeout : std::nullopt;
+    }
     settings.usage_half_life = part->usage_half_life.value_or(settings.usage_half_life);
     settings.reservation_timeout = part->reservation_timeout.value_or(settings.reservation_timeout);
     settings.max_wait = part->max_wait.value_or(settings.max_wait);

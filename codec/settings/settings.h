@@ -38,6 +38,8 @@ struct SettingsPart {
   std::optional<std::vector<Level>> levels;
   std::optional<Duration> restart_hold;
   std::optional<bool> evictions;
+  std::optional<bool> restarts_broken_gangs;
+  std::optional<Duration> start_timeout;
   std::optional<bool> refuses_unmatched;
   std::optional<Duration> usage_half_life;
   std::optional<Duration> reservation_timeout;

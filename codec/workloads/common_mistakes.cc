@@ -39,6 +39,7 @@ std::optional<std::string> find_meant_key(std::string_view key) {
                                                                   kIsolation,
                                                                   kMaxRuntime,
                                                                   kCostCenter,
+                                                                  kRestartOnGpuFailure,
                                                                   "gpus",
                                                                   "nics",
                                                                   "numa",

@@ -145,182 +145,20 @@ constexpr auto kAliases = std::to_array<Alias>({
     {kSize, "leaderworkerset.sigs.k8s.io/size"},
     {kRequire, "leaderworkerset.sigs.k8s.io/exclusive-topology"},
     {kSegmentSize, "leaderworkerset.sigs.k8s.io/subgroup-size"},
-    {kSegmentLevel, "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology"},
+    {kSegmentLevel, convention::kSubgroupTopology},
     {kRequire, "alpha.jobset.sigs.k8s.io/exclusive-topology"},
     {"size-if-no-owner", "env PET_NNODES", lower_bound},
     {kRank, "leaderworkerset.sigs.k8s.io/worker-index"},
     {kRank, "training.kubeflow.org/replica-index"},
-    {kRank, "batch.kubernetes.io/job-completion-index"},
+    {kRank, convention::kCompletionIndex},
     {kRank, "volcano.sh/task-index"},
     {kRank, "ray.io/replica-host-index"},
     {kRank, "apps.kubernetes.io/pod-index"},
 });
 
-std::vector<Kind> make_kinds() {
-  constexpr std::string_view kTrainingJob = "training.kubeflow.org/job-name";
-  const std::pair<std::string_view, std::string_view> training_queue = {
-      "volcano.sh/queue-name", "spec.runPolicy.schedulingPolicy.queue"};
-  const std::vector<std::pair<std::string_view, std::string_view>> volcano_fields = {
-      {"weft.scheduler/gang-size", "spec.minMember|spec.minAvailable"},
-      {"volcano.sh/queue-name", "spec.queue"},
-      {"volcano.sh/network-topology-mode", "spec.networkTopology.mode"},
-      {"volcano.sh/network-topology-highest-tier",
-       "spec.networkTopology.highestTierName|spec.networkTopology.highestTierAllowed"}};
-  return {
-      {.name = "PodGroup",
-       .collections = {"/apis/scheduling.k8s.io/v1beta1/podgroups",
-                       "/apis/scheduling.k8s.io/v1alpha2/podgroups"},
-       .named_by = "spec.schedulingGroup.podGroupName",
-       .is_group = true,
-       .fields = {{"weft.scheduler/gang-size", "spec.schedulingPolicy.gang.minCount"},
-                  {"weft.scheduler/require-topology",
-                   "spec.schedulingConstraints.topology.0.key"}}},
-      {.name = "PodGroup",
-       .collections = {"/apis/scheduling.x-k8s.io/v1alpha1/podgroups",
-                       "/apis/scheduling.sigs.k8s.io/v1alpha1/podgroups"},
-       .named_by = "scheduling.x-k8s.io/pod-group|pod-group.scheduling.sigs.k8s.io",
-       .is_group = true,
-       .fields = {{"weft.scheduler/gang-size", "spec.minMember"}}},
-      {.name = "PodGroup",
-       .collections = {"/apis/scheduling.volcano.sh/v1beta1/podgroups"},
-       .named_by = "scheduling.k8s.io/group-name|scheduling.volcano.sh/group-name",
-       .is_group = true,
-       .role_key = "volcano.sh/task-spec",
-       .fields = volcano_fields},
-      {.name = "PodGroup",
-       .collections = {"/apis/scheduling.run.ai/v2alpha2/podgroups"},
-       .named_by = "pod-group-name",
-       .is_group = true,
-       .fields = {{"weft.scheduler/gang-size", "spec.minMember"},
-                  {"kai.scheduler/queue", "spec.queue"},
-                  {"kai.scheduler/topology-required-placement",
-                   "spec.topologyConstraint.requiredTopologyLevel"},
-                  {"kai.scheduler/topology-preferred-placement",
-                   "spec.topologyConstraint.preferredTopologyLevel"}}},
-      {.name = "VolcanoJob",
-       .collections = {"/apis/batch.volcano.sh/v1alpha1/jobs"},
-       .named_by = "volcano.sh/job-name",
-       .role_key = "volcano.sh/task-spec",
-       .fields = volcano_fields,
-       .roles = {{.path = "spec.tasks",
-                  .form = Roles::list,
-                  .name = "name",
-                  .each = "replicas",
-                  .pod = "template"}}},
-      {.name = "LeaderWorkerSet",
-       .collections = {"/apis/leaderworkerset.x-k8s.io/v1/leaderworkersets"},
-       .named_by = "leaderworkerset.sigs.k8s.io/name",
-       .split_by = "leaderworkerset.sigs.k8s.io/group-index|leaderworkerset.sigs.k8s.io/group-key",
-       .roles = {{.path = "spec.leaderWorkerTemplate", .each = "size", .pod = "workerTemplate"}},
-       .staging = {{"spec.startupPolicy", "LeaderReady", Staging::leader_first},
-                   {"key leaderworkerset.sigs.k8s.io/exclusive-topology", "*",
-                    Staging::leader_first}}},
-      {.name = "PyTorchJob",
-       .collections = {"/apis/kubeflow.org/v1/pytorchjobs"},
-       .named_by = kTrainingJob,
-       .role_key = "training.kubeflow.org/replica-type",
-       .fields = {{"weft.scheduler/gang-size",
-                   "spec.runPolicy.schedulingPolicy.minAvailable|spec.elasticPolicy.minReplicas"},
-                  training_queue},
-       .roles = {{.path = "spec.pytorchReplicaSpecs",
-                  .form = Roles::map,
-                  .each = "replicas",
-                  .pod = "template"}}},
-      {.name = "MPIJob",
-       .collections = {"/apis/kubeflow.org/v2beta1/mpijobs", "/apis/kubeflow.org/v1/mpijobs"},
-       .named_by = kTrainingJob,
-       .role_key = "training.kubeflow.org/job-role|training.kubeflow.org/replica-type",
-       .fields = {{"weft.scheduler/gang-size", "spec.runPolicy.schedulingPolicy.minAvailable"},
-                  training_queue},
-       .roles = {{.path = "spec.mpiReplicaSpecs",
-                  .form = Roles::map,
-                  .each = "replicas",
-                  .pod = "template"}},
-       .staging = {{"spec.launcherCreationPolicy", "WaitForWorkersReady", Staging::launcher_last},
-                   {"apiVersion", "kubeflow.org/v1", Staging::launcher_last}}},
-      {.name = "JobSet",
-       .collections = {"/apis/jobset.x-k8s.io/v1alpha2/jobsets"},
-       .named_by = "jobset.sigs.k8s.io/jobset-name",
-       .role_key = "jobset.sigs.k8s.io/replicatedjob-name",
-       .group_key = "jobset.sigs.k8s.io/job-index",
-       .roles = {{.path = "spec.replicatedJobs",
-                  .form = Roles::list,
-                  .name = "name",
-                  .groups = "replicas",
-                  .each = "template.spec.parallelism",
-                  .at_most = "template.spec.completions",
-                  .pod = "template.spec.template",
-                  .waits_for = "dependsOn"}},
-       .staging = {{"key alpha.jobset.sigs.k8s.io/exclusive-topology", "*", Staging::leader_first},
-                   {"spec.startupPolicy.startupPolicyOrder", "InOrder", Staging::roles_in_turn}}},
-      {.name = "RayCluster",
-       .collections = {"/apis/ray.io/v1/rayclusters"},
-       .named_by = "ray.io/cluster",
-       .role_key = "ray.io/group",
-       .group_key = "ray.io/worker-group-replica-index",
-       .roles = {{.path = "spec.headGroupSpec", .pod = "template"},
-                 {.path = "spec.workerGroupSpecs",
-                  .form = Roles::list,
-                  .name = "groupName",
-                  .groups = "minReplicas|replicas",
-                  .each = "numOfHosts",
-                  .pod = "template"}}},
-      {.name = "Job",
-       .collections = {"/apis/batch/v1/jobs"},
-       .makes_a_gang = false,
-       .fields = {{kDeadlineKey, kDeadlineKey}},
-       .roles =
-           {{.path = "spec", .each = "parallelism", .at_most = "completions", .pod = "template"}}},
-      {.name = "StatefulSet",
-       .collections = {"/apis/apps/v1/statefulsets"},
-       .makes_a_gang = false,
-       .fields = {{"first rank", "spec.ordinals.start"}},
-       .roles = {{.path = "spec", .each = "replicas", .pod = "template"}},
-       .staging = {{"spec.podManagementPolicy", "!Parallel", Staging::one_by_one}}},
-  };
-}
-
 }  // namespace
 
 std::span<const Alias> aliases() { return kAliases; }
-
-std::span<const Kind> kinds() {
-  static const std::vector<Kind> all = make_kinds();
-  return all;
-}
-
-const Kind& replica_set_kind() {
-  static const Kind kind{.name = "ReplicaSet",
-                         .collections = {"/apis/apps/v1/replicasets"},
-                         .roles = {{.path = "spec", .each = "replicas"}}};
-  return kind;
-}
-
-const Kind& claim_kind() {
-  static const Kind kind{.name = "PersistentVolumeClaim",
-                         .collections = {"/api/v1/persistentvolumeclaims"}};
-  return kind;
-}
-
-const Kind& volume_kind() {
-  static const Kind kind{.name = "PersistentVolume",
-                         .collections = {"/api/v1/persistentvolumes"},
-                         .is_namespaced = false};
-  return kind;
-}
-
-const Kind& storage_class_kind() {
-  static const Kind kind{.name = "StorageClass",
-                         .collections = {"/apis/storage.k8s.io/v1/storageclasses"},
-                         .is_namespaced = false};
-  return kind;
-}
-
-const Kind& device_claim_kind() {
-  static const Kind kind{.name = "ResourceClaim",
-                         .collections = {"/apis/resource.k8s.io/v1/resourceclaims"}};
-  return kind;
-}
 
 bool is_spot_node(const Labels& labels) {
   constexpr auto kMarks = std::to_array<std::pair<std::string_view, std::string_view>>({

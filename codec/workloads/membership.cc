@@ -8,56 +8,24 @@
 #include "codec/k8s/keys.h"
 #include "codec/k8s/terms.h"
 #include "codec/workloads/common_mistakes.h"
-#include "codec/workloads/gang_keys.h"
+#include "codec/workloads/gang_size.h"
+#include "codec/workloads/ownership.h"
+#include "codec/workloads/paths.h"
+#include "codec/workloads/volumes.h"
 
 namespace weft {
 namespace {
-
-bool keeps_replicas_running(std::string_view controller_kind) {
-  constexpr auto kKinds = std::to_array<std::string_view>(
-      {"ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"});
-  return std::ranges::count(kKinds, controller_kind) > 0;
-}
-
-// Returns the value of the first key in `alternatives` ("a|b") that exists.
-std::string first_of(const Labels& keys, std::string_view alternatives) {
-  for (const std::string_view key : split(alternatives, '|')) {
-    if (const auto found = keys.find(key); found != keys.end()) return found->second;
-  }
-  return "";
-}
-
-// PyTorchJob and MPIJob pods have the same job-name label, so the operator name or the controller's
-// kind must tell them apart.
-bool is_of_that_training_kind(const Kind& kind, const PodHints& hints) {
-  const std::string says = to_lower(first_of(hints.keys, "training.kubeflow.org/operator-name") +
-                                    ' ' + hints.controller_kind);
-  if (kind.name == "MPIJob") return says.find("mpi") != std::string::npos;
-  return kind.name != "PyTorchJob" || says.find("pytorch") != std::string::npos;
-}
-
-struct Reference {
-  const Kind* kind = nullptr;
-  std::string name;
-  Lookup lookup;
-
-  explicit operator bool() const { return kind != nullptr; }
-};
 
 class Resolver {
  public:
   Resolver(PodSpec& pod, const PodHints& hints, const FindOwner& find)
       : pod_(pod), out_(pod.membership), hints_(hints), find_(find) {
     keys_.add(hints.keys);
-    for (const Kind& kind : kinds()) {
-      Reference& slot = kind.is_group ? group_ : controller_;
-      std::string name = first_of(hints.keys, kind.named_by);
-      if (kind.named_by.empty() && kind.name == hints.controller_kind) name = hints.controller_name;
-      if (slot || name.empty() || !is_of_that_training_kind(kind, hints)) continue;
-      slot = {&kind, name, find(kind, name)};
-      if (slot.lookup.owner != nullptr) keys_.add(slot.lookup.owner->keys);
+    for (const Reference* each : {&group_, &controller_}) {
+      if (each->lookup.owner != nullptr) keys_.add(each->lookup.owner->keys);
     }
-    owner_ = controller_.lookup.owner;
+    const Kind* kind = controller_ ? controller_.kind : group_.kind;
+    if (kind != nullptr) role_ = to_lower(first_of(hints.keys, kind->role_key));
   }
 
   void resolve() {
@@ -67,35 +35,69 @@ class Resolver {
       out_.queue = {queue->text, !queue->key.starts_with(keys::kPrefix)};
     }
     read_class();
+    Ownership ownership = read_ownership(pod_, hints_, controller_, find_);
+    out_.owner = ownership;
     try {
       read_isolation();
     } catch (const BadInput&) {
       if (pod_.node.empty()) throw;  // A bound pod must still count as a member of its gang.
     }
-    own_request_ = pod_.request;
-    add_volumes();
-    if (pod_.node.empty()) {
-      refuse_slips(hints_.keys, pod_.request.resources);
-      read_terms();
-      if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
-      await(controller_, /*required=*/false);
-    }
+    const MemberContext context{hints_, keys_,   sources_,    find_pod_set(),
+                                role_,  order(), pod_.request};
+    add_volumes(pod_, hints_, find_);
+    read_priority();
+    if (pod_.node.empty()) check_pending();
     out_.layout = keys_.layout();
-    const auto stated = keys_.number(word::kSize, 1, kMaxGangSize);
     if (out_.gang.empty()) {
-      if (stated > 1 && !opted_out_) {
+      if (keys_.number(word::kSize, 1, kMaxGangSize) > 1 && !opted_out_) {
         throw BadInput("{}: the pod names no gang; set {}{} too", keys_.find(word::kSize)->key,
                        keys::kPrefix, word::kGang);
       }
-
       return;
     }
     read_rank();
-    read_size(stated);
     read_controller();
+    read_gang_size(pod_, context, ownership);
+    out_.owner = std::move(ownership);
   }
 
  private:
+  void check_pending() {
+    refuse_slips(hints_.keys, pod_.request.resources);
+    read_terms();
+    refuse_overrun(*out_.owner, controller_);
+    for (const Reference* each : {&group_, &controller_}) {
+      const Owner* source = out_.gang.empty() ? nullptr : each->lookup.owner;
+      if (source != nullptr && !source->invalid.empty()) throw BadInput("{}", source->invalid);
+    }
+    if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
+    await(pod_, controller_, /*required=*/false);
+  }
+
+  // A PodGroup's priority class is that of all its pods. One that does not exist is ignored.
+  void read_priority() {
+    const Owner* source = group_.lookup.owner != nullptr ? group_.lookup.owner : owner_;
+    const std::string name = source == nullptr ? "" : first_of(source->keys, kPriorityClassKey);
+    if (name.empty()) return;
+    const Reference priority{&priority_class_kind(), name, find_(priority_class_kind(), name)};
+    await(pod_, priority, /*required=*/false);
+    if (priority.lookup.owner == nullptr) return;
+    const Labels& fields = priority.lookup.owner->keys;
+    pod_.priority = static_cast<std::int32_t>(parse_integer(first_of(fields, "value")).value_or(0));
+    if (first_of(fields, "preemptionPolicy") == "Never") pod_.may_preempt = false;
+  }
+
+  // Whether the pod has its owner's label, but is of none of the owner's pod sets.
+  bool is_outsider() const {
+    if (owner_ == nullptr || controller_.kind->role_key.empty() || owner_->pod_sets.empty()) {
+      return false;
+    }
+    const auto is_unnamed = [](const PodSet& set) { return set.name.empty(); };
+    const bool is_owned = hints_.controller.kind == owner_->ref.kind && role_.empty();
+    return find_pod_set() == nullptr && !is_owned &&
+           std::ranges::none_of(owner_->pod_sets, is_unnamed);
+  }
+
   void name_owners() {
     const auto add = [&](std::string_view kind, std::string_view name) {
       const std::string owner = fmt::format("{}/{}", to_lower(kind), name);
@@ -104,20 +106,14 @@ class Resolver {
     for (const Reference* each : {&group_, &controller_}) {
       if (*each) add(each->kind->name, each->name);
     }
-    if (!hints_.controller_kind.empty()) add(hints_.controller_kind, hints_.controller_name);
-    if (const auto name = deployment()) add("Deployment", *name);
-  }
-
-  std::optional<std::string_view> deployment() const {
-    if (hints_.controller_kind != "ReplicaSet" || !hints_.keys.contains("pod-template-hash")) {
-      return std::nullopt;
-    }
-    return std::string_view(hints_.controller_name).substr(0, hints_.controller_name.rfind('-'));
+    if (!hints_.controller.kind.empty()) add(hints_.controller.kind, hints_.controller.name);
+    if (const auto name = find_deployment(hints_)) add("Deployment", *name);
   }
 
   void name_gang() {
     out_.gang = keys_.text(word::kGang);
-    opted_out_ = equal_ignoring_case(out_.gang, "none");
+    opted_out_ =
+        equal_ignoring_case(out_.gang, "none") || (out_.gang.empty() && !group_ && is_outsider());
     if (opted_out_) {
       out_.gang.clear();
     } else if (!out_.gang.empty() && controller_ && !group_ && !keys_.find(word::kSize)) {
@@ -153,14 +149,18 @@ class Resolver {
   }
 
   void read_controller() {
-    out_.made_by = owner_ != nullptr ? owner_->uid : hints_.controller_uid;
+    out_.made_by = owner_ != nullptr ? owner_->ref.uid : hints_.controller.uid;
     Lookup lookup = controller_ ? controller_.lookup : Lookup{Lookup::unavailable};
-    if (!controller_ && hints_.controller_kind == replica_set_kind().name) {
-      lookup = find_(replica_set_kind(), hints_.controller_name);
+    if (!controller_ && hints_.controller.kind == replica_set_kind().name) {
+      lookup = find_(replica_set_kind(), hints_.controller.name);
     }
     const bool is_gone =
         lookup.owner != nullptr ? lookup.owner->retired : lookup.state == Lookup::deleted;
     if (!is_gone) out_.controller = out_.made_by;
+    // A group beyond the owner's number of groups is not created again.
+    const auto group = find_group_index(hints_, controller_);
+    if (is_gone || !group) return;
+    out_.controller = *group < *owner_->gangs ? name_group_controller(out_.made_by, *group) : "";
   }
 
   void read_class() {
@@ -175,11 +175,12 @@ class Resolver {
     if (inference || !preemptible) pod_.request.spot = Spot::avoid;
     if (spot) pod_.request.spot = static_cast<Spot>(*spot + 1);
     pod_.request.serves = inference;
-    out_.is_service = inference || keeps_replicas_running(hints_.controller_kind);
+    out_.restarts_on_gpu_failure = keys_.choice(word::kRestartOnGpuFailure, {"true", "false"}) == 0;
+    out_.is_service = inference || keeps_replicas_running(hints_.controller.kind);
     if (!inference) return;
     // A Deployment's ReplicaSets are one service.
     const std::string_view service =
-        deployment().value_or(controller_ ? controller_.name : hints_.controller_name);
+        find_deployment(hints_).value_or(controller_ ? controller_.name : hints_.controller.name);
     out_.service = fmt::format(
         "{}/{}", pod_.ref.ns,
         service.empty() ? first_of(hints_.keys, "app.kubernetes.io/name|app") : service);
@@ -223,62 +224,15 @@ class Resolver {
     }
   }
 
-  // kube-scheduler rejects a pod on every node until its claims are usable. If weft may not list a
-  // kind, it leaves the check to kube-scheduler.
-  void add_volumes() {
-    for (const std::string& name : hints_.claims) {
-      const Owner* claim = find_storage(claim_kind(), name);
-      if (claim == nullptr) continue;
-      const std::string_view problem = pod_.node.empty() ? find_problem(claim->claim) : "";
-      if (!problem.empty()) {
-        out_.awaits =
-            fmt::format("Waits for its PersistentVolumeClaim {}, which {}.", quote(name), problem);
-      }
-      if (claim->claim.volume.empty()) continue;
-      const Owner* volume = find_storage(volume_kind(), claim->claim.volume);
-      if (volume != nullptr && volume->nodes) pod_.request.rules.volumes.push_back(*volume->nodes);
-    }
-  }
-
-  const Owner* find_storage(const Kind& kind, const std::string& name) {
-    const Reference reference{&kind, name, find_(kind, name)};
-    await(reference, /*required=*/reference.lookup.state != Lookup::unavailable);
-    return reference.lookup.owner;
-  }
-
-  std::string_view find_problem(const VolumeClaim& claim) {
-    constexpr std::string_view kUnbound = "is not bound to a volume yet";
-    if (claim.is_deleted) return "is being deleted";
-    if (claim.is_lost) return "has lost its volume";
-    if (claim.is_bound) return "";
-    if (!claim.volume.empty() || claim.storage_class.empty()) return kUnbound;
-    const Owner* storage_class = find_storage(storage_class_kind(), claim.storage_class);
-    return storage_class != nullptr && !storage_class->waits_for_consumer ? kUnbound : "";
-  }
-
-  void await(const Reference& reference, bool required) {
-    const Lookup::State state = reference.lookup.state;
-    if (!pod_.node.empty()) return;
-    if (!reference || state == Lookup::found || (!required && state != Lookup::not_listed)) return;
-    out_.owner_unseen = out_.owner_unseen || state == Lookup::not_listed;
-    out_.awaits = fmt::format(
-        "Waits for its {} {}{}.", reference.kind->name, quote(reference.name),
-        state == Lookup::unavailable
-            ? fmt::format(", but the cluster does not serve {}, or weft may not list it",
-                          reference.kind->collections.front())
-            : "");
-  }
-
   void read_rank() {
     const bool is_own = hints_.keys.contains(fmt::format("{}{}", keys::kPrefix, word::kRank));
     const Kind* kind = controller_ ? controller_.kind : group_.kind;
-    if (kind != nullptr) role_ = to_lower(first_of(hints_.keys, kind->role_key));
     if (kind != nullptr && !is_own) {
-      const Role* role = find_role();
+      const PodSet* set = find_pod_set();
       // Roles in a list are ranked in list order. Roles in a map are ranked by name, which puts
       // "launcher" and "master" before "worker".
-      const bool listed = role != nullptr && kind->roles.front().form != Roles::map;
-      out_.rank.role = listed ? fmt::format("{:05}", role - owner_->roles.data()) : role_;
+      const bool listed = set != nullptr && kind->pod_sets.front().items.form != Items::map;
+      out_.rank.role = listed ? fmt::format("{:05}", set - owner_->pod_sets.data()) : role_;
       out_.rank.replica = parse_integer(first_of(hints_.keys, kind->group_key)).value_or(0);
     }
     const std::string_view name = pod_.ref.name;
@@ -288,90 +242,13 @@ class Resolver {
     if (!index) out_.rank.name = name.substr(0, name.find_last_not_of("0123456789") + 1);
   }
 
-  const Role* find_role() const {
-    if (owner_ == nullptr || owner_->roles.empty()) return nullptr;
-    if (owner_->roles.size() == 1) return &owner_->roles.front();
-    const auto role = std::ranges::find_if(
-        owner_->roles, [&](const Role& each) { return equal_ignoring_case(each.name, role_); });
-    return role == owner_->roles.end() ? nullptr : &*role;
-  }
-
-  [[noreturn]] static void refuse_size() {
-    throw BadInput("{}{}: its owner has more than the limit of {} pods", keys::kPrefix, word::kSize,
-                   kMaxGangSize);
-  }
-
-  void read_size(std::optional<int> stated) {
-    std::int64_t in_all = 0;
-    if (owner_ != nullptr) {
-      for (const Role& role : owner_->roles) in_all += role.pods();
-    } else if (!stated) {
-      stated = keys_.number("size-if-no-owner", 1, kMaxGangSize);
-    }
-    // A group that states no minimum has its pods placed one by one.
-    if (!stated && group_.lookup.owner != nullptr) stated = 1;
-    if (!stated) await(group_ ? group_ : controller_, /*required=*/true);
-    if (!stated && in_all > kMaxGangSize) refuse_size();
-    out_.minimum = stated.value_or(owner_ != nullptr ? std::max(static_cast<int>(in_all), 1) : 0);
-    if (out_.minimum == 0) return;
-    if (order() == Staging::leader_first || order() == Staging::one_by_one) {
-      stage_after_leader();
-    } else if (const Role* role = find_role()) {
-      stage_by_role(*role);
-    }
-  }
-
-  // Predicts the request of a pod that does not exist yet. Its template has not been through
-  // admission, so weft assumes that admission will change it as it changed this pod.
-  Request expected_request(const Role& role) const {
-    Request request = role.request;
-    const Resources& own = own_request_.resources;
-    if (request.resources.gpus == own.gpus && owner_->roles.size() == 1 &&
-        has_all(own_request_.rules.selector, request.rules.selector)) {
-      return own_request_;
-    }
-    auto& tolerations = request.rules.tolerations;
-    tolerations.insert(tolerations.end(), own_request_.rules.tolerations.begin(),
-                       own_request_.rules.tolerations.end());
-    for (const std::string_view resource : {keys::kNvidiaGpu, keys::kAmdGpu}) {
-      tolerations.push_back({.key = std::string(resource), .any_value = true});
-    }
-    request.spot = own_request_.spot;
-    request.isolation = own_request_.isolation;
-    request.serves = own_request_.serves;
-    return request;
-  }
-
-  void stage_after_leader() {
-    const Role* role = find_role();
-    const bool per_job = role != nullptr && !controller_.kind->group_key.empty();
-    const int followers = (per_job ? role->each : out_.minimum) - 1;
-    if (followers >= kMaxGangSize) refuse_size();
-    const auto first_rank =
-        owner_ != nullptr ? parse_integer(first_of(owner_->keys, "first rank")) : std::nullopt;
-    out_.stage = out_.rank.index == first_rank.value_or(0) ? 0 : 1;
-    out_.minimum = out_.stage == 0 || order() == Staging::one_by_one ? 1 : std::max(followers, 1);
-    if (out_.stage == 0 && followers > 0) {
-      out_.later.push_back(
-          {1, followers, role != nullptr ? expected_request(*role) : own_request_});
-    }
-  }
-
-  void stage_by_role(const Role& own) {
-    if (std::ranges::all_of(owner_->roles, [](const Role& role) { return role.stage == 0; })) {
-      return;
-    }
-    std::int64_t in_stage = 0;
-    for (const Role& role : owner_->roles) {
-      if (role.stage == own.stage) in_stage += role.pods();
-      // Reserve capacity for later roles that will run alongside this stage, but not for roles that
-      // start after it ends.
-      if (role.stage > own.stage && role.after_end_of < own.stage && role.pods() <= kMaxGangSize) {
-        out_.later.push_back({role.stage, role.pods(), expected_request(role)});
-      }
-    }
-    out_.stage = own.stage;
-    out_.minimum = static_cast<int>(std::clamp<std::int64_t>(in_stage, 1, out_.minimum));
+  const PodSet* find_pod_set() const {
+    if (owner_ == nullptr) return nullptr;
+    const std::vector<PodSet>& sets = owner_->pod_sets;
+    if (sets.size() == 1 && (role_.empty() || sets[0].name.empty())) return sets.data();
+    const auto set = std::ranges::find_if(
+        sets, [&](const PodSet& each) { return equal_ignoring_case(each.name, role_); });
+    return set == sets.end() ? nullptr : &*set;
   }
 
   PodSpec& pod_;
@@ -379,56 +256,15 @@ class Resolver {
   const PodHints& hints_;
   const FindOwner& find_;
   GangKeys keys_;
-  Reference group_;
-  Reference controller_;
-  const Owner* owner_ = nullptr;  // The controller's object.
-  Request own_request_;           // The pod's request, without its volumes' node affinity.
+  const GangSources sources_ = find_gang_sources(hints_, find_);
+  const Reference& group_ = sources_.group;
+  const Reference& controller_ = sources_.controller;
+  const Owner* const owner_ = controller_.lookup.owner;
   std::string role_;
   bool opted_out_ = false;
 };
 
 }  // namespace
-
-bool refers_to_others(const PodSpec& spec, Json pod) {
-  return spec.ours || (pod["spec"]["resourceClaims"] && !spec.node.empty());
-}
-
-PodHints decode_hints(Json pod) {
-  const Json spec = pod["spec"];
-  PodHints hints{.keys = decode_keys(pod["metadata"])};
-  if (const Json group = spec["schedulingGroup"]["podGroupName"]) {
-    hints.keys["spec.schedulingGroup.podGroupName"] = group.text();
-  }
-  if (const Json deadline = spec["activeDeadlineSeconds"]) {
-    hints.keys[std::string(kDeadlineKey)] = deadline.dump();
-  }
-  for (const Json container : spec["containers"].items()) {
-    for (const Json variable : container["env"].items()) {
-      if (variable["name"].text() == "PET_NNODES" && variable["value"]) {
-        hints.keys["env PET_NNODES"] = variable["value"].text();
-      }
-    }
-  }
-  for (const Json reference : pod["metadata"]["ownerReferences"].items()) {
-    if (!reference["controller"].flag()) continue;
-    hints.controller_kind = reference["kind"].text();
-    hints.controller_name = reference["name"].text();
-    hints.controller_uid = reference["uid"].text();
-  }
-  hints.device_claims = decode_device_claim_names(pod);
-  hints.lacks_device_claims = std::ranges::count_if(spec["resourceClaims"].items(), [](Json claim) {
-                                return !claim["resourceClaimName"];
-                              }) > std::ssize(pod["status"]["resourceClaimStatuses"].items());
-  for (const Json volume : spec["volumes"].items()) {
-    if (const Json claim = volume["persistentVolumeClaim"]) {
-      hints.claims.push_back(claim["claimName"].string());
-    }
-    if (volume["ephemeral"]) {
-      hints.claims.push_back(pod["metadata"]["name"].string() + '-' + volume["name"].string());
-    }
-  }
-  return hints;
-}
 
 void resolve_membership(PodSpec& pod, const PodHints& hints, const FindOwner& find) {
   for (const std::string& name : hints.device_claims) {

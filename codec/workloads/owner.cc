@@ -1,39 +1,16 @@
 #include "codec/workloads/owner.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "codec/k8s/fields.h"
-#include "codec/k8s/pod.h"
-#include "placement/model/membership.h"
+#include "codec/workloads/paths.h"
 
 namespace weft {
 namespace {
 
 constexpr std::string_view kKeyPath = "key ";
-constexpr std::size_t kMaxRoles = 1024;
-// The cap on counts. It is above every limit on pods, so a capped count is still rejected, and it
-// is small enough that the product of two counts fits in an int.
-constexpr int kMostCounted = 2 * kMaxGangSize;
-
-Json follow(Json from, std::string_view paths) {
-  if (paths.empty()) return {};
-  for (const std::string_view path : split(paths, '|')) {
-    Json at = from;
-    for (const std::string_view step : split(path, '.')) {
-      const std::vector<Json> items = step == "0" ? at.items() : std::vector{at[step]};
-      at = items.empty() ? Json() : items.front();
-    }
-    if (at) return at;
-  }
-  return {};
-}
-
-std::string as_text(Json value) {
-  return value.is_text() || !value ? value.string() : value.dump();
-}
 
 VolumeClaim decode_volume_claim(Json claim) {
   const Json annotations = claim["metadata"]["annotations"];
@@ -47,70 +24,83 @@ VolumeClaim decode_volume_claim(Json claim) {
       .is_lost = claim["status"]["phase"].text() == "Lost"};
 }
 
-int count_at(Json from, std::string_view path, int fallback) {
-  return static_cast<int>(
-      std::clamp<std::int64_t>(follow(from, path).integer(fallback), 0, kMostCounted));
-}
-
-void add_role(std::vector<Role>& roles, std::string name, Json json, const Roles& where) {
-  if (roles.size() == kMaxRoles) throw BadInput("the limit is {} roles", kMaxRoles);
-  Role role{
-      .name = std::move(name),
-      .groups = count_at(json, where.groups, 1),
-      .each = std::min(count_at(json, where.each, 1), count_at(json, where.at_most, kMostCounted)),
-      .request = decode_request(follow(json, where.pod))};
-  for (const Json wait : follow(json, where.waits_for).items()) {
-    const auto earlier = std::ranges::find(roles, wait["name"].text(), &Role::name);
-    if (earlier == roles.end()) continue;
-    // The role gets its own stage, since roles with different dependencies are not created
-    // together.
-    role.stage = static_cast<int>(roles.size());
-    role.after_end_of = std::max({role.after_end_of, earlier->after_end_of,
-                                  wait["status"].text() == "Complete" ? earlier->stage : -1});
+// The items of a built-in kind's list have neither a kind nor an apiVersion.
+OwnerRef decode_ref(Json object, const Kind& kind) {
+  OwnerRef ref{object["apiVersion"].string(), object["kind"].string(),
+               object["metadata"]["name"].string(), object["metadata"]["uid"].string()};
+  const std::vector<std::string_view> path = split(kind.collections.front(), '/');
+  if (ref.api_version.empty()) {
+    ref.api_version = path[1] == "api" ? "v1" : fmt::format("{}/{}", path[2], path[3]);
   }
-  roles.push_back(std::move(role));
+  if (ref.kind.empty()) ref.kind = kind.name;
+  return ref;
 }
 
-void for_each_role(Json object, const Kind& kind,
-                   const std::function<void(std::string, Json, const Roles&)>& visit) {
-  for (const Roles& where : kind.roles) {
-    const Json json = follow(object, where.path);
-    if (where.form == Roles::map) {
-      for (const auto& [name, role] : json.members()) visit(to_lower(name), role, where);
-    } else if (json) {
-      for (const Json role : where.form == Roles::list ? json.items() : std::vector{json}) {
-        visit(follow(role, where.name).string(), role, where);
+// A percentage is of the number of gangs, rounded up.
+int decode_surge(std::string_view text, int gangs) {
+  const bool is_percentage = text.ends_with('%');
+  if (is_percentage) text.remove_suffix(1);
+  const std::int64_t number =
+      std::clamp<std::int64_t>(parse_integer(text).value_or(0), 0, kMostCounted);
+  return static_cast<int>(
+      std::min<std::int64_t>(is_percentage ? (number * gangs + 99) / 100 : number, gangs));
+}
+
+void decode_members(Json object, const Kind& kind, Owner& owner) {
+  owner.pod_sets = decode_pod_sets(object, kind);
+  owner.roles = decode_roles(object, kind);
+  std::int64_t pods = 0;
+  for (const PodSet& set : owner.pod_sets) pods += set.pods();
+  if (!owner.pod_sets.empty() && pods == 0) owner.retired = true;
+  for (const auto& [key, paths] : kind.fields) {
+    if (!key.ends_with(word::kSize) || pods == 0) continue;
+    for (const std::string_view path : split(paths, '|')) {
+      if (const std::int64_t minimum = follow(object, path).integer(); minimum > pods) {
+        throw BadInput("{}: it is {}, but there will be only {}", path, minimum,
+                       count_of(pods, "pod"));
       }
     }
   }
 }
 
-std::vector<Role> decode_roles(Json object, const Kind& kind) {
-  std::vector<Role> roles;
-  for_each_role(object, kind, std::bind_front(add_role, std::ref(roles)));
-  return roles;
+void decode_order(Json object, const Kind& kind, Owner& owner) {
+  owner.order = staging_by_keys(kind, owner.keys);
+  for (const Staging& rule : kind.staging) {
+    if (owner.order != Staging::together || rule.path.starts_with(kKeyPath)) continue;
+    const std::string value = text_at(object, rule.path);
+    if (rule.equals.starts_with('!') ? value != rule.equals.substr(1) : value == rule.equals) {
+      owner.order = rule.order;
+    }
+  }
+  for (std::size_t i = 0; i < owner.pod_sets.size(); ++i) {
+    PodSet& set = owner.pod_sets[i];
+    if (owner.order == Staging::roles_in_turn) set.stage = static_cast<int>(i);
+    if (owner.order == Staging::launcher_last) set.stage = set.name == "launcher" ? 1 : 0;
+  }
 }
 
-bool is_retired(Json object) {
+bool is_retired(Json object, const Kind& kind) {
   const auto has_ended = [](Json condition) {
     const std::string_view type = condition["type"].text();
     return condition["status"].text() == "True" &&
            (type == "Complete" || type == "Completed" || type == "Succeeded" || type == "Failed" ||
-            type == "FailureTarget");
+            type == "FailureTarget" || type == "SuccessCriteriaMet");
   };
   return object["metadata"]["deletionTimestamp"] ||
+         std::ranges::count(kEndingPhases, text_at(object, kind.ending)) > 0 ||
          follow(object, "spec.suspend|spec.runPolicy.suspend").flag() ||
          std::ranges::any_of(object["status"]["conditions"].items(), has_ended);
 }
 
 }  // namespace
 
-std::vector<Json> find_pod_templates(Json object, const Kind& kind) {
-  std::vector<Json> templates;
-  for_each_role(object, kind, [&](const std::string&, Json role, const Roles& where) {
-    templates.push_back(follow(role, where.pod));
-  });
-  return templates;
+OwnerRef decode_controller(Json metadata) {
+  for (const Json each : metadata["ownerReferences"].items()) {
+    if (!each["controller"].flag()) continue;
+    return {each["apiVersion"].string(), each["kind"].string(), each["name"].string(),
+            each["uid"].string()};
+  }
+  return {};
 }
 
 Labels decode_keys(Json metadata) {
@@ -118,7 +108,7 @@ Labels decode_keys(Json metadata) {
   for (const std::string_view field : {"annotations", "labels"}) {
     for (const auto& [key, value] : metadata[field].members()) {
       if (key != "kubectl.kubernetes.io/last-applied-configuration") {
-        keys.emplace(key, as_text(value));
+        keys.emplace(key, text_at(value, "."));
       }
     }
   }
@@ -135,17 +125,23 @@ Staging::Order staging_by_keys(const Kind& kind, const Labels& keys) {
 }
 
 Owner decode_owner(Json object, const Kind& kind) {
-  Owner owner{.uid = object["metadata"]["uid"].string(),
+  Owner owner{.ref = decode_ref(object, kind),
               .keys = decode_keys(object["metadata"]),
-              .roles = decode_roles(object, kind),
-              .retired = is_retired(object)};
-  const auto is_empty = [](const Role& role) { return role.pods() == 0; };
-  if (!owner.roles.empty() && std::ranges::all_of(owner.roles, is_empty)) owner.retired = true;
-  for (const auto& [key, path] : kind.fields) {
-    // These kinds use a minimum of 0 to mean that it is not set.
-    if (const std::string value = as_text(follow(object, path)); !value.empty() && value != "0") {
-      owner.keys.emplace(key, value);
-    }
+              .is_void = static_cast<bool>(follow(object, kind.is_void)),
+              .retired = is_retired(object, kind)};
+  try {
+    decode_members(object, kind, owner);
+  } catch (const BadInput& error) {
+    owner.invalid = fmt::format("{} {}: {}", owner.ref.kind, quote(owner.ref.name), error.what());
+  }
+  read_fields(object, kind.fields, owner.keys);
+  if (follow(object, kind.gangs)) {
+    owner.gangs = count_at(object, kind.gangs, 1);
+    owner.surge = decode_surge(text_at(object, kind.surge), *owner.gangs);
+  }
+  if (const std::string phase = text_at(object, kind.admission_phase);
+      !kind.admission_phase.empty() && (phase.empty() || phase == "Pending")) {
+    owner.awaits_admission_for = decode_controller(object["metadata"]);
   }
   if (const Json required = follow(object, "spec.nodeAffinity.required")) {
     owner.nodes = decode_node_selector(required);
@@ -156,20 +152,7 @@ Owner decode_owner(Json object, const Kind& kind) {
   if (&kind == &storage_class_kind()) {
     owner.waits_for_consumer = object["volumeBindingMode"].text() == "WaitForFirstConsumer";
   }
-
-  owner.order = staging_by_keys(kind, owner.keys);
-  for (const Staging& rule : kind.staging) {
-    if (owner.order != Staging::together || rule.path.starts_with(kKeyPath)) continue;
-    const std::string value = as_text(follow(object, rule.path));
-    if (rule.equals.starts_with('!') ? value != rule.equals.substr(1) : value == rule.equals) {
-      owner.order = rule.order;
-    }
-  }
-  for (std::size_t i = 0; i < owner.roles.size(); ++i) {
-    Role& role = owner.roles[i];
-    if (owner.order == Staging::roles_in_turn) role.stage = static_cast<int>(i);
-    if (owner.order == Staging::launcher_last) role.stage = role.name == "launcher" ? 1 : 0;
-  }
+  decode_order(object, kind, owner);
   return owner;
 }
 

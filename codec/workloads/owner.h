@@ -9,21 +9,11 @@
 #include "base/json.h"
 #include "codec/k8s/dra.h"
 #include "codec/workloads/conventions.h"
-#include "placement/model/request.h"
+#include "codec/workloads/declared_roles.h"
+#include "codec/workloads/pod_sets.h"
+#include "placement/model/ownership.h"
 
 namespace weft {
-
-struct Role {
-  std::string name;
-  int groups = 1;
-  int each = 1;
-  int stage = 0;
-  int after_end_of = -1;  // The last stage that must end before this role is created, or -1.
-  Request request;
-
-  int pods() const { return groups * each; }
-  bool operator==(const Role&) const = default;
-};
 
 // A PersistentVolumeClaim.
 struct VolumeClaim {
@@ -37,9 +27,17 @@ struct VolumeClaim {
 };
 
 struct Owner {
-  std::string uid;
+  OwnerRef ref;
   Labels keys;
-  std::vector<Role> roles;
+  std::vector<PodSet> pod_sets;
+  DeclaredRoles roles;
+  std::string invalid;  // Why those two cannot be read, if they cannot.
+  // For a kind that has one gang for each of its groups.
+  std::optional<int> gangs;
+  int surge = 0;
+  // For a PodGroup.
+  bool is_void = false;
+  OwnerRef awaits_admission_for;  // The owner that creates no pods until the group is admitted.
   Staging::Order order = Staging::together;
   bool retired = false;               // It is deleted, finished, suspended or scaled to zero.
   std::optional<NodeSelector> nodes;  // For a volume.
@@ -51,8 +49,8 @@ struct Owner {
 };
 
 Owner decode_owner(Json object, const Kind& kind);
-// Returns one pod template for each of the object's roles.
-std::vector<Json> find_pod_templates(Json object, const Kind& kind);
+// The object's controller, from its owner references.
+OwnerRef decode_controller(Json metadata);
 
 // Merges annotations and labels into one map. An annotation overrides a label with the same key.
 Labels decode_keys(Json metadata);

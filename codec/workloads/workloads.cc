@@ -1,13 +1,24 @@
 #include "codec/workloads/workloads.h"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
+
+#include "codec/workloads/ownership.h"
 
 namespace weft {
 namespace {
 
 std::string path_of(const Kind& kind, const std::string& ns, const std::string& name) {
   return kind.is_namespaced ? ns + '/' + name : name;
+}
+
+// A large Job completes pods all the time, and that matters only to a gang that has yet to start.
+bool differs_only_in_progress(Owner before, const Owner& after) {
+  for (std::size_t i = 0; i < std::min(before.pod_sets.size(), after.pod_sets.size()); ++i) {
+    before.pod_sets[i].completed = after.pod_sets[i].completed;
+  }
+  return before == after;
 }
 
 }  // namespace
@@ -39,19 +50,54 @@ Workloads::Changes Workloads::upsert_owner(const Kind& kind, const std::string& 
   const auto [entry, fresh] = owners_.try_emplace(key);
   Owner& known = entry->second;
   if (!fresh && known == owner) return changes;
-  if (!fresh && !known.retired && (owner.retired || owner.uid != known.uid)) {
-    changes.retired_controllers.push_back(known.uid);
+  if (!fresh && !known.retired && (owner.retired || owner.ref.uid != known.ref.uid)) {
+    changes.retired_controllers.push_back(known.ref.uid);
   }
+  for (int group = owner.gangs.value_or(INT_MAX); group < known.gangs; ++group) {
+    changes.retired_controllers.push_back(name_group_controller(known.ref.uid, group));
+  }
+  const bool has_only_progressed = !fresh && differs_only_in_progress(known, owner);
   known = std::move(owner);
-  resolve_again(key, changes);
+  resolve_again(key, changes, /*only_pending_members=*/has_only_progressed);
+  const auto waiting = unadmitted_.extract(key);
+  review_admission(waiting ? waiting.mapped() : key, ns, changes);
   return changes;
+}
+
+Workloads::Changes Workloads::admit_groups_for(std::string scheduler_name) {
+  admits_for_ = std::move(scheduler_name);
+  Changes changes;
+  for (const Kind& kind : kinds()) {
+    if (!kind.admission_phase.empty()) look_up({&kind, ""}, changes);
+  }
+  return changes;
+}
+
+void Workloads::review_admission(const OwnerKey& group, const std::string& ns, Changes& changes) {
+  const auto known = owners_.find(group);
+  if (admits_for_.empty() || known == owners_.end()) return;
+  const OwnerRef& job = known->second.awaits_admission_for;
+  const Kind* kind = job ? find_kind(job.api_version, job.kind) : nullptr;
+  if (kind == nullptr) return;
+  const OwnerKey key{kind, path_of(*kind, ns, job.name)};
+  const Owner* owner = look_up(key, changes).owner;
+  if (owner != nullptr &&
+      std::ranges::count(owner->pod_sets, admits_for_, &PodSet::scheduler) > 0) {
+    changes.groups_to_admit.push_back({ns, known->second.ref});
+  } else {
+    unadmitted_[key] = group;
+  }
 }
 
 Workloads::Changes Workloads::remove_owner(const Kind& kind, const std::string& ns,
                                            const std::string& name, const std::string& uid) {
   Changes changes{.retired_controllers = {uid}};
   const OwnerKey key{&kind, path_of(kind, ns, name)};
-  if (const auto entry = owners_.find(key); entry != owners_.end() && entry->second.uid == uid) {
+  if (const auto entry = owners_.find(key);
+      entry != owners_.end() && entry->second.ref.uid == uid) {
+    const OwnerRef& job = entry->second.awaits_admission_for;
+    unadmitted_.erase({find_kind(job.api_version, job.kind), ns + '/' + job.name});
+    unadmitted_.erase(key);
     owners_.erase(entry);
     resolve_again(key, changes);
   }
@@ -83,6 +129,7 @@ void Workloads::resolve(Dependent& dependent, Changes& changes) {
                ? Lookup{Lookup::deleted}
                : lookup;
   });
+  dependent.is_in_a_gang = !pod.membership.gang.empty();
   changes.pods.push_back(std::move(pod));
 }
 
@@ -93,10 +140,13 @@ void Workloads::unlink(Dependent& dependent) {
   }
 }
 
-void Workloads::resolve_again(const OwnerKey& key, Changes& changes) {
+void Workloads::resolve_again(const OwnerKey& key, Changes& changes, bool only_pending_members) {
   const auto referrers = referrers_.find(key);
   if (referrers == referrers_.end()) return;
-  for (const auto& [arrival, dependent] : std::map(referrers->second)) resolve(*dependent, changes);
+  for (const auto& [arrival, dependent] : std::map(referrers->second)) {
+    const bool is_pending_member = dependent->is_in_a_gang && dependent->pod.node.empty();
+    if (is_pending_member || !only_pending_members) resolve(*dependent, changes);
+  }
 }
 
 Lookup Workloads::look_up(const OwnerKey& key, Changes& changes) {

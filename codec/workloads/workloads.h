@@ -15,11 +15,21 @@ namespace weft {
 
 class Workloads {
  public:
+  // A PodGroup whose owner creates no pods until a scheduler admits it, and has pods for weft.
+  struct GroupToAdmit {
+    std::string ns;
+    OwnerRef group;
+  };
   struct Changes {
     std::vector<PodSpec> pods;
     std::vector<std::string> retired_controllers;
     std::vector<const Kind*> kinds_to_watch;  // Each is given once, when a pod first refers to it.
+    std::vector<GroupToAdmit> groups_to_admit;
   };
+
+  // Starts to report the groups to admit. No pod refers to them yet, so their kinds are watched
+  // now.
+  Changes admit_groups_for(std::string scheduler_name);
 
   Changes upsert_pod(PodSpec pod, PodHints hints);
   void remove_pod(const std::string& uid);
@@ -39,11 +49,13 @@ class Workloads {
     std::set<OwnerKey> refers_to;
     std::set<OwnerKey> once_found;
     std::uint64_t arrival = 0;
+    bool is_in_a_gang = false;
   };
 
   void resolve(Dependent& dependent, Changes& changes);
   void unlink(Dependent& dependent);
-  void resolve_again(const OwnerKey& key, Changes& changes);
+  void resolve_again(const OwnerKey& key, Changes& changes, bool only_pending_members = false);
+  void review_admission(const OwnerKey& group, const std::string& ns, Changes& changes);
   Lookup look_up(const OwnerKey& key, Changes& changes);
 
   // The pods that refer to other objects, by UID.
@@ -53,6 +65,8 @@ class Workloads {
   // For each watched kind, whether each of its collections could be listed.
   std::map<const Kind*, std::map<std::string_view, bool>> watched_;
   std::uint64_t arrivals_ = 0;
+  std::string admits_for_;                   // A scheduler's name, or empty.
+  std::map<OwnerKey, OwnerKey> unadmitted_;  // The groups, by their owners.
 };
 
 }  // namespace weft

@@ -77,6 +77,15 @@ std::string Entry::text() const {
   return value.Scalar();
 }
 
+std::string_view Entry::choice(const std::vector<std::string_view>& choices) const {
+  const std::string word = to_lower(text());
+  const auto found = std::ranges::find(choices, word);
+  if (found == choices.end()) {
+    refuse(fmt::format("{} is not understood; {}", quote(text()), suggest(word, choices)));
+  }
+  return *found;
+}
+
 bool Entry::flag() const {
   bool answer = false;
   if (!YAML::convert<bool>::decode(value, answer)) refuse("expected true or false");

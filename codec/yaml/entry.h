@@ -23,6 +23,8 @@ struct Entry {
   void require_key_among(std::span<const std::string_view> known) const;
   std::string text() const;
   bool flag() const;
+  // One of those words, in any letter case. It returns the word as it is given here.
+  std::string_view choice(const std::vector<std::string_view>& choices) const;
   Duration duration() const;
   // Reads a YAML timestamp. A time without an offset is in UTC, and a date alone means midnight.
   Time time() const;

@@ -4,6 +4,7 @@ kind: RayCluster
 metadata:
   name: ray
 spec:
+  enableInTreeAutoscaling: true
   headGroupSpec:
     rayStartParams: {}
     template:

@@ -11,6 +11,10 @@ imagePullSecrets: []  # [{name: my-registry}]
 
 logLevel: info  # debug, info, warning or error
 
+# Lets weft change jobs, so that an evicted job runs again, one that passes its runtime limit does
+# not, and a Volcano Job creates its pods. false withholds the permission.
+editJobs: true
+
 # Queues, network levels, power budgets and the rest, as in docs/reference.md. They apply without
 # a restart.
 settings: {}

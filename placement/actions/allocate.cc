@@ -159,6 +159,9 @@ bool Allocate::hold_minimum(Attempt& attempt, const GangStatus& status, Time now
       std::max(status.needed() - static_cast<int>(status.holders().size()), 0));
   std::vector<Pod*> members = status.available();
   if (members.size() < lacking) return false;
+  if (status.roles() != nullptr) {
+    return hold_roles(attempt, status, now) || replan_holders(attempt, status, now);
+  }
 
   if (lacking == 0) {
     // Each request is tried by itself, so that a member that fits never waits for one that does
@@ -184,8 +187,35 @@ bool Allocate::hold_minimum(Attempt& attempt, const GangStatus& status, Time now
       members.size() >= lacking && hold_offered_first(attempt, status, members, lacking, now)) {
     return true;
   }
+  return replan_holders(attempt, status, now);
+}
 
-  // The members at the gate cannot move, but those on their way to it can be planned again.
+// The same for a gang whose roles have minimums.
+bool Allocate::hold_roles(Attempt& attempt, const GangStatus& status, Time now) {
+  const auto hold_all = [&](const std::vector<Pod*>& members) {
+    return hold_offered_first(attempt, status, members, members.size(), now);
+  };
+  if (status.needed() > std::ssize(status.holders())) {
+    // If all members can start, they choose their domains together.
+    const std::vector<Pod*>& all = status.available();
+    const bool may_all_start = all.size() <= attempt.turn &&
+                               std::ranges::max(status.roles()->list_shortfalls_at_best()) == 0;
+    if (may_all_start && hold_all(all)) return true;
+    if (std::ranges::none_of(status.list_ways_to_start(), hold_all)) return false;
+  }
+  constexpr int kMaxFailedAdditions = 32;
+  int failures = 0;
+  const GangStatus current(attempt.gang, reservations_);
+  for (const Addition& each : list_additions(*current.roles())) {
+    if (attempt.turn == 0 || failures == kMaxFailedAdditions) break;
+    const std::size_t at_least = each.is_whole ? each.members.size() : 1;
+    failures += hold_offered_first(attempt, current, each.members, at_least, now) ? 0 : 1;
+  }
+  return true;
+}
+
+// The members at the gate cannot move, but those on their way to it can be planned again.
+bool Allocate::replan_holders(Attempt& attempt, const GangStatus& status, Time now) {
   bool has_requeued = false;
   for (Pod* pod : status.holders()) {
     if (pod->phase == Phase::at_gate) continue;
@@ -213,11 +243,12 @@ bool Allocate::hold_offered_first(Attempt& attempt, const GangStatus& status,
 bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector<Pod*> members,
                          std::size_t at_least, Time now) {
   Gang& gang = attempt.gang;
-  const auto segment = static_cast<std::size_t>(std::max(status.layout().segment_size, 1));
+  const Layout& layout = status.layout();
+  const auto segment = static_cast<std::size_t>(std::max(layout.segment_size, 1));
   const std::size_t turn = (std::max(at_least, attempt.turn) + segment - 1) / segment * segment;
   // A gang that has yet to choose its domain chooses one for all its members that fit.
   const bool chooses_domain = status.holders().empty() && !status.is_running() &&
-                              (status.layout().required || status.layout().preferred);
+                              (layout.required || layout.preferred || !layout.role_levels.empty());
   if (!chooses_domain) members.resize(std::min(members.size(), turn));
   Statement statement = reservations_.view_for(gang);
   std::vector<int> later_stages;
@@ -226,6 +257,13 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
   const auto place_first = [&](std::size_t count) {
     GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
     ask.replicas = state_.replicas_of(*members.front());
+    if (!gang.failed_nodes.empty()) {
+      GangAsk elsewhere = ask;
+      for (Ask& member : elsewhere.members) {
+        if (member.rejected.empty()) member.rejected = gang.failed_nodes;
+      }
+      if (auto placement = admission_.place(std::move(elsewhere), gang.scope())) return placement;
+    }
     if (within_guarantee) {
       if (auto placement = admission_.place(ask, *within_guarantee)) return placement;
     }

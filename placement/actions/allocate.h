@@ -28,6 +28,8 @@ class Allocate final : public GangAction {
   bool place(Attempt& attempt, Time now);
   void withhold(const Gang& gang, const GangStatus& status, const HeadSet& heads, Time now);
   bool hold_minimum(Attempt& attempt, const GangStatus& status, Time now);
+  bool hold_roles(Attempt& attempt, const GangStatus& status, Time now);
+  bool replan_holders(Attempt& attempt, const GangStatus& status, Time now);
   bool hold_offered_first(Attempt& attempt, const GangStatus& status,
                           const std::vector<Pod*>& members, std::size_t at_least, Time now);
   bool hold_most(Attempt& attempt, const GangStatus& status, std::vector<Pod*> members,

@@ -2,6 +2,8 @@
 
 #include <unordered_set>
 
+#include "placement/state/elastic_members.h"
+
 namespace weft {
 namespace {
 
@@ -62,22 +64,26 @@ class VictimLister {
     }
     bool goes_whole = true;
     std::vector<std::size_t> followers;
-    for (Pod* pod : split_off_elastic(gang, core)) {
-      if (!may_evict(*pod)) {
+    const auto may_go = [this](const Pod* pod) { return may_evict(*pod); };
+    std::unordered_set<const Pod*> surplus;
+    for (const std::vector<Pod*>& pods : list_elastic(gang)) {
+      surplus.insert(pods.begin(), pods.end());
+      if (!std::ranges::all_of(pods, may_go)) {
         goes_whole = false;
         continue;
       }
       Candidate& elastic = open(nullptr, true);
-      include(elastic, *pod);
+      for (Pod* pod : pods) include(elastic, *pod);
       // Among members that have run equally long, the highest rank is the cheapest.
-      elastic.price.loss += loss_of(*pod, 0s) * static_cast<double>(followers.size());
+      elastic.price.loss += loss_of(*pods.front(), 0s) * static_cast<double>(followers.size());
       followers.push_back(out_.candidates.size() - 1);
     }
+    std::erase_if(core, [&](const Pod* pod) { return surplus.contains(pod); });
+    std::ranges::sort(core, [](const Pod* a, const Pod* b) { return in_rank_order(b, a); });
     const std::span<const Reservation> reserved = reservations_.of(gang, Reservation::Kind::member);
     const bool is_only_reserved = core.empty() && !reserved.empty() && !gang.non_preemptible &&
                                   std::ranges::none_of(gang.members, &Pod::holds) &&
                                   may_take(gang.queue, gang.priority(), gang.is_scavenger);
-    const auto may_go = [this](const Pod* pod) { return may_evict(*pod); };
     if (!goes_whole || (core.empty() ? !is_only_reserved : !std::ranges::all_of(core, may_go))) {
       return;
     }
@@ -92,28 +98,9 @@ class VictimLister {
     }
   }
 
-  // Moves the members beyond the minimum out of `core`, starting from the last rank. A gang that
-  // started in stages needs all its members.
-  static std::vector<Pod*> split_off_elastic(const Gang& gang, std::vector<Pod*>& core) {
-    std::ptrdiff_t spare = std::ranges::count_if(core, &Pod::runs);
-    int minimum = 1;
-    for (const Pod* pod : gang.members) {
-      const Membership& membership = pod->membership();
-      if (membership.stage > 0 || !membership.later.empty()) return {};
-      minimum = std::max(minimum, membership.minimum > 0 ? membership.minimum : kMaxGangSize);
-    }
-    spare -= minimum;
-    std::ranges::sort(core, [](const Pod* a, const Pod* b) { return in_rank_order(b, a); });
-    std::vector<Pod*> elastic;
-    std::erase_if(core, [&](Pod* pod) {
-      return pod->runs() && spare-- > 0 && elastic.emplace_back(pod) != nullptr;
-    });
-    return elastic;
-  }
-
   bool may_take(QueueId queue, std::int32_t priority, bool is_scavenger) const {
     if (is_scavenger) return true;
-    if (queue == scope_.queue) return priority < preemptor_.priority();
+    if (queue == scope_.queue) return rules_.ignores_priority || priority < preemptor_.priority();
     return scope_.within != kNoQueue && !state_.accounting().tree().contains(scope_.within, queue);
   }
 
@@ -145,7 +132,7 @@ class VictimLister {
     }
     const Accounting& accounting = state_.accounting();
     const Charge lower =
-        accounting.sum_lower(charge.scope.queue, pod.spec.priority).value_or(Charge());
+        accounting.sum_lower(charge.scope.queue, pod.entry.priority).value_or(Charge());
     return accounting.accounts().how_borrowed(charge, scope_.queue, lower.amounts) ==
            Borrowed::none;
   }
@@ -153,7 +140,7 @@ class VictimLister {
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
-        !may_take(queue, pod.spec.priority, pod.spec.terms.scavenger) ||
+        !may_take(queue, pod.entry.priority, pod.spec.terms.scavenger) ||
         rules_.spared_nodes.contains(pod.allocation->node) || rules_.spared_pods.contains(&pod) ||
         (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod) ||
         could_reclaim_in_return(pod)) {
@@ -200,7 +187,7 @@ class VictimLister {
   void include(Candidate& candidate, Pod& pod) {
     const Charge& charge = pod.entry.charge;
     if (candidate.pods.empty()) {
-      set_scope(candidate, charge.scope, pod.spec.priority, pod.spec.terms.scavenger);
+      set_scope(candidate, charge.scope, pod.entry.priority, pod.spec.terms.scavenger);
     }
     if (charge.scope.queue == candidate.charge.scope.queue) {
       candidate.charge.amounts += charge.amounts;

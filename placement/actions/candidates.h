@@ -26,6 +26,7 @@ struct EvictionRules {
   // Also list the pods that are protected for a time, to tell whether they are what is in the way.
   bool ignores_protection = false;
   bool ignores_pdbs = false;
+  bool ignores_priority = false;
 };
 
 // The pods that may be evicted for `preemptor`. Scavengers are the cheapest, then wholly borrowed

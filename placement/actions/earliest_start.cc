@@ -133,7 +133,7 @@ class AwaitedLister {
   bool could_be_evicted(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
     if (!may_evict_ || !pod.spec.terms.preemptible) return false;
-    if (charge.scope.queue == gang_.queue) return pod.spec.priority < gang_.priority();
+    if (charge.scope.queue == gang_.queue) return pod.entry.priority < gang_.priority();
     return may_reclaim_ &&
            state_.accounting().accounts().how_borrowed(charge, gang_.queue) != Borrowed::none;
   }

@@ -79,6 +79,7 @@ void IncompleteGangs::close_partial_binds(Gang& gang, const GangStatus& status) 
 
 void IncompleteGangs::note_lost_member(Pod& pod, Time now) {
   if (pod.is_to_be_replaced()) reservations_.reserve_for_replacement(pod, now);
+  if (pod.gang != nullptr && pod.phase == Phase::bound) pod.gang->has_grown = false;
   if (pod.gang == nullptr || pod.phase >= Phase::bound) return;
   // If this pod was to be bound last, record the partial bind now, since deleting the pod removes
   // the evidence.

@@ -7,6 +7,8 @@
 
 #include "placement/search/shapes.h"
 
+#include "placement/actions/rolling_update.h"
+
 namespace weft {
 namespace {
 
@@ -33,11 +35,17 @@ EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lea
                         describe(gang, lead)),
             gang.key};
   }
+  if (supersedes(lead, victim)) {
+    return {"Preempted",
+            fmt::format("Evicted to free capacity for {}, which replaces it in a rolling update.",
+                        describe(gang, lead)),
+            gang.key};
+  }
   if (victims_queue == gang.queue) {
     return {"Preempted",
             fmt::format("Evicted to free capacity for {}, which has priority {} in queue {}; this "
                         "pod has priority {}.",
-                        describe(gang, lead), gang.priority(), queue, victim.spec.priority),
+                        describe(gang, lead), gang.priority(), queue, victim.priority()),
             gang.key};
   }
   return {"Reclaimed",
@@ -65,15 +73,20 @@ ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
 
 bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
   const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand_of(unmet.ask), now);
+  std::vector<Pod*> old_replicas = list_replaceable(state_, gang, now);
   if (scopes.empty()) {
     gang.preemption_blocker.reset();
     gang.awaits_verdict = false;
-    return false;
+    if (old_replicas.empty()) return false;
   }
   Pod& lead = *unmet.status.available().front();
   if (must_wait(gang, lead, now)) return false;
 
-  std::optional<VictimSelector::Selection> selection = search_.run(gang, unmet, scopes, now);
+  std::optional<VictimSelector::Selection> selection;
+  if (!scopes.empty()) selection = search_.run(gang, unmet, scopes, now);
+  if (!selection && !old_replicas.empty()) {
+    selection = selector_.select_replica(gang, unmet.ask, std::move(old_replicas), now);
+  }
   if (!selection) return false;
 
   PreemptionRecord record;

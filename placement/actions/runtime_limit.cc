@@ -24,9 +24,11 @@ Time RuntimeLimit::enforce(Pod& pod, Duration limit, Time now) {
   if (now < warn_at) return warn_at;
   if (now >= end) {
     // A pod that is already terminating is only marked, so that no replacement is waited for.
-    const EvictionCause cause{"RuntimeExceeded",
-                              fmt::format("Evicted, because the pod's runtime limit of {} is up.",
-                                          format_duration(limit))};
+    const EvictionCause cause{
+        .reason = "RuntimeExceeded",
+        .text = fmt::format("Evicted, because the pod's runtime limit of {} is up.",
+                            format_duration(limit)),
+        .is_overrun = true};
     evictor_.evict(pod, pod.spec.terminating ? EvictionCause() : cause,
                    Evictor::Persistence::insists, now);
   } else if (!pod.spec.terminating && !std::exchange(pod.runtime_warning_sent, true)) {

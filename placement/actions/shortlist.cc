@@ -279,7 +279,7 @@ Shortlist make_shortlist(Admission& admission, VictimIndex& index, const Shortli
 }
 
 bool is_local(const GangAsk& gang, const Cluster& cluster) {
-  return std::cmp_equal(find_main_members(gang).count, gang.members.size()) &&
+  return std::cmp_equal(find_main_members(gang).count, gang.members.size()) && gang.roles.empty() &&
          cluster.settings().power.empty() && !has_pod_rules(gang, cluster);
 }
 

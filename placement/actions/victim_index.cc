@@ -92,7 +92,7 @@ VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) {
                                      ? kNever
                                      : std::max(pod.spec.terms.bound_at, pod.spec.running_since),
                 .queue = pod.entry.charge.scope.queue,
-                .priority = pod.spec.priority,
+                .priority = pod.entry.priority,
                 .is_preemptible = pod.spec.terms.preemptible && pod.phase == Phase::bound,
                 .is_scavenger = pod.spec.terms.scavenger,
                 .is_service = pod.membership().is_service,

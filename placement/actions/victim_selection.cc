@@ -102,6 +102,25 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
   return result;
 }
 
+std::optional<VictimSelector::Selection> VictimSelector::select_replica(const Gang& gang,
+                                                                        const GangAsk& ask,
+                                                                        std::vector<Pod*> replicas,
+                                                                        Time now) {
+  const QuotaScope scope = gang.scope();
+  if (!state_.pdbs().are_known || !admission_.is_within_limits(demand_of(ask), scope)) {
+    return std::nullopt;
+  }
+  Outcome outcome;
+  run_in(SearchArea(ask), {gang, ask, std::span(&scope, 1), gang.respected, now},
+         {.scope = scope,
+          .respected = reservations_.list_heads(gang.respected),
+          .among = std::move(replicas),
+          .ignores_priority = true},
+         outcome);
+  if (!outcome.chosen || outcome.chosen->candidates.size() > 1) return std::nullopt;
+  return make_selection(outcome.listed, *outcome.chosen);
+}
+
 VictimSelector::Outcome VictimSelector::run(const Search& search) {
   Outcome outcome;
   for (Search rest = search; !rest.scopes.empty() && !outcome.chosen;

@@ -39,6 +39,10 @@ class VictimSelector {
   // Takes the first of `scopes` under which the gang would fit.
   Result select(const Gang& gang, const GangAsk& ask, std::span<const QuotaScope> scopes, Time now);
 
+  // The victim is one of `replicas`, whatever its priority. It frees capacity, and never quota.
+  std::optional<Selection> select_replica(const Gang& gang, const GangAsk& ask,
+                                          std::vector<Pod*> replicas, Time now);
+
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
   Statement view_after_departures(const Gang& gang, const HeadSet& respected, Time now,

@@ -55,7 +55,7 @@ void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
 // model forbids the node, or kube-scheduler's own view is a moment behind.
 void Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
   if (!pod.holds() || reconciler_.awaits_its_turn(pod) || call.nominated_node != held_node(pod) ||
-      is_held_node_offered(pod, call)) {
+      is_held_node_offered(pod, call) || PodReconciler::awaits_a_volume(pod, now)) {
     return;
   }
   pod.rejected.push_back(pod.allocation->node);
@@ -70,8 +70,7 @@ void Binder::note_rejection(Pod& pod, const FilterCall& call, Time now) {
 void Binder::note_answer(Pod& pod, const FilterCall& call, const Verdict& answer, Time now) {
   pod.offered.reset();
   if (pod.holds() && answer.node == held_node(pod) && !reconciler_.awaits_its_turn(pod)) {
-    // Only the first pass renews the hold, or a pod that always fails later would keep it for ever.
-    if (pod.phase == Phase::held) reconciler_.pass(pod, now);
+    reconciler_.pass(pod, now);
   } else if (pod.holds()) {
     pod.nominate_at = now;
     // The answer was out of date, and the nomination that is there already will cause no retry.
@@ -118,16 +117,11 @@ void Binder::bind(Ticket ticket, const std::string& uid, const std::string& node
   reconciler_.reconcile(*pod, now);
 }
 
-// The pod keeps its hold, and kube-scheduler will try it again. A start that is under way goes on.
 void Binder::hang_up(Ticket ticket, const std::string& uid, Time now) {
   Pod* pod = state_.find_pod(uid);
   if (pod == nullptr || pod->call != ticket) return;
-  reconciler_.answer(*pod, "the caller hung up");
-  if (pod->phase != Phase::at_gate || pod->gang->gate.is_open()) return;
-  pod->gang->gate.leave(uid);
-  reconciler_.set_phase(*pod, Phase::held);
-  pod->nominate_at = now;
-  reconciler_.reconcile(*pod, now);
+  reconciler_.leave_gate(*pod, "the caller hung up", now);
+  if (pod->phase == Phase::held) reconciler_.reconcile(*pod, now);
 }
 
 void Binder::admit_from_gate(Gang& gang, Time now) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "placement/state/elastic_members.h"
+
 namespace weft {
 namespace {
 
@@ -14,18 +16,8 @@ constexpr Duration kStatusLag = 10s;
 constexpr Duration kRefusalLasts = 2min;
 // A pod whose eviction was refused is no victim for a time, which doubles up to this.
 constexpr Duration kLongestRefusal = 5min;
-
-bool is_below_minimum(const Gang& gang) {
-  int minimum = 0;
-  int left = 0;
-  for (const Pod* pod : gang.members) {
-    minimum = std::max(minimum, pod->membership().minimum);
-    const bool is_gone =
-        pod->spec.terminating || pod->is_evicted() || pod->writer.is_eviction_sent();
-    left += pod->phase >= Phase::bound && !is_gone ? 1 : 0;
-  }
-  return left < minimum;
-}
+// The owner gets one Event for all the pods that are evicted for one cause within this time.
+constexpr Duration kOwnerEventPeriod = 1min;
 
 }  // namespace
 
@@ -44,6 +36,8 @@ void Evictor::evict(Pod& pod, EvictionCause cause, Persistence persistence, Time
 }
 
 void Evictor::send(Pod& victim, Persistence persistence, Time now) {
+  victim.eviction.ends_gang =
+      victim.gang != nullptr && std::ranges::none_of(victim.gang->members, &Pod::runs);
   victim.writer.evict(persistence);
   reconciler_.reconcile(victim, now);
 }
@@ -67,8 +61,29 @@ bool Evictor::confirm(Pod& victim, Time now) {
   state_.pdbs().settle(victim.spec.ref, now + kStatusLag);
   if (const EvictionCause& cause = *victim.eviction.cause; !cause.reason.empty()) {
     outbox_.notify(victim.spec.ref, cause.reason, cause.text, Event::Tells::of_its_eviction);
+    notify_owner(victim, now);
   }
   return true;
+}
+
+void Evictor::notify_owner(const Pod& victim, Time now) {
+  const OwnerRef& owner = victim.membership().owner->ref;
+  const EvictionCause& cause = *victim.eviction.cause;
+  if (!owner) return;
+  std::erase_if(told_owners_,
+                [&](const auto& each) { return each.second + kOwnerEventPeriod <= now; });
+  if (!told_owners_.try_emplace({owner.uid, cause.text}, now).second) return;
+  const bool has_company = victim.eviction.ends_gang && victim.gang != nullptr;
+  outbox_.add(
+      Event{.about = Event::About::owner,
+            .ns = victim.spec.ref.ns,
+            .name = owner.name,
+            .uid = owner.uid,
+            .reason = cause.reason,
+            .text = fmt::format("Pod {}{}: {}", victim.spec.ref.name,
+                                has_company ? ", with the rest of its gang" : "", cause.text),
+            .api_version = owner.api_version,
+            .kind = owner.kind});
 }
 
 bool Evictor::note_refusal(Pod& victim, const std::string& error, Time now) {

@@ -55,6 +55,7 @@ class Evictor {
 
  private:
   void cancel_except(std::span<Pod* const> victims, const Gang* evicted_whole, Time now);
+  void notify_owner(const Pod& victim, Time now);
 
   State& state_;
   Reservations& reservations_;
@@ -63,6 +64,7 @@ class Evictor {
   Outbox& outbox_;
 
   std::map<const Gang*, std::string> partly_evicted_;  // Each with the UID of the lead.
+  std::map<std::pair<std::string, std::string>, Time> told_owners_;  // By UID and text.
 };
 
 // Whether the pod exists and is bound, and is neither terminating nor evicted.

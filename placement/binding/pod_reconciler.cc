@@ -22,17 +22,38 @@ bool should_be_schedulable(const Pod& pod) {
 // A call to `bind` must end before kube-scheduler's httpTimeout of 5 min.
 constexpr Duration kLongestWaitAtGate = 290s;
 constexpr Duration kWaitAtGatePerMember = 100ms;
+// kube-scheduler waits this long for a pod's volumes between `filter` and `bind`, and then retries.
+constexpr Duration kVolumeTimeout = 10min;
+
+// Whether kube-scheduler is waiting for the volumes of some member. The whole gang waits with it.
+bool is_provisioning(const Gang& gang, Time now) {
+  return gang.has_bound_volumes && std::ranges::any_of(gang.members, [&](const Pod* pod) {
+           return pod->phase == Phase::passed && pod->membership().binds_volumes &&
+                  now < pod->since + kVolumeTimeout + kHold;
+         });
+}
+
+PodWrite::Evict describe_eviction(const Pod& pod) {
+  return {pod.membership().owner, pod.eviction.cause->is_overrun, pod.spec.is_counted_by_job,
+          pod.eviction.ends_gang};
+}
 
 }  // namespace
 
-Time PodReconciler::hold_ends(const Pod& pod) const {
+bool PodReconciler::awaits_a_volume(const Pod& pod, Time now) {
+  return pod.holds() && pod.membership().binds_volumes && is_provisioning(*pod.gang, now);
+}
+
+Time PodReconciler::hold_ends(const Pod& pod, Time now) const {
   const Gang& gang = *pod.gang;
+  if (is_provisioning(gang, now)) return now + kHold;
   if (pod.phase == Phase::passed) return pod.since + kHold;
   // While kube-scheduler works through a large gang, no member is late.
   const Time last_news = std::max(pod.since, gang.last_passed);
   if (pod.phase == Phase::at_gate) {
     const Duration longest =
         std::min(kHold + kWaitAtGatePerMember * gang.needed, kLongestWaitAtGate);
+    if (gang.has_bound_volumes && !gang.gate.is_open()) return last_news + kHold;
     return gang.gate.is_open() ? kNever : std::min(last_news + kHold, pod.since + longest);
   }
   if (pod.nominate_at == kNever) return last_news + kShortHold;
@@ -42,7 +63,13 @@ Time PodReconciler::hold_ends(const Pod& pod) const {
   return std::max(last_news, is_in_the_burst ? last_slow_pass_.at : Time()) + kHold;
 }
 
+// Only the first pass renews the hold, or a pod that always fails later would keep it for ever. But
+// a pod is not to blame if kube-scheduler has given up waiting for its volumes.
 void PodReconciler::pass(Pod& pod, Time now) {
+  const bool binds_volumes = pod.membership().binds_volumes;
+  const bool has_timed_out = binds_volumes && now >= pod.since + kVolumeTimeout - kHold;
+  if (pod.phase != Phase::held && (pod.phase != Phase::passed || !has_timed_out)) return;
+  pod.gang->has_bound_volumes |= binds_volumes;
   if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst) {
     last_slow_pass_ = {pod.since, now};
   }
@@ -50,11 +77,31 @@ void PodReconciler::pass(Pod& pod, Time now) {
   set_phase(pod, Phase::passed);
 }
 
+void PodReconciler::note_volumes_bound(Pod& pod, Time now) {
+  if (pod.phase == Phase::passed) pod.since = pod.gang->last_passed = now;
+}
+
+void PodReconciler::leave_gate(Pod& pod, std::string error, Time now) {
+  answer(pod, std::move(error));
+  if (pod.phase != Phase::at_gate || pod.gang->gate.is_open()) return;
+  pod.gang->gate.leave(pod.uid());
+  set_phase(pod, Phase::held);
+  pod.nominate_at = now;
+}
+
 void PodReconciler::reconcile(Pod& pod, Time now) {
   if (!is_started_) return;
   note_new_verdict(pod);
   const bool has_its_turn = pod.holds() && !awaits_its_turn(pod);
-  if (has_its_turn && now >= hold_ends(pod)) expire_hold(pod, now);
+  if (has_its_turn && now >= hold_ends(pod, now)) expire_hold(pod, now);
+  // The member keeps its hold, and kube-scheduler brings it back to the gate.
+  const bool may_outlast_its_call =
+      pod.phase == Phase::at_gate && pod.gang->has_bound_volumes && !pod.gang->gate.is_open();
+  if (may_outlast_its_call && now >= pod.since + kLongestWaitAtGate - kHold) {
+    leave_gate(pod, "the volumes of its gang are still being provisioned", now);
+    pod.since = now;
+    pod.writer.wake();
+  }
   if (pod.waits()) expire_backoffs(pod, now);
 
   Time next = kNever;
@@ -65,7 +112,7 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
     const bool is_nominated = now >= pod.nominate_at || pod.phase == Phase::at_gate;
     pod.writer.nominate(is_nominated ? state_.cluster()[pod.allocation->node].spec.name : "");
     wake_at(pod.nominate_at);
-    wake_at(std::min(hold_ends(pod), now + kHold));
+    wake_at(std::min(hold_ends(pod, now), now + kHold));
   } else if (pod.waits()) {
     wake_at(pod.rejection_backoff.until());
     if (pod.pause) wake_at(pod.pause_backoff.until());
@@ -74,7 +121,9 @@ void PodReconciler::reconcile(Pod& pod, Time now) {
     review_termination(pod, now);
     if (pod.spec.gone_by) wake_at(*pod.spec.gone_by + Pod::kOverdue + 1ms);
   }
-  if (auto write = pod.writer.next(pod.spec.ref, now)) outbox_.add(*std::move(write));
+  if (auto write = pod.writer.next(pod.spec.ref, describe_eviction(pod), now)) {
+    outbox_.add(*std::move(write));
+  }
   wake_at(pod.writer.retry_at());
   timers_.set(&pod, next);
 }
@@ -134,6 +183,7 @@ void PodReconciler::note_verdict(Pod& pod, Parked parked, Time now) {
     pod.pause.reset();  // The earlier verdict was shown only after the call to `filter`.
     queue_.mark_changed(pod.gang);
   }
+  if (awaits_a_volume(pod, now)) return;
   if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) &&
       visible_.has_lasted(pod, pod.ungated_at, now)) {
     set_aside(pod, now);
@@ -255,7 +305,7 @@ void PodReconciler::recheck_holds(const std::set<NodeId>& nodes, Time now) {
 }
 
 void PodReconciler::recheck_queue(Gang& gang, Time now) {
-  state_.assign_queue(gang);
+  state_.update_terms(gang);
   if (gang.gate.is_open()) return;
   for (Pod* pod : gang.members) {
     if (!pod->holds() || pod->admitted_to == gang.queue_name) continue;

@@ -47,6 +47,13 @@ class PodReconciler {
   void set_phase(Pod& pod, Phase phase);
   // The held pod has passed `filter`.
   void pass(Pod& pod, Time now);
+  // Whether kube-scheduler may reject the held pod because a volume that it shares with another
+  // member is being provisioned for that member.
+  static bool awaits_a_volume(const Pod& pod, Time now);
+  // The pod's volumes are provisioned, so its call to `bind` is due.
+  static void note_volumes_bound(Pod& pod, Time now);
+  // Ends the pod's call to `bind`. It keeps its hold, and a start that is under way goes on.
+  void leave_gate(Pod& pod, std::string error, Time now);
   // Whether the held pod must let an earlier hold pass `filter` first.
   bool awaits_its_turn(const Pod& pod) const { return order_.is_waiting(pod); }
   // Call this when a pending pod's status shows a new verdict of kube-scheduler's.
@@ -82,7 +89,7 @@ class PodReconciler {
     Time at;
   };
 
-  Time hold_ends(const Pod& pod) const;
+  Time hold_ends(const Pod& pod, Time now) const;
   void review_termination(Pod& pod, Time now);
   void expire_hold(Pod& pod, Time now);
   void expire_backoffs(Pod& pod, Time now);

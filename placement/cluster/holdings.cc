@@ -72,4 +72,14 @@ Holding holding_of(const Allocation& allocation) {
   return holding;
 }
 
+GpuSet list_failed_gpus(const Node& node, const Allocation& allocation) {
+  GpuSet failed;
+  for (const GpuIndex card : holding_of(allocation).cards) {
+    if (card < node.topology.gpus.size() && node.topology.gpus[card].healthy == false) {
+      failed.add(card);
+    }
+  }
+  return failed;
+}
+
 }  // namespace weft

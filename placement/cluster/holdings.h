@@ -12,4 +12,7 @@ Allocation allocation_of(const PodSpec& pod, NodeId id, const Node& node);
 
 Holding holding_of(const Allocation& allocation);
 
+// The cards of the allocation that the node's topology reports as failed.
+GpuSet list_failed_gpus(const Node& node, const Allocation& allocation);
+
 }  // namespace weft

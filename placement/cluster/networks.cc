@@ -7,6 +7,22 @@
 #include "base/text.h"
 
 namespace weft {
+namespace {
+
+// The levels that the layout names, from the widest.
+std::vector<const LevelName*> list_levels(const Layout& layout) {
+  std::vector<const LevelName*> levels;
+  const auto add = [&](const LevelName& level) {
+    if (level) levels.push_back(&level);
+  };
+  add(layout.required);
+  add(layout.preferred);
+  std::ranges::for_each(layout.role_levels, add);
+  add(layout.segment_level);
+  return levels;
+}
+
+}  // namespace
 
 const Network& Networks::for_layout(const Layout& layout) {
   constexpr std::size_t kMostKept = 16;
@@ -16,9 +32,9 @@ const Network& Networks::for_layout(const Layout& layout) {
   built_at_ = cluster_.last_topology_change();
 
   std::vector<std::string> added;
-  for (const LevelName* level : {&layout.required, &layout.preferred, &layout.segment_level}) {
-    const bool is_new = *level && !with_labels({}).depth_of(level->name) &&
-                        std::ranges::count(added, level->name) == 0;
+  for (const LevelName* level : list_levels(layout)) {
+    const bool is_new =
+        !with_labels({}).depth_of(level->name) && std::ranges::count(added, level->name) == 0;
     if (is_new && is_in_use(level->name)) added.push_back(level->name);
   }
   // A required level must stay above the added levels, or the gang could not be confined to one of
@@ -42,8 +58,7 @@ Network Networks::restrict_to(const Layout& layout, std::span<const NodeId> node
 }
 
 std::optional<std::string> Networks::check(const Layout& layout) {
-  for (const LevelName* level : {&layout.required, &layout.preferred, &layout.segment_level}) {
-    if (!*level) continue;
+  for (const LevelName* level : list_levels(layout)) {
     const Network& network = for_layout(layout);
     if (network.depth_of(level->name)) continue;
     std::vector<std::string_view> names;

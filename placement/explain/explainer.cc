@@ -53,6 +53,7 @@ Time Explainer::report(Gang& gang, const GangStatus& status, Time now) {
     if (pod.pause) return pod.pause->why;
     if (!shared) {
       expire_cache(now);
+      const SurgeAllowance surge(state_, admission_.accounts(), gang);
       shared = answer({gang, status, gang.respected, /*may_use_cache=*/true});
     }
     return *shared;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "placement/explain/pod_rule_reasons.h"
+#include "placement/search/domain_tree.h"
 #include "placement/search/fit.h"
 #include "placement/search/shapes.h"
 
@@ -99,6 +100,7 @@ class GangExplainer {
         return {Reason::pod_affinity, *std::move(lack)};
       }
     }
+    if (auto lack = explain_roles()) return {Reason::topology, *std::move(lack)};
     return explain_whole();
   }
 
@@ -177,6 +179,49 @@ class GangExplainer {
                                                   : " None would be large enough even if empty.";
     return fmt::format("{}; {}, {}, has {}.{}", needs(shape, noun), pinned ? "its own" : "the best",
                        printable(network_[best].name), has, could_ever_fit ? "" : even_if_empty);
+  }
+
+  // Names the first role whose largest members fit in none of the domains that it could have.
+  std::optional<std::string> explain_roles() const {
+    const DomainTree tree(cluster_, network_, gang_);
+    std::vector<std::string> constrained;
+    for (std::size_t role = 1; role < gang_.roles.size(); ++role) {
+      const DomainTree::Group& group = tree[role];
+      const std::size_t depth = group.depths.back();
+      if (group.all.empty() || depth == 0) continue;
+      const std::string name = printable(gang_.roles[role].name);
+      const std::string level = printable(network_.name_of_depth(depth));
+      constrained.push_back(fmt::format("{} in one {}", name, level));
+      for (std::size_t i = 0; i < shapes_.size(); ++i) {
+        const auto count = std::ranges::count_if(group.all, [&](std::size_t member) {
+          return std::ranges::binary_search(shapes_[i].members, member);
+        });
+        const DomainId best = find_best_domain(capacities_[i], depth, group.pin);
+        const int fitting = capacities_[i].by_domain[best];
+        if (fitting >= count) continue;
+        return fmt::format(
+            "Role {} of gang {} needs {} of {} in one {}; {}, {}, has capacity for {}.", name,
+            printable(gang_.name), count_of(count, "member"),
+            count_of(shapes_[i].request->resources.gpus, "GPU"), level,
+            group.pin ? "its own" : "the best", printable(network_[best].name), fitting);
+      }
+    }
+    if (constrained.empty()) return std::nullopt;
+    constexpr std::size_t kRolesNamed = 4;
+    const std::string_view more = constrained.size() > kRolesNamed ? ", and so on" : "";
+    constrained.resize(std::min(constrained.size(), kRolesNamed));
+    return fmt::format(
+        "Gang {} needs role {}{}. Each role fits by itself, but they do not all fit "
+        "together.",
+        printable(gang_.name), join(constrained, ", "), more);
+  }
+
+  DomainId find_best_domain(const Capacity& capacity, std::size_t depth,
+                            std::optional<DomainId> pin) const {
+    if (pin) return network_.ancestor(*pin, depth);
+    const auto [first, end] = network_.under(Network::kRoot, depth);
+    return *std::ranges::max_element(std::views::iota(first, end), {},
+                                     [&](DomainId id) { return capacity.by_domain[id]; });
   }
 
   // A domain takes members only until it is `maxSkew` ahead of the one that can take the fewest.

@@ -11,14 +11,19 @@ namespace weft {
 void Warnings::check_gpus(Pod& pod) {
   if (pod.phase != Phase::bound) return;
   const Node& node = state_.cluster()[pod.allocation->node];
-  for (const GpuIndex card : holding_of(*pod.allocation).cards - pod.failures_reported) {
-    if (card >= node.topology.gpus.size() || node.topology.gpus[card].healthy != false) continue;
+  const Settings& settings = state_.settings();
+  const bool restarts = pod.membership().restarts_on_gpu_failure && pod.gang != nullptr &&
+                        !pod.gang->controller.empty() && settings.restarts_broken_gangs &&
+                        settings.evictions;
+  const std::string_view outcome =
+      restarts ? "restarts this pod's gang once that fits elsewhere" : "does not evict this one";
+  for (const GpuIndex card : list_failed_gpus(node, *pod.allocation) - pod.failures_reported) {
     const std::string& fault = node.topology.gpus[card].fault;
     pod.failures_reported.add(card);
     outbox_.notify(pod.spec.ref, "GpuFailed",
                    fmt::format("This pod's GPU {} on {} has failed{}. weft gives that GPU to no "
-                               "other pod, and does not evict this one.",
-                               card, node.spec.name, fault.empty() ? "" : ": " + fault));
+                               "other pod, and {}.",
+                               card, node.spec.name, fault.empty() ? "" : ": " + fault, outcome));
   }
 }
 

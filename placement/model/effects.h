@@ -51,7 +51,14 @@ struct PodWrite {
   };
   // Removes the scheduling gate weft.scheduler/admission.
   struct Ungate {};
-  struct Evict {};
+  struct Evict {
+    Sparse<Ownership> owner;
+    // The pod has passed its runtime limit, so its task must not start again. Any other eviction
+    // must cost the owner none of its retries.
+    bool is_overrun = false;
+    bool is_counted_by_job = false;
+    bool ends_gang = false;  // Every bound member of the pod's gang is a victim.
+  };
   // Stores the record in the pod's status, where the pod's author cannot forge it. An empty
   // `record` removes the stored one.
   struct RecordPreemption {
@@ -86,7 +93,7 @@ struct BindAnswer {
 
 // A Kubernetes Event to publish.
 struct Event {
-  enum class About : std::uint8_t { pod, node, config_map };
+  enum class About : std::uint8_t { pod, node, config_map, owner };
 
   About about = About::pod;
   std::string ns;
@@ -98,6 +105,9 @@ struct Event {
   // Whether the Event explains why a pod waits, explains its eviction, or is neither (`news`). Only
   // the first two go into the journal of decisions.
   enum class Tells : std::uint8_t { news, why_it_waits, of_its_eviction } tells = Tells::news;
+  // These are set for an Event about a pod's owner.
+  std::string api_version;
+  std::string kind;
 };
 
 // Protects a node from the cluster autoscaler's scale-down (`keeps`), or removes that protection.

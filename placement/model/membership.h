@@ -8,23 +8,14 @@
 #include <vector>
 
 #include "base/sparse.h"
+#include "placement/model/ownership.h"
 #include "placement/model/request.h"
+#include "placement/model/roles.h"
 #include "quota/queue_tree.h"
 
 namespace weft {
 
 inline constexpr int kMaxGangSize = 16'384;
-
-// The name of a network topology level, as a pod gave it. `key` is the key that named it, for the
-// error message if no such level exists.
-struct LevelName {
-  std::string name;
-  std::string key;
-
-  explicit operator bool() const { return !name.empty(); }
-  bool operator==(const LevelName& other) const { return name == other.name; }
-  std::strong_ordering operator<=>(const LevelName& other) const { return name <=> other.name; }
-};
 
 // A gang's network topology constraints and preferences.
 struct Layout {
@@ -36,6 +27,8 @@ struct Layout {
   // The sizes in GPUs of the gang's nested parallel groups, innermost first. The last group is the
   // whole gang.
   std::vector<std::int64_t> groups;
+  // The levels that the gang's roles name. Only the layout of a whole gang has them.
+  std::vector<LevelName> role_levels;
 
   auto operator<=>(const Layout&) const = default;
 };
@@ -55,6 +48,7 @@ struct FutureMembers {
   int stage = 0;
   int count = 0;
   Request request;
+  RolePath roles;
 
   bool operator==(const FutureMembers&) const = default;
 };
@@ -69,16 +63,21 @@ struct Membership {
   // weft has not seen the pod's owner yet. The owner might put the pod in a gang, so scheduling
   // waits briefly for it.
   bool owner_unseen = false;
+  // The pod has a volume that is provisioned only once the pod has a node, and that is not over.
+  bool binds_volumes = false;
   QueueRequest queue;
   Rank rank;
   Sparse<Layout> layout;
-  std::vector<FutureMembers> later;
+  Sparse<RolePath> roles;
+  Sparse<std::vector<FutureMembers>> later;
   // The UID of the controller that would replace the pod, if that still exists.
   std::string controller;
   std::string made_by;      // The UID of the controller that created the pod, even if that is gone.
   std::string service;      // For inference: the service whose replicas should be spread apart.
   bool is_service = false;  // The pod is not meant to complete.
+  bool restarts_on_gpu_failure = false;
   std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
+  Sparse<Ownership> owner;
   Labels labels;
 
   bool operator==(const Membership&) const = default;

@@ -44,6 +44,8 @@ struct PodSpec {
   bool succeeded = false;
   std::int32_t priority = 0;
   bool may_preempt = true;
+  bool is_unready = false;         // Its Ready condition is false.
+  bool is_counted_by_job = false;  // A Job would count the pod's deletion as a failure.
   Duration grace = 30s;
   std::optional<Time> gone_by;  // For a terminating pod, the time by which it should be gone.
   Time created;

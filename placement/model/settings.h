@@ -81,6 +81,8 @@ struct Settings {
   std::vector<Level> levels;
   Duration restart_hold = 2min;
   bool evictions = true;
+  bool restarts_broken_gangs = true;
+  std::optional<Duration> start_timeout;
   std::shared_ptr<const QueueTree> queues = std::make_shared<QueueTree>();
   Duration usage_half_life = 24h;
   Duration reservation_timeout = 1h;

@@ -86,13 +86,14 @@ PodWriter::Kind PodWriter::due() const {
   return wake_ || probe_ == Probe::due ? Kind::touch : low_priority;
 }
 
-std::optional<PodWrite> PodWriter::next(const PodRef& pod, Time now) {
+std::optional<PodWrite> PodWriter::next(const PodRef& pod, const PodWrite::Evict& eviction,
+                                        Time now) {
   if (in_flight_ != Kind::none || now < retry_at_) return std::nullopt;
   retry_at_.reset();
   in_flight_ = due();
   watched_in_flight_ = {view_.version};
   if (in_flight_ == Kind::none) return std::nullopt;
-  if (in_flight_ == Kind::evict) return PodWrite{pod, PodWrite::Evict{}};
+  if (in_flight_ == Kind::evict) return PodWrite{pod, eviction};
   if (in_flight_ == Kind::record) {
     is_record_shown_ = false;
     sent_record_ = wanted_record_;

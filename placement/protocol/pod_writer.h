@@ -70,7 +70,7 @@ class PodWriter {
   bool has_stored_record() const { return stored_record_ && stored_record_ == wanted_record_; }
 
   // `next` returns the write to send now, if any. `retry_at` returns when to call `next` again.
-  std::optional<PodWrite> next(const PodRef& pod, Time now);
+  std::optional<PodWrite> next(const PodRef& pod, const PodWrite::Evict& eviction, Time now);
   Time retry_at() const { return in_flight_ == Kind::none ? retry_at_.value_or(kNever) : kNever; }
 
   struct Progress {

@@ -14,7 +14,8 @@ using Member = EquivalenceClass::Member;
 // Returns nothing if the gang could be given capacity that is not free, or if other members than
 // those of its next ask could be placed.
 std::optional<SlotsNeeded> find_slots_needed(const GangStatus& status, const GangAsk& ask) {
-  if (!status.holders().empty() || status.has_reservation(Reservation::Kind::member)) {
+  if (status.has_special_needs() || !status.holders().empty() ||
+      status.has_reservation(Reservation::Kind::member)) {
     return std::nullopt;
   }
   const MainMembers main = find_main_members(ask);

@@ -11,7 +11,7 @@ bool is_subject_to_pod_rules(const Pod& pod) {
 
 bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status) {
   const auto is_special = [&](const Pod* pod) {
-    return !pod->rejected.empty() || !pod->membership().later.empty() ||
+    return !pod->rejected.empty() || !pod->membership().later->empty() ||
            (gang.members.size() > 1 && is_subject_to_pod_rules(*pod));
   };
   const bool starts_whole = status.available().size() == gang.members.size() &&
@@ -19,7 +19,8 @@ bool is_decided_by_its_requests(const Gang& gang, const GangStatus& status) {
   const bool has_history = !gang.sort_key.is_new ||
                            status.has_reservation(Reservation::Kind::member) ||
                            status.has_reservation(Reservation::Kind::preemption);
-  return starts_whole && !has_history && std::ranges::none_of(gang.members, is_special);
+  return starts_whole && !has_history && !status.has_special_needs() &&
+         std::ranges::none_of(gang.members, is_special);
 }
 
 // As in `find_main_members`. It is null if no member is available.

@@ -144,9 +144,8 @@ void SchedulingQueue::file(Gang& gang, const GangStatus& status) {
   const bool was_resting = resting_.contains(gang.sort_key);
   unfile(gang);
   gang.sort_key.is_new = !is_recovering(gang, status);
-  if (const auto member = std::ranges::find_if(gang.members, &Pod::waits);
-      member != gang.members.end()) {
-    gang.sort_key.minus_priority = -std::int64_t{(*member)->spec.priority};
+  if (gang.has_waiting_members()) {
+    gang.sort_key.minus_priority = -std::int64_t{gang.priority()};
     if (gang.sort_key.is_new) gang.sort_key.created = seniority_of(gang, status);
     waiting_[gang.sort_key] = &gang;
     if (gang.is_blocked_by_pdb()) blocked_by_pdbs_[gang.sort_key] = &gang;

@@ -22,6 +22,7 @@ struct Ask {
   std::optional<std::span<const NodeId>> only;  // If set, the pod must use one of these nodes.
   std::size_t ordinal = 0;  // The pod's position among the gang's members that have GPUs.
   SharedProfile profile;    // Null for a pod that has not been created yet.
+  std::size_t role = 0;     // An index into GangAsk::roles.
 };
 
 // A place that the gang already occupies.
@@ -31,6 +32,15 @@ struct Peer {
   std::size_t ordinal = 0;
   // False for capacity that is only reserved, which does not tie the gang to that domain.
   bool pins = true;
+  std::size_t role = 0;
+};
+
+// A role whose members, with those of its sub-roles, must or should share a domain.
+struct RoleAsk {
+  std::string name;
+  std::size_t parent = 0;  // It comes earlier.
+  LevelName required;
+  LevelName preferred;
 };
 
 // Indexed by node: the most GPU parts that the gang may take there.
@@ -40,6 +50,7 @@ using Allowance = std::vector<std::int64_t>;
 struct Replicas {
   std::string service;
   std::map<NodeId, int> by_node;
+  int count = 0;
 };
 
 struct GangAsk {
@@ -52,6 +63,8 @@ struct GangAsk {
   std::shared_ptr<const Network> confined_to;
   std::string name;     // Used in explanations. Empty for a pod that is in no gang.
   Allowance allowance;  // Empty for no limit.
+  // It is empty if no role has a topology. Otherwise the first stands for the gang itself.
+  std::vector<RoleAsk> roles;
 
   std::int64_t allowed_on(NodeId node) const {
     return allowance.empty() ? kMaxAmount : allowance[static_cast<std::size_t>(node)];

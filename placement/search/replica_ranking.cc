@@ -4,13 +4,18 @@
 #include <tuple>
 #include <utility>
 
+#include "placement/search/replica_spread.h"
+
 namespace weft {
 
 std::optional<Fit> ReplicaRanking::best(const NodeScorer& scorer, const Network& network,
                                         const Replicas& replicas) {
   const Cluster& cluster = scorer.cluster();
-  if (seen_ < cluster.last_topology_change() || edition_ != scorer.fragmentation().edition()) {
+  const int share = share_of_a_domain(replicas.count);
+  if (seen_ < cluster.last_topology_change() || edition_ != scorer.fragmentation().edition() ||
+      share_ != share) {
     seen_ = 0;
+    share_ = share;
     edition_ = scorer.fragmentation().edition();
     blocks_ = {network, Network::kRoot};
     replicas_in_.assign(network.size(), 0);
@@ -37,11 +42,13 @@ bool ReplicaRanking::is_better(const Winner& one, const Winner& other,
   if (one.fit.cost.wishes != other.fit.cost.wishes) {
     return one.fit.cost.wishes < other.fit.cost.wishes;
   }
-  // The widest domain in which their numbers of replicas differ decides.
+  // The widest domain in which their numbers of excess replicas differ decides.
   int difference = 0;
   for (DomainId a = one.leaf, b = other.leaf; a != b;
        a = network[a].parent, b = network[b].parent) {
-    if (replicas_in_[a] != replicas_in_[b]) difference = replicas_in_[a] - replicas_in_[b];
+    const int more = count_excess_replicas(replicas_in_[a], share_) -
+                     count_excess_replicas(replicas_in_[b], share_);
+    if (more != 0) difference = more;
   }
   return difference != 0 ? difference < 0
                          : std::tie(one.fit.cost, one.leaf) < std::tie(other.fit.cost, other.leaf);

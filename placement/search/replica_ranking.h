@@ -1,6 +1,6 @@
 // Tracks the best node for the next replica of one service: of the nodes that best meet its
-// preferences, the one farthest from the other replicas, and then the cheapest. Only the blocks of
-// nodes that have changed are scored again.
+// preferences, the one whose domains have the fewest excess replicas, and then the cheapest. Only
+// the blocks of nodes that have changed are scored again.
 #pragma once
 
 #include <optional>
@@ -30,6 +30,7 @@ class ReplicaRanking {
 
   Stamp seen_ = 0;
   std::uint64_t edition_ = 0;
+  int share_ = 0;
   SiblingBlocks blocks_;
   std::vector<int> replicas_in_;                // By domain.
   std::vector<std::optional<Winner>> winners_;  // By block.

@@ -106,9 +106,8 @@ void Accounting::update(Pod& pod) {
   revise(pod.entry.charge.scope.queue);
   remove(pod);
   if (pod.allocation) {
-    pod.entry = {.node = pod.allocation->node,
-                 .priority = pod.spec.priority,
-                 .is_stuck = pod.is_stuck(now_)};
+    pod.entry = {
+        .node = pod.allocation->node, .priority = pod.priority(), .is_stuck = pod.is_stuck(now_)};
     if (pod.spec.ours) charge(pod);
     add_to_node(pod);
   }

@@ -48,13 +48,17 @@ struct Gang {
   std::string queue_name;
   std::string queue_problem;  // Why the gang may not use the queue that it names.
   bool non_preemptible = false;
+  std::int32_t lowest_priority = 0;   // Of its members, which may differ by role.
+  bool is_in_rolling_update = false;  // Replicas of another version of its service exist.
+  bool has_grown = false;    // Its owner has raised its minimum since it last lost a member.
   bool is_repelled = false;  // Some pod's required anti-affinity selects a waiting member.
   // The ids of starts that bound only some members. A start that retries one can fail too.
   std::set<std::string> partial_binds;
 
   // Binder writes these.
   PermitGate gate;
-  Time last_passed;  // When a member last passed `filter`.
+  Time last_passed;                // When a member last passed `filter`, or got its volumes.
+  bool has_bound_volumes = false;  // Some member has passed `filter` with a volume to provision.
 
   // The actions write these during a scheduling attempt.
   int needed = 0;     // How many members must be at the gate before it opens.
@@ -68,6 +72,8 @@ struct Gang {
   std::set<NodeId> cleared_in_vain;  // Its next preemption tries other nodes first.
   int blameless_failures = 0;  // Its preemptions that failed in a row through no fault of its own.
   Backoff preemption_backoff;
+  Time update_stuck_since = kNever;  // See rolling_update.h.
+  std::vector<NodeId> failed_nodes;  // Its last start timed out there, so it tries others first.
 
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
@@ -89,7 +95,7 @@ struct Gang {
   Time timer_at = kNever;  // TimerQueue writes this.
 
   QuotaScope scope() const { return {queue, non_preemptible}; }
-  std::int32_t priority() const { return static_cast<std::int32_t>(-sort_key.minus_priority); }
+  std::int32_t priority() const { return lowest_priority; }
   bool has_waiting_members() const;
   bool has_unbound_members() const;
   bool is_blocked_by_pdb() const {

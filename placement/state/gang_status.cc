@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/text.h"
+#include "placement/state/gang_validation.h"
+#include "placement/state/role_asks.h"
 
 namespace weft {
 namespace {
@@ -25,6 +26,16 @@ SharedProfile guess_profile(const SharedProfile& member, const PodIndex& index) 
                                                                                     : nullptr;
 }
 
+void add_role_levels(const RolePath& path, Layout& layout) {
+  for (const Role& role : path) {
+    for (const LevelName* level : {&role.required, &role.preferred}) {
+      if (*level && std::ranges::count(layout.role_levels, *level) == 0) {
+        layout.role_levels.push_back(*level);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
@@ -41,6 +52,7 @@ GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
   });
   std::ranges::sort(pending_, in_rank_order);
   minimum_ = minimum_of(stage_);
+  has_role_minimums_ = has_role_minimums(gang.members);
   count_members();
 
   merge_layouts();
@@ -57,6 +69,57 @@ GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
       available_.push_back(pod);
     }
   }
+  if (has_role_minimums_) select_by_role();
+}
+
+// `pending_as` says how the members that wait or hold capacity count.
+RoleTree GangStatus::count_roles(const std::function<Standing(const Pod&)>& pending_as) const {
+  std::vector<Pod*> members = gang_.members;
+  std::ranges::sort(members, in_rank_order);
+  const Completions completions = count_completions(stage_);
+  const int minimum = minimum_ - completions.counted + completions.seen;
+  return {members, minimum, [&](const Pod& pod) {
+            if (pod.membership().stage != stage_ || is_history(pod)) return Standing::absent;
+            if (is_present(&pod)) return Standing::present;
+            return is_pending(&pod) && pod.spec.invalid.empty() ? pending_as(pod)
+                                                                : Standing::absent;
+          }};
+}
+
+// Not any members make up the minimum of such a gang, so the gate waits for all that hold capacity.
+void GangStatus::select_by_role() {
+  roles_ = count_roles([this](const Pod& pod) {
+    if (pod.holds() || std::ranges::count(followers_, &pod) > 0) return Standing::holding;
+    return pod.pause ? Standing::absent : Standing::available;
+  });
+  needed_ = 0;
+  if (!has_started_ || roles_->has_starting_role()) {
+    std::vector<std::vector<Pod*>> ways = list_completions(*roles_, !has_started_, 1);
+    if (!ways.empty()) next_ = std::move(ways.front());
+    needed_ =
+        static_cast<int>(holders_.size() + (ways.empty() ? available_.size() + 1 : next_.size()));
+    if (needed_ > 0) return;
+  }
+  std::vector<Addition> additions = list_additions(*roles_);
+  if (additions.empty()) return;
+  next_ = std::move(additions.front().members);
+  if (!additions.front().is_whole) next_.resize(1);
+}
+
+std::vector<std::vector<Pod*>> GangStatus::list_ways_to_start() const {
+  constexpr std::size_t kMaxWays = 32;
+  return list_completions(*roles_, !has_started_, kMaxWays);
+}
+
+std::vector<Pod*> GangStatus::list_replacements() const {
+  const auto lacking = static_cast<std::size_t>(shortfall(stage_));
+  std::vector<Pod*> members = available_;
+  if (roles_ && lacking > 0) {
+    std::vector<std::vector<Pod*>> ways = list_completions(*roles_, /*starts_gang=*/true, 1);
+    return ways.empty() ? std::vector<Pod*>() : std::move(ways.front());
+  }
+  members.resize(std::min(members.size(), lacking));
+  return members;
 }
 
 GangStatus GangStatus::refresh(Gang& gang, const Reservations& reservations) {
@@ -86,30 +149,57 @@ int GangStatus::minimum_of(int stage) const {
   return best.second;
 }
 
+// A member that succeeded under another controller belongs to an earlier run of the job, unless
+// some member is still running.
+bool GangStatus::is_history(const Pod& pod) const {
+  const std::string& maker = pod.membership().made_by;
+  return pod.phase == Phase::succeeded && current_makers_ && !maker.empty() &&
+         !current_makers_->contains(maker);
+}
+
+// The owner also knows of the completed members that have been deleted. They count toward the
+// minimum only once so many have completed that fewer than the minimum are left to run.
+GangStatus::Completions GangStatus::count_completions(int stage) const {
+  int seen = 0;
+  int by_owner = 0;
+  int spare = 0;
+  for (const Pod* pod : gang_.members) {
+    if (pod->membership().stage != stage || is_history(*pod)) continue;
+    if (pod->phase == Phase::succeeded) {
+      ++seen;
+      continue;
+    }
+    const Ownership& owner = *pod->membership().owner;
+    by_owner = std::max(by_owner, owner.completed);
+    spare = std::max(spare, owner.spare_completions);
+  }
+  return {seen, std::max(std::max(seen, by_owner) - spare, 0)};
+}
+
 void GangStatus::count_members() {
   // Most gangs in a round have only pending members, and need none of the sets below.
   if (std::ranges::all_of(gang_.members, is_pending)) {
-    needed_ = minimum_;
+    present_ = gang_.name.empty() ? 0 : count_completions(stage_).counted;
+    needed_ = std::max(minimum_ - present_, 0);
     return;
   }
-  // A member that succeeded under another controller belongs to an earlier run of the job, unless
-  // some member is still running.
-  std::set<std::string_view> makers = {""};
-  for (const Pod* pod : pending_) makers.insert(pod->membership().made_by);
-  const bool any_runs = std::ranges::any_of(
-      gang_.members, [](const Pod* pod) { return pod->runs() && pod->in_whole_start; });
-  const auto is_history = [&](const Pod* pod) {
-    return pod->phase == Phase::succeeded && !any_runs &&
-           !makers.contains(pod->membership().made_by);
-  };
+  if (std::ranges::none_of(gang_.members,
+                           [](const Pod* pod) { return pod->runs() && pod->in_whole_start; })) {
+    current_makers_.emplace();
+    for (const Pod* pod : pending_) current_makers_->insert(pod->membership().made_by);
+  }
 
   std::set<std::string_view> unbound;
   int binding = 0;
+  present_ = count_completions(stage_).counted;
   for (const Pod* pod : gang_.members) {
     if (pod->phase < Phase::bound) unbound.insert(pod->uid());
-    if (pod->membership().stage != stage_ || is_history(pod)) continue;
-    present_ += is_present(pod) ? 1 : 0;
+    if (pod->membership().stage != stage_) continue;
+    present_ += pod->runs() || pod->is_being_bound() ? 1 : 0;
     binding += pod->is_being_bound() ? 1 : 0;
+  }
+  if (has_role_minimums_) {
+    lacks_a_role_ = count_roles([](const Pod&) { return Standing::absent; }).shortfall() > 0;
   }
   bool started = false;
   for (Pod* pod : gang_.members) {
@@ -118,21 +208,31 @@ void GangStatus::count_members() {
     const bool in_stage = pod->membership().stage == stage_;
     const bool marked_whole =
         !start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start);
-    const bool is_whole = pod->in_whole_start || marked_whole ||
-                          (in_stage && minimum_ > 0 && present_ - binding >= minimum_);
+    const bool is_whole =
+        pod->in_whole_start || marked_whole ||
+        (in_stage && minimum_ > 0 && present_ - binding >= minimum_ && !lacks_a_role_);
     if (is_whole && !pod->in_whole_start) newly_whole_.push_back(pod);
     if (!is_whole && !start.empty()) stranded_.push_back(pod);
     started = started || (in_stage && is_whole);
     ++running_;
   }
-  needed_ = started && stranded_.empty() ? 0 : std::max(minimum_ - present_, 0);
+  has_started_ = started && stranded_.empty();
+  needed_ = has_started_ ? 0 : std::max(minimum_ - present_, 0);
 }
 
 int GangStatus::shortfall(int stage) const {
+  if (has_role_minimums_ && stage == stage_) {
+    const auto if_holding = [](const Pod& pod) {
+      return pod.holds() ? Standing::holding : Standing::absent;
+    };
+    return count_roles(if_holding).shortfall();
+  }
   const auto there = std::ranges::count_if(gang_.members, [&](const Pod* pod) {
-    return pod->membership().stage == stage && (is_present(pod) || pod->holds());
+    return pod->membership().stage == stage &&
+           (pod->runs() || pod->is_being_bound() || pod->holds());
   });
-  return std::max(minimum_of(stage) - static_cast<int>(there), 0);
+  return std::max(minimum_of(stage) - static_cast<int>(there) - count_completions(stage).counted,
+                  0);
 }
 
 Duration GangStatus::longest_stay(const State& state) const {
@@ -158,7 +258,7 @@ int GangStatus::still_to_come(int stage) const {
       waiting += pod->phase == Phase::waiting ? 1 : 0;
     }
     int its_count = 0;
-    for (const FutureMembers& newcomers : pod->membership().later) {
+    for (const FutureMembers& newcomers : *pod->membership().later) {
       its_count += newcomers.stage == stage ? newcomers.count : 0;
     }
     if (is_placed) expected = std::max(expected, its_count);
@@ -178,6 +278,10 @@ void GangStatus::merge_layouts() {
     };
     take(layout_.required, own.required);
     take(layout_.preferred, own.preferred);
+    add_role_levels(*pod->membership().roles, layout_);
+    for (const FutureMembers& later : *pod->membership().later) {
+      add_role_levels(later.roles, layout_);
+    }
     if (pod->membership().stage != stage_) continue;
     take(layout_.segment_size, own.segment_size);
     take(layout_.segment_level, own.segment_level);
@@ -225,40 +329,6 @@ void GangStatus::read_pod_affinity() {
   if (followers_.size() >= pending_.size()) followers_.clear();
 }
 
-std::optional<Refusal> GangStatus::find_disagreement() const {
-  if (pending_.size() < 2) return std::nullopt;
-  using Read = std::string (*)(const PodSpec&);
-  // Each reader returns an empty string for a member that omits the key.
-  constexpr auto kMustAgree = std::to_array<std::pair<std::string_view, Read>>({
-      {"weft.scheduler/gang-size",
-       [](const PodSpec& pod) {
-         return pod.membership.minimum > 0 ? std::to_string(pod.membership.minimum) : "";
-       }},
-      {"weft.scheduler/queue", [](const PodSpec& pod) { return pod.membership.queue.name; }},
-      {"priority", [](const PodSpec& pod) { return std::to_string(pod.priority); }},
-      {"weft.scheduler/require-topology",
-       [](const PodSpec& pod) { return pod.membership.layout->required.name; }},
-  });
-  for (const auto& [key, read] : kMustAgree) {
-    const Pod* first = nullptr;
-    std::string value;
-    for (const Pod* pod : pending_) {
-      std::string own = read(pod->spec);
-      if (own.empty() || own == value) continue;
-      if (first != nullptr) {
-        return Refusal{
-            Reason::invalid,
-            fmt::format("The members of gang {} disagree on {}: {} has {} and {} has {}.",
-                        printable(gang_.name), key, first->spec.ref.name, quote(value),
-                        pod->spec.ref.name, quote(own))};
-      }
-      first = pod;
-      value = std::move(own);
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<Refusal> GangStatus::find_not_ready_reason() const {
   if (pending_.empty()) return std::nullopt;
   for (const Pod* pod : pending_) {
@@ -266,7 +336,7 @@ std::optional<Refusal> GangStatus::find_not_ready_reason() const {
       return Refusal{Reason::gang_incomplete, pod->membership().awaits};
     }
   }
-  if (auto disagreement = find_disagreement()) return disagreement;
+  if (auto disagreement = find_disagreement(gang_, pending_)) return disagreement;
   if (minimum_ == 0) {
     return Refusal{
         Reason::invalid,
@@ -287,31 +357,32 @@ std::optional<Refusal> GangStatus::find_not_ready_reason() const {
     }
     return Refusal{Reason::gang_incomplete, std::move(text)};
   }
-  if (layout_.groups.empty() || running_ > 0) return std::nullopt;
-  // Elastic members may or may not be counted in the product.
-  std::int64_t gpus = 0;
-  for (const FutureMembers& later : pending_[0]->membership().later) {
-    gpus += later.count * later.request.resources.gpus;
-  }
-  for (std::size_t i = 0; i < pending_.size(); ++i) {
-    gpus += pending_[i]->spec.request.resources.gpus;
-    if (std::cmp_greater_equal(i + 1, needed_) && gpus == layout_.groups.back()) {
-      return std::nullopt;
+  if (has_role_minimums_ && !has_started_) {
+    const RoleTree roles = count_roles([](const Pod&) { return Standing::holding; });
+    if (roles.shortfall() > 0) {
+      return Refusal{
+          Reason::gang_incomplete,
+          fmt::format("Gang {} needs {}.", printable(gang_.name), roles.describe_shortfall())};
     }
   }
-  if (present_ > 0) return std::nullopt;
-  return Refusal{Reason::invalid,
-                 fmt::format("weft.scheduler/parallelism: its product is {}, but the gang has {}.",
-                             layout_.groups.back(), count_of(gpus, "GPU"))};
+  if (running_ > 0 || present_ > 0) return std::nullopt;
+  return check_parallelism(layout_, pending_, needed_);
 }
 
 std::optional<GangAsk> GangStatus::ask_for_next() const {
+  std::vector<int> later_stages;
+  if (roles_) return next_.empty() ? std::nullopt : std::optional(ask_for(next_, &later_stages));
   const std::ptrdiff_t lacking = std::max<std::ptrdiff_t>(needed_ - std::ssize(holders_), 1);
   if (std::ssize(available_) < lacking) return std::nullopt;
   const std::ptrdiff_t asked =
       std::clamp<std::ptrdiff_t>(layout_.segment_size, lacking, std::ssize(available_));
-  std::vector<int> later_stages;
   return ask_for(std::span(available_).first(static_cast<std::size_t>(asked)), &later_stages);
+}
+
+GangAsk GangStatus::ask_afresh(std::span<Pod* const> members) const {
+  GangAsk ask = ask_for(members);
+  ask.peers.clear();
+  return ask;
 }
 
 GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* later_stages) const {
@@ -334,15 +405,18 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
   };
 
   GangAsk ask{.layout = layout_, .name = gang_.name};
+  RoleAsks roles;
+  const auto role_of = [&](const Pod* pod) { return roles.add(*pod->membership().roles); };
   const auto add = [&](const Pod* pod) {
-    Ask& added = ask.members.emplace_back(
-        Ask{&pod->spec.request, pod->rejected, std::nullopt, ordinal(pod), pod->profile});
+    Ask& added = ask.members.emplace_back(Ask{&pod->spec.request, pod->rejected, std::nullopt,
+                                              ordinal(pod), pod->profile, role_of(pod)});
     if (pod->offered) added.only = *pod->offered;
   };
   std::ranges::for_each(members, add);
   for (const Pod* pod : gang_.members) {
     if (pod->allocation && !pod->spec.terminating && !pod->is_victim()) {
-      ask.peers.push_back({pod->allocation->node, pod->allocation->gpus, ordinal(pod)});
+      ask.peers.push_back(
+          {pod->allocation->node, pod->allocation->gpus, ordinal(pod), true, role_of(pod)});
     }
   }
   for (const Reservation& member : reserved) {
@@ -350,19 +424,23 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
     ask.peers.push_back({.node = allocation.node, .gpus = allocation.gpus, .pins = false});
   }
 
-  if (later_stages == nullptr || running_ > 0 || members.empty()) return ask;
-  std::ranges::for_each(followers_, add);
-  later_stages->assign(followers_.size(), stage_);
-  std::size_t next_ordinal = ranks.size();
-  const SharedProfile profile =
-      guess_profile(members.front()->profile, reservations_.cluster().pods());
-  for (const FutureMembers& newcomers : members.front()->membership().later) {
-    for (int i = 0; i < newcomers.count; ++i) {
-      ask.members.push_back(
-          {.request = &newcomers.request, .ordinal = next_ordinal++, .profile = profile});
-      later_stages->push_back(newcomers.stage);
+  if (later_stages != nullptr && running_ == 0 && !members.empty()) {
+    std::ranges::for_each(followers_, add);
+    later_stages->assign(followers_.size(), stage_);
+    std::size_t next_ordinal = ranks.size();
+    const SharedProfile profile =
+        guess_profile(members.front()->profile, reservations_.cluster().pods());
+    for (const FutureMembers& newcomers : *members.front()->membership().later) {
+      Ask newcomer{
+          .request = &newcomers.request, .profile = profile, .role = roles.add(newcomers.roles)};
+      for (int i = 0; i < newcomers.count; ++i) {
+        newcomer.ordinal = next_ordinal++;
+        ask.members.push_back(newcomer);
+        later_stages->push_back(newcomers.stage);
+      }
     }
   }
+  std::move(roles).apply_to(ask);
   return ask;
 }
 

@@ -2,12 +2,15 @@
 // stages, this describes the earliest stage that has pending members.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "placement/search/planner.h"
 #include "placement/state/reservations.h"
+#include "placement/state/role_selection.h"
 
 namespace weft {
 
@@ -31,7 +34,7 @@ class GangStatus {
   int still_to_come(int stage) const;
   bool is_running() const { return running_ > 0; }
   // Whether the members that run, have succeeded or are being bound reach the stage's minimum.
-  bool has_its_minimum() const { return present_ >= minimum_; }
+  bool has_its_minimum() const { return present_ >= minimum_ && !lacks_a_role_; }
   bool has_reservation(Reservation::Kind kind) const {
     return reservations_.find(gang_, kind) != nullptr;
   }
@@ -47,6 +50,20 @@ class GangStatus {
   const std::vector<Pod*>& stranded() const { return stranded_; }
   const Layout& layout() const { return layout_; }
 
+  // Null unless roles have minimums of their own. Then not any of the available members will do.
+  const RoleTree* roles() const { return roles_ ? &*roles_ : nullptr; }
+  // For such a gang, the choices of available members that would each make up `needed`.
+  std::vector<std::vector<Pod*>> list_ways_to_start() const;
+  // The available members that would bring a running gang back to its minimum, or toward it.
+  std::vector<Pod*> list_replacements() const;
+
+  // Whether what is free says little about whether the gang's next attempt could succeed.
+  bool has_special_needs() const {
+    return roles_ || !layout_.role_levels.empty() || gang_.is_in_rolling_update;
+  }
+
+  // Asks for `members` as if the gang had no place yet. They may include those that run.
+  GangAsk ask_afresh(std::span<Pod* const> members) const;
   // Asks for `members`. With `later_stages`, it also asks for the members that will be created
   // later, and stores their stages there.
   GangAsk ask_for(std::span<Pod* const> members, std::vector<int>* later_stages = nullptr) const;
@@ -56,12 +73,21 @@ class GangStatus {
   std::optional<GangAsk> ask_for_next() const;
 
  private:
+  using Standing = RoleTree::Standing;
+  struct Completions {
+    int seen = 0;     // The members that have succeeded and still exist.
+    int counted = 0;  // How many completed members count toward the minimum.
+  };
+
+  bool is_history(const Pod& pod) const;
+  Completions count_completions(int stage) const;
   void count_members();
+  RoleTree count_roles(const std::function<Standing(const Pod&)>& pending_as) const;
+  void select_by_role();
   void merge_layouts();
   void read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners);
   void read_pod_affinity();
   bool selects(const AffinityTerm& term, const Pod& pod) const;
-  std::optional<Refusal> find_disagreement() const;
   std::optional<Refusal> find_not_ready_reason() const;
   int minimum_of(int stage) const;
 
@@ -72,6 +98,13 @@ class GangStatus {
   int running_ = 0;
   int present_ = 0;  // Members that run, have succeeded or are being bound.
   int needed_ = 0;
+  bool has_started_ = false;
+  bool has_role_minimums_ = false;
+  bool lacks_a_role_ = false;  // The members that are present leave some role incomplete.
+  // The controllers of the pending members. It is not set while a member runs.
+  std::optional<std::set<std::string_view>> current_makers_;
+  std::optional<RoleTree> roles_;
+  std::vector<Pod*> next_;  // With `roles_`, the members to ask for next.
   std::vector<Pod*> pending_;
   std::vector<Pod*> available_;
   std::vector<Pod*> holders_;

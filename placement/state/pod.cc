@@ -18,6 +18,10 @@ bool Pod::is_victim_of(const Gang& preemptor) const {
   return is_victim() && eviction.cause->for_gang == preemptor.key;
 }
 
+std::int32_t Pod::priority() const {
+  return gang == nullptr ? spec.priority : std::min(spec.priority, gang->priority());
+}
+
 Reason Pod::reason() const {
   if (gang != nullptr && gang->unreported_reason) return *gang->unreported_reason;
   return reporter.reason().value_or(Reason::no_room);
@@ -65,7 +69,7 @@ bool Pod::is_to_be_replaced() const {
   const auto is_alive = [](const Pod* other) {
     return !other->spec.terminating && other->phase != Phase::succeeded;
   };
-  return in_whole_start && !is_victim() && gang != nullptr &&
+  return in_whole_start && (!is_victim() || eviction.cause->keeps_capacity) && gang != nullptr &&
          (!gang->controller.empty() || std::ranges::any_of(gang->members, is_alive));
 }
 

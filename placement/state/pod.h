@@ -39,7 +39,9 @@ enum class Phase : std::uint8_t {
 struct EvictionCause {
   std::string reason;  // The reason and the text of the Event that the pod gets once it is evicted.
   std::string text;
-  std::string for_gang;  // The key of the preemptor, if there is one.
+  std::string for_gang;         // The key of the preemptor, if there is one.
+  bool keeps_capacity = false;  // The pod's capacity will be reserved for its replacement.
+  bool is_overrun = false;      // The pod has passed its runtime limit.
 
   bool operator==(const EvictionCause&) const = default;
 };
@@ -56,6 +58,7 @@ struct Pod {
 
   struct Eviction {
     bool is_wanted = false;  // It is set from the moment the pod is chosen as a victim.
+    bool ends_gang = false;  // Every other running member of its gang was a victim too.
     Sparse<EvictionCause> cause;
     std::optional<Time> done_at;
   };
@@ -120,6 +123,9 @@ struct Pod {
 
   const std::string& uid() const { return spec.ref.uid; }
   const Membership& membership() const { return spec.membership; }
+
+  // A member has the priority of its gang.
+  std::int32_t priority() const;
 
   bool waits() const { return phase == Phase::waiting; }
   bool holds() const { return phase >= Phase::held && phase <= Phase::at_gate; }

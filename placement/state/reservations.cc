@@ -38,7 +38,8 @@ Charge find_lacking(const Charge& charge, const Accounts& accounts) {
 }  // namespace
 
 Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
-    : reservations_(reservations) {
+    : reservations_(reservations),
+      surge_(reservations.state_, reservations.state_.accounting().accounts(), gang) {
   HeadSet heads = gang.respected;
   const Reservation* preemption = reservations_.find(gang, Kind::preemption);
   Statement without_victims = reservations_.state_.open_statement();

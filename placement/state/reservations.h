@@ -16,6 +16,7 @@
 
 #include "placement/state/reservation.h"
 #include "placement/state/state.h"
+#include "placement/state/surge_allowance.h"
 #include "placement/state/withheld_capacity.h"
 
 namespace weft {
@@ -38,6 +39,7 @@ class Reservations {
     void charge_head(const Reservation& head, bool only_what_is_free);
 
     Reservations& reservations_;
+    const SurgeAllowance surge_;
     std::vector<Charge> waived_;
   };
 

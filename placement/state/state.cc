@@ -181,7 +181,9 @@ void State::move_in_cluster(const std::optional<Allocation>& from, const Allocat
 
 void State::record(Pod& pod, std::optional<Allocation> allocation) {
   if (std::exchange(pod.is_counted_as_replica, false)) count_replica(pod, -1);
+  if (pod.allocation) revisions_.remove(pod);
   pod.allocation = std::move(allocation);
+  if (pod.allocation) revisions_.add(pod);
   pod.is_counted_as_replica =
       pod.allocation && !pod.membership().service.empty() && !pod.spec.terminating;
   if (pod.is_counted_as_replica) count_replica(pod, 1);
@@ -191,8 +193,9 @@ void State::record(Pod& pod, std::optional<Allocation> allocation) {
 
 void State::count_replica(const Pod& pod, int change) {
   const std::string& service = pod.membership().service;
-  std::map<NodeId, int>& by_node =
-      replicas_.try_emplace(service, Replicas{service}).first->second.by_node;
+  Replicas& replicas = replicas_.try_emplace(service, Replicas{service}).first->second;
+  replicas.count += change;
+  std::map<NodeId, int>& by_node = replicas.by_node;
   const NodeId node = pod.allocation->node;
   by_node[node] += change;
   if (by_node[node] == 0) by_node.erase(node);
@@ -219,6 +222,7 @@ Gang* State::join_gang(Pod& pod, Time now) {
   if (is_new) {
     gang.key = key;
     gang.name = pod.membership().gang;
+    gang.lowest_priority = pod.spec.priority;
     gang.sort_key = {.minus_priority = -std::int64_t{pod.spec.priority},
                      .created = pod.spec.created,
                      .arrival = ++arrivals_};
@@ -283,6 +287,22 @@ void State::assign_queue(Gang& gang) const {
   });
   gang.is_scavenger =
       std::ranges::all_of(gang.members, [](const Pod* pod) { return pod->spec.terms.scavenger; });
+}
+
+void State::update_terms(Gang& gang) {
+  assign_queue(gang);
+  std::optional<std::int32_t> lowest;
+  for (const Pod* pod : gang.members) {
+    if (pod->phase == Phase::succeeded || pod->spec.terminating) continue;
+    lowest = std::min(lowest.value_or(pod->spec.priority), pod->spec.priority);
+  }
+  gang.lowest_priority = lowest.value_or(gang.lowest_priority);
+  for (Pod* pod : gang.members) {
+    if (pod->allocation && pod->entry.priority != pod->priority()) accounting_.update(*pod);
+  }
+  gang.is_in_rolling_update =
+      !gang.members.empty() &&
+      revisions_.has_others(gang.members.front()->membership().owner->revision);
 }
 
 void State::add_partial_bind(Gang& gang, const std::string& start_id) {

@@ -17,6 +17,7 @@
 #include "placement/search/statement.h"
 #include "placement/state/accounting.h"
 #include "placement/state/pdb_tracker.h"
+#include "placement/state/revision_index.h"
 #include "placement/state/rule_waiters.h"
 
 namespace weft {
@@ -92,6 +93,7 @@ class State {
   void update_bound(Pod& pod, PodSpec spec);
   // Null if the pod is in no service, or if no replica has an allocation.
   const Replicas* replicas_of(const Pod& pod) const;
+  const RevisionIndex& revisions() const { return revisions_; }
 
   // Gangs.
 
@@ -107,6 +109,8 @@ class State {
   void erase_gang(const Gang& gang);
   // Works out the gang's queue from its members.
   void assign_queue(Gang& gang) const;
+  // The same, and its priority, and whether it is part of a rolling update.
+  void update_terms(Gang& gang);
 
   void add_partial_bind(Gang& gang, const std::string& start_id);
   void clear_partial_binds(Gang& gang);
@@ -133,7 +137,8 @@ class State {
   std::unordered_map<std::string, EndedPod> ended_;
   std::unordered_map<std::string, Gang> gangs_;
   std::uint64_t arrivals_ = 0;
-  std::map<std::string, Replicas> replicas_;           // By service.
+  std::map<std::string, Replicas> replicas_;  // By service.
+  RevisionIndex revisions_;
   std::map<std::uint64_t, const Gang*> partly_bound_;  // By arrival.
 };
 

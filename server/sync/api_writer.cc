@@ -46,9 +46,11 @@ Outcome outcome_of_eviction(const kube::Reply& reply) {
 
 }  // namespace
 
-ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name)
+ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name,
+                     JobEditor* jobs)
     : client_(client),
       metrics_(metrics),
+      jobs_(jobs),
       scheduler_name_(std::move(scheduler_name)),
       instance_(host_name()) {}
 
@@ -91,9 +93,16 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     const auto call = kube::Call::strategic_patch(path, encode_ungating(pod));
     return read_pod_reply(pod, send("gate", call, stop));
   };
-  const auto evict = [&](const PodWrite::Evict&) {
-    const auto call = kube::Call::post(path + "/eviction", encode_eviction(pod));
-    const kube::Reply reply = send("eviction", call, stop);
+  const auto evict = [&](const PodWrite::Evict& terms) {
+    const auto post = [&](const std::string& version, bool is_dry_run) {
+      const auto call = kube::Call::post(path + (is_dry_run ? "/eviction?dryRun=All" : "/eviction"),
+                                         encode_eviction(pod, version));
+      kube::Reply reply = client_.send(call, stop);
+      if (!is_dry_run || !reply.ok()) note_reply("eviction", call, reply);
+      return reply;
+    };
+    const kube::Reply reply =
+        jobs_ != nullptr ? jobs_->evict(pod, terms, post, stop) : post("", false);
     return WriteResult{pod.uid, outcome_of_eviction(reply), reply.ok() ? "" : reply.error()};
   };
   const auto record_preemption = [&](const PodWrite::RecordPreemption& action) {
@@ -136,7 +145,8 @@ void ApiWriter::publish(Event event) {
 
 void ApiWriter::log_and_post(Event event, Time now) {
   const std::string object = event.ns.empty() ? event.name : event.ns + '/' + event.name;
-  log::write(event.about == Event::About::pod ? log::Level::info : log::Level::warning, event.text,
+  const bool is_routine = event.about == Event::About::pod || event.about == Event::About::owner;
+  log::write(is_routine ? log::Level::info : log::Level::warning, event.text,
              {{"object", object}, {"reason", event.reason}});
   if (event_writers_.backlog() >= kMaxQueuedEvents) {
     metrics_.record_write("event", "dropped");
@@ -173,6 +183,12 @@ void ApiWriter::insist(std::string_view kind, const kube::Call& call, const std:
 kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
                             const std::stop_token& stop) {
   kube::Reply reply = client_.send(call, stop);
+  note_reply(kind, call, reply);
+  return reply;
+}
+
+void ApiWriter::note_reply(std::string_view kind, const kube::Call& call,
+                           const kube::Reply& reply) {
   constexpr std::array kResults = {"done", "gone", "refused", "unclear"};
   metrics_.record_write(kind, kResults.at(static_cast<std::size_t>(outcome_of(reply))));
   if (!reply.ok()) {
@@ -181,7 +197,6 @@ kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
     log::write(routine ? log::Level::debug : log::Level::warning, "a write failed",
                {{"kind", kind}, {"path", call.path}, {"error", reply.error()}});
   }
-  return reply;
 }
 
 void ApiWriter::drain(Duration patience) {

@@ -9,12 +9,14 @@
 #include "kube/client.h"
 #include "placement/model/effects.h"
 #include "server/api/metrics.h"
+#include "server/sync/job_editor.h"
 
 namespace weft {
 
 class ApiWriter {
  public:
-  ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name);
+  // `jobs` is null if weft must not edit jobs.
+  ApiWriter(kube::Client& client, Metrics& metrics, std::string scheduler_name, JobEditor* jobs);
 
   // `done` is called on one of the writer's threads.
   void write(PodWrite write, std::function<void(WriteResult)> done);
@@ -35,10 +37,12 @@ class ApiWriter {
   void log_and_post(Event event, Time now);
   void insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
   kube::Reply send(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
+  void note_reply(std::string_view kind, const kube::Call& call, const kube::Reply& reply);
   WriteResult read_pod_reply(const PodRef& pod, const kube::Reply& reply) const;
 
   kube::Client& client_;
   Metrics& metrics_;
+  JobEditor* const jobs_;
   const std::string scheduler_name_;
   const std::string instance_;
   WorkerPool pod_writers_{16};

@@ -8,14 +8,14 @@
 
 namespace weft {
 
-ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics,
+ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
                          const Installation& names, const std::function<void(Event)>& publish)
     : loop_(loop),
       nodes_(client, collections::kNodes, node_listener(metrics)),
       namespaces_(client, collections::kNamespaces, namespace_listener(metrics)),
       budgets_(client, collections::kBudgets, budget_listener(metrics)),
       slices_(client, collections::kSlices, slice_listener(metrics)),
-      pods_(client, loop, metrics, names.scheduler, [this] { mark_listed(kPods); }),
+      pods_(client, loop, metrics, jobs, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(
           client, metrics, names,
           [this, publish, &metrics](AcceptedSettings::Outcome outcome) {

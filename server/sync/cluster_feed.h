@@ -18,8 +18,8 @@ namespace weft {
 
 class ClusterFeed {
  public:
-  ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, const Installation& names,
-              const std::function<void(Event)>& publish);
+  ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
+              const Installation& names, const std::function<void(Event)>& publish);
 
  private:
   enum Source : std::uint8_t {

@@ -10,11 +10,12 @@ using collections::kPods;
 
 }  // namespace
 
-PodFeed::PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, std::string scheduler_name,
-                 std::function<void()> listed)
+PodFeed::PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
+                 std::string scheduler_name, std::function<void()> listed)
     : client_(client),
       loop_(loop),
       metrics_(metrics),
+      jobs_(jobs),
       scheduler_name_(std::move(scheduler_name)),
       listed_(std::move(listed)),
       unlisted_{kPods} {
@@ -29,6 +30,7 @@ PodFeed::PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, std::string
                      .remove = [this](const kube::ObjectId& id) { remove_pod(id); },
                      .listed = all_listed,
                      .failed = [this] { metrics_.record_watch_failure(kPods); }});
+  if (jobs_ != nullptr) pass_on(workloads_.admit_groups_for(scheduler_name_));
 }
 
 PodFeed::~PodFeed() {
@@ -41,6 +43,7 @@ PodFeed::~PodFeed() {
 
 void PodFeed::upsert_pod(Json pod) {
   PodSpec spec = decode_pod(pod, scheduler_name_);
+  if (jobs_ != nullptr && spec.ours) jobs_->tracking().observe(pod);
   const bool refers = refers_to_others(spec, pod);
   PodHints hints = refers ? decode_hints(pod) : PodHints();
   const std::scoped_lock lock(mutex_);
@@ -49,6 +52,7 @@ void PodFeed::upsert_pod(Json pod) {
 }
 
 void PodFeed::remove_pod(const kube::ObjectId& id) {
+  if (jobs_ != nullptr) jobs_->tracking().forget(id.uid);
   const std::scoped_lock lock(mutex_);
   workloads_.remove_pod(id.uid);
   loop_.post([uid = id.uid](Scheduler& scheduler, Time now) { scheduler.remove_pod(uid, now); });
@@ -87,6 +91,7 @@ void PodFeed::pass_on(Workloads::Changes changes) {
   for (const Kind* kind : changes.kinds_to_watch) {
     for (const std::string_view collection : kind->collections) watch(*kind, collection);
   }
+  for (const auto& [ns, group] : changes.groups_to_admit) jobs_->owners().admit(ns, group);
   if (changes.pods.empty() && changes.retired_controllers.empty()) return;
   loop_.post([changes = std::move(changes)](Scheduler& scheduler, Time now) mutable {
     for (PodSpec& pod : changes.pods) scheduler.upsert_pod(std::move(pod), now);

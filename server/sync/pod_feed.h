@@ -11,14 +11,16 @@
 #include "codec/workloads/workloads.h"
 #include "kube/watcher.h"
 #include "server/loop.h"
+#include "server/sync/job_editor.h"
 
 namespace weft {
 
 class PodFeed {
  public:
   // `listed` is called once the pods are listed, and with them the owners that they refer to.
-  PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, std::string scheduler_name,
-          std::function<void()> listed);
+  // `jobs` is null if weft must not edit jobs.
+  PodFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
+          std::string scheduler_name, std::function<void()> listed);
   ~PodFeed();
   PodFeed(const PodFeed&) = delete;
   PodFeed& operator=(const PodFeed&) = delete;
@@ -34,6 +36,7 @@ class PodFeed {
   kube::Client& client_;
   Loop& loop_;
   Metrics& metrics_;
+  JobEditor* const jobs_;
   const std::string scheduler_name_;
   const std::function<void()> listed_;
   std::mutex mutex_;  // Guards all below.

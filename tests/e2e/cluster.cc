@@ -87,6 +87,23 @@ void RealCluster::create_for_this_test(const Manifest& object) {
   leftovers_.insert(leftovers_.begin(), object.path());
 }
 
+void RealCluster::install(const std::string& group, const std::string& version,
+                          const std::string& kind) {
+  const std::string plural = to_lower(kind) + 's';
+  create_for_this_test(Manifest(
+      fmt::format(R"({{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
+        "metadata":{{"name":"{0}.{1}","annotations":{{"api-approved.kubernetes.io":"unapproved, for tests"}}}},
+        "spec":{{"group":"{1}","scope":"Namespaced","names":{{"kind":"{2}","plural":"{0}"}},"versions":[{{"name":"{3}","served":true,
+          "storage":true,"schema":{{"openAPIV3Schema":{{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}}}}]}}}})",
+                  plural, group, kind, version)));
+  await([&](auto&) {
+    return plane()
+        .client()
+        .send(kube::Call::get(fmt::format("/apis/{}/{}/{}", group, version, plural)))
+        .ok();
+  });
+}
+
 Manifest RealCluster::with_claim(Manifest pod) {
   return pod.merge(
       R"({"spec":{"volumes":[{"name":"v","persistentVolumeClaim":{"claimName":"data"}}]}})");

@@ -33,6 +33,8 @@ class RealCluster : public testing::Test {
   void create(const Manifest& object) { stage_.create(object); }
   // For objects other than nodes, pods and ConfigMaps, which are always removed.
   void create_for_this_test(const Manifest& object);
+  // Installs a custom kind with a bare definition.
+  void install(const std::string& group, const std::string& version, const std::string& kind);
   // The PersistentVolumeClaim "data" with that access mode, and a pod that uses it.
   void add_bound_claim(const std::string& mode = "ReadWriteMany");
   static Manifest with_claim(Manifest pod);

@@ -40,22 +40,6 @@ class Examples : public RealCluster {
          applied_.emplace_back(source_directory() / "deploy/examples" / (example + ".yaml"))}));
   }
 
-  void install(const std::string& group, const std::string& version, const std::string& kind) {
-    const std::string plural = to_lower(kind) + 's';
-    create_for_this_test(Manifest(
-        fmt::format(R"({{"apiVersion":"apiextensions.k8s.io/v1","kind":"CustomResourceDefinition",
-        "metadata":{{"name":"{0}.{1}","annotations":{{"api-approved.kubernetes.io":"unapproved, for tests"}}}},
-        "spec":{{"group":"{1}","scope":"Namespaced","names":{{"kind":"{2}","plural":"{0}"}},"versions":[{{"name":"{3}","served":true,
-          "storage":true,"schema":{{"openAPIV3Schema":{{"type":"object","x-kubernetes-preserve-unknown-fields":true}}}}}}]}}}})",
-                    plural, group, kind, version)));
-    await([&](auto&) {
-      return plane()
-          .client()
-          .send(kube::Call::get(fmt::format("/apis/{}/{}/{}", group, version, plural)))
-          .ok();
-    });
-  }
-
   void create_from(const JsonValue& pod_template, const std::string& name,
                    const std::string& prefix, const Labels& labels) {
     Manifest pod = Manifest::pod(name, 0).merge(to_text(pod_template));
@@ -162,6 +146,20 @@ TEST_F(Examples, RayCluster) {
   nodes_of("ray-", 3);
   create_worker("ray-c");
   EXPECT_EQ(nodes_of("ray-", 4), "n1 n1 n1 n1");
+}
+
+TEST_F(Examples, DisaggregatedInference) {
+  start();
+  plane().start_controller_manager();
+  install("scheduling.run.ai", "v2alpha2", "PodGroup");
+  apply("disaggregated-inference");
+  nodes_of("llm-router", 1);
+  const auto rack_of = [](std::string_view node) { return (node.back() - '0') / 2; };
+  for (const auto& [role, count] : {std::pair("llm-prefill", 2), {"llm-decode", 4}}) {
+    const std::string nodes = nodes_of(role, count);
+    for (const std::string_view node : split(nodes, ' '))
+      EXPECT_EQ(rack_of(node), rack_of(nodes)) << nodes;
+  }
 }
 
 TEST_F(Examples, TheRoleIsEnough) {

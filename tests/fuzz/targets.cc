@@ -123,7 +123,7 @@ void fuzz_pod(std::string_view bytes) {
   if (!pod.invalid.empty()) throw BadInput("{}", pod.invalid);
   const Membership& membership = pod.membership;
   require(membership.minimum >= 0 && membership.minimum <= kMaxGangSize, "a gang has a limit");
-  for (const FutureMembers& later : membership.later) {
+  for (const FutureMembers& later : *membership.later) {
     require(later.count >= 0 && later.count <= kMaxGangSize, "so have its later stages");
   }
   require(std::ranges::is_sorted(membership.layout->groups), "parallel groups nest");

@@ -27,12 +27,17 @@ TEST(Plan, MakesThePodsOfEveryExample) {
     queries.add(
         Manifest::node(fmt::format("n{}", i), 8).label("network.topology.nvidia.com/leaf", "r1"));
   }
-  const std::map<std::string, std::string> sizes = {
-      {"indexed-job", "2"},       {"jobset", "4"},
-      {"leaderworkerset", "2 2"}, {"mpijob", "3"},
-      {"podgroup", "2"},          {"pods", "2"},
-      {"pytorchjob", "3"},        {"raycluster", "3"},
-      {"statefulset", "2"},       {"inference-deployment", "1 1"}};
+  const std::map<std::string, std::string> sizes = {{"indexed-job", "2"},
+                                                    {"jobset", "4"},
+                                                    {"leaderworkerset", "2 2"},
+                                                    {"mpijob", "3"},
+                                                    {"podgroup", "2"},
+                                                    {"pods", "2"},
+                                                    {"pytorchjob", "3"},
+                                                    {"raycluster", "4"},
+                                                    {"statefulset", "2"},
+                                                    {"inference-deployment", "1 1"},
+                                                    {"disaggregated-inference", "7"}};
   for (const auto& [example, expected] : sizes) {
     const v1::PlanResponse plan =
         queries.plan(read_file(source_directory() / "deploy/examples" / (example + ".yaml")));

@@ -68,6 +68,11 @@ struct MakePod : PodSpec {
     layout.required = {level, "require-topology"};
     return membership.layout = std::move(layout), *this;
   }
+  // The gang needs `sub_roles` of its top-level roles.
+  MakePod& with_roles(int sub_roles, RolePath path) {
+    path.insert(path.begin(), {.min_sub_roles = sub_roles});
+    return membership.roles = std::move(path), *this;
+  }
   MakePod& controlled() { return membership.controller = "controller", *this; }
   MakePod& foreign() { return ours = false, *this; }
   MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }

@@ -29,7 +29,7 @@ std::string summary(const PodSpec& pod) {
     text +=
         fmt::format(" by {} per {}", gang.layout->segment_size, gang.layout->segment_level.name);
   }
-  for (const FutureMembers& later : gang.later) text += fmt::format(" then {}", later.count);
+  for (const FutureMembers& later : *gang.later) text += fmt::format(" then {}", later.count);
   return text;
 }
 
@@ -148,7 +148,7 @@ TEST(Conventions, OfControllers) {
        "pytorchjob/x of 4"},
       {R"(training.kubeflow.org/job-name=x owner=PyTorchJob patch={"spec":{"containers":[{"env":[{"name":"PET_NNODES","value":"2:8"}]}]}})",
        "", "", "pytorchjob/x of 2"},
-      {"training.kubeflow.org/job-name=x owner=TFJob", "", "", "alone"},
+      {"training.kubeflow.org/job-name=x owner=MXJob", "", "", "alone"},
       {mpi + "worker", "v2beta1", replaced(mpi_job, "WaitForWorkersReady", "AtStartup"),
        "mpijob/x of 5"},
       {mpi + "worker", "v2beta1", mpi_job, "mpijob/x of 4 then 1"},
@@ -159,8 +159,8 @@ TEST(Conventions, OfControllers) {
       {jobset + "b", "jobsets", waiting("Complete"), "jobset/x of 6 stage 1"},
       {jobset + "b alpha.jobset.sigs.k8s.io/exclusive-topology=rack", "jobsets",
        replaced(jobs, "WAITS", ""), "jobset/x/b-0 of 1 in rack then 2"},
-      {"ray.io/cluster=x", "rayclusters",
-       R"({"spec":{"headGroupSpec":{},"workerGroupSpecs":[{"replicas":9,"minReplicas":2,"numOfHosts":4}]}})",
+      {"ray.io/cluster=x ray.io/group=headgroup", "rayclusters",
+       R"({"spec":{"enableInTreeAutoscaling":true,"headGroupSpec":{},"workerGroupSpecs":[{"replicas":9,"minReplicas":2,"numOfHosts":4}]}})",
        "raycluster/x of 9"},
   });
 }

@@ -39,7 +39,6 @@ TEST_F(Gangs, BadKeysHoldNothing) {
       {"disagree on weft.scheduler/gang-size", [](PodSpec& pod) { pod.membership.minimum = 3; }},
       {"disagree on weft.scheduler/queue",
        [](PodSpec& pod) { pod.membership.queue.name = "other"; }},
-      {"disagree on priority", [](PodSpec& pod) { pod.priority = 1; }},
       {"key: \"aisle\" is neither a level",
        [](PodSpec& pod) { pod.membership.layout = Layout{.required = {"aisle", "key"}}; }},
       {"parallelism: its product is 8, but the gang has 2 GPUs",
@@ -171,7 +170,7 @@ TEST_F(Gangs, AStageReservesCapacityInItsDomainForTheNext) {
     add(MakeNode(name, 1).label("rack", name.substr(0, 1)));
   }
   PodSpec leader = member(0, 1, 1).within("rack");
-  leader.membership.later = {{1, 2, leader.request}};
+  leader.membership.later = std::vector<FutureMembers>{{1, 2, leader.request}};
   add(leader);
   run();
   add(MakePod("lone", 1).select("rack", "b"));
@@ -189,11 +188,13 @@ TEST_F(Gangs, AStageReservesCapacityInItsDomainForTheNext) {
 TEST_F(Gangs, CapacityForALaterStageFollowsItsOwner) {
   add(MakeNode("n1", 4));
   PodSpec leader = member(0, 1, 1);
-  leader.membership.later = {{1, 3, leader.request}};
+  leader.membership.later = std::vector<FutureMembers>{{1, 3, leader.request}};
   add(leader);
   run();
   EXPECT_EQ(scheduler().stats().free_gpus, 0);
-  edit("g0", [](PodSpec& each) { each.membership.later[0].count = 1; });
+  edit("g0", [](PodSpec& each) {
+    each.membership.later = std::vector<FutureMembers>{{1, 1, each.request}};
+  });
   run();
   EXPECT_EQ(scheduler().stats().free_gpus, 2);
   finish("g0");

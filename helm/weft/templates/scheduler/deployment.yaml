@@ -66,6 +66,9 @@ spec:
             - --tls-key=/etc/weft/tls/tls.key
             - --client-ca=/etc/weft/tls/ca.crt
             - --log-level={{ .Values.logLevel }}
+            {{- if eq (toString .Values.editJobs) "false" }}
+            - --no-job-edits
+            {{- end }}
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}

@@ -1,0 +1,212 @@
+#include "placement/actions/restart.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "placement/cluster/holdings.h"
+#include "placement/state/elastic_members.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view kRestartReason = "GangRestarted";
+constexpr Backoff::Policy kAfterFailedStart{1min, 1h};
+constexpr Duration kFailedStartRemembered = 24h;
+// Freed capacity wakes no gang that has no waiting member, and nor does a budget.
+constexpr Duration kRestartReview = 30s;
+
+bool wants_to_leave_its_gpus(const Pod& pod, const Cluster& cluster) {
+  return pod.membership().restarts_on_gpu_failure &&
+         !list_failed_gpus(cluster[pod.allocation->node], *pod.allocation).empty();
+}
+
+}  // namespace
+
+ActionResult Restart::run(Attempt& attempt, Cycle& cycle) {
+  Gang& gang = attempt.gang;
+  const auto is_in_motion = [](const Pod* pod) {
+    return pod->holds() || pod->phase == Phase::binding;
+  };
+  // Without a controller, nothing would create the members again.
+  if (!attempt.status.is_running() || gang.controller.empty() || !state_.settings().evictions ||
+      !attempt.status.stranded().empty() || std::ranges::any_of(gang.members, is_in_motion)) {
+    return ActionResult::try_next_action;
+  }
+  std::vector<Pod*> running;
+  std::ranges::copy_if(gang.members, std::back_inserter(running), &Pod::runs);
+  const bool is_restarted = !running.empty() && (restart_if_late(gang, running, cycle.now) ||
+                                                 restart_if_broken(attempt, running, cycle.now));
+  return is_restarted ? ActionResult::done : ActionResult::try_next_action;
+}
+
+bool Restart::restart_if_late(Gang& gang, const std::vector<Pod*>& running, Time now) {
+  const std::optional<Duration> timeout = state_.settings().start_timeout;
+  if (!timeout) return false;
+  std::set<const Pod*> elastic;
+  for (const std::vector<Pod*>& some : list_elastic(gang)) elastic.insert(some.begin(), some.end());
+  std::vector<NodeId> nodes;
+  const Pod* late = nullptr;
+  bool is_up = true;
+  for (const Pod* pod : running) {
+    if (elastic.contains(pod)) continue;
+    const Time due = pod->spec.terms.bound_at + *timeout;
+    if (now < due) gang.retry_at = std::min(gang.retry_at, due);
+    is_up = is_up && now >= due && !pod->spec.is_starting;
+    if (now < due || !pod->spec.is_starting) continue;
+    nodes.push_back(pod->allocation->node);
+    late = pod;
+  }
+  if (is_up) failed_starts_.erase(gang.key);
+  if (late == nullptr || !do_budgets_allow(gang, running, now)) return false;
+
+  std::erase_if(failed_starts_, [&](const auto& each) {
+    return each.second.backoff.until() + kFailedStartRemembered < now;
+  });
+  FailedStart& failed = failed_starts_[gang.key];
+  failed.backoff.fail(kAfterFailedStart, now);
+  failed.nodes = std::move(nodes);
+  const EvictionCause cause{
+      .reason = std::string(kRestartReason),
+      .text = fmt::format("Evicted to restart gang {}: its member {} was not running {} after it "
+                          "was bound to {}. The gang is not placed again before {}.",
+                          printable(gang.name), late->spec.ref.name, format_duration(*timeout),
+                          state_.cluster()[late->allocation->node].spec.name,
+                          format_seconds(failed.backoff.until()))};
+  reservations_.release(gang, Reservation::Kind::member);
+  for (Pod* pod : running) evictor_.evict(*pod, cause, Evictor::Persistence::none, now);
+  for (Pod* pod : running) evictor_.send(*pod, Evictor::Persistence::insists, now);
+  for (Pod* pod : gang.members) apply_backoff(*pod, now);
+  return true;
+}
+
+void Restart::apply_backoff(Pod& pod, Time now) const {
+  const auto failed = pod.waits() ? failed_starts_.find(pod.gang->key) : failed_starts_.end();
+  if (failed == failed_starts_.end()) return;
+  pod.gang->failed_nodes = failed->second.nodes;
+  const Time until = failed->second.backoff.until();
+  if (now >= until) return;
+  pod.pause_backoff = Backoff(until);
+  pod.pause =
+      Pod::Pause{{Reason::no_room,
+                  fmt::format("Its gang did not start within startTimeout, and backs off until {}.",
+                              format_seconds(until))}};
+  reconciler_.reconcile(pod, now);
+}
+
+bool Restart::restart_if_broken(Attempt& attempt, const std::vector<Pod*>& running, Time now) {
+  Gang& gang = attempt.gang;
+  if (!state_.settings().restarts_broken_gangs) return false;
+  const auto on_failed_gpu = std::ranges::find_if(
+      running, [this](const Pod* pod) { return wants_to_leave_its_gpus(*pod, state_.cluster()); });
+  if (on_failed_gpu == running.end() && !attempt.unmet) return false;
+
+  const GangStatus& status = attempt.unmet ? attempt.unmet->status : attempt.status;
+  std::vector<Pod*> members = status.list_replacements();
+  if (std::ssize(members) < status.shortfall(status.stage())) members.clear();
+  std::string why;
+  if (on_failed_gpu != running.end()) {
+    gang.retry_at = std::min(gang.retry_at, now + kRestartReview);
+    why = fmt::format("a GPU of its member {} has failed", (*on_failed_gpu)->spec.ref.name);
+  } else if (!members.empty() && is_overdue(gang, now)) {
+    why = fmt::format("its member {} found no place beside the others within {}",
+                      members.front()->spec.ref.name,
+                      format_duration(state_.settings().restart_hold));
+  } else {
+    return false;
+  }
+  members.insert(members.end(), running.begin(), running.end());
+  return move(gang, status, std::move(members), why, now);
+}
+
+// The lost member's reservation lasts for `restartHold`, and its expiry causes an attempt.
+bool Restart::is_overdue(Gang& gang, Time now) const {
+  const auto is_for_lost = [](const Reservation& member) { return member.rank.has_value(); };
+  if (gang.has_grown ||
+      std::ranges::any_of(reservations_.of(gang, Reservation::Kind::member), is_for_lost)) {
+    return false;
+  }
+  const Time due = gang.first_seen_waiting() + state_.settings().restart_hold;
+  if (now < due) gang.retry_at = std::min(gang.retry_at, due);
+  return now >= due;
+}
+
+bool Restart::move(Gang& gang, const GangStatus& status, std::vector<Pod*> members,
+                   const std::string& why, Time now) {
+  std::ranges::sort(members, in_rank_order);
+  const auto place = find_new_place(gang, status.ask_afresh(members), members, now);
+  if (!place || !do_budgets_allow(gang, members, now)) return false;
+
+  Duration grace{};
+  for (const Pod* pod : members) grace = std::max(grace, pod->spec.grace);
+  reservations_.release(gang, Reservation::Kind::member);
+  std::set<NodeId> reused;  // The new place needs the capacity that members have there.
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    Allocation allocation = (*place)[i];
+    allocation.is_reserved = true;
+    if (!is_still_free(state_.cluster()[allocation.node], allocation)) {
+      reused.insert(allocation.node);
+      continue;
+    }
+    reservations_.add({.kind = Reservation::Kind::member,
+                       .owner = &gang,
+                       .allocations = {std::move(allocation)},
+                       .until = now + grace + state_.settings().restart_hold,
+                       .stage = members[i]->membership().stage,
+                       .rank = members[i]->membership().rank});
+  }
+  std::erase_if(members, [](const Pod* pod) { return !pod->runs(); });
+  const std::string text =
+      fmt::format("Evicted to restart gang {} whole where it fits: {}.", printable(gang.name), why);
+  for (Pod* pod : members) {
+    const bool keeps_capacity = reused.contains(pod->allocation->node);
+    evictor_.evict(*pod, {std::string(kRestartReason), text, "", keeps_capacity},
+                   Evictor::Persistence::none, now);
+  }
+  for (Pod* pod : members) evictor_.send(*pod, Evictor::Persistence::insists, now);
+  return true;
+}
+
+// The gang evicts no one for its new place, and takes nothing that is reserved for others.
+std::optional<std::vector<Allocation>> Restart::find_new_place(const Gang& gang, GangAsk ask,
+                                                               std::span<Pod* const> members,
+                                                               Time now) {
+  const std::vector<const Reservation*> heads = reservations_.list_heads(gang.respected);
+  Statement view = reservations_.future_view_for(gang, gang.respected, now);
+  for (const Pod* pod : members) {
+    if (!pod->allocation) continue;
+    const auto awaits_it = [&](const Reservation* head) {
+      return head->keeps_capacity() && head->is_on(pod->allocation->node) &&
+             head->counts_on(*pod, now);
+    };
+    if (std::ranges::none_of(heads, awaits_it)) view.release(*pod->allocation);
+    view.refund(pod->entry.charge);
+  }
+  return admission_.place(std::move(ask), gang.scope());
+}
+
+bool Restart::do_budgets_allow(Gang& gang, std::span<Pod* const> members, Time now) const {
+  const PdbTracker& pdbs = state_.pdbs();
+  std::map<const PdbSpec*, int> disruptions;
+  bool is_allowed = pdbs.are_known;
+  for (const Pod* pod : members) {
+    // The API server evicts a pod that is still Pending whatever its budget says.
+    if (!pod->runs() || pod->spec.is_starting) continue;
+    const std::vector<const PdbSpec*> covering = pdbs.covering(pod->spec);
+    for (const PdbSpec* pdb : covering) {
+      is_allowed =
+          is_allowed && covering.size() == 1 && ++disruptions[pdb] <= pdbs.allowed(*pdb, now);
+    }
+  }
+  if (is_allowed) return true;
+  gang.retry_at = std::min(gang.retry_at, now + kRestartReview);
+  gang.preemption_blocker = {Reason::disruption_budget,
+                             "Not restarting the gang: a PodDisruptionBudget does not allow the "
+                             "eviction of all its members."};
+  return false;
+}
+
+}  // namespace weft
