@@ -97,7 +97,8 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
     all.decisions.Add(
         {{"result", "waiting"}, {"reason", std::string(name_of(static_cast<Reason>(i)))}});
   }
-  for (const char* reason : {"Preempted", "Reclaimed", "RuntimeExceeded", "StartUndone"}) {
+  for (const char* reason :
+       {"Preempted", "Reclaimed", "RuntimeExceeded", "StartUndone", "GangRestarted"}) {
     all.decisions.Add({{"result", "evicted"}, {"reason", reason}});
     all.evictions.Add({{"reason", reason}});
   }
