@@ -137,10 +137,7 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   const bool concerns_gang = is_first_sight || spec.terminating != pod.spec.terminating ||
                              spec.priority != pod.spec.priority ||
                              concerns_its_gang(spec.membership, pod.membership());
-  if (!is_first_sight && pod.gang != nullptr) {
-    if (spec.membership.minimum > pod.membership().minimum) pod.gang->has_grown = true;
-    if (spec.terminating && !pod.spec.terminating) pod.gang->has_grown = false;
-  }
+  if (pod.gang != nullptr && spec.terminating && !pod.spec.terminating) pod.gang->is_intact = false;
   parts_.state.update_bound(pod, std::move(spec));
   if (pod.phase != Phase::bound) mark_bound(pod);
   if (!concerns_gang) return;

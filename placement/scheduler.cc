@@ -61,6 +61,10 @@ void Scheduler::run_round(Steps limit, Time now) {
   for (const auto& [sort_key, gang] : GangsInOrder(queue_.changed())) {
     reconciler_.recheck_queue(*gang, now);
     update_gpu_kinds(*gang);
+    // An earlier gang must not evict for lack of capacity that this one is about to give up.
+    if (reservations_.find(*gang, Reservation::Kind::member) != nullptr) {
+      incomplete_.review_reservations(*gang, GangStatus::refresh(*gang, reservations_), now);
+    }
   }
   if (queue_.has_gained_capacity()) blocking_heads_.clear();
   Cycle cycle{.now = now, .blocking_heads = std::move(blocking_heads_)};
@@ -101,6 +105,7 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   if (state_.update_repulsion(gang)) queue_.mark_changed(&gang);
   gang.needed = status.needed();
   gang.retry_at = kNever;
+  Restart::note_status(gang, status, cycle.now);
   update_gpu_kinds(gang);
   const std::size_t turn = round.count_turn(gang, status);
   Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};

@@ -1,7 +1,9 @@
 #include "placement/actions/allocate.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
+#include <set>
 
 #include "placement/actions/shortlist.h"
 
@@ -32,13 +34,21 @@ std::size_t round_down_to_segment(std::size_t count, std::size_t at_least, const
   return count;
 }
 
-// Each placed member uses up one reservation of its stage. This allocates the other reservations
-// again, except those of stages that were just reserved anew, and returns them.
-std::vector<Reservation> keep_unused(std::span<const Reservation> reserved, int stage,
-                                     std::ptrdiff_t placed, std::span<const int> renewed_stages,
-                                     const Cluster& cluster, Statement& statement) {
+// Each placed member uses up one reservation of its stage: its own, if it has one. This allocates
+// the other reservations again, except those of stages that were just reserved anew, and returns
+// them.
+std::vector<Reservation> keep_unused(std::span<const Reservation> all, int stage,
+                                     std::span<Pod* const> placed,
+                                     std::span<const int> renewed_stages, const Cluster& cluster,
+                                     Statement& statement) {
   std::vector<Reservation> kept;
-  auto unused = std::ranges::count(reserved, stage, &Reservation::stage) - placed;
+  if (all.empty()) return kept;
+  std::set<Rank> ranks;
+  for (const Pod* pod : placed) ranks.insert(pod->membership().rank);
+  std::vector<std::reference_wrapper<const Reservation>> reserved(all.begin(), all.end());
+  std::ranges::stable_partition(
+      reserved, [&](const Reservation& each) { return !each.rank || !ranks.contains(*each.rank); });
+  auto unused = std::ranges::count(all, stage, &Reservation::stage) - std::ssize(placed);
   for (const Reservation& member : reserved) {
     const Allocation& allocation = member.allocations.front();
     const bool is_renewed = std::ranges::count(renewed_stages, member.stage) > 0;
@@ -291,8 +301,8 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
   attempt.turn -= std::min(attempt.turn, members.size());
 
   std::vector<Reservation> reserved =
-      keep_unused(reservations_.of(gang, Reservation::Kind::member), status.stage(),
-                  std::ssize(members), later_stages, state_.cluster(), statement);
+      keep_unused(reservations_.of(gang, Reservation::Kind::member), status.stage(), members,
+                  later_stages, state_.cluster(), statement);
   for (std::size_t i = 0; i < later_stages.size(); ++i) {
     reserved.push_back({.kind = Reservation::Kind::member,
                         .owner = &gang,

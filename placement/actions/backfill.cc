@@ -98,6 +98,15 @@ bool is_overtaken_within_guarantee(const Gang& gang, State& state) {
          accounting.accounts().find_guarantor(gang.queue, {1, gang.gpu_kinds}) != kNoQueue;
 }
 
+// A gang asks for other members once it has been scaled, or lacks another role.
+bool is_for(const Reservation& head, const GangAsk& ask) {
+  const auto suits = [](const Allocation& allocation, const Ask& member) {
+    const std::int64_t gpus = member.request->resources.gpus;
+    return gpus == 0 || gpus == allocation.resources.gpus;
+  };
+  return std::ranges::equal(head.allocations, ask.members, suits);
+}
+
 auto wait_of(const Reservation& head) {
   return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
 }
@@ -278,7 +287,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
 
 bool Backfill::still_holds(const Reservation& head, const GangAsk& ask, Duration stay,
                            std::span<const Reservation* const> ahead, Time now) {
-  if (head.is_stale || head.from < now || now >= head.until) return false;
+  if (head.is_stale || head.from < now || now >= head.until || !is_for(head, ask)) return false;
   // Others plan around a reservation that has precedence, so it does not also move for them.
   if (!head.has_precedence && delays_any(head, stay, ahead)) return false;
   return now < head.owner->replan_at || !waits_in_vain(head, state_, {*head.owner, ask}, now);

@@ -3,28 +3,57 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
 #include "base/text.h"
 
 namespace weft {
+namespace {
+
+// Numbers of member reservations: by stage and whether the member was lost, and then by its GPUs.
+using Wanted = std::map<std::pair<int, bool>, std::map<std::int64_t, int, std::greater<>>>;
+
+std::int64_t count_gpus(const Reservation& member) {
+  return member.allocations.front().resources.gpus;
+}
+
+// The largest reservations are kept, since those suit the missing members whatever their roles.
+Wanted count_wanted(const Gang& gang, const GangStatus& status,
+                    std::span<const Reservation> reserved) {
+  Wanted wanted;
+  std::map<int, int> last_minimums;  // By stage. They stand in while the gang has no member.
+  for (const Reservation& member : reserved) {
+    ++wanted[{member.stage, member.rank.has_value()}][count_gpus(member)];
+    if (member.minimum > 0) last_minimums[member.stage] = member.minimum;
+  }
+  for (auto& [kind, by_gpus] : wanted) {
+    const auto [stage, are_lost] = kind;
+    int left = are_lost ? status.shortfall(stage) : status.still_to_come(stage);
+    if (are_lost && gang.members.empty()) {
+      left = last_minimums.try_emplace(stage, kMaxGangSize).first->second;
+    }
+    for (auto& [gpus, count] : by_gpus) {
+      count = std::min(count, left);
+      left -= count;
+    }
+  }
+  return wanted;
+}
+
+}  // namespace
 
 void IncompleteGangs::review_reservations(Gang& gang, const GangStatus& status, Time now) {
   if (!status.has_reservation(Reservation::Kind::member)) return;
-  const auto has_succeeded = [](const Pod* pod) { return pod->phase == Phase::succeeded; };
-  const bool is_abandoned =
-      gang.controller.empty() && std::ranges::all_of(gang.members, has_succeeded);
-  const auto count_wanted = [&](int stage, bool are_lost) {
-    if (!are_lost) return status.still_to_come(stage);
-    return gang.members.empty() ? kMaxGangSize : status.shortfall(stage);
+  const auto is_over = [](const Pod* pod) {
+    return pod->phase == Phase::succeeded || pod->spec.terminating;
   };
-
-  std::map<std::pair<int, bool>, int> wanted;
+  const bool is_abandoned = gang.controller.empty() && std::ranges::all_of(gang.members, is_over);
+  Wanted wanted = count_wanted(gang, status, reservations_.of(gang, Reservation::Kind::member));
   bool has_expired = false;
   reservations_.release_if(gang, Reservation::Kind::member, [&](const Reservation& member) {
     const bool is_lost = member.rank.has_value();
-    const auto [left, is_first] = wanted.try_emplace({member.stage, is_lost});
-    if (is_first) left->second = count_wanted(member.stage, is_lost);
-    const bool is_wanted = left->second-- > 0;
+    const bool is_wanted = wanted[{member.stage, is_lost}][count_gpus(member)]-- > 0;
     if (is_wanted && !is_abandoned && now < member.until) return false;
     has_expired = has_expired || (is_wanted && is_lost);
     return true;
@@ -79,7 +108,9 @@ void IncompleteGangs::close_partial_binds(Gang& gang, const GangStatus& status) 
 
 void IncompleteGangs::note_lost_member(Pod& pod, Time now) {
   if (pod.is_to_be_replaced()) reservations_.reserve_for_replacement(pod, now);
-  if (pod.gang != nullptr && pod.phase == Phase::bound) pod.gang->has_grown = false;
+  if (pod.gang != nullptr && pod.phase >= Phase::binding && !pod.spec.terminating) {
+    pod.gang->is_intact = false;
+  }
   if (pod.gang == nullptr || pod.phase >= Phase::bound) return;
   // If this pod was to be bound last, record the partial bind now, since deleting the pod removes
   // the evidence.

@@ -43,6 +43,12 @@ ActionResult Restart::run(Attempt& attempt, Cycle& cycle) {
   return is_restarted ? ActionResult::done : ActionResult::try_next_action;
 }
 
+void Restart::note_status(Gang& gang, const GangStatus& status, Time now) {
+  const bool is_short = status.is_running() && !status.has_its_minimum();
+  gang.short_since = is_short ? std::min(gang.short_since, now) : kNever;
+  gang.is_intact |= status.is_running() && !is_short;
+}
+
 bool Restart::restart_if_late(Gang& gang, const std::vector<Pod*>& running, Time now) {
   const std::optional<Duration> timeout = state_.settings().start_timeout;
   if (!timeout) return false;
@@ -106,7 +112,8 @@ bool Restart::restart_if_broken(Attempt& attempt, const std::vector<Pod*>& runni
 
   const GangStatus& status = attempt.unmet ? attempt.unmet->status : attempt.status;
   std::vector<Pod*> members = status.list_replacements();
-  if (std::ssize(members) < status.shortfall(status.stage())) members.clear();
+  // Without all its replacements, it is not known whether the gang would fit anywhere.
+  if (std::ssize(members) < status.shortfall(status.stage())) return false;
   std::string why;
   if (on_failed_gpu != running.end()) {
     gang.retry_at = std::min(gang.retry_at, now + kRestartReview);
@@ -125,11 +132,16 @@ bool Restart::restart_if_broken(Attempt& attempt, const std::vector<Pod*>& runni
 // The lost member's reservation lasts for `restartHold`, and its expiry causes an attempt.
 bool Restart::is_overdue(Gang& gang, Time now) const {
   const auto is_for_lost = [](const Reservation& member) { return member.rank.has_value(); };
-  if (gang.has_grown ||
+  if (gang.is_intact || gang.short_since == kNever ||
       std::ranges::any_of(reservations_.of(gang, Reservation::Kind::member), is_for_lost)) {
     return false;
   }
-  const Time due = gang.first_seen_waiting() + state_.settings().restart_hold;
+  Time waiting_since = now;  // By weft's own clock, which may be ahead of the API server's.
+  for (const Pod* pod : gang.members) {
+    if (pod->waits()) waiting_since = std::min(waiting_since, pod->seen_at);
+  }
+  // An elastic member may have been waiting since long before the loss.
+  const Time due = std::max(waiting_since, gang.short_since) + state_.settings().restart_hold;
   if (now < due) gang.retry_at = std::min(gang.retry_at, due);
   return now >= due;
 }

@@ -28,6 +28,8 @@ class Restart final : public GangAction {
 
   ActionResult run(Attempt& attempt, Cycle& cycle) override;
 
+  // Call this at the start of each attempt, whichever action then ends it.
+  static void note_status(Gang& gang, const GangStatus& status, Time now);
   // Call this when a pending pod joins a gang. It pauses the pod if that gang is backing off.
   void apply_backoff(Pod& pod, Time now) const;
 

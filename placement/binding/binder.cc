@@ -125,10 +125,15 @@ void Binder::hang_up(Ticket ticket, const std::string& uid, Time now) {
 }
 
 void Binder::admit_from_gate(Gang& gang, Time now) {
+  const auto has_started = [&](const Pod* pod) {
+    return pod->runs() && pod->spec.start_id != gang.gate.start_id();
+  };
   for (const std::string& uid : gang.gate.admit(gang.needed)) {
     Pod& pod = *state_.find_pod(uid);
     const QueueSpec& queue = state_.queue_of(gang);
     pod.spec.start_id = gang.gate.is_open() && !gang.name.empty() ? gang.gate.start_id() : "";
+    // The minimum may be raised before the gang's next attempt sees that it was reached.
+    gang.is_intact |= pod.spec.start_id == uid && std::ranges::none_of(gang.members, has_started);
     pod.granted = Terms{
         queue.name, pod.spec.terms.cost_center, pod.spec.terms.preemptible, pod.runtime_in(queue),
         now,        gang.is_scavenger};

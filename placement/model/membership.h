@@ -76,6 +76,7 @@ struct Membership {
   std::string service;      // For inference: the service whose replicas should be spread apart.
   bool is_service = false;  // The pod is not meant to complete.
   bool restarts_on_gpu_failure = false;
+  bool forbids_restart = false;     // Its controller would not create it again, or not for free.
   std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
   Sparse<Ownership> owner;
   Labels labels;

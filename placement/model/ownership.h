@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
+
 namespace weft {
 
 // An object in the pod's namespace.
@@ -25,6 +27,7 @@ struct Revision {
   std::int64_t number = 0;  // A later version has a higher number. It is 0 if that is not known.
   int replicas = 0;         // How many pods the service should have.
   int surge = 0;            // How many more it may have during an update.
+  Duration min_ready{};     // A replica counts as available once it has been ready for so long.
 
   bool operator==(const Revision&) const = default;
 };
@@ -36,10 +39,13 @@ struct Ownership {
   int completed = 0;
   // So many can complete before fewer than the gang's minimum are left to run.
   int spare_completions = 0;
-  // What must not start again if the pod passes its runtime limit: a completion index, or the whole
-  // owner if it is empty. It is not set for a service, or where a replacement cannot be told from
-  // the next piece of work.
+  // When the owner was created, if it has too few pods for the minimum and so shares its gang.
+  Time shares_gang_since = kNever;
+  // What must not start again if the pod passes its runtime limit: "index 3", "role worker", or the
+  // whole owner if it is empty. It is not set for a service, or where a replacement cannot be told
+  // from the next piece of work.
   std::optional<std::string> task;
+  bool has_overrun = false;  // The pod is pending, and that task has passed its limit before.
 
   bool operator==(const Ownership&) const = default;
 };

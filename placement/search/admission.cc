@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -52,14 +51,32 @@ std::optional<std::vector<Allocation>> Admission::place(GangAsk gang, const Quot
   const std::vector<Allocation> favoured = std::exchange(refused, {});
   const Allowance given = gang.allowance;
   gang.allowance = compute_allowance(gang, favoured, scope);
-  if (auto placement = place_once(gang, scope, refused); placement || refused.empty()) {
-    return placement;
-  }
+  if (auto placement = place_once(gang, scope, refused)) return placement;
+  const bool has_unlike_members =
+      gang.members.size() > 1 &&
+      (!gang.roles.empty() || sort_into_shapes(cluster_, gang).size() > 1);
+  if (refused.empty() && !has_unlike_members) return std::nullopt;
 
-  // A guarantee may cover the gang on one GPU model, and not on a mix of them.
   std::set<Dimensions> kinds;
   for (const Node& node : cluster_.nodes()) kinds.insert(node.models);
-  if (kinds.size() < 2) return std::nullopt;
+  gang.allowance = given;
+  if (!refused.empty() && kinds.size() > 1) {
+    if (auto placement = place_on_one_kind(gang, kinds, favoured, scope)) return placement;
+  }
+  // An allowance does not say which member is to go where, and for unlike members that matters.
+  if (!has_unlike_members || explain_models(gang, scope, std::vector(kinds.begin(), kinds.end()))) {
+    return std::nullopt;
+  }
+  gang.accepts = [&](std::span<const Allocation> some) { return !find_breach(some, scope); };
+  return place_once(gang, scope, refused);
+}
+
+// A guarantee may cover the gang on one GPU model, and not on a mix of them.
+std::optional<std::vector<Allocation>> Admission::place_on_one_kind(
+    GangAsk gang, const std::set<Dimensions>& kinds, std::span<const Allocation> favoured,
+    const QuotaScope& scope) {
+  const Allowance given = gang.allowance;
+  std::vector<Allocation> refused;
   for (const Dimensions kind : kinds) {
     gang.allowance = given;
     gang.allowance.resize(cluster_.nodes().size(), given.empty() ? kMaxAmount : 0);

@@ -3,8 +3,10 @@
 // A quota on a GPU model and a power budget both cap the GPUs that a gang may take on some set of
 // nodes. The planner first runs without these caps. Only if its placement exceeds one does it run
 // again, with an allowance for each node, chosen so that the allowances add up to no more than any
-// cap.
+// cap. If that fails for a gang of unlike members, a last search backtracks over the caps too.
 #pragma once
+
+#include <set>
 
 #include "placement/search/planner.h"
 #include "placement/search/power.h"
@@ -53,6 +55,10 @@ class Admission {
   Refusal describe_excess(const Amounts& amounts, const Headroom::Bound& bound) const;
   std::optional<std::vector<Allocation>> place_once(const GangAsk& gang, const QuotaScope& scope,
                                                     std::vector<Allocation>& refused);
+  std::optional<std::vector<Allocation>> place_on_one_kind(GangAsk gang,
+                                                           const std::set<Dimensions>& kinds,
+                                                           std::span<const Allocation> favoured,
+                                                           const QuotaScope& scope);
   Allowance compute_allowance(const GangAsk& gang, std::span<const Allocation> favoured,
                               const QuotaScope& scope);
 

@@ -1,6 +1,7 @@
 // The planner's input. These structs do not own what they point to.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -63,6 +64,9 @@ struct GangAsk {
   std::shared_ptr<const Network> confined_to;
   std::string name;     // Used in explanations. Empty for a pod that is in no gang.
   Allowance allowance;  // Empty for no limit.
+  // If this is set, the search backtracks until it accepts a placement. It is also asked about
+  // parts of placements, and must accept every part of one that it accepts.
+  std::function<bool(std::span<const Allocation>)> accepts;
   // It is empty if no role has a topology. Otherwise the first stands for the gang itself.
   std::vector<RoleAsk> roles;
 

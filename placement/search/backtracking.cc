@@ -161,8 +161,18 @@ class Backtracking {
     return gpus;
   }
 
+  bool is_acceptable_so_far() {
+    if (!gang_.accepts) return true;
+    std::vector<Allocation> placed;
+    for (const Batch& batch : batches_) {
+      if (!batch.is_placed) continue;
+      for (const std::size_t member : batch.members) placed.push_back(allocations_[member]);
+    }
+    return spend(std::ssize(placed)) && gang_.accepts(placed);
+  }
+
   bool place_rest() {
-    if (!spend(1)) return false;
+    if (!spend(1) || !is_acceptable_so_far()) return false;
     Batch* tightest = nullptr;
     double least_ratio = 0;
     std::vector<Slots> its_slots;

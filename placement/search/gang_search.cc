@@ -192,6 +192,7 @@ std::optional<std::vector<Allocation>> place_gang(Cluster& cluster,
                                                   const FragmentationCost& fragmentation,
                                                   const Network& network, const GangAsk& gang) {
   const DomainTree tree(cluster, network, gang);
+  if (gang.accepts) return place_by_backtracking(cluster, fragmentation, network, gang, tree);
   GangSearch search(cluster, fragmentation, network, gang, tree);
   if (auto placement = search.run(); placement || !search.may_have_missed()) return placement;
   return place_by_backtracking(cluster, fragmentation, network, gang, tree);

@@ -50,8 +50,7 @@ struct Gang {
   bool non_preemptible = false;
   std::int32_t lowest_priority = 0;   // Of its members, which may differ by role.
   bool is_in_rolling_update = false;  // Replicas of another version of its service exist.
-  bool has_grown = false;    // Its owner has raised its minimum since it last lost a member.
-  bool is_repelled = false;  // Some pod's required anti-affinity selects a waiting member.
+  bool is_repelled = false;           // Some pod's required anti-affinity selects a waiting member.
   // The ids of starts that bound only some members. A start that retries one can fail too.
   std::set<std::string> partial_binds;
 
@@ -60,12 +59,17 @@ struct Gang {
   Time last_passed;                // When a member last passed `filter`, or got its volumes.
   bool has_bound_volumes = false;  // Some member has passed `filter` with a volume to provision.
 
+  // It has lost no member since it last had its minimum. If it is short, it has been scaled up.
+  bool is_intact = false;
+
   // The actions write these during a scheduling attempt.
   int needed = 0;     // How many members must be at the gate before it opens.
   HeadSet respected;  // The gang may not use what is reserved for these.
   // The kinds of GPU that its waiting members could get, in order: see GpuDemand.
   std::vector<Dimensions> gpu_kinds = {0};
-  Time retry_at = kNever;                     // When time alone could change the outcome.
+  Time retry_at = kNever;  // When time alone could change the outcome.
+  // Since when it has been running below its minimum, as far as this run of weft has seen.
+  Time short_since = kNever;
   Time rollback_at = kNever;                  // When a partial bind is given up.
   std::optional<Refusal> preemption_blocker;  // Why the gang evicts nothing.
   bool awaits_verdict = false;       // Preemption waits for kube-scheduler's first try of the pod.

@@ -72,23 +72,25 @@ GangStatus::GangStatus(const Gang& gang, const Reservations& reservations)
   if (has_role_minimums_) select_by_role();
 }
 
-// `pending_as` says how the members that wait or hold capacity count.
-RoleTree GangStatus::count_roles(const std::function<Standing(const Pod&)>& pending_as) const {
+// `standing_of` is asked about the members that are present or pending.
+RoleTree GangStatus::count_roles(const std::function<Standing(const Pod&)>& standing_of) const {
   std::vector<Pod*> members = gang_.members;
   std::ranges::sort(members, in_rank_order);
   const Completions completions = count_completions(stage_);
   const int minimum = minimum_ - completions.counted + completions.seen;
   return {members, minimum, [&](const Pod& pod) {
             if (pod.membership().stage != stage_ || is_history(pod)) return Standing::absent;
-            if (is_present(&pod)) return Standing::present;
-            return is_pending(&pod) && pod.spec.invalid.empty() ? pending_as(pod)
-                                                                : Standing::absent;
+            const bool counts = is_present(&pod) || (is_pending(&pod) && pod.spec.invalid.empty());
+            return counts ? standing_of(pod) : Standing::absent;
           }};
 }
 
 // Not any members make up the minimum of such a gang, so the gate waits for all that hold capacity.
 void GangStatus::select_by_role() {
-  roles_ = count_roles([this](const Pod& pod) {
+  const std::set<const Pod*> stranded(stranded_.begin(), stranded_.end());
+  roles_ = count_roles([&](const Pod& pod) {
+    // A role that was bound in part has yet to start, so the rest of it is placed together.
+    if (is_present(&pod)) return stranded.contains(&pod) ? Standing::holding : Standing::present;
     if (pod.holds() || std::ranges::count(followers_, &pod) > 0) return Standing::holding;
     return pod.pause ? Standing::absent : Standing::available;
   });
@@ -198,8 +200,20 @@ void GangStatus::count_members() {
     present_ += pod->runs() || pod->is_being_bound() ? 1 : 0;
     binding += pod->is_being_bound() ? 1 : 0;
   }
+  count_running(unbound, /*are_enough_bound=*/minimum_ > 0 && present_ - binding >= minimum_);
+}
+
+// Tells the running members whose start is whole from those that are stranded.
+void GangStatus::count_running(const std::set<std::string_view>& unbound, bool are_enough_bound) {
+  std::set<const Pod*> in_short_roles;
   if (has_role_minimums_) {
-    lacks_a_role_ = count_roles([](const Pod&) { return Standing::absent; }).shortfall() > 0;
+    const auto if_present = [](const Pod& pod) {
+      return is_present(&pod) ? Standing::present : Standing::absent;
+    };
+    lacks_a_role_ = count_roles(if_present).shortfall() > 0;
+    in_short_roles = count_roles([&](const Pod& pod) {
+                       return pod.is_being_bound() ? Standing::absent : if_present(pod);
+                     }).list_in_short_roles();
   }
   bool started = false;
   for (Pod* pod : gang_.members) {
@@ -208,9 +222,8 @@ void GangStatus::count_members() {
     const bool in_stage = pod->membership().stage == stage_;
     const bool marked_whole =
         !start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start);
-    const bool is_whole =
-        pod->in_whole_start || marked_whole ||
-        (in_stage && minimum_ > 0 && present_ - binding >= minimum_ && !lacks_a_role_);
+    const bool is_whole = pod->in_whole_start || marked_whole ||
+                          (in_stage && are_enough_bound && !in_short_roles.contains(pod));
     if (is_whole && !pod->in_whole_start) newly_whole_.push_back(pod);
     if (!is_whole && !start.empty()) stranded_.push_back(pod);
     started = started || (in_stage && is_whole);
@@ -223,6 +236,7 @@ void GangStatus::count_members() {
 int GangStatus::shortfall(int stage) const {
   if (has_role_minimums_ && stage == stage_) {
     const auto if_holding = [](const Pod& pod) {
+      if (is_present(&pod)) return Standing::present;
       return pod.holds() ? Standing::holding : Standing::absent;
     };
     return count_roles(if_holding).shortfall();
@@ -358,7 +372,8 @@ std::optional<Refusal> GangStatus::find_not_ready_reason() const {
     return Refusal{Reason::gang_incomplete, std::move(text)};
   }
   if (has_role_minimums_ && !has_started_) {
-    const RoleTree roles = count_roles([](const Pod&) { return Standing::holding; });
+    const RoleTree roles = count_roles(
+        [](const Pod& pod) { return is_present(&pod) ? Standing::present : Standing::holding; });
     if (roles.shortfall() > 0) {
       return Refusal{
           Reason::gang_incomplete,
@@ -414,7 +429,8 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
   };
   std::ranges::for_each(members, add);
   for (const Pod* pod : gang_.members) {
-    if (pod->allocation && !pod->spec.terminating && !pod->is_victim()) {
+    // A victim holds the gang to its domain too, since its eviction may yet be cancelled.
+    if (pod->allocation && !pod->spec.terminating && !pod->is_evicted()) {
       ask.peers.push_back(
           {pod->allocation->node, pod->allocation->gpus, ordinal(pod), true, role_of(pod)});
     }

@@ -82,7 +82,8 @@ class GangStatus {
   bool is_history(const Pod& pod) const;
   Completions count_completions(int stage) const;
   void count_members();
-  RoleTree count_roles(const std::function<Standing(const Pod&)>& pending_as) const;
+  RoleTree count_roles(const std::function<Standing(const Pod&)>& standing_of) const;
+  void count_running(const std::set<std::string_view>& unbound, bool are_enough_bound);
   void select_by_role();
   void merge_layouts();
   void read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners);

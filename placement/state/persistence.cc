@@ -21,6 +21,10 @@ PodSpec spec_with_binding(const Pod& pod, const Cluster& cluster) {
   return spec;
 }
 
+int count_running(const Gang& gang) {
+  return static_cast<int>(std::ranges::count_if(gang.members, &Pod::runs));
+}
+
 // Returns the owner, or null if the node is gone or the capacity is taken.
 Gang* restore_reservation(SavedReservation saved, State& state, Reservations& reservations,
                           Time now) {
@@ -53,6 +57,10 @@ GangRecovery save_recovery(const State& state, const Reservations& reservations)
                                        state.cluster()[allocation.node].spec.name, allocation,
                                        member.stage, member.rank, member.until});
     }
+  }
+  for (const auto& [key, gang] : state.gangs()) {
+    if (gang.is_intact && gang.short_since != kNever)
+      recovery.grown_gangs[key] = count_running(gang);
   }
   return recovery;
 }
@@ -101,6 +109,9 @@ std::vector<Gang*> restore_recovery(GangRecovery recovery, State& state, Reserva
     if (Gang* gang = restore_reservation(std::move(saved), state, reservations, now)) {
       owners.push_back(gang);
     }
+  }
+  for (const auto& [key, running] : recovery.grown_gangs) {
+    if (Gang* gang = state.find_gang(key)) gang->is_intact = count_running(*gang) >= running;
   }
   const std::set<std::string> partial(recovery.partial_binds.begin(), recovery.partial_binds.end());
   for (const auto& [uid, pod] : state.pods()) {

@@ -55,6 +55,7 @@ struct Reservation {
   // These are for a member.
   int stage = 0;
   std::optional<Rank> rank;  // The member's rank, if it was lost rather than not yet created.
+  int minimum = 0;           // That of its stage when it was lost, or 0 if that is not known.
 
   // These are for a preemption.
   std::string lead;        // The UID of the preemptor's member whose status stores the record.

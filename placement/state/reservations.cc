@@ -156,7 +156,8 @@ void Reservations::reserve_for_replacement(Pod& pod, Time now) {
           .allocations = {std::move(allocation)},
           .until = now + state_.settings().restart_hold,
           .stage = pod.membership().stage,
-          .rank = pod.membership().rank});
+          .rank = pod.membership().rank,
+          .minimum = pod.membership().minimum});
 }
 
 void Reservations::commit_members(Gang& owner, std::vector<Reservation> members,

@@ -142,6 +142,14 @@ void RoleTree::collect_placed(Index index, std::vector<Pod*>& members) const {
   for (const Index child : entries_[index].children) collect_placed(child, members);
 }
 
+std::set<const Pod*> RoleTree::list_in_short_roles() const {
+  std::vector<Pod*> members;
+  for (Index index = 0; index < size(); ++index) {
+    if (entries_[index].shortfall > 0) collect_placed(index, members);
+  }
+  return {members.begin(), members.end()};
+}
+
 std::vector<std::vector<Pod*>> RoleTree::list_surplus() const {
   std::vector<int> spare_members(size());
   std::vector<int> spare_children(size());

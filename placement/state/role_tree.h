@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -67,6 +68,8 @@ class RoleTree {
   // "2 members in role decode, and has 1 so far". The gang must have a shortfall.
   std::string describe_shortfall() const;
 
+  // The placed members of the roles that are below their minimums, or all if the gang is.
+  std::set<const Pod*> list_in_short_roles() const;
   // The placed members that the gang's minimums can do without, all at once, from the last. A role
   // that is complete only with all its members is one item.
   std::vector<std::vector<Pod*>> list_surplus() const;

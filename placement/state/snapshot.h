@@ -30,6 +30,8 @@ struct GangRecovery {
   std::vector<SavedReservation> reservations;
   // Once the member that names a start is deleted, nothing else shows that it was never bound.
   std::vector<std::string> partial_binds;
+  // The gangs that are short only because they were scaled up: by key, how many members run.
+  std::map<std::string, int> grown_gangs;
 };
 
 // What a scheduler has learned that the API server does not hold.

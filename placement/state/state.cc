@@ -227,7 +227,11 @@ Gang* State::join_gang(Pod& pod, Time now) {
                      .created = pod.spec.created,
                      .arrival = ++arrivals_};
   }
-  if (is_new || pod.spec.node.empty()) gang.controller = pod.membership().controller;
+  // The first member to be seen may be one of an earlier run of the job, which has no controller.
+  const bool is_alive = !pod.spec.terminating && !pod.spec.finished;
+  if (is_new || pod.spec.node.empty() || (is_alive && gang.controller.empty())) {
+    gang.controller = pod.membership().controller;
+  }
   gang.members.push_back(&pod);
   gang.last_joined = now;
   ++gang.generation;

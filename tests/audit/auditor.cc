@@ -60,16 +60,12 @@ void Auditor::see(const Pod& pod) {
     note_spread_change(pod, /*has_ended=*/true);
   }
   follow_record(before, pod);
-  recount(pod);
-  if (!is_newly_bound) return;
-  job.bound_at = times_[pod.uid].bound_at = now_;
-  job.nodes.insert(pod.node);
-  // A Binding that names no start was sent to a gang that weft still saw running.
-  if (pod.start_id.empty() && job.stopped_at) {
-    excuses_.grant(Excuse::late_replacement, pod.job, pod.node, *job.stopped_at);
+  if (fresh || pod.minimum != before.minimum) follow_minimum(pod, fresh);
+  if (is_newly_bound) {
+    follow_gang_binding(pod);
+  } else {
+    recount(pod);
   }
-  // A member that is lost just as the last is bound was lost to a whole gang.
-  if (++job.bindings >= pod.minimum) job.is_whole = true;
 }
 
 void Auditor::see_gone(const std::string& uid) {
@@ -148,7 +144,8 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
                     pod.job);
   }
   if (!evicted_.insert(uid).second) return;
-  job.bindings = 0;
+  if (!may_evict_) find(uid + " was evicted, though evictions are off");
+  job.bindings.clear();
   const bool is_out_of_time = pod.deadline && now_ + clock_skew_ + kRounding >= *pod.deadline;
   if (is_out_of_time) return;
   if (const auto index = victim_of_.find(uid); index != victim_of_.end()) {
@@ -161,11 +158,10 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
     if (!members.empty() && std::ranges::all_of(members, waits)) preemption.evicted_at = now_;
   } else if (knows_the_cause) {
     ++counts_.undone;
-    const bool was_just_short = job.short_at && now_ - *job.short_at <= Excuses::kLifetime;
-    const bool is_of_no_use = !job.has_run_whole || was_just_short || !job.cut.empty();
-    if (pod.minimum == 1 || !is_of_no_use) find(uid + " was evicted for no one");
+    if (!restarted_.contains(uid) && !is_of_no_use(pod)) find(uid + " was evicted for no one");
   }
   job.cut.insert(uid);
+  job.roles.see_eviction(pod, now_);
 }
 
 void Auditor::see_record_request(const std::string& uid, const Record& record,
@@ -190,12 +186,16 @@ void Auditor::see_unanswered_eviction(const std::string& uid) {
 
 // An eviction that has not landed by now removes nothing.
 void Auditor::see_deletion(const std::string& uid) {
-  if (pods_.contains(uid) && !pods_.at(uid).terminating) jobs_[pods_.at(uid).job].cut.erase(uid);
+  if (!pods_.contains(uid) || pods_.at(uid).terminating) return;
+  Job& job = jobs_[pods_.at(uid).job];
+  job.cut.erase(uid);
+  job.roles.see_deletion(uid);
 }
 
 void Auditor::see_restart(const Restart& restart) {
   earlier_skews_.emplace_back(std::exchange(clock_skew_, restart.clock_skew),
                               now_ + Excuses::kLifetime);
+  crashes_.push_back(now_);
   if (clock_skew_ < Seconds()) restarts_behind_.push_back(now_);
   for (const std::string& uid : restart.evictions_in_flight) {
     if (const Pod* pod = recall(uid)) {
@@ -206,6 +206,9 @@ void Auditor::see_restart(const Restart& restart) {
     // The record was the only record of which gang weft was evicting.
     if (const Job& job = jobs_.at(pod.job); !job.cut.empty() && gone_.contains(job.evicted_for)) {
       excuses_.grant(Excuse::lost_record, pod.job, pod.node, now_);
+    }
+    if (restarted_.contains(uid) && !pod.terminating) {
+      excuses_.grant(Excuse::interrupted_restart, pod.job, pod.node, now_);
     }
     for (const Preemption& each : preemptions_) {
       if (clock_skew_ > kHarmfulSkew && pod.terminating && each.nodes.contains(pod.node)) {
@@ -235,6 +238,7 @@ void Auditor::expect_settled() {
     excuse_or_find(excuse, "pods were evicted for " + each.job + ", and it did not start");
   }
   for (const auto& [name, job] : jobs_) examine_gang(name, job);
+  examine_restarts();
   for (const auto& [uid, pod] : pods_) {
     if (pod.record && !pod.finished) find(uid + " is left with a stored preemption");
   }
@@ -246,39 +250,13 @@ bool Auditor::is_settled() const {
   return copy.findings_.size() == findings_.size();
 }
 
-void Auditor::examine_gang(const std::string& name, const Job& job) {
-  const int running = count_running(job);
-  if (running == 0 || running >= pods_.at(*job.pods.begin()).minimum) return;
-  const auto after = [&](Seconds moment) {
-    return Excuses::Breach{name, job.nodes, moment, excuses_.expiry_of(moment)};
-  };
-  if (!job.is_whole) {
-    excuse_or_find(
-        excuses_.find({Excuse::unsaved_deletion, Excuse::late_eviction, Excuse::late_replacement},
-                      after(job.bound_at.value_or(now_))),
-        name + " is left started in part");
-  } else if (!job.cut.empty()) {
-    const Excuses::Breach breach = after(job.evicted_at.value_or(now_));
-    std::optional<Excuse> excuse =
-        excuses_.find({Excuse::refused_member, Excuse::unanswered_eviction, Excuse::lost_record,
-                       Excuse::late_eviction},
-                      breach);
-    // weft took only members past the minimum, and the gang lost another at about that time.
-    const auto is_named = [this](const std::string& uid) { return victim_of_.contains(uid); };
-    if (!excuse && std::ranges::none_of(job.pods, is_named)) {
-      excuse = excuses_.find({Excuse::lost_peer}, breach);
-    }
-    excuse_or_find(excuse, name + " is left evicted in part");
-  }
-}
-
 // The excuse has to be in force when weft gives the preemption up.
 std::optional<Excuse> Auditor::find_excuse(const Preemption& preemption) const {
   const Seconds end = std::max(preemption.ended_at.value_or(now_), *preemption.evicted_at);
-  return excuses_.find(
-      {Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod, Excuse::lost_member,
-       Excuse::refused_victim, Excuse::skewed_clock, Excuse::changed_spread},
-      {preemption.job, preemption.nodes, end, end});
+  return excuses_.find({Excuse::lost_node, Excuse::taken_node, Excuse::stuck_pod,
+                        Excuse::lost_member, Excuse::refused_victim, Excuse::skewed_clock,
+                        Excuse::changed_spread, Excuse::scaled_preemptor},
+                       {preemption.job, preemption.nodes, end, end});
 }
 
 // While the cluster is full, weft cannot tell why kube-scheduler refuses a pod. Once it has cleared
@@ -311,7 +289,7 @@ void Auditor::examine_binding(const Pod& pod) {
   if (is_charged(pod) && usage.is_past_limit(pod.queue, nodes_.at(pod.node).model)) {
     find(pod.uid + " takes its queue past its limit");
   }
-  if (jobs_[pod.job].ever_created < pod.minimum) {
+  if (jobs_[pod.job].ever_created < jobs_[pod.job].least_minimum) {
     find(pod.uid + " was bound before its gang existed");
   }
   for (Preemption& each : preemptions_) {
@@ -387,6 +365,9 @@ void Auditor::add_node_to(Preemption& preemption, const std::string& node) {
   if (const auto lost_at = jobs_[preemption.job].lost_member_at) {
     excuses_.grant(Excuse::lost_member, preemption.job, node, *lost_at);
   }
+  if (const auto grown_at = jobs_[preemption.job].grown_at) {
+    excuses_.grant(Excuse::scaled_preemptor, preemption.job, node, *grown_at);
+  }
 }
 
 void Auditor::examine_victims(const Pod& preemptor, const Record& record, Seconds known_until) {
@@ -412,7 +393,9 @@ Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const 
     };
     // weft may have just decided to undo a start that is not whole.
     const bool is_leaving = pod.terminating || !jobs_.at(pod.job).is_whole ||
-                            evicted_.contains(uid) || record.victims.contains(uid) ||
+                            evicted_.contains(uid) || restarted_.contains(uid) ||
+                            record.victims.contains(uid) ||
+                            jobs_.at(pod.job).roles.was_unusable(pod, known_until) ||
                             std::ranges::any_of(preemptions_, names_it);
     if (!is_leaving && times_.at(uid).bound_at < known_until) staying.pods.push_back(pod);
   }
@@ -440,35 +423,8 @@ Auditor::Standing Auditor::standing_of(const std::string& job) const {
   const bool is_owed = std::ranges::any_of(preemptions_, [&](const Preemption& each) {
     return each.job == job && each.evicted_at && !find_excuse(each);
   });
-  return {static_cast<int>(known.pods.size()), count_running(known), is_owed};
-}
-
-void Auditor::recount(const Pod& member) {
-  Job& job = jobs_[member.job];
-  const int running = count_running(job);
-  if (running == 0) {
-    if (job.is_whole) job.stopped_at = now_;
-    job.is_whole = job.has_run_whole = false;
-    job.cut.clear();
-    job.nodes.clear();
-  }
-  if (running > 0 && !job.is_whole && member.minimum > 1) job.short_at = now_;
-  if (running < member.minimum) return;
-  counts_.whole_gangs += !job.is_whole && member.minimum > 1 ? 1 : 0;
-  job.is_whole = job.has_run_whole = true;
-  job.cut.clear();
-}
-
-// Those that succeeded count toward the minimum, for as long as any other runs.
-int Auditor::count_running(const Job& job) const {
-  int running = 0;
-  int finished = 0;
-  for (const std::string& uid : job.pods) {
-    const Pod& pod = pods_.at(uid);
-    running += pod.uses_gpus() && !pod.terminating ? 1 : 0;
-    finished += pod.finished ? 1 : 0;
-  }
-  return running == 0 ? 0 : running + finished;
+  return {static_cast<int>(known.pods.size()), static_cast<int>(list_running(known).size()),
+          is_owed};
 }
 
 void Auditor::find(const std::string& what) {

@@ -1,6 +1,6 @@
 // Holds a cluster's history to weft's promises, from what the API server shows. It shares no code
 // with weft: it includes the standard library alone. It knows whole GPUs and shares, nested queues
-// with amounts by model, and gangs of like members, and it blames weft only for what no late news
+// with amounts by model, and gangs with roles, and it blames weft only for what no late news
 // could excuse.
 #pragma once
 
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tests/audit/excuses.h"
+#include "tests/audit/role_history.h"
 #include "tests/audit/snapshot.h"
 
 namespace audit {
@@ -19,6 +20,8 @@ class Auditor {
  public:
   explicit Auditor(Queues queues) : queues_(std::move(queues)) {}
 
+  // For `evictions: false`. Any eviction is then a finding, and a partial start may be left.
+  void forbid_evictions() { may_evict_ = false; }
   void set_time(Seconds now) { now_ = now; }
   void see_node(const std::string& name, const Node& node);
   void see_node_gone(const std::string& name);
@@ -26,6 +29,17 @@ class Auditor {
   void see_gone(const std::string& uid);
   // Before the pod is seen to terminate.
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
+  // weft is about to evict a whole gang to restart it. The caller judges whether it has a cause.
+  struct GangRestart {
+    std::string job;
+    Uids members;
+    std::set<std::string> new_place;  // Its nodes. It is empty if the gang is to back off.
+    Seconds known_until{};            // weft had been shown every change before this.
+    Seconds reserved_until{};
+  };
+  void see_gang_restart(const GangRestart& restart);
+  // Its owner has ended, suspended or scaled the job, so a restart need not lead to a start.
+  void see_owner_change(const std::string& job);
   // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
   // shown every change before `known_until`.
   void see_record_request(const std::string& uid, const Record& record, Seconds known_until);
@@ -37,6 +51,7 @@ class Auditor {
   // Faults, for a caller that injects them. The excuses follow from these and from the objects.
   void see_refused_eviction(const std::string& uid);
   void see_unanswered_eviction(const std::string& uid);
+  void see_failed_binding(const std::string& uid);
   // Someone other than weft is about to delete the pod.
   void see_deletion(const std::string& uid);
   // weft is frozen, or its watches stand still, from now until then.
@@ -55,6 +70,8 @@ class Auditor {
 
   const std::vector<std::string>& findings() const { return findings_; }
   const ExcuseCounts& excuses() const { return excuses_.counts(); }
+  // For the checks that a caller makes itself.
+  void count_excuse(Excuse kind) { excuses_.count(kind); }
 
   struct Standing {
     int pods = 0;
@@ -73,12 +90,18 @@ class Auditor {
     Counts& operator+=(const Counts& more);
   };
   const Counts& counts() const { return counts_; }
+  // How often a role reached its minimum, and how many Bindings had to keep to a role's rack.
+  int count_role_starts() const;
+  int count_held_to_a_rack() const { return held_to_a_rack_; }
+  int count_moves_completed() const { return moves_completed_; }
 
  private:
   struct Job {
     std::set<std::string> pods;  // Those that exist.
     int ever_created = 0;
-    int bindings = 0;            // Since weft last evicted from it.
+    int minimum = 0;             // As its pods last stated it.
+    int least_minimum = 0;       // Of all that they have stated.
+    std::vector<Pod> bindings;   // Since weft last evicted from it.
     bool is_whole = false;       // Since it last had no member running, it has reached its minimum.
     bool has_run_whole = false;  // With all of that minimum there at once.
     std::set<std::string> cut;   // The pods that weft has evicted since it was last at its minimum.
@@ -89,6 +112,9 @@ class Auditor {
     std::optional<Seconds> lost_member_at;
     std::optional<Seconds> stopped_at;  // When the last running member of a whole gang was lost.
     std::optional<Seconds> short_at;    // When it was last seen with a start that was not whole.
+    std::optional<Seconds> grown_at;    // When its minimum was last raised.
+    std::optional<Seconds> changed_at;  // When its owner last ended, suspended or scaled it.
+    RoleHistory roles;
   };
   struct Times {
     Seconds seen_at{};
@@ -106,6 +132,12 @@ class Auditor {
     std::optional<Seconds> ended_at;    // When the record was removed.
     std::optional<Seconds> evicted_at;  // Its last eviction, unless its job has started since.
   };
+  // A restart that has yet to lead to a start in the new place.
+  struct Move {
+    GangRestart restart;
+    Seconds at{};
+    bool has_failed_binding = false;
+  };
   // Something that happened to a node, and that defeats a preemption there.
   struct Setback {
     Excuse kind;
@@ -119,7 +151,6 @@ class Auditor {
   void note_departure(const Pod& pod);
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
-  void examine_gang(const std::string& name, const Job& job);
   void follow_record(const Pod& before, const Pod& pod);
   Preemption& preemption_of(const Pod& lead, const Record& record, Seconds known_until);
   void add_node_to(Preemption& preemption, const std::string& node);
@@ -130,9 +161,23 @@ class Auditor {
   bool is_rare_try_of_refused_pod(const Preemption& preemption) const;
   void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
   const Pod* recall(const std::string& uid) const;
-  void recount(const Pod& member);
-  int count_running(const Job& job) const;
   void find(const std::string& what);
+
+  // These are in gang_audit.cc.
+  void follow_gang_binding(const Pod& pod);
+  void follow_minimum(const Pod& pod, bool is_new);
+  void recount(const Pod& member);
+  Members list_running(const Job& job) const;
+  bool is_of_no_use(const Pod& pod) const;
+  void examine_rack(const Pod& pod);
+  void examine_gang(const std::string& name, const Job& job);
+  void examine_shortfall(const std::string& name, const RoleHistory::Shortfall& shortfall);
+
+  // These are in restart_audit.cc.
+  void follow_move(const std::string& job, const Members& running);
+  void examine_restarts();
+  std::optional<Excuse> find_excuse(const Move& move) const;
+  bool was_slow_to_return(const Move& move) const;
 
   Queues queues_;
   Seconds now_{};
@@ -151,6 +196,12 @@ class Auditor {
   std::vector<Preemption> preemptions_;
   std::map<std::string, std::size_t> victim_of_;  // Indexes `preemptions_` by the victim's UID.
   std::set<std::string> evicted_;
+  Uids restarted_;
+  std::map<std::string, Move> moves_;  // By job.
+  std::vector<Seconds> crashes_;
+  bool may_evict_ = true;
+  int held_to_a_rack_ = 0;
+  int moves_completed_ = 0;
   Excuses excuses_;
   std::vector<std::string> findings_;
   Counts counts_;

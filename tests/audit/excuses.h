@@ -26,6 +26,7 @@ enum class Excuse : std::uint8_t {
   refused_victim,
   skewed_clock,
   refused_pod,
+  scaled_preemptor,
   // A gang is left below its minimum.
   refused_member,
   unanswered_eviction,
@@ -34,12 +35,24 @@ enum class Excuse : std::uint8_t {
   unsaved_deletion,
   late_replacement,
   lost_peer,
+  late_scaling,
+  // A gang's restart is incomplete, in vain or without a cause.
+  interrupted_restart,
+  lost_place,
+  slow_replacement,
+  outranked_restart,
+  unsaved_growth,
+  // A suspended job keeps a reservation.
+  unsaved_suspension,
 };
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
-    {"lost_node", "taken_node", "stuck_pod", "changed_spread", "lost_member", "refused_victim",
-     "skewed_clock", "refused_pod", "refused_member", "unanswered_eviction", "lost_record",
-     "late_eviction", "unsaved_deletion", "late_replacement", "lost_peer"});
+    {"lost_node",         "taken_node",          "stuck_pod",           "changed_spread",
+     "lost_member",       "refused_victim",      "skewed_clock",        "refused_pod",
+     "scaled_preemptor",  "refused_member",      "unanswered_eviction", "lost_record",
+     "late_eviction",     "unsaved_deletion",    "late_replacement",    "lost_peer",
+     "late_scaling",      "interrupted_restart", "lost_place",          "slow_replacement",
+     "outranked_restart", "unsaved_growth",      "unsaved_suspension"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 

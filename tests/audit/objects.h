@@ -32,6 +32,15 @@ struct Record {
   bool operator==(const Record&) const = default;
 };
 
+struct Role {
+  std::string name;  // It is unique in the gang.
+  int minimum = 0;   // With the members of its sub-roles.
+  int min_sub_roles = 0;
+  bool in_one_rack = false;
+
+  bool operator==(const Role&) const = default;
+};
+
 struct Pod {
   // A terminating pod is stuck once it has outlived its grace period by this much.
   static constexpr Seconds kOverdue{60};
@@ -43,6 +52,8 @@ struct Pod {
   int priority = 0;
   int asks = kCard;
   int rank = 0;
+  std::vector<Role> roles;  // From the outermost to its own.
+  int min_roles = 0;        // How many of its outermost roles the gang needs.
 
   std::string pool;  // The only pool that it accepts, if it names one.
   bool in_one_rack = false;
@@ -53,12 +64,14 @@ struct Pod {
   bool is_scavenger = false;
   bool is_service = false;
   bool is_refused = false;  // kube-scheduler rejects it on every node, for a missing volume.
+  bool restarts_on_gpu_failure = false;
 
   std::string node;
   std::string nominated_node;
   std::string start_id;             // The UID of the member that its gang binds last.
   std::optional<Seconds> deadline;  // When its runtime limit is up, as its Binding records.
   std::vector<int> cards;
+  bool is_starting = false;  // Its containers do not run yet.
   bool terminating = false;
   std::optional<Seconds> gone_by;  // When the grace period of a terminating pod ends.
   bool finished = false;

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <span>
 
+#include "tests/audit/roles.h"
+
 namespace audit {
 namespace {
 
@@ -36,12 +38,12 @@ bool keeps_spread(const Snapshot& snapshot, const Pod& pod, const std::string& r
   return by_rack.at(rack) == std::ranges::min(std::views::values(by_rack));
 }
 
-// A running member holds a gang that needs one rack to its own.
+// A running member holds a gang or a role that needs one rack to its own.
 bool is_beside_peers(const Snapshot& snapshot, const Pod& pod, const std::string& rack) {
-  return !pod.in_one_rack || std::ranges::all_of(snapshot.pods, [&](const Pod& other) {
+  return std::ranges::all_of(snapshot.pods, [&](const Pod& other) {
+    if (other.terminating || !must_share_a_rack(pod, other)) return true;
     const auto node = snapshot.nodes.find(other.node);
-    return other.job != pod.job || other.terminating || node == snapshot.nodes.end() ||
-           node->second.rack == rack;
+    return node == snapshot.nodes.end() || node->second.rack == rack;
   });
 }
 
@@ -109,6 +111,68 @@ bool deal(const Pod& pod, int count, std::span<const Slots> nodes, Usage& usage,
   return deal(pod, count, nodes.subspan(1), usage, guarantor, models);
 }
 
+// Tries each node for each member of a gang whose members differ.
+class UnlikeSearch {
+ public:
+  UnlikeSearch(const Snapshot& snapshot, Pod like, const std::string& guarantor)
+      : snapshot_(snapshot), guarantor_(guarantor), usage_(snapshot.usage()) {
+    like.asks = kCard;
+    for (const auto& [name, node] : snapshot.nodes) {
+      if (node.is_cordoned || !accepts(like, node)) continue;
+      free_.push_back({&node, count_slots(snapshot, like, name)});
+    }
+  }
+
+  bool fits(std::span<const Pod> members) {
+    if (members.empty()) return is_within_quota();
+    const Pod& pod = members.front();
+    // Like members take their nodes in order.
+    const bool follows_its_like = !placed_.empty() && placed_.back().pod->roles == pod.roles;
+    for (std::size_t i = follows_its_like ? placed_.back().index : 0; i < free_.size(); ++i) {
+      if (free_[i].count < pod.asks / kCard || !keeps_racks(pod, free_[i].node->rack)) continue;
+      free_[i].count -= pod.asks / kCard;
+      placed_.push_back({&pod, i});
+      const bool is_placed = fits(members.subspan(1));
+      placed_.pop_back();
+      free_[i].count += pod.asks / kCard;
+      if (is_placed) return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Placed {
+    const Pod* pod;
+    std::size_t index;  // In `free_`.
+  };
+
+  bool keeps_racks(const Pod& pod, const std::string& rack) const {
+    return is_beside_peers(snapshot_, pod, rack) &&
+           std::ranges::all_of(placed_, [&](const Placed& each) {
+             return free_[each.index].node->rack == rack || !must_share_a_rack(pod, *each.pod);
+           });
+  }
+
+  bool is_within_quota() {
+    Amounts amounts;
+    for (const auto& [pod, index] : placed_) amounts[free_[index].node->model] += pod->asks;
+    if (!refused_.insert(amounts).second) return false;
+    Usage usage = usage_;
+    for (const auto& [pod, index] : placed_) usage.add(*pod, free_[index].node->model);
+    return std::ranges::none_of(std::views::keys(amounts), [&](const std::string& model) {
+      return usage.is_past_limit(placed_.front().pod->queue, model) ||
+             (!guarantor_.empty() && usage.is_past_guarantee(guarantor_, model));
+    });
+  }
+
+  const Snapshot& snapshot_;
+  const std::string& guarantor_;
+  const Usage usage_;
+  std::vector<Slots> free_;  // In whole GPUs.
+  std::vector<Placed> placed_;
+  std::set<Amounts> refused_;  // The search ends at the first amounts that the quota allows.
+};
+
 }  // namespace
 
 Snapshot Snapshot::without(const std::function<bool(const Pod&)>& is_gone) const {
@@ -137,6 +201,10 @@ Usage Snapshot::usage() const {
 
 bool Snapshot::fits(const Ask& ask, const std::string& guarantor) const {
   const Pod& pod = ask.pod;
+  if (!ask.ways.empty()) {
+    UnlikeSearch search(*this, pod, guarantor);
+    return std::ranges::any_of(ask.ways, [&](const auto& way) { return search.fits(way); });
+  }
   std::map<std::string, std::vector<Slots>> by_domain;
   for (const auto& [name, node] : nodes) {
     if (node.is_cordoned || !accepts(pod, node)) continue;

@@ -12,6 +12,14 @@ struct Ask {
   Pod pod;
   int count = 1;
   bool is_elastic = false;  // The job has more pods than its minimum.
+  // For a gang of unlike members, in place of `count`: the sets of pods of which any one will do.
+  // Those ask for whole GPUs, and have no anti-affinity or spread.
+  std::vector<std::vector<Pod>> ways;
+
+  void add_way(const std::vector<const Pod*>& members) {
+    std::vector<Pod>& way = ways.emplace_back();
+    for (const Pod* member : members) way.push_back(*member);
+  }
 };
 
 struct Snapshot {

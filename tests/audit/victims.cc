@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "tests/audit/roles.h"
+
 namespace audit {
 namespace {
 
@@ -18,16 +20,18 @@ std::vector<Unit> list_units(const Snapshot& snapshot, const Ask& ask) {
   std::vector<Unit> units;
   for (auto& [name, members] : jobs) {
     std::ranges::sort(members, {}, &Pod::rank);
-    const auto minimum = std::min<std::ptrdiff_t>(members.front()->minimum, std::ssize(members));
+    Unit core = members;
     std::vector<Unit> subsets(1);
-    for (const Pod* elastic : members | std::views::drop(minimum)) {
+    const std::vector<Members> surplus = list_surplus(members);
+    for (const Members& elastic : surplus | std::views::reverse) {
+      std::erase_if(core, [&](const Pod* pod) { return std::ranges::count(elastic, pod) > 0; });
       for (Unit subset : ask.is_elastic ? std::vector<Unit>(1) : subsets) {
-        subset.push_back(elastic);
+        std::ranges::copy(elastic, std::back_inserter(subset));
         subsets.push_back(std::move(subset));
       }
     }
     units.insert(units.end(), subsets.begin() + 1, subsets.end());
-    units.emplace_back(members.begin(), ask.is_elastic ? members.begin() + minimum : members.end());
+    units.push_back(ask.is_elastic ? core : members);
   }
   return units;
 }

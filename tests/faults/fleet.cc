@@ -30,6 +30,44 @@ void Fleet::toggle_cordon() {
   update(name, node);
 }
 
+std::optional<std::string> Fleet::pick_member() {
+  std::vector<std::string> members;
+  for (const auto& [uid, pod] : world_.pods()) {
+    const bool runs = world_.nodes().contains(pod.node) && !pod.terminating && !pod.finished;
+    if (runs && !pod.membership.gang.empty()) members.push_back(uid);
+  }
+  return members.empty() ? std::nullopt : std::optional(pick_from(random_, members));
+}
+
+void Fleet::fail_gpu_of_member() {
+  const std::optional<std::string> uid = pick_member();
+  if (!uid) return;
+  const audit::Pod member = show(world_.pod(*uid));
+  audit::Node node = show(world_.nodes().at(member.node));
+  if (!node.failed_cards.empty()) return;
+  node.failed_cards = {member.cards.front()};
+  log_.note(fmt::format("GPU {} of {} fails", member.cards.front(), member.node));
+  update(member.node, node);
+}
+
+void Fleet::drain_member() {
+  const std::optional<std::string> member = pick_member();
+  if (!member) return;
+  const std::string& uid = *member;
+  const std::string its_node = world_.pod(uid).node;
+  const std::string rack = show(world_.nodes().at(its_node)).rack;
+  const bool closes_rack = !one_in(random_, 3);
+  log_.note(fmt::format("{} is drained from {}, and {} is cordoned", uid, its_node,
+                        closes_rack ? "only its rack" : "only that node"));
+  for (const auto& [name, spec] : world_.nodes()) {
+    audit::Node node = show(spec);
+    const bool is_closed = closes_rack ? node.rack == rack : name == its_node;
+    if (std::exchange(node.is_cordoned, is_closed) != is_closed) update(name, node);
+  }
+  auditor_().see_deletion(uid);
+  world_.terminate(uid);
+}
+
 void Fleet::toggle_failed_gpu() {
   const auto& [name, spec] = pick_from(random_, world_.nodes());
   audit::Node node = show(spec);

@@ -20,6 +20,9 @@ class Fleet {
   void toggle_failed_gpu();
   void toggle_foreign_pod();
   void lose_node();
+  // Deletes a gang's member. Its node or its rack is cordoned first, and all others are uncordoned.
+  void drain_member();
+  void fail_gpu_of_member();
 
   // Does what the pod garbage collector and the autoscaler would.
   void replace_lost_nodes();
@@ -31,6 +34,7 @@ class Fleet {
 
  private:
   void update(const std::string& name, const audit::Node& node);
+  std::optional<std::string> pick_member();
   int count_unclaimed(const std::string& name) const;
 
   World& world_;

@@ -1,4 +1,5 @@
-// Checks that no member of a gang is bound until its minimum can be, at every start of that gang.
+// Checks that no member of a gang is bound until its minimums can be, at every start of that gang
+// or of one of its roles.
 // It reads kube-scheduler's open calls to bind and the API server's pods.
 #pragma once
 
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/audit/objects.h"
 #include "tests/faults/report.h"
 #include "tests/support/world.h"
 
@@ -30,15 +32,17 @@ class GateCheck {
   struct Member {
     bool is_bound = false;
     Time lost_at = kNever;  // When it began to terminate, or was removed.
+    audit::Pod stated;
+    // Until its job was scaled, with the time of that.
+    std::vector<std::pair<audit::Pod, Time>> stated_before;
   };
-  struct Members {
-    int minimum = 0;
-    std::map<std::string, Member> by_uid;
-  };
+  using Members = std::map<std::string, Member>;  // By UID.
 
   // As far as weft can know.
   bool may_exist(const Member& member) const { return member.lost_at >= world_.shown_until(); }
   bool runs(const Member& member) const { return member.is_bound && may_exist(member); }
+  const audit::Pod& find_least_stated(const Member& member) const;
+  void see_call(const std::string& uid);
 
   World& world_;
   const Report& report_;
@@ -46,7 +50,7 @@ class GateCheck {
   std::vector<std::string> in_bind_;
   // The pods during whose current call to bind the minimum was in bind or bound, all at one time.
   std::set<std::string> permitted_;
-  // The pods during whose current call another member ran.
+  // The pods during whose current call another member ran, and their own roles could run.
   std::set<std::string> may_join_;
 };
 

@@ -14,6 +14,11 @@ bool is_in_the_way(const audit::Pod& pod, const ReservationView& reservation) {
 
 namespace {
 
+// What the member asks that the place is for.
+int amount_at(const NodeGpus& place, const Job& owner) {
+  return owner.sets.empty() ? owner.like.asks : audit::kCard * static_cast<int>(place.gpus.size());
+}
+
 // No one takes the place of a pod that a reservation waits for: one that is on its GPUs, or that is
 // on its nodes and ends before it starts.
 void withhold_awaited(const ReservationView& reservation, audit::Snapshot& open) {
@@ -72,15 +77,16 @@ audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) c
         !binds(owner, reservation)) {
       continue;
     }
-    const bool keeps_capacity = reservation.keeps_capacity && !job.like.is_scavenger;
+    const bool gives_way = job.like.is_scavenger && world_.settings.evictions;
+    const bool keeps_capacity = reservation.keeps_capacity && !gives_way;
     if (keeps_capacity) withhold_awaited(reservation, open);
     protect_awaited_quota(reservation, owner, job, open);
-    for (const auto& [node, gpus] : reservation.places) {
+    for (const NodeGpus& place : reservation.places) {
       audit::Snapshot::Withheld& kept = open.withheld.emplace_back(
-          audit::Snapshot::Withheld{.node = node, .amount = owner.like.asks});
+          audit::Snapshot::Withheld{.node = place.node, .amount = amount_at(place, owner)});
       if (reservation.keeps_quota) kept.queue = owner.like.queue;
       if (!keeps_capacity) continue;
-      kept.cards = show(gpus);
+      kept.cards = show(place.gpus);
       kept.apart_group = owner.like.apart_group;
       kept.spread_group = owner.like.spread_group;
     }
@@ -90,7 +96,7 @@ audit::Snapshot ReservationRules::withhold(const Job& job, const Binds& binds) c
 
 // Between queues, the order depends on their recent use, which the API server does not show.
 bool ReservationRules::is_surely_ahead(const Job& job, const Job& owner) const {
-  const bool is_elastic = workload_.count_running(job) >= job.like.minimum;
+  const bool is_elastic = workload_.count_lacking(job) == 0;
   return job.like.queue == owner.like.queue && job.like.priority > owner.like.priority &&
          !job.like.is_scavenger && !is_elastic && workload_.count_running(owner) == 0;
 }
@@ -123,7 +129,9 @@ ReservationRules::Strength ReservationRules::strength_of(const Job& owner,
   std::set<std::string> models;
   for (const NodeGpus& place : reservation.places) {
     const std::string& model = snapshot_.nodes.at(place.node).model;
-    usage.add(owner.like, model);
+    audit::Pod member = owner.like;
+    member.asks = amount_at(place, owner);
+    usage.add(member, model);
     models.insert(model);
   }
   const bool may_be_guaranteed = std::ranges::any_of(

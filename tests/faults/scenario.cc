@@ -17,6 +17,14 @@ std::vector<audit::Node> draw_nodes(Random& random, bool has_pools) {
   return nodes;
 }
 
+// The times are so short that restarts happen amid the faults.
+void draw_restarts(Random& random, Settings& settings) {
+  if (!one_in(random, 3)) settings.restart_hold = 4s * pick(random, 1, 5);
+  if (one_in(random, 2)) settings.start_timeout = 3s * pick(random, 1, 10);
+  settings.restarts_broken_gangs = !one_in(random, 4);
+  settings.evictions = !one_in(random, 16);
+}
+
 }  // namespace
 
 Scenario::Scenario(Random& random) {
@@ -45,6 +53,8 @@ Scenario::Scenario(Random& random) {
     settings.work_limits.steps_per_round = pick(random, 1, 3000);
     settings.work_limits.many_gangs = 2;
   }
+  if (has(restarts)) draw_restarts(random, settings);
+  has_few_gangs = has(restarts) && one_in(random, 3);
 }
 
 }  // namespace weft

@@ -20,6 +20,10 @@ struct Scenario {
     scavengers,
     refused_pods,   // kube-scheduler rejects them on every node.
     long_runtimes,  // Hours or weeks, so that they outlast the storm.
+    roles,
+    scaling,
+    suspensions,
+    restarts,  // A short restartHold, a startTimeout, and gangs that ask to leave a failed GPU.
     kTraits
   };
 
@@ -31,6 +35,8 @@ struct Scenario {
   bool has_one_queue = false;   // And one priority, so that only scavengers are evicted.
   bool is_impatient = false;    // Reservations lapse and become firm within minutes.
   bool has_gated_pods = false;  // Every other pod has weft's scheduling gate.
+  // It runs a few gangs and little else, and the faults aim at them. So a gang has room to move.
+  bool has_few_gangs = false;
   std::vector<audit::Node> nodes;
   audit::Queues queues;
   std::vector<std::string> leaves;  // The queues that jobs are submitted to.

@@ -4,6 +4,7 @@
 
 #include "placement/cluster/holdings.h"
 #include "placement/explain/cluster_stats.h"
+#include "tests/audit/roles.h"
 #include "tests/support/audited.h"
 
 namespace weft {
@@ -17,10 +18,15 @@ HoldView view_hold(const Scheduler& scheduler, const Pod& pod) {
   const auto is_placed_before = [&](const Pod* other) {
     return other->runs() || (other->holds() && other->membership().rank < pod.membership().rank);
   };
+  std::vector<audit::Pod> before;
+  for (const Pod* other : pod.gang->members) {
+    if (is_placed_before(other)) before.push_back(show(other->spec));
+  }
+  audit::Members members;
+  for (const audit::Pod& each : before) members.push_back(&each);
   HoldView hold{.uid = pod.uid(),
                 .place = place_of(scheduler, *pod.allocation),
-                .is_elastic = std::ranges::count_if(pod.gang->members, is_placed_before) >=
-                              std::max(pod.membership().minimum, 1)};
+                .is_elastic = audit::meets_minimums(members)};
   for (const Reservation& each : scheduler.reservations().all(Reservation::Kind::queue_head)) {
     if (each.awaited.contains(pod.arrival) && !each.owner->members.empty()) {
       hold.awaited_by.insert(job_of(each.owner->members.front()->uid()));
@@ -30,9 +36,35 @@ HoldView view_hold(const Scheduler& scheduler, const Pod& pod) {
 }
 
 PreemptionView view_preemption(const Scheduler& scheduler, const Reservation& preemption) {
-  PreemptionView view{job_of(preemption.lead), static_cast<int>(preemption.allocations.size())};
+  PreemptionView view{job_of(preemption.lead)};
+  for (const Allocation& each : preemption.allocations) {
+    view.gpus.insert(static_cast<int>(each.resources.gpus));
+  }
   for (const auto& [uid, pod] : scheduler.pods()) {
     if (pod.is_victim_of(*preemption.owner) && !pod.spec.terminating) view.victims.insert(uid);
+  }
+  return view;
+}
+
+bool is_being_restarted(const Pod& pod) {
+  return pod.phase == Phase::bound && pod.is_victim() && !pod.spec.terminating &&
+         pod.eviction.cause->reason == "GangRestarted";
+}
+
+RestartView view_restart(const Scheduler& scheduler, const Gang& gang) {
+  RestartView view{.job = gang.name};
+  for (const Pod* pod : gang.members) {
+    if (pod->is_victim() && !pod->spec.terminating) view.leaving.insert(pod->uid());
+    if (!is_being_restarted(*pod)) continue;
+    view.victims.insert(pod->uid());
+    const EvictionCause& cause = *pod->eviction.cause;
+    if (cause.keeps_capacity) view.new_place.insert(place_of(scheduler, *pod->allocation).node);
+    const auto says = [&](const char* text) { return cause.text.find(text) != std::string::npos; };
+    if (says("has failed")) view.cause = RestartView::Cause::failed_gpu;
+    if (says("was not running")) view.cause = RestartView::Cause::start_timeout;
+  }
+  for (const Reservation& each : scheduler.reservations().of(gang, Reservation::Kind::member)) {
+    view.new_place.insert(place_of(scheduler, each.allocations.front()).node);
   }
   return view;
 }
@@ -66,8 +98,10 @@ RoundView view_round(const Scheduler& scheduler, Time now) {
   RoundView round{.reservations = view_reservations(scheduler),
                   .is_quiet = reservations.all(Reservation::Kind::member).empty()};
   std::size_t victims = 0;
+  std::map<std::string, const Gang*> restarted;
   for (const auto& [uid, pod] : scheduler.pods()) {
     if (pod.holds()) round.holds.push_back(view_hold(scheduler, pod));
+    if (is_being_restarted(pod)) restarted[pod.gang->name] = pod.gang;
     const bool is_leaving = pod.spec.terminating && !pod.is_stuck(now);
     if ((pod.allocation && pod.phase != Phase::bound) || is_leaving || !pod.rejected.empty()) {
       round.is_quiet = false;
@@ -77,8 +111,23 @@ RoundView view_round(const Scheduler& scheduler, Time now) {
   for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
     victims -= round.preemptions.emplace_back(view_preemption(scheduler, each)).victims.size();
   }
+  for (const auto& [name, gang] : restarted)
+    round.restarts.push_back(view_restart(scheduler, *gang));
   round.is_quiet = round.is_quiet && victims == 0;
   return round;
+}
+
+ReservedFor view_reserved_for(const Scheduler& scheduler, const std::string& gang) {
+  ReservedFor reserved;
+  for (const Reservation& each : scheduler.reservations().all()) {
+    if (each.owner->name != gang) continue;
+    reserved.members += each.kind == Reservation::Kind::member ? 1 : 0;
+    reserved.has_others |= each.kind != Reservation::Kind::member;
+    reserved.has_victims |= std::ranges::any_of(each.owner->members, [](const Pod* pod) {
+      return pod->is_victim() && !pod->spec.terminating;
+    });
+  }
+  return reserved;
 }
 
 std::string node_allocated_to(const Scheduler& scheduler, const std::string& uid) {

@@ -43,8 +43,25 @@ struct HoldView {
 
 struct PreemptionView {
   std::string job;
-  int members = 0;
+  std::multiset<int> gpus;  // How many each member is to get.
   std::set<std::string> victims;
+};
+
+// A gang whose members are being evicted to restart it.
+struct RestartView {
+  enum class Cause : std::uint8_t { lost_member, failed_gpu, start_timeout };
+
+  std::string job;
+  Cause cause = Cause::lost_member;  // As its Event will say.
+  std::set<std::string> victims;
+  std::set<std::string> leaving;    // Those, and the members that are evicted for another reason.
+  std::set<std::string> new_place;  // The nodes on which capacity is or will be reserved.
+};
+
+struct ReservedFor {
+  int members = 0;
+  bool has_others = false;   // It is a queue head or a preemptor.
+  bool has_victims = false;  // Some of its members are about to be evicted.
 };
 
 // The state at the end of a round.
@@ -52,6 +69,7 @@ struct RoundView {
   std::vector<ReservationView> reservations;
   std::vector<HoldView> holds;
   std::vector<PreemptionView> preemptions;
+  std::vector<RestartView> restarts;
   // Apart from those preemptions, no pod is on its way in or out, none avoids a node, and no lost
   // member has a reservation.
   bool is_quiet = false;
@@ -60,6 +78,7 @@ struct RoundView {
 // Those that keep capacity or quota.
 std::vector<ReservationView> view_reservations(const Scheduler& scheduler);
 RoundView view_round(const Scheduler& scheduler, Time now);
+ReservedFor view_reserved_for(const Scheduler& scheduler, const std::string& gang);
 // Empty if the scheduler counts the pod on no node.
 std::string node_allocated_to(const Scheduler& scheduler, const std::string& uid);
 bool keeps_capacity_for_preemptor(const Scheduler& scheduler, const std::string& uid);

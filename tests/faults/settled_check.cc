@@ -18,6 +18,11 @@ bool is_expected_to_end(const audit::Pod& pod) {
   return !pod.is_foreign() && !pod.terminating && (!pod.is_service || pod.deadline);
 }
 
+bool are_for_like_pods(const std::multiset<int>& gpus, const Job& owner, int lacking) {
+  return std::ssize(gpus) <= lacking &&
+         gpus.count(std::max(owner.like.asks / audit::kCard, 1)) == gpus.size();
+}
+
 }  // namespace
 
 SettledCheck::SettledCheck(World& world, const Scenario& scenario, const Workload& workload)
@@ -26,7 +31,7 @@ SettledCheck::SettledCheck(World& world, const Scenario& scenario, const Workloa
       workload_(workload),
       snapshot_(take_snapshot(world, scenario.queues)),
       reservations_(view_reservations(world.scheduler())) {
-  examine_runtimes();
+  if (world.settings.evictions) examine_runtimes();
   for (const ReservationView& reservation : reservations_) examine_reservation(reservation);
   if (!findings_.empty()) return;
   for (const auto& [name, job] : workload_.jobs()) examine_waiting_job(job);
@@ -50,14 +55,15 @@ void SettledCheck::examine_reservation(const ReservationView& reservation) {
   const auto entry = workload_.jobs().find(reservation.job);
   if (entry == workload_.jobs().end()) return find("which is gone");
   const Job& owner = entry->second;
-  const auto is_for_one_pod = [&](const NodeGpus& each) {
-    return world_.nodes().contains(each.node) &&
-           std::cmp_equal(each.gpus.size(), std::max(owner.like.asks / audit::kCard, 1));
-  };
-  const auto lacking = std::min<std::ptrdiff_t>(owner.like.minimum - workload_.count_running(owner),
-                                                std::ssize(workload_.list_waiting(owner)));
-  if (std::ssize(reservation.places) > lacking ||
-      !std::ranges::all_of(reservation.places, is_for_one_pod)) {
+  std::multiset<int> gpus;
+  for (const NodeGpus& each : reservation.places) gpus.insert(static_cast<int>(each.gpus.size()));
+  std::optional<audit::Ask> ask = workload_.find_ask(owner, gpus);
+  const auto exists = [&](const NodeGpus& each) { return world_.nodes().contains(each.node); };
+  const int lacking = workload_.count_lacking(owner);
+  // The members of a role start together, even if the gang lacks fewer.
+  const bool is_needed = owner.sets.empty() ? are_for_like_pods(gpus, owner, lacking) : lacking > 0;
+  if (!ask || !is_needed || gpus.size() > workload_.list_waiting(owner).size() ||
+      !std::ranges::all_of(reservation.places, exists)) {
     return find("which does not need it");
   }
   if (owner.like.is_scavenger) return find("which is a scavenger");
@@ -67,9 +73,8 @@ void SettledCheck::examine_reservation(const ReservationView& reservation) {
   for (auto& [name, node] : at_best.nodes) {
     node.is_cordoned |= reservation.keeps_capacity && !lies_on(reservation, name);
   }
-  audit::Ask ask{owner.like, static_cast<int>(reservation.places.size())};
-  ask.pod.spread_group.clear();  // The skew depends on the order in which pods end.
-  if (!at_best.fits(ask)) find("which cannot start there");
+  ask->pod.spread_group.clear();  // The skew depends on the order in which pods end.
+  if (!at_best.fits(*ask)) find("which cannot start there");
 }
 
 // Whether the holder is expected to end, or the job might evict it.
@@ -91,12 +96,13 @@ void SettledCheck::examine_waiting_job(const Job& job) {
   if (!ask || job.like.is_refused) return;
   const audit::Snapshot open = rules_.open_to(job);
   ++counts_.waits;
+  counts_.with_roles += job.sets.empty() ? 0 : 1;
   counts_.behind_reservation += open.withheld.empty() ? 0 : 1;
   if (open.fits(*ask)) {
     findings_.push_back(fmt::format("{} fits, and says: {}", job.like.job, why_waits(job)));
     return;
   }
-  examine_guarantee(job, *ask);
+  if (world_.settings.evictions) examine_guarantee(job, *ask);
   examine_lack_of_reservation(job, *ask);
 }
 
@@ -126,7 +132,7 @@ void SettledCheck::examine_guarantee(const Job& job, const audit::Ask& ask) {
 void SettledCheck::examine_lack_of_reservation(const Job& job, const audit::Ask& ask) {
   const bool none_has_lapsed =
       world_.now() < job.submitted_at + world_.settings.reservation_timeout;
-  const bool lacks_members = workload_.count_running(job) < job.like.minimum;
+  const bool lacks_members = workload_.count_lacking(job) > 0;
   if (scenario_.is_impatient || !none_has_lapsed || !lacks_members || job.like.is_scavenger ||
       !job.like.spread_group.empty() ||
       std::ranges::count(reservations_, job.like.job, &ReservationView::job) > 0) {

@@ -12,6 +12,7 @@ class SettledCheck {
     int waits = 0;
     int behind_reservation = 0;
     int within_guarantee = 0;  // Waiting jobs that an empty cluster would take within a guarantee.
+    int with_roles = 0;
     int reservations = 0;
   };
 

@@ -60,10 +60,19 @@ void Storm::add_to_tally() {
   examined["preemptions judged exactly"] += victim_check_.counts().preemptions;
   examined["preemptions judged exactly beside a reservation"] +=
       victim_check_.counts().beside_reservation;
+  examined["preemptions judged exactly for roles"] += victim_check_.counts().with_roles;
+  examined["roles started"] += auditor_.count_role_starts();
+  examined["held to the rack of a role"] += auditor_.count_held_to_a_rack();
+  examined["started in a new place after a restart"] += auditor_.count_moves_completed();
+  for (const Examined* some :
+       {&restart_check_.examined(), &release_check_.examined(), &owners_.examined()}) {
+    for (const auto& [what, count] : *some) examined[what] += count;
+  }
 }
 
 void Storm::set_up_cluster() {
   configure(scenario_.settings);
+  if (!settings.evictions) auditor_.forbid_evictions();
   log_.note(settings, scenario_.queues);
   if (scenario_.has_gated_pods) log_.note("every other pod has the admission gate");
   for (const audit::Node& node : scenario_.nodes) fleet_.add(node);
@@ -78,7 +87,13 @@ void Storm::connect_checks() {
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
   emitted = [this](const Effect& effect) { see_effect(effect); };
   round_ended = [this] { see_round(); };
-  advanced = [this] { gate_check_.see_calls(); };
+  advanced = [this] {
+    gate_check_.see_calls();
+    restart_check_.see_step();
+    release_check_.examine();
+  };
+  workload_.deleting = [this](const std::string& uid) { auditor().see_deletion(uid); };
+  workload_.changed = [this](const std::string& job) { auditor().see_owner_change(job); };
   kube_scheduler().filtered = [this](auto& uid, auto& verdict) {
     if (digest_ != nullptr) digest_->add(now(), uid, verdict);
   };
@@ -91,6 +106,7 @@ void Storm::see_round() {
   const RoundView round = view_round(scheduler(), its_time());
   reservation_check_.examine(round);
   victim_check_.examine(round);
+  restart_check_.examine(round);
   auditor_.see_reserved_nodes(list_reserved_nodes(round));
   for (const HoldView& hold : round.holds) auditor_.see_hold(job_of(hold.uid), hold.place.node);
 }
@@ -112,6 +128,7 @@ void Storm::see_write(const PodWrite& write) {
   const std::string& uid = write.pod.uid;
   if (const auto* binding = std::get_if<PodWrite::Bind>(&write.action)) {
     gate_check_.examine_binding(uid, binding->decision);
+    restart_check_.examine_binding(uid);
     fleet_.see_binding(uid, binding->decision.node);
   }
   if (const auto* stored = std::get_if<PodWrite::RecordPreemption>(&write.action);
@@ -140,6 +157,7 @@ bool Storm::strikes(Fault fault, int once_in) {
 }
 
 void Storm::plant_faults() {
+  if (scenario_.has_few_gangs) faults_.set(drained_members);
   watch_flows = [this] { return now() >= watch_stalls_until_ && !strikes(late_events, 4); };
   write_flows = [this] { return !strikes(slow_writes, 2); };
   fate = [this](const PodWrite& write) {
@@ -154,6 +172,9 @@ void Storm::plant_faults() {
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                           kFates.at(static_cast<std::size_t>(drawn))));
+    if (std::holds_alternative<PodWrite::Bind>(write.action) && drawn == Fate::refused) {
+      auditor().see_failed_binding(write.pod.uid);
+    }
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
     if (drawn == Fate::refused) {
       auditor().see_refused_eviction(write.pod.uid);
@@ -165,15 +186,17 @@ void Storm::plant_faults() {
 }
 
 void Storm::rage() {
-  for (int i = pick(random_, 0, 8); i > 0; --i) workload_.submit_any();
-  const Duration length = one_in(random_, 10) ? 60s : 16s;
+  const int most_jobs = scenario_.has_few_gangs ? pick(random_, 1, 3) : kMostJobs;
+  for (int i = std::min(pick(random_, 0, 8), most_jobs); i > 0; --i) workload_.submit_any();
+  const Duration length = one_in(random_, scenario_.has_few_gangs ? 4 : 10) ? 60s : 16s;
   for (auto beats = length / kBeat; beats > 0; --beats) {
     const auto& jobs = workload_.jobs();
     const int action = pick(random_, 0, 29);
-    if (action < 4 && jobs.size() < kMostJobs) workload_.submit_any();
-    if (action >= 28 && !jobs.empty()) {
+    if (action < 4 && std::ssize(jobs) < most_jobs) workload_.submit_any();
+    if (action >= 28 && !jobs.empty() && (!scenario_.has_few_gangs || one_in(random_, 6))) {
       workload_.end(std::string(pick_from(random_, jobs).first), /*is_deleted=*/action == 29);
     }
+    owners_.act();
     workload_.reconcile([this] { return pick(random_, 0, 2) > 0; });
     upset_cluster();
     upset_fleet();
@@ -182,6 +205,8 @@ void Storm::rage() {
       run(kStep);
     }
   }
+  // No later drain reopens a node for this member, so its gang may stay broken.
+  if (scenario_.has_few_gangs) fleet_.drain_member();
   examine_replay(*this, random_(), report_);
 }
 
@@ -226,6 +251,8 @@ void Storm::crash(Duration downtime) {
   gate_check_.see_restart();
   reservation_check_.see_restart();
   victim_check_.see_restart();
+  restart_check_.see_crash();
+  release_check_.see_crash();
   examine_successor(*this, report_);
 }
 
@@ -257,6 +284,9 @@ void Storm::upset_cluster() {
 void Storm::upset_fleet() {
   if (nodes().size() > 2 && strikes(lost_nodes, 60)) fleet_.lose_node();
   if (strikes(cordons, 80)) fleet_.toggle_cordon();
+  const int rarity = scenario_.has_few_gangs ? 40 : 200;
+  if (strikes(drained_members, rarity)) fleet_.drain_member();
+  if (strikes(failed_gpus, rarity)) fleet_.fail_gpu_of_member();
   if (strikes(failed_gpus, 80)) fleet_.toggle_failed_gpu();
   if (strikes(foreign_pods, 30)) fleet_.toggle_foreign_pod();
   if (one_in(random_, 20)) fleet_.replace_lost_nodes();
@@ -292,14 +322,18 @@ void Storm::settle(Time backoffs_end_at) {
     if (!is_at_rest()) continue;
     const SettledCheck check(*this, scenario_, workload_);
     log_.note("the cluster is examined");
-    const bool is_amiss = !check.findings().empty() || !auditor().is_settled();
+    const std::vector<std::string> overdue = restart_check_.list_overdue();
+    const bool is_amiss = !check.findings().empty() || !overdue.empty() || !auditor().is_settled();
     if (is_amiss && (now() < backoffs_end_at || !is_at_rest())) continue;
     std::ranges::for_each(check.findings(), report_);
+    std::ranges::for_each(overdue, report_);
+    restart_check_.count_kept_gangs();
     auditor().expect_settled();
     auto& examined = tally_.examined;
     examined["left waiting"] += check.counts().waits;
     examined["left waiting behind a reservation"] += check.counts().behind_reservation;
     examined["left waiting within a guarantee"] += check.counts().within_guarantee;
+    examined["left waiting with roles"] += check.counts().with_roles;
     examined["reservations left"] += check.counts().reservations;
     return;
   }
@@ -341,6 +375,7 @@ void Storm::run_stream() {
 void Storm::drain() {
   log_.note("the jobs end");
   fleet_.repair();
+  owners_.resume_all();
   end_hopeless_jobs();
   for (Time moved_at = now(); !workload_.jobs().empty(); live(10s)) {
     for (const auto& [name, job] : std::map(workload_.jobs())) {
@@ -364,7 +399,7 @@ void Storm::end_hopeless_jobs() {
   audit::Snapshot empty = take_snapshot(*this, scenario_.queues);
   empty.pods.clear();
   for (const auto& [name, job] : std::map(workload_.jobs())) {
-    if (job.like.is_refused || !empty.fits({job.like, job.like.minimum})) {
+    if (job.like.is_refused || !empty.fits(job.ask_for_minimum())) {
       workload_.end(name, /*is_deleted=*/true);
     }
   }
@@ -386,6 +421,8 @@ void Storm::live(Duration duration) {
 void Storm::record(const std::string& uid, const PodSpec* pod) {
   moves_ += pod == nullptr || !pod->node.empty() ? 1 : 0;
   gate_check_.see(uid, pod);
+  restart_check_.see(uid, pod);
+  release_check_.see_change(uid);
   if (pod != nullptr) reservation_check_.see(*pod);
   if (pod == nullptr) {
     log_.note(uid + " is gone");

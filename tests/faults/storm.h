@@ -9,7 +9,10 @@
 #include "tests/faults/digest.h"
 #include "tests/faults/fleet.h"
 #include "tests/faults/gate_check.h"
+#include "tests/faults/owners.h"
+#include "tests/faults/release_check.h"
 #include "tests/faults/reservation_check.h"
+#include "tests/faults/restart_check.h"
 #include "tests/faults/settled_check.h"
 #include "tests/faults/victim_check.h"
 
@@ -32,6 +35,7 @@ class Storm : World {
     clock_jumps,     // The process is frozen.
     lost_nodes,
     cordons,
+    drained_members,
     failed_gpus,
     foreign_pods,
     lost_pods,
@@ -44,7 +48,7 @@ class Storm : World {
     audit::Auditor::Counts audited;
     std::array<int, kFaults> faults{};
     audit::ExcuseCounts excuses{};
-    std::map<std::string, std::int64_t> examined;  // By what was examined, in words.
+    Examined examined;
   };
 
   Storm(unsigned seed, Tally& tally);
@@ -98,6 +102,10 @@ class Storm : World {
   GateCheck gate_check_{*this, report_};
   ReservationCheck reservation_check_{*this, scenario_.queues, report_};
   VictimCheck victim_check_{*this, scenario_, workload_, report_};
+  RestartCheck restart_check_{*this, scenario_, workload_,
+                              [this]() -> audit::Auditor& { return auditor(); }, report_};
+  ReleaseCheck release_check_{*this, workload_, auditor_, report_};
+  Owners owners_{*this, scenario_, workload_, random_, log_, release_check_};
   Digest* digest_ = nullptr;
 
   int moves_ = 0;  // How often a pod was seen on a node, or was removed.

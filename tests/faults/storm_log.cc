@@ -16,6 +16,10 @@ std::string describe_request(const audit::Pod& pod) {
   if (pod.is_foreign()) return fmt::format("{}%, of another scheduler", pod.asks);
   std::string text = fmt::format("{}% of {}, queue {}, priority {}", pod.asks, pod.minimum,
                                  pod.queue, pod.priority);
+  for (const audit::Role& role : pod.roles) {
+    text += fmt::format(", role {} of {}{}", role.name, role.minimum,
+                        role.in_one_rack ? " in one rack" : "");
+  }
   if (!pod.pool.empty()) text += ", pool " + pod.pool;
   if (pod.in_one_rack) text += ", one rack";
   if (!pod.apart_group.empty()) text += ", apart";
@@ -23,6 +27,8 @@ std::string describe_request(const audit::Pod& pod) {
   if (pod.is_scavenger) text += ", scavenger";
   if (pod.is_refused) text += ", refused";
   if (pod.is_service) text += ", service";
+  if (pod.restarts_on_gpu_failure) text += ", leaves a failed GPU";
+  if (pod.is_starting) text += ", slow to start";
   return text;
 }
 
@@ -52,6 +58,10 @@ void StormLog::note(const Settings& settings, const audit::Queues& queues) {
   note(fmt::format("reservationTimeout {} s, maxWait {} s, reservationHorizon {} s",
                    seconds_of(settings.reservation_timeout), seconds_of(settings.max_wait),
                    seconds_of(settings.reservation_horizon)));
+  note(fmt::format("restartHold {} s, startTimeout {} s, brokenGangs {}, evictions {}",
+                   seconds_of(settings.restart_hold),
+                   seconds_of(settings.start_timeout.value_or(0s)),
+                   settings.restarts_broken_gangs ? "restart" : "keep", settings.evictions));
   const WorkLimits& limits = settings.work_limits;
   note(fmt::format("work limits: {} steps in a round, shortlists above {} pods",
                    limits.steps_per_round, limits.pods_searched_in_full));

@@ -20,14 +20,19 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
   // A gang that has just lost a member keeps that member's GPUs until it is evicted.
   const auto lacks_members = [&](const std::string& victim) {
     const auto its = workload_.jobs().find(job_of(victim));
-    return its != workload_.jobs().end() &&
-           workload_.count_running(its->second) < its->second.like.minimum;
+    return its != workload_.jobs().end() && workload_.count_lacking(its->second) > 0;
   };
   if (std::ranges::any_of(preemption.victims, lacks_members)) return;
   const audit::Snapshot snapshot = take_snapshot(world_, scenario_.queues);
   const Job& job = workload_.jobs().at(preemption.job);
   // The scheduler may not have seen yet that the job is elastic, which leaves it fewer victims.
-  audit::Ask ask{job.like, preemption.members};
+  const std::optional<audit::Ask> asked = workload_.find_ask(job, preemption.gpus);
+  if (!asked) {
+    report_(preemption.job + " evicts for members that cannot start by themselves");
+    return;
+  }
+  audit::Ask ask = *asked;
+  counts_.with_roles += job.sets.empty() ? 0 : 1;
   ++counts_.preemptions;
   if (!audit::are_legal_and_enough(snapshot, ask, preemption.victims)) {
     report_(fmt::format("{} may not evict {}, or would still not fit", preemption.job,

@@ -13,6 +13,7 @@ class VictimCheck {
   struct Counts {
     int preemptions = 0;
     int beside_reservation = 0;
+    int with_roles = 0;
   };
 
   VictimCheck(World& world, const Scenario& scenario, const Workload& workload,

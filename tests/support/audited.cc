@@ -1,5 +1,7 @@
 #include "tests/support/audited.h"
 
+#include <span>
+
 #include "tests/support/builders.h"
 #include "tests/support/model_filters.h"
 
@@ -35,6 +37,28 @@ void add_rules(const audit::Pod& pod, MakePod& spec) {
   }
 }
 
+void add_roles(const audit::Pod& pod, MakePod& spec) {
+  if (pod.roles.empty()) return;
+  RolePath path;
+  for (const audit::Role& role : pod.roles) {
+    path.push_back({.name = role.name,
+                    .minimum = role.minimum,
+                    .min_sub_roles = role.min_sub_roles,
+                    .required = {role.in_one_rack ? "rack" : ""}});
+  }
+  spec.with_roles(pod.min_roles, std::move(path));
+  spec.membership.rank.role = pod.roles.front().name;
+}
+
+void show_roles(const RolePath& path, audit::Pod& shown) {
+  if (path.empty()) return;
+  shown.min_roles = path.front().min_sub_roles;
+  for (const Role& role : std::span(path).subspan(1)) {
+    shown.roles.push_back(
+        {role.name, role.minimum, role.min_sub_roles, static_cast<bool>(role.required)});
+  }
+}
+
 }  // namespace
 
 NodeSpec to_spec(const std::string& name, const audit::Node& node) {
@@ -65,6 +89,9 @@ PodSpec to_spec(const audit::Pod& pod, bool in_gang) {
   if (pod.asks < audit::kCard) spec.asks(kGpuPercent, pod.asks);
   if (in_gang) spec.in_gang(pod.job, pod.minimum, pod.rank);
   add_rules(pod, spec);
+  add_roles(pod, spec);
+  spec.is_starting = pod.is_starting;
+  spec.membership.restarts_on_gpu_failure = pod.restarts_on_gpu_failure;
   spec.ours = !pod.is_foreign();
   spec.terms.preemptible = pod.is_preemptible;
   spec.terms.scavenger = pod.is_scavenger;
@@ -95,7 +122,7 @@ audit::Pod show(const PodSpec& pod) {
   const Membership& membership = pod.membership;
   audit::Pod shown{.uid = pod.ref.uid,
                    .job = job_of(pod.ref.uid),
-                   .minimum = std::max(membership.minimum, 1),
+                   .minimum = std::max(membership.minimum - membership.owner->completed, 1),
                    .queue = membership.queue.name,
                    .priority = pod.priority,
                    .asks = static_cast<int>(asked.gpus * audit::kCard + asked.other(kGpuPercent)),
@@ -109,15 +136,18 @@ audit::Pod show(const PodSpec& pod) {
                    .is_scavenger = pod.terms.scavenger,
                    .is_service = membership.is_service,
                    .is_refused = membership.labels.contains(ModelFilters::kMissingVolume),
+                   .restarts_on_gpu_failure = membership.restarts_on_gpu_failure,
                    .node = pod.node,
                    .nominated_node = pod.nominated_node,
                    .start_id = pod.start_id,
                    .cards = show(pod.gpus),
+                   .is_starting = pod.is_starting,
                    .terminating = pod.terminating,
                    .finished = pod.finished};
   if (!pod.node.empty() && pod.terms.runtime) {
     shown.deadline = (pod.terms.bound_at + *pod.terms.runtime).time_since_epoch();
   }
+  show_roles(*membership.roles, shown);
   if (pod.gone_by) shown.gone_by = pod.gone_by->time_since_epoch();
   if (pod.preemption_record) shown.record = show(*pod.preemption_record);
   return shown;

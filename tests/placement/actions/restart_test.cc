@@ -101,6 +101,82 @@ TEST_F(GangRestarts, AGangThatIsScaledUpIsNotBroken) {
   EXPECT_EQ(evicted(), "");
 }
 
+TEST_F(GangRestarts, ASuccessorKnowsThatAGangWasScaledUp) {
+  add(node("2c"));
+  start_gang();
+  for (const char* uid : {"g0", "g1"}) {
+    edit(uid, [](PodSpec& each) { each.membership.minimum = 3; });
+  }
+  add(in_rack(2, "", 3));
+  run();
+  restart();
+  pass(10min);
+  EXPECT_EQ(evicted(), "");
+}
+
+TEST_F(GangRestarts, ABrokenGangThatIsScaledUpIsStillBroken) {
+  add(node("2c"));
+  start_gang();
+  lose_a_node();
+  run();
+  for (const char* uid : {"g0'", "g1"}) {
+    edit(uid, [](PodSpec& each) { each.membership.minimum = 3; });
+  }
+  add(in_rack(2, "", 3));
+  pass(10min);
+  EXPECT_EQ(evicted(), "g1");
+}
+
+TEST_F(GangRestarts, RestartHoldCountsFromTheLossAndNotFromAnElasticMembersWait) {
+  start_gang();
+  add(in_rack(2));
+  pass(10min);
+  stops_in = [](auto&) { return 20s; };
+  add(node("1a").taint("broken"));
+  terminate("g0");
+  pass(110s);
+  EXPECT_EQ(evicted(), "");
+  pass(40s);
+  EXPECT_EQ(evicted(), "g1");
+}
+
+TEST_F(GangRestarts, AGangLeavesAFailedGpuOnlyIfItsMissingMembersWouldFitToo) {
+  add(MakePod("filler", 8).on("2a"));
+  start_gang([](PodSpec& pod) { pod.membership.restarts_on_gpu_failure = true; });
+  remove("g0");
+  Topology hurt = Topology::alike(8);
+  hurt.gpus[3].healthy = false;
+  add(node("1b").wired(hurt));
+  pass(10min);
+  EXPECT_EQ(evicted(), "");
+}
+
+TEST_F(GangRestarts, ASuspendedGangKeepsNothingWhileItsLastMemberStops) {
+  start_gang();
+  add(MakePod("filler", 8).on("2a"));
+  add(MakePod("other filler", 8).on("2b"));
+  stops_in = [](auto&) { return 20s; };
+  retire_controller("controller");
+  remove("g0");
+  terminate("g1");
+  add(MakePod("next", 8));
+  run();
+  EXPECT_EQ(pod("next").node, "1a");
+}
+
+TEST_F(GangRestarts, AMemberOfAnEarlierRunDoesNotHideTheController) {
+  start_gang();
+  MakePod old = in_rack(0).on("1a");
+  old.ref.uid = "earlier";
+  old.membership.controller.clear();
+  old.finished = old.succeeded = true;
+  old.membership.made_by = "earlier controller";
+  add(old);
+  restart();
+  run();
+  EXPECT_NE(scheduler().pods().at("g0").gang->controller, "");
+}
+
 TEST_F(GangRestarts, AGangThatDoesNotStartBacksOffAndTriesOtherNodes) {
   change_settings([](Settings& each) { each.start_timeout = 5min; });
   start_gang();

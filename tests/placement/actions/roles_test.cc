@@ -114,6 +114,77 @@ TEST_F(Roles, APreemptorClearsADomainForEachRole) {
   EXPECT_EQ(where("on3a").substr(0, 2), "3a");
 }
 
+TEST_F(Roles, AnElasticReplicaThatIsBoundInPartIsRolledBack) {
+  add(MakeNode("n1", 4));
+  add_role({{"group", 2}, {"x", 2}}, 2, 1, 2, 1);
+  run();
+  fate = [](const PodWrite& write) {
+    const bool is_binding = std::holds_alternative<PodWrite::Bind>(write.action);
+    return is_binding && write.pod.uid == "y1" ? Fate::refused : Fate::served;
+  };
+  add_role({{"group", 2}, {"y", 2}}, 2, 1, 2, 1);
+  pass(5min);
+  EXPECT_EQ(evicted(), "y0");
+}
+
+TEST_F(Roles, UnlikeMembersAreDividedAmongModelsWithinTheLimit) {
+  Settings changed = with_queues({MakeQueue("q").limited(4, "gpu/A100")});
+  changed.levels = settings.levels;
+  configure(changed);
+  for (const char* name : {"1a", "1b", "2a"}) {
+    add(MakeNode(name, 4).model("A100").label("rack", {name[0]}));
+  }
+  add(MakeNode("2b", 4).model("L4").label("rack", "2"));
+  add(member(0, 1, 3).in_queue("q").with_roles(0, {{"head"}}));
+  for (const int rank : {1, 2}) {
+    add(member(rank, 3, 3).in_queue("q").with_roles(0, {{.name = "w", .required = {"rack"}}}));
+  }
+  run();
+  EXPECT_EQ(bound(), 3);
+}
+
+TEST_F(Roles, AVictimHoldsItsRoleToItsDomainUntilItIsEvicted) {
+  for (const char* name : {"1a", "2a"}) add(MakeNode(name, 4).label("rack", {name[0]}));
+  const RolePath role = {{.name = "a", .required = {"rack"}}};
+  add_role(role, 1, 4, 1, 0);
+  run();
+  add_role(role, 1, 4, 1, 0, "'");
+  fate = [](const PodWrite& write) {
+    return std::holds_alternative<PodWrite::Evict>(write.action) ? Fate::lost : Fate::served;
+  };
+  add(MakePod("urgent", 4).with_priority(1).select("rack", "1"));
+  run(10s);
+  EXPECT_EQ(nodes_of({"a0", "a0'"}), "1a - ");
+}
+
+TEST_F(Roles, AGangThatIsScaledUpPastTheClusterLosesItsReservation) {
+  add(MakeNode("n1", 4));
+  add(MakePod("filler", 1));
+  run();
+  for (const int rank : {0, 1}) add(member(rank, 2, 2));
+  run();
+  add(MakePod("small", 1));
+  run();
+  ASSERT_EQ(where("small"), "Reserved");
+  for (const char* uid : {"g0", "g1"}) {
+    edit(uid, [](PodSpec& each) { each.membership.minimum = 3; });
+  }
+  add(member(2, 2, 3));
+  pass(1min);
+  EXPECT_EQ(pod("small").node, "n1");
+}
+
+TEST_F(Roles, AGangThatLosesAllItsMembersKeepsCapacityForItsMinimums) {
+  add(MakeNode("n1", 6));
+  add_role({{"a", 1}}, 2, 1, 2, 2);
+  add_role({{"b", 1}}, 1, 4, 2, 2);
+  run();
+  for (const char* uid : {"a0", "a1", "b0"}) remove(uid);
+  for (const char* name : {"first", "second"}) add(MakePod(name, 1));
+  run();
+  EXPECT_EQ(nodes_of({"first", "second"}), "n1 - ");
+}
+
 TEST_F(Roles, AGangHasTheLowestPriorityOfItsMembers) {
   add(MakeNode("n1", 4));
   add(MakePod("middle", 4).with_priority(5));
