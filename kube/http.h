@@ -54,6 +54,7 @@ struct Reply {
   bool is_refusal() const {
     return status >= 400 && status < 500 && status != 408 && status != 409 && status != 429;
   }
+  bool is_worth_a_retry() const { return !ok() && !is_refusal(); }
   // For a log line or an Event.
   std::string error() const;
 };

@@ -144,6 +144,13 @@ class Describer {
     }
   }
 
+  bool waits_only_for_its_first_stage() const {
+    const auto starting = std::ranges::find_if(members_, &Pod::holds);
+    return starting != members_.end() && std::ranges::none_of(members_, [&](const Pod* pod) {
+             return pod->waits() && pod->membership().stage <= (*starting)->membership().stage;
+           });
+  }
+
   void count_members() {
     const auto count = [&](v1::State state) {
       return static_cast<int>(std::ranges::count(out_.members(), state, &v1::Member::state));
@@ -164,7 +171,8 @@ class Describer {
     out_.set_ended(count(v1::ENDED) + gone);
     // A gang that has its minimum counts as running, even if further members are waiting.
     const int placed = out_.running() + out_.starting() + count(v1::ENDED);
-    if (out_.waiting() > 0 && (placed < out_.minimum() || placed == count(v1::ENDED))) {
+    if (out_.waiting() > 0 && !waits_only_for_its_first_stage() &&
+        (placed < out_.minimum() || placed == count(v1::ENDED))) {
       out_.set_state(v1::WAITING);
     } else if (out_.starting() > 0) {
       out_.set_state(v1::STARTING);
@@ -179,7 +187,8 @@ class Describer {
       std::vector<std::string> parts;
       for (const auto& [count, word] :
            {std::pair(out_.running(), "running"), std::pair(out_.starting(), "starting"),
-            std::pair(out_.waiting(), "gated"), std::pair(out_.ended(), "ended")}) {
+            std::pair(out_.waiting(), out_.starting() > 0 ? "waiting" : "gated"),
+            std::pair(out_.ended(), "ended")}) {
         if (count > 0) parts.push_back(fmt::format("{} {}", count_of(count, "member"), word));
       }
       return join(parts, ", ") + '.';
@@ -221,7 +230,7 @@ class Describer {
     }
     out.set_node(node.spec.name);
     out.set_gpus(to_gpus(node.parts_of(pod.allocation->resources)));
-    out.set_priority(pod.spec.priority);
+    out.set_priority(pod.priority());
     out.set_evicted(pod.is_victim_of(*gang_));
     if (const Time end = pod.ends_by(now_); end != kNever) set_time(out.mutable_gone_by(), end);
     if (pod.phase == Phase::bound) set_time(out.mutable_started(), pod.spec.terms.bound_at);

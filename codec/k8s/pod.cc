@@ -179,6 +179,9 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (out.ours) {
     out.preemption_record = decode_preemption_record(pod["status"]);
     decode_constraints(pod, out);
+    out.is_counted_by_job =
+        metadata["annotations"][keys::kUntracked] ||
+        std::ranges::count(metadata["finalizers"].strings(), keys::kJobTracking) > 0;
   }
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
@@ -187,9 +190,6 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
     out.is_unready = std::ranges::any_of(pod["status"]["conditions"].items(), [](Json condition) {
       return condition["type"].text() == "Ready" && condition["status"].text() != "True";
     });
-    out.is_counted_by_job =
-        metadata["annotations"][keys::kUntracked] ||
-        std::ranges::count(metadata["finalizers"].strings(), keys::kJobTracking) > 0;
     Holding holding = Holding::parse(metadata["annotations"][keys::kGpus].text(),
                                      metadata["annotations"][keys::kSlices].text());
     out.gpus = holding.cards;

@@ -64,13 +64,11 @@ std::string encode_ungating(const PodRef& pod) {
                   {"spec", {{"schedulingGates", JsonValue::array({gate})}}}});
 }
 
-std::string encode_eviction(const PodRef& pod, std::string_view version) {
-  JsonValue preconditions = {{"uid", pod.uid}};
-  if (!version.empty()) preconditions["resourceVersion"] = version;
+std::string encode_eviction(const PodRef& pod) {
   return to_text({{"apiVersion", "policy/v1"},
                   {"kind", "Eviction"},
                   {"metadata", {{"name", pod.name}, {"namespace", pod.ns}}},
-                  {"deleteOptions", {{"preconditions", std::move(preconditions)}}}});
+                  {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
 }
 
 std::string encode_node_mark(bool keeps) {

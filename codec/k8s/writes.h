@@ -17,8 +17,7 @@ std::string encode_touch(const PodRef& pod, std::string_view token);
 
 // A strategic merge patch, which leaves other scheduling gates in place.
 std::string encode_ungating(const PodRef& pod);
-// With a `version`, the pod is evicted only while it has that resourceVersion.
-std::string encode_eviction(const PodRef& pod, std::string_view version = "");
+std::string encode_eviction(const PodRef& pod);
 
 // Merge patches of a node.
 std::string encode_node_mark(bool keeps);

@@ -12,7 +12,7 @@
 namespace weft {
 namespace {
 
-const Kind& deployment_kind() {
+const Kind& replicated_kind() {
   static const Kind kind{.name = "ReplicaSet",
                          .collections = {"/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"},
                          .pod_sets = {{.items = {"spec"}, .each = "replicas", .pod = "template"}}};
@@ -22,7 +22,7 @@ const Kind& deployment_kind() {
 const Kind* find_kind(Json object) {
   const std::string_view api_version = object["apiVersion"].text();
   const std::string_view kind = object["kind"].text();
-  return deployment_kind().is(api_version, kind) ? &deployment_kind()
+  return replicated_kind().is(api_version, kind) ? &replicated_kind()
                                                  : weft::find_kind(api_version, kind);
 }
 
@@ -229,10 +229,7 @@ class Reader {
         for (int index = 0; index < role.each; ++index) {
           JsonValue pod = index == 0 ? first : other;
           label_as_member(pod, kind, name, role.name, std::to_string(group));
-          if (role.replica.has_minimum()) {
-            pod["metadata"]["labels"][std::string(split(kind.replica_key, '|').front())] =
-                std::to_string((group * role.each + index) / role.replica.minimum);
-          }
+          label_as_replica(pod, kind, role, group * role.each + index);
           add_pod(std::move(pod), namespace_of(object), fmt::format("{}-{}", stem, index));
         }
       }
@@ -248,6 +245,13 @@ class Reader {
     }
     pod["metadata"]["ownerReferences"].push_back(
         {{"kind", kind.name}, {"name", owner}, {"controller", true}});
+  }
+
+  static void label_as_replica(JsonValue& pod, const Kind& kind, const PodSet& set,
+                               std::int64_t index) {
+    if (!set.replica.has_minimum()) return;
+    pod["metadata"]["labels"][std::string(split(kind.replica_key, '|').front())] =
+        std::to_string(index / set.replica.minimum);
   }
 
   void check_size_limits(std::size_t pods, std::size_t bytes) const {

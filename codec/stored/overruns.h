@@ -1,5 +1,6 @@
 // The annotation weft.scheduler/runtime-exceeded, which says what of a job has passed its runtime
-// limit and is not started again. A task is a completion index, or empty for the whole job.
+// limit and is not started again. A task is a role or a completion index, or empty for the whole
+// job.
 #pragma once
 
 #include <string>

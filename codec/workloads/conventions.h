@@ -96,6 +96,7 @@ struct PodSets {
   std::string_view completions;  // How many must complete in each group. It limits `each`.
   std::string_view minimum;      // How many pods it needs to start. Defaults to all.
   std::string_view pod;          // Its pod template.
+  std::string_view leader_pod;   // The template of the first pod of each group, if that differs.
   std::string_view waits_for;    // The pod sets that are created before it.
   // The pods of one replica start together. These give their number and their topology.
   std::string_view replica_size;
@@ -153,6 +154,9 @@ struct Kind {
   std::string_view role_key;
   std::string_view group_key;
   std::string_view replica_key;
+  Fields role_aliases;  // Other values of `role_key`, each with the pod set that it means.
+  // A minimum that the object states is at the cost of this pod set only, if that is enough.
+  std::string_view elastic_set;
   std::string_view scheduler;   // The path to the schedulerName for templates that have none.
   std::string_view is_elastic;  // If it is true, each pod set needs only its `min_groups`.
   std::string_view ending;      // With one of kEndingPhases there, it replaces no pod.
@@ -176,6 +180,8 @@ std::span<const Kind> kinds();
 // A ReplicaSet never forms a gang. weft reads it to learn its revision, and that it will not
 // replace a lost pod.
 const Kind& replica_set_kind();
+// weft reads only whether its rollout is paused.
+const Kind& deployment_kind();
 const Kind& priority_class_kind();
 const Kind& claim_kind();
 const Kind& volume_kind();

@@ -1,5 +1,7 @@
 #include "codec/workloads/declared_roles.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 #include <ranges>

@@ -47,6 +47,7 @@ class SizeReader {
 
   void read(Ownership& ownership) {
     const int in_all = out_.minimum = read_minimum();
+    if (own_ != nullptr && in_all > 1) leave_out_other_half();
     RolePath roles;
     if (in_all > 0 && starts_after_a_leader()) {
       stage_after_leader();
@@ -68,6 +69,16 @@ class SizeReader {
  private:
   bool starts_after_a_leader() const {
     return context_.order == Staging::leader_first || context_.order == Staging::one_by_one;
+  }
+
+  // The leader of a group, or its workers, may be meant for another scheduler.
+  void leave_out_other_half() {
+    const bool has_leader = own_->leader_scheduler == context_.hints.scheduler;
+    const bool has_workers = own_->scheduler == context_.hints.scheduler;
+    if (has_leader && !has_workers) out_.minimum = 1;
+    if (!has_leader && has_workers && !starts_after_a_leader()) {
+      out_.minimum = std::clamp(own_->each - 1, 1, out_.minimum);
+    }
   }
 
   int read_minimum() {
@@ -159,6 +170,9 @@ class SizeReader {
     const auto capped = [](std::int64_t count) {
       return static_cast<int>(std::clamp<std::int64_t>(count, 0, kMaxCompletions));
     };
+    if (owner_ != nullptr && sum_of(stage_, &PodSet::pods) < out_.minimum) {
+      ownership.shares_gang_since = owner_->created;
+    }
     ownership.completed = capped(sum_of(stage_, &PodSet::completed));
     ownership.spare_completions = capped(sum_of(stage_, &PodSet::completions) - out_.minimum);
   }

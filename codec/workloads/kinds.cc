@@ -36,6 +36,7 @@ Kind training_kind(std::string_view name, std::string_view collection,
       .named_by = "training.kubeflow.org/job-name",
       .operator_name = operator_name,
       .role_key = "training.kubeflow.org/replica-type",
+      .elastic_set = "worker",
       .suspend_to_evict = "spec.runPolicy.suspend",
       .fields = {{kSizeKey, minimum}, {kVolcanoQueue, "spec.runPolicy.schedulingPolicy.queue"}},
       .pod_sets = {{.items = {replica_specs, Items::map}, .each = "replicas", .pod = "template"}}};
@@ -121,9 +122,12 @@ std::vector<Kind> make_controller_kinds() {
        .split_by = "leaderworkerset.sigs.k8s.io/group-index|leaderworkerset.sigs.k8s.io/group-key",
        .gangs = "spec.replicas",
        .surge = "spec.rolloutStrategy.rollingUpdateConfiguration.maxSurge",
+       .fields = {{"leaderworkerset.sigs.k8s.io/subgroup-size",
+                   "spec.leaderWorkerTemplate.subGroupPolicy.subGroupSize"}},
        .pod_sets = {{.items = {"spec.leaderWorkerTemplate"},
                      .each = "size",
-                     .pod = "workerTemplate"}},
+                     .pod = "workerTemplate",
+                     .leader_pod = "leaderTemplate"}},
        .staging = {{"spec.startupPolicy", "LeaderReady", Staging::leader_first},
                    {"key leaderworkerset.sigs.k8s.io/exclusive-topology", "*",
                     Staging::leader_first}}},
@@ -141,6 +145,7 @@ std::vector<Kind> make_controller_kinds() {
        .named_by = "training.kubeflow.org/job-name",
        .operator_name = "mpi",
        .role_key = "training.kubeflow.org/replica-type|training.kubeflow.org/job-role",
+       .elastic_set = "worker",
        .suspend_to_evict = "spec.runPolicy.suspend",
        .fields = {{kSizeKey, "spec.runPolicy.schedulingPolicy.minAvailable"},
                   {kVolcanoQueue, "spec.runPolicy.schedulingPolicy.queue"}},
@@ -167,9 +172,10 @@ std::vector<Kind> make_controller_kinds() {
        .collections = {"/apis/ray.io/v1/rayclusters"},
        .named_by = "ray.io/cluster",
        .outsiders = {{"ray.io/node-type", "redis-cleanup"}},
-       .role_key = "ray.io/group",
+       .role_key = "ray.io/group|ray.io/node-type",
        .group_key = "ray.io/worker-group-replica-index",
        .replica_key = "ray.io/worker-group-replica-name|ray.io/worker-group-replica-index",
+       .role_aliases = {{"head", "headgroup"}},
        .is_elastic = "spec.enableInTreeAutoscaling",
        .pod_sets = {{.items = {"spec.headGroupSpec", Items::one, "headgroup"}, .pod = "template"},
                     {.items = {"spec.workerGroupSpecs", Items::list, "groupName"},
@@ -215,7 +221,15 @@ std::span<const Kind> kinds() {
 const Kind& replica_set_kind() {
   static const Kind kind{.name = "ReplicaSet",
                          .collections = {"/apis/apps/v1/replicasets"},
+                         .fields = {{"spec.minReadySeconds", "spec.minReadySeconds"}},
                          .pod_sets = {{.items = {"spec"}, .each = "replicas"}}};
+  return kind;
+}
+
+const Kind& deployment_kind() {
+  static const Kind kind{.name = "Deployment",
+                         .collections = {"/apis/apps/v1/deployments"},
+                         .fields = {{"spec.paused", "spec.paused"}}};
   return kind;
 }
 

@@ -25,7 +25,11 @@ class Resolver {
       if (each->lookup.owner != nullptr) keys_.add(each->lookup.owner->keys);
     }
     const Kind* kind = controller_ ? controller_.kind : group_.kind;
-    if (kind != nullptr) role_ = to_lower(first_of(hints.keys, kind->role_key));
+    if (kind == nullptr) return;
+    role_ = to_lower(first_of(hints.keys, kind->role_key));
+    for (const auto& [alias, pod_set] : kind->role_aliases) {
+      if (role_ == alias && find_pod_set() == nullptr) role_ = pod_set;
+    }
   }
 
   void resolve() {
@@ -57,6 +61,11 @@ class Resolver {
     }
     read_rank();
     read_controller();
+    // A running member then has no minimum, and so is never taken for an elastic one.
+    for (const Reference* each : {&group_, &controller_}) {
+      const Owner* source = each->lookup.owner;
+      if (source != nullptr && !source->invalid.empty()) throw BadInput("{}", source->invalid);
+    }
     read_gang_size(pod_, context, ownership);
     out_.owner = std::move(ownership);
   }
@@ -65,11 +74,7 @@ class Resolver {
   void check_pending() {
     refuse_slips(hints_.keys, pod_.request.resources);
     read_terms();
-    refuse_overrun(*out_.owner, controller_);
-    for (const Reference* each : {&group_, &controller_}) {
-      const Owner* source = out_.gang.empty() ? nullptr : each->lookup.owner;
-      if (source != nullptr && !source->invalid.empty()) throw BadInput("{}", source->invalid);
-    }
+    refuse_overrun(*out_.owner);
     if (controller_ && controller_.lookup.state == Lookup::missing) out_.owner_unseen = true;
     await(pod_, controller_, /*required=*/false);
   }
@@ -157,6 +162,7 @@ class Resolver {
     const bool is_gone =
         lookup.owner != nullptr ? lookup.owner->retired : lookup.state == Lookup::deleted;
     if (!is_gone) out_.controller = out_.made_by;
+    out_.forbids_restart = hints_.controller.kind == "Pod";
     // A group beyond the owner's number of groups is not created again.
     const auto group = find_group_index(hints_, controller_);
     if (is_gone || !group) return;

@@ -52,13 +52,20 @@ void decode_members(Json object, const Kind& kind, Owner& owner) {
   std::int64_t pods = 0;
   for (const PodSet& set : owner.pod_sets) pods += set.pods();
   if (!owner.pod_sets.empty() && pods == 0) owner.retired = true;
-  for (const auto& [key, paths] : kind.fields) {
-    if (!key.ends_with(word::kSize) || pods == 0) continue;
-    for (const std::string_view path : split(paths, '|')) {
-      if (const std::int64_t minimum = follow(object, path).integer(); minimum > pods) {
-        throw BadInput("{}: it is {}, but there will be only {}", path, minimum,
-                       count_of(pods, "pod"));
-      }
+  const auto size = std::ranges::find_if(
+      kind.fields, [](const auto& field) { return field.first.ends_with(word::kSize); });
+  if (size == kind.fields.end() || pods == 0) return;
+  for (const std::string_view path : split(size->second, '|')) {
+    if (const std::int64_t minimum = follow(object, path).integer(); minimum > pods) {
+      throw BadInput("{}: it is {}, but there will be only {}", path, minimum,
+                     count_of(pods, "pod"));
+    }
+  }
+  const int minimum = count_at(object, size->second, 0);
+  for (PodSet& set : owner.pod_sets) {
+    const std::int64_t left = minimum - (pods - set.pods());
+    if (!set.name.empty() && set.name == kind.elastic_set && left > 0) {
+      set.minimum = static_cast<int>(left);
     }
   }
 }
@@ -129,6 +136,9 @@ Owner decode_owner(Json object, const Kind& kind) {
               .keys = decode_keys(object["metadata"]),
               .is_void = static_cast<bool>(follow(object, kind.is_void)),
               .retired = is_retired(object, kind)};
+  if (const Json created = object["metadata"]["creationTimestamp"]) {
+    owner.created = parse_time(created.text());
+  }
   try {
     decode_members(object, kind, owner);
   } catch (const BadInput& error) {

@@ -29,6 +29,7 @@ struct VolumeClaim {
 struct Owner {
   OwnerRef ref;
   Labels keys;
+  Time created;
   std::vector<PodSet> pod_sets;
   DeclaredRoles roles;
   std::string invalid;  // Why those two cannot be read, if they cannot.

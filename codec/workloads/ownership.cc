@@ -1,5 +1,7 @@
 #include "codec/workloads/ownership.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/errors.h"
@@ -23,6 +25,7 @@ Revision read_deployment_revision(const std::string& service, const PodHints& hi
   revision.number = number(convention::kRevision);
   revision.replicas = number(convention::kDesiredReplicas);
   revision.surge = std::max(number(convention::kMaxReplicas) - revision.replicas, 0);
+  revision.min_ready = 1s * number("spec.minReadySeconds");
   return revision;
 }
 
@@ -34,12 +37,23 @@ Revision read_group_revision(const std::string& service, const Owner& owner, std
           .surge = owner.surge * owner.pod_sets.front().each};
 }
 
+// A paused rollout is taken to have no order, so that no replica replaces another.
+bool is_paused(const std::string& deployment, const FindOwner& find) {
+  const Owner* object = find(deployment_kind(), deployment).owner;
+  return object != nullptr && first_of(object->keys, "spec.paused") == "true";
+}
+
 std::optional<std::string> find_task(const PodSpec& pod, const PodHints& hints,
-                                     const Owner& owner) {
+                                     const Reference& controller) {
+  const Owner& owner = *controller.lookup.owner;
   if (keeps_replicas_running(hints.controller.kind)) return std::nullopt;
-  if (!pod.membership.gang.empty() || owner.ref.kind != "Job") return "";
+  if (const std::string role = first_of(hints.keys, controller.kind->role_key);
+      owner.pod_sets.size() > 1 && !role.empty()) {
+    return "role " + role;
+  }
+  if (!pod.membership.gang.empty() || controller.kind->name != "Job") return "";
   if (hints.keys.contains(convention::kCompletionIndex)) {
-    return first_of(hints.keys, convention::kCompletionIndex);
+    return "index " + first_of(hints.keys, convention::kCompletionIndex);
   }
   const auto is_a_work_queue = [](const PodSet& set) { return set.completions > set.pods(); };
   return std::ranges::any_of(owner.pod_sets, is_a_work_queue) ? std::nullopt
@@ -52,10 +66,15 @@ Ownership read_ownership(const PodSpec& pod, const PodHints& hints, const Refere
                          const FindOwner& find) {
   const Owner* owner = controller.lookup.owner;
   Ownership ownership{.ref = owner != nullptr ? owner->ref : hints.controller};
-  if (owner != nullptr) ownership.task = find_task(pod, hints, *owner);
+  if (owner != nullptr) ownership.task = find_task(pod, hints, controller);
+  ownership.has_overrun =
+      pod.node.empty() && ownership.task &&
+      has_overrun(first_of(owner->keys, keys::kRuntimeExceeded), *ownership.task);
   if (const auto deployment = find_deployment(hints)) {
     ownership.revision = read_deployment_revision(
         fmt::format("{}/Deployment/{}", pod.ref.ns, *deployment), hints, find);
+    if (pod.node.empty() && is_paused(std::string(*deployment), find))
+      ownership.revision.number = 0;
   } else if (const auto group = find_group_index(hints, controller)) {
     ownership.revision = read_group_revision(
         fmt::format("{}/{}/{}", pod.ref.ns, owner->ref.kind, controller.name), *owner, *group);
@@ -63,18 +82,14 @@ Ownership read_ownership(const PodSpec& pod, const PodHints& hints, const Refere
   return ownership;
 }
 
-void refuse_overrun(const Ownership& ownership, const Reference& controller) {
-  if (!ownership.task ||
-      !has_overrun(first_of(controller.lookup.owner->keys, keys::kRuntimeExceeded),
-                   *ownership.task)) {
-    return;
-  }
+void refuse_overrun(const Ownership& ownership) {
+  if (!ownership.has_overrun) return;
+  const std::string task = ownership.task.value_or("");
   throw BadInput(
       "{}: {}{} {} has passed its runtime limit, and is not started again; to run it again, remove "
       "this annotation from the {}",
-      keys::kRuntimeExceeded,
-      ownership.task->empty() ? "" : fmt::format("index {} of ", printable(*ownership.task)),
-      ownership.ref.kind, quote(ownership.ref.name), ownership.ref.kind);
+      keys::kRuntimeExceeded, task.empty() ? "" : printable(task) + " of ", ownership.ref.kind,
+      quote(ownership.ref.name), ownership.ref.kind);
 }
 
 bool keeps_replicas_running(std::string_view controller_kind) {

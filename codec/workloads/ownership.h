@@ -14,7 +14,7 @@ Ownership read_ownership(const PodSpec& pod, const PodHints& hints, const Refere
                          const FindOwner& find);
 
 // Throws BadInput if the pod's task has passed its runtime limit before.
-void refuse_overrun(const Ownership& ownership, const Reference& controller);
+void refuse_overrun(const Ownership& ownership);
 
 bool keeps_replicas_running(std::string_view controller_kind);
 std::optional<std::string_view> find_deployment(const PodHints& hints);

@@ -1,5 +1,7 @@
 #include "codec/workloads/paths.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/errors.h"

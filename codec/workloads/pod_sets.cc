@@ -1,5 +1,7 @@
 #include "codec/workloads/pod_sets.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -81,6 +83,8 @@ PodSet read_pod_set(Json object, const Item& item, const PodSets& where, const K
              .scheduler = pod["spec"]["schedulerName"].string(),
              .request = decode_request(pod)};
   if (set.scheduler.empty()) set.scheduler = text_at(object, kind.scheduler);
+  const Json leader = follow(item.json, where.leader_pod);
+  set.leader_scheduler = leader ? leader["spec"]["schedulerName"].string() : set.scheduler;
   read_size(item, where, follow(object, kind.is_elastic).flag(), set);
   read_completions(object, item, where, set);
   item.read_topology(where.replica_fields, set.replica);

@@ -13,7 +13,8 @@ namespace weft {
 
 struct PodSet {
   std::string name;
-  std::string scheduler;  // The template's schedulerName.
+  std::string scheduler;         // The template's schedulerName.
+  std::string leader_scheduler;  // The same for the first pod of each group.
   int groups = 1;
   int each = 1;
   int minimum = 1;      // How many of its pods the owner needs to start.

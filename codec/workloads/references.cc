@@ -1,5 +1,7 @@
 #include "codec/workloads/references.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -14,7 +16,7 @@ std::string find_name(const Kind& kind, const PodHints& hints) {
   const auto is_met = [&](const Condition& each) {
     return first_of(hints.keys, each.first) == each.second;
   };
-  std::string name = first_of(hints.keys, kind.named_by);
+  const std::string name = first_of(hints.keys, kind.named_by);
   if (name.empty() || std::ranges::any_of(kind.outsiders, is_met)) return "";
   const std::string maker =
       to_lower(first_of(hints.keys, convention::kTrainingOperator) + ' ' + hints.controller.kind);

@@ -1,5 +1,7 @@
 #include "codec/workloads/volumes.h"
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 
 namespace weft {

@@ -94,15 +94,15 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
     return read_pod_reply(pod, send("gate", call, stop));
   };
   const auto evict = [&](const PodWrite::Evict& terms) {
-    const auto post = [&](const std::string& version, bool is_dry_run) {
+    const auto post = [&](bool is_dry_run) {
       const auto call = kube::Call::post(path + (is_dry_run ? "/eviction?dryRun=All" : "/eviction"),
-                                         encode_eviction(pod, version));
+                                         encode_eviction(pod));
       kube::Reply reply = client_.send(call, stop);
       if (!is_dry_run || !reply.ok()) note_reply("eviction", call, reply);
       return reply;
     };
     const kube::Reply reply =
-        jobs_ != nullptr ? jobs_->evict(pod, terms, post, stop) : post("", false);
+        jobs_ != nullptr ? jobs_->evict(pod, terms, post, stop) : post(/*is_dry_run=*/false);
     return WriteResult{pod.uid, outcome_of_eviction(reply), reply.ok() ? "" : reply.error()};
   };
   const auto record_preemption = [&](const PodWrite::RecordPreemption& action) {

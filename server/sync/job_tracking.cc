@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/json_writer.h"
 #include "codec/k8s/keys.h"
 
 namespace weft {
@@ -10,88 +9,72 @@ namespace {
 
 constexpr std::string_view kUntrackedVersion = "1";
 
-bool is_running_and_tracked(Json pod) {
-  const std::string_view phase = pod["status"]["phase"].text();
-  return phase != "Succeeded" && phase != "Failed" && !pod["metadata"]["deletionTimestamp"] &&
-         std::ranges::count(pod["metadata"]["finalizers"].strings(), keys::kJobTracking) > 0;
+JsonValue encode_tracking(std::vector<std::string> finalizers, bool is_tracked) {
+  std::erase(finalizers, keys::kJobTracking);
+  if (is_tracked) finalizers.emplace_back(keys::kJobTracking);
+  const JsonValue mark = is_tracked ? JsonValue() : JsonValue(kUntrackedVersion);
+  return {{"metadata", {{"finalizers", finalizers}, {"annotations", {{keys::kUntracked, mark}}}}}};
 }
 
-// Each write holds only for one version of the pod. So no pod is untracked once it has finished and
-// may have been counted, and a late eviction cannot hit a pod that is tracked again.
-kube::Call set_tracking(const std::string& path, const std::string& version, bool is_tracked) {
-  const JsonValue metadata = {
-      {"resourceVersion", version},
-      {is_tracked ? "finalizers" : "$deleteFromPrimitiveList/finalizers",
-       JsonValue::array({keys::kJobTracking})},
-      {"annotations",
-       {{keys::kUntracked, is_tracked ? JsonValue() : JsonValue(kUntrackedVersion)}}}};
-  return kube::Call::strategic_patch(path, to_text({{"metadata", metadata}}));
+bool needs_restoring(Json metadata) {
+  return metadata["annotations"][keys::kUntracked] && !metadata["deletionTimestamp"];
 }
 
 }  // namespace
 
-kube::Reply JobTracking::evict_untracked(const PodRef& pod, const Evict& evict,
+kube::Reply JobTracking::evict_untracked(const PodRef& pod,
+                                         const std::function<kube::Reply()>& evict,
                                          const std::stop_token& stop) {
-  {
-    const std::scoped_lock lock(mutex_);
-    being_evicted_.insert(pod.uid);
-  }
-  kube::Reply reply = untrack_and_evict(pod, evict, stop);
-  const std::scoped_lock lock(mutex_);
-  being_evicted_.erase(pod.uid);
-  if (reply.ok()) untracked_.erase(pod.uid);
+  // A pod that has finished may have been counted, and would be counted again if it were restored.
+  const auto untrack = [&](Json current) {
+    const Json metadata = current["metadata"];
+    const std::string_view phase = current["status"]["phase"].text();
+    const std::vector<std::string> finalizers = metadata["finalizers"].strings();
+    const bool runs = phase != "Succeeded" && phase != "Failed" && !metadata["deletionTimestamp"];
+    const bool is_tracked = std::ranges::count(finalizers, keys::kJobTracking) > 0;
+    return metadata["uid"].text() == pod.uid && runs && is_tracked
+               ? encode_tracking(finalizers, false)
+               : JsonValue();
+  };
+  const std::string path = kube::object_path(pod.ns, "pods", pod.name);
+  set_being_evicted(path, true);
+  kube::Reply reply = editor_.edit(path, untrack, stop);
+  if (!reply.is_worth_a_retry()) reply = evict();
+  set_being_evicted(path, false);
   return reply;
 }
 
-kube::Reply JobTracking::untrack_and_evict(const PodRef& pod, const Evict& evict,
-                                           const std::stop_token& stop) {
-  const std::string path = kube::object_path(pod.ns, "pods", pod.name);
-  kube::Reply reply = send_(kube::Call::get(path), stop);
-  if (!reply.ok()) return reply.is_refusal() ? evict("") : reply;
-  const JsonDocument before(reply.body);
-  const Json metadata = before.root()["metadata"];
-  if (metadata["uid"].text() != pod.uid) return {.status = 404};
-  const std::string version = metadata["resourceVersion"].string();
-  if (!is_running_and_tracked(before.root())) return evict(version);
-
-  reply = send_(set_tracking(path, version, /*is_tracked=*/false), stop);
-  if (!reply.ok()) return reply.is_refusal() ? evict("") : reply;
-  const JsonDocument after(reply.body);
-  return evict(after.root()["metadata"]["resourceVersion"].string());
+void JobTracking::set_being_evicted(const std::string& path, bool is_so) {
+  const std::scoped_lock lock(mutex_);
+  being_evicted_.erase(path);
+  if (is_so) being_evicted_.insert(path);
 }
 
 void JobTracking::observe(Json pod) {
   const Json metadata = pod["metadata"];
-  if (!metadata["annotations"][keys::kUntracked]) {
-    forget(metadata["uid"].string());
-    return;
-  }
-  const std::scoped_lock lock(mutex_);
-  if (metadata["deletionTimestamp"]) {
-    untracked_.erase(metadata["uid"].string());
+  if (!metadata["annotations"][keys::kUntracked]) return;
+  const std::string path =
+      kube::object_path(metadata["namespace"].text(), "pods", metadata["name"].text());
+  if (needs_restoring(metadata)) {
+    pending_.add(path, [this, path](const std::stop_token& stop) { return restore(path, stop); });
   } else {
-    untracked_[metadata["uid"].string()] = {
-        kube::object_path(metadata["namespace"].text(), "pods", metadata["name"].text()),
-        metadata["resourceVersion"].string()};
+    pending_.remove(path);
   }
 }
 
-void JobTracking::forget(const std::string& uid) {
-  const std::scoped_lock lock(mutex_);
-  untracked_.erase(uid);
-}
-
-// A pod stays listed until the watch shows another version of it, so a failed write is repeated.
-void JobTracking::restore_all(const std::stop_token& stop) {
-  std::vector<Untracked> due;
-  {
+std::optional<kube::Reply> JobTracking::restore(const std::string& path,
+                                                const std::stop_token& stop) {
+  bool must_wait = false;
+  const auto track = [&](Json pod) {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [uid, pod] : untracked_) {
-      if (!being_evicted_.contains(uid)) due.push_back(pod);
-    }
-  }
-  for (const Untracked& pod : due)
-    send_(set_tracking(pod.path, pod.version, /*is_tracked=*/true), stop);
+    must_wait = being_evicted_.contains(path);
+    const Json metadata = pod["metadata"];
+    return !must_wait && needs_restoring(metadata)
+               ? encode_tracking(metadata["finalizers"].strings(), true)
+               : JsonValue();
+  };
+  kube::Reply reply = editor_.edit(path, track, stop);
+  return must_wait ? std::nullopt : std::optional(std::move(reply));
 }
 
 }  // namespace weft

@@ -11,47 +11,34 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 #include <set>
-#include <stop_token>
-#include <string>
 
-#include "base/json.h"
-#include "kube/http.h"
 #include "placement/model/pod_spec.h"
+#include "server/sync/object_editor.h"
+#include "server/sync/pending_edits.h"
 
 namespace weft {
 
 class JobTracking {
  public:
-  using Send = std::function<kube::Reply(const kube::Call&, const std::stop_token&)>;
-  // Evicts the pod, if it still has that resourceVersion or if that is empty.
-  using Evict = std::function<kube::Reply(const std::string& version)>;
+  JobTracking(ObjectEditor& editor, PendingEdits& pending) : editor_(editor), pending_(pending) {}
 
-  explicit JobTracking(Send send) : send_(std::move(send)) {}
+  // Returns the reply to `evict`, or to an earlier call that is worth trying again.
+  kube::Reply evict_untracked(const PodRef& pod, const std::function<kube::Reply()>& evict,
+                              const std::stop_token& stop);
 
-  // Returns the eviction's reply, or that of an earlier call that is worth trying again.
-  kube::Reply evict_untracked(const PodRef& pod, const Evict& evict, const std::stop_token& stop);
-
-  // Call these with what the watch shows.
+  // Call this with each of weft's pods that the watch shows.
   void observe(Json pod);
-  void forget(const std::string& uid);
-  // Puts the finalizer back on the pods that were not evicted after all.
-  void restore_all(const std::stop_token& stop);
 
  private:
-  struct Untracked {
-    std::string path;
-    std::string version;
-  };
+  void set_being_evicted(const std::string& path, bool is_so);
+  std::optional<kube::Reply> restore(const std::string& path, const std::stop_token& stop);
 
-  kube::Reply untrack_and_evict(const PodRef& pod, const Evict& evict, const std::stop_token& stop);
-
-  const Send send_;
-  std::mutex mutex_;                            // Guards all below.
-  std::map<std::string, Untracked> untracked_;  // By UID.
-  std::set<std::string> being_evicted_;
+  ObjectEditor& editor_;
+  PendingEdits& pending_;
+  std::mutex mutex_;
+  std::set<std::string> being_evicted_;  // The pods' paths.
 };
 
 }  // namespace weft

@@ -43,7 +43,7 @@ PodFeed::~PodFeed() {
 
 void PodFeed::upsert_pod(Json pod) {
   PodSpec spec = decode_pod(pod, scheduler_name_);
-  if (jobs_ != nullptr && spec.ours) jobs_->tracking().observe(pod);
+  if (jobs_ != nullptr && spec.ours) jobs_->observe(pod);
   const bool refers = refers_to_others(spec, pod);
   PodHints hints = refers ? decode_hints(pod) : PodHints();
   const std::scoped_lock lock(mutex_);
@@ -52,7 +52,6 @@ void PodFeed::upsert_pod(Json pod) {
 }
 
 void PodFeed::remove_pod(const kube::ObjectId& id) {
-  if (jobs_ != nullptr) jobs_->tracking().forget(id.uid);
   const std::scoped_lock lock(mutex_);
   workloads_.remove_pod(id.uid);
   loop_.post([uid = id.uid](Scheduler& scheduler, Time now) { scheduler.remove_pod(uid, now); });
@@ -91,7 +90,11 @@ void PodFeed::pass_on(Workloads::Changes changes) {
   for (const Kind* kind : changes.kinds_to_watch) {
     for (const std::string_view collection : kind->collections) watch(*kind, collection);
   }
-  for (const auto& [ns, group] : changes.groups_to_admit) jobs_->owners().admit(ns, group);
+  for (const auto& [ns, group] : changes.groups_to_admit) jobs_->admit(ns, group);
+  for (PodSpec& pod : changes.pods) {
+    if (jobs_ != nullptr) jobs_->fail_if_overrun(pod);
+    if (jobs_ == nullptr && would_cost_a_retry(pod)) pod.membership.forbids_restart = true;
+  }
   if (changes.pods.empty() && changes.retired_controllers.empty()) return;
   loop_.post([changes = std::move(changes)](Scheduler& scheduler, Time now) mutable {
     for (PodSpec& pod : changes.pods) scheduler.upsert_pod(std::move(pod), now);

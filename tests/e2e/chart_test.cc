@@ -62,6 +62,14 @@ TEST(Chart, RefusesTypos) {
   }
 }
 
+TEST(Chart, CanWithholdThePermissionToEditJobs) {
+  const std::string with = output_of({template_command()});
+  const std::string without = output_of({template_command() + Words{"--set=editJobs=false"}});
+  constexpr std::string_view kRule = "resources: [jobs], verbs: [get, patch]";
+  EXPECT_TRUE(mentions(with, kRule) && !mentions(with, "--no-job-edits"));
+  EXPECT_TRUE(mentions(without, "--no-job-edits") && !mentions(without, kRule));
+}
+
 TEST(Chart, NamesImagesThatCanExist) {
   const std::string version(trim(output_of({{weft_program(), "--version"}}).substr(5)));
   for (const std::string suffix : {"-eks-2d5f260", "-gke.1256000", "+k3s1"}) {

@@ -92,6 +92,7 @@ TEST_F(EvictedJobs, APodThatIsNotEvictedAfterAllStillCompletesItsJob) {
   create(urgent("urgent", 8));
   await([&](auto&) { return is_untracked.load(); });
   plane().kill("weft");
+  proxy().set_fault([](auto&) { return std::nullopt; });
   ASSERT_FALSE(is_tracked(pod));
 
   remove(pod_path("urgent"));
@@ -112,17 +113,18 @@ TEST_F(EvictedJobs, ADisruptionBudgetHolds) {
   EXPECT_EQ(status(pod).phase, "Running");
 }
 
-TEST_F(EvictedJobs, AJobThatPassesItsRuntimeLimitIsNotStartedAgain) {
+TEST_F(EvictedJobs, AnIndexThatPassesItsRuntimeLimitIsGivenUpAndTheOthersRun) {
   start_with_controllers();
   create_nodes({"r1"});
-  const Manifest train = job(1, 8, "weft.scheduler/max-runtime: 2s");
-  create(train);
+  Manifest train = job(2, 8, "weft.scheduler/max-runtime: 3s", "backoffLimitPerIndex: 1,");
+  create(train.merge(R"({"spec":{"parallelism":1}})"));
   event_on("train", "RuntimeExceeded");
-  EXPECT_TRUE(mentions(all_wait("train-", 1, "Invalid"), "has passed its runtime limit"));
-  patch(train.path(), R"({"metadata":{"annotations":{"weft.scheduler/runtime-exceeded":null}}})");
-  await([&](auto&) {
-    return metric(R"(weft_api_writes_total{kind="eviction",result="done"})") == 2;
-  });
+  const std::string other = first_pod("train-1");
+  placed(other);
+  finish(other);
+  await_field(train, "status.failedIndexes", "0");
+  await_field(train, "status.completedIndexes", "1");
+  EXPECT_EQ(metric(R"(weft_api_writes_total{kind="binding",result="done"})"), 2);
 }
 
 TEST_F(EvictedJobs, AGangThatLostANodeRestartsInTheOtherRack) {

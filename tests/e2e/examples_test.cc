@@ -174,6 +174,11 @@ TEST_F(Examples, TheRoleIsEnough) {
   apply("indexed-job");
   nodes_of("train-", 2);
   waits("giant", "NeverFits");
+  create_for_this_test(Manifest(
+      R"({"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"slow","namespace":"default"},"spec":{"template":{
+      "metadata":{"annotations":{"weft.scheduler/max-runtime":"1s"}},
+      "spec":{"schedulerName":"weft","restartPolicy":"Never","containers":[{"name":"main","image":"simulated"}]}}}})"));
+  event_on("slow", "RuntimeExceeded");
   EXPECT_FALSE(mentions(plane().log("weft"), "HTTP 403"));
 }
 

@@ -3,10 +3,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "codec/yaml/to_json.h"
+#include "placement/model/pod_rules.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/checks.h"
+#include "topology/levels.h"
 
 namespace weft {
 

@@ -1,5 +1,7 @@
 // Jobs of operators that cannot run here. Each test installs bare definitions, and creates and
 // deletes pods as the operator's source does.
+#include <atomic>
+
 #include "base/json_writer.h"
 #include "tests/e2e/jobs_fixture.h"
 
@@ -197,8 +199,14 @@ TEST_F(Operators, AKubeflowJobIsSuspendedWhileItIsEvictedEvenAcrossACrash) {
 
   plane().kill("weft");
   for (const char* name : {"tf-0", "tf-1"}) remove(pod_path(name));
+  std::atomic<int> refusals = 1;
+  proxy().set_fault([&](const kube::Call& call) {
+    const bool is_refused = call.method == "PATCH" && call.path.ends_with("/tf") && refusals-- > 0;
+    return is_refused ? std::optional(403) : std::nullopt;
+  });
   start_weft();
   await_field(job, "spec.runPolicy.suspend", "false");
+  proxy().set_fault([](auto&) { return std::nullopt; });
   EXPECT_FALSE(mentions(field(job, "metadata.labels"), "suspended"));
 }
 

@@ -9,12 +9,13 @@ endif()
 
 # Only the readers and what they call: the planner would triple the time to build.
 set(readers
-  codec/workloads/conventions codec/k8s/dra codec/k8s/effective_request codec/k8s/extender codec/k8s/fields codec/workloads/gang_keys
-  codec/workloads/membership codec/workloads/owner codec/k8s/pod codec/settings/quota_settings codec/settings/settings codec/settings/settings_files
-  codec/workloads/common_mistakes codec/k8s/terms codec/yaml/entry codec/yaml/to_json codec/yaml/limits
-  placement/model/locality placement/model/resources placement/model/rules placement/model/slices
-  sim/csv sim/node_list sim/traces)
+  codec/k8s/dra codec/k8s/effective_request codec/k8s/extender codec/k8s/fields codec/k8s/pod
+  codec/k8s/pod_rules codec/k8s/terms codec/settings/quota_settings codec/settings/settings
+  codec/settings/settings_files codec/stored/overruns codec/yaml/entry codec/yaml/limits
+  codec/yaml/to_json placement/model/locality placement/model/pod_rules placement/model/resources
+  placement/model/rules placement/model/slices sim/csv sim/node_list sim/traces)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cc")
-add_executable(fuzzer targets.cc fuzzer.cc ${readers})
+file(GLOB workload_readers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/codec/workloads/*.cc)
+add_executable(fuzzer targets.cc fuzzer.cc ${readers} ${workload_readers})
 target_link_libraries(fuzzer PRIVATE weft_topology weft_quota yaml-cpp)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

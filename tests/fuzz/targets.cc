@@ -126,6 +126,9 @@ void fuzz_pod(std::string_view bytes) {
   for (const FutureMembers& later : *membership.later) {
     require(later.count >= 0 && later.count <= kMaxGangSize, "so have its later stages");
   }
+  for (const Role& role : *membership.roles) {
+    require(role.minimum >= 0 && role.min_sub_roles >= 0, "no role's minimum is negative");
+  }
   require(std::ranges::is_sorted(membership.layout->groups), "parallel groups nest");
   const Resources& wanted = pod.request.resources;
   require(wanted.gpus >= 0 && wanted.cpu_milli >= 0 && wanted.memory_bytes >= 0,

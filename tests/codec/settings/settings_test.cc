@@ -45,6 +45,15 @@ TEST(Settings, TakeEveryFormOfAYamlTimestamp) {
   }
 }
 
+TEST(Settings, SayWhenGangsRestart) {
+  EXPECT_TRUE(read("{}").restarts_broken_gangs);
+  EXPECT_FALSE(read("brokenGangs: Keep").restarts_broken_gangs);
+  EXPECT_EQ(read("startTimeout: 30m").start_timeout, 30min);
+  EXPECT_EQ(read("startTimeout: 0").start_timeout, std::nullopt);
+  EXPECT_TRUE(
+      mentions(refusal_of([] { read("brokenGangs: restrat"); }), R"(did you mean "restart"?)"));
+}
+
 TEST(Settings, ReadAsTheyAreSaved) {
   const std::string good(kGood);
   for (const std::string& text :

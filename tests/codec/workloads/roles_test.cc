@@ -87,6 +87,7 @@ TEST(RolesOfOwners, Ray) {
   };
   check_roles(ray("headGroupSpec: {WEFT}", ""), "ray.io/cluster=x",
               {{"ray.io/group=a", "of 6"},
+               {"ray.io/node-type=head", "of 6"},
                {"ray.io/group=removed", "alone"},
                {"owner=Job", "alone"},
                {"ray.io/group=headgroup ray.io/node-type=redis-cleanup", "alone"}});
@@ -187,6 +188,28 @@ TEST(RolesOfOwners, KubeflowsKindsHaveOneShape) {
               {{"training.kubeflow.org/job-role=worker", "of 2"}});
 }
 
+TEST(RolesOfOwners, ElasticWorkersDoNotStandInForTheirMaster) {
+  check_roles({{"pytorchjobs",
+                "spec: {elasticPolicy: {minReplicas: 3}, pytorchReplicaSpecs: {Master: {}, Worker: "
+                "{replicas: 8}}}"}},
+              "training.kubeflow.org/job-name=x owner=PyTorchJob",
+              {{"training.kubeflow.org/replica-type=worker", "of 3 / roles 2 /worker min 2"}});
+}
+
+TEST(RolesOfOwners, ALeaderOrItsWorkersMayHaveAnotherScheduler) {
+  const std::string ours = "{spec: {schedulerName: weft}}";
+  for (const auto& [leader, workers, expected] : {std::array<std::string, 3>{"{}", ours, "of 3"},
+                                                  {ours, "{}", "of 1"},
+                                                  {"{}", "{}", "of 4"}}) {
+    check_roles(
+        {{"leaderworkersets",
+          fmt::format(
+              "spec: {{leaderWorkerTemplate: {{size: 4, leaderTemplate: {}, workerTemplate: {}}}}}",
+              leader, workers)}},
+        "leaderworkerset.sigs.k8s.io/name=x", {{"leaderworkerset.sigs.k8s.io/size=4", expected}});
+  }
+}
+
 TEST(RolesOfOwners, Jobs) {
   check_roles(
       {{"batch/v1",
@@ -233,12 +256,12 @@ TEST(RolesOfOwners, ABadTreeNamesTheField) {
   }
 }
 
-TEST(Overruns, NameIndexesOrTheWholeJob) {
+TEST(Overruns, NameTasksOrTheWholeJob) {
   const std::string two = add_overrun(add_overrun("", "3"), "5");
   EXPECT_TRUE(has_overrun(two, "3") && has_overrun(two, "5"));
   EXPECT_FALSE(has_overrun(two, "4") || has_overrun("", "4"));
   EXPECT_TRUE(has_overrun(add_overrun(two, ""), "4"));
-  EXPECT_TRUE(has_overrun("not JSON", "4") && has_overrun(R"({"version":2,"indexes":["3"]})", "4"));
+  EXPECT_TRUE(has_overrun("not JSON", "4") && has_overrun(R"({"version":2,"tasks":["3"]})", "4"));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [statefulsets, replicasets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [statefulsets, replicasets, deployments], verbs: [list, watch]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
   - apiGroups: [kubeflow.org]
