@@ -234,8 +234,11 @@ bool Allocate::replan_holders(Attempt& attempt, const GangStatus& status, Time n
     has_requeued = true;
     ++attempt.turn;
   }
-  return has_requeued &&
-         hold_minimum(attempt, GangStatus::refresh(attempt.gang, reservations_), now);
+  if (!has_requeued) return false;
+  // A queue head may have been waiting for the capacity that they held.
+  reservations_.invalidate_withheld();
+  reservations_.withhold_from(attempt.gang, attempt.gang.respected, now);
+  return hold_minimum(attempt, GangStatus::refresh(attempt.gang, reservations_), now);
 }
 
 // Tries the nodes that kube-scheduler has just offered for a member, and then all nodes.

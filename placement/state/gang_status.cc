@@ -205,25 +205,32 @@ void GangStatus::count_members() {
 
 // Tells the running members whose start is whole from those that are stranded.
 void GangStatus::count_running(const std::set<std::string_view>& unbound, bool are_enough_bound) {
+  const auto is_marked_whole = [&](const Pod& pod) {
+    const std::string& start = pod.spec.start_id;
+    return pod.in_whole_start ||
+           (!start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start));
+  };
   std::set<const Pod*> in_short_roles;
   if (has_role_minimums_) {
     const auto if_present = [](const Pod& pod) {
       return is_present(&pod) ? Standing::present : Standing::absent;
     };
     lacks_a_role_ = count_roles(if_present).shortfall() > 0;
-    in_short_roles = count_roles([&](const Pod& pod) {
-                       return pod.is_being_bound() ? Standing::absent : if_present(pod);
-                     }).list_in_short_roles();
+    // A role that is bound in part may be rolled back, so the roles above it cannot count on it.
+    const auto if_bound = [&](const Pod& pod) {
+      if (!pod.runs()) return pod.phase == Phase::succeeded ? Standing::present : Standing::absent;
+      return pod.spec.start_id.empty() || is_marked_whole(pod) ? Standing::present
+                                                               : Standing::holding;
+    };
+    in_short_roles = count_roles(if_bound).list_in_short_roles();
   }
   bool started = false;
   for (Pod* pod : gang_.members) {
     if (!pod->runs()) continue;
     const std::string& start = pod->spec.start_id;
     const bool in_stage = pod->membership().stage == stage_;
-    const bool marked_whole =
-        !start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start);
-    const bool is_whole = pod->in_whole_start || marked_whole ||
-                          (in_stage && are_enough_bound && !in_short_roles.contains(pod));
+    const bool is_whole =
+        is_marked_whole(*pod) || (in_stage && are_enough_bound && !in_short_roles.contains(pod));
     if (is_whole && !pod->in_whole_start) newly_whole_.push_back(pod);
     if (!is_whole && !start.empty()) stranded_.push_back(pod);
     started = started || (in_stage && is_whole);

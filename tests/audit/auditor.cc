@@ -52,6 +52,7 @@ void Auditor::see(const Pod& pod) {
   job.pods.insert(pod.uid);
   job.ever_created += fresh ? 1 : 0;
   if (fresh) times_[pod.uid] = {.seen_at = now_};
+  if (fresh || pod.minimum != before.minimum) follow_minimum(pod, fresh);
   const bool is_newly_bound = before.node.empty() && !pod.node.empty();
   if (is_newly_bound && !pod.is_foreign()) examine_binding(pod);
   if (is_newly_bound) note_spread_change(pod, /*has_ended=*/false);
@@ -60,7 +61,6 @@ void Auditor::see(const Pod& pod) {
     note_spread_change(pod, /*has_ended=*/true);
   }
   follow_record(before, pod);
-  if (fresh || pod.minimum != before.minimum) follow_minimum(pod, fresh);
   if (is_newly_bound) {
     follow_gang_binding(pod);
   } else {

@@ -27,6 +27,7 @@ void GateCheck::see_calls() {
     if (std::ranges::count(in_bind_, uid) > 0) continue;
     permitted_.erase(uid);
     may_join_.erase(uid);
+    joining_.erase(uid);
   }
   for (const std::string& uid : in_bind_) {
     if (!permitted_.contains(uid)) see_call(uid);
@@ -46,7 +47,11 @@ void GateCheck::see_call(const std::string& uid) {
   const std::set<std::string> short_roles = audit::list_short_roles(present);
   const auto starts_in_part = [&](const audit::Role& role) {
     const auto is_its = [&](const audit::Pod* pod) { return audit::is_in_role(*pod, role.name); };
-    return short_roles.contains(role.name) && std::ranges::none_of(running, is_its);
+    const auto joins_it = [&](const std::string& other) {
+      return gang.contains(other) && is_its(&gang.at(other).stated);
+    };
+    return short_roles.contains(role.name) && std::ranges::none_of(running, is_its) &&
+           std::ranges::none_of(joining_, joins_it);
   };
   if (std::ranges::any_of(gang.at(uid).stated.roles, starts_in_part)) return;
   if (audit::meets_minimums(present)) permitted_.insert(uid);
@@ -66,9 +71,11 @@ void GateCheck::see_restart() {
   in_bind_.clear();
   permitted_.clear();
   may_join_.clear();
+  joining_.clear();
 }
 
 void GateCheck::examine_binding(const std::string& uid, const Decision& decision) {
+  if (decision.start_id.empty() && may_join_.contains(uid)) joining_.insert(uid);
   if (decision.gang.empty() || permitted_.contains(uid)) return;
   // A Binding that names no start, or that starts a role, adds to a gang that runs already.
   const bool has_roles = !gangs_.at(job_of(uid)).at(uid).stated.roles.empty();

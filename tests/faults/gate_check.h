@@ -52,6 +52,8 @@ class GateCheck {
   std::set<std::string> permitted_;
   // The pods during whose current call another member ran, and their own roles could run.
   std::set<std::string> may_join_;
+  // The pods that are being bound, during their current call, to a gang that runs.
+  std::set<std::string> joining_;
 };
 
 }  // namespace weft

@@ -203,16 +203,14 @@ int Workload::count_lacking(const Job& job) const {
   return lacking;
 }
 
-// If only replacements are left, a restart cannot know that the gang has started.
+// If only replacements are left, a restart cannot know that the gang has started. Where evictions
+// are off, a start that was bound in part is left so, and only its last member shows that it was
+// not.
 bool Workload::has_started(const Job& job) const {
   bool has_started = false;
-  const std::vector<std::string> waiting = list_waiting(job);
   for (const std::string& uid : job.members) {
     if (!runs(uid) || world_.pod(uid).start_id.empty()) continue;
-    // Where evictions are off, a start that was bound in part is left so.
-    if (std::ranges::count(waiting, world_.pod(uid).start_id) > 0 && !world_.settings.evictions) {
-      return false;
-    }
+    if (!world_.settings.evictions && !runs(world_.pod(uid).start_id)) return false;
     has_started = true;
   }
   return has_started;

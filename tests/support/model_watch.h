@@ -29,6 +29,8 @@ class ModelWatch {
   void relist(Time now) {
     const Time since = std::min(now, behind_since());
     std::erase_if(pending_, [](const Pending& each) { return !each.is_removal; });
+    // Until its removal comes, the changes that a removed object went through are not shown either.
+    for (Pending& removal : pending_) removal.at = since;
     for (const auto& [uid, event] : latest_) pending_.push_front({event, since, false});
   }
 

@@ -127,6 +127,18 @@ TEST_F(Roles, AnElasticReplicaThatIsBoundInPartIsRolledBack) {
   EXPECT_EQ(evicted(), "y0");
 }
 
+TEST_F(Roles, ReplicasThatAreBoundInPartDoNotMakeUpTheMinimum) {
+  add(MakeNode("n1", 6));
+  fate = [](const PodWrite& write) {
+    const bool is_binding = std::holds_alternative<PodWrite::Bind>(write.action);
+    const bool is_refused = write.pod.uid == "y1" || write.pod.uid == "z1";
+    return is_binding && is_refused ? Fate::refused : Fate::served;
+  };
+  for (const char* replica : {"x", "y", "z"}) add_role({{"group", 4}, {replica, 2}}, 2, 1, 4, 1);
+  pass(5min);
+  EXPECT_EQ(bound(), 0);
+}
+
 TEST_F(Roles, UnlikeMembersAreDividedAmongModelsWithinTheLimit) {
   Settings changed = with_queues({MakeQueue("q").limited(4, "gpu/A100")});
   changed.levels = settings.levels;
