@@ -75,8 +75,9 @@ class Backtracking {
       for (const std::size_t member : shape.members) {
         by_group[tree_.group_of(member)].push_back(member);
       }
-      for (auto& [group, members] : by_group)
+      for (auto& [group, members] : by_group) {
         batches_.push_back({index, group, std::move(members)});
+      }
     }
     return true;
   }

@@ -191,7 +191,7 @@ void GangStatus::count_members() {
     for (const Pod* pod : pending_) current_makers_->insert(pod->membership().made_by);
   }
 
-  std::set<std::string_view> unbound;
+  Uids unbound;
   int binding = 0;
   present_ = count_completions(stage_).counted;
   for (const Pod* pod : gang_.members) {
@@ -203,34 +203,38 @@ void GangStatus::count_members() {
   count_running(unbound, /*are_enough_bound=*/minimum_ > 0 && present_ - binding >= minimum_);
 }
 
+bool GangStatus::is_marked_whole(const Pod& pod, const Uids& unbound) const {
+  const std::string& start = pod.spec.start_id;
+  return pod.in_whole_start ||
+         (!start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start));
+}
+
+// A role that is bound in part may be rolled back, so the roles above it cannot count on it.
+RoleTree GangStatus::count_bound_roles(const Uids& unbound) const {
+  return count_roles([&](const Pod& pod) {
+    if (!pod.runs()) return pod.phase == Phase::succeeded ? Standing::present : Standing::absent;
+    const bool stays = pod.spec.start_id.empty() || is_marked_whole(pod, unbound);
+    return stays ? Standing::present : Standing::holding;
+  });
+}
+
 // Tells the running members whose start is whole from those that are stranded.
-void GangStatus::count_running(const std::set<std::string_view>& unbound, bool are_enough_bound) {
-  const auto is_marked_whole = [&](const Pod& pod) {
-    const std::string& start = pod.spec.start_id;
-    return pod.in_whole_start ||
-           (!start.empty() && !unbound.contains(start) && !gang_.partial_binds.contains(start));
-  };
+void GangStatus::count_running(const Uids& unbound, bool are_enough_bound) {
   std::set<const Pod*> in_short_roles;
   if (has_role_minimums_) {
     const auto if_present = [](const Pod& pod) {
       return is_present(&pod) ? Standing::present : Standing::absent;
     };
     lacks_a_role_ = count_roles(if_present).shortfall() > 0;
-    // A role that is bound in part may be rolled back, so the roles above it cannot count on it.
-    const auto if_bound = [&](const Pod& pod) {
-      if (!pod.runs()) return pod.phase == Phase::succeeded ? Standing::present : Standing::absent;
-      return pod.spec.start_id.empty() || is_marked_whole(pod) ? Standing::present
-                                                               : Standing::holding;
-    };
-    in_short_roles = count_roles(if_bound).list_in_short_roles();
+    in_short_roles = count_bound_roles(unbound).list_in_short_roles();
   }
   bool started = false;
   for (Pod* pod : gang_.members) {
     if (!pod->runs()) continue;
     const std::string& start = pod->spec.start_id;
     const bool in_stage = pod->membership().stage == stage_;
-    const bool is_whole =
-        is_marked_whole(*pod) || (in_stage && are_enough_bound && !in_short_roles.contains(pod));
+    const bool is_whole = is_marked_whole(*pod, unbound) ||
+                          (in_stage && are_enough_bound && !in_short_roles.contains(pod));
     if (is_whole && !pod->in_whole_start) newly_whole_.push_back(pod);
     if (!is_whole && !start.empty()) stranded_.push_back(pod);
     started = started || (in_stage && is_whole);

@@ -74,6 +74,7 @@ class GangStatus {
 
  private:
   using Standing = RoleTree::Standing;
+  using Uids = std::set<std::string_view>;
   struct Completions {
     int seen = 0;     // The members that have succeeded and still exist.
     int counted = 0;  // How many completed members count toward the minimum.
@@ -83,7 +84,9 @@ class GangStatus {
   Completions count_completions(int stage) const;
   void count_members();
   RoleTree count_roles(const std::function<Standing(const Pod&)>& standing_of) const;
-  void count_running(const std::set<std::string_view>& unbound, bool are_enough_bound);
+  bool is_marked_whole(const Pod& pod, const Uids& unbound) const;
+  RoleTree count_bound_roles(const Uids& unbound) const;
+  void count_running(const Uids& unbound, bool are_enough_bound);
   void select_by_role();
   void merge_layouts();
   void read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners);

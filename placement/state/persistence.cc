@@ -59,8 +59,9 @@ GangRecovery save_recovery(const State& state, const Reservations& reservations)
     }
   }
   for (const auto& [key, gang] : state.gangs()) {
-    if (gang.is_intact && gang.short_since != kNever)
+    if (gang.is_intact && gang.short_since != kNever) {
       recovery.grown_gangs[key] = count_running(gang);
+    }
   }
   return recovery;
 }

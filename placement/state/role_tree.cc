@@ -14,8 +14,8 @@ namespace weft {
 
 RoleTree::RoleTree(std::span<Pod* const> members, int minimum,
                    const std::function<Standing(const Pod&)>& standing_of) {
-  static const Role kNoRole;
-  entries_.push_back({.role = &kNoRole, .minimum = minimum});
+  static const Role no_role;
+  entries_.push_back({.role = &no_role, .minimum = minimum});
   std::map<std::pair<Index, std::string_view>, Index> by_name;
   for (Pod* pod : members) {
     const Standing standing = standing_of(*pod);
@@ -23,7 +23,7 @@ RoleTree::RoleTree(std::span<Pod* const> members, int minimum,
     const RolePath& path = *pod->membership().roles;
     // A member that has succeeded keeps the roles that its owner had at the time.
     const bool is_current = pod->phase != Phase::succeeded;
-    if (!path.empty() && (is_current || entries_[kGang].role == &kNoRole)) {
+    if (!path.empty() && (is_current || entries_[kGang].role == &no_role)) {
       entries_[kGang].role = &path.front();
     }
     Index at = kGang;

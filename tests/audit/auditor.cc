@@ -149,12 +149,14 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
     const auto waits = [&](const std::string& member) {
       return history_.pods.at(member).node.empty();
     };
-    if (!members.empty() && std::ranges::all_of(members, waits))
+    if (!members.empty() && std::ranges::all_of(members, waits)) {
       preemption.evicted_at = history_.now;
+    }
   } else if (knows_the_cause) {
     ++history_.counts.undone;
-    if (!history_.restarted.contains(uid) && !gangs().is_of_no_use(pod))
+    if (!history_.restarted.contains(uid) && !gangs().is_of_no_use(pod)) {
       history_.find(uid + " was evicted for no one");
+    }
   }
   job.cut.insert(uid);
   job.roles.see_eviction(pod, history_.now);
@@ -162,8 +164,9 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
 
 void Auditor::see_record_request(const std::string& uid, const Record& record,
                                  Seconds known_until) {
-  if (history_.pods.contains(uid))
+  if (history_.pods.contains(uid)) {
     preemption_of(history_.pods.at(uid), record, known_until).requested_at = history_.now;
+  }
 }
 
 void Auditor::see_refused_eviction(const std::string& uid) {
@@ -178,8 +181,9 @@ void Auditor::see_refused_eviction(const std::string& uid) {
 
 void Auditor::see_unanswered_eviction(const std::string& uid) {
   const Pod* pod = history_.recall(uid);
-  if (pod != nullptr)
+  if (pod != nullptr) {
     history_.excuses.grant(Excuse::unanswered_eviction, pod->job, pod->node, history_.now);
+  }
 }
 
 // An eviction that has not landed by now removes nothing.
@@ -193,7 +197,7 @@ void Auditor::see_deletion(const std::string& uid) {
 void Auditor::see_restart(const Restart& restart) {
   earlier_skews_.emplace_back(std::exchange(clock_skew_, restart.clock_skew),
                               history_.now + Excuses::kLifetime);
-  history_.crashes.push_back(history_.now);
+  restarts().see_crash();
   if (clock_skew_ < Seconds()) restarts_behind_.push_back(history_.now);
   for (const std::string& uid : restart.evictions_in_flight) {
     if (const Pod* pod = history_.recall(uid)) {
@@ -205,9 +209,6 @@ void Auditor::see_restart(const Restart& restart) {
     if (const Job& job = history_.jobs.at(pod.job);
         !job.cut.empty() && history_.gone.contains(job.evicted_for)) {
       history_.excuses.grant(Excuse::lost_record, pod.job, pod.node, history_.now);
-    }
-    if (history_.restarted.contains(uid) && !pod.terminating) {
-      history_.excuses.grant(Excuse::interrupted_restart, pod.job, pod.node, history_.now);
     }
     for (const Preemption& each : history_.preemptions) {
       if (clock_skew_ > kHarmfulSkew && pod.terminating && each.nodes.contains(pod.node)) {

@@ -15,8 +15,9 @@ void GangAudit::follow_gang_binding(const Pod& pod) {
   job.bound_at = history_.times[pod.uid].bound_at = history_.now;
   job.nodes.insert(pod.node);
   // It awaits another member, by the minimum that weft knew.
-  if (!pod.start_id.empty() && pod.start_id != pod.uid && job.bindings.empty())
+  if (!pod.start_id.empty() && pod.start_id != pod.uid && job.bindings.empty()) {
     job.short_at = history_.now;
+  }
   // A Binding that names no start was sent to a gang and a role that weft still saw running.
   const std::optional<Seconds> stopped_at = std::max(job.stopped_at, role_stopped_at);
   if (pod.start_id.empty() && stopped_at) {

@@ -20,8 +20,9 @@ void RestartAudit::see_gang_restart(const GangRestart& restart) {
         restart.job + " is restarted again, and has not started since the last time");
   }
   const bool is_outdated = history_.jobs[restart.job].changed_at >= restart.known_until;
-  if (!restart.new_place.empty() && !is_outdated)
+  if (!restart.new_place.empty() && !is_outdated) {
     history_.moves[restart.job] = {restart, history_.now};
+  }
 }
 
 void RestartAudit::see_owner_change(const std::string& job) {
@@ -34,6 +35,14 @@ void RestartAudit::see_failed_binding(const std::string& uid) {
                                                 : history_.moves.end();
   if (move == history_.moves.end() || history_.now > move->second.restart.reserved_until) return;
   move->second.has_failed_binding = true;
+}
+
+void RestartAudit::see_crash() {
+  history_.crashes.push_back(history_.now);
+  for (const auto& [uid, pod] : history_.pods) {
+    if (!history_.restarted.contains(uid) || pod.terminating) continue;
+    history_.excuses.grant(Excuse::interrupted_restart, pod.job, pod.node, history_.now);
+  }
 }
 
 void RestartAudit::follow_move(const std::string& job, const Members& running) {

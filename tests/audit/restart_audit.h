@@ -12,6 +12,7 @@ class RestartAudit {
   void see_gang_restart(const GangRestart& restart);
   void see_owner_change(const std::string& job);
   void see_failed_binding(const std::string& uid);
+  void see_crash();
   void follow_move(const std::string& job, const Members& running);
   // Once the cluster has settled.
   void examine_restarts();

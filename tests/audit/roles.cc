@@ -112,8 +112,9 @@ std::vector<Members> list_ways_to_grow(const Members& running, const Members& wa
   std::vector<Members> ways;
   std::vector<unsigned> found;
   for (unsigned subset = 1; subset < 1U << waiting.size(); ++subset) {
-    if (std::ranges::any_of(found, [&](unsigned each) { return (subset & each) == each; }))
+    if (std::ranges::any_of(found, [&](unsigned each) { return (subset & each) == each; })) {
       continue;
+    }
     Members joining;
     bool skips_its_like = false;  // Then another subset stands for this one.
     for (std::size_t i = 0; i < waiting.size(); ++i) {

@@ -29,8 +29,9 @@ void ReleaseCheck::see_crash() {
 
 void ReleaseCheck::examine() {
   for (auto& [name, watched] : jobs_) {
-    if (watched.is_examined || world_.shown_until() <= watched.changed_at + kTimeToRelease)
+    if (watched.is_examined || world_.shown_until() <= watched.changed_at + kTimeToRelease) {
       continue;
+    }
     watched.is_examined = true;
     const auto job = workload_.jobs().find(name);
     if (job != workload_.jobs().end()) examine(job->second, watched);

@@ -16,7 +16,7 @@ namespace {
 
 // What the member asks that the place is for.
 int amount_at(const NodeGpus& place, const Job& owner) {
-  return owner.sets.empty() ? owner.like.asks : audit::kCard * static_cast<int>(place.gpus.size());
+  return owner.sets.empty() ? owner.like.asks : audit::kCard * place.gpus.size();
 }
 
 // No one takes the place of a pod that a reservation waits for: one that is on its GPUs, or that is

@@ -91,8 +91,9 @@ void RestartCheck::examine(const RestartView& restart) {
   History& gang = gangs_.at(name);
   const Settings& settings = world_.settings;
   const bool is_move = restart.cause != RestartView::Cause::start_timeout;
-  if (is_move && !settings.restarts_broken_gangs)
+  if (is_move && !settings.restarts_broken_gangs) {
     report_(name + " is restarted, and was to be kept");
+  }
   for (const auto& [uid, member] : gang.members) {
     if (member.runs() && member.waits_until < world_.shown_until() &&
         !restart.leaving.contains(uid)) {

@@ -111,8 +111,9 @@ RoundView view_round(const Scheduler& scheduler, Time now) {
   for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
     victims -= round.preemptions.emplace_back(view_preemption(scheduler, each)).victims.size();
   }
-  for (const auto& [name, gang] : restarted)
+  for (const auto& [name, gang] : restarted) {
     round.restarts.push_back(view_restart(scheduler, *gang));
+  }
   round.is_quiet = round.is_quiet && victims == 0;
   return round;
 }

@@ -56,7 +56,7 @@ void SettledCheck::examine_reservation(const ReservationView& reservation) {
   if (entry == workload_.jobs().end()) return find("which is gone");
   const Job& owner = entry->second;
   std::multiset<int> gpus;
-  for (const NodeGpus& each : reservation.places) gpus.insert(static_cast<int>(each.gpus.size()));
+  for (const NodeGpus& each : reservation.places) gpus.insert(each.gpus.size());
   std::optional<audit::Ask> ask = workload_.find_ask(owner, gpus);
   const auto exists = [&](const NodeGpus& each) { return world_.nodes().contains(each.node); };
   const int lacking = workload_.count_lacking(owner);
