@@ -113,7 +113,7 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
   pod.reporter.forget_numbers();
   join_gang(pod, now);
   parts_.reconciler.requeue(pod, "", now);
-  parts_.restart.apply_backoff(pod, now);
+  parts_.start_timeout.apply_backoff(pod, now);
 }
 
 void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {

@@ -6,8 +6,8 @@
 
 #include "placement/actions/incomplete_gangs.h"
 #include "placement/actions/preempt.h"
-#include "placement/actions/restart.h"
 #include "placement/actions/runtime_limit.h"
+#include "placement/actions/start_timeout.h"
 #include "placement/binding/binder.h"
 
 namespace weft {
@@ -25,7 +25,7 @@ class PodEvents {
     Evictor& evictor;
     IncompleteGangs& incomplete;
     Preempt& preempt;
-    const Restart& restart;
+    const StartTimeout& start_timeout;
     RuntimeLimit& runtime_limit;
   };
 

@@ -15,6 +15,7 @@
 #include "placement/actions/autoscaler.h"
 #include "placement/actions/backfill.h"
 #include "placement/actions/restart.h"
+#include "placement/actions/start_timeout.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/explain/forecast.h"
 #include "placement/explain/rationale.h"
@@ -142,20 +143,22 @@ class Scheduler {
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
   Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_, victims_};
-  Restart restart_{state_, reservations_, admission_, reconciler_, evictor_};
+  StartTimeout start_timeout_{state_, reservations_, reconciler_, evictor_};
+  Restart restart_{state_, reservations_, admission_, evictor_};
   Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};
   // The actions run in these orders.
-  const std::array<GangAction*, 4> gang_actions_{&allocate_, &preempt_, &restart_, &backfill_};
+  const std::array<GangAction*, 5> gang_actions_{&allocate_, &preempt_, &start_timeout_, &restart_,
+                                                 &backfill_};
   const std::array<PeriodicAction*, 2> periodic_actions_{&autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, planner_, queue_, timers_, outbox_, reconciler_, binder_, evictor_,
-                         incomplete_, preempt_, restart_, runtime_limit_}};
+                         incomplete_, preempt_, start_timeout_, runtime_limit_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

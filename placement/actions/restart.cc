@@ -7,17 +7,11 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "placement/actions/gang_restart.h"
 #include "placement/cluster/holdings.h"
-#include "placement/state/elastic_members.h"
 
 namespace weft {
 namespace {
-
-constexpr std::string_view kRestartReason = "GangRestarted";
-constexpr Backoff::Policy kAfterFailedStart{1min, 1h};
-constexpr Duration kFailedStartRemembered = 24h;
-// Freed capacity wakes no gang that has no waiting member, and nor does a budget.
-constexpr Duration kRestartReview = 30s;
 
 bool wants_to_leave_its_gpus(const Pod& pod, const Cluster& cluster) {
   return pod.membership().restarts_on_gpu_failure &&
@@ -27,19 +21,8 @@ bool wants_to_leave_its_gpus(const Pod& pod, const Cluster& cluster) {
 }  // namespace
 
 ActionResult Restart::run(Attempt& attempt, Cycle& cycle) {
-  Gang& gang = attempt.gang;
-  const auto is_in_motion = [](const Pod* pod) {
-    return pod->holds() || pod->phase == Phase::binding;
-  };
-  // Without a controller, nothing would create the members again.
-  if (!attempt.status.is_running() || gang.controller.empty() || !state_.settings().evictions ||
-      !attempt.status.stranded().empty() || std::ranges::any_of(gang.members, is_in_motion)) {
-    return ActionResult::try_next_action;
-  }
-  std::vector<Pod*> running;
-  std::ranges::copy_if(gang.members, std::back_inserter(running), &Pod::runs);
-  const bool is_restarted = !running.empty() && (restart_if_late(gang, running, cycle.now) ||
-                                                 restart_if_broken(attempt, running, cycle.now));
+  const std::vector<Pod*> running = list_restartable(attempt, state_.settings());
+  const bool is_restarted = !running.empty() && restart_if_broken(attempt, running, cycle.now);
   return is_restarted ? ActionResult::done : ActionResult::try_next_action;
 }
 
@@ -47,60 +30,6 @@ void Restart::note_status(Gang& gang, const GangStatus& status, Time now) {
   const bool is_short = status.is_running() && !status.has_its_minimum();
   gang.short_since = is_short ? std::min(gang.short_since, now) : kNever;
   gang.is_intact |= status.is_running() && !is_short;
-}
-
-bool Restart::restart_if_late(Gang& gang, const std::vector<Pod*>& running, Time now) {
-  const std::optional<Duration> timeout = state_.settings().start_timeout;
-  if (!timeout) return false;
-  std::set<const Pod*> elastic;
-  for (const std::vector<Pod*>& some : list_elastic(gang)) elastic.insert(some.begin(), some.end());
-  std::vector<NodeId> nodes;
-  const Pod* late = nullptr;
-  bool is_up = true;
-  for (const Pod* pod : running) {
-    if (elastic.contains(pod)) continue;
-    const Time due = pod->spec.terms.bound_at + *timeout;
-    if (now < due) gang.retry_at = std::min(gang.retry_at, due);
-    is_up = is_up && now >= due && !pod->spec.is_starting;
-    if (now < due || !pod->spec.is_starting) continue;
-    nodes.push_back(pod->allocation->node);
-    late = pod;
-  }
-  if (is_up) failed_starts_.erase(gang.key);
-  if (late == nullptr || !do_budgets_allow(gang, running, now)) return false;
-
-  std::erase_if(failed_starts_, [&](const auto& each) {
-    return each.second.backoff.until() + kFailedStartRemembered < now;
-  });
-  FailedStart& failed = failed_starts_[gang.key];
-  failed.backoff.fail(kAfterFailedStart, now);
-  failed.nodes = std::move(nodes);
-  const EvictionCause cause{
-      .reason = std::string(kRestartReason),
-      .text = fmt::format("Evicted to restart gang {}: its member {} was not running {} after it "
-                          "was bound to {}. The gang is not placed again before {}.",
-                          printable(gang.name), late->spec.ref.name, format_duration(*timeout),
-                          state_.cluster()[late->allocation->node].spec.name,
-                          format_seconds(failed.backoff.until()))};
-  reservations_.release(gang, Reservation::Kind::member);
-  for (Pod* pod : running) evictor_.evict(*pod, cause, Evictor::Persistence::none, now);
-  for (Pod* pod : running) evictor_.send(*pod, Evictor::Persistence::insists, now);
-  for (Pod* pod : gang.members) apply_backoff(*pod, now);
-  return true;
-}
-
-void Restart::apply_backoff(Pod& pod, Time now) const {
-  const auto failed = pod.waits() ? failed_starts_.find(pod.gang->key) : failed_starts_.end();
-  if (failed == failed_starts_.end()) return;
-  pod.gang->failed_nodes = failed->second.nodes;
-  const Time until = failed->second.backoff.until();
-  if (now >= until) return;
-  pod.pause_backoff = Backoff(until);
-  pod.pause =
-      Pod::Pause{{Reason::no_room,
-                  fmt::format("Its gang did not start within startTimeout, and backs off until {}.",
-                              format_seconds(until))}};
-  reconciler_.reconcile(pod, now);
 }
 
 bool Restart::restart_if_broken(Attempt& attempt, const std::vector<Pod*>& running, Time now) {
@@ -150,7 +79,7 @@ bool Restart::move(Gang& gang, const GangStatus& status, std::vector<Pod*> membe
                    const std::string& why, Time now) {
   std::ranges::sort(members, in_rank_order);
   const auto place = find_new_place(gang, status.ask_afresh(members), members, now);
-  if (!place || !do_budgets_allow(gang, members, now)) return false;
+  if (!place || !do_budgets_allow_restart(gang, members, state_.pdbs(), now)) return false;
 
   Duration grace{};
   for (const Pod* pod : members) grace = std::max(grace, pod->spec.grace);
@@ -171,12 +100,11 @@ bool Restart::move(Gang& gang, const GangStatus& status, std::vector<Pod*> membe
                        .rank = members[i]->membership().rank});
   }
   std::erase_if(members, [](const Pod* pod) { return !pod->runs(); });
-  const std::string text =
-      fmt::format("Evicted to restart gang {} whole where it fits: {}.", printable(gang.name), why);
+  EvictionCause cause = describe_restart(fmt::format(
+      "Evicted to restart gang {} whole where it fits: {}.", printable(gang.name), why));
   for (Pod* pod : members) {
-    const bool keeps_capacity = reused.contains(pod->allocation->node);
-    evictor_.evict(*pod, {std::string(kRestartReason), text, "", keeps_capacity},
-                   Evictor::Persistence::none, now);
+    cause.keeps_capacity = reused.contains(pod->allocation->node);
+    evictor_.evict(*pod, cause, Evictor::Persistence::none, now);
   }
   for (Pod* pod : members) evictor_.send(*pod, Evictor::Persistence::insists, now);
   return true;
@@ -198,27 +126,6 @@ std::optional<std::vector<Allocation>> Restart::find_new_place(const Gang& gang,
     view.refund(pod->entry.charge);
   }
   return admission_.place(std::move(ask), gang.scope());
-}
-
-bool Restart::do_budgets_allow(Gang& gang, std::span<Pod* const> members, Time now) const {
-  const PdbTracker& pdbs = state_.pdbs();
-  std::map<const PdbSpec*, int> disruptions;
-  bool is_allowed = pdbs.are_known;
-  for (const Pod* pod : members) {
-    // The API server evicts a pod that is still Pending whatever its budget says.
-    if (!pod->runs() || pod->spec.is_starting) continue;
-    const std::vector<const PdbSpec*> covering = pdbs.covering(pod->spec);
-    for (const PdbSpec* pdb : covering) {
-      is_allowed =
-          is_allowed && covering.size() == 1 && ++disruptions[pdb] <= pdbs.allowed(*pdb, now);
-    }
-  }
-  if (is_allowed) return true;
-  gang.retry_at = std::min(gang.retry_at, now + kRestartReview);
-  gang.preemption_blocker = {Reason::disruption_budget,
-                             "Not restarting the gang: a PodDisruptionBudget does not allow the "
-                             "eviction of all its members."};
-  return false;
 }
 
 }  // namespace weft

@@ -33,7 +33,10 @@ std::vector<Pod*> list_replaceable(const State& state, Gang& gang, Time now) {
   // Nothing else wakes the gang when a replica turns ready.
   gang.retry_at = std::min(gang.retry_at, now + kControllerWait);
   gang.update_stuck_since = is_settled && has_all ? std::min(gang.update_stuck_since, now) : kNever;
-  return gang.update_stuck_since <= now - kControllerWait ? replicas : std::vector<Pod*>();
+  if (gang.update_stuck_since <= now - kControllerWait - revision.min_ready) return replicas;
+  if (now < pod.seen_at + kControllerWait) return {};
+  std::erase_if(replicas, [&](const Pod* each) { return !each->runs() || serves(each); });
+  return replicas;
 }
 
 }  // namespace weft

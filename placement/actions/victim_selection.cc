@@ -107,9 +107,10 @@ std::optional<VictimSelector::Selection> VictimSelector::select_replica(const Ga
                                                                         std::vector<Pod*> replicas,
                                                                         Time now) {
   const QuotaScope scope = gang.scope();
-  if (!state_.pdbs().are_known || !admission_.is_within_limits(demand_of(ask), scope)) {
-    return std::nullopt;
-  }
+  if (!state_.pdbs().are_known) return std::nullopt;
+  // A larger replica may need the capacity of several, but the service must keep one if it can.
+  const std::size_t all = state_.revisions().list_all(gang.revision().service).size();
+  const std::size_t most = std::max<std::size_t>(all - 1, 1);
   Outcome outcome;
   run_in(SearchArea(ask), {gang, ask, std::span(&scope, 1), gang.respected, now},
          {.scope = scope,
@@ -117,7 +118,7 @@ std::optional<VictimSelector::Selection> VictimSelector::select_replica(const Ga
           .among = std::move(replicas),
           .ignores_priority = true},
          outcome);
-  if (!outcome.chosen || outcome.chosen->candidates.size() > 1) return std::nullopt;
+  if (!outcome.chosen || outcome.chosen->candidates.size() > most) return std::nullopt;
   return make_selection(outcome.listed, *outcome.chosen);
 }
 

@@ -24,11 +24,14 @@ constexpr Duration kLongestWaitAtGate = 290s;
 constexpr Duration kWaitAtGatePerMember = 100ms;
 // kube-scheduler waits this long for a pod's volumes between `filter` and `bind`, and then retries.
 constexpr Duration kVolumeTimeout = 10min;
+// It retries sooner if the provisioner fails. After so many failures, the node is given up.
+constexpr int kMaxVolumeFailures = 3;
 
 // Whether kube-scheduler is waiting for the volumes of some member. The whole gang waits with it.
 bool is_provisioning(const Gang& gang, Time now) {
   return gang.has_bound_volumes && std::ranges::any_of(gang.members, [&](const Pod* pod) {
            return pod->phase == Phase::passed && pod->membership().binds_volumes &&
+                  pod->volume_failures < kMaxVolumeFailures &&
                   now < pod->since + kVolumeTimeout + kHold;
          });
 }
@@ -68,6 +71,7 @@ Time PodReconciler::hold_ends(const Pod& pod, Time now) const {
 void PodReconciler::pass(Pod& pod, Time now) {
   const bool binds_volumes = pod.membership().binds_volumes;
   const bool has_timed_out = binds_volumes && now >= pod.since + kVolumeTimeout - kHold;
+  if (pod.phase == Phase::passed && binds_volumes && !has_timed_out) ++pod.volume_failures;
   if (pod.phase != Phase::held && (pod.phase != Phase::passed || !has_timed_out)) return;
   pod.gang->has_bound_volumes |= binds_volumes;
   if (now - pod.since >= kSlowPass && holders_.size() >= kHoldsInABurst) {
@@ -78,7 +82,8 @@ void PodReconciler::pass(Pod& pod, Time now) {
 }
 
 void PodReconciler::note_volumes_bound(Pod& pod, Time now) {
-  if (pod.phase == Phase::passed) pod.since = pod.gang->last_passed = now;
+  if (pod.holds()) pod.gang->last_passed = now;
+  if (pod.phase == Phase::passed) pod.since = now;
 }
 
 void PodReconciler::leave_gate(Pod& pod, std::string error, Time now) {
@@ -151,6 +156,11 @@ void PodReconciler::expire_hold(Pod& pod, Time now) {
                     "is running."};
   for (Pod* late : pod.phase == Phase::at_gate ? pod.gang->members : std::vector{&pod}) {
     if (late->phase != Phase::held && late->phase != Phase::passed) continue;
+    std::vector<NodeId>& failed_nodes = late->gang->failed_nodes;
+    if (late->volume_failures > 0 &&
+        std::ranges::count(failed_nodes, late->allocation->node) == 0) {
+      failed_nodes.push_back(late->allocation->node);
+    }
     pause(*late, {.why = why, .ends_on_an_offer = true}, kHold, now);
     if (late != &pod) reconcile(*late, now);
   }
@@ -229,6 +239,7 @@ void PodReconciler::expire_backoffs(Pod& pod, Time now) {
 void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
   state_.adopt(pod, std::move(allocation));
   pod.admitted_to = pod.gang->queue_name;
+  pod.volume_failures = 0;
   pod.since = now;
   pod.plan_nomination(pod.spec.parked, now);
   set_phase(pod, Phase::held);

@@ -22,9 +22,18 @@ Time quiet_until(const Gang& gang, const GangStatus& status) {
 }
 
 // For a gang with too few members that can be placed now.
-Refusal explain_unavailable_members(const Gang& gang) {
+Refusal explain_unavailable_members(const Gang& gang, const GangStatus& status) {
   const auto paused =
       std::ranges::find_if(gang.members, [](const Pod* pod) { return pod->waits() && pod->pause; });
+  const auto is_starting = [](const Pod* pod) {
+    return pod->holds() || pod->phase == Phase::binding;
+  };
+  if (paused == gang.members.end() && status.roles() != nullptr &&
+      std::ranges::none_of(gang.members, is_starting)) {
+    return {Reason::gang_incomplete,
+            fmt::format("Its role in gang {} has too few members that can start.",
+                        printable(gang.name))};
+  }
   if (paused == gang.members.end()) {
     return {Reason::gang_incomplete,
             fmt::format("Waits until the members of gang {} that come before it are bound.",
@@ -83,12 +92,15 @@ Refusal Explainer::answer(const Question& question) {
     return *std::move(obstacle);
   }
   const std::optional<GangAsk> ask = question.status.ask_for_next();
-  if (!ask) return explain_unavailable_members(gang);
+  if (!ask) return explain_unavailable_members(gang, question.status);
   const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption);
   if (preemption != nullptr && !preemption->is_in_use) return explain_preemption(*preemption);
 
   Refusal refusal = explain_lack(question, *ask);
-  if (gang.preemption_blocker && refusal.reason != Reason::never_fits) {
+  // The surge of an update is within the guarantee, which is of no use to it at the limit.
+  const bool is_surge_at_limit = gang.is_in_rolling_update &&
+                                 refusal.reason == Reason::over_quota && !gang.is_blocked_by_pdb();
+  if (gang.preemption_blocker && refusal.reason != Reason::never_fits && !is_surge_at_limit) {
     if (gang.is_blocked_by_pdb()) refusal.reason = Reason::disruption_budget;
     refusal.detail += ' ' + gang.preemption_blocker->detail;
   } else if (refusal.reason == Reason::no_room) {

@@ -309,8 +309,14 @@ class GangExplainer {
                       count_of(std::ssize(gang_.members), "member"), count_of(free, "GPU"), rules)};
     }
     const Reason if_enough = layout.required && wanted <= free ? Reason::topology : Reason::no_room;
+    const Reason reason = wanted > all ? Reason::never_fits : if_enough;
+    if (shapes_.size() == 1) {
+      return {reason,
+              fmt::format("{}, with {} free, but weft found no place for all of them together.",
+                          needs(shapes_[0]), count_of(free, "GPU"))};
+    }
     return {
-        wanted > all ? Reason::never_fits : if_enough,
+        reason,
         fmt::format(
             "{}, and {} with other requests: {} in all, with {} free. Each kind of member fits "
             "by itself, but they do not all fit together: compare their node selectors.",

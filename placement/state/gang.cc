@@ -5,6 +5,24 @@
 #include "base/text.h"
 
 namespace weft {
+namespace {
+
+// Whether the gang has yet to start, and some Deployment has created fewer pods than it is to have.
+bool is_being_created(const Gang& gang) {
+  if (gang.name.empty()) return false;
+  std::map<std::string_view, int> created;  // By service.
+  for (const Pod* pod : gang.members) {
+    if (!pod->waits()) return false;
+    const Revision& revision = pod->membership().owner->revision;
+    if (revision.replicas > 0) ++created[revision.service];
+  }
+  return !created.empty() && std::ranges::any_of(gang.members, [&](const Pod* pod) {
+    const Revision& revision = pod->membership().owner->revision;
+    return created[revision.service] < revision.replicas;
+  });
+}
+
+}  // namespace
 
 bool Gang::has_waiting_members() const { return std::ranges::any_of(members, &Pod::waits); }
 
@@ -56,9 +74,15 @@ bool Gang::may_evict(const Settings& settings) const {
   return settings.evictions && !is_scavenger && std::ranges::none_of(members, forbids);
 }
 
+const Revision& Gang::revision() const {
+  const auto unbound =
+      std::ranges::find_if(members, [](const Pod* pod) { return pod->spec.node.empty(); });
+  return (unbound != members.end() ? *unbound : members.front())->membership().owner->revision;
+}
+
 Time Gang::owner_expected_until() const {
   constexpr Duration kOwnerWait = 2s;
-  Time until;
+  Time until = is_being_created(*this) ? last_joined + kOwnerWait : Time();
   for (const Pod* pod : members) {
     if (pod->waits() && pod->membership().owner_unseen) {
       until = std::max(until, pod->seen_at + kOwnerWait);

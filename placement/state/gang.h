@@ -77,7 +77,7 @@ struct Gang {
   int blameless_failures = 0;  // Its preemptions that failed in a row through no fault of its own.
   Backoff preemption_backoff;
   Time update_stuck_since = kNever;  // See rolling_update.h.
-  std::vector<NodeId> failed_nodes;  // Its last start timed out there, so it tries others first.
+  std::vector<NodeId> failed_nodes;  // It failed to start there, so it tries others first.
 
   // Backfill writes these, about the gang's reservation as a queue head.
   Time replan_at;  // In a large cluster the reservation is not planned again for every change.
@@ -118,7 +118,11 @@ struct Gang {
   GpuDemand next_demand() const;
   bool may_evict(const Settings& settings) const;
 
-  // The gang is not planned until then, in case the watch is about to show a member's owner.
+  // That of a member that is not bound yet, if there is one. The gang must have members.
+  const Revision& revision() const;
+
+  // The gang is not planned until then, in case the watch is about to show a member's owner, or a
+  // Deployment is about to create more of the members that choose their domains together.
   Time owner_expected_until() const;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "placement/search/fit.h"
 #include "placement/state/gang_validation.h"
 #include "placement/state/role_asks.h"
 
@@ -96,16 +97,39 @@ void GangStatus::select_by_role() {
   });
   needed_ = 0;
   if (!has_started_ || roles_->has_starting_role()) {
-    std::vector<std::vector<Pod*>> ways = list_completions(*roles_, !has_started_, 1);
-    if (!ways.empty()) next_ = std::move(ways.front());
-    needed_ =
-        static_cast<int>(holders_.size() + (ways.empty() ? available_.size() + 1 : next_.size()));
-    if (needed_ > 0) return;
+    std::optional<std::vector<Pod*>> way = choose_way_to_start();
+    // If there is no way, the gang needs more members than it has.
+    needed_ = static_cast<int>(holders_.size() + (way ? way->size() : available_.size() + 1));
+    if (!way) return;
+    next_ = *std::move(way);
+    if (!next_.empty()) return;
   }
   std::vector<Addition> additions = list_additions(*roles_);
   if (additions.empty()) return;
   next_ = std::move(additions.front().members);
   if (!additions.front().is_whole) next_.resize(1);
+}
+
+// Returns the first way, unless it has a member that no node could hold and another way has none.
+std::optional<std::vector<Pod*>> GangStatus::choose_way_to_start() const {
+  std::vector<std::vector<Pod*>> ways = list_completions(*roles_, !has_started_, 1);
+  if (ways.empty()) return std::nullopt;
+  const auto could_ever_start = [this](const std::vector<Pod*>& way) {
+    const Request* last = nullptr;
+    return std::ranges::all_of(way, [&](const Pod* pod) {
+      const Request& request = pod->spec.request;
+      const Request* before = std::exchange(last, &request);
+      return (before != nullptr && *before == request) ||
+             std::ranges::any_of(reservations_.cluster().nodes(),
+                                 [&](const Node& node) { return could_ever_hold(node, request); });
+    });
+  };
+  if (ways.front().size() == available_.size() || could_ever_start(ways.front())) {
+    return std::move(ways.front());
+  }
+  ways = list_ways_to_start();
+  const auto feasible = std::ranges::find_if(ways, could_ever_start);
+  return std::move(feasible != ways.end() ? *feasible : ways.front());
 }
 
 std::vector<std::vector<Pod*>> GangStatus::list_ways_to_start() const {
@@ -152,11 +176,11 @@ int GangStatus::minimum_of(int stage) const {
 }
 
 // A member that succeeded under another controller belongs to an earlier run of the job, unless
-// some member is still running.
+// some member is still running, or it started beside an owner that needs others for the minimum.
 bool GangStatus::is_history(const Pod& pod) const {
   const std::string& maker = pod.membership().made_by;
   return pod.phase == Phase::succeeded && current_makers_ && !maker.empty() &&
-         !current_makers_->contains(maker);
+         !current_makers_->contains(maker) && pod.spec.terms.bound_at < shared_since_;
 }
 
 // The owner also knows of the completed members that have been deleted. They count toward the
@@ -188,7 +212,10 @@ void GangStatus::count_members() {
   if (std::ranges::none_of(gang_.members,
                            [](const Pod* pod) { return pod->runs() && pod->in_whole_start; })) {
     current_makers_.emplace();
-    for (const Pod* pod : pending_) current_makers_->insert(pod->membership().made_by);
+    for (const Pod* pod : pending_) {
+      current_makers_->insert(pod->membership().made_by);
+      shared_since_ = std::min(shared_since_, pod->membership().owner->shares_gang_since);
+    }
   }
 
   Uids unbound;

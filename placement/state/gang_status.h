@@ -88,6 +88,7 @@ class GangStatus {
   RoleTree count_bound_roles(const Uids& unbound) const;
   void count_running(const Uids& unbound, bool are_enough_bound);
   void select_by_role();
+  std::optional<std::vector<Pod*>> choose_way_to_start() const;
   void merge_layouts();
   void read_affinity(const AffinityTerm& term, const std::vector<Pod*>& owners);
   void read_pod_affinity();
@@ -107,6 +108,7 @@ class GangStatus {
   bool lacks_a_role_ = false;  // The members that are present leave some role incomplete.
   // The controllers of the pending members. It is not set while a member runs.
   std::optional<std::set<std::string_view>> current_makers_;
+  Time shared_since_ = kNever;  // The earliest `shares_gang_since` of their owners.
   std::optional<RoleTree> roles_;
   std::vector<Pod*> next_;  // With `roles_`, the members to ask for next.
   std::vector<Pod*> pending_;

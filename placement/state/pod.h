@@ -89,7 +89,8 @@ struct Pod {
 
   // PodReconciler and Binder write these.
   Phase phase = Phase::idle;
-  Time since;  // When the pod was held, passed `filter` or reached the gate.
+  int volume_failures = 0;  // How often kube-scheduler has given up early on this hold's volumes.
+  Time since;               // When the pod was held, passed `filter` or reached the gate.
   Time nominate_at = kNever;
   std::string admitted_to;     // The queue that the hold is charged to.
   std::optional<Ticket> call;  // The call to `bind` that waits for an answer.

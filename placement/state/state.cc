@@ -304,9 +304,7 @@ void State::update_terms(Gang& gang) {
   for (Pod* pod : gang.members) {
     if (pod->allocation && pod->entry.priority != pod->priority()) accounting_.update(*pod);
   }
-  gang.is_in_rolling_update =
-      !gang.members.empty() &&
-      revisions_.has_others(gang.members.front()->membership().owner->revision);
+  gang.is_in_rolling_update = !gang.members.empty() && revisions_.has_others(gang.revision());
 }
 
 void State::add_partial_bind(Gang& gang, const std::string& start_id) {

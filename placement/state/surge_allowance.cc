@@ -14,7 +14,7 @@ Charge toward_limits_only(const Charge& charge) {
 SurgeAllowance::SurgeAllowance(const State& state, Accounts& accounts, const Gang& gang)
     : accounts_(accounts) {
   if (!gang.is_in_rolling_update || gang.members.empty()) return;
-  const Revision& revision = gang.members.front()->membership().owner->revision;
+  const Revision& revision = gang.revision();
   for (const Pod* pod : state.revisions().list_others(revision)) {
     if (std::cmp_greater_equal(waived_.size(), revision.surge)) break;
     const Charge& charge = pod->entry.charge;

@@ -12,12 +12,6 @@ constexpr Duration kReaction = 500ms;
 constexpr Duration kSuccessorsWait = 2s;
 constexpr Duration kLeastBackoff = 1min;
 
-bool is_surplus(const audit::Pod& pod, const audit::Members& running) {
-  return std::ranges::any_of(audit::list_surplus(running), [&](const audit::Members& item) {
-    return std::ranges::count(item, &pod) > 0;
-  });
-}
-
 }  // namespace
 
 audit::Members RestartCheck::History::list_running() const {
@@ -135,13 +129,17 @@ void RestartCheck::examine(const RestartView& restart) {
 bool RestartCheck::is_late(const History& gang, bool is_exact) const {
   const std::optional<Duration> timeout = world_.settings.start_timeout;
   const bool is_current = world_.behind_since() == kNever && is_exact;
-  return timeout && std::ranges::any_of(gang.members, [&](const auto& each) {
-           const Member& member = each.second;
-           return !member.pod.node.empty() &&
-                  std::min(member.starts_until, member.lost_at) >= world_.shown_until() &&
-                  world_.its_time() >= member.bound_at + *timeout &&
-                  !(is_current && is_surplus(member.pod, gang.list_running()));
-         });
+  if (!timeout) return false;
+  bool has_late_member = false;
+  audit::Members others;
+  for (const auto& [uid, member] : gang.members) {
+    const bool is_overdue = !member.pod.node.empty() &&
+                            std::min(member.starts_until, member.lost_at) >= world_.shown_until() &&
+                            world_.its_time() >= member.bound_at + *timeout;
+    has_late_member |= is_overdue;
+    if (!is_overdue && member.runs()) others.push_back(&member.pod);
+  }
+  return has_late_member && !(is_current && audit::meets_minimums(others));
 }
 
 bool RestartCheck::is_on_a_failed_gpu(const History& gang) const {

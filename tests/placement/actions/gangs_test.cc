@@ -202,6 +202,34 @@ TEST_F(Gangs, CapacityForALaterStageFollowsItsOwner) {
   EXPECT_EQ(scheduler().stats().free_gpus, 4);
 }
 
+TEST_F(Gangs, AMemberThatSucceededUnderAnotherOwnerOfTheGangCounts) {
+  add(MakeNode("n1", 2));
+  const auto add_member = [&, created = now()](int rank, const std::string& suffix) {
+    PodSpec each = member(rank, 1, 2, suffix);
+    each.membership.made_by = "job " + std::to_string(rank);
+    each.membership.owner = Ownership{.shares_gang_since = created};
+    add(each);
+  };
+  for (const int rank : {0, 1}) add_member(rank, "");
+  run();
+  finish("g0");
+  remove("g1");
+  add_member(1, "'");
+  run();
+  EXPECT_EQ(pod("g1'").node, "n1");
+}
+
+TEST_F(Gangs, AGangWaitsBrieflyForTheRestOfItsDeployment) {
+  add(MakeNode("n1", 4));
+  PodSpec first = member(0, 1, 1);
+  first.membership.owner = Ownership{.revision = {.service = "s", .replicas = 2}};
+  add(first);
+  run(1s);
+  EXPECT_EQ(bound(), 0);
+  run(2s);
+  EXPECT_EQ(bound(), 1);
+}
+
 TEST_F(Gangs, AnEarlierRunUnderTheSameNameDoesNotCount) {
   add(MakeNode("n1", 2));
   for (const std::string job : {"-first", "-second"}) {

@@ -74,6 +74,12 @@ TEST(RestartsThatDoNotHappen, AGangIsKept) {
       {"evictions",
        [](Fixture& it) { it.change_settings([](auto& each) { each.evictions = false; }); }},
       {"no controller", [](Fixture& it) { it.retire_controller("controller"); }},
+      {"a member without a controller",
+       [](Fixture& it) { it.edit("g1", [](PodSpec& pod) { pod.membership.controller.clear(); }); }},
+      {"a member that would cost a retry",
+       [](Fixture& it) {
+         it.edit("g1", [](PodSpec& pod) { pod.membership.forbids_restart = true; });
+       }},
       {"budget",
        [](Fixture& it) { it.add(PdbSpec{"b", "default", "b", *pods_with("app").labels}); }},
       {"scaled down", [](Fixture& it) {
@@ -194,10 +200,25 @@ TEST_F(GangRestarts, AGangThatDoesNotStartBacksOffAndTriesOtherNodes) {
   EXPECT_EQ(evicted(), "g0 g1");
 }
 
-TEST_F(GangRestarts, AnElasticMemberThatDoesNotStartRestartsNothing) {
+TEST_F(GangRestarts, AJobThatIsSubmittedAnewDoesNotInheritTheBackoff) {
+  change_settings([](Settings& each) { each.start_timeout = 5min; });
+  start_gang();
+  edit("g0", [](PodSpec& each) { each.is_starting = true; });
+  pass(305s);
+  ASSERT_EQ(evicted(), "g0 g1");
+  for (const int rank : {0, 1}) {
+    MakePod pod = in_rack(rank, "'");
+    pod.membership.controller = "another";
+    add(pod);
+  }
+  run();
+  EXPECT_EQ(bound(), 2);
+}
+
+TEST_F(GangRestarts, AMemberThatDoesNotStartRestartsNothingIfTheOthersAreEnough) {
   change_settings([](Settings& each) { each.start_timeout = 5min; });
   start_gang([](PodSpec& pod) { pod.membership.minimum = 1; });
-  edit("g1", [](PodSpec& each) { each.is_starting = true; });
+  edit("g0", [](PodSpec& each) { each.is_starting = true; });
   pass(1h);
   EXPECT_EQ(evicted(), "");
 }

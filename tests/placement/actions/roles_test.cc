@@ -50,6 +50,16 @@ TEST_F(Roles, AnyRolesThatFitMakeUpTheNumberNeeded) {
   EXPECT_EQ(nodes_of({"a0", "b0", "b1", "c0", "c1"}), "- n1 n1 n1 n1 ");
 }
 
+TEST_F(Roles, ARoleThatCanNeverFitDoesNotKeepAnotherFromPreempting) {
+  add(MakeNode("n1", 4));
+  add(MakePod("filler", 4).with_priority(-1));
+  run();
+  add_role({{"a", 1}}, 1, 8, 1, 1);
+  add_role({{"b", 1}}, 1, 4, 1, 1);
+  run(5s);
+  EXPECT_EQ(nodes_of({"a0", "b0"}) + evicted(), "- n1 filler");
+}
+
 TEST_F(Roles, AnElasticReplicaStartsWholeAndIsEvictedWhole) {
   add(MakeNode("n1", 5));
   for (const char* replica : {"x", "y", "z"}) add_role({{"group", 2}, {replica, 2}}, 2, 1, 2, 1);

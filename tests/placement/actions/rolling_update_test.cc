@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "tests/support/builders.h"
 #include "tests/support/checks.h"
 #include "tests/support/world.h"
@@ -39,7 +40,41 @@ TEST_F(RollingUpdate, StaysWithinItsLimit) {
   add_borrowers();
   add(replica("new", 2));
   pass(1min);
-  EXPECT_EQ(where("new") + evicted(), "OverQuota");
+  EXPECT_EQ(pod("new").node, "n1");
+  EXPECT_TRUE(evicted() == "old1" || evicted() == "old2") << evicted();
+}
+
+TEST_F(RollingUpdate, ARollbackTakesTheReplicaThatIsNotReady) {
+  start(MakeQueue("a"));
+  edit("old1", [](PodSpec& each) {
+    each.membership.owner = replica("", 2).membership.owner;
+    each.is_unready = true;
+  });
+  add(replica("restored", 3));
+  pass(20s);
+  EXPECT_EQ(pod("restored").node + ' ' + evicted(), "n1 old1");
+}
+
+TEST_F(RollingUpdate, WaitsForMinReadySeconds) {
+  start(MakeQueue("a"));
+  MakePod pod = replica("new", 2);
+  Ownership owner = *pod.membership.owner;
+  owner.revision.min_ready = 1min;
+  pod.membership.owner = owner;
+  add(pod);
+  pass(1min);
+  EXPECT_EQ(evicted(), "");
+  pass(20s);
+  EXPECT_NE(evicted(), "");
+}
+
+TEST_F(RollingUpdate, ALargerReplicaNeverTakesAllTheOldOnes) {
+  start(MakeQueue("a"));
+  MakePod large = replica("new", 2);
+  large.request.resources.gpus = 8;
+  add(large);
+  pass(1min);
+  EXPECT_EQ(where("new") + evicted(), "NoRoom");
 }
 
 TEST_F(RollingUpdate, TakesOneOldReplicaAndStopsIfTheNewOneIsNotReady) {
