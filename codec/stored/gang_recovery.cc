@@ -1,5 +1,7 @@
 #include "codec/stored/gang_recovery.h"
 
+#include <iterator>
+
 #include "base/errors.h"
 #include "base/json_writer.h"
 #include "base/text.h"
@@ -20,6 +22,9 @@ std::string encode_gang_recovery(GangRecovery recovery, const std::string& name)
     const auto shorten = [&](auto& list) { list.resize(list.size() * kMaxBytes / text.size()); };
     shorten(memory.recovery.reservations);
     shorten(memory.recovery.partial_binds);
+    auto& grown = memory.recovery.grown_gangs;
+    const auto kept = static_cast<std::ptrdiff_t>(grown.size() * kMaxBytes / text.size());
+    grown.erase(std::next(grown.begin(), kept), grown.end());
   }
   return to_text({{"apiVersion", "v1"},
                   {"kind", "ConfigMap"},

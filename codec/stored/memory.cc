@@ -125,6 +125,7 @@ std::string encode_memory(const Memory& memory) {
   for (const std::string& start : memory.recovery.partial_binds) {
     out["brokenStarts"].push_back(start);
   }
+  if (!memory.recovery.grown_gangs.empty()) out["grownGangs"] = memory.recovery.grown_gangs;
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
   }
@@ -148,6 +149,9 @@ Memory decode_memory(Json memory) {
     out.recovery.reservations.push_back(decode_reservation(saved));
   }
   out.recovery.partial_binds = memory["brokenStarts"].strings();
+  for (const auto& [gang, running] : memory["grownGangs"].members()) {
+    out.recovery.grown_gangs.emplace(gang, static_cast<int>(count(running)));
+  }
   out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));
