@@ -98,8 +98,9 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
     if (pod.membership().binds_volumes && !spec.membership.binds_volumes) {
       PodReconciler::note_volumes_bound(pod, now);
     }
-    if (spec.membership.owner != pod.membership().owner)
+    if (spec.membership.owner != pod.membership().owner) {
       parts_.queue.mark_changed_soon(pod.gang, now);
+    }
     if (pod.waits() && pod.gang->awaits_verdict) parts_.queue.mark_changed_soon(pod.gang, now);
     if (spec.parked != pod.spec.parked) parts_.reconciler.note_verdict(pod, spec.parked, now);
     pod.spec = std::move(spec);

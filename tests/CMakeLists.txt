@@ -39,6 +39,12 @@ weft_tests(e2e weft_demo PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
 weft_tests(soak weft_demo)
 add_subdirectory(fuzz)
 
+# The end-to-end tests mostly wait, so two halves run side by side, each on its own control plane.
+add_test(NAME e2e_second_half COMMAND e2e_tests --gtest_brief=1)
+set_tests_properties(e2e_second_half PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77
+  ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
+set_tests_properties(e2e PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
+
 add_dependencies(soak_tests weft)
 set_target_properties(test_support auditor faults_tests PROPERTIES WEFT_HOT ON)
 add_dependencies(cli_tests weft)

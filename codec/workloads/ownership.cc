@@ -73,8 +73,9 @@ Ownership read_ownership(const PodSpec& pod, const PodHints& hints, const Refere
   if (const auto deployment = find_deployment(hints)) {
     ownership.revision = read_deployment_revision(
         fmt::format("{}/Deployment/{}", pod.ref.ns, *deployment), hints, find);
-    if (pod.node.empty() && is_paused(std::string(*deployment), find))
+    if (pod.node.empty() && is_paused(std::string(*deployment), find)) {
       ownership.revision.number = 0;
+    }
   } else if (const auto group = find_group_index(hints, controller)) {
     ownership.revision = read_group_revision(
         fmt::format("{}/{}/{}", pod.ref.ns, owner->ref.kind, controller.name), *owner, *group);

@@ -53,16 +53,18 @@ void Item::read_topology(const Fields& fields, Role& role) const {
   role.preferred = layout.preferred;
   for (LevelName* level : {&role.required, &role.preferred}) {
     const auto source = std::ranges::find(fields, level->key, &Fields::value_type::first);
-    if (source != fields.end())
+    if (source != fields.end()) {
       level->key = field + '.' + std::string(split(source->second, '|')[0]);
+    }
   }
 }
 
 std::vector<Item> list_items(Json object, const Items& where) {
   std::vector<Item> items;
   const auto add = [&](std::string name, Json json, std::string_view suffix) {
-    if (items.size() == kMaxRoles)
+    if (items.size() == kMaxRoles) {
       throw BadInput("{}: the limit is {} roles", where.path, kMaxRoles);
+    }
     items.push_back({std::move(name), json, fmt::format("{}{}", where.path, suffix)});
   };
   const Json json = follow(object, where.path);

@@ -71,8 +71,9 @@ void read_completions(Json object, const Item& item, const PodSets& where, PodSe
   std::int64_t completed = capped(follow(object, where.completed_pods).integer());
   completed += count_indexes(follow(object, where.failed_indexes).text());
   for (const Json status : follow(object, where.completed_groups).items()) {
-    if (status["name"].text() == set.name)
+    if (status["name"].text() == set.name) {
       completed += each * capped(status["succeeded"].integer());
+    }
   }
   set.completed = capped(completed);
 }

@@ -195,8 +195,9 @@ bool GangTrial::try_domain(DomainId id, const Fill& fill) {
     return true;
   }
   progress_ = std::move(before);
-  for (; settled_.size() > progress_.settled; settled_.pop_back())
+  for (; settled_.size() > progress_.settled; settled_.pop_back()) {
     allocations_[settled_.back()] = {};
+  }
   return false;
 }
 

@@ -157,8 +157,9 @@ TEST_F(Examples, DisaggregatedInference) {
   const auto rack_of = [](std::string_view node) { return (node.back() - '0') / 2; };
   for (const auto& [role, count] : {std::pair("llm-prefill", 2), {"llm-decode", 4}}) {
     const std::string nodes = nodes_of(role, count);
-    for (const std::string_view node : split(nodes, ' '))
+    for (const std::string_view node : split(nodes, ' ')) {
       EXPECT_EQ(rack_of(node), rack_of(nodes)) << nodes;
+    }
   }
 }
 

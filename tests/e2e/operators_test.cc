@@ -135,8 +135,9 @@ TEST_F(Operators, APodGroupsPriorityClassCounts) {
   placed("low");
   create(object("scheduling.volcano.sh/v1beta1", "PodGroup", "pair",
                 "minMember: 2, priorityClassName: high"));
-  for (const char* name : {"pair-0", "pair-1"})
+  for (const char* name : {"pair-0", "pair-1"}) {
     create_pod(name, 4, {{"scheduling.k8s.io/group-name", "pair"}});
+  }
   EXPECT_TRUE(mentions(event_on("low", "Preempted"), "has priority 9"));
   nodes_of("pair-", 2);
 }
@@ -157,8 +158,9 @@ TEST_F(Operators, ALeaderGetsTheOnlyNodeThatSuitsIt) {
   for (const std::string name : {"n1", "n2", "n3"}) {
     create(Manifest::node(name, 8).offer("cpu", 32));
   }
-  for (const char* name : {"g-1", "g-2"})
+  for (const char* name : {"g-1", "g-2"}) {
     create(Manifest::pod(name, 8).request("cpu", "30").in_gang("g", 3));
+  }
   create(Manifest::pod("g-0", 0).request("cpu", "8").select(kHostnameLabel, "n1").in_gang("g", 3));
   EXPECT_EQ(nodes_of("g-", 3), "n1 n2 n3");
 }

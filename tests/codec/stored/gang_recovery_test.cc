@@ -19,8 +19,9 @@ TEST(StoredGangRecovery, KeepsTheGangsThatWereScaledUp) {
 
 TEST(StoredGangRecovery, IsCutToWhatAConfigMapHolds) {
   GangRecovery recovery;
-  for (int i = 0; i < 20'000; ++i)
+  for (int i = 0; i < 20'000; ++i) {
     recovery.grown_gangs[std::string(90, 'g') + std::to_string(i)] = 1;
+  }
   const std::size_t kept = save_and_read(recovery).grown_gangs.size();
   EXPECT_GT(kept, 9'000);
   EXPECT_LT(kept, 10'500);

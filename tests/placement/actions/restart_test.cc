@@ -81,10 +81,11 @@ TEST(RestartsThatDoNotHappen, AGangIsKept) {
          it.edit("g1", [](PodSpec& pod) { pod.membership.forbids_restart = true; });
        }},
       {"budget",
-       [](Fixture& it) { it.add(PdbSpec{"b", "default", "b", *pods_with("app").labels}); }},
+       [](Fixture& it) { it.add(PdbSpec{"b", "default", "b", pods_with("app").labels}); }},
       {"scaled down", [](Fixture& it) {
-         for (const char* uid : {"g0'", "g1"})
+         for (const char* uid : {"g0'", "g1"}) {
            it.edit(uid, [](PodSpec& pod) { pod.membership.minimum = 1; });
+         }
        }}};
   for (const auto& [name, cause] : causes) {
     Fixture world;
@@ -100,8 +101,9 @@ TEST(RestartsThatDoNotHappen, AGangIsKept) {
 TEST_F(GangRestarts, AGangThatIsScaledUpIsNotBroken) {
   add(node("2c"));
   start_gang();
-  for (const char* uid : {"g0", "g1"})
+  for (const char* uid : {"g0", "g1"}) {
     edit(uid, [](PodSpec& each) { each.membership.minimum = 3; });
+  }
   add(in_rack(2, "", 3));
   pass(10min);
   EXPECT_EQ(evicted(), "");

@@ -21,8 +21,9 @@ struct Roles : Gangs {
   }
   std::string nodes_of(const std::vector<std::string>& uids) const {
     std::string nodes;
-    for (const std::string& uid : uids)
+    for (const std::string& uid : uids) {
       nodes += (pod(uid).node.empty() ? "-" : pod(uid).node) + ' ';
+    }
     return nodes;
   }
 };
@@ -95,8 +96,9 @@ TEST_F(Roles, ALostMembersCapacityIsNotGivenToAnotherRole) {
 }
 
 TEST_F(Roles, EachRoleKeepsToItsOwnDomain) {
-  for (const char* name : {"1a", "1b", "2a", "2b", "3a"})
+  for (const char* name : {"1a", "1b", "2a", "2b", "3a"}) {
     add(MakeNode(name, 8).label("rack", {name[0]}));
+  }
   const auto in_a_rack = [](const char* name) {
     return RolePath{{.name = name, .required = {"rack"}}};
   };

@@ -92,7 +92,7 @@ TEST_F(RollingUpdate, TakesOneOldReplicaAndStopsIfTheNewOneIsNotReady) {
 
 TEST_F(RollingUpdate, RespectsADisruptionBudget) {
   start(MakeQueue("a"));
-  add(PdbSpec{"b", "default", "b", *pods_with("app").labels});
+  add(PdbSpec{"b", "default", "b", pods_with("app").labels});
   add(replica("new", 2));
   pass(1min);
   EXPECT_EQ(where("new") + evicted(), "NoRoom");

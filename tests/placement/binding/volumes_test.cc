@@ -1,4 +1,6 @@
 // Pods whose volumes are provisioned between `filter` and `bind`. The tests play kube-scheduler.
+#include <gtest/gtest.h>
+
 #include "tests/support/builders.h"
 #include "tests/support/world.h"
 

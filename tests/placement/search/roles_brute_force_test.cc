@@ -1,8 +1,10 @@
 // On small clusters the planner must place a gang of several roles exactly when some assignment of
 // members to nodes meets every rule. The brute force shares no code with the planner.
 #include <fmt/core.h>
+#include <gtest/gtest.h>
 
 #include <random>
+#include <ranges>
 
 #include "placement/search/planner.h"
 #include "tests/support/builders.h"
@@ -116,8 +118,9 @@ class RoleProblem {
       for (std::size_t role = 0; role < roles_.size(); ++role) {
         const auto level = static_cast<std::size_t>(roles_[role].level);
         const bool is_shared = is_under(last.role, role) && is_under(members_[i].role, role);
-        if (is_shared && nodes_[nodes_of_[i]].domains.at(level) != node.domains.at(level))
+        if (is_shared && nodes_[nodes_of_[i]].domains.at(level) != node.domains.at(level)) {
           return false;
+        }
       }
     }
     return gpus <= node.gpus && cpus <= node.cpus && (node.has_label || !last.needs_label);
