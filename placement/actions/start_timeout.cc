@@ -34,7 +34,7 @@ ActionResult StartTimeout::run(Attempt& attempt, Cycle& cycle) {
   }
   gang.retry_at = std::min(gang.retry_at, next_due);
   if (late.empty() || can_do_without(gang, late)) {
-    if (next_due == kNever) failed_starts_.erase(gang.key);
+    if (next_due == kNever && attempt.status.has_its_minimum()) failed_starts_.erase(gang.key);
     return ActionResult::try_next_action;
   }
   if (!do_budgets_allow_restart(gang, running, state_.pdbs(), now)) {

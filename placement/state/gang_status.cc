@@ -106,8 +106,19 @@ void GangStatus::select_by_role() {
   }
   std::vector<Addition> additions = list_additions(*roles_);
   if (additions.empty()) return;
-  next_ = std::move(additions.front().members);
-  if (!additions.front().is_whole) next_.resize(1);
+  for (Addition& each : additions) {
+    if (!each.is_whole) each.members.resize(1);
+  }
+  // Of a surplus, the smallest part is the likeliest to be within the guarantee and to find
+  // victims.
+  const auto gpus_of = [](const Addition& each) {
+    double gpus = 0;
+    for (const Pod* pod : each.members) gpus += pod->gpus_asked();
+    return gpus;
+  };
+  const auto next = roles_->shortfall() > 0 ? additions.begin()
+                                            : std::ranges::min_element(additions, {}, gpus_of);
+  next_ = std::move(next->members);
 }
 
 // Returns the first way, unless it has a member that no node could hold and another way has none.

@@ -61,6 +61,16 @@ TEST_F(Roles, ARoleThatCanNeverFitDoesNotKeepAnotherFromPreempting) {
   EXPECT_EQ(nodes_of({"a0", "b0"}) + evicted(), "- n1 filler");
 }
 
+TEST_F(Roles, ASmallSurplusPreemptsAlthoughALargerOneCannot) {
+  add(MakeNode("n1", 6));
+  add(MakePod("filler", 1).with_priority(-1));
+  run();
+  add_role({{"a", 1}}, 2, 4, 2, 2);
+  add_role({{"b", 1}}, 2, 1, 2, 2);
+  run(5s);
+  EXPECT_EQ(nodes_of({"a0", "a1", "b0", "b1"}) + evicted(), "n1 - n1 n1 filler");
+}
+
 TEST_F(Roles, AnElasticReplicaStartsWholeAndIsEvictedWhole) {
   add(MakeNode("n1", 5));
   for (const char* replica : {"x", "y", "z"}) add_role({{"group", 2}, {replica, 2}}, 2, 1, 2, 1);
