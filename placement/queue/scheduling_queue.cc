@@ -17,9 +17,11 @@ constexpr Duration kReorderingDelayPerClass = 2ms;
 constexpr std::int64_t kMembersPerMillisecondOfRest = 10;
 constexpr std::int64_t kFewestMembersToRest = 32;
 
-// The next gang of its class follows it into a round.
+// The next gang of its class follows it into a round. A restart gives a running gang a new place.
 bool may_lead_to_a_placement(const Gang* gang) {
-  return gang->equivalents != nullptr || gang->has_unbound_members();
+  const auto may_restart = [](const Pod* pod) { return pod->membership().restarts_on_gpu_failure; };
+  return gang->equivalents != nullptr || gang->has_unbound_members() ||
+         std::ranges::any_of(gang->members, may_restart);
 }
 
 // Members beyond a running gang's minimum wait their turn like lone pods.

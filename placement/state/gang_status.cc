@@ -299,8 +299,12 @@ int GangStatus::shortfall(int stage) const {
 }
 
 Duration GangStatus::longest_stay(const State& state) const {
+  std::vector<Pod*> running;
+  if (available_.empty() && holders_.empty()) {
+    std::ranges::copy_if(gang_.members, std::back_inserter(running), &Pod::runs);
+  }
   Duration longest{};
-  for (const Pod* pod : available_) {
+  for (const Pod* pod : available_.empty() ? running : available_) {
     const std::optional<Duration> runtime = pod->runtime_in(state.queue_of(gang_));
     if (!runtime || !state.pdbs().covering(pod->spec).empty()) return Duration::max();
     longest = std::max(longest, *runtime + pod->spec.grace);

@@ -40,7 +40,8 @@ class GangStatus {
   }
 
   // How long the available members would keep their capacity. It is Duration::max() if one states
-  // no runtime, or if a PodDisruptionBudget could keep one past its limit.
+  // no runtime, or if a PodDisruptionBudget could keep one past its limit. A gang with no member to
+  // place can only be restarted, so its running members count instead.
   Duration longest_stay(const State& state) const;
 
   // The pending members that can be placed now, and those that hold capacity, in order of rank.

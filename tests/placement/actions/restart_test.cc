@@ -159,6 +159,30 @@ TEST_F(GangRestarts, AGangLeavesAFailedGpuOnlyIfItsMissingMembersWouldFitToo) {
   EXPECT_EQ(evicted(), "");
 }
 
+// The parameter is the gang's runtime, which decides whether the queue head's start is known.
+struct RestartsBehindAQueueHead : GangRestarts,
+                                  testing::WithParamInterface<std::optional<Duration>> {};
+INSTANTIATE_TEST_SUITE_P(, RestartsBehindAQueueHead, testing::Values(std::nullopt, 1h));
+
+TEST_P(RestartsBehindAQueueHead, AGangDoesNotLeaveAFailedGpuForReservedCapacity) {
+  start_gang([](PodSpec& pod) {
+    pod.membership.restarts_on_gpu_failure = true;
+    pod.terms.runtime = GetParam();
+  });
+  for (const int rank : {0, 1, 2}) {
+    add(MakePod("h" + std::to_string(rank), 8).in_gang("h", 3, rank).with_priority(1).polite());
+  }
+  pass(7s);
+  Topology hurt = Topology::alike(8);
+  hurt.gpus[3].healthy = false;
+  add(node("1b").wired(hurt));
+  pass(5min);
+  EXPECT_EQ(evicted(), "");
+  for (const char* uid : {"h0", "h1", "h2"}) remove(uid);
+  pass(1min);
+  EXPECT_EQ(evicted(), "g0 g1");
+}
+
 TEST_F(GangRestarts, ASuspendedGangKeepsNothingWhileItsLastMemberStops) {
   start_gang();
   add(MakePod("filler", 8).on("2a"));
