@@ -108,7 +108,7 @@ constexpr auto kAliases = std::to_array<Alias>({
     {kMaxRuntime, "kueue.x-k8s.io/max-exec-time-seconds", in_seconds},
     {kRank, "kueue.x-k8s.io/pod-group-pod-index-label", by_that_label},
     {kRank, "kueue.x-k8s.io/pod-group-pod-index"},
-    {kRequire, "kueue.x-k8s.io/podset-required-topology"},
+    {kRequire, convention::kPodSetRequiredTopology},
     {kPrefer, "kueue.x-k8s.io/podset-preferred-topology"},
     {kSegmentSize, "kueue.x-k8s.io/podset-slice-size"},
     {kSegmentLevel, "kueue.x-k8s.io/podset-slice-required-topology"},

@@ -39,6 +39,8 @@ namespace convention {
 // A topology under a key that starts so is meant for the pod's pod set, and not for its gang.
 inline constexpr std::string_view kPodSetKeys = "kueue.x-k8s.io/podset-";
 inline constexpr std::string_view kPodSet = "kueue.x-k8s.io/podset|kueue.x-k8s.io/role-hash";
+inline constexpr std::string_view kPodSetRequiredTopology =
+    "kueue.x-k8s.io/podset-required-topology";
 inline constexpr std::string_view kPodSetGroup = "kueue.x-k8s.io/podset-group-name";
 // Kueue has admitted the pod, and meets those topologies itself by node selectors.
 inline constexpr std::string_view kAdmittedByKueue = "kueue.x-k8s.io/workload";

@@ -115,6 +115,8 @@ class Resolver {
     if (const auto name = find_deployment(hints_)) add("Deployment", *name);
   }
 
+  bool requires_a_topology() const { return hints_.has_topology_met || keys_.find(word::kRequire); }
+
   void name_gang() {
     out_.gang = keys_.text(word::kGang);
     opted_out_ =
@@ -129,7 +131,7 @@ class Resolver {
       out_.gang = group_.name;
     } else if (out_.gang.empty() && controller_ &&
                (controller_.kind->makes_a_gang || keys_.find(word::kSize) ||
-                (controller_.kind->name == "Job" && keys_.find(word::kRequire)))) {
+                (controller_.kind->name == "Job" && requires_a_topology()))) {
       out_.gang = fmt::format("{}/{}", to_lower(controller_.kind->name), controller_.name);
       if (const std::string part = first_of(hints_.keys, controller_.kind->split_by);
           !part.empty()) {

@@ -48,6 +48,7 @@ PodHints decode_hints(Json pod) {
     }
   }
   if (hints.keys.contains(convention::kAdmittedByKueue)) {
+    hints.has_topology_met = hints.keys.contains(convention::kPodSetRequiredTopology);
     std::erase_if(hints.keys,
                   [](const auto& each) { return each.first.starts_with(convention::kPodSetKeys); });
   }

@@ -95,6 +95,8 @@ TEST(Conventions, OfOtherSchedulers) {
       {"owner=Job", "batch/v1",
        R"({"metadata":{"annotations":{"kai.scheduler/batch-min-member":"3"}},"spec":{"parallelism":8}})",
        "job/x of 3"},
+      {"owner=Job kueue.x-k8s.io/podset-required-topology=rack kueue.x-k8s.io/workload=w",
+       "batch/v1", R"({"spec":{"parallelism":8}})", "job/x of 8"},
       {"gang.scheduling.koordinator.sh/name=x gang.scheduling.koordinator.sh/min-available=4 "
        "gang.scheduling.koordinator.sh/network-topology-spec="
        R"({"gatherStrategy":[{"layer":"SpineLayer","strategy":"MustGather"},{"layer":"BlockLayer","strategy":"PreferGather","podCountMultiple":2}]})",
