@@ -308,8 +308,16 @@ void PodReconciler::recheck_holds(const std::set<NodeId>& nodes, Time now) {
   };
   for (const NodeId node : nodes) visible_.note_gain(node, now);
   const auto latest_first = holders_ | std::views::values | std::views::reverse;
-  for (Pod* pod : std::vector(latest_first.begin(), latest_first.end())) {
-    if (!pod->holds() || !nodes.contains(pod->allocation->node) || still_fits(*pod)) continue;
+  std::vector<Pod*> pods(latest_first.begin(), latest_first.end());
+  const auto is_unsent = [](const Pod* pod) { return pod->writer.can_withdraw(); };
+  for (const NodeId node : nodes) {
+    std::ranges::copy_if(state_.accounting().pods_on_node(node), std::back_inserter(pods),
+                         is_unsent);
+  }
+  for (Pod* pod : pods) {
+    const bool can_give_way = pod->holds() || is_unsent(pod);
+    if (!can_give_way || !nodes.contains(pod->allocation->node) || still_fits(*pod)) continue;
+    pod->writer.withdraw();
     requeue(*pod, "it no longer fits its node", now);
     reconcile(*pod, now);
   }

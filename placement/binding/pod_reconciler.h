@@ -72,7 +72,7 @@ class PodReconciler {
   // Answers the pod's waiting call to `bind`, if it has one. An empty error means success.
   void answer(Pod& pod, std::string error);
 
-  // Ends the holds that no longer fit those nodes.
+  // Ends the holds that no longer fit those nodes, and the Bindings that are yet to be sent there.
   void recheck_holds(const std::set<NodeId>& nodes, Time now);
   // Assigns the gang's queue again, and ends the holds that were admitted to another.
   void recheck_queue(Gang& gang, Time now);

@@ -41,6 +41,10 @@ class PodWriter {
   void doubt(Time now);
   bool binding() const { return decision_ || doubt_; }
   bool has_decision() const { return decision_.has_value(); }
+  // Whether the pod is being bound, but no Binding is on its way or in doubt. Only then may the
+  // decision be withdrawn.
+  bool can_withdraw() const { return decision_ && !doubt_ && in_flight_ != Kind::bind; }
+  void withdraw() { decision_.reset(); }
 
   // Call this once the pod is bound. After that, the writer only evicts the pod or updates its
   // preemption record.

@@ -75,6 +75,16 @@ TEST_F(Faults, NoBindingGoesOutBehindANominationThatMerelyFailed) {
   EXPECT_EQ(where("younger"), "n1:0,1,2,3");
 }
 
+TEST_F(Faults, ABindingThatWaitsForItsNominationIsDroppedIfAnotherSchedulerFillsTheNode) {
+  set_fates(Fate::served, Fate::lost);
+  run(10s);
+  add(MakePod("foreign", 1).foreign().on("n1"));
+  run();
+  set_fates(Fate::served, Fate::served);
+  run(1min);
+  EXPECT_EQ(where("older"), "NoRoom");
+}
+
 TEST_F(Faults, ARecordThatLandsWhileAnotherIsBeingRemovedIsRemovedToo) {
   run();
   const auto allocation = [this] {
