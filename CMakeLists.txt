@@ -91,7 +91,7 @@ function(weft_protos target)
 endfunction()
 
 weft_protos(weft_proto proto/device_plugin.proto proto/pod_resources.proto)
-weft_protos(weft_api proto/weft.proto)
+weft_protos(weft_api proto/history.proto proto/weft.proto)
 
 # Adds the .cc files under a folder to a target. Most of a file's compile time goes on the headers
 # that it shares with its neighbours, so the files of each sub-folder are compiled as one unit. Names
