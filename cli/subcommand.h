@@ -44,6 +44,7 @@ Subcommand topology_command();
 Subcommand check_command();
 Subcommand explain_command();
 Subcommand plan_command();
+Subcommand expedite_command();
 Subcommand queues_command();
 Subcommand top_command();
 Subcommand usage_command();

@@ -7,6 +7,7 @@
 #include "placement/actions/hints.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/state/persistence.h"
+#include "placement/state/quota_view.h"
 
 namespace weft {
 
@@ -23,6 +24,8 @@ void Scheduler::advance(Time now) {
                *target);
   }
   recheck_changed_nodes(now);
+  windows_.refresh(now);
+  budgets_.refresh(now);
   state_.publish_rule_changes();
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
@@ -107,7 +110,9 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   gang.retry_at = kNever;
   Restart::note_status(gang, status, cycle.now);
   update_gpu_kinds(gang);
-  const std::size_t turn = round.count_turn(gang, status);
+  std::size_t turn = round.count_turn(gang, status);
+  if (accounting().accounts().find_stop(gang.queue))
+    turn = std::min(turn, status.count_owed_members());
   Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
   const HeadsAhead heads = list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle,
@@ -115,8 +120,12 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   const Duration stay = status.longest_stay(state_);
   gang.respected = attempt.avoided = list_delayed(heads.binding, stay, cycle.now);
   attempt.avoided.merge(list_delayed(heads.yielding, stay, cycle.now));
+  const WindowReservations& windows = reservations_.windows();
+  gang.windows = windows.empty() ? WindowSet()
+                                 : windows.list_binding(gang, cycle.now,
+                                                        status.longest_stay_with_holders(state_));
   {
-    const Reservations::QuotaView quota(reservations_, gang);
+    const QuotaView quota(reservations_, gang);
     for (GangAction* action : gang_actions_) {
       if (action->run(attempt, cycle) == ActionResult::done) break;
     }
@@ -274,7 +283,7 @@ void Scheduler::configure(Settings settings, Time now) {
   state_.configure(std::move(settings));
   reservations_.reconfigure();
   queue_.forget_failures();
-  for (auto& [key, gang] : state_.gangs()) queue_.mark_changed(&gang);
+  for (auto& [key, gang] : state_.gangs()) queue_.reconfigure(gang);
   if (!started()) return;
 
   for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
@@ -333,7 +342,9 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
 
   Memory& memory = snapshot.memory;
   if (memory.mix) planner_.restore(*std::move(memory.mix));
-  restore_ledger({.as_of = snapshot.as_of, .recent = memory.recent_use.value_or(RecentUse())});
+  LedgerCopy ledger{.as_of = snapshot.as_of, .recent = memory.recent_use.value_or(RecentUse())};
+  for (auto& [day, hours] : memory.daily_use) ledger.totals[{day}] = std::move(hours);
+  restore_ledger(std::move(ledger));
   restore_recovery(std::move(memory.recovery));
   for (const auto& [key, until] : memory.lapsed_until) {
     if (Gang* gang = state_.find_gang(key)) gang->reservation_backoff = Backoff(until);

@@ -14,8 +14,10 @@
 #include "placement/actions/allocate.h"
 #include "placement/actions/autoscaler.h"
 #include "placement/actions/backfill.h"
+#include "placement/actions/queue_budgets.h"
 #include "placement/actions/restart.h"
 #include "placement/actions/start_timeout.h"
+#include "placement/actions/windows.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/explain/forecast.h"
 #include "placement/explain/rationale.h"
@@ -87,6 +89,11 @@ class Scheduler {
   // Advances until no work is left, for a caller whose time stands still meanwhile.
   void catch_up(Time now);
   Time next_deadline() const;
+  // When a window next matters, or a spent budget is next reset. A caller that skips deadlines must
+  // not skip this one.
+  Time next_settings_deadline() const {
+    return std::min(windows_.next_change(), budgets_.next_reset());
+  }
   std::vector<Effect> take_effects() { return outbox_.take(); }
 
   // What to save for the next run.
@@ -106,6 +113,10 @@ class Scheduler {
   const Reservations& reservations() const { return reservations_; }
   const std::unordered_map<std::string, Pod>& pods() const { return state_.pods(); }
   const std::unordered_map<std::string, EndedPod>& ended() const { return state_.ended(); }
+  // For each queue that has a budget. `Accounts::find_stop` says whether a queue admits new work.
+  std::map<QueueId, BudgetUse> budgets() const {
+    return measure_budgets(accounting().tree(), accounting().ledger(), accounting().now());
+  }
   ClusterStats stats() const { return take_stats(state_, reservations_, planner_); }
   GpuTally tally(const Node& node) const { return tally_gpus(state_, planner_.mix(), node); }
   Forecast forecast(const std::string& gang_key, Time now) {
@@ -149,10 +160,13 @@ class Scheduler {
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};
+  Windows windows_{state_,   reservations_, planner_.networks(), queue_, reconciler_,
+                   evictor_, outbox_};
+  QueueBudgets budgets_{state_, queue_};
   // The actions run in these orders.
   const std::array<GangAction*, 5> gang_actions_{&allocate_, &preempt_, &start_timeout_, &restart_,
                                                  &backfill_};
-  const std::array<PeriodicAction*, 2> periodic_actions_{&autoscaler_, &mig_};
+  const std::array<PeriodicAction*, 4> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};

@@ -32,6 +32,12 @@ std::string note_on(const Pod& pod) {
 }
 
 std::string put_in_words(const Forecast& forecast, Time now) {
+  if (forecast.why.reason == Reason::paused)
+    return "No start is expected while its queue is paused.";
+  if (forecast.admitted_from != kNever) {
+    return fmt::format("It cannot start before {}, unless its queue's budget is raised.",
+                       format_seconds(forecast.admitted_from));
+  }
   if (forecast.queue_position == 0) {
     return "No start is expected until it, its gang or the cluster changes.";
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "base/text.h"
 
@@ -34,6 +35,8 @@ void Accounts::configure(std::shared_ptr<const QueueTree> tree, Duration half_li
   tree_ = std::move(tree);
   half_life_ = half_life;
   accounts_.clear();
+  spent_budgets_.clear();
+  has_unmeasured_budgets_ = true;
   for (const Queue& queue : tree_->queues()) {
     accounts_.push_back({.scaled_guarantee = queue.guarantee});
   }
@@ -107,13 +110,24 @@ void Accounts::bound_by_guarantee(Headroom& headroom, const QuotaScope& scope,
 }
 
 std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) const {
-  std::optional<std::int64_t> most = (*tree_)[queue].limit[dimension];
-  for (const auto& [until, rise] : (*tree_)[queue].grants) {
-    if (most && now_ < until) {
-      most = std::min(*most + rise[dimension].value_or(0), std::int64_t{1} << 61);
-    }
+  return tree_->limit_at(queue, dimension, now_);
+}
+
+bool Accounts::set_spent_budgets(std::map<QueueId, Time> resets_at) {
+  has_unmeasured_budgets_ = false;
+  return std::exchange(spent_budgets_, resets_at) != resets_at;
+}
+
+std::optional<QueueStop> Accounts::find_stop(QueueId queue) const {
+  std::optional<QueueStop> longest;
+  for (const QueueId id : (*tree_)[queue].path) {
+    const auto spent = spent_budgets_.find(id);
+    const bool is_paused = (*tree_)[id].spec.paused;
+    if (!is_paused && spent == spent_budgets_.end()) continue;
+    const QueueStop stop{id, is_paused ? kNever : spent->second};
+    if (!longest || stop.until >= longest->until) longest = stop;
   }
-  return most;
+  return longest;
 }
 
 Headroom Accounts::headroom(const QuotaScope& scope) const {

@@ -44,6 +44,14 @@ using Standing = std::vector<std::pair<int, double>>;
 // Queue::key.
 using RecentUse = std::map<std::string, double>;
 
+// Why a queue admits nothing new: it or an ancestor is paused, or is past its budget.
+struct QueueStop {
+  QueueId queue = kNoQueue;
+  Time until = kNever;  // When the budget's period ends.
+
+  bool is_pause() const { return until == kNever; }
+};
+
 class Accounts {
  public:
   Accounts() { configure(std::make_shared<QueueTree>(), 24h); }
@@ -67,6 +75,13 @@ class Accounts {
   std::optional<std::int64_t> limit(QueueId queue, Dimension dimension) const;
 
   Headroom headroom(const QuotaScope& scope) const;
+
+  // Of several stops, this finds the one that lasts longest.
+  std::optional<QueueStop> find_stop(QueueId queue) const;
+  // Says which queues are past their budgets, and until when. Returns whether that has changed.
+  bool set_spent_budgets(std::map<QueueId, Time> resets_at);
+  // Whether that has not been said since the queues were configured.
+  bool has_unmeasured_budgets() const { return has_unmeasured_budgets_; }
   // Whether the queue has any guarantee for the kind of resources that `work` uses.
   bool has_guarantee_for(QueueId queue, const Amounts& work) const;
   // Whether `demand` could be met within the guarantee of `scope.within`, on those kinds of GPU.
@@ -114,6 +129,8 @@ class Accounts {
 
   std::shared_ptr<const QueueTree> tree_;
   std::vector<Account> accounts_;
+  std::map<QueueId, Time> spent_budgets_;
+  bool has_unmeasured_budgets_ = true;
   Duration half_life_{};
   Time now_;
 };

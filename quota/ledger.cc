@@ -7,7 +7,28 @@ namespace weft {
 
 using std::chrono::days;
 
+void LedgerCopy::sum_pages_before(std::chrono::sys_days day) {
+  while (!pages.empty() && pages.begin()->first.day < day) {
+    const auto page = pages.extract(pages.begin());
+    HoursByQueue& sums = totals[page.key()] = {};
+    for (const LedgerRow& row : page.mapped()) {
+      sums[row.key.queue] += row.guaranteed_gpu_hours + row.borrowed_gpu_hours;
+    }
+  }
+}
+
+DailyUse LedgerCopy::daily_use() const {
+  LedgerCopy summed = *this;
+  summed.sum_pages_before(std::chrono::sys_days::max());
+  DailyUse use;
+  for (const auto& [page, sums] : summed.totals) {
+    for (const auto& [queue, hours] : sums) use[page.day][queue] += hours;
+  }
+  return use;
+}
+
 void Ledger::restore(const LedgerCopy& copy) {
+  daily_use_ = copy.daily_use();
   for (const auto& [id, rows] : copy.pages) {
     Day& day = days_[id.day];
     day.pages[id.number] = rows;
@@ -56,6 +77,7 @@ void Ledger::accrue(QueueUsage& usage, Time now) {
       const double covered =
           is_covered ? to_gpus(allotment.covered()) / to_gpus(allotment.used) : 0;
       const double gpu_hours = to_gpus(parts) * hours.count();
+      daily_use_[date][rate.key.queue] += gpu_hours;
       LedgerRow& totals = row(date, rate.key);
       totals.guaranteed_gpu_hours += gpu_hours * covered;
       totals.borrowed_gpu_hours += gpu_hours * (1 - covered);
@@ -64,6 +86,33 @@ void Ledger::accrue(QueueUsage& usage, Time now) {
     }
     usage.since = until;
   }
+}
+
+double Ledger::gpu_hours_since(const std::string& queue, std::chrono::sys_days first,
+                               Time now) const {
+  double sum = 0;
+  for (auto day = daily_use_.lower_bound(first); day != daily_use_.end(); ++day) {
+    if (const auto its = day->second.find(queue); its != day->second.end()) sum += its->second;
+  }
+  const auto usage = usage_by_queue_.find(queue);
+  if (usage == usage_by_queue_.end()) return sum;
+  const std::chrono::duration<double, std::ratio<3600>> unrecorded =
+      now - std::min(std::max<Time>(usage->second.since, first), now);
+  return sum + gpus_in_use(queue) * unrecorded.count();
+}
+
+double Ledger::gpus_in_use(const std::string& queue) const {
+  const auto usage = usage_by_queue_.find(queue);
+  if (usage == usage_by_queue_.end()) return 0;
+  std::int64_t sum = 0;
+  for (const auto& [rate, parts] : usage->second.gpu_parts) sum += parts;
+  return to_gpus(sum);
+}
+
+DailyUse Ledger::daily_use(Time now) const {
+  Ledger up_to_date = *this;
+  up_to_date.take_changes(now);
+  return std::move(up_to_date.daily_use_);
 }
 
 LedgerRow& Ledger::row(std::chrono::sys_days date, LedgerKey key) {
@@ -96,6 +145,8 @@ std::map<PageId, std::vector<LedgerRow>> Ledger::take_changes(Time now) {
   for (auto& [queue, usage] : usage_by_queue_) accrue(usage, now);
   std::map<PageId, std::vector<LedgerRow>> pages;
   for (const PageId& id : std::exchange(changed_, {})) pages[id] = days_[id.day].pages[id.number];
+  daily_use_.erase(daily_use_.begin(),
+                   daily_use_.lower_bound(std::chrono::floor<days>(now) - kDaysOfUseKept));
   // Past days can no longer change, so they are dropped from memory.
   days_.erase(days_.begin(), days_.lower_bound(std::chrono::floor<days>(now)));
   return pages;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "quota/accounts.h"
+#include "quota/daily_use.h"
 
 namespace weft {
 
@@ -41,6 +42,12 @@ struct LedgerCopy {
   // Stored pages that could not be parsed. They must never be overwritten.
   std::set<PageId> unreadable;
   RecentUse recent;
+  // The sums of pages that are not in `pages`, for the budgets. They are not saved.
+  std::map<PageId, HoursByQueue> totals;
+
+  // Replaces the pages before that day with their sums.
+  void sum_pages_before(std::chrono::sys_days day);
+  DailyUse daily_use() const;
 };
 
 // An amount of GPUs in use. The price and the power are those of one whole GPU.
@@ -74,6 +81,11 @@ class Ledger {
   // The pages of the days that can still change.
   std::map<PageId, std::vector<LedgerRow>> open_pages(Time now);
 
+  // These three cover the last `kDaysOfUseKept` days, and only the queue's own pods.
+  double gpu_hours_since(const std::string& queue, std::chrono::sys_days first, Time now) const;
+  double gpus_in_use(const std::string& queue) const;
+  DailyUse daily_use(Time now) const;
+
  private:
   struct Rate {
     LedgerKey key;
@@ -102,6 +114,7 @@ class Ledger {
   std::map<std::string, QueueUsage> usage_by_queue_;  // Keyed by queue name.
   std::map<std::chrono::sys_days, Day> days_;
   std::set<PageId> changed_;
+  DailyUse daily_use_;
 };
 
 }  // namespace weft

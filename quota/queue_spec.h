@@ -22,6 +22,16 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
+// The GPU-hours that a queue and those below it may use in each period.
+struct Budget {
+  enum class Period : std::uint8_t { day, week, month };
+
+  double gpu_hours = 0;
+  Period period = Period::month;
+
+  bool operator==(const Budget&) const = default;
+};
+
 struct QueueSpec {
   // Where the queue is defined, for error messages.
   struct Origin {
@@ -44,6 +54,8 @@ struct QueueSpec {
   std::string cost_center;
   std::optional<Duration> min_runtime;
   std::optional<Duration> max_runtime;
+  bool paused = false;
+  std::optional<Budget> budget;
   Origin origin;
 
   bool operator==(const QueueSpec&) const = default;

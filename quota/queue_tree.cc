@@ -223,6 +223,7 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
   own.path.insert(own.path.begin(), own.leaf);
   own.limit.assign(dimensions(), std::nullopt);
   own.spec.weight = 1;
+  own.spec.budget.reset();
   own.key += '/';
   queues_.push_back(std::move(own));
 }
@@ -313,6 +314,31 @@ QueueId QueueTree::resolve(const std::string& ns, const QueueRequest& wish) cons
   if (const auto matched = known->second) return *matched;
   if (!refuses_unmatched_ && admits(queues_[default_], ns)) return default_queue();
   throw BadInput("no queue takes the pods of namespace {} unless they name it", quote(ns));
+}
+
+std::optional<QueueId> QueueTree::find_with_descendants(std::string_view name) const {
+  if (name == kDefault) return default_;
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::int64_t> QueueTree::limit_at(QueueId queue, Dimension dimension,
+                                                Time time) const {
+  std::optional<std::int64_t> most = queues_[queue].limit[dimension];
+  for (const auto& [until, rise] : queues_[queue].grants) {
+    if (most && time < until) {
+      most = std::min(*most + rise[dimension].value_or(0), std::int64_t{1} << 61);
+    }
+  }
+  return most;
+}
+
+std::int64_t QueueTree::most_gpus(QueueId queue, Time time) const {
+  std::int64_t parts = std::numeric_limits<std::int64_t>::max();
+  for (const QueueId id : queues_[queue].path) {
+    parts = std::min(parts, limit_at(id, kGpu, time).value_or(parts));
+  }
+  return parts / kWholeGpu;
 }
 
 bool QueueTree::contains(QueueId ancestor, QueueId queue) const {

@@ -39,7 +39,8 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
     if (name == weft.accepted_settings()) accepted.restore(object);
     if (name == weft.gang_recovery()) recovery = decode_gang_recovery(object);
     if (auto source = decode_settings_source(object)) accepted.upsert(*std::move(source));
-    if (!format.page_named(name)) format.decode(object, ledger);
+    const std::optional<PageId> page = format.page_named(name);
+    if (!page || page->day >= state.as_of - kDaysOfUseKept) format.decode(object, ledger);
   });
   if (!listed) {
     warnings.push_back(fmt::format(
@@ -50,6 +51,7 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
     warnings.push_back(fmt::format("ConfigMap {}: {}", event.name, event.text));
   }
   state.settings = std::move(outcome.settings);
+  if (state.memory.daily_use.empty()) state.memory.daily_use = ledger.daily_use();
   // The running service's in-memory state is newer than the copy saved in ConfigMaps.
   if (state.memory.recent_use) return;
   state.memory.recent_use = std::move(ledger.recent);

@@ -17,9 +17,9 @@ constexpr std::size_t kMaxInAQueue = 256;  // The limit on a queue's namespaces,
 constexpr double kMostGpus = 1e7;
 constexpr double kMostWatts = 1e12;
 
-constexpr auto kQueueKeys =
-    std::to_array<std::string_view>({"name", "parent", "namespaces", "guaranteed", "limit",
-                                     "grants", "weight", "costCenter", "minRuntime", "maxRuntime"});
+constexpr auto kQueueKeys = std::to_array<std::string_view>(
+    {"name", "parent", "namespaces", "guaranteed", "limit", "grants", "weight", "costCenter",
+     "minRuntime", "maxRuntime", "paused", "budget"});
 constexpr auto kAmountKeys = std::to_array<std::string_view>({"gpu", "cpu", "memory", "gpu/MODEL"});
 constexpr auto kPowerKeys = std::to_array<std::string_view>({"level", "domain", "watts"});
 constexpr auto kModelKeys = std::to_array<std::string_view>({"match", "watts", "costPerHour"});
@@ -28,15 +28,6 @@ bool consists_of(std::string_view text, std::string_view marks) {
   return !text.empty() && text.size() <= 63 && std::ranges::all_of(text, [&](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || marks.find(c) != std::string::npos;
   });
-}
-
-// A pod may name its queue in a label, so a queue's name must be a valid label value.
-std::string read_name(const Entry& entry) {
-  std::string name = entry.text();
-  if (!consists_of(name, "-_.")) {
-    entry.refuse(fmt::format("{} is not 1 to 63 letters, digits, '-', '_' or '.'", quote(name)));
-  }
-  return name;
 }
 
 std::int64_t read_quantity(const Entry& entry, std::int64_t (*parse)(std::string_view)) {
@@ -108,6 +99,26 @@ std::vector<std::string> read_namespaces(const Entry& list) {
   return patterns;
 }
 
+Budget read_budget(const Entry& map) {
+  constexpr auto kKeys = std::to_array<std::string_view>({"gpuHours", "per"});
+  constexpr std::string_view kExpected =
+      "expected a budget, such as `{gpuHours: 5000, per: month}`";
+  if (map.value.IsScalar()) map.refuse(kExpected);
+  const std::vector<Entry> entries = map.members(kKeys);
+  if (entries.size() < kKeys.size()) map.refuse(kExpected);
+  Budget budget;
+  for (const Entry& entry : entries) {
+    if (entry.key == "gpuHours") {
+      budget.gpu_hours = entry.number(1e12);
+      continue;
+    }
+    const std::string_view period = entry.choice({"day", "week", "month"});
+    if (period == "day") budget.period = Budget::Period::day;
+    if (period == "week") budget.period = Budget::Period::week;
+  }
+  return budget;
+}
+
 void read_queue_entry(const Entry& entry, QueueSpec& queue) {
   if (entry.key == "name") {
     queue.name = read_name(entry);
@@ -127,6 +138,10 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
     queue.weight = entry.number(1e9);
   } else if (entry.key == "costCenter") {
     queue.cost_center = entry.read_with(parse_cost_center);
+  } else if (entry.key == "paused") {
+    queue.paused = entry.flag();
+  } else if (entry.key == "budget") {
+    queue.budget = read_budget(entry);
   } else if (entry.key == "minRuntime") {
     queue.min_runtime = entry.duration();
   } else {
@@ -135,6 +150,24 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
 }
 
 }  // namespace
+
+// A pod may name its queue in a label, so a queue's name must be a valid label value.
+std::string read_name(const Entry& entry) {
+  std::string name = entry.text();
+  if (!consists_of(name, "-_.")) {
+    entry.refuse(fmt::format("{} is not 1 to 63 letters, digits, '-', '_' or '.'", quote(name)));
+  }
+  return name;
+}
+
+void merge_labels(const Entry& selector, Labels& labels) {
+  for (const Entry& label : selector.members()) {
+    if (label.key == "matchLabels" || label.key == "matchExpressions") {
+      label.refuse("give the labels directly, as in a pod's nodeSelector");
+    }
+    labels[label.key] = label.text();
+  }
+}
 
 QueueSpec read_queue(const Entry& item, const std::string& document) {
   QueueSpec queue{.origin = {document, item.line}};

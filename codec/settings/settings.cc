@@ -6,7 +6,9 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/settings/expedited.h"
 #include "codec/settings/quota_settings.h"
+#include "codec/settings/window_settings.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -19,19 +21,10 @@ constexpr std::size_t kMaxLevels = 16;
 constexpr auto kTopKeys = std::to_array<std::string_view>(
     {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
      "queues", "power", "models", "usageHalfLife", "reservationTimeout", "maxWait",
-     "reservationHorizon", "recut", "brokenGangs", "startTimeout"});
+     "reservationHorizon", "recut", "brokenGangs", "startTimeout", "windows", "expedited"});
 constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
-
-void merge_labels(const Entry& selector, Labels& labels) {
-  for (const Entry& label : selector.members()) {
-    if (label.key == "matchLabels" || label.key == "matchExpressions") {
-      label.refuse("give the labels directly, as in a pod's nodeSelector");
-    }
-    labels[label.key] = label.text();
-  }
-}
 
 Profile read_profile(const Entry& item) {
   Profile profile;
@@ -116,6 +109,8 @@ void read_entry(const Entry& entry, SettingsPart& part) {
     for (const Entry& item : entry.items(kMaxProfiles)) {
       part.mig_pools.push_back(read_mig_pool(item));
     }
+  } else if (entry.key == "expedited") {
+    append(part.expedited, read_expedited(entry));
   } else if (entry.key == "usageHalfLife") {
     part.usage_half_life = entry.duration();
   } else if (entry.key == "maxWait") {
@@ -128,6 +123,8 @@ void read_entry(const Entry& entry, SettingsPart& part) {
 }
 
 }  // namespace
+
+bool is_settings_key(std::string_view key) { return std::ranges::count(kTopKeys, key) > 0; }
 
 std::optional<SettingsSource> decode_settings_source(Json config_map) {
   const Json metadata = config_map["metadata"];
@@ -166,12 +163,16 @@ void SettingsReader::read(const Entry& root, const std::string& place, SettingsP
     const bool is_of_quotas =
         std::ranges::count(std::span(kTopKeys).subspan(kFirstQuotaKey), entry.key) > 0;
     if (is_of_quotas && quota_keys_ == QuotaKeys::skip) return;
-    if (entry.key != "queues") {
+    if (entry.key == "queues") {
+      for (const Entry& item : entry.items(QueueTree::kMaxQueues)) {
+        attempt(place, [&] { part.queues.push_back(read_queue(item, place)); });
+      }
+    } else if (entry.key == "windows") {
+      for (const Entry& item : entry.items(kMaxWindows)) {
+        attempt(place, [&] { part.windows.push_back(read_window(item, place)); });
+      }
+    } else {
       read_entry(entry, part);
-      return;
-    }
-    for (const Entry& item : entry.items(QueueTree::kMaxQueues)) {
-      attempt(place, [&] { part.queues.push_back(read_queue(item, place)); });
     }
   };
   attempt(place, [&] {
@@ -225,8 +226,12 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     append(settings.power, part->power);
     append(settings.models, part->models);
     append(settings.mig_pools, part->mig_pools);
+    append(settings.expedited, part->expedited);
+    for (const Window& window : part->windows)
+      settings.windows.emplace_back(window).source = part->source;
   }
   settings.queues = std::make_shared<QueueTree>(std::move(queues), refuses_unmatched);
+  check_windows(settings.windows, *settings.queues);
   return settings;
 }
 

@@ -27,6 +27,9 @@ struct SettingsSource {
   std::map<std::string, std::string> places;  // Each key's file and line, for error messages.
 };
 
+// Whether a document of settings may have that key at its top.
+bool is_settings_key(std::string_view key);
+
 // Returns nullopt for a ConfigMap without weft's config label.
 std::optional<SettingsSource> decode_settings_source(Json config_map);
 
@@ -49,6 +52,8 @@ struct SettingsPart {
   std::vector<PowerBudget> power;
   std::vector<Model> models;
   std::vector<MigPool> mig_pools;
+  std::vector<Window> windows;
+  std::vector<Expedited> expedited;
 };
 
 // Whether to read the quota keys. Settings accepted by a version of weft that had no quotas may

@@ -130,6 +130,7 @@ std::string encode_memory(const Memory& memory) {
     out["lapsedUntil"][gang] = format_time(until);
   }
   if (!memory.reclaimers.empty()) out["reclaimers"] = memory.reclaimers;
+  for (const auto& [day, hours] : memory.daily_use) out["gpuHoursByDay"][format_time(day)] = hours;
   return to_text(out);
 }
 
@@ -151,6 +152,12 @@ Memory decode_memory(Json memory) {
   out.recovery.partial_binds = memory["brokenStarts"].strings();
   for (const auto& [gang, running] : memory["grownGangs"].members()) {
     out.recovery.grown_gangs.emplace(gang, static_cast<int>(count(running)));
+  }
+  for (const auto& [day, by_queue] : memory["gpuHoursByDay"].members()) {
+    HoursByQueue& its = out.daily_use[std::chrono::floor<std::chrono::days>(parse_time(day))];
+    for (const auto& [queue, hours] : by_queue.members()) {
+      its.emplace(queue, std::max(hours.number(), 0.0));
+    }
   }
   out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {

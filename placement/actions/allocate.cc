@@ -160,7 +160,7 @@ void Allocate::withhold(const Gang& gang, const GangStatus& status, const HeadSe
   }
   reservations_.stop_withholding();
   const NodeBits& open = admission_.planner().nodes().of(status.available()[0]->spec.request).open;
-  if (open.size() > 0) reservations_.withhold_on(open, &gang, heads, now);
+  if (open.size() > 0) reservations_.withhold_on(open, &gang, heads, gang.windows, now);
 }
 
 // Holds capacity for the members that the gate needs, and for as many more as fit.

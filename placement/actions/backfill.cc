@@ -6,6 +6,7 @@
 #include "placement/actions/queue_heads.h"
 #include "placement/actions/reservation_lapse.h"
 #include "placement/actions/shortlist.h"
+#include "placement/actions/start_around_windows.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
@@ -288,6 +289,7 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
 bool Backfill::still_holds(const Reservation& head, const GangAsk& ask, Duration stay,
                            std::span<const Reservation* const> ahead, Time now) {
   if (head.is_stale || head.from < now || now >= head.until || !is_for(head, ask)) return false;
+  if (runs_into_a_window(head, stay, reservations_.windows(), now)) return false;
   // Others plan around a reservation that has precedence, so it does not also move for them.
   if (!head.has_precedence && delays_any(head, stay, ahead)) return false;
   return now < head.owner->replan_at || !waits_in_vain(head, state_, {*head.owner, ask}, now);
@@ -325,12 +327,8 @@ void Backfill::classify(Reservation& head, std::span<const Reservation* const> a
 std::optional<Reservation> Backfill::search(Gang& gang, const GangAsk& ask, Duration stay,
                                             std::span<const Reservation* const> ahead, Time now) {
   const auto search_beside = [&](const HeadSet& heads) {
-    const auto open = [&](const NodeFilter& nodes) {
-      return reservations_.future_view_for(gang, heads, now, nodes);
-    };
-    return find_earliest_start(state_, admission_, victims_,
-                               {gang, ask, reservations_.list_heads(heads)},
-                               {open, reservations_.list_unused_preemptions(gang)}, now);
+    return StartSearch{state_, admission_, victims_, reservations_}.find(
+        {gang, ask, reservations_.list_heads(heads)}, heads, stay, now);
   };
   std::optional<Reservation> found = search_beside(list_delayed(ahead, stay, now));
   if (found && delays_any(*found, stay, ahead)) {

@@ -20,7 +20,10 @@ class VictimLister {
         preemptor_(preemptor),
         rules_(rules),
         scope_(rules.scope),
-        now_(now) {}
+        now_(now),
+        kept_for_bookings_(reservations.windows()
+                               .find_booked(preemptor.windows, /*leavers_stay=*/false, {}, now)
+                               .covering) {}
 
   EvictionCandidates list() && {
     const std::vector<Pod*> pods = list_pods();
@@ -193,7 +196,9 @@ class VictimLister {
       candidate.charge.amounts += charge.amounts;
     }
     candidate.pods.push_back(&pod);
-    if (!is_needed_by_head(pod)) candidate.allocations.push_back(&*pod.allocation);
+    if (!is_needed_by_head(pod) && !kept_for_bookings_.contains(&pod)) {
+      candidate.allocations.push_back(&*pod.allocation);
+    }
     if (pod.spec.terminating) return;
     candidate.price.loss += loss_of(pod, pod.time_run(now_));
 
@@ -215,6 +220,7 @@ class VictimLister {
   const EvictionRules& rules_;
   const QuotaScope& scope_;
   const Time now_;
+  const std::set<const Pod*> kept_for_bookings_;
   EvictionCandidates out_;
   std::unordered_set<const Gang*> seen_;
   std::unordered_set<const Pod*> among_;

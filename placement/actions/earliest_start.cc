@@ -145,6 +145,7 @@ class AwaitedLister {
   }
 
   bool is_awaited_by_another(const Pod& pod) const {
+    if (question_.kept_for_bookings.contains(&pod)) return true;
     return std::ranges::any_of(question_.beside, [&](const Reservation* head) {
       return head->keeps_capacity() && head->is_on(pod.allocation->node) && !pod.is_leaving(now_) &&
              head->counts_on(pod, now_);
@@ -227,7 +228,7 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
   if (!could_fit_if_empty(admission, question.ask)) return std::nullopt;
   for (const Extent extent : {Extent::cheapest, Extent::all}) {
     if (!needs_a_shortlist(state)) break;
-    ShortlistAsk ask{question.ask, question.gang.scope(), view.preemptions, extent};
+    ShortlistAsk ask{question.ask, question.gang.scope(), view.withheld, extent};
     std::ranges::copy_if(question.beside, std::back_inserter(ask.reservations),
                          &Reservation::keeps_capacity);
     const AwaitedLister lister(state, question, now);

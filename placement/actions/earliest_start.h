@@ -16,12 +16,13 @@ struct StartQuestion {
   std::vector<const Reservation*> beside;
   // Also wait for the pods that are not expected to end. That is for explaining, not for reserving.
   bool waits_for_any_pod = false;
+  std::set<const Pod*> kept_for_bookings;  // What these free goes to a booking.
 };
 
 // The cluster that a start is planned in.
 struct FutureView {
   std::function<Statement(const NodeFilter&)> open;
-  std::vector<const Reservation*> preemptions;  // Those whose capacity it withholds.
+  std::vector<const Reservation*> withheld;  // The preemptions and windows that it withholds.
 };
 
 // Returns the reservation that the gang would have as a queue head, and changes nothing.

@@ -120,6 +120,8 @@ Shortlist EvictionShortlister::make(const Gang& preemptor, const GangAsk& ask,
                         at_most};
   std::ranges::copy_if(rules.respected, std::back_inserter(question.reservations),
                        &Reservation::keeps_capacity);
+  std::ranges::copy(reservations_.windows().list(preemptor.windows),
+                    std::back_inserter(question.reservations));
   DepartureLister lister(state_, preemptor, ask, rules, hindrances, now);
   return make_shortlist(admission_, index_, question,
                         std::bind_front(&DepartureLister::list, &lister));

@@ -21,11 +21,10 @@ std::vector<Pod*> list_restartable(const Attempt& attempt, const Settings& setti
   return running;
 }
 
-bool do_budgets_allow_restart(Gang& gang, std::span<Pod* const> members, const PdbTracker& pdbs,
-                              Time now) {
+bool do_budgets_allow(std::span<Pod* const> pods, const PdbTracker& pdbs, Time now) {
   std::map<const PdbSpec*, int> disruptions;
   bool is_allowed = pdbs.are_known;
-  for (const Pod* pod : members) {
+  for (const Pod* pod : pods) {
     // The API server evicts a pod that is still Pending whatever its budget says.
     if (!pod->runs() || pod->spec.is_starting) continue;
     const std::vector<const PdbSpec*> covering = pdbs.covering(pod->spec);
@@ -34,7 +33,12 @@ bool do_budgets_allow_restart(Gang& gang, std::span<Pod* const> members, const P
           is_allowed && covering.size() == 1 && ++disruptions[pdb] <= pdbs.allowed(*pdb, now);
     }
   }
-  if (is_allowed) return true;
+  return is_allowed;
+}
+
+bool do_budgets_allow_restart(Gang& gang, std::span<Pod* const> members, const PdbTracker& pdbs,
+                              Time now) {
+  if (do_budgets_allow(members, pdbs, now)) return true;
   gang.retry_at = std::min(gang.retry_at, now + kRestartReview);
   gang.preemption_blocker = {Reason::disruption_budget,
                              "Not restarting the gang: a PodDisruptionBudget does not allow the "

@@ -185,27 +185,36 @@ bool Hints::fits(const EquivalenceClass& equivalents, const Member& member,
     // The heads that a gang would delay are the same for all stays between two of their starts.
     known.longer_than = size.stay == Duration::max() ? size.stay - 1ms : -1ms;
     known.up_to = size.stay == Duration::max() ? size.stay : Duration::max() - 1ms;
-    for (const Reservation* head : *known.binding_heads) {
-      if (head->due_at() == kNever || size.stay == Duration::max()) continue;
-      const Duration until_due = head->due_at() - cycle_.now;
+    const auto divide_at = [&](Time due) {
+      if (due == kNever || size.stay == Duration::max()) return;
+      const Duration until_due = due - cycle_.now;
       if (size.stay > until_due) {
         known.longer_than = std::max(known.longer_than, until_due);
       } else {
         known.up_to = std::min(known.up_to, until_due);
       }
-    }
-    known.free =
-        &free_beside(*equivalents.slots, list_delayed(*known.binding_heads, size.stay, cycle_.now));
+    };
+    for (const Reservation* head : *known.binding_heads) divide_at(head->due_at());
+    const WindowReservations& windows = parts_.reservations.windows();
+    for (const WindowReservation& window : windows.all()) divide_at(window.from);
+    const WindowSet binding =
+        equivalents.key->is_unique()
+            ? WindowSet()
+            : windows.list_binding(equivalents.queue, equivalents.key->is_scavenger, cycle_.now,
+                                   size.stay);
+    known.free = &free_beside(*equivalents.slots,
+                              list_delayed(*known.binding_heads, size.stay, cycle_.now), binding);
   }
   return fits_in_any(size.least, *known.free);
 }
 
-const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadSet& heads) {
-  const auto [entry, is_new] = capacities_[&slots].beside.try_emplace(heads);
+const Hints::FreeSizes& Hints::free_beside(const SlotsNeeded& slots, const HeadSet& heads,
+                                           const WindowSet& windows) {
+  const auto [entry, is_new] = capacities_[&slots].beside.try_emplace({heads, windows});
   if (!is_new) return entry->second;
   parts_.reservations.stop_withholding();
   parts_.reservations.withhold_on(parts_.planner.nodes().of(slots.request).open, nullptr, heads,
-                                  cycle_.now);
+                                  windows, cycle_.now);
   return entry->second = list_free(slots);
 }
 

@@ -40,7 +40,8 @@ class Hints final : public QueueingHints {
   // What is known about the gangs that need the same slots.
   struct Capacity {
     std::optional<FreeSizes> ignoring_reservations;
-    std::map<HeadSet, FreeSizes> beside;      // With preemptions and those heads withheld.
+    // With preemptions, and those heads and windows, withheld.
+    std::map<std::pair<HeadSet, WindowSet>, FreeSizes> beside;
     std::array<bool, 2> has_all_its_heads{};  // For gangs that are not overdue, and that are.
   };
   // What is known about one queue.
@@ -78,7 +79,8 @@ class Hints final : public QueueingHints {
   std::optional<Size> find_limits(const EquivalenceClass& equivalents);
   bool fits(const EquivalenceClass& equivalents, const Member& member, const Prospects& prospects,
             FreeByStay& known);
-  const FreeSizes& free_beside(const SlotsNeeded& slots, const HeadSet& heads);
+  const FreeSizes& free_beside(const SlotsNeeded& slots, const HeadSet& heads,
+                               const WindowSet& windows);
   FreeSizes list_free(const SlotsNeeded& slots) const;
   bool has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots);
   std::optional<Search> find_victim_search(EquivalenceClass& equivalents);

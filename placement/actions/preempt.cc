@@ -8,6 +8,7 @@
 #include "placement/search/shapes.h"
 
 #include "placement/actions/rolling_update.h"
+#include "placement/state/quota_view.h"
 
 namespace weft {
 namespace {
@@ -181,7 +182,7 @@ void Preempt::resume(const GangsInOrder& gangs, Time now) {
   // The records do not say which GPUs are whose, so that is planned before any gang's attempt.
   for (const Reservation& preemption : reservations_.all(Reservation::Kind::preemption)) {
     Gang& gang = *preemption.owner;
-    const Reservations::QuotaView quota(reservations_, gang);
+    const QuotaView quota(reservations_, gang);
     const std::optional<GangAsk> ask = GangStatus::refresh(gang, reservations_).ask_for_next();
     if (!ask || confirm_fit(gang, *ask, now)) continue;
     release_ended_gangs(gang);

@@ -27,6 +27,9 @@ std::optional<VictimSelector::Selection> PreemptionSearch::run(Gang& gang,
   }
   const Steps steps = state_.cluster().steps();
   VictimSelector::Result result = selector_.select(gang, unmet.ask, scopes, now);
+  while (result.selection && add_windows_met_later(gang, unmet.status, *result.selection, now)) {
+    result = selector_.select(gang, unmet.ask, scopes, now);
+  }
   if (result.selection) result.blocker = forecast_.find_objection(gang, *result.selection, now);
   if (result.selection && result.blocker) {
     result.retry_at = std::min(result.retry_at, now + kObjectionReview);
@@ -39,6 +42,28 @@ std::optional<VictimSelector::Selection> PreemptionSearch::run(Gang& gang,
   failure.cost = state_.cluster().steps() - steps;
   queue_.add_failure(gang, unmet.status, std::move(failure));
   return std::nullopt;
+}
+
+// The gang starts only when its victims have left, and may then no longer end before a window.
+// Returns whether that is so on the selected nodes.
+bool PreemptionSearch::add_windows_met_later(Gang& gang, const GangStatus& status,
+                                             const VictimSelector::Selection& selection,
+                                             Time now) const {
+  constexpr Duration kTimeToEvict = 10s;
+  const WindowReservations& windows = reservations_.windows();
+  if (windows.empty()) return false;
+  Duration grace{};
+  for (const Pod* victim : selection.victims) grace = std::max(grace, victim->spec.grace);
+  bool has_added = false;
+  for (const std::size_t position :
+       windows.list_binding(gang, now + grace + kTimeToEvict, status.longest_stay(state_))) {
+    const NodeBits& nodes = windows.by_position().at(position).nodes;
+    const auto is_there = [&](const Allocation& each) { return nodes.contains(each.node); };
+    if (std::ranges::any_of(selection.allocations, is_there)) {
+      has_added |= gang.windows.insert(position).second;
+    }
+  }
+  return has_added;
 }
 
 // If an equivalent gang of another size has failed too, this tries whether any size would.

@@ -12,6 +12,7 @@ class PreemptionSearch {
   PreemptionSearch(State& state, Reservations& reservations, Admission& admission,
                    SchedulingQueue& queue, VictimSelector& selector)
       : state_(state),
+        reservations_(reservations),
         queue_(queue),
         selector_(selector),
         forecast_(state, reservations, admission, queue, selector) {}
@@ -24,11 +25,14 @@ class PreemptionSearch {
                                                std::span<const QuotaScope> scopes, Time now);
 
  private:
+  bool add_windows_met_later(Gang& gang, const GangStatus& status,
+                             const VictimSelector::Selection& selection, Time now) const;
   FailedSearch describe_failure(const Gang& gang, const Attempt::Unmet& unmet,
                                 std::span<const QuotaScope> scopes,
                                 const VictimSelector::Result& result, Time now);
 
   State& state_;
+  const Reservations& reservations_;
   SchedulingQueue& queue_;
   VictimSelector& selector_;
   ReclaimForecast forecast_;

@@ -30,7 +30,12 @@ bool yields_to_scavenger(const Reservation& head, const Gang& scavenger, const S
          std::ranges::none_of(scavenger.members, has_pdb);
 }
 
-bool yields(const Reservation& head, const Gang& gang, bool has_precedence, const State& state) {
+bool yields(const Reservation& head, const Gang& gang, bool has_precedence, const State& state,
+            const Reservations& reservations) {
+  if (head.keeps_capacity() &&
+      reservations.windows().is_on_unused_booking(head, gang.queue, state.accounting().now())) {
+    return true;
+  }
   return gang.is_scavenger ? yields_to_scavenger(head, gang, state)
                            : yields_to_guarantee(head, gang, has_precedence, state);
 }
@@ -71,7 +76,8 @@ HeadsAhead list_heads_ahead(const Gang& gang, bool has_precedence, const Cycle& 
     if (head.owner == &gang || !is_ahead(head, gang, has_precedence, cycle, state, reservations)) {
       continue;
     }
-    (yields(head, gang, has_precedence, state) ? heads.yielding : heads.binding).push_back(&head);
+    (yields(head, gang, has_precedence, state, reservations) ? heads.yielding : heads.binding)
+        .push_back(&head);
   }
   return heads;
 }
@@ -83,7 +89,7 @@ std::vector<const Reservation*> list_heads_keeping_capacity_from(const Gang& gan
   std::vector<const Reservation*> heads;
   for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
     if (head.keeps_capacity() && is_ahead(head, gang, false, cycle, state, reservations) &&
-        !yields(head, gang, false, state)) {
+        !yields(head, gang, false, state, reservations)) {
       heads.push_back(&head);
     }
   }

@@ -1,9 +1,10 @@
 // Decides which queue heads' reservations a gang has to respect.
 //
 // A gang respects the reservations of the gangs that had their attempts before it in the round, and
-// those that have precedence. There are two exceptions. Scavenger work respects no head that could
-// evict it. Work within its guarantee respects no head of another queue, unless that head is within
-// a guarantee too and its reservation is firm.
+// those that have precedence. There are three exceptions. Scavenger work respects no head that
+// could evict it. Work within its guarantee respects no head of another queue, unless that head is
+// within a guarantee too and its reservation is firm. Work of a queue that has booked GPUs to spare
+// respects no head of another queue that is on their nodes.
 #pragma once
 
 #include "placement/actions/action.h"

@@ -115,14 +115,18 @@ std::optional<std::vector<Allocation>> Restart::find_new_place(const Gang& gang,
                                                                std::span<Pod* const> members,
                                                                Time now) {
   const std::vector<const Reservation*> heads = reservations_.list_heads(gang.respected);
-  Statement view = reservations_.future_view_for(gang, gang.respected, now);
+  const std::set<const Pod*> kept_for_bookings =
+      reservations_.windows().find_booked(gang.windows, /*leavers_stay=*/false, {}, now).covering;
+  Statement view = reservations_.future_view_for(gang, gang.respected, gang.windows, now);
   for (const Pod* pod : members) {
     if (!pod->allocation) continue;
     const auto awaits_it = [&](const Reservation* head) {
       return head->keeps_capacity() && head->is_on(pod->allocation->node) &&
              head->counts_on(*pod, now);
     };
-    if (std::ranges::none_of(heads, awaits_it)) view.release(*pod->allocation);
+    if (std::ranges::none_of(heads, awaits_it) && !kept_for_bookings.contains(pod)) {
+      view.release(*pod->allocation);
+    }
     view.refund(pod->entry.charge);
   }
   return admission_.place(std::move(ask), gang.scope());

@@ -127,7 +127,11 @@ class Shortlister {
   }
 
   void reserve(const Reservation& reservation, const Allocation& allocation) {
-    if (reservation.kind == Reservation::Kind::queue_head) {
+    if (reservation.kind == Reservation::Kind::maintenance) {
+      closed_.set(allocation.node, true);
+      return;
+    }
+    if (reservation.kind != Reservation::Kind::preemption) {
       of_heads_.set(allocation.node, true);
       return;
     }
@@ -146,7 +150,7 @@ class Shortlister {
   }
 
   void list_slots(NodeId id, std::vector<Slot>& slots) {
-    if (!permitted_.contains(id)) return;
+    if (!permitted_.contains(id) || closed_.contains(id)) return;
     const auto index = static_cast<std::size_t>(id);
     FreeResources free = records_[index].free;
     if (!reserved_.empty()) free -= reserved_[index];
@@ -262,7 +266,8 @@ class Shortlister {
   const FreeResources least_;   // What a main member takes, on the node where that is least.
   std::optional<Shape> shape_;  // It is set if pod affinity or spread rules apply to the gang.
   std::vector<FreeResources> reserved_;  // By node.
-  NodeBits of_heads_;
+  NodeBits of_heads_;                    // And of bookings.
+  NodeBits closed_;
 
   std::vector<Departure> departures_;
   PriceEstimator estimator_;

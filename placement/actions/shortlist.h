@@ -20,7 +20,8 @@ enum class Extent : std::uint8_t { any, cheapest, all };
 struct ShortlistAsk {
   const GangAsk& gang;
   QuotaScope scope;
-  // Capacity that is reserved for a preemptor is left out, and the nodes of heads come last.
+  // Capacity that is reserved for a preemptor or for maintenance is left out, and the nodes of
+  // heads and bookings come last.
   std::vector<const Reservation*> reservations;
   Extent extent = Extent::cheapest;
   std::optional<Price> at_most;  // Nodes that would cost more than this are left out.

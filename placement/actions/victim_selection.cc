@@ -280,13 +280,14 @@ std::optional<Refusal> VictimSelector::find_blocker(Search search, const Outcome
                      "ahead of it."};
     }
   }
-  return is_guaranteed ? std::optional(describe_unmet_guarantee(gang, first, state_))
-                       : std::nullopt;
+  // A window may be what leaves too little to reclaim, and the Explainer names it.
+  if (!is_guaranteed || !gang.windows.empty()) return std::nullopt;
+  return describe_unmet_guarantee(gang, first, state_);
 }
 
 Statement VictimSelector::view_after_departures(const Gang& gang, const HeadSet& respected,
                                                 Time now, const NodeFilter& nodes) {
-  Statement view = reservations_.future_view_for(gang, respected, now, nodes);
+  Statement view = reservations_.future_view_for(gang, respected, gang.windows, now, nodes);
   const Accounts& accounts = admission_.accounts();
   const bool has_quotas =
       accounts.tree().has_guarantees() || !accounts.headroom(gang.scope()).bounds().empty();

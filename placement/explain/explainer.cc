@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "placement/explain/gang_reasons.h"
 #include "placement/explain/quota_reasons.h"
+#include "placement/explain/window_reasons.h"
+#include "placement/state/surge_allowance.h"
 
 namespace weft {
 namespace {
@@ -132,6 +134,12 @@ Refusal Explainer::explain_preemption(const Reservation& preemption) const {
 Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
   const Gang& gang = question.gang;
   const Statement view = reservations_.view_for(gang);
+  const WindowReservations& windows = reservations_.windows();
+  const WindowSet binding = windows.empty()
+                                ? WindowSet()
+                                : windows.list_binding(gang, state_.accounting().now(),
+                                                       question.status.longest_stay(state_));
+  if (auto closed = explain_closed(gang, ask, binding)) return *std::move(closed);
   if (auto reserved = explain_reserved(question, ask)) return *std::move(reserved);
   // This spares a survey of the free nodes for each gang of a backlog that is over quota.
   const bool is_over_quota = !admission_.is_within_limits(demand_of(ask), gang.scope());
@@ -143,6 +151,7 @@ Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {
   if (auto breach = admission_.explain_models(ask, gang.scope(), gang.gpu_kinds)) {
     return *std::move(breach);
   }
+  refusal.detail += mention_windows(ask, windows.list(binding), state_.cluster());
   if (refusal.reason != Reason::no_room) return refusal;
   if (const auto gpus = count_gpus_set_aside(question, *ask.members.front().request); gpus > 0) {
     refusal.detail += fmt::format(
@@ -181,6 +190,20 @@ void Explainer::expire_cache(Time now) {
   cache_swept_at_ = stamp;
   std::erase_if(cache_, [&](const auto& entry) { return entry.second.stamp < stamp; });
   cache_expires_at_ = now + cache_time_for(state_.accounting().count_pods());
+}
+
+// For a gang that fits only if the windows are disregarded.
+std::optional<Refusal> Explainer::explain_closed(const Gang& gang, const GangAsk& ask,
+                                                 const WindowSet& windows) {
+  if (windows.empty()) return std::nullopt;
+  const Time now = state_.accounting().now();
+  const auto place_outside = [&](const WindowSet& closed) {
+    const Statement probe = reservations_.view_outside(closed, now);
+    return admission_.place(ask, gang.scope());
+  };
+  const auto allocations = place_outside({});
+  if (!allocations || place_outside(windows)) return std::nullopt;
+  return describe_closed(*allocations, reservations_.windows().list(windows), state_, now);
 }
 
 // Nothing is withheld outside a round, so if the gang fits now, a reservation is what stopped it.

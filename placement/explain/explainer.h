@@ -46,6 +46,8 @@ class Explainer {
   Refusal answer(const Question& question);
   Refusal explain_lack(const Question& question, const GangAsk& ask);
   Refusal explain_nodes(const GangAsk& ask, bool may_use_cache);
+  std::optional<Refusal> explain_closed(const Gang& gang, const GangAsk& ask,
+                                        const WindowSet& windows);
   std::optional<Refusal> explain_reserved(const Question& question, const GangAsk& ask);
   Refusal explain_preemption(const Reservation& preemption) const;
   std::int64_t count_gpus_set_aside(const Question& question, const Request& request);

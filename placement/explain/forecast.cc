@@ -4,6 +4,7 @@
 
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
+#include "placement/actions/start_around_windows.h"
 #include "placement/queue/fair_order.h"
 
 namespace weft {
@@ -21,6 +22,9 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
   Forecast forecast{.why = explainer_.explain(gang, status, list_respected(gang, status, now))};
   const std::optional<GangAsk> ask =
       status.find_obstacle(admission_.planner()) ? std::nullopt : status.ask_for_next();
+  if (forecast.why.reason == Reason::over_budget) {
+    forecast.admitted_from = state_.accounting().accounts().find_stop(gang.queue).value().until;
+  }
   if (!ask || !is_cured_by_waiting(forecast.why.reason)) return forecast;
 
   add_position(gang, forecast);
@@ -30,7 +34,7 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
     add_awaited(*head, forecast);
     forecast.is_reserved = head->keeps_gpus_idle() && head->is_first;
   } else {
-    add_earliest_start(gang, *ask, forecast, now);
+    add_earliest_start(gang, *ask, status.longest_stay(state_), forecast, now);
   }
   return forecast;
 }
@@ -48,18 +52,16 @@ HeadSet Forecaster::list_respected(const Gang& gang, const GangStatus& status, T
 }
 
 // This says when there will be capacity, whichever gang then takes it.
-void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now) {
-  const auto search_in = [&](const FutureView& view) {
-    return find_earliest_start(state_, admission_, victims_,
-                               {.gang = gang, .ask = ask, .waits_for_any_pod = true}, view, now);
+void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Duration stay,
+                                    Forecast& forecast, Time now) {
+  const StartQuestion question{.gang = gang, .ask = ask, .waits_for_any_pod = true};
+  const auto open_all = [&](const NodeFilter&) {
+    return reservations_.view_without_reservations();
   };
-  const auto open = [&](const NodeFilter& nodes) {
-    return reservations_.future_view_for(gang, {}, now, nodes);
-  };
-  if (const auto wait = search_in({open, reservations_.list_unused_preemptions(gang)})) {
+  if (const auto wait =
+          StartSearch{state_, admission_, victims_, reservations_}.find(question, {}, stay, now)) {
     add_awaited(*wait, forecast);
-  } else if (search_in(
-                 {[&](const NodeFilter&) { return reservations_.view_without_reservations(); }})) {
+  } else if (find_earliest_start(state_, admission_, victims_, question, {open_all}, now)) {
     forecast.obstacle = Forecast::Obstacle::reservations;
   } else {
     const bool is_over_quota = forecast.why.reason == Reason::over_quota;

@@ -16,7 +16,8 @@ struct Forecast {
   // The pods that must leave first, and when the last of them must be gone.
   std::vector<const Pod*> blockers;
   Time capacity_by = kNever;
-  bool is_reserved = false;  // That capacity is reserved for the gang.
+  Time admitted_from = kNever;  // For a queue that is past its budget, when its period ends.
+  bool is_reserved = false;     // That capacity is reserved for the gang.
   // What waiting for pods to end would not cure.
   enum class Obstacle : std::uint8_t { none, reservations, quota, nodes } obstacle = Obstacle::none;
 };
@@ -36,7 +37,8 @@ class Forecaster {
 
  private:
   HeadSet list_respected(const Gang& gang, const GangStatus& status, Time now) const;
-  void add_earliest_start(Gang& gang, const GangAsk& ask, Forecast& forecast, Time now);
+  void add_earliest_start(Gang& gang, const GangAsk& ask, Duration stay, Forecast& forecast,
+                          Time now);
   void add_position(const Gang& gang, Forecast& forecast) const;
   void add_victims(const Reservation& preemption, Forecast& forecast, Time now) const;
   void add_awaited(const Reservation& wait, Forecast& forecast) const;

@@ -24,6 +24,10 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {"DisruptionBudget", "DisruptionBudget: the pods to preempt may not be evicted now"},
     {"Preempting", "Preempting: waiting for preempted pods to terminate"},
     {"BindFailed", "BindFailed: backing off after a failed Binding"},
+    {"Maintenance", "Maintenance: the free capacity is on nodes in a maintenance window"},
+    {"Booked", "Booked: the free capacity is booked for another queue"},
+    {"Paused", "Paused: its queue is paused"},
+    {"OverBudget", "OverBudget: its queue has used its budget of GPU-hours"},
 });
 
 }  // namespace

@@ -19,9 +19,13 @@ enum class Reason : std::uint8_t {
   power_budget,
   disruption_budget,
   preempting,
-  bind_failed
+  bind_failed,
+  maintenance,
+  booked,
+  paused,
+  over_budget
 };
-inline constexpr int kReasonCount = static_cast<int>(Reason::bind_failed) + 1;
+inline constexpr int kReasonCount = static_cast<int>(Reason::over_budget) + 1;
 
 // As an Event spells it: "NoRoom".
 std::string_view name_of(Reason reason);
@@ -30,10 +34,12 @@ std::string_view name_of(Reason reason);
 // retries a pod immediately when the text changes.
 std::string_view fixed_sentence(Reason reason);
 
-// Returns false if the pod, its gang or the cluster has to change before the pod can start.
+// Returns false if the pod, its gang, its queue or the cluster has to change before the pod can
+// start.
 constexpr bool is_cured_by_waiting(Reason reason) {
   return reason != Reason::invalid && reason != Reason::never_fits &&
-         reason != Reason::gang_incomplete;
+         reason != Reason::gang_incomplete && reason != Reason::paused &&
+         reason != Reason::over_budget;
 }
 
 struct Refusal {

@@ -1,11 +1,13 @@
 // The administrators' settings, after merging and validation.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "base/time.h"
 #include "placement/model/rules.h"
+#include "placement/model/window.h"
 #include "quota/queue_tree.h"
 #include "topology/topology.h"
 
@@ -49,12 +51,15 @@ struct MigPool {
   bool operator==(const MigPool&) const = default;
 };
 
-struct ObjectRef {
+// A waiting workload that goes first in its queue.
+struct Expedited {
   std::string ns;
-  std::string name;
-  std::string uid;
+  std::string name;  // That of the gang, or of the lone pod.
+  bool is_gang = false;
+  Time created_by = kNever;  // A workload of that name that is created later is not meant.
+  Time until;
 
-  bool operator==(const ObjectRef&) const = default;
+  bool operator==(const Expedited&) const = default;
 };
 
 using Steps = std::int64_t;
@@ -91,11 +96,15 @@ struct Settings {
   std::vector<PowerBudget> power;
   std::vector<Model> models;
   std::vector<MigPool> mig_pools;
+  std::vector<Window> windows;
+  std::vector<Expedited> expedited;  // In the order in which they go.
 
   // The ConfigMaps that get a warning Event if the queues or the power budgets do not suit the
   // nodes.
   ObjectRef queues_source;
   ObjectRef power_source;
+  // The same for other settings, by key ("levels") or by key and position ("profiles/0").
+  std::map<std::string, ObjectRef, std::less<>> sources;
 
   WorkLimits work_limits;
 

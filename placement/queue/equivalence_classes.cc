@@ -49,7 +49,7 @@ EquivalenceClass& EquivalenceClasses::find_or_add(const Gang& gang, const GangSt
 
 void EquivalenceClasses::add(Gang& gang, const GangStatus& status, Duration stay) {
   // Capacity does not help such a gang, and whatever would help marks it as changed.
-  if (status.not_ready_reason() || !gang.queue_problem.empty()) return;
+  if (status.not_ready_reason() || !gang.queue_problem.empty() || status.is_stopped()) return;
   EquivalenceClass& own = find_or_add(gang, status);
   if (own.members.empty()) describe_needs(own, status);
   own.waits_since = std::min(own.waits_since, gang.first_seen_waiting());

@@ -135,17 +135,45 @@ void SchedulingQueue::sort_initial_gangs() {
   for (const auto& [sort_key, gang] : std::exchange(changed_, {})) {
     const GangStatus status(*gang, reservations_);
     gang->sort_key.is_new = !is_recovering(*gang, status);
+    gang->sort_key.expedited = find_expedited(*gang);
     if (gang->has_waiting_members()) gang->sort_key.created = seniority_of(*gang, status);
     mark_changed(gang);
   }
 }
 
+void SchedulingQueue::reconfigure(Gang& gang) {
+  if (const std::uint32_t position = find_expedited(gang); position != gang.sort_key.expedited) {
+    const bool was_waiting = waiting_.contains(gang.sort_key);
+    unfile(gang);
+    gang.sort_key.expedited = position;
+    if (was_waiting) waiting_[gang.sort_key] = &gang;
+  }
+  mark_changed(&gang);
+}
+
+// Returns the value for the gang's sort key.
+std::uint32_t SchedulingQueue::find_expedited(const Gang& gang) const {
+  const std::vector<Expedited>& all = state_.settings().expedited;
+  if (all.empty() || gang.members.empty()) return UINT32_MAX;
+  const PodRef& member = gang.members.front()->spec.ref;
+  const bool is_gang = !gang.name.empty();
+  const auto found = std::ranges::find_if(all, [&](const Expedited& each) {
+    return each.is_gang == is_gang && each.name == (is_gang ? gang.name : member.name) &&
+           each.ns == member.ns && state_.accounting().now() < each.until &&
+           gang.waiting_since() <= each.created_by;
+  });
+  return found == all.end() ? UINT32_MAX : static_cast<std::uint32_t>(found - all.begin());
+}
+
 void SchedulingQueue::file(Gang& gang, const GangStatus& status) {
+  const std::uint32_t expedited = find_expedited(gang);
   const bool has_recovered = !gang.sort_key.is_new && !is_recovering(gang, status);
-  const bool is_changed = changed_.contains(gang.sort_key) || has_recovered;
+  const bool is_changed = changed_.contains(gang.sort_key) || has_recovered ||
+                          (expedited != gang.sort_key.expedited && gang.has_waiting_members());
   const bool was_resting = resting_.contains(gang.sort_key);
   unfile(gang);
   gang.sort_key.is_new = !is_recovering(gang, status);
+  gang.sort_key.expedited = expedited;
   if (gang.has_waiting_members()) {
     gang.sort_key.minus_priority = -std::int64_t{gang.priority()};
     if (gang.sort_key.is_new) gang.sort_key.created = seniority_of(gang, status);
@@ -163,6 +191,9 @@ void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Time review_a
     due = std::min(due, member.until);
   }
   due = std::min(due, gang.retry_at);
+  if (gang.sort_key.expedited != UINT32_MAX) {
+    due = std::min(due, state_.settings().expedited[gang.sort_key.expedited].until);
+  }
   if (gang.rollback_at > now) due = std::min(due, gang.rollback_at);
   schedule_review(gang, review_at, now);
 }
@@ -258,6 +289,16 @@ FailedSearch SchedulingQueue::describe_failure(Search search, const Gang& gang,
     const Time due = head->due_at();
     if (due != kNever) failure.longer_than = std::max(failure.longer_than, due - now);
     failure.only_for_stated_stays = failure.only_for_stated_stays || is_far_off;
+  }
+  // So does one that would end before some of these windows begin.
+  const WindowReservations& windows = reservations_.windows();
+  for (const WindowReservation* each : windows.list(gang.windows)) {
+    failure.longer_than = std::max(failure.longer_than, each->from - now);
+    failure.only_for_stated_stays |= windows.is_far_off(each->window, now);
+    // Other scavengers may be free of the PodDisruptionBudget that makes the window bind this one.
+    if (gang.is_scavenger && (each->window.is_booking() || now < each->from)) {
+      failure.size = {kMaxAmount, kMaxAmount};
+    }
   }
   return failure;
 }

@@ -57,6 +57,8 @@ class SchedulingQueue {
   void note_cluster_change(Time now);
   // Works out the sort keys of the gangs that exist when the scheduler starts.
   void sort_initial_gangs();
+  // Marks the gang as changed, after the settings have, and moves it if it is now expedited or not.
+  void reconfigure(Gang& gang);
 
   Due begin_round(Time now);
   void end_round() { classes_.drop_empty(); }
@@ -99,6 +101,7 @@ class SchedulingQueue {
 
  private:
   bool stands(FailedSearch& failure, bool is_timer_due, Time now);
+  std::uint32_t find_expedited(const Gang& gang) const;
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
   void unfile(Gang& gang);
   bool cancel_deferral(Gang& gang);

@@ -42,6 +42,7 @@ class Accounting {
     return Ledger(ledger_).open_pages(now_);
   }
 
+  const Ledger& ledger() const { return ledger_; }
   Accounts& accounts() { return accounts_; }
   const Accounts& accounts() const { return accounts_; }
   const QueueTree& tree() const { return accounts_.tree(); }

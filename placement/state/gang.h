@@ -18,11 +18,15 @@ struct EquivalenceClass;
 
 // Some queue heads, by their gangs' arrival.
 using HeadSet = std::set<std::uint64_t>;
+// Some windows, by their positions in the settings.
+using WindowSet = std::set<std::size_t>;
 
 struct Gang {
-  // A gang that has started and lacks members sorts first. Then priority decides, and then age.
+  // A gang that has started and lacks members sorts first, and then those that are expedited. Then
+  // priority decides, and then age.
   struct SortKey {
     bool is_new = true;
+    std::uint32_t expedited = UINT32_MAX;  // Its position in Settings::expedited.
     std::int64_t minus_priority = 0;
     Time created;
     std::uint64_t arrival = 0;
@@ -65,6 +69,7 @@ struct Gang {
   // The actions write these during a scheduling attempt.
   int needed = 0;     // How many members must be at the gate before it opens.
   HeadSet respected;  // The gang may not use what is reserved for these.
+  WindowSet windows;  // Nor what these keep, which its stay would overlap.
   // The kinds of GPU that its waiting members could get, in order: see GpuDemand.
   std::vector<Dimensions> gpu_kinds = {0};
   Time retry_at = kNever;  // When time alone could change the outcome.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "placement/search/fit.h"
 #include "placement/state/gang_validation.h"
+#include "placement/state/queue_stop.h"
 #include "placement/state/role_asks.h"
 
 namespace weft {
@@ -35,6 +36,16 @@ void add_role_levels(const RolePath& path, Layout& layout) {
       }
     }
   }
+}
+
+Duration find_longest_stay(std::span<Pod* const> members, const Gang& gang, const State& state) {
+  Duration longest{};
+  for (const Pod* pod : members) {
+    const std::optional<Duration> runtime = pod->runtime_in(state.queue_of(gang));
+    if (!runtime || !state.pdbs().covering(pod->spec).empty()) return Duration::max();
+    longest = std::max(longest, *runtime + pod->spec.grace);
+  }
+  return longest;
 }
 
 }  // namespace
@@ -171,7 +182,21 @@ std::optional<Refusal> GangStatus::find_obstacle(Planner& planner) const {
   if (!gang_.queue_problem.empty() && !is_invalid) {
     return Refusal{Reason::invalid, gang_.queue_problem};
   }
-  return not_ready_reason_;
+  if (not_ready_reason_ || !is_stopped()) return not_ready_reason_;
+  return describe_stop(gang_.queue, reservations_.accounts());
+}
+
+bool GangStatus::is_stopped() const {
+  if (gang_.queue == kNoQueue || !reservations_.accounts().find_stop(gang_.queue)) return false;
+  const bool is_broken = (!gang_.is_intact || stage_ > 0) && !has_its_minimum() &&
+                         std::ranges::any_of(gang_.members, &Pod::runs);
+  return !is_broken && holders_.empty() && !has_reservation(Reservation::Kind::member) &&
+         !has_reservation(Reservation::Kind::preemption);
+}
+
+std::size_t GangStatus::count_owed_members() const {
+  return std::max(static_cast<std::size_t>(shortfall(stage_)),
+                  reservations_.of(gang_, Reservation::Kind::member).size());
 }
 
 // The minimum of a pending member wins, because an owner's size can change.
@@ -303,13 +328,11 @@ Duration GangStatus::longest_stay(const State& state) const {
   if (available_.empty() && holders_.empty()) {
     std::ranges::copy_if(gang_.members, std::back_inserter(running), &Pod::runs);
   }
-  Duration longest{};
-  for (const Pod* pod : available_.empty() ? running : available_) {
-    const std::optional<Duration> runtime = pod->runtime_in(state.queue_of(gang_));
-    if (!runtime || !state.pdbs().covering(pod->spec).empty()) return Duration::max();
-    longest = std::max(longest, *runtime + pod->spec.grace);
-  }
-  return longest;
+  return find_longest_stay(available_.empty() ? running : available_, gang_, state);
+}
+
+Duration GangStatus::longest_stay_with_holders(const State& state) const {
+  return std::max(longest_stay(state), find_longest_stay(holders_, gang_, state));
 }
 
 int GangStatus::still_to_come(int stage) const {

@@ -24,8 +24,14 @@ class GangStatus {
   int stage() const { return stage_; }
   // Why no member may be placed: too few exist, or they contradict each other.
   const std::optional<Refusal>& not_ready_reason() const { return not_ready_reason_; }
-  // The same, or else a topology level or a queue that the gang names and cannot have.
+  // The same, or else a topology level or a queue that the gang names and cannot have, or else that
+  // the gang is stopped.
   std::optional<Refusal> find_obstacle(Planner& planner) const;
+  // Whether its queue admits nothing new, and the gang would be new work. A start or a preemption
+  // that is under way goes on, and a gang that has started gets the members that it lacks.
+  bool is_stopped() const;
+  // How many members it may place while its queue admits nothing new.
+  std::size_t count_owed_members() const;
   // How many more members must be bound together. It is 0 once the gang has started.
   int needed() const { return needed_; }
   // How far the stage is below its minimum. Members that hold capacity count as present.
@@ -43,6 +49,8 @@ class GangStatus {
   // no runtime, or if a PodDisruptionBudget could keep one past its limit. A gang with no member to
   // place can only be restarted, so its running members count instead.
   Duration longest_stay(const State& state) const;
+  // The same, with the members that hold capacity, which an attempt may place again.
+  Duration longest_stay_with_holders(const State& state) const;
 
   // The pending members that can be placed now, and those that hold capacity, in order of rank.
   const std::vector<Pod*>& available() const { return available_; }

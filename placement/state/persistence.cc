@@ -70,6 +70,11 @@ Memory save_memory(const State& state, const Reservations& reservations, const R
   Memory memory{.mix = mix.counts(),
                 .recent_use = state.accounting().accounts().recent_use(),
                 .recovery = save_recovery(state, reservations)};
+  const Accounting& accounting = state.accounting();
+  const auto has_budget = [](const Queue& queue) { return queue.spec.budget.has_value(); };
+  if (std::ranges::any_of(accounting.tree().queues(), has_budget)) {
+    memory.daily_use = accounting.ledger().daily_use(accounting.now());
+  }
   std::vector<const Pod*> pods;
   pods.reserve(state.pods().size());
   for (const auto& [uid, pod] : state.pods()) pods.push_back(&pod);

@@ -17,6 +17,9 @@ struct Reservation {
     // For a gang that is among the first to wait for some nodes or some quota. A gang that will end
     // before `from` may use the capacity meanwhile, which is backfill.
     queue_head,
+    // These two are for windows, and have no owner: see window_reservations.h.
+    maintenance,
+    booking,
   };
   // Whom a queue head's reservation keeps out.
   enum class Status : std::uint8_t {
@@ -51,6 +54,8 @@ struct Reservation {
   bool is_stale = false;   // Its nodes have changed, so it must be planned again.
   std::uint64_t plan = 0;  // Reservations gives it a new number whenever its allocations change.
   std::set<std::uint64_t> planned_beside;  // The plans of the other heads that it left room for.
+  WindowSet planned_outside;               // The windows whose capacity it does not use.
+  bool awaits_a_window = false;            // It cannot start until some window has ended.
 
   // These are for a member.
   int stage = 0;
@@ -68,7 +73,9 @@ struct Reservation {
   bool keeps_capacity() const { return keeps_quota() && !is_for_quota; }
   bool keeps_gpus_idle() const { return status == Status::full && !is_for_quota; }
   // For a queue head: work that ends by then does not delay it.
-  Time due_at() const { return status == Status::far_off ? not_before : from; }
+  Time due_at() const {
+    return status == Status::far_off || (awaits_a_window && from == kNever) ? not_before : from;
+  }
   bool is_on(NodeId node) const {
     return std::ranges::count(allocations, node, &Allocation::node) > 0;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "placement/search/admission.h"
+#include "placement/state/quota_view.h"
 
 namespace weft {
 namespace {
@@ -22,85 +23,7 @@ bool awaits_victims(const Gang& preemptor, const Accounting& accounting, Time no
   });
 }
 
-// The part of a reservation's charge that takes its queue past a limit. It must have been added.
-Charge find_lacking(const Charge& charge, const Accounts& accounts) {
-  Charge lacking{charge.scope, {}, /*limits_only=*/true};
-  const Headroom headroom = accounts.headroom(charge.scope);
-  for (const Headroom::Bound& bound : headroom.bounds()) {
-    if (bound.is_guarantee) continue;
-    const Dimension dimension = bound.dimension;
-    lacking.amounts.set(dimension, std::clamp(-bound.left(), lacking.amounts[dimension],
-                                              charge.amounts[dimension]));
-  }
-  return lacking;
-}
-
 }  // namespace
-
-Reservations::QuotaView::QuotaView(Reservations& reservations, const Gang& gang)
-    : reservations_(reservations),
-      surge_(reservations.state_, reservations.state_.accounting().accounts(), gang) {
-  HeadSet heads = gang.respected;
-  const Reservation* preemption = reservations_.find(gang, Kind::preemption);
-  Statement without_victims = reservations_.state_.open_statement();
-  if (preemption != nullptr) {
-    heads.insert(preemption->respected.begin(), preemption->respected.end());
-  }
-  const Accounts& accounts = reservations_.state_.accounting().accounts();
-  if (preemption != nullptr && !accounts.headroom(gang.scope()).bounds().empty()) {
-    waive_later_preemptions(*preemption);
-    for (const Pod* pod : reservations_.state_.accounting().departing_near(gang.queue)) {
-      if (pod->is_victim_of(gang)) without_victims.refund(pod->entry.charge);
-    }
-  }
-  // A head's quota counts only toward limits, so it binds only under its own top-level queue.
-  const QueueId top = accounts.tree()[gang.queue].path.back();
-  for (const Reservation* head : reservations_.list_heads(heads)) {
-    if (!accounts.tree().contains(top, head->owner->queue)) continue;
-    charge_head(*head, /*only_what_is_free=*/preemption != nullptr);
-  }
-  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.unpost(own); });
-  reservations_.viewer_ = &gang;
-}
-
-// A later preemptor may count on the quota of pods that have yet to leave, but not on this one's.
-void Reservations::QuotaView::waive_later_preemptions(const Reservation& own) {
-  Accounts& accounts = reservations_.state_.accounting().accounts();
-  const QueueId top = accounts.tree()[own.owner->queue].path.back();
-  const auto order = [](const Reservation& each) {
-    return std::pair(each.from, each.owner->sort_key.arrival);
-  };
-  for (const Reservation& other : reservations_.all(Kind::preemption)) {
-    if (!accounts.tree().contains(top, other.owner->queue) || order(other) <= order(own)) continue;
-    accounts.remove(waived_.emplace_back(find_lacking(other.charge, accounts)));
-  }
-}
-
-// Beside a preemptor, a head keeps only the quota that it kept when the victims were chosen.
-void Reservations::QuotaView::charge_head(const Reservation& head, bool only_what_is_free) {
-  Accounts& accounts = reservations_.state_.accounting().accounts();
-  // The queue head may already be charged for a part of what it needs.
-  Amounts charged;
-  reservations_.for_each_chargeable(*head.owner,
-                                    [&](Reservation& each) { charged += each.charge.amounts; });
-  Charge& rest = reservations_.heads_charged_[head.owner->sort_key.arrival] = head.charge;
-  rest.amounts = rest.amounts.beyond(charged);
-  accounts.add(rest);
-  if (!only_what_is_free) return;
-  const Charge lacking = find_lacking(rest, accounts);
-  accounts.remove(lacking);
-  rest.amounts = rest.amounts.beyond(lacking.amounts);
-}
-
-Reservations::QuotaView::~QuotaView() {
-  for (const auto& [arrival, charge] : std::exchange(reservations_.heads_charged_, {})) {
-    reservations_.state_.accounting().accounts().remove(charge);
-  }
-  for (const Charge& each : waived_) reservations_.state_.accounting().accounts().add(each);
-  reservations_.refunds_.clear();
-  const Gang& gang = *std::exchange(reservations_.viewer_, nullptr);
-  reservations_.for_each_chargeable(gang, [&](Reservation& own) { reservations_.post(own); });
-}
 
 std::span<const Reservation> Reservations::of(const Gang& owner, Kind kind) const {
   const auto entry = by_owner_.find(key_of(owner, kind));
@@ -263,7 +186,8 @@ Statement Reservations::view_for(const Gang& gang) {
   return view;
 }
 
-Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected, Time now,
+Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respected,
+                                        const WindowSet& windows, Time now,
                                         const NodeFilter& nodes) {
   stop_withholding();
   Statement view = view_for(gang);
@@ -271,12 +195,21 @@ Statement Reservations::future_view_for(const Gang& gang, const HeadSet& respect
     if (!respected.contains(arrival)) view.refund(charge);
   }
   for (const auto& [node, allocation] :
-       plan_withheld(&gang, respected, /*leavers_stay=*/false, nodes, now)) {
+       plan_withheld(&gang, respected, windows, /*leavers_stay=*/false, nodes, now)) {
     view.allocate(allocation);
   }
   for (const Allocation& pod : list_expected_pods(&gang, respected, nodes)) {
     view.allocate(pod);
   }
+  return view;
+}
+
+Statement Reservations::view_outside(const WindowSet& windows, Time now) {
+  WithheldByNode withheld;
+  windows_.withhold(windows, windows_.find_booked(windows, /*leavers_stay=*/true, {}, now), {},
+                    withheld);
+  Statement view = state_.open_statement();
+  for (const auto& [node, allocation] : withheld) view.allocate(allocation);
   return view;
 }
 
@@ -299,15 +232,16 @@ void Reservations::keep_only_free_quota(const HeadSet& respected, Statement& vie
 }
 
 void Reservations::withhold_from(const Gang& gang, const HeadSet& respected, Time now) {
-  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected);
+  const Audience audience(find(gang, Kind::preemption) != nullptr ? &gang : nullptr, respected,
+                          gang.windows);
   if (withheld_for_ == audience) return;
-  withhold_on({}, &gang, respected, now);
+  withhold_on({}, &gang, respected, gang.windows, now);
   withheld_for_ = audience;
 }
 
 void Reservations::withhold_on(const NodeFilter& nodes, const Gang* gang, const HeadSet& respected,
-                               Time now) {
-  withheld_.set(plan_withheld(gang, respected, /*leavers_stay=*/true, nodes, now));
+                               const WindowSet& windows, Time now) {
+  withheld_.set(plan_withheld(gang, respected, windows, /*leavers_stay=*/true, nodes, now));
   withheld_.set_expected_pods(list_expected_pods(gang, respected, nodes));
   invalidate_withheld();
 }
@@ -342,8 +276,8 @@ std::vector<Allocation> Reservations::list_expected_pods(const Gang* gang, const
 // With `leavers_stay`, the pods that are leaving are still allocated in the cluster that the result
 // is meant for, and so cover a part of what is reserved.
 WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& respected,
-                                           bool leavers_stay, const NodeFilter& nodes,
-                                           Time now) const {
+                                           const WindowSet& windows, bool leavers_stay,
+                                           const NodeFilter& nodes, Time now) const {
   std::vector<ReservedCapacity> reserved(1);
   std::set<std::string_view> leads;  // A lone pod leaves its gang once it is bound.
   for (const Reservation* preemption : list_preemptions_on(nodes)) {
@@ -358,11 +292,13 @@ WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& resp
         leads.contains(pod.uid()) || (its != nullptr && pod.since >= its->from);
     return is_preemptor || (leavers_stay && pod.is_leaving(now));
   };
+  const WindowReservations::Booked booked = windows_.find_booked(windows, leavers_stay, nodes, now);
   std::vector<const Reservation*> heads = list_heads(respected);
   std::ranges::stable_sort(heads, {}, &Reservation::from);
   for (const Reservation* head : heads) {
-    const auto ends_in_time = [head, leavers_stay, now](const Pod& pod) {
-      return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now);
+    const auto ends_in_time = [head, leavers_stay, now, &booked](const Pod& pod) {
+      return (leavers_stay || !pod.is_leaving(now)) && head->counts_on(pod, now) &&
+             !booked.covering.contains(&pod);
     };
     if (head->keeps_capacity()) reserved.push_back({{head->allocations}, ends_in_time});
   }
@@ -373,7 +309,9 @@ WithheldByNode Reservations::plan_withheld(const Gang* gang, const HeadSet& resp
       awaits_victims(*gang, state_.accounting(), now)) {
     reserved.push_back({{own->reserved_for_heads}, [](const Pod&) { return false; }});
   }
-  return find_uncovered(state_.cluster(), state_.accounting(), reserved, nodes);
+  WithheldByNode withheld = find_uncovered(state_.cluster(), state_.accounting(), reserved, nodes);
+  windows_.withhold(windows, booked, nodes, withheld);
+  return withheld;
 }
 
 void Reservations::insert(Reservation reservation) {

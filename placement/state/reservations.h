@@ -16,7 +16,7 @@
 
 #include "placement/state/reservation.h"
 #include "placement/state/state.h"
-#include "placement/state/surge_allowance.h"
+#include "placement/state/window_reservations.h"
 #include "placement/state/withheld_capacity.h"
 
 namespace weft {
@@ -25,27 +25,13 @@ class Reservations {
  public:
   using Kind = Reservation::Kind;
 
-  // While this exists, the accounts are as one gang must see them: its own reservations are not
-  // charged, since they are its own to use, and those of the queue heads that it respects are.
-  class [[nodiscard]] QuotaView {
-   public:
-    QuotaView(Reservations& reservations, const Gang& gang);
-    ~QuotaView();
-    QuotaView(const QuotaView&) = delete;
-    QuotaView& operator=(const QuotaView&) = delete;
-
-   private:
-    void waive_later_preemptions(const Reservation& own);
-    void charge_head(const Reservation& head, bool only_what_is_free);
-
-    Reservations& reservations_;
-    const SurgeAllowance surge_;
-    std::vector<Charge> waived_;
-  };
-
-  explicit Reservations(State& state) : state_(state), withheld_(state.cluster()) {}
+  explicit Reservations(State& state)
+      : state_(state), windows_(state), withheld_(state.cluster()) {}
 
   const Cluster& cluster() const { return state_.cluster(); }
+  const Accounts& accounts() const { return state_.accounting().accounts(); }
+  // The reservations that no gang owns. The other functions here do not list them.
+  const WindowReservations& windows() const { return windows_; }
   std::span<const Reservation> of(const Gang& owner, Kind kind) const;
   // For the kinds of which a gang has one at most. Null if it has none.
   const Reservation* find(const Gang& owner, Kind kind) const;
@@ -78,6 +64,10 @@ class Reservations {
   // Adds the reservation, or replaces its owner's.
   void set_queue_head(Reservation head);
   void mark_heads_stale(const std::function<bool(const Reservation&)>& is_affected);
+  void set_windows(WindowReservations::ByPosition windows) {
+    windows_.set(std::move(windows));
+    invalidate_withheld();
+  }
   // These two are for a preemption's reservation.
   void extend(const Gang& owner, Time until);
   void update(const Gang& owner, const std::function<void(Reservation&)>& change);
@@ -93,8 +83,10 @@ class Reservations {
   // The same, for planning ahead: other gangs' reservations are allocated as they will be once the
   // pods that are leaving have left. With `nodes`, the view is right only on those, and only for
   // a gang that has no pod affinity or spread rules.
-  Statement future_view_for(const Gang& gang, const HeadSet& respected, Time now,
-                            const NodeFilter& nodes = {});
+  Statement future_view_for(const Gang& gang, const HeadSet& respected, const WindowSet& windows,
+                            Time now, const NodeFilter& nodes = {});
+  // The cluster without what those windows keep.
+  Statement view_outside(const WindowSet& windows, Time now);
 
   // The cluster and the accounts as they would be with no reservation at all.
   Statement view_without_reservations();
@@ -102,19 +94,24 @@ class Reservations {
   // free, and is not charged for the rest, or the gang would have to evict for that head too.
   void keep_only_free_quota(const HeadSet& respected, Statement& view);
 
-  // Withholds other gangs' capacity from this one. It stays withheld for the next gang, which
-  // mostly needs the same, until `stop_withholding`. No Statement may be open for either call.
+  // Withholds other gangs' capacity from this one, and that of its `windows`. It stays withheld for
+  // the next gang, which mostly needs the same, until `stop_withholding`. No Statement may be open
+  // for either call.
   void withhold_from(const Gang& gang, const HeadSet& respected, Time now);
   // The same on those nodes only. With a null gang, every preemption's capacity is withheld.
-  void withhold_on(const NodeFilter& nodes, const Gang* gang, const HeadSet& respected, Time now);
+  void withhold_on(const NodeFilter& nodes, const Gang* gang, const HeadSet& respected,
+                   const WindowSet& windows, Time now);
   void stop_withholding();
   // Call this when pods have taken or left reserved capacity.
   void invalidate_withheld() { withheld_for_.reset(); }
 
  private:
+  friend class QuotaView;
+
   using Key = std::pair<Kind, std::uint64_t>;
-  // The preemptor whose own reservation is left open, and the heads whose capacity is withheld.
-  using Audience = std::pair<const Gang*, HeadSet>;
+  // The preemptor whose own reservation is left open, and the heads and windows whose capacity is
+  // withheld.
+  using Audience = std::tuple<const Gang*, HeadSet, WindowSet>;
 
   static Key key_of(const Gang& owner, Kind kind) { return {kind, owner.sort_key.arrival}; }
 
@@ -129,8 +126,8 @@ class Reservations {
   void for_each_chargeable(const Gang& owner, const std::function<void(Reservation&)>& visit);
   std::vector<Allocation> list_expected_pods(const Gang* gang, const HeadSet& respected,
                                              const NodeFilter& nodes) const;
-  WithheldByNode plan_withheld(const Gang* gang, const HeadSet& respected, bool leavers_stay,
-                               const NodeFilter& nodes, Time now) const;
+  WithheldByNode plan_withheld(const Gang* gang, const HeadSet& respected, const WindowSet& windows,
+                               bool leavers_stay, const NodeFilter& nodes, Time now) const;
 
   State& state_;
   std::map<Key, std::vector<Reservation>> by_owner_;  // No vector is empty.
@@ -144,6 +141,7 @@ class Reservations {
   std::uint64_t head_changes_ = 0;
   std::map<std::uint64_t, int> openings_;  // By the head's arrival, since `begin_planning`.
   std::uint64_t plans_ = 0;
+  WindowReservations windows_;
   WithheldCapacity withheld_;
   std::optional<Audience> withheld_for_;
 };

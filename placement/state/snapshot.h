@@ -38,6 +38,7 @@ struct GangRecovery {
 struct Memory {
   std::optional<RequestMix::Counts> mix;  // If it is missing, it is learned from the pods.
   std::optional<RecentUse> recent_use;
+  DailyUse daily_use;                 // It is kept only if some queue has a budget.
   std::vector<std::string> arrivals;  // The pods' UIDs, in the order that breaks ties.
   GangRecovery recovery;
   std::map<std::string, Time> lapsed_until;  // The queue heads' lapsed reservations, by gang key.

@@ -30,7 +30,7 @@ bool LedgerStore::restore(const std::stop_token& stop) {
     format_.decode(object, copy);
     // Keep only the pages of the last two days, since usage is never added to older ones.
     const auto last_day = std::chrono::floor<std::chrono::days>(std::min(copy.as_of, wall_now()));
-    copy.pages.erase(copy.pages.begin(), copy.pages.lower_bound({last_day - std::chrono::days(1)}));
+    copy.sum_pages_before(last_day - std::chrono::days(1));
   };
   if (!store_.read("", read, stop)) return false;
   loop_.post([copy = std::move(copy)](Scheduler& scheduler, Time) mutable {
