@@ -16,6 +16,11 @@ namespace {
 
 constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
 
+// Each pod of whole GPUs selects either a model or the first scene's nodes. So no pod could use a
+// node that a later scene adds, and a replay of the history on all the nodes gives the same
+// placements.
+constexpr std::string_view kScene = "sim.weft.scheduler/scene";
+
 // The prices are made up. The prices, limits and power budget block no pod, and are set only so
 // that their metrics have values.
 constexpr std::string_view kSettings = R"(
@@ -57,6 +62,7 @@ struct Job {
                                 : Manifest::pod(name, 0).request(part, std::to_string(gpus));
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProductLabel, product);
+    if (product.empty() && part.empty()) pod.select(kScene, "placement");
     if (runs_for) pod.runs_for(*runs_for);
     if (!queue.empty()) pod.key("queue", queue);
     if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
@@ -201,7 +207,10 @@ void play_quotas(DemoCluster& cluster, const Print& print) {
                .max_runtime = std::move(max_runtime)};
   };
   std::vector<Job> shown = {job("vision-1", 4, "2h"), job("vision-2", 4, "2h")};
-  for (const Job& each : shown) cluster.create(each.pod());
+  for (const Job& each : shown) {
+    cluster.create(each.pod());
+    await_running(cluster, {each.name});
+  }
   print(
       "\nTwo teams are each guaranteed 4 of 8 B200s. While speech is idle, vision borrows its "
       "half\n" +
@@ -224,6 +233,7 @@ void play_placement(DemoCluster& cluster, const Print& print) {
     cluster.create(Manifest::node(machine.name, machine.gpus)
                        .label(kProductLabel, machine.product)
                        .label(kRack, machine.rack)
+                       .label(kScene, "placement")
                        .key("topology", machine.topology));
     rows.push_back(
         {machine.name, machine.rack, count_of(machine.gpus, machine.product), machine.wiring});

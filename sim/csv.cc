@@ -64,15 +64,36 @@ bool Csv::is_known(std::size_t column) const {
   return std::ranges::count(known_, as_key(header_[column])) > 0;
 }
 
-Csv::Column Csv::find(std::string_view name) const {
+Csv::Column Csv::find_exactly(std::string_view name) const {
   const auto found = std::ranges::find(header_, name, as_key);
-  if (found != header_.end()) return static_cast<std::size_t>(found - header_.begin());
+  if (found == header_.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - header_.begin());
+}
+
+Csv::Column Csv::find_resembling(std::string_view name) const {
   for (std::size_t column = 0; column < header_.size(); ++column) {
     const std::string key = as_key(header_[column]);
     if (!is_known(column) && (nearest_word(key, {&name, 1}) || name.starts_with(key + '_'))) {
-      refuse(column, fmt::format("unknown column; did you mean {}?", quote(name)));
+      return column;
     }
   }
+  return std::nullopt;
+}
+
+Csv::Column Csv::find(std::string_view name) const {
+  if (const Column column = find_exactly(name)) return column;
+  if (const Column column = find_resembling(name)) {
+    refuse(column, fmt::format("unknown column; did you mean {}?", quote(name)));
+  }
+  return std::nullopt;
+}
+
+Csv::Column Csv::find_extension(std::string_view name, std::vector<std::string>& notes) const {
+  constexpr std::size_t kLongestShortWord = 9;
+  const Column other = find_exactly(name) ? std::nullopt : find_resembling(name);
+  if (!other || header_[*other].size() > kLongestShortWord) return find(name);
+  notes.push_back(fmt::format("The column {} is ignored. Rename it if it is meant as {}.",
+                              quote(header_[*other]), quote(name)));
   return std::nullopt;
 }
 

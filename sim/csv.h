@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/errors.h"
 #include "base/time.h"
 
 namespace weft::sim {
@@ -29,8 +30,12 @@ class Csv {
   // In lower case. Empty for a column with no name.
   const std::vector<std::string>& header() const { return header_; }
   bool is_known(std::size_t column) const;
+  Column find_exactly(std::string_view name) const;
   // Throws if the header has only a misspelling of `name`, which would otherwise be ignored.
   Column find(std::string_view name) const;
+  // The same for a column that only weft defines. Other people's traces have columns such as "node"
+  // and "users" for their own purposes, so a short word that resembles `name` only adds a note.
+  Column find_extension(std::string_view name, std::vector<std::string>& notes) const;
   std::size_t require(std::string_view name) const;
 
   // Moves to the next row that holds data. False at the end.
@@ -49,7 +54,18 @@ class Csv {
 
   [[noreturn]] void refuse(Column column, std::string_view complaint) const;
 
+  // Runs `read`, and adds the line and the column to the message of any refusal.
+  template <typename Read>
+  auto in_column(Column column, const Read& read) const {
+    try {
+      return read();
+    } catch (const BadInput& error) {
+      refuse(column, error.what());
+    }
+  }
+
  private:
+  Column find_resembling(std::string_view name) const;
   bool find_header();
   void read_record();
   double number(std::size_t column, bool is_whole) const;

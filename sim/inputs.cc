@@ -180,6 +180,10 @@ Scenario read_scenario(const Inputs& inputs) {
                     .settings = inputs.settings.value_or(Settings())};
   NodesSource source = in_context(inputs.nodes.name, [&] { return read_nodes(inputs, scenario); });
   drop_absent_levels(scenario);
+  for (const AddedNodes& each : inputs.added_nodes) {
+    scenario.additions.push_back(
+        in_context("--add-nodes", [&] { return add_nodes(each, scenario); }));
+  }
   in_context(inputs.jobs.name, [&] {
     const std::string_view text = inputs.jobs.text;
     const TraceOptions options{inputs.mode, format_of(inputs.nodes.text) == Format::csv};

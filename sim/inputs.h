@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "sim/added_nodes.h"
 #include "sim/scenario.h"
 
 namespace weft::sim {
@@ -22,6 +24,7 @@ struct Inputs {
   File jobs;
   std::optional<Settings> settings;  // Overrides a snapshot's settings.
   std::optional<Mode> mode;  // Default: a replay, unless the jobs are a trace with no times.
+  std::vector<AddedNodes> added_nodes;
 };
 
 // Throws BadInput, naming the file.

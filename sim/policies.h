@@ -30,9 +30,11 @@ Outcome run_baseline(const Scenario& scenario, Policy policy, const Progress& pr
 
 inline Outcome simulate(
     const Scenario& scenario, Policy policy, const Progress& progress = [](std::size_t) {}) {
-  if (policy != Policy::weft) return run_baseline(scenario, policy, progress);
-  return scenario.mode == Mode::fill ? fill_by_weft(scenario, progress)
-                                     : replay_by_weft(scenario, progress);
+  const auto by_weft = scenario.mode == Mode::fill ? fill_by_weft : replay_by_weft;
+  Outcome outcome = policy == Policy::weft ? by_weft(scenario, progress)
+                                           : run_baseline(scenario, policy, progress);
+  outcome.stop_with_history(scenario);
+  return outcome;
 }
 
 }  // namespace weft::sim

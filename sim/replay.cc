@@ -19,6 +19,9 @@ namespace {
 constexpr Duration kSettling = 2s;
 // No one reads the Events of a replay as they come, so their numbers are seldom brought up to date.
 constexpr Duration kReviewDelayPerGang = 5min;
+// A pod that never ends spends its queue's budget again in every period. So a replay follows
+// windows and budgets only for this long after the last change.
+constexpr Duration kLongestCalendarWait = 366 * 24h;
 
 // Returns the longest time after a change at which the scheduler may still act without a new trace
 // event.
@@ -30,10 +33,31 @@ Duration longest_delay(const Settings& settings) {
   return protection + 2 * settings.reservation_timeout + 1h;
 }
 
+// The creation of one pod of the trace.
+struct Arrival {
+  Duration at{};
+  std::size_t job = 0;
+  std::size_t member = 0;
+
+  auto operator<=>(const Arrival&) const = default;
+};
+
+std::vector<Arrival> list_arrivals(const Scenario& scenario) {
+  std::vector<Arrival> arrivals;
+  for (std::size_t index = 0; index < scenario.jobs.size(); ++index) {
+    const Job& job = scenario.jobs[index];
+    for (std::size_t member = 0; member < job.members.size(); ++member) {
+      arrivals.push_back({job.submitted + job.members[member].delay, index, member});
+    }
+  }
+  std::ranges::sort(arrivals);
+  return arrivals;
+}
+
 class Replay {
  public:
   explicit Replay(const Scenario& scenario)
-      : scenario_(scenario), arrivals_(order_of_arrival(scenario)) {
+      : scenario_(scenario), arrivals_(list_arrivals(scenario)) {
     now_ = changed_at_ = arrivals_.empty() ? scenario.epoch : next_arrival();
     Settings settings = scenario.settings;
     settings.work_limits.review_delay_per_gang = kReviewDelayPerGang;
@@ -46,13 +70,9 @@ class Replay {
 
   Outcome run(const Progress& progress) && {
     // Finish jobs first, so that a job that ends exactly at its runtime limit is not evicted.
-    for (; now_ != kNever; now_ = next_event()) {
+    for (; now_ != kNever && !is_past_history(); now_ = next_event()) {
       while (!ends_.empty() && ends_.begin()->first <= now_) finish(ends_.begin()->second);
-      for (; next_arrival() <= now_; progress(++arrived_)) {
-        const std::size_t job = arrivals_[arrived_];
-        restarts_ = 0;
-        for (std::size_t i = 0; i < scenario_.jobs[job].members.size(); ++i) create(job, i);
-      }
+      while (next_arrival() <= now_) arrive(arrivals_[arrived_++], progress);
       settle();
       // Evicted pods are recreated only now that their whole gang is gone, so that it restarts
       // whole.
@@ -79,11 +99,12 @@ class Replay {
     std::string uid;
     std::optional<std::size_t> run;
     Time ends_at = kNever;
-    std::string why = "NoRoom: It was still waiting at the end.";
+    std::string why{kStillWaiting};
   };
 
   // The members that succeeded count toward their gang's minimum, so they stay until all are done.
   struct LiveJob {
+    std::size_t to_arrive = 0;
     std::size_t unfinished = 0;
     std::vector<std::string> succeeded;
   };
@@ -92,7 +113,18 @@ class Replay {
 
   Time next_arrival() const {
     if (arrived_ == arrivals_.size()) return kNever;
-    return scenario_.epoch + scenario_.jobs[arrivals_[arrived_]].submitted;
+    return scenario_.epoch + arrivals_[arrived_].at;
+  }
+
+  const Member& member_of(const LivePod& pod) const {
+    return scenario_.jobs[pod.job].members[pod.member];
+  }
+
+  // Whether only pods are left that were unfinished when their history was written, and that time
+  // has passed.
+  bool is_past_history() const {
+    return scenario_.recorded_until && now_ > scenario_.epoch + *scenario_.recorded_until &&
+           arrived_ == arrivals_.size() && pods_to_finish_ == 0;
   }
 
   Time next_event() const {
@@ -102,6 +134,10 @@ class Replay {
       return std::min(by_trace, deadline);
     }
     Time due = by_trace;
+    if (const Time change = scheduler_.next_settings_deadline();
+        !pods_.empty() && change <= changed_at_ + kLongestCalendarWait) {
+      due = std::min(due, change);
+    }
     Time retry = kNever;
     for (const auto& [uid, pod] : scheduler_.pods()) {
       due = std::min(due, pod.timer_at);
@@ -111,6 +147,15 @@ class Replay {
     retry = std::max(retry, deadline);
     if (due == kNever && retry > changed_at_ + longest_delay(scenario_.settings)) return kNever;
     return std::max(std::min(due, retry), deadline);
+  }
+
+  void arrive(const Arrival& arrival, const Progress& progress) {
+    const auto [job, is_first] =
+        jobs_.try_emplace(arrival.job, LiveJob{scenario_.jobs[arrival.job].members.size()});
+    --job->second.to_arrive;
+    restarts_ = 0;
+    create(arrival.job, arrival.member);
+    if (is_first) progress(++jobs_arrived_);
   }
 
   void create(std::size_t job, std::size_t member) {
@@ -123,15 +168,29 @@ class Replay {
       // Two jobs of a trace may have one name.
       if (gang_owners_.try_emplace(gang, job).first->second != job) gang += fmt::format("#{}", job);
     }
-    pods_.emplace(id, LivePod{job, member, spec.ref.uid});
+    LivePod& pod = pods_.emplace(id, LivePod{job, member, spec.ref.uid}).first->second;
     ++jobs_[job].unfinished;
+    if (!member_of(pod).is_unfinished) ++pods_to_finish_;
+    set_end(id, pod, member_of(pod).deleted_at);
     api_.create(std::move(spec), now_);
+  }
+
+  void set_end(PodId id, LivePod& pod, Duration end) {
+    if (end == kForEver) return;
+    ends_.erase({pod.ends_at, id});
+    pod.ends_at = std::max(scenario_.epoch + end, now_);
+    ends_.emplace(pod.ends_at, id);
   }
 
   void finish(PodId id) {
     const LivePod& pod = pods_.at(id);
-    api_.succeed(pod.uid, now_);
     restarts_ = 0;
+    if (!pod.run) {
+      outcome_.unplaced.try_emplace(pod.job, kWithdrawn);
+      remove(id);
+      return;
+    }
+    api_.succeed(pod.uid, now_);
     jobs_.at(pod.job).succeeded.push_back(pod.uid);
     forget(id);
   }
@@ -145,10 +204,11 @@ class Replay {
     const LivePod pod = std::move(pods_.extract(id).mapped());
     ends_.erase({pod.ends_at, id});
     changed_at_ = now_;
+    if (!member_of(pod).is_unfinished) --pods_to_finish_;
     LiveJob& job = jobs_.at(pod.job);
     const auto next_evicted = evicted_.lower_bound({pod.job, 0});
     const bool comes_back = next_evicted != evicted_.end() && next_evicted->first == pod.job;
-    if (--job.unfinished > 0 || comes_back) return;
+    if (--job.unfinished > 0 || job.to_arrive > 0 || comes_back) return;
     for (const std::string& uid : job.succeeded) api_.remove(uid, now_);
     jobs_.erase(pod.job);
   }
@@ -212,11 +272,8 @@ class Replay {
     Run& run = outcome_.runs.emplace_back(Run{pod.job, pod.member, node, decision.gpus,
                                               cluster[node].parts_of(spec.request.resources),
                                               now_ - scenario_.epoch});
-    const Duration length = scenario_.jobs[pod.job].members[pod.member].runs_for;
-    if (length == kForEver) return;
-    run.end = run.start + length;
-    pod.ends_at = now_ + length;
-    ends_.emplace(pod.ends_at, id);
+    run.end = member_of(pod).end_of_run(run.start);
+    set_end(id, pod, run.end);
   }
 
   // A pod that exceeded its queue's maxRuntime is not recreated, since it would exceed it again.
@@ -225,15 +282,18 @@ class Replay {
     run.end = now_ - scenario_.epoch;
     run.evicted = true;
 
-    if (run.end - run.start < api_.at(pod.uid).terms.runtime.value_or(kForEver)) {
+    if (member_of(pod).comes_back &&
+        run.end - run.start < api_.at(pod.uid).terms.runtime.value_or(kForEver)) {
       evicted_.emplace(pod.job, pod.member);
     }
     remove(id);
   }
 
   const Scenario& scenario_;
-  const std::vector<std::size_t> arrivals_;
+  const std::vector<Arrival> arrivals_;
   std::size_t arrived_ = 0;
+  std::size_t jobs_arrived_ = 0;
+  std::size_t pods_to_finish_ = 0;  // The live pods whose end the trace knows.
   std::size_t restarts_ = 0;  // How often victims have come back since a job last came or ended.
   Time now_;
   Time changed_at_;  // When a pod was last created, started or removed.

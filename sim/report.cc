@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sim/breakdown_tables.h"
 #include "sim/charts.h"
 #include "sim/digest.h"
 
@@ -19,13 +20,14 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
 :root { color-scheme: light dark; --ink: #1c2128; --faint: #59636e; --rule: #dde1e6; --paper: #fff }
-.weft { --hue: #0969da }
+.weft, .after { --hue: #0969da }
+.before { --hue: var(--faint); --dash: 4 3 }
 .best-fit { --hue: #d1600a; --dash: 7 3 }
 .spread { --hue: #1a8a5c; --dash: 2 3 }
 .fcfs { --hue: #a347ba; --dash: 9 3 2 3 }
 @media (prefers-color-scheme: dark) {
   :root { --ink: #e6edf3; --faint: #9ba6b2; --rule: #30363d; --paper: #0f1318 }
-  .weft { --hue: #58a6ff } .best-fit { --hue: #f5a04c } .spread { --hue: #4cc38a } .fcfs { --hue: #d599f0 }
+  .weft, .after { --hue: #58a6ff } .best-fit { --hue: #f5a04c } .spread { --hue: #4cc38a } .fcfs { --hue: #d599f0 }
 }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
        max-width: 860px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
@@ -34,19 +36,18 @@ p { color: var(--faint); margin: .3em 0 .8em }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: .3em .6em; border-bottom: 1px solid var(--rule); text-align: left }
-.figures :is(th, td) + * { text-align: right; white-space: nowrap }
+:is(.figures, .parts) :is(th, td) + * { text-align: right; white-space: nowrap }
+.parts { font-size: 13px } .parts :is(th, td) { white-space: nowrap; padding: .3em .4em }
 .figures td:nth-child(2) { font-weight: 600 }
 .wide svg { display: block; width: 100%; min-width: 600px }
 text { fill: var(--faint); font-size: 13px }
 .grid { stroke: var(--rule) }
 polyline { fill: none; stroke: var(--hue); stroke-width: 1.5; stroke-dasharray: var(--dash, none); stroke-linejoin: round }
-polyline.weft { stroke-width: 2.2 }
+polyline.weft, polyline.after { stroke-width: 2.2 }
 rect, circle { fill: var(--hue) }
 .legend span { margin-right: 1.4em; white-space: nowrap }
 </style>
 )";
-
-std::string style_of(const Summary& summary) { return std::string(name_of(summary.policy)); }
 
 // Wraps wide content, so that a narrow screen scrolls the content rather than the whole page.
 std::string wide(const std::string& html) { return "<div class=\"wide\">" + html + "</div>\n"; }
@@ -95,7 +96,7 @@ std::string draw_packing(std::span<const Summary> summaries) {
   std::vector<Series> allocated;
   std::vector<Series> missed;
   for (const Summary& summary : summaries) {
-    allocated.push_back({style_of(summary), summary.allocation_curve});
+    allocated.push_back({summary.label(), summary.allocation_curve});
     for (Point& point : missed.emplace_back(allocated.back()).points) {
       point.y = std::max(std::min(point.x, 100.0) - point.y, 0.0);
     }
@@ -113,7 +114,7 @@ std::string draw_use(const Scenario& scenario, std::span<const Summary> summarie
   const auto oldest = std::ranges::min_element(scenario.jobs, {}, &Job::submitted);
   std::vector<Series> series;
   for (const Summary& summary : summaries) {
-    series.push_back({style_of(summary), summary.allocation_curve});
+    series.push_back({summary.label(), summary.allocation_curve});
     for (Point& point : series.back().points) {
       point.x = (point.x - to_seconds(oldest->submitted)) / seconds;
     }
@@ -125,11 +126,11 @@ std::string draw_use(const Scenario& scenario, std::span<const Summary> summarie
 std::string draw_waits(std::span<const Summary> summaries) {
   Duration longest{};
   for (const Summary& summary : summaries) longest = std::max(longest, summary.wait_at(100));
-  if (longest == 0s) return section("Waits", "No job that started had to wait, under any policy.");
+  if (longest == 0s) return section("Waits", "No job that started had to wait.");
   const auto [unit, seconds] = choose_unit(longest);
   std::vector<Series> series;
   for (const Summary& summary : summaries) {
-    std::vector<Point>& points = series.emplace_back(Series{style_of(summary)}).points;
+    std::vector<Point>& points = series.emplace_back(Series{summary.label()}).points;
     const std::vector<Duration>& waits = summary.waits;
     const auto percent_from = [&](auto wait) {
       return 100 * static_cast<double>(waits.end() - wait) / static_cast<double>(waits.size());
@@ -151,7 +152,7 @@ std::string draw_locality(std::span<const Summary> summaries) {
     for (const Tightness& each : summary.locality) {
       auto plot = std::ranges::find(plots, each.describe(), &decltype(plots)::value_type::first);
       if (plot == plots.end()) plot = plots.insert(plot, {each.describe(), {}});
-      plot->second.push_back({style_of(summary), style_of(summary), each.percent()});
+      plot->second.push_back({summary.label(), summary.label(), each.percent()});
     }
   }
   std::string html = section(
@@ -172,24 +173,55 @@ std::string list_unplaced(const Summary& summary) {
   for (const auto& [job, why] : summary.unplaced) {
     if (rows.size() <= kMostJobsListed) rows.push_back({job, why});
   }
-  return section("Jobs not placed", fmt::format("{} of the {} under {}.", rows.size() - 1,
-                                                summary.unplaced.size(), name_of(summary.policy))) +
+  const std::string when =
+      summary.case_name.empty() ? "under " + summary.label() : summary.case_name + " the change";
+  return section("Jobs not placed",
+                 fmt::format("{} of the {} {}.", rows.size() - 1, summary.unplaced.size(), when)) +
          draw_table(rows, "jobs");
+}
+
+std::string draw_breakdowns(Mode mode, std::span<const Summary> cases) {
+  std::string explanation = fmt::format("Under {}.", name_of(cases.front().policy));
+  if (cases.size() > 1) explanation += " A figure that changes is shown as before -&#62; after.";
+  if (mode == Mode::replay) explanation += " The GPU-hours of runs that were evicted are lost.";
+  return section("By queue", explanation) + draw_table(tabulate_queues(mode, cases), "parts") +
+         section("By GPU model", "A job counts under each model that it ran on.") +
+         draw_table(tabulate_models(mode, cases), "parts");
+}
+
+std::string draw_plots(const Scenario& scenario, std::span<const Summary> summaries) {
+  return (scenario.mode == Mode::fill ? draw_packing(summaries)
+                                      : draw_use(scenario, summaries) + draw_waits(summaries)) +
+         draw_locality(summaries);
+}
+
+std::string draw_comparison(const Scenario& scenario, const Comparison& comparison) {
+  std::string html = section("Before and after", escape_html(comparison.change));
+  for (const std::string& note : comparison.changed.notes) {
+    if (std::ranges::count(scenario.notes, note) > 0) continue;
+    html += "<p>After the change: " + escape_html(note) + "</p>\n";
+  }
+  return html + draw_table(compare(scenario, comparison.cases), "parts") +
+         draw_breakdowns(scenario.mode, comparison.cases) + draw_plots(scenario, comparison.cases) +
+         list_unplaced(comparison.cases.back());
 }
 
 }  // namespace
 
 std::string write_report(const Scenario& scenario, std::span<const Summary> summaries,
-                         std::string_view title) {
+                         std::string_view title, const std::optional<Comparison>& comparison) {
   std::string html(kHead);
   html +=
       fmt::format("<title>weft simulate: {0}</title>\n<h1>{0}</h1>\n<p>{1}</p>\n",
                   escape_html(title), escape_html(describe_scenario(scenario, summaries.front())));
   for (const std::string& note : scenario.notes) html += "<p>" + escape_html(note) + "</p>\n";
+  if (comparison) {
+    html += draw_comparison(scenario, *comparison) +
+            section("Policies", "The rest of this page compares the policies before the change.");
+  }
   html += draw_table(compare(scenario, summaries), "figures");
-  html += scenario.mode == Mode::fill ? draw_packing(summaries)
-                                      : draw_use(scenario, summaries) + draw_waits(summaries);
-  return html + draw_locality(summaries) + list_unplaced(summaries.front()) + "</html>\n";
+  if (!comparison) html += draw_breakdowns(scenario.mode, summaries.first(1));
+  return html + draw_plots(scenario, summaries) + list_unplaced(summaries.front()) + "</html>\n";
 }
 
 }  // namespace weft::sim

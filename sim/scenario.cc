@@ -7,6 +7,11 @@
 
 namespace weft::sim {
 
+Duration Member::end_of_run(Duration start) const {
+  if (runs_for == kForEver) return deleted_at;
+  return std::min(std::max(start + runs_for, stays_until), deleted_at);
+}
+
 Cluster make_cluster(const Scenario& scenario) {
   Cluster cluster;
   cluster.configure(scenario.settings);
@@ -30,12 +35,31 @@ void Outcome::add(const Scenario& scenario, const Cluster& cluster, std::size_t 
                   const std::vector<Allocation>& allocations, Duration start) {
   for (std::size_t i = 0; i < allocations.size(); ++i) {
     const Allocation& allocation = allocations[i];
-    const Duration length = scenario.jobs[job].members[i].runs_for;
-    const bool ends = scenario.mode == Mode::replay && length != kForEver;
+    const Member& member = scenario.jobs[job].members[i];
     runs.push_back({job, i, allocation.node, holding_of(allocation).cards,
                     cluster[allocation.node].parts_of(allocation.resources), start,
-                    ends ? start + length : kForEver});
+                    scenario.mode == Mode::replay ? member.end_of_run(start) : kForEver});
   }
+}
+
+void Outcome::stop_with_history(const Scenario& scenario) {
+  if (!scenario.recorded_until || scenario.mode != Mode::replay) return;
+  Duration stop = *scenario.recorded_until;
+  for (const Job& job : scenario.jobs) {
+    for (const Member& member : job.members) stop = std::max(stop, job.submitted + member.delay);
+  }
+  for (const Run& run : runs) {
+    if (scenario.jobs[run.job].members[run.member].is_unfinished) continue;
+    stop = std::max(stop, run.end == kForEver ? run.start : run.end);
+  }
+  for (Run& run : runs) {
+    if (run.start > stop) unplaced.try_emplace(run.job, kStillWaiting);
+    if (run.end <= stop) continue;
+    run.end = kForEver;
+    run.evicted = false;
+  }
+  std::erase_if(runs, [&](const Run& run) { return run.start > stop; });
+  stopped_at = stop;
 }
 
 }  // namespace weft::sim

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "sim/locality.h"
@@ -48,12 +47,14 @@ void measure_fill(const Scenario& scenario, const Outcome& outcome, const Gauge&
   summary.allocation = gauge.percent(allocated);
 }
 
-void measure_use(const Scenario& scenario, const Outcome& outcome, const Gauge& gauge,
-                 Summary& summary) {
-  if (scenario.jobs.empty()) return;
+// Returns the period from the first submission to the last event.
+Period measure_use(const Scenario& scenario, const Outcome& outcome, const Gauge& gauge,
+                   Summary& summary) {
+  if (scenario.jobs.empty()) return {};
   const auto [oldest, newest] = std::ranges::minmax_element(scenario.jobs, {}, &Job::submitted);
   const Duration first = oldest->submitted;
   std::map<Duration, std::int64_t> changes = {{first, 0}, {newest->submitted, 0}};
+  if (outcome.stopped_at) changes.emplace(*outcome.stopped_at, 0);
   for (const Run& run : outcome.runs) {
     changes[run.start] += run.gpu_parts;
     if (run.end != kForEver) changes[run.end] -= run.gpu_parts;
@@ -62,7 +63,7 @@ void measure_use(const Scenario& scenario, const Outcome& outcome, const Gauge& 
   if (summary.span == 0s) {
     summary.allocation = gauge.percent(changes[first]);
     summary.allocation_curve = {{to_seconds(first), summary.allocation}};
-    return;
+    return {first, first};
   }
 
   auto change = changes.begin();
@@ -83,6 +84,7 @@ void measure_use(const Scenario& scenario, const Outcome& outcome, const Gauge& 
         {to_seconds(from + until) / 2, area / to_seconds(until - from)});
     summary.allocation += area / to_seconds(summary.span);
   }
+  return {first, first + summary.span};
 }
 
 void measure_losses(const Outcome& outcome, Summary& summary) {
@@ -112,18 +114,6 @@ std::string Tightness::describe() const {
   return level == "nvlink" ? "Multi-GPU pods on NVLink" : "Gangs in the fewest " + level + 's';
 }
 
-Duration Summary::mean_wait() const {
-  double sum = 0;
-  for (const Duration wait : waits) sum += static_cast<double>(wait.count());
-  return Duration(waits.empty() ? 0 : std::llround(sum / static_cast<double>(waits.size())));
-}
-
-Duration Summary::wait_at(double percentile) const {
-  if (waits.empty()) return {};
-  const double rank = std::ceil(percentile * static_cast<double>(waits.size()) / 100);
-  return waits[std::clamp<std::size_t>(static_cast<std::size_t>(rank), 1, waits.size()) - 1];
-}
-
 Summary summarize(const Scenario& scenario, Policy policy, const Outcome& outcome) {
   const Cluster cluster = make_cluster(scenario);
   const Gauge gauge = make_gauge(cluster);
@@ -135,16 +125,18 @@ Summary summarize(const Scenario& scenario, Policy policy, const Outcome& outcom
   for (const auto& [job, why] : outcome.unplaced) {
     summary.unplaced.emplace_back(scenario.jobs[job].name, why);
   }
-  if (scenario.mode == Mode::fill) {
+  const bool is_fill = scenario.mode == Mode::fill;
+  const Period period = is_fill ? Period() : measure_use(scenario, outcome, gauge, summary);
+  summary.queues = break_down_by_queue(scenario, outcome, period);
+  summary.models = break_down_by_model(scenario, cluster, outcome, period);
+  if (is_fill) {
     measure_fill(scenario, outcome, gauge, summary);
     return summary;
   }
-  measure_use(scenario, outcome, gauge, summary);
   measure_losses(outcome, summary);
-  std::set<std::size_t> started;
-  for (const Run& run : outcome.runs) {
-    if (!started.insert(run.job).second) continue;
-    summary.waits.push_back(run.start - scenario.jobs[run.job].submitted);
+  for (const Breakdown& queue : summary.queues) {
+    summary.gpu_hours_useful += queue.gpu_hours_useful;
+    summary.waits.insert(summary.waits.end(), queue.waits.begin(), queue.waits.end());
   }
   std::ranges::sort(summary.waits);
   return summary;

@@ -1,11 +1,13 @@
 // The figures by which policies are compared, all worked out from an outcome's runs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "base/table.h"
+#include "sim/breakdown.h"
 #include "sim/policies.h"
 
 namespace weft::sim {
@@ -29,11 +31,13 @@ struct Tightness {
 
 struct Summary {
   Policy policy = Policy::weft;
+  std::string case_name;  // "before" or "after" in a comparison of two cases, and otherwise empty.
   std::int64_t gpus = 0;
   std::int64_t placed = 0;  // Jobs all of whose pods were placed.
   std::int64_t evictions = 0;
-  std::int64_t cut_off = 0;   // Jobs that were evicted and did not run again.
-  double gpu_hours_lost = 0;  // In runs that were evicted.
+  std::int64_t cut_off = 0;     // Jobs that were evicted and did not run again.
+  double gpu_hours_useful = 0;  // In runs that ended by themselves, or still ran at the end.
+  double gpu_hours_lost = 0;    // In runs that were evicted.
   std::vector<std::pair<std::string, std::string>> unplaced;  // Each job's name, and why.
 
   // Percent of the GPUs. In a fill: at the end, and after each job, against the percent asked so
@@ -45,10 +49,20 @@ struct Summary {
   Duration span{};              // Of a replay.
   std::vector<Duration> waits;  // From submission to first start, ascending. None in a fill.
   std::vector<Tightness> locality;
+  std::vector<Breakdown> queues;
+  std::vector<Breakdown> models;
 
-  Duration mean_wait() const;
-  // By nearest rank; 100 is the longest.
-  Duration wait_at(double percentile) const;
+  // What its column or its line in a plot is called.
+  std::string label() const { return case_name.empty() ? std::string(name_of(policy)) : case_name; }
+  Duration mean_wait() const { return mean_of(waits); }
+  Duration wait_at(double percentile) const { return percentile_of(waits, percentile); }
+};
+
+// The same jobs under the same policy, before and after a change of the settings or the nodes.
+struct Comparison {
+  std::string change;  // In sentences.
+  Scenario changed;
+  std::array<Summary, 2> cases;
 };
 
 Summary summarize(const Scenario& scenario, Policy policy, const Outcome& outcome);

@@ -5,11 +5,10 @@
 #include <optional>
 #include <string_view>
 
+#include "sim/models.h"
 #include "sim/scenario.h"
 
 namespace weft::sim {
-
-inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";
 
 // Each GPU in a CSV node list is given this many GiB, so that one GiB is exactly one `gpu_milli`.
 inline constexpr std::int64_t kMilliPerCard = 1000;

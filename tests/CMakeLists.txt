@@ -33,7 +33,7 @@ weft_tests(query weft_query weft_demo)
 weft_tests(kube weft_demo PkgConfig::httplib OpenSSL::SSL)
 weft_tests(server weft_server weft_demo)
 weft_tests(agent weft_agent)
-weft_tests(cli)
+weft_tests(cli weft_sim weft_api)
 weft_tests(compatibility weft_demo weft_api)
 weft_tests(e2e weft_demo PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
 weft_tests(soak weft_demo)
@@ -48,6 +48,8 @@ set_tests_properties(e2e PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHAR
 add_dependencies(soak_tests weft)
 set_target_properties(test_support auditor faults_tests PROPERTIES WEFT_HOT ON)
 add_dependencies(cli_tests weft)
+# weft_cli links only with main.cc, so the tests compile the writer of traces themselves.
+target_sources(cli_tests PRIVATE ../cli/history_trace.cc ../cli/trace_members.cc)
 add_dependencies(compatibility_tests weft)
 add_dependencies(e2e_tests weft)
 
