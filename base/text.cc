@@ -97,6 +97,31 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return absl::EqualsIgnoreCase(to_absl(a), to_absl(b));
 }
 
+// Names that differ only in leading zeros go in the order of their bytes.
+bool NaturalOrder::operator()(std::string_view a, std::string_view b) const {
+  const auto take_number = [](std::string_view& text) {
+    std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+    text.remove_prefix(digits.size());
+    digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+    return std::pair(digits.size(), digits);
+  };
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  std::string_view left = a;
+  std::string_view right = b;
+  while (!left.empty() && !right.empty()) {
+    if (is_digit(left.front()) && is_digit(right.front())) {
+      const auto order = take_number(left) <=> take_number(right);
+      if (order != 0) return order < 0;
+    } else if (left.front() == right.front()) {
+      left.remove_prefix(1);
+      right.remove_prefix(1);
+    } else {
+      return left < right;
+    }
+  }
+  return left.empty() && right.empty() ? a < b : left.empty();
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t value = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);

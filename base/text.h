@@ -1,6 +1,7 @@
 // Small string tools. Returned views point into the argument. Letter case is ASCII's.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -15,6 +16,18 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// The order in which people expect names: numbers within them go by value, so r2 is before r10.
+struct NaturalOrder {
+  bool operator()(std::string_view a, std::string_view b) const;
+
+  // For paths and other sequences of names.
+  template <std::ranges::range Names>
+    requires std::convertible_to<std::ranges::range_value_t<Names>, std::string_view>
+  bool operator()(const Names& a, const Names& b) const {
+    return std::ranges::lexicographical_compare(a, b, *this);
+  }
+};
 
 // The whole of `text` as a decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view text);

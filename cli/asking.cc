@@ -4,13 +4,11 @@
 
 #include <filesystem>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/discovery.h"
+#include "cli/cluster_objects.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
-#include "codec/stored/snapshot.h"
 #include "query/dry_run.h"
 #include "query/query_service.h"
 
@@ -21,16 +19,12 @@ namespace {
 // snapshot.
 class Offline : public Answerer {
  public:
-  explicit Offline(Snapshot snapshot)
-      : Offline(snapshot.weft, std::move(snapshot.list), snapshot.taken_at,
-                std::move(snapshot.memory)) {}
-
-  Offline(const std::shared_ptr<kube::Client>& client, const Installation& weft)
-      : Offline(weft,
-                [client](auto collection, const auto& each) {
-                  return list_from(*client)(collection, each);
-                },
-                wall_now(), {}) {}
+  explicit Offline(ClusterObjects objects)
+      : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
+    std::vector<std::string> warnings;
+    dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
+    for (const std::string& warning : warnings) complain("warning: " + warning);
+  }
 
   void ask(std::string_view method, const std::string& question, const Take& take) override {
     const auto visit = [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); };
@@ -45,13 +39,6 @@ class Offline : public Answerer {
   }
 
  private:
-  Offline(Installation weft, ListObjects list, Time now, Memory memory)
-      : weft_(std::move(weft)), list_(std::move(list)) {
-    std::vector<std::string> warnings;
-    dry_run_.emplace(decode_state(list_, weft_, now, std::move(memory), warnings));
-    for (const std::string& warning : warnings) complain("warning: " + warning);
-  }
-
   Installation weft_;
   ListObjects list_;
   std::optional<DryRun> dry_run_;
@@ -109,17 +96,10 @@ std::unique_ptr<Answerer> Answerer::open(const AskingFlags& flags) {
                          true) > 1) {
     throw BadInput("give only one of --direct, --snapshot and --server");
   }
-  if (!flags.snapshot.empty()) {
-    const std::string text = read_text_file(flags.snapshot, Snapshot::kMaxBytes);
-    return in_context(printable(flags.snapshot),
-                      [&] { return std::make_unique<Offline>(Snapshot(text)); });
-  }
-  if (!flags.direct) return open_remote(flags);
-  const std::optional<kube::Config> cluster = flags.find_cluster();
-  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
-  const auto client = std::make_shared<kube::Client>(*cluster);
-  return std::make_unique<Offline>(
-      client, Installation{find_settings_namespace(*client, flags), flags.scheduler_name});
+  if (!flags.direct && flags.snapshot.empty()) return open_remote(flags);
+  ClusterObjects objects = open_cluster_objects(flags);
+  const auto open_offline = [&] { return std::make_unique<Offline>(std::move(objects)); };
+  return flags.direct ? open_offline() : in_context(printable(flags.snapshot), open_offline);
 }
 
 std::string to_json(const google::protobuf::Message& message, bool on_one_line) {

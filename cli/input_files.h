@@ -14,12 +14,16 @@ inline std::string name_of_input(const std::string& path) {
   return path == "-" ? "standard input" : printable(path);
 }
 
-inline SettingsFiles::Report check_settings_files(std::span<const std::string> paths) {
+inline SettingsFiles read_settings_inputs(std::span<const std::string> paths) {
   SettingsFiles files;
   for (const std::string& path : paths) {
     files.add(name_of_input(path), read_text_file(path, SettingsFiles::kMaxBytes));
   }
-  return files.check();
+  return files;
+}
+
+inline SettingsFiles::Report check_settings_files(std::span<const std::string> paths) {
+  return read_settings_inputs(paths).check();
 }
 
 }  // namespace weft::cli

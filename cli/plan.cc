@@ -4,7 +4,6 @@
 #include "cli/input_files.h"
 #include "cli/workloads.h"
 #include "codec/offline/manifests.h"
-#include "codec/yaml/to_json.h"
 
 namespace weft::cli {
 namespace {
@@ -19,7 +18,7 @@ Exit run(const PlanFlags& flags) {
   for (const std::string& file : flags.files) {
     const std::string text = read_text_file(file, Manifests::kMaxBytes);
     // Parse each file before the files are joined, so that an error can name its file.
-    in_context(name_of_input(file), [&] { read_manifest_objects(text); });
+    in_context(name_of_input(file), [&] { check_manifest_fields(text); });
     request.mutable_manifests()->append(request.manifests().empty() ? text : "\n---\n" + text);
   }
   if (request.manifests().size() > Manifests::kMaxBytes) {

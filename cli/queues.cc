@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/quantity.h"
 #include "base/table.h"
 #include "cli/asking.h"
 #include "cli/terminal.h"
+#include "cli/workloads.h"
 
 namespace weft::cli {
 namespace {
@@ -17,9 +20,24 @@ TableRow show_amounts(const v1::Queue::Resource& resource) {
           show(resource.has_limit(), resource.limit())};
 }
 
+std::string show_bypassing(const v1::ListQueuesResponse& response) {
+  std::vector<TableRow> rows = {{"POD", "QUEUE"}};
+  for (const v1::Queue& queue : response.queues()) {
+    for (const v1::PodName& pod : queue.bypassing_pods()) {
+      rows.push_back({show_name(pod), queue.name()});
+    }
+  }
+  return "\nBYPASSING counts the GPUs of pods that lack weft's schedulerName. No quota applies to "
+         "them.\nUp to ten of each queue's:\n" +
+         format_table(rows, 2);
+}
+
 std::string show_queues(const v1::ListQueuesResponse& response) {
   std::vector<TableRow> rows = {{"QUEUE", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "BORROWED",
                                  "WEIGHT", "RUNNING", "WAITING", "WANTS", "OLDEST", "COST/H"}};
+  const bool is_bypassed = std::ranges::any_of(
+      response.queues(), [](const v1::Queue& queue) { return queue.bypassing_gpus() > 0; });
+  if (is_bypassed) rows[0].emplace_back("BYPASSING");
   std::map<std::string, std::size_t> depths;
   for (const v1::Queue& queue : response.queues()) {
     const std::size_t depth = depths[queue.name()] =
@@ -38,9 +56,10 @@ std::string show_queues(const v1::ListQueuesResponse& response) {
                       ? format_age(1s * static_cast<std::int64_t>(queue.oldest_wait_seconds()))
                       : "-",
                   format_number(queue.cost_per_hour())});
+      if (is_bypassed) row.push_back(format_number(queue.bypassing_gpus()));
     }
   }
-  return format_table(rows);
+  return format_table(rows) + (is_bypassed ? show_bypassing(response) : "");
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ double total_of(const v1::GpuTally& tally) {
   return tally.allocated() + tally.free() + tally.stranded() + tally.failed();
 }
 
+std::string draw_bypassing() { return paint("!", Colour::orange); }
+
 std::string draw_cell(double allocated, bool failed) {
   if (failed) return paint("x", Colour::purple);
   if (allocated <= 0) return paint(".", Colour::blue);
@@ -39,7 +41,13 @@ std::string summarize(const v1::GpuTally& tally) {
   if (tally.stranded() >= 0.005) {
     text += fmt::format(", {} stranded", format_number(tally.stranded()));
   }
+  if (tally.tainted() >= 0.005) {
+    text += fmt::format(" ({} by taints)", format_number(tally.tainted()));
+  }
   if (tally.failed() > 0) text += fmt::format(", {} failed", format_number(tally.failed()));
+  if (tally.bypassing() > 0) {
+    text += fmt::format(", {} bypassing weft", format_number(tally.bypassing()));
+  }
   return tally.watts() > 0 ? fmt::format("{}, {} kW", text, format_number(tally.watts() / 1000))
                            : text;
 }
@@ -69,11 +77,19 @@ class Drawing {
       previous = &node;
     }
     end_line();
-    return fmt::format(
-        "{}\nEach {} is {} free, {}-{} tenths in use, {} full, or {} failed.{}\n", out_,
-        in_full_ ? "GPU" : "node", draw_cell(0, false), draw_cell(0.1, false),
-        draw_cell(0.9, false), draw_cell(1, false), draw_cell(0, true),
-        in_full_ ? " R: reserved for the queue head. C: cordoned or not ready." : "");
+    out_ +=
+        fmt::format("\nEach {} is {} free, {}-{} tenths in use, {} full, or {} failed.{}\n",
+                    in_full_ ? "GPU" : "node", draw_cell(0, false), draw_cell(0.1, false),
+                    draw_cell(0.9, false), draw_cell(1, false), draw_cell(0, true),
+                    in_full_ ? " R: reserved for the queue head. C: cordoned or not ready." : "");
+    if (in_full_ && map_.tally().tainted() > 0) {
+      out_ += "T: most pods do not tolerate the node's taints.\n";
+    }
+    if (map_.tally().bypassing() > 0) {
+      out_ += draw_bypassing() +
+              ": used by a pod that bypasses weft and its queue. `weft queues` names such pods.\n";
+    }
+    return out_;
   }
 
  private:
@@ -95,14 +111,20 @@ class Drawing {
     if (column_ == 0) out_.append(column_ = indent, ' ');
     column_ += width;
     if (!in_full_) {
-      out_ +=
-          draw_cell(node.tally().allocated() / total_of(node.tally()), node.tally().failed() > 0);
+      const v1::GpuTally& tally = node.tally();
+      out_ += tally.bypassing() > 0 && tally.failed() == 0
+                  ? draw_bypassing()
+                  : draw_cell(tally.allocated() / total_of(tally), tally.failed() > 0);
       return;
     }
     const std::string name = printable(node.name());
     out_ += name + std::string(name_width_ - name.size() + 1, ' ');
-    for (const Map::Gpu& gpu : node.gpus()) out_ += draw_cell(gpu.allocated(), gpu.failed());
-    char mark = node.reserved() ? 'R' : ' ';
+    for (const Map::Gpu& gpu : node.gpus()) {
+      out_ += gpu.bypassing() && !gpu.failed() ? draw_bypassing()
+                                               : draw_cell(gpu.allocated(), gpu.failed());
+    }
+    char mark = node.tally().tainted() > 0 ? 'T' : ' ';
+    if (node.reserved()) mark = 'R';
     if (!node.takes_pods()) mark = 'C';
     out_ +=
         fmt::format(" {:{}}", mark, most_gpus_ - static_cast<std::size_t>(node.gpus_size()) + 4);

@@ -14,6 +14,8 @@ struct UsageFlags : AskingFlags {
   std::vector<std::string> by;
 };
 
+bool has_bypassing(const v1::Usage& usage) { return usage.total().bypassing_gpu_hours() > 0; }
+
 TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_people) {
   const std::map<std::string_view, std::string_view> keys = {{"day", row.day()},
                                                              {"queue", row.queue()},
@@ -24,8 +26,10 @@ TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_pe
   for (const std::string& key : usage.by()) {
     cells.push_back(for_people ? or_dash(keys.at(key)) : std::string(keys.at(key)));
   }
-  for (const double figure : {row.gpu_hours(), row.guaranteed_gpu_hours(), row.borrowed_gpu_hours(),
-                              row.cost(), row.kwh()}) {
+  std::vector<double> figures = {row.gpu_hours(), row.guaranteed_gpu_hours(),
+                                 row.borrowed_gpu_hours(), row.cost(), row.kwh()};
+  if (has_bypassing(usage)) figures.push_back(row.bypassing_gpu_hours());
+  for (const double figure : figures) {
     cells.push_back(fmt::format("{:.{}f}", figure, for_people ? 2 : 6));
   }
   return cells;
@@ -34,12 +38,16 @@ TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_pe
 std::string show_usage(const v1::Usage& usage, bool for_people) {
   TableRow head(usage.by().begin(), usage.by().end());
   head.insert(head.end(), {"gpu-hours", "guaranteed", "borrowed", "cost", "kwh"});
+  if (has_bypassing(usage)) head.emplace_back("bypassing");
   std::vector<TableRow> rows = {head};
   for (const v1::Usage::Row& row : usage.rows()) rows.push_back(to_cells(usage, row, for_people));
   if (!for_people) return format_csv(rows);
   for (std::string& title : rows[0]) absl::AsciiStrToUpper(&title);
   rows.emplace_back(to_cells(usage, usage.total(), for_people)).front() = "(total)";
-  return fmt::format("From {} to {}, in UTC\n{}", usage.from(), usage.to(), format_table(rows));
+  return fmt::format("From {} to {}, in UTC\n{}{}", usage.from(), usage.to(), format_table(rows),
+                     has_bypassing(usage) ? "BYPASSING counts the GPU-hours of pods that lacked "
+                                            "weft's schedulerName. They are not billed.\n"
+                                          : "");
 }
 
 Exit run(const UsageFlags& flags) {

@@ -9,6 +9,7 @@ data:
   settings.yaml: |
     queues:
       - name: research
+        namespaces: [vision, vision-*, speech]
         guaranteed: {gpu: 32, gpu/H100: 16}
         limit: {gpu: 64, cpu: 2000, memory: 16Ti}
       - name: serving

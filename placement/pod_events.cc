@@ -42,7 +42,6 @@ void keep_hold_for_volumes(Pod& pod, PodSpec& spec, const Node& node) {
 void keep_binding(PodSpec& spec, const PodSpec& bound, Time now) {
   spec.gpus = bound.gpus;
   spec.slices = bound.slices;
-  spec.terms = bound.terms;
   spec.start_id = bound.start_id;
   spec.membership.gang = bound.membership.gang;
   spec.membership.service = bound.membership.service;
@@ -119,6 +118,10 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
 
 void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   const bool is_first_sight = pod.spec.node.empty();
+  const bool is_own_binding = pod.granted && (pod.phase == Phase::bound || pod.is_being_bound());
+  if (!is_first_sight || is_own_binding) {
+    parts_.terms.keep(is_first_sight ? *pod.granted : pod.spec.terms, spec);
+  }
   if (!is_first_sight) {
     if (spec.gpus != pod.spec.gpus && !std::exchange(pod.edit_reported, true)) {
       parts_.outbox.notify(
@@ -141,6 +144,9 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   if (pod.gang != nullptr && spec.terminating && !pod.spec.terminating) pod.gang->is_intact = false;
   parts_.state.update_bound(pod, std::move(spec));
   if (pod.phase != Phase::bound) mark_bound(pod);
+  if (is_first_sight && !is_own_binding && parts_.reconciler.is_started()) {
+    parts_.terms.review(pod, now);
+  }
   if (!concerns_gang) return;
   if (pod.spec.ours && !pod.membership().gang.empty()) {
     join_gang(pod, now);
@@ -156,6 +162,7 @@ void PodEvents::remove(const std::string& uid, Time now) {
   end(*pod, /*has_succeeded=*/false, now);
   parts_.queue.mark_changed_soon(State::leave_gang(*pod), now);
   parts_.timers.cancel(pod);
+  parts_.terms.forget(uid);
   parts_.state.erase_pod(*pod);
 }
 

@@ -9,6 +9,7 @@
 #include "placement/actions/runtime_limit.h"
 #include "placement/actions/start_timeout.h"
 #include "placement/binding/binder.h"
+#include "placement/state/recorded_terms.h"
 
 namespace weft {
 
@@ -16,6 +17,7 @@ class PodEvents {
  public:
   struct Parts {
     State& state;
+    RecordedTerms& terms;
     Planner& planner;
     SchedulingQueue& queue;
     TimerQueue& timers;

@@ -301,6 +301,7 @@ void Scheduler::start(Time now) {
   state_.accounting().pass_time(now);
   mig_.expire_requests(now);  // The watch may have shown nodes before any time was known.
   if (state_.measure_capacity()) warnings_.check_settings();
+  terms_.start(now);
   state_.accounting().start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
 
@@ -346,6 +347,7 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
   for (auto& [day, hours] : memory.daily_use) ledger.totals[{day}] = std::move(hours);
   restore_ledger(std::move(ledger));
   restore_recovery(std::move(memory.recovery));
+  restore_terms(std::move(memory.terms));
   for (const auto& [key, until] : memory.lapsed_until) {
     if (Gang* gang = state_.find_gang(key)) gang->reservation_backoff = Backoff(until);
   }
@@ -362,7 +364,13 @@ std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {
 }
 
 GangRecovery Scheduler::recovery() const { return save_recovery(state_, reservations_); }
-Memory Scheduler::memory() const { return save_memory(state_, reservations_, planner_.mix()); }
+
+Memory Scheduler::memory() const {
+  Memory memory = save_memory(state_, reservations_, planner_.mix());
+  memory.terms = terms_.save();
+  return memory;
+}
+
 StateSnapshot Scheduler::snapshot() const { return save_snapshot(state_, memory()); }
 
 bool Scheduler::schedules(const std::string& uid) const {

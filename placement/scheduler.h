@@ -57,6 +57,8 @@ class Scheduler {
   // These restore what the previous run saved. Call them before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
   void restore_recovery(GangRecovery recovery) { saved_recovery_ = std::move(recovery); }
+  // These terms win over the annotations of the pods that they name.
+  void restore_terms(TermsByUid terms) { terms_.restore(std::move(terms)); }
   // Call this once the watches have shown everything that exists. Nothing is placed before it.
   void start(Time now);
 
@@ -118,7 +120,7 @@ class Scheduler {
     return measure_budgets(accounting().tree(), accounting().ledger(), accounting().now());
   }
   ClusterStats stats() const { return take_stats(state_, reservations_, planner_); }
-  GpuTally tally(const Node& node) const { return tally_gpus(state_, planner_.mix(), node); }
+  std::span<const SettingsProblem> settings_problems() const { return warnings_.problems(); }
   Forecast forecast(const std::string& gang_key, Time now) {
     return forecaster_.forecast(state_.gangs().at(gang_key), now);
   }
@@ -146,6 +148,7 @@ class Scheduler {
   Reservations reservations_{state_};
   TimerQueue timers_;
   Outbox outbox_;
+  RecordedTerms terms_{state_, outbox_};
   SchedulingQueue queue_{state_, reservations_, timers_};
   PodReconciler reconciler_{state_, reservations_, queue_, timers_, outbox_};
   Binder binder_{state_, planner_, queue_, reconciler_, outbox_};
@@ -171,8 +174,8 @@ class Scheduler {
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
-  PodEvents pod_events_{{state_, planner_, queue_, timers_, outbox_, reconciler_, binder_, evictor_,
-                         incomplete_, preempt_, start_timeout_, runtime_limit_}};
+  PodEvents pod_events_{{state_, terms_, planner_, queue_, timers_, outbox_, reconciler_, binder_,
+                         evictor_, incomplete_, preempt_, start_timeout_, runtime_limit_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

@@ -9,12 +9,39 @@
 namespace weft {
 namespace {
 
+constexpr std::size_t kMostBypassingPodsListed = 10;
+
 void set_tally(v1::GpuTally* out, const GpuTally& tally) {
   out->set_allocated(tally.allocated);
   out->set_free(tally.free);
   out->set_stranded(tally.stranded);
   out->set_failed(tally.failed);
   out->set_watts(tally.watts);
+  out->set_tainted(tally.tainted);
+  out->set_bypassing(tally.bypassing);
+}
+
+// `unnamed` are the GPUs on which the map shows the pods whose GPUs are not known.
+void mark_bypassing(const Scheduler& scheduler, const Node& node, GpuSet unnamed,
+                    v1::ClusterMap::Node& out) {
+  const Accounting& accounting = scheduler.accounting();
+  GpuSet cards;
+  std::int64_t parts_left = 0;
+  for (const Pod* pod : accounting.pods_on_node(scheduler.cluster().id_of(node))) {
+    const auto bypass = accounting.bypassing().find(pod->arrival);
+    if (bypass == accounting.bypassing().end()) continue;
+    set_name(out.add_bypassing_pods(), pod->spec.ref);
+    const GpuSet own = pod->allocation->gpus | cards_of(pod->allocation->slices);
+    cards = cards | own;
+    if (own.empty()) parts_left += bypass->second.gpu_parts;
+  }
+  for (const GpuIndex card : unnamed) {
+    if (parts_left > 0) cards.add(card);
+    parts_left -= kWholeGpu;
+  }
+  for (const GpuIndex card : cards& GpuSet::first(node.topology.gpus.size())) {
+    out.mutable_gpus(static_cast<int>(card))->set_bypassing(true);
+  }
 }
 
 void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node& out) {
@@ -31,11 +58,11 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
   }
   // weft does not know which GPUs another scheduler's pods use, so the map shows those pods on the
   // last free GPUs.
-  std::int64_t unnamed = node.unnamed_gpus();
-  for (GpuIndex card = parts.size(); card-- > 0 && unnamed > 0;) {
+  GpuSet unnamed;
+  for (GpuIndex card = parts.size(); card-- > 0 && unnamed.size() < node.unnamed_gpus();) {
     if (!node.free_gpus().has(card)) continue;
     parts[card] = kWholeGpu;
-    --unnamed;
+    unnamed.add(card);
   }
   for (GpuIndex card = 0; card < parts.size(); ++card) {
     v1::ClusterMap::Gpu& gpu = *out.add_gpus();
@@ -50,11 +77,17 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
       }
     }
   }
+  mark_bypassing(scheduler, node, unnamed, out);
 }
 
 }  // namespace
 
 v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
+  std::map<std::string_view, std::vector<const Pod*>> bypassing;
+  for (const auto& [arrival, bypass] : scheduler.accounting().bypassing()) {
+    auto& pods = bypassing[scheduler.accounting().tree()[bypass.queue].spec.name];
+    if (pods.size() < kMostBypassingPodsListed) pods.push_back(bypass.pod);
+  }
   v1::ListQueuesResponse response;
   for (const QueueStats& queue : scheduler.stats().queues) {
     v1::Queue& out = *response.add_queues();
@@ -68,6 +101,10 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
     out.set_borrowed_gpus(queue.borrowed_gpus);
     out.set_recently_borrowed_gpu_hours(queue.recently_borrowed_gpu_hours);
     out.set_cost_per_hour(queue.cost_per_hour);
+    out.set_bypassing_gpus(queue.bypassing_gpus);
+    if (const auto pods = bypassing.find(queue.name); pods != bypassing.end()) {
+      for (const Pod* pod : pods->second) set_name(out.add_bypassing_pods(), pod->spec.ref);
+    }
     for (const QueueStats::Resource& resource : queue.resources) {
       v1::Queue::Resource& each = *out.add_resources();
       each.set_name(resource.name);
@@ -81,7 +118,8 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
 
 v1::ClusterMap map_cluster(const Scheduler& scheduler) {
   v1::ClusterMap map;
-  const std::vector<DomainStats> domains = scheduler.stats().domains;
+  const ClusterStats stats = scheduler.stats();
+  const std::vector<DomainStats>& domains = stats.domains;
   set_tally(map.mutable_tally(), domains.front().gpus);
   for (const DomainStats& domain : std::span(domains).subspan(1)) {
     v1::ClusterMap::Domain& out = *map.add_domains();
@@ -102,10 +140,10 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler) {
     if (!head.keeps_gpus_idle()) continue;
     for (const Allocation& allocation : head.allocations) reserved.insert(allocation.node);
   }
-  for (auto [leaf, end] = network.under(Network::kRoot, network.node_depth()); leaf < end; ++leaf) {
+  for (const DomainId leaf : network.list_leaves_for_people()) {
     const auto id = static_cast<NodeId>(network[leaf].host);
     const Node& node = scheduler.cluster()[id];
-    const GpuTally tally = scheduler.tally(node);
+    const GpuTally& tally = stats.by_node[network[leaf].host];
     if (tally.total() == 0) continue;
     v1::ClusterMap::Node& out = *map.add_nodes();
     out.set_name(node.spec.name);

@@ -47,6 +47,7 @@ void add(v1::Usage::Row& sum, const LedgerRow& row) {
   sum.set_gpu_hours(sum.guaranteed_gpu_hours() + sum.borrowed_gpu_hours());
   sum.set_cost(sum.cost() + row.cost);
   sum.set_kwh(sum.kwh() + row.kwh);
+  sum.set_bypassing_gpu_hours(sum.bypassing_gpu_hours() + row.bypassing_gpu_hours);
 }
 
 }  // namespace
@@ -68,7 +69,7 @@ v1::Usage sum_up(const LedgerCopy& ledger, const v1::GetUsageRequest& request) {
   usage.set_to(format_day(to));
   for (const std::size_t key : by) usage.add_by(std::string(kKeys.at(key)));
   v1::Usage::Row& total = *usage.mutable_total();
-  std::map<Group, v1::Usage::Row> sums;
+  std::map<Group, v1::Usage::Row, NaturalOrder> sums;
   for (const auto& [page, rows] : ledger.pages) {
     if (page.day < from || page.day > to) continue;
     for (const LedgerRow& row : rows) {

@@ -13,6 +13,7 @@ namespace {
 
 // Describing a workload in detail costs a search of the cluster, on the scheduler's own thread.
 constexpr int kMostInDetail = 10;
+constexpr std::int64_t kMostFaultsNamed = 3;
 
 v1::State state_of(const Pod& pod) {
   if (pod.phase == Phase::succeeded) return v1::ENDED;
@@ -29,6 +30,34 @@ std::string note_on(const Pod& pod) {
   if (pod.phase == Phase::at_gate) return "It waits in bind for the rest of its gang.";
   if (!pod.waits()) return "";
   return pod.spec.invalid.empty() && pod.pause ? pod.pause->why.detail : pod.spec.invalid;
+}
+
+std::string describe_fault(const v1::Member& member, const v1::Member::FailedGpu& gpu) {
+  return fmt::format("GPU {} on {} has failed{}.", gpu.index(), member.node(),
+                     gpu.fault().empty() ? "" : ": " + gpu.fault());
+}
+
+void append_sentence(std::string& text, std::string_view sentence) {
+  if (!text.empty()) text += ' ';
+  text += sentence;
+}
+
+void add_faults(const Node& node, const Allocation& allocation, v1::Member& member) {
+  for (const GpuIndex card : list_failed_gpus(node, allocation)) {
+    v1::Member::FailedGpu& gpu = *member.add_failed_gpus();
+    gpu.set_index(static_cast<int>(card));
+    gpu.set_fault(node.topology.gpus[card].fault);
+    append_sentence(*member.mutable_note(), "Its " + describe_fault(member, gpu));
+  }
+  // Without the agent, a failure shows only in the number of GPUs that the node offers.
+  const std::int64_t missing = node.spec.gpu_capacity - node.spec.allocatable.gpus;
+  const auto is_failed = [](const Gpu& gpu) { return gpu.healthy == false; };
+  if (missing > 0 && allocation.resources.gpus > 0 && !node.sharing.any() &&
+      std::ranges::none_of(node.topology.gpus, is_failed)) {
+    append_sentence(*member.mutable_note(),
+                    fmt::format("{} reports {} of its {} as unhealthy, and does not say which.",
+                                node.spec.name, missing, count_of(node.spec.gpu_capacity, "GPU")));
+  }
 }
 
 std::string put_in_words(const Forecast& forecast, Time now) {
@@ -113,6 +142,7 @@ class Describer {
     } else {
       out_.set_message(summarize());
     }
+    mention_faults();
     std::erase_if(members_, [](const Pod* pod) { return !pod->allocation || !pod->spec.ours; });
     if (in_detail && !members_.empty()) add_rationale();
   }
@@ -136,7 +166,23 @@ class Describer {
     member.set_state(state_of(pod));
     member.set_node(pod.spec.node);
     member.set_note(note_on(pod));
-    if (pod.allocation) locate(member, *pod.allocation);
+    if (!pod.allocation) return;
+    locate(member, *pod.allocation);
+    add_faults(scheduler_.cluster()[pod.allocation->node], *pod.allocation, member);
+  }
+
+  void mention_faults() {
+    std::int64_t faults = 0;
+    for (const v1::Member& member : out_.members()) {
+      for (const v1::Member::FailedGpu& gpu : member.failed_gpus()) {
+        if (++faults > kMostFaultsNamed) continue;
+        append_sentence(*out_.mutable_message(),
+                        fmt::format("{}'s {}", member.pod().name(), describe_fault(member, gpu)));
+      }
+    }
+    if (faults <= kMostFaultsNamed) return;
+    append_sentence(*out_.mutable_message(),
+                    fmt::format("In all, {} of its GPUs have failed.", faults));
   }
 
   void locate(v1::Member& member, const Allocation& allocation) const {
@@ -271,6 +317,7 @@ class Describer {
 
   void add_rationale() {
     Rationale rationale = scheduler_.justify(members_);
+    std::ranges::sort(rationale.runner_up, NaturalOrder());
     out_.set_why_there(std::move(rationale.why_there));
     for (std::string& node : rationale.runner_up) out_.add_runner_up(std::move(node));
     out_.set_why_not_runner_up(std::move(rationale.why_not));

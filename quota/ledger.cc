@@ -45,7 +45,7 @@ void Ledger::adjust(const Meter& meter, std::int64_t sign, Time now) {
   accrue(usage, now);
   const auto entry = usage.gpu_parts
                          .try_emplace({meter.key, meter.cost_per_hour, meter.watts, meter.models,
-                                       meter.is_scavenger})
+                                       meter.is_scavenger, meter.is_bypassing})
                          .first;
   entry->second += sign * meter.gpu_parts;
   if (entry->second == 0) usage.gpu_parts.erase(entry);
@@ -63,7 +63,7 @@ void Ledger::accrue(QueueUsage& usage, Time now) {
   if (now <= usage.since) return;
   Amounts in_use;
   for (const auto& [rate, parts] : usage.gpu_parts) {
-    if (!rate.is_scavenger) in_use += {parts, 0, 0, rate.models};
+    if (!rate.is_scavenger && !rate.is_bypassing) in_use += {parts, 0, 0, rate.models};
   }
   const Amounts no_children;
   const GuaranteeUse guarantee(usage.guarantee, no_children, in_use);
@@ -72,13 +72,17 @@ void Ledger::accrue(QueueUsage& usage, Time now) {
     const Time until = std::min<Time>(now, date + days(1));
     const std::chrono::duration<double, std::ratio<3600>> hours = until - usage.since;
     for (const auto& [rate, parts] : usage.gpu_parts) {
+      const double gpu_hours = to_gpus(parts) * hours.count();
+      LedgerRow& totals = row(date, rate.key);
+      if (rate.is_bypassing) {
+        totals.bypassing_gpu_hours += gpu_hours;
+        continue;
+      }
       const Allotment allotment = guarantee.allotment_for(rate.models);
       const bool is_covered = !rate.is_scavenger && allotment.used > 0;
       const double covered =
           is_covered ? to_gpus(allotment.covered()) / to_gpus(allotment.used) : 0;
-      const double gpu_hours = to_gpus(parts) * hours.count();
       daily_use_[date][rate.key.queue] += gpu_hours;
-      LedgerRow& totals = row(date, rate.key);
       totals.guaranteed_gpu_hours += gpu_hours * covered;
       totals.borrowed_gpu_hours += gpu_hours * (1 - covered);
       totals.cost += gpu_hours * rate.cost_per_hour;
@@ -105,7 +109,7 @@ double Ledger::gpus_in_use(const std::string& queue) const {
   const auto usage = usage_by_queue_.find(queue);
   if (usage == usage_by_queue_.end()) return 0;
   std::int64_t sum = 0;
-  for (const auto& [rate, parts] : usage->second.gpu_parts) sum += parts;
+  for (const auto& [rate, parts] : usage->second.gpu_parts) sum += rate.is_bypassing ? 0 : parts;
   return to_gpus(sum);
 }
 

@@ -26,6 +26,7 @@ struct LedgerRow {
   double borrowed_gpu_hours = 0;
   double cost = 0;
   double kwh = 0;
+  double bypassing_gpu_hours = 0;  // Of other schedulers' pods. No other figure includes them.
 };
 
 struct PageId {
@@ -58,6 +59,7 @@ struct Meter {
   double watts = 0;
   Dimensions models = 0;
   bool is_scavenger = false;  // No guarantee covers scavenger work.
+  bool is_bypassing = false;  // Another scheduler placed the pod, so it is recorded and not billed.
 
   bool operator==(const Meter&) const = default;
 };
@@ -93,6 +95,7 @@ class Ledger {
     double watts;
     Dimensions models;
     bool is_scavenger;
+    bool is_bypassing;
 
     auto operator<=>(const Rate&) const = default;
   };

@@ -231,6 +231,11 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
 std::vector<std::string> QueueTree::find_warnings() const {
   std::vector<std::string> found;
   std::map<std::string_view, QueueId> patterns;
+  std::vector<bool> has_closed_child(queues_.size());
+  for (const Queue& queue : queues_) {
+    if (queue.spec.namespaces.empty()) continue;
+    for (const QueueId above : std::span(queue.path).subspan(1)) has_closed_child[above] = true;
+  }
   for (const auto& [name, id] : by_name_) {
     if (found.size() == kMaxWarnings) break;
     const Queue& queue = queues_[id];
@@ -253,6 +258,9 @@ std::vector<std::string> QueueTree::find_warnings() const {
       if (!queue.limit[each] && std::ranges::any_of(queue.grants, raises)) {
         note("a grant raises a limit that it does not have");
       }
+    }
+    if (queue.spec.namespaces.empty() && has_closed_child[id]) {
+      note("it has no `namespaces`, although a queue below it does, so any namespace may use it");
     }
     for (const std::string& pattern : queue.spec.namespaces) {
       const QueueId other = patterns.emplace(pattern, id).first->second;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace weft {
 namespace {
 
@@ -89,11 +87,11 @@ std::optional<DomainId> Network::leaf_of(std::size_t host) const {
                                                          : std::nullopt;
 }
 
-std::map<std::string, DomainId> Network::name_domains(std::size_t depth) const {
+std::map<std::string, DomainId, NaturalOrder> Network::name_domains(std::size_t depth) const {
   const auto [first, end] = under(kRoot, depth);
   std::map<std::string_view, int> namesakes;
   for (DomainId id = first; id < end; ++id) ++namesakes[domains_[id].name];
-  std::map<std::string, DomainId> named;
+  std::map<std::string, DomainId, NaturalOrder> named;
   for (DomainId id = first; id < end; ++id) {
     std::string name = domains_[id].name;
     for (DomainId above = domains_[id].parent; namesakes[domains_[id].name] > 1 && above != kRoot;
@@ -103,6 +101,22 @@ std::map<std::string, DomainId> Network::name_domains(std::size_t depth) const {
     while (!named.try_emplace(name, id).second) name += '\'';
   }
   return named;
+}
+
+std::vector<DomainId> Network::list_leaves_for_people() const {
+  std::vector<DomainId> order = {kRoot};
+  for (std::size_t depth = 0; depth < node_depth(); ++depth) {
+    std::vector<DomainId> below;
+    for (const DomainId parent : order) {
+      const auto [first, end] = domains_[parent].children;
+      for (DomainId id = first; id < end; ++id) below.push_back(id);
+      std::ranges::stable_sort(
+          std::span(below).last(end - first), NaturalOrder(),
+          [this](DomainId id) -> std::string_view { return domains_[id].name; });
+    }
+    order = std::move(below);
+  }
+  return order;
 }
 
 DomainId Network::ancestor(DomainId id, std::size_t depth) const {

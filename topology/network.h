@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "topology/levels.h"
 
 namespace weft {
@@ -53,7 +54,9 @@ class Network {
   DomainId ancestor(DomainId id, std::size_t depth) const;
   Run under(DomainId id, std::size_t depth) const;
   // Those of one depth, each by a name of its own: "spine/rack" where two racks are called alike.
-  std::map<std::string, DomainId> name_domains(std::size_t depth) const;
+  std::map<std::string, DomainId, NaturalOrder> name_domains(std::size_t depth) const;
+  // The leaves in the order in which to show them: domain by domain, with r2 before r10.
+  std::vector<DomainId> list_leaves_for_people() const;
 
  private:
   std::vector<Level> levels_;

@@ -76,14 +76,18 @@ Labels encode_terms(const Terms& terms) {
 
 Terms decode_terms(Json pod) {
   const Json annotations = pod["metadata"]["annotations"];
-  Terms terms;
-  for (const Json time : {pod["metadata"]["creationTimestamp"],
-                          find_condition(pod["status"], "PodScheduled")["lastTransitionTime"]}) {
-    terms.bound_at = read_if_valid(time, parse_time).value_or(terms.bound_at);
-  }
+  const Json condition = find_condition(pod["status"], "PodScheduled");
+  const std::optional<Time> scheduled = read_if_valid(condition["lastTransitionTime"], parse_time);
+  const auto created = read_if_valid(pod["metadata"]["creationTimestamp"], parse_time);
+  Terms terms{.bound_at = scheduled.value_or(created.value_or(Time()))};
   terms.queue = annotations[keys::kBoundQueue].text();
   if (terms.queue.empty()) return terms;
-  terms.bound_at = read_if_valid(annotations[keys::kBoundAt], parse_time).value_or(terms.bound_at);
+  // The API server sets that condition with the Binding, and the pod's owner cannot write it.
+  const bool is_witnessed = scheduled && condition["status"].text() == "True";
+  const std::optional<Time> recorded = read_if_valid(annotations[keys::kBoundAt], parse_time);
+  if (recorded && (!is_witnessed || std::chrono::abs(*recorded - *scheduled) <= kClockTolerance)) {
+    terms.bound_at = *recorded;
+  }
   terms.runtime = read_if_valid(annotations[keys::kBoundRuntime], parse_runtime);
   terms.cost_center =
       read_if_valid(annotations[keys::kBoundCostCenter], parse_cost_center).value_or("");

@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "codec/offline/field_check.h"
 #include "codec/yaml/to_json.h"
 
 namespace weft {
@@ -96,6 +97,24 @@ std::size_t count_labels_and_rules(const PodSpec& pod) {
   return count;
 }
 
+// The Job that a CronJob would create next.
+JsonDocument make_job(Json cron_job) {
+  const Json from = cron_job["spec"]["jobTemplate"];
+  if (!from["spec"]) throw BadInput("it needs spec.jobTemplate.spec");
+  JsonValue job = JsonValue::parse(from.dump());
+  job.update({{"apiVersion", "batch/v1"}, {"kind", "Job"}});
+  const Json metadata = cron_job["metadata"];
+  const Json name = metadata["name"] ? metadata["name"] : metadata["generateName"];
+  if (!name) throw BadInput("it needs metadata.name");
+  job["metadata"]["name"] = name.string() + "-next";
+  job["metadata"]["namespace"] = metadata["namespace"].string();
+  return JsonDocument(to_text(job));
+}
+
+std::string name_place(const ManifestObject& object) {
+  return fmt::format("the object at line {}", object.line);
+}
+
 struct Priority {
   std::int64_t value = 0;
   std::string policy;
@@ -108,10 +127,22 @@ class Reader {
         context.cluster(collections::kPriorities, [this](Json each) { add_priority(each); });
   }
 
-  void index_object(Json object) {
+  // Checks the object's fields, and replaces a CronJob by its Job.
+  void prepare(JsonDocument& document) {
+    const Json object = document.root();
     if (!object["kind"] || !object["apiVersion"]) {
       throw BadInput("it needs a kind and an apiVersion");
     }
+    for (std::string& note : check_fields(object)) {
+      if (notes_.size() < kMaxNotes) notes_.insert(std::move(note));
+    }
+    if (object["kind"].text() == "CronJob" && object["apiVersion"].text().starts_with("batch/")) {
+      notes_.insert("A CronJob is planned as one Job that it creates now.");
+      document = make_job(object);
+    }
+  }
+
+  void index_object(Json object) {
     if (object["kind"].text() == "PriorityClass") {
       add_priority(object);
       owners_.add(priority_class_kind(), "", name_of(object),
@@ -282,6 +313,7 @@ class Reader {
     }
   }
 
+  static constexpr std::size_t kMaxNotes = 100;
   static constexpr std::size_t kMaxLabelsAndRules = 100 * Manifests::kMaxPods;
   static constexpr std::size_t kMaxExpandedBytes = 128U << 20;
 
@@ -299,16 +331,24 @@ class Reader {
 
 Manifests read_manifests(std::string_view text, const Manifests::Context& context) {
   if (text.size() > Manifests::kMaxBytes) throw BadInput("it is over the limit of 4 MiB");
-  const std::vector<ManifestObject> objects = read_manifest_objects(text);
+  std::vector<ManifestObject> objects = read_manifest_objects(text);
   Reader reader(context);
+  for (ManifestObject& object : objects) {
+    in_context(name_place(object), [&] { reader.prepare(object.json); });
+  }
   // Two passes are needed, since a pod may come before the PodGroup or PriorityClass that it names.
   for (const auto step : {&Reader::index_object, &Reader::expand}) {
     for (const ManifestObject& object : objects) {
-      in_context(fmt::format("the object at line {}", object.line),
-                 [&] { (reader.*step)(object.json.root()); });
+      in_context(name_place(object), [&] { (reader.*step)(object.json.root()); });
     }
   }
   return std::move(reader).finish();
+}
+
+void check_manifest_fields(std::string_view text) {
+  for (const ManifestObject& object : read_manifest_objects(text)) {
+    in_context(name_place(object), [&] { check_fields(object.json.root()); });
+  }
 }
 
 }  // namespace weft

@@ -29,4 +29,7 @@ struct Manifests {
 // Throws BadInput, naming the line and the object.
 Manifests read_manifests(std::string_view text, const Manifests::Context& context);
 
+// The checks of `read_manifests` that need no cluster: the syntax, and the names of the fields.
+void check_manifest_fields(std::string_view text);
+
 }  // namespace weft

@@ -15,6 +15,9 @@
 namespace weft {
 namespace {
 
+constexpr std::string_view kNeedsLists =
+    "permission to list nodes and pods across the whole cluster is required";
+
 bool read_each(const ListObjects& list, std::string_view collection,
                std::vector<std::string>& warnings, const std::function<void(Json)>& read) {
   return list(collection, [&](Json object) {
@@ -28,6 +31,12 @@ bool read_each(const ListObjects& list, std::string_view collection,
   });
 }
 
+void offer_settings(Json config_map, const Installation& weft, AcceptedSettings& accepted) {
+  if (config_map["metadata"]["name"].text() == weft.accepted_settings())
+    accepted.restore(config_map);
+  if (auto source = decode_settings_source(config_map)) accepted.upsert(*std::move(source));
+}
+
 void decode_config_maps(const ListObjects& list, const Installation& weft, StateSnapshot& state,
                         std::vector<std::string>& warnings) {
   AcceptedSettings accepted(weft.ns);
@@ -36,9 +45,8 @@ void decode_config_maps(const ListObjects& list, const Installation& weft, State
   const LedgerFormat format(weft.ns, weft.scheduler);
   const bool listed = read_each(list, weft.config_maps(), warnings, [&](Json object) {
     const std::string_view name = object["metadata"]["name"].text();
-    if (name == weft.accepted_settings()) accepted.restore(object);
+    offer_settings(object, weft, accepted);
     if (name == weft.gang_recovery()) recovery = decode_gang_recovery(object);
-    if (auto source = decode_settings_source(object)) accepted.upsert(*std::move(source));
     const std::optional<PageId> page = format.page_named(name);
     if (!page || page->day >= state.as_of - kDaysOfUseKept) format.decode(object, ledger);
   });
@@ -98,18 +106,10 @@ StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Ti
   StateSnapshot state{.as_of = now, .memory = std::move(memory)};
   decode_config_maps(list, weft, state, warnings);
 
-  ResourceSlices slices;
-  read_each(list, collections::kSlices, warnings, [&](Json slice) { slices.upsert(slice); });
-  const auto read_node = [&](Json node) {
-    NodeSpec& spec = state.nodes.emplace_back(decode_node(node));
-    spec.dra_devices = slices.on(spec.name);
-  };
+  state.nodes = decode_nodes(list, warnings);
   OwnerIndex owners(list);
   const auto read_pod = [&](Json pod) { state.pods.push_back(owners.decode(pod, weft.scheduler)); };
-  if (!read_each(list, collections::kNodes, warnings, read_node) ||
-      !read_each(list, collections::kPods, warnings, read_pod)) {
-    throw BadInput("permission to list nodes and pods across the whole cluster is required");
-  }
+  if (!read_each(list, collections::kPods, warnings, read_pod)) throw BadInput("{}", kNeedsLists);
 
   read_each(list, collections::kNamespaces, warnings, [&](Json each) {
     state.namespaces[each["metadata"]["name"].string()] = decode_labels(each["metadata"]["labels"]);
@@ -121,6 +121,30 @@ StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Ti
     state.budgets = std::move(budgets);
   }
   return state;
+}
+
+std::vector<SettingsSource> list_settings_in_force(const ListObjects& list,
+                                                   const Installation& weft,
+                                                   std::vector<std::string>& warnings) {
+  AcceptedSettings accepted(weft.ns);
+  if (!read_each(list, weft.config_maps(), warnings,
+                 [&](Json object) { offer_settings(object, weft, accepted); })) {
+    warnings.push_back(fmt::format("cannot list ConfigMaps in namespace {}", weft.ns));
+  }
+  accepted.settle();
+  return accepted.list_in_force();
+}
+
+std::vector<NodeSpec> decode_nodes(const ListObjects& list, std::vector<std::string>& warnings) {
+  ResourceSlices slices;
+  read_each(list, collections::kSlices, warnings, [&](Json slice) { slices.upsert(slice); });
+  std::vector<NodeSpec> nodes;
+  const auto read_node = [&](Json node) {
+    NodeSpec& spec = nodes.emplace_back(decode_node(node));
+    spec.dra_devices = slices.on(spec.name);
+  };
+  if (!read_each(list, collections::kNodes, warnings, read_node)) throw BadInput("{}", kNeedsLists);
+  return nodes;
 }
 
 LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "codec/settings/settings.h"
 #include "codec/workloads/membership.h"
 #include "placement/state/snapshot.h"
 #include "quota/ledger.h"
@@ -69,6 +70,11 @@ class OwnerIndex {
 // BadInput if the nodes or the pods cannot be listed.
 StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Time now,
                            Memory memory, std::vector<std::string>& warnings);
+std::vector<NodeSpec> decode_nodes(const ListObjects& list, std::vector<std::string>& warnings);
+// The version of each settings ConfigMap that the service would have in force.
+std::vector<SettingsSource> list_settings_in_force(const ListObjects& list,
+                                                   const Installation& weft,
+                                                   std::vector<std::string>& warnings);
 LedgerCopy decode_ledger(const ListObjects& list, const Installation& weft,
                          std::vector<std::string>& warnings);
 

@@ -16,20 +16,25 @@ std::shared_ptr<const AcceptedSettings::Version> AcceptedSettings::read(Settings
                                                                         QuotaKeys quota_keys) {
   Version version{.source = std::move(source)};
   try {
-    version.part = read_settings(version.source, quota_keys);
+    version.stated.part = read_settings(version.source, quota_keys);
+    version.stated.values = list_single_values(version.source);
   } catch (const BadInput& error) {
     version.error = error.what();
   }
   return std::make_shared<Version>(std::move(version));
 }
 
-Settings AcceptedSettings::merge(const Versions& versions) {
-  std::vector<const SettingsPart*> parts;
+std::vector<const StatedPart*> AcceptedSettings::list_parts(const Versions& versions) {
+  std::vector<const StatedPart*> parts;
   for (const auto& [name, version] : versions) {
     if (!version->error.empty()) throw BadInput("{}", version->error);
-    parts.push_back(&version->part);
+    parts.push_back(&version->stated);
   }
-  return merge_settings(parts);
+  return parts;
+}
+
+Settings AcceptedSettings::merge(const Versions& versions) {
+  return merge_with_sources(list_parts(versions));
 }
 
 void AcceptedSettings::upsert(SettingsSource source) {
@@ -121,8 +126,20 @@ AcceptedSettings::Outcome AcceptedSettings::settle() {
                          });
     if (!warnings.empty()) tell(version->source.ref, "IgnoredSettings", join(warnings, "; "));
   }
+  // The author of either ConfigMap may be the one who is surprised.
+  for (const ReplacedValue& each : find_replaced_values(list_parts(in_force_))) {
+    tell(each.loser, "IgnoredSettings", each.text);
+    if (each.winner.name != each.loser.name) tell(each.winner, "IgnoredSettings", each.text);
+  }
   told_ = std::move(told);
   return outcome;
+}
+
+std::vector<SettingsSource> AcceptedSettings::list_in_force() const {
+  std::vector<SettingsSource> sources;
+  sources.reserve(in_force_.size());
+  for (const auto& [name, version] : in_force_) sources.push_back(version->source);
+  return sources;
 }
 
 std::string AcceptedSettings::save(const std::string& name) const {

@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "codec/settings/settings.h"
+#include "codec/settings/merging.h"
 #include "placement/model/effects.h"
 
 namespace weft {
@@ -26,6 +26,7 @@ class AcceptedSettings {
     std::vector<Event> events;  // Only the Events that the previous call did not report.
   };
   Outcome settle();
+  std::vector<SettingsSource> list_in_force() const;
 
   // `save` returns a ConfigMap called `name` that holds the versions in effect. `restore` reads
   // that ConfigMap, and throws BadInput if it is invalid.
@@ -35,12 +36,13 @@ class AcceptedSettings {
  private:
   struct Version {
     SettingsSource source;
-    SettingsPart part;
+    StatedPart stated;
     std::string error;  // Why this version is invalid, or empty.
   };
   using Versions = std::map<std::string, std::shared_ptr<const Version>>;  // By name.
 
   static std::shared_ptr<const Version> read(SettingsSource source, QuotaKeys quota_keys);
+  static std::vector<const StatedPart*> list_parts(const Versions& versions);
   static Settings merge(const Versions& versions);
   // Applies the edits to these ConfigMaps. Returns the error if they are rejected, or else "".
   std::string accept(const std::set<std::string>& edited);

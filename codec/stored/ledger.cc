@@ -13,14 +13,16 @@ constexpr const char* kKey = "usage.json";
 constexpr std::string_view kRecent = "recent";
 
 JsonValue encode_row(const LedgerRow& row) {
-  return {{"queue", row.key.queue},
-          {"namespace", row.key.ns},
-          {"costCenter", row.key.cost_center},
-          {"model", row.key.model},
-          {"guaranteedGpuHours", row.guaranteed_gpu_hours},
-          {"borrowedGpuHours", row.borrowed_gpu_hours},
-          {"cost", row.cost},
-          {"kWh", row.kwh}};
+  JsonValue out = {{"queue", row.key.queue},
+                   {"namespace", row.key.ns},
+                   {"costCenter", row.key.cost_center},
+                   {"model", row.key.model},
+                   {"guaranteedGpuHours", row.guaranteed_gpu_hours},
+                   {"borrowedGpuHours", row.borrowed_gpu_hours},
+                   {"cost", row.cost},
+                   {"kWh", row.kwh}};
+  if (row.bypassing_gpu_hours > 0) out["bypassingGpuHours"] = row.bypassing_gpu_hours;
+  return out;
 }
 
 LedgerRow decode_row(Json row) {
@@ -29,7 +31,8 @@ LedgerRow decode_row(Json row) {
           row["guaranteedGpuHours"].number(),
           row["borrowedGpuHours"].number(),
           row["cost"].number(),
-          row["kWh"].number()};
+          row["kWh"].number(),
+          row["bypassingGpuHours"].number()};
 }
 
 std::string date_of(const PageId& page) { return format_time(page.day).substr(0, 10); }

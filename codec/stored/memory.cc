@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/duration.h"
 #include "base/json_writer.h"
 
 namespace weft {
@@ -109,6 +110,26 @@ SavedReservation decode_reservation(Json saved) {
   return out;
 }
 
+JsonValue encode_saved_terms(const Terms& terms) {
+  JsonValue out = {{"queue", terms.queue},
+                   {"costCenter", terms.cost_center},
+                   {"preemptible", terms.preemptible},
+                   {"scavenger", terms.scavenger},
+                   {"boundAt", format_time(terms.bound_at)}};
+  if (terms.runtime) out["runtime"] = format_duration(*terms.runtime);
+  return out;
+}
+
+Terms decode_saved_terms(Json saved) {
+  Terms terms{.queue = saved["queue"].string(),
+              .cost_center = saved["costCenter"].string(),
+              .preemptible = saved["preemptible"].flag(true),
+              .bound_at = parse_time(saved["boundAt"].text()),
+              .scavenger = saved["scavenger"].flag()};
+  if (saved["runtime"]) terms.runtime = parse_duration(saved["runtime"].text());
+  return terms;
+}
+
 }  // namespace
 
 std::string encode_memory(const Memory& memory) {
@@ -131,6 +152,11 @@ std::string encode_memory(const Memory& memory) {
   }
   if (!memory.reclaimers.empty()) out["reclaimers"] = memory.reclaimers;
   for (const auto& [day, hours] : memory.daily_use) out["gpuHoursByDay"][format_time(day)] = hours;
+  if (!memory.terms.empty()) {
+    std::map<std::string, JsonValue> in_order;
+    for (const auto& [uid, terms] : memory.terms) in_order[uid] = encode_saved_terms(terms);
+    out["terms"] = JsonValue::object_t(in_order.begin(), in_order.end());
+  }
   return to_text(out);
 }
 
@@ -160,6 +186,9 @@ Memory decode_memory(Json memory) {
     }
   }
   out.reclaimers = memory["reclaimers"].strings();
+  for (const auto& [uid, terms] : memory["terms"].members()) {
+    out.terms.emplace(uid, decode_saved_terms(terms));
+  }
   for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
     out.lapsed_until.emplace(gang, parse_time(until.text()));
   }

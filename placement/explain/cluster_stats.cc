@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace weft {
 namespace {
 
@@ -53,6 +55,12 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
     for (const QueueId id : tree[queue].path) count_pod(pod, state, by_id[id]);
   }
 
+  for (const auto& [arrival, bypass] : state.accounting().bypassing()) {
+    for (const QueueId id : tree[bypass.queue].path) {
+      by_id[id].bypassing_gpus += to_gpus(bypass.gpu_parts);
+    }
+  }
+
   // A preemptor is charged while its victims still are, but it uses nothing yet.
   std::vector<Amounts> not_in_use(by_id.size());
   for (const Reservation& each : reservations.all(Reservation::Kind::preemption)) {
@@ -63,7 +71,7 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
   }
 
   RecentUse recent = accounts.recent_use();
-  std::map<std::vector<std::string_view>, QueueId> in_order;
+  std::map<std::vector<std::string_view>, QueueId, NaturalOrder> in_order;
   for (QueueId id = 0; id < by_id.size(); ++id) {
     if (tree[id].key != tree[id].spec.name) continue;  // A parent's leaf for its own pods.
     std::vector<std::string_view> path;
@@ -97,17 +105,21 @@ std::optional<std::int64_t> find_budget(const Settings& settings, const Network&
   return own ? own : general;
 }
 
-void count_nodes(const State& state, const Planner& planner, ClusterStats& stats) {
+void count_nodes(const State& state, const Reservations& reservations, const Planner& planner,
+                 ClusterStats& stats) {
   const Network& network = planner.networks().for_layout({});
   std::vector<GpuTally> tallies(network.size());
+  GpuCounter counter(state, reservations, planner.mix());
+  stats.by_node.resize(state.cluster().nodes().size());
   for (const Node& node : state.cluster().nodes()) {
     if (!node.in_pool) continue;
     ++stats.nodes;
     stats.gpus += node.usable_cards();
     stats.free_gpus += node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus;
-    const GpuTally tally = tally_gpus(state, planner.mix(), node);
+    const auto index = static_cast<std::size_t>(state.cluster().id_of(node));
+    const GpuTally& tally = stats.by_node[index] = counter.count(node);
     if (tally.total() > 0) stats.models[node.product.empty() ? "unknown" : node.product] += tally;
-    const DomainId leaf = *network.leaf_of(static_cast<std::size_t>(state.cluster().id_of(node)));
+    const DomainId leaf = *network.leaf_of(index);
     for (std::size_t depth = 0; depth < network.node_depth(); ++depth) {
       tallies[network.ancestor(leaf, depth)] += tally;
     }
@@ -124,41 +136,15 @@ void count_nodes(const State& state, const Planner& planner, ClusterStats& stats
 
 }  // namespace
 
-GpuTally& GpuTally::operator+=(const GpuTally& more) {
-  allocated += more.allocated;
-  free += more.free;
-  stranded += more.stranded;
-  failed += more.failed;
-  watts += more.watts;
-  return *this;
-}
-
-GpuTally tally_gpus(const State& state, const RequestMix& mix, const Node& node) {
-  // Shares of different cards do not add up before they are weighed.
-  std::int64_t parts = node.sharing.any() ? 0 : node.parts_of(node.usage.resources());
-  if (node.sharing.any()) {
-    for (const Pod* pod : state.accounting().pods_on_node(state.cluster().id_of(node))) {
-      parts += node.parts_of(pod->allocation->resources);
-    }
-  }
-  const auto usable = static_cast<double>(node.usable_cards());
-  GpuTally tally{.allocated = std::min(to_gpus(parts), usable),
-                 .watts = static_cast<double>(node.watts_of(parts))};
-  const double idle = usable - tally.allocated;
-  const auto whole =
-      static_cast<double>(node.sharing.gpus_are_slices ? 0 : node.free_resources().gpus);
-  if (mix.leaves_most_out(node.free_resources())) tally.stranded = std::min(idle, whole);
-  if (!node.takes_pods()) tally.stranded = idle;
-  tally.free = idle - tally.stranded;
-  tally.failed = std::max(static_cast<double>(node.topology.gpus.size()) - usable, 0.0);
-  return tally;
-}
-
 ClusterStats take_stats(const State& state, const Reservations& reservations,
                         const Planner& planner) {
   ClusterStats stats{.guarantees_are_shrunk = !state.guarantee_warning().empty(),
                      .queues = count_queues(state, reservations)};
-  count_nodes(state, planner, stats);
+  count_nodes(state, reservations, planner, stats);
+  for (const auto& [arrival, bypass] : state.accounting().bypassing()) {
+    const std::string& queue = state.accounting().tree()[bypass.queue].spec.name;
+    stats.bypassing_gpus[{bypass.pod->spec.ref.ns, queue}] += to_gpus(bypass.gpu_parts);
+  }
   for (const Reservation& head : reservations.all(Reservation::Kind::queue_head)) {
     if (head.keeps_gpus_idle()) stats.reserved_gpus += to_gpus(head.charge.amounts[kGpu]);
   }

@@ -7,22 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "placement/explain/gpu_tally.h"
 #include "placement/search/planner.h"
-#include "placement/state/reservations.h"
 
 namespace weft {
-
-// The four states are counted in GPUs, and add up to the total.
-struct GpuTally {
-  double allocated = 0;  // This includes holds, and reservations for gang members.
-  double free = 0;
-  double stranded = 0;  // These are free, but most recent pods could not use them.
-  double failed = 0;
-  double watts = 0;  // The rated power of the allocated GPUs.
-
-  double total() const { return allocated + free + stranded + failed; }
-  GpuTally& operator+=(const GpuTally& more);
-};
 
 struct DomainStats {
   std::string level;
@@ -53,6 +41,7 @@ struct QueueStats {
   double recently_borrowed_gpu_hours = 0;
   double cost_per_hour = 0;
   double watts = 0;
+  double bypassing_gpus = 0;  // Those of other schedulers' pods, which no other number includes.
 };
 
 struct ClusterStats {
@@ -67,12 +56,14 @@ struct ClusterStats {
   std::map<Reason, double> waiting_gpus;
 
   std::vector<DomainStats> domains;  // The cluster, and then each level above the nodes.
+  std::vector<GpuTally> by_node;     // By the node's id.
   std::map<std::string, GpuTally> models;
   std::vector<QueueStats> queues;  // Each parent before its children.
+  // By namespace and queue. Here a parent's number does not include its children's.
+  std::map<std::pair<std::string, std::string>, double> bypassing_gpus;
 };
 
 ClusterStats take_stats(const State& state, const Reservations& reservations,
                         const Planner& planner);
-GpuTally tally_gpus(const State& state, const RequestMix& mix, const Node& node);
 
 }  // namespace weft

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 #include "placement/cluster/holdings.h"
+#include "placement/explain/window_problems.h"
 
 namespace weft {
 
@@ -42,29 +44,34 @@ void Warnings::check_topology(const Node& node) {
 }
 
 void Warnings::check_settings() {
+  const Cluster& cluster = state_.cluster();
   const Settings& settings = state_.settings();
-  const QueueTree& tree = state_.accounting().tree();
-  std::set<std::pair<std::string, std::string>> problems;
-  const auto warn = [&](const ObjectRef& source, const std::string& reason, std::string text) {
-    if (text.empty() || settings_problems_.contains(*problems.emplace(reason, text).first)) return;
+  if (std::exchange(unmatched_at_, cluster.last_topology_change()) !=
+      cluster.last_topology_change()) {
+    unmatched_ = find_unmatched_settings(cluster);
+  }
+  std::vector<SettingsProblem> problems;
+  if (!state_.guarantee_warning().empty()) {
+    problems.push_back({settings.queues_source, state_.guarantee_warning(), "GuaranteesShrunk"});
+  }
+  problems.insert(problems.end(), unmatched_.begin(), unmatched_.end());
+  for (const std::string& text : grid_.problems())
+    problems.push_back({settings.power_source, text});
+  for (WindowProblem& each : find_window_problems(settings, cluster, state_.accounting().now())) {
+    problems.push_back({std::move(each.source), std::move(each.text)});
+  }
+
+  std::set<std::pair<std::string_view, std::string_view>> reported;
+  for (const SettingsProblem& each : settings_problems_)
+    reported.emplace(each.source.name, each.text);
+  for (const auto& [source, text, reason] : problems) {
+    if (!reported.emplace(source.name, text).second) continue;
     outbox_.add(Event{.about = Event::About::config_map,
                       .ns = source.ns,
                       .name = source.name,
                       .uid = source.uid,
                       .reason = reason,
-                      .text = std::move(text)});
-  };
-
-  warn(settings.queues_source, "GuaranteesShrunk", state_.guarantee_warning());
-  Dimensions models = 0;
-  for (const Node& node : state_.cluster().nodes()) models |= node.models;
-  for (Dimension each = kFirstModel; each < tree.dimensions(); ++each) {
-    if (has(models, each)) continue;
-    warn(settings.queues_source, "IgnoredSettings",
-         fmt::format("gpu/{}: no node's product label has that word.", tree.model(each)));
-  }
-  for (const std::string& problem : grid_.problems()) {
-    warn(settings.power_source, "IgnoredSettings", problem);
+                      .text = text});
   }
   settings_problems_ = std::move(problems);
 }

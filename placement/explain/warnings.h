@@ -3,9 +3,9 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
+#include "placement/explain/unmatched_settings.h"
 #include "placement/search/power.h"
 #include "placement/state/outbox.h"
 #include "placement/state/state.h"
@@ -23,14 +23,18 @@ class Warnings {
   void forget_node(const std::string& uid) { topology_problems_.erase(uid); }
   // Call this after the nodes or the settings have changed.
   void check_settings();
+  // What the last such call found. `weft check` prints these.
+  std::span<const SettingsProblem> problems() const { return settings_problems_; }
 
  private:
   const State& state_;
   PowerGrid& grid_;
   Outbox& outbox_;
 
-  std::map<std::string, std::string> topology_problems_;             // By the node's UID.
-  std::set<std::pair<std::string, std::string>> settings_problems_;  // Reasons and texts.
+  std::map<std::string, std::string> topology_problems_;  // By the node's UID.
+  std::vector<SettingsProblem> settings_problems_;
+  std::vector<SettingsProblem> unmatched_;
+  std::optional<Stamp> unmatched_at_;  // The last change of topology that `unmatched_` reflects.
 };
 
 }  // namespace weft

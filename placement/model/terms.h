@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/time.h"
@@ -22,6 +23,11 @@ struct Terms {
 
   bool operator==(const Terms&) const = default;
 };
+
+using TermsByUid = std::unordered_map<std::string, Terms>;
+
+// A recorded `bound_at` is believed if it is this close to what another clock says.
+inline constexpr Duration kClockTolerance = 1min;
 
 // What a preempting gang stores on one of its members before it evicts any victim, so that the next
 // leader can resume the preemption after a restart or failover.

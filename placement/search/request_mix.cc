@@ -128,13 +128,4 @@ void RequestMix::sort_sizes() {
   ++edition_;
 }
 
-bool RequestMix::leaves_most_out(const FreeResources& free) const {
-  std::int64_t lead = 0;
-  for (const auto& [size, pods] : sizes_) {
-    const bool fits = FreeResources(free).take({size.gpus, size.cpu_milli, size.memory_bytes});
-    lead += fits ? -pods : pods;
-  }
-  return lead > 0;
-}
-
 }  // namespace weft

@@ -44,8 +44,6 @@ class RequestMix {
 
   // The request sizes, most common first.
   std::span<const Common> sizes() const { return sizes_; }
-  // Whether most of the pods seen would not fit in `free`.
-  bool leaves_most_out(const FreeResources& free) const;
 
   // Increases each time the mix is published, which is seldom once many pods have been seen.
   std::uint64_t edition() const { return edition_; }

@@ -7,6 +7,24 @@
 #include "placement/search/admission.h"
 
 namespace weft {
+namespace {
+
+// The queue that `wish` leads to, or else the namespace's own.
+std::optional<QueueId> find_open_queue(const QueueTree& tree, const std::string& ns,
+                                       const std::string& wish) {
+  try {
+    return tree.resolve(ns, {wish, /*is_foreign=*/true});
+  } catch (const BadInput&) {
+    return wish.empty() ? std::nullopt : find_open_queue(tree, ns, "");
+  }
+}
+
+}  // namespace
+
+QueueId find_fallback_queue(const QueueTree& tree, const PodSpec& pod) {
+  return find_open_queue(tree, pod.ref.ns, pod.membership.queue.name)
+      .value_or(tree.default_queue());
+}
 
 void Accounting::reopen() {
   for (const Queue& queue : tree().queues()) {
@@ -42,27 +60,27 @@ QueueId Accounting::queue_of(const Pod& pod) const {
   if (pod.spec.node.empty() && pod.spec.terms.queue.empty() && pod.gang != nullptr) {
     return pod.gang->queue;
   }
-  if (const auto recorded = tree().find(pod.spec.terms.queue)) return *recorded;
-  try {
-    return tree().resolve(pod.spec.ref.ns, {pod.membership().queue.name, /*is_foreign=*/true});
-  } catch (const BadInput&) {
-    return tree().default_queue();
-  }
+  const std::optional<QueueId> recorded = tree().find(pod.spec.terms.queue);
+  return recorded ? *recorded : find_fallback_queue(tree(), pod.spec);
 }
 
 std::optional<Meter> Accounting::meter_for(const Pod& pod) const {
+  const auto bypass = bypassing_.find(pod.arrival);
+  const bool is_bypassing = bypass != bypassing_.end();
   const Charge& charge = pod.entry.charge;
-  if (pod.phase != Phase::bound || charge.amounts[kGpu] == 0) return std::nullopt;
+  const std::int64_t parts = is_bypassing ? bypass->second.gpu_parts : charge.amounts[kGpu];
+  if (pod.phase != Phase::bound || parts == 0) return std::nullopt;
   const Node& node = cluster_[pod.allocation->node];
-  const QueueSpec& queue = tree()[charge.scope.queue].spec;
+  const QueueSpec& queue = tree()[is_bypassing ? bypass->second.queue : charge.scope.queue].spec;
   return Meter{
       {queue.name, pod.spec.ref.ns,
        queue.cost_center.empty() ? pod.spec.terms.cost_center : queue.cost_center, node.product},
-      charge.amounts[kGpu],
+      parts,
       node.cost_per_hour,
       static_cast<double>(node.watts),
       node.models,
-      pod.spec.terms.scavenger};
+      pod.spec.terms.scavenger,
+      is_bypassing};
 }
 
 void Accounting::remove(Pod& pod) {
@@ -72,6 +90,7 @@ void Accounting::remove(Pod& pod) {
     --count_;
     departing_.erase(pod.arrival);
     scavengers_.erase(pod.arrival);
+    bypassing_.erase(pod.arrival);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
   if (entry.charge.scope.queue == kNoQueue) return;
@@ -108,7 +127,13 @@ void Accounting::update(Pod& pod) {
   if (pod.allocation) {
     pod.entry = {
         .node = pod.allocation->node, .priority = pod.priority(), .is_stuck = pod.is_stuck(now_)};
-    if (pod.spec.ours) charge(pod);
+    if (pod.spec.ours) {
+      charge(pod);
+    } else {
+      note_bypass(pod);
+    }
+    if (metering_) pod.entry.meter = meter_for(pod);
+    if (pod.entry.meter) ledger_.start(*pod.entry.meter, now_);
     add_to_node(pod);
   }
   for (const auto node : {before, pod.entry.node}) {
@@ -165,8 +190,18 @@ void Accounting::charge(Pod& pod) {
   tier.pods.insert(&pod);
   ++tier.pods_by_node[*entry.node];
   if (!entry.charge.limits_only) tier.use += entry.charge.amounts;
-  if (metering_) entry.meter = meter_for(pod);
-  if (entry.meter) ledger_.start(*entry.meter, now_);
+}
+
+void Accounting::note_bypass(const Pod& pod) {
+  const Node& node = cluster_[pod.allocation->node];
+  const std::int64_t parts = node.parts_of(pod.allocation->resources);
+  if (parts == 0 || !node.in_pool || pod.entry.is_stuck) return;
+  const auto label = pod.membership().labels.find("weft.scheduler/queue");
+  const std::string wish = label == pod.membership().labels.end() ? "" : label->second;
+  const std::optional<QueueId> queue = find_open_queue(tree(), pod.spec.ref.ns, wish);
+  if (queue && (queue == tree().find(wish) || !tree()[*queue].spec.namespaces.empty())) {
+    bypassing_[pod.arrival] = {&pod, *queue, parts};
+  }
 }
 
 void Accounting::start_metering(const LedgerCopy& copy) {

@@ -11,6 +11,18 @@
 
 namespace weft {
 
+// The queue of a bound pod that has no usable recorded queue: the one that a new pod would get. If
+// the pod names a queue that is closed to it, that is its namespace's.
+QueueId find_fallback_queue(const QueueTree& tree, const PodSpec& pod);
+
+// A GPU pod that another scheduler has placed on one of weft's nodes, although it is in a queue's
+// namespace or names a queue. It is shown with that queue, and not charged to it.
+struct Bypass {
+  const Pod* pod = nullptr;
+  QueueId queue = kNoQueue;
+  std::int64_t gpu_parts = 0;
+};
+
 class Accounting {
  public:
   explicit Accounting(Cluster& cluster) : cluster_(cluster) {}
@@ -66,6 +78,7 @@ class Accounting {
   }
 
   const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
+  const std::map<std::uint64_t, Bypass>& bypassing() const { return bypassing_; }  // By arrival.
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
   // The queue's pods of that priority or lower, in no order.
@@ -90,6 +103,7 @@ class Accounting {
   void add_to_node(Pod& pod);
   Time last_end_on(NodeId node) const;
   void charge(Pod& pod);
+  void note_bypass(const Pod& pod);
   QueueId queue_of(const Pod& pod) const;
   std::optional<Meter> meter_for(const Pod& pod) const;
 
@@ -108,6 +122,7 @@ class Accounting {
   std::map<std::uint64_t, Pod*> departing_;
   std::map<std::pair<QueueId, std::uint64_t>, Pod*> departing_by_top_;
   std::map<std::uint64_t, Pod*> scavengers_;
+  std::map<std::uint64_t, Bypass> bypassing_;
   Tiers tiers_;
 };
 

@@ -43,6 +43,7 @@ struct Memory {
   GangRecovery recovery;
   std::map<std::string, Time> lapsed_until;  // The queue heads' lapsed reservations, by gang key.
   std::vector<std::string> reclaimers;  // The UIDs of pods for which another queue's were evicted.
+  TermsByUid terms;                     // Those that might not follow from the pods' annotations.
 };
 
 struct StateSnapshot {

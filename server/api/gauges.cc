@@ -71,6 +71,18 @@ void add_domains(Gauges& gauges, const ClusterStats& stats) {
   }
 }
 
+void add_bypassing(Gauges& gauges, const ClusterStats& stats) {
+  std::map<std::pair<std::string, std::string>, double> sums;
+  for (const auto& [key, gpus] : stats.bypassing_gpus) {
+    sums[{sums.size() < kMostOfAKind ? key.first : kOthers, key.second}] += gpus;
+  }
+  for (const auto& [key, gpus] : sums) {
+    gauges.add("bypassing_gpus",
+               "GPUs of the pods that another scheduler has placed in a queue's namespace.", gpus,
+               {{"namespace", key.first}, {"queue", key.second}});
+  }
+}
+
 void add_queue(Gauges& gauges, const QueueStats& queue) {
   const Gauges::Labels own = {{"queue", queue.name}};
   gauges.add("queue_info", "1 for each queue. A parent's figures include its children's.", 1,
@@ -125,6 +137,7 @@ std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats) {
                any ? stats.waiting_gpus.at(reason) : 0, labels);
   }
   add_domains(gauges, stats);
+  add_bypassing(gauges, stats);
   for (const QueueStats& queue : stats.queues) add_queue(gauges, queue);
   return std::move(gauges).take();
 }

@@ -173,5 +173,17 @@ TEST(Sparse, AStatedDefaultIsTheSameAsNoValue) {
   EXPECT_FALSE(stated == unset);
 }
 
+TEST(Text, NaturalOrderComparesNumbersByValue) {
+  const std::vector<std::string> sorted = {
+      "",   "2",     "10",     "a",   "r",  "r-1", "r01",
+      "r1", "r1-n2", "r1-n10", "r1a", "r2", "r10", "r99999999999999999999999",
+      "ra"};
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    for (std::size_t j = 0; j < sorted.size(); ++j) {
+      EXPECT_EQ(NaturalOrder()(sorted[i], sorted[j]), i < j) << sorted[i] << ' ' << sorted[j];
+    }
+  }
+}
+
 }  // namespace
 }  // namespace weft

@@ -133,5 +133,36 @@ TEST(Privacy, NoAnswerNamesAnotherNamespacesObjects) {
   }
 }
 
+TEST(Explain, NamesAFailedGpuAndItsFault) {
+  const OfflineService queries = {
+      Manifest::node("n1", 2).key("topology", R"({"version":1,"links":[["X","SYS"],["SYS","X"]],
+"gpus":[{"index":0},{"index":1,"healthy":false,"fault":"Xid 79"}]})"),
+      Manifest::node("n2", 2).merge(R"({"status":{"allocatable":{"nvidia.com/gpu":"1"}}})"),
+      running(Manifest::pod("g-0", 1).in_gang("g", 2), "n1", "0"),
+      running(Manifest::pod("g-1", 1).in_gang("g", 2), "n1", "1"),
+      running(Manifest::pod("no-agent", 2), "n2", "0,1")};
+  const v1::Workload gang = queries.explain("g-0");
+  EXPECT_EQ(gang.message(), "2 members running. g-1's GPU 1 on n1 has failed: Xid 79.");
+  EXPECT_EQ(gang.members(0).note(), "");
+  EXPECT_EQ(gang.members(1).note(), "Its GPU 1 on n1 has failed: Xid 79.");
+  EXPECT_EQ(gang.members(1).failed_gpus(0).fault(), "Xid 79");
+  EXPECT_TRUE(
+      mentions(queries.explain("no-agent").members(0).note(), "n2 reports 1 of its 2 GPUs"));
+}
+
+TEST(Explain, GoesByTheApiServersTimeIfTheRecordedStartIsUnlikeIt) {
+  for (const auto& [scheduled, believed] :
+       {std::pair<Duration, Duration>(-5s, 0s), std::pair<Duration, Duration>(-30min, -30min)}) {
+    const OfflineService queries = {
+        Manifest::node("n1", 1), Manifest::pod("next", 1),
+        timed("old", 1, "0", "1h")
+            .merge(fmt::format(
+                R"({{"status":{{"conditions":[{{"type":"PodScheduled","status":"True","lastTransitionTime":"{}"}}]}}}})",
+                format_time(OfflineService::kNow + scheduled)))};
+    EXPECT_EQ(time_of(queries.explain("next").expected_start()),
+              OfflineService::kNow + believed + 1h + 30s);
+  }
+}
+
 }  // namespace
 }  // namespace weft

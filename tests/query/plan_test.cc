@@ -47,6 +47,7 @@ TEST(Plan, MakesThePodsOfEveryExample) {
     }
     EXPECT_EQ(found.substr(1), expected) << example;
     EXPECT_TRUE(plan.starts()) << plan.DebugString();
+    EXPECT_FALSE(mentions(plan.DebugString(), "does not know the field"));
   }
 }
 
@@ -97,6 +98,10 @@ TEST(Plan, RefusesBadManifestsByTheirLine) {
       {replaced(deployment("1"), "gpu: 2", "gpu: 1.5"), "not a whole number"},
       {replaced(deployment("1"), "gpu: 2", "gpu: null"), "it has no amount"},
       {deployment("two"), "replicas"},
+      {replaced(deployment("1"), "resources", "resource"),
+       "line 1: spec.template.spec.containers[0].resource: unknown field"},
+      {deployment("1", "nodeselector: {a: b}"), R"(did you mean "nodeSelector"?)"},
+      {"{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}}", "needs spec.jobTemplate.spec"},
       {deployment("16000") + "---\n" + deployment("16000"), "the limit is 20000 pods"},
       {replaced(deployment("1"), "name: web", "name: web, namespace: other"),
        R"(in namespace "other")"},
@@ -107,6 +112,28 @@ TEST(Plan, RefusesBadManifestsByTheirLine) {
     EXPECT_TRUE(mentions(refusal_of([&, &text = text] { queries.plan(text); }), complaint));
   }
   EXPECT_TRUE(queries.plan("\xEF\xBB\xBF" + replaced(deployment("1"), "\n", "\r\n")).starts());
+}
+
+TEST(Plan, RunsOneJobOfACronJobWithItsTemplatesKeys) {
+  const std::string cron_job = R"(apiVersion: batch/v1
+kind: CronJob
+metadata: {name: nightly}
+spec:
+  schedule: "0 2 * * *"
+  jobTemplate:
+    metadata: {annotations: {weft.scheduler/gang-size: "3"}}
+    spec:
+      parallelism: 3
+      template:
+        spec:
+          schedulerName: weft
+          containers: [{name: c, resources: {limits: {nvidia.com/gpu: 2}}}]
+)";
+  const v1::PlanResponse plan = OfflineService({Manifest::node("n1", 6)}).plan(cron_job);
+  EXPECT_TRUE(plan.starts());
+  ASSERT_EQ(plan.workloads_size(), 1);
+  EXPECT_EQ(plan.workloads(0).minimum(), 3);
+  EXPECT_FALSE(OfflineService({Manifest::node("n1", 4)}).plan(cron_job).starts());
 }
 
 }  // namespace

@@ -56,10 +56,13 @@ TEST_F(Reclaim, ChoosesItsVictims) {
        ""}};
   for (const Case& each : cases) {
     BusyWorld world;
-    world.configure(with_queues({MakeQueue("a").promised(16),
-                                 MakeQueue("b").promised(each.guarantee_of_b), MakeQueue("c")}));
+    // The guarantees come last, since they would not have admitted every non-preemptible pod.
+    world.configure(with_queues({MakeQueue("a"), MakeQueue("b"), MakeQueue("c")}));
     world.add_nodes(2, 8);
     for (const PodSpec& pod : each.running) world.add(pod);
+    world.run();
+    world.configure(with_queues({MakeQueue("a").promised(16),
+                                 MakeQueue("b").promised(each.guarantee_of_b), MakeQueue("c")}));
     world.start(1, guaranteed(each.gpus));
     world.run(2s);
     EXPECT_EQ(world.evicted(), each.victims) << each.name;
