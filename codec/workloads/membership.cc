@@ -92,15 +92,19 @@ class Resolver {
     if (first_of(fields, "preemptionPolicy") == "Never") pod_.may_preempt = false;
   }
 
-  // Whether the pod has its owner's label, but is of none of the owner's pod sets.
+  // Whether the pod has its owner's label, but is of none of the pod sets that its gang counts.
   bool is_outsider() const {
     if (owner_ == nullptr || controller_.kind->role_key.empty() || owner_->pod_sets.empty()) {
       return false;
     }
+    // An admission policy may give weft a pod whose template, unlike the others, does not name it.
+    if (const PodSet* set = find_pod_set()) {
+      return set->scheduler != hints_.scheduler &&
+             std::ranges::count(owner_->pod_sets, hints_.scheduler, &PodSet::scheduler) > 0;
+    }
     const auto is_unnamed = [](const PodSet& set) { return set.name.empty(); };
     const bool is_owned = hints_.controller.kind == owner_->ref.kind && role_.empty();
-    return find_pod_set() == nullptr && !is_owned &&
-           std::ranges::none_of(owner_->pod_sets, is_unnamed);
+    return !is_owned && std::ranges::none_of(owner_->pod_sets, is_unnamed);
   }
 
   void name_owners() {

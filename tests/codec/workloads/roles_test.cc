@@ -185,7 +185,9 @@ TEST(RolesOfOwners, KubeflowsKindsHaveOneShape) {
                 "spec: {runPolicy: {schedulingPolicy: {minAvailable: 3}}, mpiReplicaSpecs: "
                 "{Launcher: {}, Worker: {replicas: 2, WEFT}}}"}},
               "training.kubeflow.org/job-name=x owner=MPIJob",
-              {{"training.kubeflow.org/job-role=worker", "of 2"}});
+              {{"training.kubeflow.org/job-role=worker", "of 2"},
+               // It came to weft by an admission policy, and must not stand in for a worker.
+               {"training.kubeflow.org/job-role=launcher", "alone"}});
 }
 
 TEST(RolesOfOwners, ElasticWorkersDoNotStandInForTheirMaster) {
