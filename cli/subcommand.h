@@ -40,6 +40,8 @@ void complain(const std::string& text);
 Subcommand serve_command();
 Subcommand agent_command();
 Subcommand scheduler_config_command();
+Subcommand make_secrets_command();
+Subcommand ungate_command();
 Subcommand topology_command();
 Subcommand check_command();
 Subcommand explain_command();
