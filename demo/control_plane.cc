@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <random>
 #include <stdexcept>
@@ -28,6 +29,17 @@ void openssl(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), "openssl");
   const CommandResult result = run_command({arguments}, 30s);
   if (result.status != 0) throw std::runtime_error("openssl failed: " + result.errors);
+}
+
+// Kubernetes 1.32 to 1.35 serve the chart's MutatingAdmissionPolicy only when they are asked to.
+std::vector<std::string> mutating_policy_flags() {
+  const std::string version = run_command({{"kube-apiserver", "--version"}}, 30s).output;
+  const std::vector<std::string_view> parts = split(version, '.');
+  const std::int64_t minor = parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (minor < 32 || minor > 35) return {};
+  return {"--feature-gates=MutatingAdmissionPolicy=true",
+          fmt::format("--runtime-config=admissionregistration.k8s.io/{}=true",
+                      minor < 34 ? "v1alpha1" : "v1beta1")};
 }
 
 }  // namespace
@@ -99,18 +111,20 @@ users: [{{name: admin, user: {{token: "{}"}}}}]
 void ControlPlane::start_api_server() {
   const std::string certificate = directory_ / "server.crt";
   const std::string key = directory_ / "server.key";
-  launch("kube-apiserver",
-         {"kube-apiserver", "--etcd-servers=" + loopback_url("http", etcd_port_),
-          "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
-          "--endpoint-reconciler-type=none", fmt::format("--secure-port={}", api_port_),
-          "--tls-cert-file=" + certificate, "--tls-private-key-file=" + key,
-          "--client-ca-file=" + certificate, "--token-auth-file=" + directory_ / "tokens.csv",
-          "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes",
-          "--service-account-key-file=" + certificate, "--service-account-signing-key-file=" + key,
-          "--service-cluster-ip-range=10.0.0.0/24",
-          // These plugins depend on a controller or a kubelet that may not be running.
-          "--disable-admission-plugins",
-          "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"});
+  std::vector<std::string> arguments = {
+      "kube-apiserver", "--etcd-servers=" + loopback_url("http", etcd_port_),
+      "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+      "--endpoint-reconciler-type=none", fmt::format("--secure-port={}", api_port_),
+      "--tls-cert-file=" + certificate, "--tls-private-key-file=" + key,
+      "--client-ca-file=" + certificate, "--token-auth-file=" + directory_ / "tokens.csv",
+      "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes",
+      "--service-account-key-file=" + certificate, "--service-account-signing-key-file=" + key,
+      "--service-cluster-ip-range=10.0.0.0/24",
+      // These plugins depend on a controller or a kubelet that may not be running.
+      "--disable-admission-plugins",
+      "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"};
+  std::ranges::move(mutating_policy_flags(), std::back_inserter(arguments));
+  launch("kube-apiserver", std::move(arguments));
   wait_for("kube-apiserver", [&] {
     return client_->send(kube::Call::get("/readyz")).ok() &&
            client_->send(kube::Call::get("/api/v1/namespaces/default")).ok();

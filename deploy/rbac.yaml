@@ -7,19 +7,19 @@ metadata: {name: weft-system}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: weft
+  name: "weft"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: weft
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
@@ -64,10 +64,10 @@ kind: ClusterRoleBinding
 metadata:
   name: weft
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: weft}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -75,8 +75,8 @@ metadata:
   name: weft-settings
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, patch, delete]}
 ---
@@ -86,8 +86,8 @@ metadata:
   name: weft-leases
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   # RBAC cannot limit `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -102,10 +102,10 @@ metadata:
   name: weft-settings
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-settings}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -113,10 +113,10 @@ metadata:
   name: weft-leases
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-leases}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 # To read the CA of users' client certificates.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -125,27 +125,27 @@ metadata:
   name: weft-authentication-reader
   namespace: kube-system
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: weft-agent
+  name: "weft-agent"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: weft-agent
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
@@ -155,10 +155,10 @@ kind: ClusterRoleBinding
 metadata:
   name: weft-agent
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: weft-agent}
-subjects: [{kind: ServiceAccount, name: weft-agent, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft-agent", namespace: "weft-system"}]
 ---
 # How `weft explain` and the like find the service: an address and a CA, neither of them secret.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -167,8 +167,8 @@ metadata:
   name: weft-endpoint-reader
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [weft-endpoint], verbs: [get]}
 ---
@@ -179,8 +179,8 @@ metadata:
   name: weft-port-forward
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
@@ -191,7 +191,10 @@ metadata:
   name: weft-endpoint-reader
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-endpoint-reader}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated

@@ -9,8 +9,8 @@ kind: PriorityClass
 metadata:
   name: weft-experiment
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 value: 0
 preemptionPolicy: PreemptLowerPriority
 description: "Work that can wait, and gives way to inference and training."
@@ -20,8 +20,8 @@ kind: PriorityClass
 metadata:
   name: weft-inference
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 value: 2000
 preemptionPolicy: PreemptLowerPriority
 description: "Serving. Preempts training and experiments in its own queue."
@@ -31,8 +31,8 @@ kind: PriorityClass
 metadata:
   name: weft-training
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 value: 1000
 preemptionPolicy: PreemptLowerPriority
 description: "Training. Preempts experiments in its own queue."
@@ -44,8 +44,8 @@ metadata:
   name: weft-critical-pods
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 spec:
   hard: {pods: 100k}
   scopeSelector:
@@ -58,8 +58,8 @@ metadata:
   name: weft
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -72,20 +72,20 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: weft-agent
+  name: "weft-agent"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: weft
+  name: "weft"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -93,8 +93,8 @@ metadata:
   name: weft-kube-scheduler
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 data:
   config.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
@@ -135,8 +135,8 @@ metadata:
   name: weft-settings
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
     weft.scheduler/config: ""
 data:
   settings.yaml: |
@@ -147,8 +147,8 @@ kind: ClusterRole
 metadata:
   name: weft-agent
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
@@ -158,8 +158,8 @@ kind: ClusterRole
 metadata:
   name: weft
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
@@ -204,20 +204,20 @@ kind: ClusterRoleBinding
 metadata:
   name: weft-agent
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: weft-agent}
-subjects: [{kind: ServiceAccount, name: weft-agent, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft-agent", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: weft
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: weft}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 # The cluster's own role, since what kube-scheduler watches changes with each version.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -225,10 +225,10 @@ kind: ClusterRoleBinding
 metadata:
   name: weft-kube-scheduler
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 # The cluster's own role, since what kube-scheduler watches changes with each version.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -236,10 +236,10 @@ kind: ClusterRoleBinding
 metadata:
   name: weft-volume-scheduler
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -247,8 +247,8 @@ metadata:
   name: weft-settings
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, patch, delete]}
 ---
@@ -258,8 +258,8 @@ metadata:
   name: weft-leases
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   # RBAC cannot limit `create` by name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -275,8 +275,8 @@ metadata:
   name: weft-endpoint-reader
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [weft-endpoint], verbs: [get]}
 ---
@@ -287,8 +287,8 @@ metadata:
   name: weft-port-forward
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
@@ -299,10 +299,10 @@ metadata:
   name: weft-settings
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-settings}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -310,10 +310,10 @@ metadata:
   name: weft-leases
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-leases}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 # To read the CA of users' client certificates.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -322,10 +322,10 @@ metadata:
   name: weft-authentication-reader
   namespace: kube-system
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-subjects: [{kind: ServiceAccount, name: weft, namespace: "weft-system"}]
+subjects: [{kind: ServiceAccount, name: "weft", namespace: "weft-system"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -333,10 +333,13 @@ metadata:
   name: weft-endpoint-reader
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: weft-endpoint-reader}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
 ---
 apiVersion: v1
 kind: Service
@@ -344,9 +347,9 @@ metadata:
   name: weft-grpc
   namespace: "weft-system"
   labels:
-    app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
     app.kubernetes.io/component: grpc
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
 spec:
   type: ClusterIP
   selector:
@@ -364,9 +367,9 @@ metadata:
   name: weft-metrics
   namespace: "weft-system"
   labels:
-    app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
     app.kubernetes.io/component: metrics
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
 spec:
   type: ClusterIP
   selector:
@@ -384,8 +387,8 @@ metadata:
   name: weft-agent
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 spec:
   updateStrategy:
     rollingUpdate: {maxUnavailable: 10%}
@@ -403,8 +406,10 @@ spec:
         app.kubernetes.io/name: weft
         weft.scheduler/agent-mode: discover
     spec:
-      serviceAccountName: weft-agent
+      serviceAccountName: "weft-agent"
       enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
       priorityClassName: system-node-critical
       runtimeClassName: nvidia
       tolerations:
@@ -462,8 +467,8 @@ metadata:
   name: weft
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
-    app.kubernetes.io/instance: "weft"
 spec:
   replicas: 2
   strategy:
@@ -483,7 +488,7 @@ spec:
         checksum/kube-scheduler: 58d71e7cd612ab09c2d88f8bca026694d4fdb804e0de4bbf1bd20219c68266fe
         kubectl.kubernetes.io/default-container: weft
     spec:
-      serviceAccountName: weft
+      serviceAccountName: "weft"
       enableServiceLinks: false
       securityContext:
         fsGroup: 65532
@@ -492,6 +497,8 @@ spec:
         runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
       priorityClassName: system-cluster-critical
       topologySpreadConstraints:
         # Unlike anti-affinity, this lets a cluster of one node run both, and a rollout surge.
@@ -574,10 +581,13 @@ spec:
             httpGet: {path: /healthz, port: kube-scheduler, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
+          # It calls only this pod's weft. If that is down, it must stop and give up its Lease, so that
+          # the other replica's leads. A port's name would be looked up in this container alone.
           livenessProbe:
-            httpGet: {path: /healthz, port: kube-scheduler, scheme: HTTPS}
+            httpGet: {path: /healthz, port: 9888}
+            periodSeconds: 5
             timeoutSeconds: 10
-            failureThreshold: 6
+            failureThreshold: 4
           resources:
             requests:
               cpu: 200m
@@ -597,3 +607,116 @@ spec:
           secret: {secretName: weft-tls-client}
         - name: kube-scheduler
           configMap: {name: weft-kube-scheduler}
+---
+# Outside kube-system, an account's Leases would wait in one queue with its Bindings and Events. These
+# give weft and its kube-scheduler the priority levels that the cluster's own kube-scheduler has.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: weft-leader-election
+  labels:
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects: [{"kind":"ServiceAccount","serviceAccount":{"name":"weft","namespace":"weft-system"}}]
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          verbs: [get, create, update]
+          namespaces: ["weft-system"]
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: weft
+  labels:
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+spec:
+  priorityLevelConfiguration: {name: workload-high}
+  matchingPrecedence: 850
+  distinguisherMethod: {type: ByNamespace}
+  rules:
+    - subjects: [{"kind":"ServiceAccount","serviceAccount":{"name":"weft","namespace":"weft-system"}}]
+      resourceRules:
+        - {apiGroups: ["*"], resources: ["*"], verbs: ["*"], namespaces: ["*"], clusterScope: true}
+      nonResourceRules:
+        - {nonResourceURLs: ["*"], verbs: ["*"]}
+---
+# The annotations of a Binding are all that weft knows of a pod's GPUs and terms after a restart.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: weft-protect-annotations
+  labels:
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [pods, pods/status, pods/binding, bindings]
+        scope: Namespaced
+  matchConditions:
+    - name: not-exempt
+      expression: "!(request.userInfo.username in [\"system:serviceaccount:weft-system:weft\"])"
+  variables:
+    - name: keys
+      expression: |-
+        ['format', 'gpus', 'nics', 'numa', 'slices', 'start', 'bound-gang', 'bound-queue', 'bound-at',
+         'bound-runtime', 'bound-cost-center', 'bound-preemptible'].map(name, 'weft.scheduler/' + name)
+    - name: after
+      expression: "has(object.metadata.annotations) ? dyn(object.metadata.annotations) : {}"
+    - name: before
+      expression: "oldObject != null && has(oldObject.metadata.annotations) ? dyn(oldObject.metadata.annotations) : {}"
+    - name: isBinding
+      expression: request.kind.kind == 'Binding'
+    - name: hasNode
+      expression: "!variables.isBinding && has(dyn(object).spec.nodeName) && dyn(object).spec.nodeName != ''"
+    # The keys that are added or changed, or removed from a bound pod.
+    - name: written
+      expression: |-
+        variables.keys.filter(key, key in variables.after
+          ? !(key in variables.before) || variables.before[key] != variables.after[key]
+          : key in variables.before && variables.hasNode)
+  validations:
+    - expression: request.operation != 'UPDATE' || size(variables.written) == 0
+      messageExpression: "'only weft may add, change or remove the annotation ' + variables.written[0]"
+      reason: Forbidden
+    # A copy of a pod may keep the annotations if weft is to bind it, since weft overwrites them.
+    - expression: |-
+        request.operation != 'CREATE' || variables.isBinding || size(variables.written) == 0 ||
+        (!variables.hasNode && dyn(object).spec.schedulerName in ["weft"])
+      messageExpression: >-
+        'only weft may set the annotation ' + variables.written[0] + ' on a pod that has a nodeName or
+        another scheduler: remove the annotation, or remove nodeName and set schedulerName: weft'
+      reason: Forbidden
+    # Another installation, or a weft that is run by hand, is known by two rights that kube-scheduler
+    # and tenants lack. The cost limit of an expression allows no third check.
+    - expression: |-
+        !variables.isBinding || size(variables.written) == 0 ||
+        (authorizer.group('').resource('pods').subresource('eviction').check('create').allowed() &&
+         authorizer.group('').resource('nodes').check('patch').allowed())
+      messageExpression: "'only weft may write the annotation ' + variables.written[0] + ' in a Binding'"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: weft-protect-annotations
+  labels:
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+spec:
+  policyName: weft-protect-annotations
+  validationActions: [Deny]

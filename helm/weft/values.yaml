@@ -9,6 +9,21 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []  # [{name: my-registry}]
 
+global:
+  imageRegistry: ""  # Replaces the registry of weft's image and of kube-scheduler's.
+  imagePullSecrets: []
+
+commonLabels: {}  # For every object and pod.
+
+serviceAccount:
+  create: true
+  name: ""  # Default: weft, or weft-RELEASE.
+  annotations: {}
+rbac:
+  create: true  # false: no roles and no bindings. docs/operations.md says what to grant.
+flowSchemas:
+  enabled: true  # The API server then throttles weft no more than the cluster's kube-scheduler.
+
 logLevel: info  # debug, info, warning or error
 
 # Lets weft change jobs, so that an evicted job runs again, one that passes its runtime limit does
@@ -18,6 +33,35 @@ editJobs: true
 # Queues, network levels, power budgets and the rest, as in docs/reference.md. They apply without
 # a restart.
 settings: {}
+# Queues that `settings` refers to and that another ConfigMap defines. Helm finds those that are in
+# the cluster by itself, but `helm template` cannot.
+externalQueues: []
+
+history:
+  maxAge: 30d  # How long the record of an ended workload is kept.
+
+# docs/admission-policies.md describes these.
+admissionPolicies:
+  # Only weft may write the annotations of its Bindings. Left out where the API is not served.
+  protectAnnotations:
+    enabled: true
+    exemptUsers: []  # [system:serviceaccount:NAMESPACE:NAME]
+  # In the chosen namespaces, a GPU pod may not bypass weft.
+  requireScheduler:
+    enabled: false
+    action: Deny  # Or Warn.
+  # In the chosen namespaces, GPU pods and gangs' members go to weft. Needs MutatingAdmissionPolicy.
+  assignScheduler:
+    enabled: false
+    gate: true  # Also add the scheduling gate weft.scheduler/admission.
+    allPods: false  # Also the pods that ask for no GPU and are in no gang.
+  # The chosen namespaces: by name, where * matches anything, by label, or by both at once.
+  namespaces: []
+  namespaceSelector: {}
+  exceptNamespaces: [kube-system, gpu-operator, nvidia-gpu-operator]
+  extraGpuResources: []  # Beside NVIDIA's, AMD's and weft's own.
+  resourceClaims: true  # A policy cannot read a claim, so a pod with any counts as a GPU pod.
+  otherSchedulerNames: []  # Those of the cluster's other installations of weft.
 
 # Each is named SCHEDULERNAME-KEY. Kubernetes lets no one change the value of a class that exists.
 priorityClasses:
@@ -48,11 +92,16 @@ scheduler:
     runAsGroup: 65532
     fsGroup: 65532
     seccompProfile: {type: RuntimeDefault}
-  nodeSelector: {}
+  # Add kubernetes.io/arch if the nodes differ and the image is for one architecture.
+  nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
   affinity: {}
   podAnnotations: {}
   podLabels: {}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
 
 # The stock kube-scheduler in each of those pods.
 kubeScheduler:
@@ -65,6 +114,8 @@ kubeScheduler:
   resources:
     requests: {cpu: 200m, memory: 256Mi}
   extraArgs: []
+  extraEnv: []
+  extraVolumeMounts: []  # Of scheduler.extraVolumes.
 
 # Only with kubeScheduler.enabled=false.
 extender:
@@ -80,15 +131,20 @@ grpc:
     annotations: {}
   advertise: ""  # HOST:PORT at which users reach that Service. Default: the leader's pod.
   portForwardSubjects: []  # [{kind: Group, name: ml-users}] may tunnel to the pods instead.
+  # Who may read weft's address and CA. A hardened GKE cluster refuses this default.
+  endpointSubjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
 
 tls:
-  # generated:    by Helm, and kept across upgrades. Not for tools that only run `helm template`.
+  # generated:    by Helm, or by a Job under `helm template` and Argo CD. Upgrades keep them.
   # cert-manager: issued and renewed by it, from a CA of this release's own.
   # existing:     the Secrets NAME-tls-server and NAME-tls-client, as from scripts/make-secrets.
   source: generated
   clusterDomain: cluster.local
   extraDnsNames: []
   extraIpAddresses: []
+  certManager:
+    # {kind: ClusterIssuer, name: NAME}, in place of that CA. weft admits any certificate from its CA.
+    issuerRef: {}
 
 agent:
   enabled: true
@@ -99,7 +155,7 @@ agent:
   nodeSelectorTerms:
     - matchExpressions: [{key: nvidia.com/gpu.present, operator: In, values: ["true"]}]
     - matchExpressions: [{key: nvidia.com/gpu.product, operator: Exists}]
-  nodeSelector: {}
+  nodeSelector: {kubernetes.io/os: linux}
   tolerations:
     - operator: Exists
   # NVIDIA's runtime puts NVML in the container. "" where it is the default one, and for AMD.
@@ -115,18 +171,29 @@ agent:
   priorityClassName: system-node-critical
   podAnnotations: {}
   podLabels: {}
+  serviceAccount:
+    create: true
+    name: ""  # Default: weft-agent, or weft-RELEASE-agent.
+    annotations: {}
   extraArgs: []
+  extraEnv: []
   extraVolumes: []
   extraVolumeMounts: []
+
+monitoring:
+  workloads: 2000  # The most workloads that have series of their own.
 
 # The first two need the Prometheus Operator, and the labels that your Prometheus selects.
 serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+  relabelings: []
+  metricRelabelings: []
 prometheusRule:
   enabled: false
   labels: {}
+  runbookUrl: ""  # Where the alerts' runbook is published.
 dashboards:
   enabled: false
   namespace: ""  # Where Grafana's sidecar looks. Default: the release's.
@@ -139,3 +206,15 @@ networkPolicy:
   grpcFrom: []
   metricsFrom: []
   extenderFrom: []  # Only with kubeScheduler.enabled=false. Otherwise the replicas alone reach it.
+
+# The pod of `helm test`, which weft schedules. It asks for no GPU.
+tests:
+  enabled: true
+  queue: ""  # Needed with `unmatched: refuse`.
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists}
+    - {key: amd.com/gpu, operator: Exists}
+
+uninstall:
+  ungatePods: true  # A Job removes the scheduling gate weft.scheduler/admission from waiting pods.

@@ -38,7 +38,9 @@ TEST(Chart, PassesLint) {
        {"logLevel=info", "kubeScheduler.enabled=false,tls.source=existing,agent.enabled=false",
         "tls.source=cert-manager,agent.mode=allocate,agent.privileged=true,scheduler.ipv6=true,"
         "serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true,"
-        "networkPolicy.enabled=true"}) {
+        "networkPolicy.enabled=true",
+        "rbac.create=false,serviceAccount.create=false,admissionPolicies.namespaces={*},"
+        "admissionPolicies.requireScheduler.enabled=true"}) {
     EXPECT_TRUE(
         mentions(output_of({{"helm", "lint", "--strict", in_source("helm/weft"), "--set", values}}),
                  " 0 chart(s) failed"));
@@ -62,6 +64,130 @@ TEST(Chart, RefusesTypos) {
   }
 }
 
+TEST(Chart, RefusesWhatCannotWork) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"settings: {queues: [{name: a}, {name: b}, {name: a}]}",
+       R"(settings.queues[2]: "a" is defined twice, first in settings.queues[0])"},
+      {"settings: {queues: [{name: 2027000}, {name: '2027000'}]}", "is defined twice"},
+      {"settings: {queues: [{name: a, parent: b}]}", R"(parent: there is no queue "b")"},
+      {"settings: {queues: [{name: a, parent: b}, {name: b, parent: a}]}", "cycle: a -> b -> a"},
+      {"settings: {queues: [{name: a, guaranteed: {gpu: 8}}, {name: b, parent: a, guaranteed: "
+       "{gpu: 4}},"
+       "{name: c, parent: a, guaranteed: {gpu: '4.5'}}]}",
+       "guaranteed 8.5, and it has only 8"},
+      {"settings: {windows: [{name: w, from: 2027-01-12, until: 2027-01-13},"
+       "{name: w, from: 2027-01-14, until: 2027-01-15}]}",
+       R"(windows[1]: "w" is defined twice)"},
+      {"settings: {windows: [{name: w, from: '2027-01-12T02:00:00Z', until: "
+       "'2027-01-12T02:30:00+01:00'}]}",
+       "is not after its start"},
+      {"settings: {windows: [{name: w, queue: a, gpus: 8, from: 2027-01-12, until: 2027-01-13}]}",
+       R"(queue: there is no queue "a")"},
+      {"settings: {levels: [{label: rack}, {name: row, label: rack}]}", "is given twice"},
+      {"admissionPolicies: {requireScheduler: {enabled: true}}",
+       "needs admissionPolicies.namespaces"},
+      {"admissionPolicies: {assignScheduler: {enabled: true}, namespaces: [a]}",
+       "--feature-gates=MutatingAdmissionPolicy=true"}};
+  const TempDirectory folder;
+  for (const auto& [values, complaint] : cases) {
+    write_file(folder / "values.yaml", values);
+    EXPECT_TRUE(mentions(
+        run_command({template_command() + Words{"-f", folder / "values.yaml"}}, 1min).errors,
+        complaint));
+  }
+  EXPECT_TRUE(
+      render({"--set=settings.queues[0].name=a,settings.queues[0].parent=b,externalQueues={b}"})
+          .contains("ConfigMap/weft-settings"));
+}
+
+TEST(Chart, UsesTheApisThatTheClusterServes) {
+  const std::string group = "admissionregistration.k8s.io/";
+  const auto old = render({"--kube-version=1.28.0"});
+  EXPECT_FALSE(old.contains("ValidatingAdmissionPolicy/weft-protect-annotations"));
+  EXPECT_EQ(old.at("FlowSchema/weft")["apiVersion"], "flowcontrol.apiserver.k8s.io/v1beta3");
+  const auto gated = render(
+      {"--kube-version=1.29.0", "--api-versions=" + group + "v1beta1/ValidatingAdmissionPolicy",
+       "--api-versions=" + group + "v1alpha1/MutatingAdmissionPolicy",
+       "--api-versions=" + group + "v1/MutatingAdmissionPolicy",
+       "--set=admissionPolicies.assignScheduler.enabled=true,admissionPolicies.namespaces={a}"});
+  EXPECT_EQ(gated.at("ValidatingAdmissionPolicy/weft-protect-annotations")["apiVersion"],
+            group + "v1beta1");
+  EXPECT_EQ(gated.at("MutatingAdmissionPolicy/weft-assign-scheduler")["apiVersion"], group + "v1");
+}
+
+TEST(Chart, PassesOnTheUsualValues) {
+  const TempDirectory folder;
+  write_file(folder / "values.yaml", R"(
+global: {imageRegistry: mirror.example.com/all, imagePullSecrets: [mirror]}
+image: {repository: example.com:5000/ml/weft, tag: one}
+commonLabels: {team: ml, app.kubernetes.io/name: other, app.kubernetes.io/component: other}
+rbac: {create: false}
+serviceAccount: {create: false, name: placer}
+agent: {serviceAccount: {name: prober, annotations: {a: b}}, extraEnv: [{name: A, value: agent}]}
+scheduler:
+  extraArgs: [--no-job-edits]
+  extraEnv: [{name: A, value: weft}]
+  extraVolumes: [{name: extra, emptyDir: {}}]
+  extraVolumeMounts: [{name: extra, mountPath: /extra}]
+history: {maxAge: 7d}
+monitoring: {workloads: 0}
+tls: {source: cert-manager, certManager: {issuerRef: {kind: ClusterIssuer, name: ours}}}
+serviceMonitor:
+  enabled: true
+  labels: {team: metrics}
+  relabelings: [{targetLabel: cluster, replacement: one}]
+  metricRelabelings: [{action: labeldrop, regex: node}]
+)");
+  auto objects = render({"--kube-version=1.34.3", "-f", folder / "values.yaml"});
+  for (auto& [name, object] : objects) {
+    EXPECT_FALSE(mentions(name, "Role") || mentions(name, "Issuer")) << name;
+    EXPECT_TRUE(!name.starts_with("ServiceAccount/") || name == "ServiceAccount/prober") << name;
+    EXPECT_EQ(object["metadata"]["labels"]["team"],
+              name == "ServiceMonitor/weft" ? "metrics" : "ml");
+    EXPECT_EQ(object["metadata"]["labels"]["app.kubernetes.io/name"], "weft") << name;
+  }
+  const std::string pod = "/spec/template/spec";
+  const std::vector<std::tuple<std::string, std::string, Tree>> cases = {
+      {"Deployment/weft", pod + "/containers/0/image", "mirror.example.com/all/ml/weft:one"},
+      {"Deployment/weft", pod + "/containers/1/image",
+       "mirror.example.com/all/kube-scheduler:v1.34.3"},
+      {"Deployment/weft", pod + "/serviceAccountName", "placer"},
+      {"Deployment/weft", pod + "/containers/0/env/2/value", "weft"},
+      {"Deployment/weft", pod + "/containers/0/volumeMounts/1/mountPath", "/extra"},
+      {"Deployment/weft", pod + "/volumes/3/name", "extra"},
+      {"Deployment/weft", "/spec/template/metadata/labels/team", "ml"},
+      {"Deployment/weft", "/spec/template/metadata/labels/app.kubernetes.io~1component",
+       "scheduler"},
+      {"DaemonSet/weft-agent", pod + "/serviceAccountName", "prober"},
+      {"DaemonSet/weft-agent", pod + "/containers/0/env/3/value", "agent"},
+      {"Job/weft-ungate", pod + "/serviceAccountName", "placer"},
+      {"Job/weft-ungate", pod + "/imagePullSecrets/0/name", "mirror"},
+      {"ServiceAccount/prober", "/metadata/annotations/a", "b"},
+      {"FlowSchema/weft", "/spec/rules/0/subjects/0/serviceAccount/name", "placer"},
+      {"Certificate/weft-server", "/spec/issuerRef/name", "ours"},
+      {"Certificate/weft-client", "/spec/issuerRef/kind", "ClusterIssuer"},
+      {"ServiceMonitor/weft", "/spec/endpoints/0/honorLabels", true},
+      {"ServiceMonitor/weft", "/spec/endpoints/0/relabelings/0/replacement", "one"},
+      {"ServiceMonitor/weft", "/spec/endpoints/0/metricRelabelings/0/regex", "node"}};
+  for (const auto& [name, path, expected] : cases) {
+    EXPECT_EQ(objects[name][Tree::json_pointer(path)], expected) << name << path;
+  }
+  EXPECT_TRUE(mentions(pod_of(objects["Deployment/weft"])["containers"][0]["args"].dump(),
+                       R"("--history-age=7d","--workload-series=0","--no-job-edits"])"));
+}
+
+// `helm upgrade --reuse-values` puts the released defaults in the place of values.yaml.
+TEST(Chart, NeedsNoValueThatAReleaseLacks) {
+  const TempDirectory chart;
+  fs::copy(in_source("helm/weft"), chart / "", fs::copy_options::recursive);
+  write_file(chart / "values.yaml",
+             read_file(in_source("tests/compatibility/b8b6531/helm-defaults.yaml")));
+  const auto objects = objects_in(output_of({{"helm", "template", "weft", chart / ""}}));
+  for (const auto& [name, object] : render({})) {
+    EXPECT_TRUE(objects.contains(name) || name.starts_with("Job/weft-tls-")) << name;
+  }
+}
+
 TEST(Chart, CanWithholdThePermissionToEditJobs) {
   const std::string with = output_of({template_command()});
   const std::string without = output_of({template_command() + Words{"--set=editJobs=false"}});
@@ -79,6 +205,12 @@ TEST(Chart, NamesImagesThatCanExist) {
     EXPECT_EQ(containers[0]["image"], "example.com:5000/weft:" + version);
     EXPECT_EQ(containers[1]["image"], "registry.k8s.io/kube-scheduler:v1.31.4");
   }
+  const std::string long_term = "--kube-version=v1.31.100";
+  EXPECT_TRUE(mentions(run_command({template_command() + Words{long_term}}, 1min).errors,
+                       "Set kubeScheduler.image.tag"));
+  EXPECT_EQ(pod_of(render({long_term, "--set=kubeScheduler.image.tag=v1.31.14"})
+                       .at("Deployment/weft"))["containers"][1]["image"],
+            "registry.k8s.io/kube-scheduler:v1.31.14");
 }
 
 TEST(Chart, ConfiguresKubeSchedulerAsWeftDoes) {

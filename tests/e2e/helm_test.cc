@@ -7,9 +7,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
-#include "tests/e2e/cluster.h"
-#include "tests/e2e/helm.h"
-#include "tests/e2e/local_pod.h"
+#include "tests/e2e/installed.h"
 #include "tests/support/checks.h"
 #include "tests/support/stand_in_gpus.h"
 
@@ -17,124 +15,6 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Installed : public RealCluster {
- protected:
-  void TearDown() override {
-    std::ignore = run_command(helm_command({"uninstall", release_, "--ignore-not-found"}), 2min);
-    remove_namespace();
-    RealCluster::TearDown();
-  }
-
-  // There is no controller to do it.
-  void remove_namespace() {
-    const std::string path = "/api/v1/namespaces/" + ns_;
-    for (const std::string kind : {"replicasets", "controllerrevisions"}) {
-      remove(fmt::format("/apis/apps/v1/namespaces/{}/{}", ns_, kind));
-    }
-    remove(leases());
-    for (const std::string kind : {"/pods", "/configmaps", "/secrets", "/events", ""}) {
-      remove(path + kind);
-    }
-    std::ignore = plane().client().send(
-        {"PUT", path + "/finalize", to_text({{"metadata", {{"name", ns_}}}})});
-  }
-
-  Command helm_command(const Words& arguments) const {
-    return {Words{"helm", "--kubeconfig", plane().kubeconfig(), "--namespace", ns_} + arguments,
-            {{"KUBECACHEDIR", plane().directory() / "cache"}, {"HELM_DRIVER", "secret"}}};
-  }
-  std::string install(const Words& flags = {}) const {
-    return output_of(helm_command(
-        Words{"install", release_, in_source("helm/weft"), "--create-namespace"} + flags));
-  }
-  void upgrade(const Words& flags) const {
-    output_of(helm_command(
-        Words{"upgrade", release_, in_source("helm/weft"), "--reset-then-reuse-values"} + flags));
-  }
-  static std::string kubectl(const Words& arguments) {
-    return output_of({Words{"kubectl", "--kubeconfig", plane().kubeconfig(), "--cache-dir",
-                            plane().directory() / "cache"} +
-                      arguments});
-  }
-
-  void use_the_documented_names() {
-    release_ = name_ = "weft";
-    ns_ = "weft-system";
-  }
-  std::string leases() const {
-    return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", ns_);
-  }
-  std::string workload(const std::string& kind, const std::string& suffix = "") const {
-    return fmt::format("/apis/apps/v1/namespaces/{}/{}/{}{}", ns_, kind, name_, suffix);
-  }
-  std::string secret(const std::string& holder) const {
-    return kube::object_path(ns_, "secrets", name_ + "-tls-" + holder);
-  }
-  Tree tree(const std::string& path) {
-    const JsonDocument object = get(path);
-    return Tree::parse(object.root().dump());
-  }
-  LocalPod replica(const std::string& name, const std::string& ip = "127.0.0.1") {
-    return {plane(), get(workload("deployments")), {.name = name, .ip = ip}};
-  }
-
-  // As someone who may list pods in the default namespace, and has only a kubeconfig.
-  CommandResult ask_as_a_tenant(const Words& question) {
-    const std::string kubeconfig = scratch_ / "tenant";
-    if (!fs::exists(kubeconfig)) {
-      for (const std::string_view object :
-           {R"({"apiVersion":"v1","kind":"ServiceAccount"})",
-            R"({"apiVersion":"rbac.authorization.k8s.io/v1","kind":"Role",
-                "rules":[{"apiGroups":[""],"resources":["pods"],"verbs":["list"]}]})",
-            R"({"apiVersion":"rbac.authorization.k8s.io/v1","kind":"RoleBinding",
-                "roleRef":{"kind":"Role","name":"tenant"},
-                "subjects":[{"kind":"ServiceAccount","name":"tenant"}]})"}) {
-        create_for_this_test(Manifest(std::string(object))
-                                 .merge(R"({"metadata":{"name":"tenant","namespace":"default"}})"));
-      }
-      write_kubeconfig(plane(), "default", "tenant", kubeconfig);
-    }
-    return run_command({Words{weft_program()} + question + Words{"--kubeconfig", kubeconfig}},
-                       1min);
-  }
-  std::string reason_told_to_a_tenant(const std::string& pod, const Words& flags = {}) {
-    const CommandResult answer =
-        ask_as_a_tenant(Words{"explain", pod, "-n", "default", "-o", "json"} + flags);
-    if (answer.status != 0) return answer.errors;
-    return Tree::parse(answer.output)["workloads"][0]["reason"];
-  }
-
-  // Of a ServiceAccount. `request` is "VERB GROUP/RESOURCE[/SUBRESOURCE] [NAMESPACE [NAME]]".
-  bool may(const std::string& account, const std::string& request) {
-    std::vector<std::string_view> words = split(request, ' ');
-    std::vector<std::string_view> resource = split(words.at(1), '/');
-    words.resize(4);
-    resource.resize(3);
-    const JsonValue attributes = {{"verb", words[0]},        {"group", resource[0]},
-                                  {"resource", resource[1]}, {"subresource", resource[2]},
-                                  {"namespace", words[2]},   {"name", words[3]}};
-    const kube::Reply reply = plane().client().send(kube::Call::post(
-        "/apis/authorization.k8s.io/v1/subjectaccessreviews",
-        to_text({{"spec",
-                  {{"user", fmt::format("system:serviceaccount:{}:{}", ns_, account)},
-                   {"groups", JsonValue::array({"system:authenticated"})},
-                   {"resourceAttributes", attributes}}}})));
-    return Tree::parse(reply.body).at("status").at("allowed");
-  }
-
-  static Manifest pod_with(const std::string& name, int gpus, const JsonValue& spec) {
-    return Manifest::pod(name, gpus).merge(to_text({{"spec", spec}}));
-  }
-  void add_nodes(int count) {
-    for (int i = 1; i <= count; ++i) create(Manifest::node(fmt::format("n{}", i), 8));
-  }
-
-  std::string release_ = "gpus";
-  std::string name_ = "weft-gpus";
-  std::string ns_ = "platform";
-  TempDirectory scratch_;
-};
 
 TEST_F(Installed, BindsAGangPreemptsAndExplains) {
   use_the_documented_names();
@@ -171,8 +51,11 @@ TEST_F(Installed, BindsAGangPreemptsAndExplains) {
   EXPECT_EQ(ask_as_a_tenant({"explain", "weft-a", "-n", ns_}).status, 2);
 
   EXPECT_FALSE(mentions(pod.log("weft"), "forbidden"));
+  EXPECT_TRUE(pod.is_live("kube-scheduler"));
   EXPECT_EQ(pod.stop("weft"), 0);
-  output_of(helm_command({"uninstall", release_}));
+  // The kubelet then stops it, so that the other replica's kube-scheduler gets the Lease.
+  EXPECT_FALSE(pod.is_live("kube-scheduler"));
+  uninstall();
   EXPECT_EQ(status("serve-0").phase, "Running");
   const std::string left = kubectl({"get", "configmaps,leases", "-n", ns_, "-o", "name"});
   for (const std::string kept : {"/weft-usage-recent\n", "/weft\n", "/weft-kube-scheduler\n"}) {
@@ -306,7 +189,7 @@ TEST_F(Installed, KeepsItsCertificatesAndRemovesAllThatItMade) {
   write_file(scratch_ / "all.yaml", output_of(helm_command({"get", "manifest", release_})));
   const Words list = {"get", "-f", scratch_ / "all.yaml", "--ignore-not-found", "-o", "name"};
   EXPECT_TRUE(mentions(kubectl(list), "networkpolicy"));
-  output_of(helm_command({"uninstall", release_}));
+  uninstall();
   EXPECT_EQ(kubectl(list), "");
 }
 
@@ -356,14 +239,15 @@ TEST_F(Installed, ItsPodsAreAdmittedAndGoWhereTheyShould) {
   patch("/api/v1/namespaces/default", fmt::format(fmt::runtime(enforce), "null"));
 
   const auto gpu_node = [](const std::string& name) {
-    return Manifest::node(name, 8)
+    return linux_node(name, 8)
         .label("nvidia.com/gpu.present", "true")
         .merge(R"({"spec":{"taints":[{"key":"nvidia.com/gpu","effect":"NoSchedule"}]}})");
   };
   create(gpu_node("ours"));
   create(gpu_node("operators").label("nvidia.com/gpu.deploy.device-plugin", "true"));
-  create(Manifest::node("big", 0));
-  create(Manifest::node("small", 0).offer("cpu", 1));
+  create(gpu_node("windows").label("kubernetes.io/os", "windows"));
+  create(linux_node("big", 0));
+  create(linux_node("small", 0).offer("cpu", 1));
   const Words as_admin = {"--kubeconfig=" + plane().kubeconfig(), "--secure-port=0",
                           "--leader-elect=false"};
   const Process controllers({Words{"kube-controller-manager",

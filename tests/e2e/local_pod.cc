@@ -70,14 +70,20 @@ LocalPod::~LocalPod() {
   }
 }
 
-void LocalPod::start(const std::string& container, std::map<std::string, std::string> environment) {
-  const Json stated = named(spec()["containers"], container);
+Json LocalPod::spec() const {
+  const Json spec = workload_.root()["spec"];
+  return spec["template"] ? spec["template"]["spec"] : spec;
+}
+
+Process& LocalPod::launch(Json stated, std::map<std::string, std::string> environment) {
+  const std::string container = stated["name"].string();
   const std::string root = folder_ / container;
   for (const Json each : stated["volumeMounts"].items()) mount(each, root);
 
   Command command{stated["command"].strings(), std::move(environment)};
   for (const std::string& argument : stated["args"].strings()) {
-    command.arguments.push_back(localized(argument, root));
+    command.arguments.push_back(argument.starts_with('/') ? root + argument
+                                                          : localized(argument, root));
   }
   if (command.arguments.front() == "weft") {
     command.arguments.front() = weft_program();
@@ -96,12 +102,30 @@ void LocalPod::start(const std::string& container, std::map<std::string, std::st
         field ? fields.at(field.text()) : variable["value"].string();
   }
 
-  Process& process = *(processes_[container] = std::make_unique<Process>(command, root + ".log"));
+  return *(processes_[container] = std::make_unique<Process>(command, root + ".log"));
+}
+
+void LocalPod::start(const std::string& container, std::map<std::string, std::string> environment) {
+  const Json stated = named(spec()["containers"], container);
+  Process& process = launch(stated, std::move(environment));
   const auto is_up = [&] {
     if (process.wait(0s)) throw std::runtime_error(container + " has ended");
     return passes(stated["readinessProbe"]) && passes(stated["livenessProbe"]);
   };
   if (!sim::wait_until(is_up, 60s)) throw std::runtime_error(container + " fails its probes");
+}
+
+int LocalPod::run() {
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Json container : spec()[list].items()) {
+      if (const int status = launch(container, {}).wait(60s).value(); status != 0) return status;
+    }
+  }
+  return 0;
+}
+
+bool LocalPod::is_live(const std::string& container) const {
+  return passes(named(spec()["containers"], container)["livenessProbe"]);
 }
 
 int LocalPod::stop(const std::string& container) {
@@ -151,7 +175,11 @@ void LocalPod::mount(Json volume_mount, const std::string& root) const {
 bool LocalPod::passes(Json probe) const {
   if (!probe) return true;
   const Json get = probe["httpGet"];
-  const std::string url = to_lower(get["scheme"].text()) + "://" + address(get["port"].string());
+  std::string port = get["port"].is_text() ? get["port"].string() : "";
+  for (const auto& [name, each] : ports_) {
+    if (!get["port"].is_text() && each.stated == get["port"].integer()) port = name;
+  }
+  const std::string url = to_lower(get["scheme"].text()) + "://" + address(port);
   // The kubelet verifies no certificate either.
   return kube::Client({.server = {.url = url, .insecure = true}})
       .send({.path = get["path"].string(), .timeout = 5s})

@@ -29,7 +29,7 @@ class LocalPod {
     std::map<std::string, std::string> host_paths;  // What stands in for each that is mounted.
   };
 
-  // `workload` is a Deployment or a DaemonSet.
+  // `workload` is a Deployment, a DaemonSet, a Job or a Pod.
   LocalPod(sim::ControlPlane& plane, JsonDocument workload, Options options);
   // Prints the logs if the test has failed.
   ~LocalPod();
@@ -38,18 +38,24 @@ class LocalPod {
 
   // Returns once its probes pass, and throws if they do not.
   void start(const std::string& container, std::map<std::string, std::string> environment = {});
+  // Runs each container to its end, init containers first. Returns the first exit status that is
+  // not 0, or else 0.
+  int run();
   // As the kubelet does, by SIGTERM. Returns the exit status.
   int stop(const std::string& container);
 
+  // Whether the container's liveness probe passes now.
+  bool is_live(const std::string& container) const;
   std::string log(const std::string& container) const;
   // "127.0.0.1:PORT", for a port of that name.
   std::string address(const std::string& port) const;
 
  private:
-  Json spec() const { return workload_.root()["spec"]["template"]["spec"]; }
+  Json spec() const;
   std::string ns() const { return workload_.root()["metadata"]["namespace"].string(); }
   std::string localized(std::string text, const std::string& root) const;
   void mount(Json volume_mount, const std::string& root) const;
+  Process& launch(Json stated, std::map<std::string, std::string> environment);
   bool passes(Json probe) const;
 
   sim::ControlPlane& plane_;

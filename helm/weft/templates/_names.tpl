@@ -22,20 +22,27 @@ app.kubernetes.io/component: scheduler
 app.kubernetes.io/component: agent
 {{- end -}}
 
-{{- define "weft.labels" -}}
-{{ include "weft.selector" . }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
-helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{/* Takes the root and some labels. The chart's labels win over those, and those over commonLabels. */}}
+{{- define "weft.labelsWith" -}}
+{{- $root := first . -}}
+{{- $own := include "weft.selector" $root | fromYaml -}}
+{{- $_ := set $own "app.kubernetes.io/managed-by" $root.Release.Service -}}
+{{- $_ := set $own "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_") -}}
+{{- merge $own (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml -}}
 {{- end -}}
 
-{{/* Takes the root and a suffix for the name. It ends in the labels, so more may follow. */}}
+{{- define "weft.labels" -}}
+{{ include "weft.labelsWith" (list . dict) }}
+{{- end -}}
+
+{{/* Takes the root, a suffix for the name, and optionally more labels. Annotations may follow. */}}
 {{- define "weft.metadata" -}}
 {{- $root := first . -}}
 metadata:
-  name: {{ include "weft.name" $root }}{{ last . }}
+  name: {{ include "weft.name" $root }}{{ index . 1 }}
   namespace: {{ $root.Release.Namespace | quote }}
   labels:
-    {{- include "weft.labels" $root | nindent 4 }}
+    {{- include "weft.labelsWith" (list $root (slice . 2 | first)) | nindent 4 }}
 {{- end -}}
 
 {{- define "weft.clusterMetadata" -}}
@@ -46,29 +53,24 @@ metadata:
     {{- include "weft.labels" $root | nindent 4 }}
 {{- end -}}
 
-{{/* Takes the root and the suffix of a ServiceAccount's name. */}}
-{{- define "weft.subjects" -}}
+{{/*
+Takes a switch that is on by default, and is empty if it is off. A value that is newer than the
+release is missing under `helm upgrade --reuse-values`, so templates must not rely on values.yaml for it.
+*/}}
+{{- define "weft.isOn" -}}
+{{- if ne (toString .) "false" }}true{{ end -}}
+{{- end -}}
+
+{{/*
+Takes the root, an API group, a kind and its versions, and gives the first apiVersion that is served.
+*/}}
+{{- define "weft.servedVersion" -}}
 {{- $root := first . -}}
-subjects: [{kind: ServiceAccount, name: {{ include "weft.name" $root }}{{ last . }}, namespace: {{ $root.Release.Namespace | quote }}}]
+{{- $served := list -}}
+{{- range $version := slice . 3 -}}
+  {{- if $root.Capabilities.APIVersions.Has (printf "%s/%s/%s" (index $ 1) $version (index $ 2)) -}}
+    {{- $served = append $served (printf "%s/%s" (index $ 1) $version) -}}
+  {{- end -}}
 {{- end -}}
-
-{{/* Takes an image's values and its default tag. */}}
-{{- define "weft.imageReference" -}}
-{{- $image := first . -}}
-{{- if $image.digest -}}
-{{ $image.repository }}@{{ $image.digest }}
-{{- else -}}
-{{ $image.repository }}:{{ $image.tag | default (last .) }}
-{{- end -}}
-{{- end -}}
-
-{{- define "weft.image" -}}
-{{ include "weft.imageReference" (list .Values.image .Chart.AppVersion) }}
-{{- end -}}
-
-{{/* No image is tagged v1.31.4-eks-2d5f260, v1.31.4-gke.1256000 or v1.31.4+k3s1. */}}
-{{- define "weft.kubeSchedulerImage" -}}
-{{- $cluster := semver .Capabilities.KubeVersion.Version -}}
-{{- $tag := printf "v%d.%d.%d" $cluster.Major $cluster.Minor $cluster.Patch -}}
-{{ include "weft.imageReference" (list .Values.kubeScheduler.image $tag) }}
+{{- first $served | default "" -}}
 {{- end -}}

@@ -19,6 +19,15 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "weft.schedulerSelector" . | nindent 14 }}
+    {{- if and $policy.grpcFrom (include "weft.isOn" (.Values.tests).enabled) }}
+    # The pod of `helm test` asks a question.
+    - ports: [{port: grpc}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "weft.selector" . | nindent 14 }}
+              app.kubernetes.io/component: test
+    {{- end }}
     {{- range $port, $from := $peers }}
     - ports: [{port: {{ $port }}}]
       {{- with $from }}

@@ -1,7 +1,7 @@
+{{- include "weft.checkSettings" . -}}
 apiVersion: v1
 kind: ConfigMap
-{{ include "weft.metadata" (list . "-settings") }}
-    weft.scheduler/config: ""
+{{ include "weft.metadata" (list . "-settings" (dict "weft.scheduler/config" "")) }}
 data:
   settings.yaml: |
     {{- toYaml (.Values.settings | default dict) | nindent 4 }}

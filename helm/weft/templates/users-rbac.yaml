@@ -1,16 +1,25 @@
-{{- $name := include "weft.name" . -}}
+{{- if include "weft.isOn" (.Values.rbac).create }}
+{{- $name := include "weft.name" . }}
+{{- $anyone := list (dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" "system:authenticated") }}
+{{- $readers := dig "endpointSubjects" $anyone .Values.grpc }}
+{{- if and (include "weft.isOn" (.Values.tests).enabled) (not (has (first $anyone) $readers)) }}
+{{- $readers = append $readers (dict "kind" "ServiceAccount" "name" (print $name "-test") "namespace" .Release.Namespace) }}
+{{- end }}
 # How `weft explain` and the like find the service: an address and a CA, neither of them secret.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "weft.metadata" (list . "-endpoint-reader") }}
 rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ .Values.schedulerName }}-endpoint], verbs: [get]}
+{{- with $readers }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-{{ include "weft.metadata" (list . "-endpoint-reader") }}
+{{ include "weft.metadata" (list $ "-endpoint-reader") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-endpoint-reader}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}]
+subjects:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
 ---
 # For users who cannot reach pods' addresses. Over WebSockets, the verb for a tunnel is `get`.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -27,4 +36,5 @@ kind: RoleBinding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-port-forward}
 subjects:
   {{- toYaml . | nindent 2 }}
+{{- end }}
 {{- end }}

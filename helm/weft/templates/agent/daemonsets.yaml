@@ -33,15 +33,15 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge dict $selector ($agent.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge dict $selector ($agent.podLabels | default dict) ($.Values.commonLabels | default dict) | toYaml | nindent 8 }}
       {{- with $agent.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "weft.name" $ }}-agent
+      serviceAccountName: {{ include "weft.agentServiceAccountName" $ | quote }}
       enableServiceLinks: false
-      {{- range $key, $value := merge (pick $agent "priorityClassName" "runtimeClassName" "nodeSelector" "tolerations") (pick $.Values "imagePullSecrets") }}
+      {{- range $key, $value := merge (pick $agent "priorityClassName" "runtimeClassName" "nodeSelector" "tolerations") (include "weft.imagePullSecrets" $ | fromJson) }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
@@ -79,6 +79,9 @@ spec:
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
             {{- if $agent.privileged }}
             - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+            {{- end }}
+            {{- with $agent.extraEnv }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
           resources:
             {{- toYaml $agent.resources | nindent 12 }}

@@ -1,7 +1,7 @@
 {{- if .Values.agent.enabled }}
-apiVersion: v1
-kind: ServiceAccount
-{{ include "weft.metadata" (list . "-agent") }}
+{{- $account := include "weft.agentServiceAccountName" . }}
+{{ include "weft.serviceAccount" (list . $account .Values.agent.serviceAccount) }}
+{{- if include "weft.isOn" (.Values.rbac).create }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -14,5 +14,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "weft.clusterMetadata" (list . "-agent") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "weft.name" . }}-agent}
-{{ include "weft.subjects" (list . "-agent") }}
+{{ include "weft.subjects" (list . $account) }}
+{{- end }}
 {{- end }}

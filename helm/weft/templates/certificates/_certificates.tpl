@@ -29,6 +29,22 @@
 {{- end -}}
 
 {{/*
+Who makes the certificates: Helm, Job, cert-manager or existing. Helm keeps generated ones by looking
+them up. `helm template`, which Argo CD runs at every sync, has no cluster, and there a Job makes and
+keeps them. With a cluster, lookup gives a list even if it is empty.
+*/}}
+{{- define "weft.certificateMaker" -}}
+{{- if not .Values.tls.maker -}}
+  {{- $maker := .Values.tls.source -}}
+  {{- if eq $maker "generated" -}}
+    {{- $maker = empty (lookup "v1" "Secret" .Release.Namespace "") | ternary "Job" "Helm" -}}
+  {{- end -}}
+  {{- $_ := set .Values.tls "maker" $maker -}}
+{{- end -}}
+{{- .Values.tls.maker -}}
+{{- end -}}
+
+{{/*
 Leaves the CA in .Values.tls.authority, so that every template of one rendering sees the same one.
 It is the cluster's if there is one, and otherwise new.
 */}}

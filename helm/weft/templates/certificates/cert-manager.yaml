@@ -1,6 +1,9 @@
 {{- if eq .Values.tls.source "cert-manager" }}
 {{- $name := include "weft.name" . }}
 {{- $names := include "weft.serverNames" . | fromJson }}
+{{- $issuer := (.Values.tls.certManager).issuerRef }}
+{{- if not $issuer }}
+{{- $issuer = dict "kind" "Issuer" "name" (print $name "-ca") }}
 # weft admits any certificate from its CA, so it gets one that signs nothing else.
 apiVersion: cert-manager.io/v1
 kind: Issuer
@@ -26,6 +29,7 @@ kind: Issuer
 spec:
   ca:
     secretName: {{ include "weft.secretPrefix" . }}-ca
+{{- end }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -38,7 +42,7 @@ spec:
   # A follower is the leader's client.
   usages: [digital signature, server auth, client auth]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
-  issuerRef: {kind: Issuer, name: {{ $name }}-ca}
+  issuerRef: {{ toJson $issuer }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -48,5 +52,5 @@ spec:
   commonName: {{ $name }}-client
   usages: [digital signature, client auth]
   privateKey: {algorithm: ECDSA, size: 256, rotationPolicy: Always}
-  issuerRef: {kind: Issuer, name: {{ $name }}-ca}
+  issuerRef: {{ toJson $issuer }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if eq .Values.tls.source "generated" }}
+{{- if eq (include "weft.certificateMaker" .) "Helm" }}
 {{- include "weft.findAuthority" . }}
 {{- $authority := .Values.tls.authority }}
 # Mounted nowhere. It is kept so that an upgrade can add a name without changing the CA.

@@ -4,7 +4,10 @@
 {{- /* kube-scheduler reads these only when it starts. weft follows its settings and certificates. */}}
 {{- if .Values.kubeScheduler.enabled }}
   {{- $_ := set $annotations "checksum/kube-scheduler" (include "weft.kubeSchedulerConfig" . | sha256sum) }}
-  {{- if eq .Values.tls.source "generated" }}
+  {{- if eq (include "weft.certificateMaker" .) "Job" }}
+    {{- /* A change from another tls.source brings a new CA, and this restarts the pods for it. */}}
+    {{- $_ := set $annotations "checksum/ca" "made-by-job" }}
+  {{- else if eq .Values.tls.source "generated" }}
     {{- include "weft.findAuthority" . }}
     {{- $_ := set $annotations "checksum/ca" (sha256sum .Values.tls.authority.Cert) }}
   {{- end }}
@@ -23,15 +26,15 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "weft.schedulerSelector" . | fromYaml) ($scheduler.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge (include "weft.schedulerSelector" . | fromYaml) ($scheduler.podLabels | default dict) (.Values.commonLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- toYaml $annotations | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "weft.name" . }}
+      serviceAccountName: {{ include "weft.serviceAccountName" . | quote }}
       enableServiceLinks: false
       securityContext:
         {{- toYaml $scheduler.podSecurityContext | nindent 8 }}
-      {{- range $key, $value := merge (pick $scheduler "priorityClassName" "nodeSelector" "tolerations" "affinity") (pick .Values "imagePullSecrets") }}
+      {{- range $key, $value := merge (pick $scheduler "priorityClassName" "nodeSelector" "tolerations" "affinity") (include "weft.imagePullSecrets" . | fromJson) }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
@@ -69,9 +72,23 @@ spec:
             {{- if eq (toString .Values.editJobs) "false" }}
             - --no-job-edits
             {{- end }}
+            {{- $age := dig "maxAge" "30d" (.Values.history | default dict) | toString }}
+            {{- if ne $age "30d" }}
+            - --history-age={{ $age }}
+            {{- end }}
+            {{- $series := dig "workloads" 2000 (.Values.monitoring | default dict) | int64 }}
+            {{- if ne $series 2000 }}
+            - --workload-series={{ $series }}
+            {{- end }}
+            {{- range $scheduler.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            {{- with $scheduler.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: extender, containerPort: 8888}
             - {name: grpc, containerPort: 9889}
@@ -98,6 +115,9 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: server-tls, mountPath: /etc/weft/tls, readOnly: true}
+            {{- with $scheduler.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
         {{- if .Values.kubeScheduler.enabled }}
         - name: kube-scheduler
           image: {{ include "weft.kubeSchedulerImage" . | quote }}
@@ -109,16 +129,23 @@ spec:
             {{- range .Values.kubeScheduler.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.kubeScheduler.extraEnv }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - {name: kube-scheduler, containerPort: 10259}
           readinessProbe:
             httpGet: {path: /healthz, port: kube-scheduler, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 5
+          # It calls only this pod's weft. If that is down, it must stop and give up its Lease, so that
+          # the other replica's leads. A port's name would be looked up in this container alone.
           livenessProbe:
-            httpGet: {path: /healthz, port: kube-scheduler, scheme: HTTPS}
+            httpGet: {path: /healthz, port: 9888}
+            periodSeconds: 5
             timeoutSeconds: 10
-            failureThreshold: 6
+            failureThreshold: 4
           resources:
             {{- toYaml .Values.kubeScheduler.resources | nindent 12 }}
           securityContext:
@@ -129,6 +156,9 @@ spec:
           volumeMounts:
             - {name: kube-scheduler, mountPath: /etc/weft/kube-scheduler, readOnly: true}
             - {name: client-tls, mountPath: /etc/weft/tls, readOnly: true}
+            {{- with .Values.kubeScheduler.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
         {{- end }}
       volumes:
         - name: server-tls
@@ -138,4 +168,7 @@ spec:
           secret: {secretName: {{ include "weft.secretPrefix" . }}-client}
         - name: kube-scheduler
           configMap: {name: {{ include "weft.name" . }}-kube-scheduler}
+        {{- end }}
+        {{- with $scheduler.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

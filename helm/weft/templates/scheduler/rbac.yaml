@@ -1,7 +1,7 @@
 {{- $name := include "weft.name" . -}}
-apiVersion: v1
-kind: ServiceAccount
-{{ include "weft.metadata" (list . "") }}
+{{- $account := include "weft.serviceAccountName" . -}}
+{{ include "weft.serviceAccount" (list . $account .Values.serviceAccount) }}
+{{- if include "weft.isOn" (.Values.rbac).create }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -51,7 +51,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "weft.clusterMetadata" (list . "") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-{{ include "weft.subjects" (list . "") }}
+{{ include "weft.subjects" (list . $account) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -63,7 +63,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 {{ include "weft.metadata" (list . "-settings") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-settings}
-{{ include "weft.subjects" (list . "") }}
+{{ include "weft.subjects" (list . $account) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -80,7 +80,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 {{ include "weft.metadata" (list . "-leases") }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-leases}
-{{ include "weft.subjects" (list . "") }}
+{{ include "weft.subjects" (list . $account) }}
 ---
 # To read the CA of users' client certificates.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -91,7 +91,7 @@ metadata:
   labels:
     {{- include "weft.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-{{ include "weft.subjects" (list . "") }}
+{{ include "weft.subjects" (list . $account) }}
 {{- if .Values.kubeScheduler.enabled }}
 {{- range list "kube-scheduler" "volume-scheduler" }}
 ---
@@ -100,6 +100,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "weft.clusterMetadata" (list $ (printf "-%s" .)) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:{{ . }}"}
-{{ include "weft.subjects" (list $ "") }}
+{{ include "weft.subjects" (list $ $account) }}
+{{- end }}
 {{- end }}
 {{- end }}

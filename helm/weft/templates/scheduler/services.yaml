@@ -9,8 +9,7 @@
 ---
 apiVersion: v1
 kind: Service
-{{ include "weft.metadata" (list $ .suffix) }}
-    app.kubernetes.io/component: {{ .name }}
+{{ include "weft.metadata" (list $ .suffix (dict "app.kubernetes.io/component" .name)) }}
   {{- with .values.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
