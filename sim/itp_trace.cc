@@ -152,10 +152,14 @@ class ItpReader {
   Job& find_job(const PodRef& pod, Duration submitted) {
     std::size_t index = scenario_.jobs.size();
     if (const std::string gang(csv_.text(gang_)); !gang.empty()) {
-      index = gangs_.try_emplace({pod.ns, gang}, index).first->second;
+      index = gangs_.try_emplace(gang, index).first->second;
     }
     if (index == scenario_.jobs.size()) scenario_.jobs.push_back({pod.name, submitted});
     Job& job = scenario_.jobs[index];
+    if (!job.members.empty() && job.members.front().spec.ref.ns != pod.ns) {
+      csv_.refuse(gang_, fmt::format("the gang's earlier rows are in the namespace {}, not {}",
+                                     quote(job.members.front().spec.ref.ns), quote(pod.ns)));
+    }
     job.submitted = std::min(job.submitted, submitted);
     return job;
   }
@@ -184,7 +188,7 @@ class ItpReader {
   CommonColumns common_;
   PodColumns pod_columns_;
   bool has_time_zero_ = false;
-  std::map<Key, std::size_t> gangs_;  // The index of each gang_id's job.
+  std::map<std::string, std::size_t> gangs_;  // The index of each gang_id's job.
   std::set<Key> recorded_;            // The jobs that have a last_state, and so really existed.
 };
 

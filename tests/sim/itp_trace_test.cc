@@ -52,9 +52,6 @@ TEST(ItpTrace, DescribesPodsAndGangs) {
       {"a member that comes after the others have ended still runs",
        {.jobs = itp_with("gang_id,num_pods,min_pods", "a,0,5,2,g,2,2\na,60,5,1,g,1,2")},
        "a n1 0 0-5, a n1 1 0-5, a n1 0 60-65"},
-      {"a gang_id is of one namespace",
-       {.jobs = itp_with("gang_id,namespace", "a,0,5,8,g,x\na,0,5,8,g,y")},
-       "a n1 all 0-5, a n1 all 5-10"},
       {"a rack is required",
        {racks,
         itp_with("pod_keys", "a,0,5,16,require-topology=rack\nb,9,5,24,require-topology=rack")},
@@ -167,6 +164,8 @@ TEST(ItpTrace, TakesThePlaceOfTheSnapshotsPodsOnlyIfItRecordsThem) {
 TEST(ItpTrace, IsRefusedWithThePlace) {
   const std::vector<std::array<std::string, 3>> cases = {
       {"max_runtme", "5", R"(unknown column; did you mean "max_runtime"?)"},
+      {"gang_id,namespace", "g,ml\na,2,10,4,g,ML",
+       R"(line 3, column 5 (gang_id): the gang's earlier rows are in the namespace "ml", not "ML")"},
       {"max_runtime", "0", "column 5 (max_runtime): it is 0; leave it empty"},
       {"max_runtime", "2h", R"("2h" is not a plain number)"},
       {"num_pods", "3", "column 5 (num_pods): it must divide num_gpu"},
