@@ -179,6 +179,7 @@ SettingsFiles::Report SettingsFiles::check() const {
     report.errors.push_back(fmt::format("reading stops at {} errors", SettingsReader::kMaxErrors));
   }
   std::vector<const StatedPart*> parts;
+  parts.reserve(parts_.size() + of_helm.size());
   for (const auto& [name, part] : parts_) parts.push_back(&part);
   for (const StatedPart& part : of_helm) parts.push_back(&part);
   if (!report.errors.empty()) return report;

@@ -113,6 +113,7 @@ class SettingsMatcher {
     const auto matches = [&](const Node* node) { return has_all(node->spec.labels, selector); };
     if (is_full() || std::ranges::any_of(nodes, matches)) return;
     std::vector<std::string> labels;
+    labels.reserve(selector.size());
     for (const auto& [key, value] : selector) labels.push_back(quote(key + '=' + value));
     add(setting, fmt::format("no node has {}, so {}.{}", join(labels, " and "), consequence,
                              hint_for_selector(nodes, selector)));
