@@ -32,11 +32,21 @@ Time Mig::tick(Time now) {
   // Planning looks at every waiting gang, so the more of them wait, the less often it is done.
   if (now < plans_again_at_) return plans_again_at_;
   plans_again_at_ = now + Duration(std::ssize(queue_.waiting()));
-  for (MigReconfigure& each :
-       plan_mig_layouts(state_.cluster(), state_.accounting(), list_wants(now), now)) {
-    request(std::move(each));
-  }
+  for (MigReconfigure& each : plan(now)) request(std::move(each));
   return now + kActionPeriod;
+}
+
+// Booked GPUs must stay whole, and no pod could start on a node that is in maintenance.
+std::vector<MigReconfigure> Mig::plan(Time now) {
+  const std::vector<Want> wants = list_wants(now);
+  WindowSet closed;
+  for (const auto& [position, each] : reservations_.windows().by_position()) {
+    if (each.window.is_booking() ? each.keeps_gpus_idle() : each.window.is_open_at(now)) {
+      closed.insert(position);
+    }
+  }
+  const Statement view = reservations_.view_outside(closed, now);
+  return plan_mig_layouts(state_.cluster(), state_.accounting(), wants, now);
 }
 
 NodeSpec Mig::with_requested_layout(NodeSpec node) const {

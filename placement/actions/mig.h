@@ -15,8 +15,8 @@ namespace weft {
 
 class Mig final : public PeriodicAction {
  public:
-  Mig(State& state, const Reservations& reservations, Admission& admission,
-      const SchedulingQueue& queue, Outbox& outbox)
+  Mig(State& state, Reservations& reservations, Admission& admission, const SchedulingQueue& queue,
+      Outbox& outbox)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
@@ -34,11 +34,12 @@ class Mig final : public PeriodicAction {
   bool expire_requests(Time now);
 
  private:
+  std::vector<MigReconfigure> plan(Time now);
   std::vector<Want> list_wants(Time now);
   void request(MigReconfigure reconfigure);
 
   State& state_;
-  const Reservations& reservations_;
+  Reservations& reservations_;
   Admission& admission_;
   const SchedulingQueue& queue_;
   Outbox& outbox_;

@@ -12,6 +12,8 @@ namespace {
 
 // Disruption budgets and minRuntime allow an eviction without causing a round.
 constexpr Duration kWindowReview = 30s;
+// A calendar may hold many bookings, and the place of one that is far off matters little.
+constexpr Duration kFarOffPlanLifetime = 10min;
 
 bool have_same_place(const WindowReservation& one, const WindowReservation& other) {
   return one.window == other.window && one.queue == other.queue &&
@@ -63,6 +65,7 @@ void Windows::refresh(Time now) {
 void Windows::select_nodes(Time now) {
   const Settings& settings = state_.settings();
   selected_.clear();
+  far_off_due_at_ = now;
   next_change_ = kNever;
   for (std::size_t position = 0; position < settings.windows.size(); ++position) {
     const Window& window = settings.windows[position];
@@ -87,9 +90,16 @@ void Windows::plan(Time now) {
 
   WindowReservations::ByPosition planned;
   plans_.clear();
+  const bool are_far_off_due = now >= far_off_due_at_;
+  if (are_far_off_due) far_off_due_at_ = now + kFarOffPlanLifetime;
   for (const std::size_t position : order) {
     const Window& window = windows[position];
     const bool is_far_off = reservations_.windows().is_far_off(window, now);
+    const WindowReservation* current = find_current(window);
+    if (is_far_off && !are_far_off_due && current != nullptr) {
+      planned.emplace(position, *current);
+      continue;
+    }
     WindowReservation next{
         {.kind = window.is_booking() ? Reservation::Kind::booking : Reservation::Kind::maintenance,
          .from = window.from,
@@ -101,11 +111,9 @@ void Windows::plan(Time now) {
           [&](NodeId node) { next.allocations.push_back({node, {.pods = kBlocksWholeNode}}); });
     } else if (const auto queue = state_.accounting().tree().find_with_descendants(window.queue)) {
       BookingQuestion question{window, *queue, selected_.at(position)};
+      question.current = current;
       question.is_inherited = !has_refreshed_;
       for (const auto& [ignored, other] : planned) question.beside.push_back(&other);
-      for (const WindowReservation& old : reservations_.windows().all()) {
-        if (old.window.name == window.name) question.current = &old;
-      }
       const BookingPlan& plan = plans_[position] =
           plan_booking(state_, reservations_, networks_, question, now);
       next.queue = *queue;
@@ -116,6 +124,13 @@ void Windows::plan(Time now) {
     planned.emplace(position, std::move(next));
   }
   publish(std::move(planned), now);
+}
+
+const WindowReservation* Windows::find_current(const Window& window) const {
+  for (const WindowReservation& each : reservations_.windows().all()) {
+    if (each.window.name == window.name) return &each;
+  }
+  return nullptr;
 }
 
 void Windows::publish(WindowReservations::ByPosition planned, Time now) {

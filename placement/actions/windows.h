@@ -35,6 +35,7 @@ class Windows final : public PeriodicAction {
  private:
   void select_nodes(Time now);
   void plan(Time now);
+  const WindowReservation* find_current(const Window& window) const;
   void publish(WindowReservations::ByPosition planned, Time now);
   void end_holds_on_closed_nodes(Time now);
   bool evict_for_bookings(Time now);
@@ -56,6 +57,8 @@ class Windows final : public PeriodicAction {
 
   Stamp selected_as_of_ = 0;
   Time next_change_ = kNever;
+  Time
+      far_off_due_at_;  // Until then, the bookings that are beyond the horizon stay where they are.
   bool has_refreshed_ = false;
 };
 

@@ -86,8 +86,8 @@ TEST_F(Maintenance, AGangThatNeedsTheRackWaitsForTheEndAndLendsTheOtherNodes) {
   set_windows({maintenance(first_rack, 1h, 3h)});
   start(2, MakePod("g", 8).in_gang("g", 2));
   start(1, MakePod("endless", 8));
-  start(1, MakePod("fits", 8).for_at_most(2h));
   EXPECT_EQ(where("g0") + ' ' + where("endless0"), "Maintenance Reserved");
+  start(1, MakePod("fits", 8).for_at_most(2h));
   EXPECT_EQ(pod("fits0").node, "n2");
   EXPECT_EQ(scheduler().forecast("default/g", now()).capacity_by, began + 3h);
   pass_until(3h + 5s);
@@ -111,6 +111,20 @@ TEST_F(Maintenance, NoPodIsEvictedFromANodeThatThePreemptorCannotUse) {
       EXPECT_EQ(world.pod("urgent0").node, "n2");
     }
   }
+}
+
+TEST_F(Maintenance, ABrokenGangIsRestartedOntoTheRackOnlyAfterIt) {
+  configure({.levels = {{"rack", "rack"}}});
+  add_nodes(4, 8, 2);
+  set_windows({maintenance(first_rack, 1h, 2h)});
+  start(2, MakePod("g", 8).in_gang("g", 2).within("rack").controlled());
+  remove_node(pod("g1").node);
+  remove("g1");
+  add(MakePod("g1again", 8).in_gang("g", 2, 1).within("rack").controlled());
+  pass_until(2h - 1min);
+  EXPECT_EQ(evicted(), "");
+  pass(2min);
+  EXPECT_EQ(evicted(), "g0");
 }
 
 TEST_F(Maintenance, ALongPodsFailureDoesNotAnswerForAShortOne) {

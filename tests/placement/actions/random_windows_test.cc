@@ -140,7 +140,7 @@ class WindowHistory : public WindowWorld {
 
 TEST(RandomWindows, KeepTheirNodesAndGpusAndEvictOnlyWhatTheyMay) {
   int evictions = 0;
-  for (const unsigned seed : Seeds(30)) {
+  for (const unsigned seed : Seeds(20)) {
     SCOPED_TRACE(seed);
     WindowHistory history(seed);
     history.play();

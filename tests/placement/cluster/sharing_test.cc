@@ -208,6 +208,16 @@ TEST(Recutting, IsNotTriedWhereItCouldNotHelp) {
   }
 }
 
+TEST_F(Shared, ANodeInMaintenanceIsReconfiguredOnlyAfterIt) {
+  configure({.mig_pools = {{}}, .windows = {{.name = "w", .from = now(), .until = now() + 1min}}});
+  add(cut("n1", kLarge, 2));
+  start(1, part("p", kSmall, 1));
+  pass(50s);
+  EXPECT_EQ(recuts.size(), 0U);
+  pass(20s);
+  EXPECT_EQ(recuts.size(), 1U);
+}
+
 TEST_F(Shared, ANodeStaysClosedWhileItOffersPartOfItsOldLayout) {
   configure({.mig_pools = {{}}});
   add(cut("n1", kSmall, 2).offers("nvidia.com/mig-3g.20gb", 1));
