@@ -92,6 +92,7 @@ endfunction()
 
 weft_protos(weft_proto proto/device_plugin.proto proto/pod_resources.proto)
 weft_protos(weft_api proto/history.proto proto/weft.proto)
+target_compile_options(weft_api PRIVATE -O1) # The history parses a record for each change.
 
 # Adds the .cc files under a folder to a target. Most of a file's compile time goes on the headers
 # that it shares with its neighbours, so the files of each sub-folder are compiled as one unit. Names
@@ -125,8 +126,9 @@ weft_library(topology USES base LIBRARIES pugixml::pugixml)
 weft_library(quota USES base)
 weft_library(placement USES topology quota)
 weft_library(codec USES placement LIBRARIES yaml-cpp)
+weft_library(history USES codec LIBRARIES weft_api)
 weft_library(kube USES base LIBRARIES CURL::libcurl yaml-cpp)
-weft_library(query USES codec kube LIBRARIES weft_api)
+weft_library(query USES history kube)
 weft_library(server USES query LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL ${GRPC_REFLECTION})
 weft_library(sim USES codec kube)
 weft_library(demo USES sim)

@@ -27,8 +27,7 @@ class Offline : public Answerer {
   }
 
   void ask(std::string_view method, const std::string& question, const Take& take) override {
-    const auto visit = [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); };
-    const std::string answer = QueryService(weft_, visit, list_).answer(method, question);
+    const std::string answer = queries_.answer(method, question);
     if (method != "TakeSnapshot") {
       take(answer);
       return;
@@ -42,6 +41,8 @@ class Offline : public Answerer {
   Installation weft_;
   ListObjects list_;
   std::optional<DryRun> dry_run_;
+  QueryService queries_{
+      weft_, [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); }, list_};
 };
 
 }  // namespace

@@ -56,17 +56,22 @@ class Answerer {
 
 // Sends a query. Without -n, the query covers the whole cluster, and if that is denied, it is
 // repeated for the caller's own namespace.
-void ask(const AskingFlags& flags, std::string_view method, auto request,
+// `request` keeps the namespace for which it was answered.
+void ask(Answerer& answerer, const AskingFlags& flags, std::string_view method, auto& request,
          const Answerer::Take& take) {
-  const std::unique_ptr<Answerer> answerer = Answerer::open(flags);
   if (request.namespace_().empty()) request.set_namespace_(flags.ns);
   try {
-    answerer->ask(method, request.SerializeAsString(), take);
+    answerer.ask(method, request.SerializeAsString(), take);
   } catch (const Denied&) {
     if (!request.namespace_().empty()) throw;
     request.set_namespace_(flags.own_namespace());
-    answerer->ask(method, request.SerializeAsString(), take);
+    answerer.ask(method, request.SerializeAsString(), take);
   }
+}
+
+void ask(const AskingFlags& flags, std::string_view method, auto request,
+         const Answerer::Take& take) {
+  ask(*Answerer::open(flags), flags, method, request, take);
 }
 
 template <typename Response>

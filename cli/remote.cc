@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "cli/discovery.h"
+#include "query/query_service.h"
 #include "server/http/http_server.h"
 
 namespace weft::cli {
@@ -59,6 +60,11 @@ class Remote : public Answerer {
     }
     if (status.error_code() == grpc::StatusCode::INVALID_ARGUMENT) {
       throw BadInput("{}", status.error_message());
+    }
+    if (status.error_code() == grpc::StatusCode::NOT_FOUND) throw NotFound(status.error_message());
+    if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
+      throw std::runtime_error(
+          fmt::format("the service is older than this command, and has no method {}", method));
     }
     if (!status.ok()) throw std::runtime_error(status.error_message());
   }

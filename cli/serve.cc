@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/duration.h"
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "cli/service_flags.h"
 #include "cli/subcommand.h"
 #include "server/service.h"
@@ -20,10 +22,22 @@ struct ServeFlags : ServiceFlags {
   std::string grpc_listen = "127.0.0.1:0";
   std::string advertise_address;
   std::string grpc_advertise;
+  std::string history_age = "30d";
+  std::string workload_series = std::to_string(HistoryOptions().workloads_with_series);
   bool leader_elect = false;
   bool leaves_jobs_alone = false;
   TlsFiles tls;
 };
+
+HistoryOptions read_history_options(const ServeFlags& flags) {
+  const std::optional<std::int64_t> workloads = parse_integer(flags.workload_series);
+  if (workloads < 0) {
+    throw BadInput("--workload-series: {} is not a number of workloads",
+                   quote(flags.workload_series));
+  }
+  return {in_context("--history-age", [&] { return parse_duration(flags.history_age); }),
+          static_cast<std::size_t>(*workloads)};
+}
 
 Exit run(const ServeFlags& flags) {
   const Interruption interruption;
@@ -39,6 +53,7 @@ Exit run(const ServeFlags& flags) {
   };
   ServiceOptions options{.scheduler_name = flags.scheduler_name,
                          .edits_jobs = !flags.leaves_jobs_alone,
+                         .history = read_history_options(flags),
                          .extender_address = address("--listen", flags.listen),
                          .metrics_address = address("--metrics-listen", flags.metrics_listen),
                          .grpc_address = address("--grpc-listen", flags.grpc_listen),
@@ -74,6 +89,10 @@ Subcommand serve_command() {
                    "The schedulerName of the pods that weft schedules", "NAME"},
                   {"--no-job-edits", &flags->leaves_jobs_alone,
                    "Change no job, PodGroup or finalizer, so evictions cost retries"},
+                  {"--history-age", &flags->history_age,
+                   "How long the history keeps a workload that has ended", "DURATION"},
+                  {"--workload-series", &flags->workload_series,
+                   "The most workloads that have weft_workload_ series; 0 for none", "N"},
                   {"--listen", &flags->listen, "The extender's address; loopback only without TLS",
                    "ADDR:PORT"},
                   {"--metrics-listen", &flags->metrics_listen,

@@ -45,6 +45,8 @@ Subcommand ungate_command();
 Subcommand topology_command();
 Subcommand check_command();
 Subcommand explain_command();
+Subcommand jobs_command();
+Subcommand history_command();
 Subcommand plan_command();
 Subcommand expedite_command();
 Subcommand queues_command();

@@ -9,6 +9,11 @@
 #include "base/text.h"
 
 namespace weft::cli {
+namespace {
+
+constexpr std::size_t kNarrowestText = 30;
+
+}  // namespace
 
 std::string paint(std::string_view text, Colour colour) {
   static const bool wanted = isatty(STDOUT_FILENO) == 1 && environment("NO_COLOR").empty() &&
@@ -18,15 +23,16 @@ std::string paint(std::string_view text, Colour colour) {
 }
 
 std::size_t screen_width() {
+  if (const auto columns = parse_integer(environment("COLUMNS")); columns > 0) {
+    return static_cast<std::size_t>(*columns);
+  }
   winsize size{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 100;
 }
 
 std::string wrap(std::string_view text, std::size_t indent) {
-  // Output that is piped or redirected is not wrapped.
-  std::string plain = printable(text);
-  if (isatty(STDOUT_FILENO) != 1) return plain;
-  const std::size_t width = std::min<std::size_t>(screen_width(), 120);
+  const std::string plain = printable(text);
+  const std::size_t width = std::max(screen_width(), indent + kNarrowestText);
   std::string out;
   std::size_t column = indent;
   for (const std::string_view word : split(plain, ' ')) {

@@ -22,7 +22,7 @@ enum class Colour : std::uint8_t {
 
 // Colours the text, but only on a terminal and unless $NO_COLOR is set.
 std::string paint(std::string_view text, Colour colour);
-// Returns the terminal's width, or 100 if there is no terminal.
+// Returns $COLUMNS, or else the terminal's width, or 100 if there is no terminal.
 std::size_t screen_width();
 
 // Escapes control characters and wraps between words. Lines after the first are indented.

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <ranges>
+#include <set>
+
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -12,19 +16,15 @@ namespace {
 
 constexpr std::size_t kLabelWidth = 12;
 constexpr std::size_t kMostRows = 32;
-
-std::string line(std::string_view label, std::string_view text) {
-  if (text.empty()) return "";
-  return fmt::format("{:{}}{}\n", label.empty() ? "" : fmt::format("{}:", label), kLabelWidth,
-                     wrap(text, kLabelWidth));
-}
+// More pods than this are summed up.
+constexpr int kMostPodsListed = 8;
 
 std::string table(std::string_view title, std::vector<TableRow> rows) {
   if (rows.size() == 1) return "";
   const std::size_t left_out = rows.size() - std::min(rows.size(), kMostRows + 1);
   rows.resize(rows.size() - left_out);
   return fmt::format(
-      "{}:\n{}{}", title, format_table(rows, 2),
+      "{}:\n{}{}", title, format_table(rows, 2, 2),
       left_out > 0 ? fmt::format("  and {} more, which -o json lists\n", left_out) : "");
 }
 
@@ -43,33 +43,97 @@ std::string show_status(const v1::Workload& workload, Mood mood) {
                      workload.state() == v1::WAITING ? "" : "others wait: ", workload.reason());
 }
 
-std::string show_members(const v1::Workload& workload, Mood mood) {
-  std::vector<const v1::Member*> members;
-  for (const v1::Member& member : workload.members()) members.push_back(&member);
-  std::ranges::stable_partition(members,
-                                [](const v1::Member* member) { return !member->note().empty(); });
-  std::vector<TableRow> rows = {{"POD", "STATUS", "NODE", "GPUS", "NICS", "NOTE"}};
-  for (const v1::Member* member : members) {
-    const bool evicts = mood == Mood::would && workload.reason() == "Preempting";
-    rows.push_back({member->pod().name(),
-                    evicts ? "After evictions" : name_state(member->state(), mood),
-                    or_dash(member->node()), show_indices(member->gpus()),
-                    or_dash(fmt::to_string(fmt::join(member->nics(), ","))),
-                    member->note() == workload.message() ? "" : member->note()});
+// Some pods that have the same status, or belong to the same job.
+struct PodGroup {
+  std::vector<std::string> names;
+  std::vector<std::string> nodes;
+  double gpus = 0;
+
+  void add(std::string name, const std::string& node, double its_gpus) {
+    names.push_back(std::move(name));
+    if (!node.empty() && std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+    gpus += its_gpus;
   }
-  if (rows[1].back().empty()) rows[0].pop_back();
-  const bool says_nothing = !workload.is_gang() && members[0]->node().empty();
-  return says_nothing ? "" : table("Pods", std::move(rows));
+  std::string show_names() const { return show_some(names, names.size(), 1); }
+  std::string show_nodes() const { return or_dash(show_some(nodes, nodes.size())); }
+};
+
+std::string show_member_status(const v1::Workload& workload, const v1::Member& member, Mood mood) {
+  const bool evicts = mood == Mood::would && workload.reason() == "Preempting";
+  return evicts ? "After evictions" : name_state(member.state(), mood);
+}
+
+std::string show_nics(const v1::Member& member) {
+  constexpr int kMostNics = 4;
+  const auto& nics = member.nics();
+  if (nics.size() <= kMostNics) return or_dash(fmt::to_string(fmt::join(nics, ",")));
+  return fmt::format("{},...,{}", nics[0], *nics.rbegin());
+}
+
+// Members that have the same note share it.
+std::string show_notes(const v1::Workload& workload) {
+  std::map<std::string, PodGroup> by_note;
+  for (const v1::Member& member : workload.members()) {
+    if (member.note().empty() || member.note() == workload.message()) continue;
+    by_note[member.note()].add(member.pod().name(), "", 0);
+  }
+  std::string out;
+  for (const auto& [note, pods] : by_note | std::views::take(kMostPodsListed)) {
+    out += show_field(out.empty() ? "Notes" : "", pods.show_names() + ": " + note);
+  }
+  return out;
+}
+
+std::string show_members(const v1::Workload& workload, Mood mood) {
+  if (!workload.is_gang() && workload.members(0).node().empty()) return "";
+  if (workload.members_size() <= kMostPodsListed) {
+    std::vector<TableRow> rows = {{"POD", "STATUS", "NODE", "GPUS", "NICS"}};
+    for (const v1::Member& member : workload.members()) {
+      rows.push_back({member.pod().name(), show_member_status(workload, member, mood),
+                      or_dash(member.node()), show_indices(member.gpus()), show_nics(member)});
+    }
+    return table("Pods", std::move(rows));
+  }
+  std::map<std::string, PodGroup> by_status;
+  for (const v1::Member& member : workload.members()) {
+    by_status[show_member_status(workload, member, mood)].add(member.pod().name(), member.node(),
+                                                              member.gpus_size());
+  }
+  std::vector<TableRow> rows = {{"PODS", "STATUS", "GPUS", "NODES"}};
+  for (const auto& [status, pods] : by_status) {
+    rows.push_back({pods.show_names(), status, pods.gpus > 0 ? format_number(pods.gpus) : "-",
+                    pods.show_nodes()});
+  }
+  return table("Pods", std::move(rows));
 }
 
 std::string show_blockers(const v1::Workload& workload, bool evicted, Mood mood) {
-  std::vector<TableRow> rows = {{"POD", "QUEUE", "PRIORITY", "NODE", "GPUS", "STARTED", "GONE BY"}};
+  struct Job {
+    const v1::Blocker* first = nullptr;
+    PodGroup pods;
+    Time gone_by;
+  };
+  std::vector<Job> jobs;
+  std::map<std::tuple<std::string, std::string, int>, std::size_t> index;
   for (const v1::Blocker& each : workload.blockers()) {
     if (each.evicted() != evicted) continue;
-    rows.push_back({show_name(each.pod()), or_dash(each.queue()), std::to_string(each.priority()),
-                    each.node(), format_number(each.gpus()),
-                    each.has_started() ? format_seconds(time_of(each.started())) : "-",
-                    each.has_gone_by() ? format_seconds(time_of(each.gone_by())) : "not known"});
+    const std::string name = show_name(each.has_job() ? each.job() : each.pod());
+    const auto [entry, is_new] =
+        index.try_emplace({name, each.queue(), each.priority()}, jobs.size());
+    Job& job = is_new ? jobs.emplace_back(Job{&each}) : jobs[entry->second];
+    job.pods.add(name, each.node(), each.gpus());
+    job.gone_by = std::max(job.gone_by, each.has_gone_by() ? time_of(each.gone_by()) : kNever);
+  }
+  std::vector<TableRow> rows = {
+      {"NAME", "QUEUE", "PRIORITY", "GPUS", "NODES", "STARTED", "GONE BY"}};
+  for (const auto& [first, pods, gone_by] : jobs) {
+    const bool is_one = pods.names.size() == 1;
+    rows.push_back({is_one ? show_name(first->pod())
+                           : fmt::format("{} ({} pods)", pods.names.front(), pods.names.size()),
+                    or_dash(first->queue()), std::to_string(first->priority()),
+                    format_number(pods.gpus), show_some(pods.nodes, pods.nodes.size(), 1),
+                    first->has_started() ? format_seconds(time_of(first->started())) : "-",
+                    gone_by != kNever ? format_seconds(gone_by) : "not known"});
   }
   if (!evicted) return table("Blocked by", std::move(rows));
   return table(mood == Mood::would ? "Would evict" : "Evicted for it", std::move(rows));
@@ -78,62 +142,86 @@ std::string show_blockers(const v1::Workload& workload, bool evicted, Mood mood)
 std::string show_workload(const v1::Workload& workload, Mood mood) {
   Colour colour = workload.state() == v1::WAITING ? Colour::yellow : Colour::green;
   if (workload.state() == v1::ENDED) colour = Colour::grey;
-  std::string out =
-      line(workload.is_gang() ? "Gang" : "Pod", workload.namespace_() + '/' + workload.name());
-  out += paint(line("Status", show_status(workload, mood)), colour);
+  std::string out = show_field(workload.is_gang() ? "Gang" : "Pod",
+                               workload.namespace_() + '/' + workload.name());
+  out += paint(show_field("Status", show_status(workload, mood)), colour);
   if (!workload.queue().empty()) {
-    out += line("Queue", fmt::format("{}, at priority {}", workload.queue(), workload.priority()));
+    out += show_field("Queue",
+                      fmt::format("{}, at priority {}", workload.queue(), workload.priority()));
   }
   if (workload.is_gang() && workload.minimum() > 0) {
-    out += line("Members", fmt::format("{} needed; {} waiting, {} starting, {} running, {} ended",
-                                       workload.minimum(), workload.waiting(), workload.starting(),
-                                       workload.running(), workload.ended()));
+    out += show_field(
+        "Members",
+        fmt::format("{} needed; {} waiting, {} starting, {} running, {} ended", workload.minimum(),
+                    workload.waiting(), workload.starting(), workload.running(), workload.ended()));
   }
   if (!workload.reason().empty() || workload.why_there().empty()) {
-    out += line("Why", workload.message());
+    out += show_field("Why", workload.message());
   }
   if (workload.place_in_line() > 0) {
-    out += line("Position", fmt::format("place {} of {} in the scheduling queue",
-                                        workload.place_in_line(), workload.length_of_line()));
+    out += show_field("Position", fmt::format("place {} of {} in the scheduling queue",
+                                              workload.place_in_line(), workload.length_of_line()));
   }
-  out += line("Start", workload.outlook());
-  out += line("Why there", workload.why_there());
+  out += show_field("Start", workload.outlook());
+  out += show_field("Why there", workload.why_there());
   if (const auto& nodes = workload.runner_up(); !nodes.empty()) {
     const int shown = std::min(nodes.size(), 4);
-    out += line(
+    out += show_field(
         "Runner-up",
         fmt::format("{}{}. {}", fmt::join(nodes.begin(), nodes.begin() + shown, ", "),
                     shown < nodes.size() ? fmt::format(" and {} more", nodes.size() - shown) : "",
                     workload.why_not_runner_up()));
   }
-  return out + show_members(workload, mood) + show_blockers(workload, /*evicted=*/true, mood) +
+  return out + show_notes(workload) + show_members(workload, mood) +
+         show_blockers(workload, /*evicted=*/true, mood) +
          show_blockers(workload, /*evicted=*/false, mood);
 }
 
 }  // namespace
 
 // With more than three workloads, only the first with each status and those with victims are shown
-// in full. The others get one table row each.
+// in full. The others get one table row each, or one for each status if they are many.
 std::string show_workloads(const google::protobuf::RepeatedPtrField<v1::Workload>& workloads,
                            Mood mood) {
   std::vector<std::string> parts;
   std::vector<TableRow> rows = {{"NAME", "STATUS", "NODE", "GPUS"}};
+  std::map<std::string, PodGroup> others;
   std::set<std::string> shown;
   for (const v1::Workload& workload : workloads) {
-    const bool is_first = shown.insert(show_status(workload, mood)).second;
+    const std::string status = show_status(workload, mood);
+    const bool is_first = shown.insert(status).second;
     if (workloads.size() <= 3 || is_first ||
         std::ranges::any_of(workload.blockers(), &v1::Blocker::evicted)) {
       parts.push_back(show_workload(workload, mood));
       continue;
     }
     const v1::Member& first = workload.members(0);
-    rows.push_back({workload.name(), show_status(workload, mood),
+    others[status].add(workload.name(), first.node(), 0);
+    rows.push_back({workload.name(), status,
                     or_dash(first.node()) +
                         (workload.members_size() > 1 && !first.node().empty() ? ",..." : ""),
                     show_indices(first.gpus())});
   }
+  if (std::ssize(rows) > kMostPodsListed + 1) {
+    rows = {{"NAMES", "STATUS", "NODES"}};
+    for (const auto& [status, group] : others) {
+      rows.push_back({group.show_names(), status, group.show_nodes()});
+    }
+  }
   if (rows.size() > 1) parts.push_back(table("The others", std::move(rows)));
   return join(parts, "\n");
+}
+
+std::string show_field(std::string_view label, std::string_view text) {
+  if (text.empty()) return "";
+  return fmt::format("{:{}}{}\n", label.empty() ? "" : fmt::format("{}:", label), kLabelWidth,
+                     wrap(text, kLabelWidth));
+}
+
+std::string show_some(std::span<const std::string> names, std::size_t count, std::size_t most) {
+  const std::size_t shown = std::min(names.size(), most);
+  return join(names.first(shown), ", ") +
+         (shown < count ? fmt::format(" and {} more", count - shown) : "");
 }
 
 std::string show_name(const v1::PodName& pod) {

@@ -54,7 +54,7 @@ void keep_binding(PodSpec& spec, const PodSpec& bound, Time now) {
 void PodEvents::upsert(PodSpec spec, Time now) {
   // A gang member that succeeded is kept, because it still counts toward the gang's minimum.
   if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
-    remove(spec.ref.uid, now);
+    erase(spec.ref.uid, &spec, now);
     if (spec.ours) parts_.state.add_ended(spec);
     return;
   }
@@ -73,6 +73,7 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   }
   if (spec.finished) {
     end(*pod, /*has_succeeded=*/true, now);
+    parts_.reports.note_end(*pod, spec, now);
     pod->spec = std::move(spec);
     join_gang(*pod, now);
   } else if (!spec.node.empty()) {
@@ -155,11 +156,14 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   }
 }
 
-void PodEvents::remove(const std::string& uid, Time now) {
+void PodEvents::remove(const std::string& uid, Time now) { erase(uid, nullptr, now); }
+
+void PodEvents::erase(const std::string& uid, const PodSpec* finished, Time now) {
   parts_.state.erase_ended(uid);
   Pod* pod = parts_.state.find_pod(uid);
   if (pod == nullptr) return;
   end(*pod, /*has_succeeded=*/false, now);
+  parts_.reports.note_end(*pod, finished != nullptr ? *finished : pod->spec, now);
   parts_.queue.mark_changed_soon(State::leave_gang(*pod), now);
   parts_.timers.cancel(pod);
   parts_.terms.forget(uid);
@@ -220,14 +224,16 @@ void PodEvents::join_gang(Pod& pod, Time now) {
 }
 
 void PodEvents::mark_bound(Pod& pod) {
-  if (pod.is_being_bound()) parts_.preempt.note_bound_member(*pod.gang);
+  const bool is_own_binding = pod.is_being_bound();
+  if (is_own_binding) parts_.preempt.note_bound_member(*pod.gang);
   parts_.binder.mark_bound(pod);
+  parts_.reports.note_binding(pod, is_own_binding);
 }
 
 void PodEvents::confirm_eviction(Pod& victim, Time now) {
-  if (parts_.evictor.confirm(victim, now)) {
-    parts_.preempt.note_eviction(victim.eviction.cause->for_gang, now);
-  }
+  if (!parts_.evictor.confirm(victim, now)) return;
+  parts_.reports.note_eviction(victim, now);
+  parts_.preempt.note_eviction(victim.eviction.cause->for_gang, now);
 }
 
 }  // namespace weft

@@ -9,6 +9,7 @@
 #include "placement/actions/runtime_limit.h"
 #include "placement/actions/start_timeout.h"
 #include "placement/binding/binder.h"
+#include "placement/explain/pod_reports.h"
 #include "placement/state/recorded_terms.h"
 
 namespace weft {
@@ -29,6 +30,7 @@ class PodEvents {
     Preempt& preempt;
     const StartTimeout& start_timeout;
     RuntimeLimit& runtime_limit;
+    PodReports& reports;
   };
 
   explicit PodEvents(Parts parts) : parts_(parts) {}
@@ -42,6 +44,8 @@ class PodEvents {
  private:
   void update_pending(Pod& pod, PodSpec spec, Time now);
   void update_bound(Pod& pod, PodSpec spec, Time now);
+  // `finished` is the spec that shows the pod finished. It is null if the pod was deleted.
+  void erase(const std::string& uid, const PodSpec* finished, Time now);
   void end(Pod& pod, bool has_succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void mark_bound(Pod& pod);

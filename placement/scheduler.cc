@@ -146,6 +146,7 @@ void Scheduler::conclude(Gang& gang, Time now) {
     return;
   }
   const Time review_at = explainer_.report(gang, status, now);
+  reports_.note_reasons(gang, now);
   for (const Pod* pod : gang.members) reconciler_.note_new_verdict(*pod);
   queue_.refile(gang, status, review_at, now);
 }
@@ -298,6 +299,7 @@ void Scheduler::configure(Settings settings, Time now) {
 void Scheduler::start(Time now) {
   started_at_ = now;
   reconciler_.start();
+  reports_.start();
   state_.accounting().pass_time(now);
   mig_.expire_requests(now);  // The watch may have shown nodes before any time was known.
   if (state_.measure_capacity()) warnings_.check_settings();

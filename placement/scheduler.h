@@ -19,6 +19,7 @@
 #include "placement/actions/start_timeout.h"
 #include "placement/actions/windows.h"
 #include "placement/explain/cluster_stats.h"
+#include "placement/explain/demand.h"
 #include "placement/explain/forecast.h"
 #include "placement/explain/rationale.h"
 #include "placement/explain/warnings.h"
@@ -98,6 +99,12 @@ class Scheduler {
   }
   std::vector<Effect> take_effects() { return outbox_.take(); }
 
+  // The history is built from reports on pods. Call `track_pods` before `start`, with the UIDs of
+  // the pods that the saved history shows as waiting or running.
+  void track_pods(std::vector<std::string> recorded) { reports_.track(std::move(recorded)); }
+  bool has_pod_reports() const { return reports_.has_more(); }
+  std::vector<PodReport> take_pod_reports(Time now) { return reports_.take(now); }
+
   // What to save for the next run.
   std::optional<LedgerCopy> take_ledger_changes(Time now);
   GangRecovery recovery() const;
@@ -121,6 +128,8 @@ class Scheduler {
   }
   ClusterStats stats() const { return take_stats(state_, reservations_, planner_); }
   std::span<const SettingsProblem> settings_problems() const { return warnings_.problems(); }
+  std::vector<Demand> demand() { return count_demand(state_, usable_nodes_); }
+  std::vector<const Gang*> list_line() const { return forecaster_.list_line(nullptr); }
   Forecast forecast(const std::string& gang_key, Time now) {
     return forecaster_.forecast(state_.gangs().at(gang_key), now);
   }
@@ -173,9 +182,11 @@ class Scheduler {
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
+  PodReports reports_{state_, planner_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, terms_, planner_, queue_, timers_, outbox_, reconciler_, binder_,
-                         evictor_, incomplete_, preempt_, start_timeout_, runtime_limit_}};
+                         evictor_, incomplete_, preempt_, start_timeout_, runtime_limit_,
+                         reports_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/errors.h"
-#include "base/time.h"
+#include "history/timestamps.h"
 
 namespace weft {
 
@@ -21,10 +21,6 @@ Message parse(std::string_view bytes) {
 
 inline void set_time(google::protobuf::Timestamp* out, Time time) {
   out->set_seconds(std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count());
-}
-
-inline Time time_of(const google::protobuf::Timestamp& time) {
-  return Time(std::chrono::seconds(time.seconds()));
 }
 
 void set_name(v1::PodName* out, const auto& pod) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "codec/offline/manifests.h"
 #include "codec/stored/snapshot.h"
+#include "history/load.h"
 #include "kube/list.h"
 #include "placement/scheduler.h"
 #include "query/answers.h"
@@ -12,13 +13,15 @@
 namespace weft {
 
 std::string QueryService::answer(std::string_view method, std::string_view question) {
+  if (method == "Explain") return explain(question);
+  if (method == "GetHistory") return get_history(question);
   if (method == "Plan") return plan(question);
   if (method == "GetUsage") return sum_usage(question);
   if (method == "TakeSnapshot") return take_snapshot();
   std::string answer;
   visit_([&](Scheduler& scheduler, Time now) {
-    if (method == "Explain") {
-      answer = explain(scheduler, parse<v1::ExplainRequest>(question), now).SerializeAsString();
+    if (method == "ListJobs") {
+      answer = list_jobs(scheduler, parse<v1::ListJobsRequest>(question), now).SerializeAsString();
     } else if (method == "ListQueues") {
       answer = list_queues(scheduler).SerializeAsString();
     } else if (method == "GetClusterMap") {
@@ -28,6 +31,44 @@ std::string QueryService::answer(std::string_view method, std::string_view quest
     }
   });
   return answer;
+}
+
+std::string QueryService::explain(std::string_view question) {
+  const auto request = parse<v1::ExplainRequest>(question);
+  const Selector selector(request.namespace_(), request.name());
+  v1::ExplainResponse response;
+  visit_(
+      [&](Scheduler& scheduler, Time now) { response = explain_live(scheduler, selector, now); });
+  read_history([&](const History& history) { add_history(history, selector, response); });
+  if (response.workloads().empty()) {
+    visit_([&](Scheduler& scheduler, Time) { throw NotFound(describe_miss(scheduler, selector)); });
+  }
+  return response.SerializeAsString();
+}
+
+std::string QueryService::get_history(std::string_view question) {
+  const auto request = parse<v1::GetHistoryRequest>(question);
+  Time asked_at;
+  std::set<std::string> queues;
+  visit_([&](Scheduler& scheduler, Time now) {
+    asked_at = now;
+    if (!request.queue().empty()) queues = list_queues_under(scheduler, request.queue());
+  });
+  v1::GetHistoryResponse response;
+  read_history(
+      [&](const History& history) { response = list_records(history, request, queues, asked_at); });
+  for (const std::string& note : history_notes_) response.add_notes(note);
+  return response.SerializeAsString();
+}
+
+void QueryService::read_history(const std::function<void(const History&)>& look) {
+  if (visit_history_) {
+    visit_history_(look);
+    return;
+  }
+  const std::scoped_lock lock(one_at_a_time_);
+  if (!stored_history_) stored_history_ = load_history(list_, weft_, history_notes_);
+  look(*stored_history_);
 }
 
 std::string QueryService::plan(std::string_view question) {

@@ -12,6 +12,7 @@
 
 namespace weft {
 
+class History;
 class Scheduler;
 
 class NotFound : public std::runtime_error {
@@ -25,17 +26,28 @@ class QueryService {
   // Calls its argument with an up-to-date scheduler, and blocks until that call returns.
   using Visit = std::function<void(const std::function<void(Scheduler&, Time now)>&)>;
 
-  // The method names in proto/weft.proto. TakeSnapshot returns the snapshot's text, not a message.
-  static constexpr std::array<std::string_view, 6> kMethods = {
-      "Explain", "Plan", "ListQueues", "GetClusterMap", "GetUsage", "TakeSnapshot"};
+  // Calls its argument with an up-to-date history, which must not be kept.
+  using VisitHistory = std::function<void(const std::function<void(const History&)>&)>;
 
-  QueryService(Installation weft, Visit visit, ListObjects list)
-      : weft_(std::move(weft)), visit_(std::move(visit)), list_(std::move(list)) {}
+  // The method names in proto/weft.proto. TakeSnapshot returns the snapshot's text, not a message.
+  static constexpr std::array<std::string_view, 8> kMethods = {
+      "Explain",  "Plan",         "ListQueues", "GetClusterMap",
+      "GetUsage", "TakeSnapshot", "ListJobs",   "GetHistory"};
+
+  // Without `visit_history`, the history is read from its ConfigMaps when it is first needed.
+  QueryService(Installation weft, Visit visit, ListObjects list, VisitHistory visit_history = {})
+      : weft_(std::move(weft)),
+        visit_(std::move(visit)),
+        list_(std::move(list)),
+        visit_history_(std::move(visit_history)) {}
 
   // Throws BadInput, or NotFound.
   std::string answer(std::string_view method, std::string_view question);
 
  private:
+  std::string explain(std::string_view question);
+  std::string get_history(std::string_view question);
+  void read_history(const std::function<void(const History&)>& look);
   std::string plan(std::string_view question);
   std::string sum_usage(std::string_view question);
   std::string take_snapshot();
@@ -43,6 +55,9 @@ class QueryService {
   const Installation weft_;
   const Visit visit_;
   const ListObjects list_;
+  const VisitHistory visit_history_;
+  std::shared_ptr<const History> stored_history_;
+  std::vector<std::string> history_notes_;  // What could not be read of that.
   std::mutex one_at_a_time_;  // Serializes the queries that copy or list a whole cluster.
 };
 

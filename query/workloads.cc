@@ -284,6 +284,9 @@ class Describer {
     out.set_gpus(to_gpus(node.parts_of(pod.allocation->resources)));
     out.set_priority(pod.priority());
     out.set_evicted(pod.is_victim_of(*gang_));
+    if (const std::string job = pod.membership().job(); !job.empty()) {
+      set_name(out.mutable_job(), PodRef{.ns = pod.spec.ref.ns, .name = job});
+    }
     if (const Time end = pod.ends_by(now_); end != kNever) set_time(out.mutable_gone_by(), end);
     if (pod.phase == Phase::bound) set_time(out.mutable_started(), pod.spec.terms.bound_at);
   }

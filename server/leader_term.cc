@@ -24,9 +24,14 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
       jobs_(options_.edits_jobs ? std::make_unique<JobEditor>(client_, metrics) : nullptr),
       writer_(client_, metrics, options_.scheduler_name, jobs_.get()),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
+      history_(client_, loop_, metrics, names_, options_.history.max_age),
       queries_(
-          names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_)),
-      feed_(std::in_place, client_, loop_, metrics, jobs_.get(), names_,
+          names_, [this](const auto& question) { questions_.ask(question); }, list_from(client_),
+          [this](const auto& look) {
+            history_.catch_up();
+            history_.read(look);
+          }),
+      feed_(std::in_place, client_, loop_, metrics, jobs_.get(), history_, names_,
             [this](Event event) { publish(std::move(event)); }),
       endpoint_(std::in_place, client_, metrics, names_, options_.endpoint) {}
 
@@ -44,6 +49,15 @@ void LeaderTerm::retire() {
   // Wait for the loop to process the results of those writes and answer their calls to bind.
   loop_.ask([](Scheduler&, Time) {});
   calls_.close();
+}
+
+MetricFamilies LeaderTerm::workload_gauges() const {
+  MetricFamilies gauges;
+  if (!is_ready()) return gauges;
+  history_.read([&](const History& history) {
+    gauges = to_gauges(history, options_.history.workloads_with_series, client_.server_now());
+  });
+  return gauges;
 }
 
 HttpReply LeaderTerm::answer(std::string_view name, std::string_view body) {

@@ -11,6 +11,8 @@
 #include "query/query_service.h"
 #include "server/api/extender.h"
 #include "server/api/journal.h"
+#include "server/api/workload_gauges.h"
+#include "server/history_options.h"
 #include "server/questions.h"
 #include "server/sync/cluster_feed.h"
 #include "server/sync/endpoint_store.h"
@@ -23,6 +25,7 @@ class LeaderTerm {
     kube::Config cluster;
     std::string scheduler_name;
     bool edits_jobs = true;
+    HistoryOptions history;
     std::function<bool()> is_leading;  // Nothing is written once this returns false.
     std::function<Endpoint()> endpoint;
   };
@@ -37,10 +40,11 @@ class LeaderTerm {
   // Answers an extender verb or a gRPC method. This object must outlive the reply's `late_body`.
   HttpReply answer(std::string_view name, std::string_view body);
   bool is_leading() const { return options_.is_leading(); }
-  // These three do not wait for a round.
+  // These four do not wait for a round.
   bool is_ready() const { return loop_.verdicts().is_started(); }
   Duration busy_for() const { return loop_.busy_for(); }
   std::shared_ptr<const ClusterStats> stats() { return stats_.get(); }
+  MetricFamilies workload_gauges() const;
 
   // Stops watching, lets the writes in flight finish, and fails the waiting calls to bind.
   void retire();
@@ -61,6 +65,7 @@ class LeaderTerm {
   ApiWriter writer_;
   Extender extender_;
   const std::map<std::string, HttpServer::Handler> verbs_ = extender_.routes();
+  HistoryStore history_;
   QueryService queries_;
   std::optional<ClusterFeed> feed_;
   std::optional<EndpointStore> endpoint_;

@@ -43,6 +43,7 @@ void Loop::run(const std::stop_token& stop) {
     for (Message& message : batch) std::exchange(message, {})(scheduler_, now);
     scheduler_.advance(now);
     verdicts_.publish(scheduler_);
+    has_pod_reports_ = scheduler_.has_pod_reports();
     for (Effect& effect : scheduler_.take_effects()) perform_(effect);
     metrics_.record_round(stopwatch.seconds(), scheduler_.rounds() != rounds);
   }

@@ -38,6 +38,7 @@ class Loop {
   void stop() { thread_ = {}; }
 
   const VerdictTable& verdicts() const { return verdicts_; }
+  bool has_pod_reports() const { return has_pod_reports_; }
   // How long the loop has been at one batch of messages and its rounds. It is 0 while it waits.
   Duration busy_for() const;
 
@@ -50,7 +51,8 @@ class Loop {
   Scheduler scheduler_;
   VerdictTable verdicts_;
   std::atomic<Time> busy_since_ = kNever;  // By the steady clock.
-  std::mutex mutex_;                       // Guards inbox_.
+  std::atomic<bool> has_pod_reports_ = false;
+  std::mutex mutex_;  // Guards inbox_.
   std::condition_variable_any has_mail_;
   std::vector<Message> inbox_;
   std::jthread thread_;

@@ -44,7 +44,8 @@ std::shared_ptr<const ClusterStats> PublishedStats::get() {
     loop_.post([shared = shared_](Scheduler& scheduler, Time now) {
       scheduler.advance(now);
       const SteadyClock::time_point start = SteadyClock::now();
-      auto stats = std::make_shared<const ClusterStats>(scheduler.stats());
+      auto stats = std::make_shared<ClusterStats>(scheduler.stats());
+      stats->demand = scheduler.demand();
       const SteadyClock::duration cost = SteadyClock::now() - start;
       const std::scoped_lock published(shared->mutex);
       shared->stats = std::move(stats);

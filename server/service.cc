@@ -106,6 +106,7 @@ class Service {
     router_.run({.cluster = options_.cluster,
                  .scheduler_name = options_.scheduler_name,
                  .edits_jobs = options_.edits_jobs,
+                 .history = options_.history,
                  .endpoint = [this] { return endpoint(); }},
                 lease_ ? &*lease_ : nullptr, stop);
     if (lease_) lease_->resign();
@@ -144,9 +145,12 @@ class Service {
   std::string scrape() {
     const std::shared_ptr<LeaderTerm> leader = router_.leader();
     Metrics::Replica replica{.is_leader = leader != nullptr, .is_ready = is_ready()};
-    if (leader) replica.stats = leader->stats();
+    if (leader) {
+      replica.stats = leader->stats();
+      replica.workloads = leader->workload_gauges();
+    }
     if (certificates_) replica.certificate_expires_at = certificates_->current()->expires_at;
-    return metrics_.scrape(replica);
+    return metrics_.scrape(std::move(replica));
   }
 
   std::map<std::string, HttpServer::Handler> probe_routes() {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kube/config.h"
+#include "server/history_options.h"
 #include "server/http/http_server.h"
 
 namespace weft {
@@ -13,6 +14,7 @@ struct ServiceOptions {
   kube::Config cluster;  // Its namespace holds the settings ConfigMaps.
   std::string scheduler_name;
   bool edits_jobs = true;
+  HistoryOptions history;
   ListenAddress extender_address;
   ListenAddress metrics_address;
   ListenAddress grpc_address;

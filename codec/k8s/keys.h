@@ -43,6 +43,7 @@ inline constexpr std::string_view kTopology = "weft.scheduler/topology";
 inline constexpr std::string_view kHeld = "weft.scheduler/held";
 inline constexpr std::string_view kReconfiguredAt = "weft.scheduler/recut-at";
 inline constexpr std::string_view kConfig = "weft.scheduler/config";
+inline constexpr std::string_view kHistory = "weft.scheduler/history";
 inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
 // Marks a node on which weft, rather than someone else, set kNoScaleDown.
 inline constexpr std::string_view kGangRecovery = "weft.scheduler/kept-room";

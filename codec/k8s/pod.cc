@@ -75,6 +75,24 @@ void decode_parked(Json status, PodSpec& out) {
   }
 }
 
+Disruption decode_disruption(Json status) {
+  constexpr auto kReasons = std::to_array<std::pair<std::string_view, Disruption>>(
+      {{"PreemptionByScheduler", Disruption::scheduler},
+       {"EvictionByEvictionAPI", Disruption::eviction_api},
+       {"DeletionByTaintManager", Disruption::taint_manager},
+       {"DeletionByPodGC", Disruption::pod_gc},
+       {"TerminationByKubelet", Disruption::kubelet}});
+  for (const Json condition : status["conditions"].items()) {
+    if (condition["type"].text() != "DisruptionTarget" || condition["status"].text() != "True") {
+      continue;
+    }
+    for (const auto& [reason, disruption] : kReasons) {
+      if (condition["reason"].text() == reason) return disruption;
+    }
+  }
+  return Disruption::none;
+}
+
 // A pod gets the larger of its total GPU percent and its total GPU memory. That is enough for all
 // its containers only if each container that requests one also requests the other.
 void refuse_mixed_shares(Json pod, const Resources& wanted) {
@@ -186,6 +204,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
     out.terms = decode_terms(pod);
+    if (out.ours) out.disruption = decode_disruption(pod["status"]);
     out.running_since = decode_running_since(pod["status"]);
     out.is_unready = std::ranges::any_of(pod["status"]["conditions"].items(), [](Json condition) {
       return condition["type"].text() == "Ready" && condition["status"].text() != "True";

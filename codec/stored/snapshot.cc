@@ -58,6 +58,7 @@ void trim(JsonValue& value) {
 bool is_wefts(Json config_map, const Installation& weft) {
   const Json metadata = config_map["metadata"];
   return metadata["labels"][keys::kConfig] || metadata["labels"][keys::kLedger] ||
+         metadata["labels"][keys::kHistory] ||
          metadata["name"].text() == weft.accepted_settings() ||
          metadata["name"].text() == weft.gang_recovery();
 }

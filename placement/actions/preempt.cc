@@ -162,8 +162,9 @@ void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocat
 
 void Preempt::mark_victim(Pod& victim, Gang& gang, Time now) {
   const Pod& lead = *state_.find_pod(reservation_of(gang).lead);
-  evictor_.evict(victim, describe_cause(victim, gang, lead, state_.accounting().tree()),
-                 Evictor::Persistence::none, now);
+  EvictionCause cause = describe_cause(victim, gang, lead, state_.accounting().tree());
+  cause.preemptor = name_workload(lead.spec, gang.queue_name);
+  evictor_.evict(victim, std::move(cause), Evictor::Persistence::none, now);
   Progress& progress = progress_.at(&gang);
   progress.victims.push_back(victim.uid());
   evicting_.insert(&gang);

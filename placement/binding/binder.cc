@@ -161,7 +161,8 @@ Decision Binder::make_decision(const Pod& pod, Time now) const {
           .locality = gpus.empty() ? "" : name_locality(node, gpus),
           .span = completes_start
                       ? name_span(planner_.networks().for_layout({}), nodes_of(*pod.gang))
-                      : ""};
+                      : "",
+          .job = pod.membership().job()};
 }
 
 // The gate admits the next members in the next round, which counts the gang again first.

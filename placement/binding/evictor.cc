@@ -60,7 +60,7 @@ bool Evictor::confirm(Pod& victim, Time now) {
   victim.eviction.done_at = now;
   state_.pdbs().settle(victim.spec.ref, now + kStatusLag);
   if (const EvictionCause& cause = *victim.eviction.cause; !cause.reason.empty()) {
-    outbox_.notify(victim.spec.ref, cause.reason, cause.text, Event::Tells::of_its_eviction);
+    outbox_.notify(victim.spec, cause.reason, cause.text, Event::Tells::of_its_eviction);
     notify_owner(victim, now);
   }
   return true;
@@ -162,7 +162,8 @@ void Evictor::resume_partial_eviction(Pod& lead, Time now) {
     evict(*pod,
           {.reason = pod->spec.terms.queue == lead.spec.terms.queue ? "Preempted" : "Reclaimed",
            .text = fmt::format("Evicted with the rest of its gang, to free capacity for pod {}.",
-                               lead.spec.ref.path())},
+                               lead.spec.ref.path()),
+           .preemptor = name_workload(lead.spec, lead.spec.terms.queue)},
           Persistence::insists, now);
   }
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "placement/explain/demand.h"
 #include "placement/explain/gpu_tally.h"
 #include "placement/search/planner.h"
 
@@ -61,6 +62,7 @@ struct ClusterStats {
   std::vector<QueueStats> queues;  // Each parent before its children.
   // By namespace and queue. Here a parent's number does not include its children's.
   std::map<std::pair<std::string, std::string>, double> bypassing_gpus;
+  std::vector<Demand> demand;  // `take_stats` leaves this to its caller.
 };
 
 ClusterStats take_stats(const State& state, const Reservations& reservations,

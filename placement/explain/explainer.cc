@@ -74,7 +74,7 @@ Time Explainer::report(Gang& gang, const GangStatus& status, Time now) {
     if (!pod->waits()) continue;
     Refusal refusal = reason_of(*pod);
     if (pod->reporter.update(refusal, now)) {
-      outbox_.notify(pod->spec.ref, name_of(refusal.reason), std::move(refusal.detail),
+      outbox_.notify(pod->spec, name_of(refusal.reason), std::move(refusal.detail),
                      Event::Tells::why_it_waits);
     }
     review_at = std::min(review_at, pod->reporter.review_at());

@@ -71,15 +71,20 @@ void Forecaster::add_earliest_start(Gang& gang, const GangAsk& ask, Duration sta
 
 // The queue heads come first, since the other gangs that sort before them cannot use their
 // position.
-void Forecaster::add_position(const Gang& gang, Forecast& forecast) const {
+std::vector<const Gang*> Forecaster::list_line(const Gang* also) const {
   std::vector<const Gang*> line;
   FairOrder order(state_.accounting().accounts(), queue_.waiting());
   while (const Gang* each = order.next()) {
-    if (each == &gang || is_helped_by_waiting(*each)) line.push_back(each);
+    if (each == also || is_helped_by_waiting(*each)) line.push_back(each);
   }
   std::ranges::stable_partition(
       line, [this](const Gang* each) { return reservations_.is_queue_head(*each); });
-  if (std::ranges::count(line, &gang) == 0) line.push_back(&gang);
+  if (also != nullptr && std::ranges::count(line, also) == 0) line.push_back(also);
+  return line;
+}
+
+void Forecaster::add_position(const Gang& gang, Forecast& forecast) const {
+  const std::vector<const Gang*> line = list_line(&gang);
   forecast.queue_length = static_cast<int>(line.size());
   forecast.queue_position = static_cast<int>(std::ranges::find(line, &gang) - line.begin()) + 1;
 }

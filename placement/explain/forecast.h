@@ -34,6 +34,8 @@ class Forecaster {
         explainer_(explainer) {}
 
   Forecast forecast(Gang& gang, Time now);
+  // The gangs that waiting can help, and `also` if that is not null, in the order of their turns.
+  std::vector<const Gang*> list_line(const Gang* also) const;
 
  private:
   HeadSet list_respected(const Gang& gang, const GangStatus& status, Time now) const;

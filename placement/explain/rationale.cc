@@ -133,7 +133,7 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   Rationale rationale{.why_there =
                           fmt::format("Its members are on {}.", describe_span(network, own))};
   if (!elsewhere) {
-    rationale.why_there += " The other nodes have no capacity for all of them now.";
+    rationale.why_there += " The other nodes have no capacity for all of them.";
     return rationale;
   }
   distinct.clear();
@@ -151,7 +151,49 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   return rationale;
 }
 
+std::string compare_with_next_best(Cluster& cluster, Planner& planner, const Pod& pod) {
+  const NodeId own = pod.allocation->node;
+  const NodeScorer scorer(cluster, planner.fragmentation(), pod.spec.request);
+  const std::optional<Fit> here = scorer.score(own);
+  std::optional<std::vector<Allocation>> elsewhere;
+  {
+    const Trial undone(cluster);
+    elsewhere = planner.place({.members = {{.request = &pod.spec.request, .rejected = {&own, 1}}}});
+  }
+  if (!elsewhere) return "No other node had capacity for it.";
+  const std::optional<Fit> other = scorer.score(elsewhere->front().node);
+  const std::string& rival = cluster[elsewhere->front().node].spec.name;
+  if (here && other && scorer.is_better(*here, *other)) {
+    return fmt::format("Compared with {}, the next best node, {} {}.", rival,
+                       cluster[own].spec.name, describe_lead(here->cost, other->cost));
+  }
+  if (!pod.membership().service.empty()) {
+    return fmt::format("{} fitted better, but replicas of one service are spread apart.", rival);
+  }
+  return fmt::format(
+      "By the time of the Binding {} fitted better, apart from reservations, quotas and rules "
+      "about other pods.",
+      rival);
+}
+
 }  // namespace
+
+std::string justify_binding(Cluster& cluster, Planner& planner,
+                            std::span<const Pod* const> members) {
+  Trial without_them(cluster);
+  for (const Pod* pod : members) without_them.release(*pod->allocation);
+  if (members.size() == 1) {
+    const Pod& pod = *members.front();
+    return describe_devices(cluster[pod.allocation->node], *pod.allocation) +
+           compare_with_next_best(cluster, planner, pod);
+  }
+  const Rationale rationale = justify_gang(cluster, planner, {members.begin(), members.end()});
+  if (rationale.runner_up.empty()) return rationale.why_there;
+  const std::int64_t others = std::ssize(rationale.runner_up) - 1;
+  return fmt::format("{} The next best place was {}{}. {}", rationale.why_there,
+                     rationale.runner_up.front(),
+                     others > 0 ? " and " + count_of(others, "other node") : "", rationale.why_not);
+}
 
 Rationale find_rationale(Cluster& cluster, Planner& planner, std::span<const Pod* const> members) {
   Trial without_them(cluster);

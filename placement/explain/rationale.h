@@ -1,5 +1,5 @@
 // Explains why pods were placed where they are, and what the best alternative is. The explanation
-// is computed on request from the cluster's current state, so it adds no cost to scheduling.
+// is computed from the cluster's current state, outside the rounds.
 #pragma once
 
 #include <span>
@@ -21,5 +21,9 @@ struct Rationale {
 // `members` is a single pod or a gang's members, and each must have an allocation. Leaves the
 // cluster unchanged.
 Rationale find_rationale(Cluster& cluster, Planner& planner, std::span<const Pod* const> members);
+
+// The same in a few sentences, for pods that have just been bound. It costs about one placement.
+std::string justify_binding(Cluster& cluster, Planner& planner,
+                            std::span<const Pod* const> members);
 
 }  // namespace weft

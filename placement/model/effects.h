@@ -32,6 +32,7 @@ struct Decision {
   std::string_view locality;  // A result of name_locality in placement/cluster/span.h.
   // A result of name_span. It is set only for the member that completes a gang's start.
   std::string span;
+  std::string job;  // See Membership::job.
 };
 
 // One write to a pod through the API server. The caller must answer each write with exactly one
@@ -108,6 +109,7 @@ struct Event {
   // These are set for an Event about a pod's owner.
   std::string api_version;
   std::string kind;
+  std::string job;  // For the journal: see Membership::job.
 };
 
 // Protects a node from the cluster autoscaler's scale-down (`keeps`), or removes that protection.

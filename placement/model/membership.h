@@ -81,6 +81,11 @@ struct Membership {
   Sparse<Ownership> owner;
   Labels labels;
 
+  // The outermost owner, such as "jobset/train". It is empty for a bare pod.
+  std::string outer_owner() const;
+  // What people call the work that the pod is part of: "gang/NAME", or else its outermost owner.
+  std::string job() const { return gang.empty() ? outer_owner() : "gang/" + gang; }
+
   bool operator==(const Membership&) const = default;
 };
 

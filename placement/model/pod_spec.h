@@ -32,6 +32,16 @@ enum class Parked : std::uint8_t {
   in_tree,
 };
 
+// Who else stops a pod, according to its DisruptionTarget condition.
+enum class Disruption : std::uint8_t {
+  none,
+  scheduler,
+  eviction_api,
+  taint_manager,
+  pod_gc,
+  kubelet
+};
+
 struct PodSpec {
   PodRef ref;
   std::string version;  // The resourceVersion. It is opaque, and changes with every write.
@@ -59,6 +69,7 @@ struct PodSpec {
 
   std::string nominated_node;
   Parked parked = Parked::no;
+  Disruption disruption = Disruption::none;
   Boxed<PreemptionRecord> preemption_record;
 
   std::string node;  // The node that the pod is bound to.

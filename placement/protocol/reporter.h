@@ -37,6 +37,9 @@ class Reporter {
     return published_ ? std::optional(published_->reason) : std::nullopt;
   }
 
+  const Boxed<Refusal>& published() const { return published_; }
+  Time published_at() const { return published_at_; }
+
   // When to recompute the reason.
   Time review_at() const { return review_at_; }
   // When the next Event is due, even if nothing changes.

@@ -33,6 +33,7 @@ const UsableNodes::Summary& UsableNodes::of(const Request& request) {
     if (is_reserved_for_others || !could_ever_hold(node, general)) continue;
     ++summary.count;
     kinds.insert(node.models);
+    summary.products.insert(node.product);
   }
   summary.gpu_kinds.assign(kinds.begin(), kinds.end());
   return summary;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "placement/cluster/cluster.h"
 #include "placement/model/request.h"
@@ -14,6 +15,7 @@ class UsableNodes {
   struct Summary {
     int count = 0;
     std::vector<Dimensions> gpu_kinds;  // In order: see GpuDemand.
+    std::set<std::string> products;     // Their GPU models.
   };
 
   explicit UsableNodes(const Cluster& cluster) : cluster_(cluster) {}

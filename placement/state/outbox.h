@@ -18,19 +18,28 @@ class Outbox {
   }
 
   // Adds an Event about a pod.
-  void notify(const PodRef& pod, std::string_view reason, std::string text,
-              Event::Tells tells = Event::Tells::news) {
-    add(Event{.ns = pod.ns,
-              .name = pod.name,
-              .uid = pod.uid,
-              .reason = std::string(reason),
-              .text = std::move(text),
-              .tells = tells});
+  void notify(const PodRef& pod, std::string_view reason, std::string text) {
+    add(about(pod, reason, std::move(text)));
+  }
+  // The same, for an Event that also goes into the journal of decisions.
+  void notify(const PodSpec& pod, std::string_view reason, std::string text, Event::Tells tells) {
+    Event event = about(pod.ref, reason, std::move(text));
+    event.tells = tells;
+    event.job = pod.membership.job();
+    add(std::move(event));
   }
 
   std::vector<Effect> take() { return std::exchange(effects_, {}); }
 
  private:
+  static Event about(const PodRef& pod, std::string_view reason, std::string text) {
+    return {.ns = pod.ns,
+            .name = pod.name,
+            .uid = pod.uid,
+            .reason = std::string(reason),
+            .text = std::move(text)};
+  }
+
   std::vector<Effect> effects_;
 };
 

@@ -14,6 +14,7 @@
 #include "base/sparse.h"
 #include "placement/cluster/node.h"
 #include "placement/model/backoff.h"
+#include "placement/model/pod_report.h"
 #include "placement/protocol/loop_breaker.h"
 #include "placement/protocol/pod_writer.h"
 #include "placement/protocol/reporter.h"
@@ -42,6 +43,7 @@ struct EvictionCause {
   std::string for_gang;         // The key of the preemptor, if there is one.
   bool keeps_capacity = false;  // The pod's capacity will be reserved for its replacement.
   bool is_overrun = false;      // The pod has passed its runtime limit.
+  WorkloadName preemptor;       // For the history. It is empty if there is none.
 
   bool operator==(const EvictionCause&) const = default;
 };

@@ -11,36 +11,16 @@ namespace {
 constexpr int kMostOfAKind = 500;
 constexpr const char* kOthers = "(others)";
 
-class Gauges {
- public:
-  using Labels = std::vector<prometheus::ClientMetric::Label>;
-
-  void add(const std::string& name, const char* help, auto value, Labels labels = {}) {
-    prometheus::MetricFamily& family = families_[name];
-    if (family.name.empty()) family = {"weft_" + name, help, prometheus::MetricType::Gauge};
-    family.metric.push_back({.label = std::move(labels), .gauge = {static_cast<double>(value)}});
+void add_tally(Gauges& gauges, const std::string& name, const char* help, const GpuTally& tally,
+               Gauges::Labels labels) {
+  labels.push_back({"state", ""});
+  for (const auto& [state, gpus] :
+       {std::pair("allocated", tally.allocated), std::pair("free", tally.free),
+        std::pair("stranded", tally.stranded), std::pair("failed", tally.failed)}) {
+    labels.back().value = state;
+    gauges.add(name, help, gpus, labels);
   }
-
-  void add_tally(const std::string& name, const char* help, const GpuTally& tally, Labels labels) {
-    labels.push_back({"state", ""});
-    for (const auto& [state, gpus] :
-         {std::pair("allocated", tally.allocated), std::pair("free", tally.free),
-          std::pair("stranded", tally.stranded), std::pair("failed", tally.failed)}) {
-      labels.back().value = state;
-      add(name, help, gpus, labels);
-    }
-  }
-
-  std::vector<prometheus::MetricFamily> take() && {
-    std::vector<prometheus::MetricFamily> all;
-    all.reserve(families_.size());
-    for (auto& [name, family] : families_) all.push_back(std::move(family));
-    return all;
-  }
-
- private:
-  std::map<std::string, prometheus::MetricFamily> families_;
-};
+}
 
 void add_domains(Gauges& gauges, const ClusterStats& stats) {
   std::map<std::pair<std::string, std::string>, DomainStats> domains;
@@ -53,8 +33,8 @@ void add_domains(Gauges& gauges, const ClusterStats& stats) {
   }
   for (const auto& [key, domain] : domains) {
     const Gauges::Labels labels = {{"level", key.first}, {"domain", key.second}};
-    gauges.add_tally("domain_gpus", "GPUs in each domain of the network, by state.", domain.gpus,
-                     labels);
+    add_tally(gauges, "domain_gpus", "GPUs in each domain of the network, by state.", domain.gpus,
+              labels);
     gauges.add("power_watts", "The rated power of the GPUs that are allocated.", domain.gpus.watts,
                labels);
     if (domain.budget_watts) {
@@ -67,7 +47,7 @@ void add_domains(Gauges& gauges, const ClusterStats& stats) {
     models[models.size() < kMostOfAKind ? model : kOthers] += tally;
   }
   for (const auto& [model, tally] : models) {
-    gauges.add_tally("model_gpus", "GPUs of each model, by state.", tally, {{"model", model}});
+    add_tally(gauges, "model_gpus", "GPUs of each model, by state.", tally, {{"model", model}});
   }
 }
 
@@ -112,9 +92,30 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
   }
 }
 
+void add_demand(Gauges& gauges, const std::vector<Demand>& all) {
+  std::map<std::pair<std::string, std::string>, Demand> sums;
+  for (const Demand& each : all) {
+    const std::string model = each.model.empty() ? "unknown" : each.model;
+    Demand& sum = sums[{each.queue, sums.size() < kMostOfAKind ? model : kOthers}];
+    sum.used_gpus += each.used_gpus;
+    sum.waiting_gpus += each.waiting_gpus;
+    sum.oldest_wait = std::max(sum.oldest_wait, each.oldest_wait);
+  }
+  for (const auto& [key, sum] : sums) {
+    const Gauges::Labels labels = {{"queue", key.first}, {"model", key.second}};
+    gauges.add("queue_model_used_gpus", "GPUs of each model that the queue's own pods use.",
+               sum.used_gpus, labels);
+    gauges.add("queue_model_unmet_demand_gpus",
+               "GPUs that the queue's own pods wait for, by the model that they can use.",
+               sum.waiting_gpus, labels);
+    gauges.add("queue_model_oldest_wait_seconds", "The age of the oldest of those waiting pods.",
+               sum.oldest_wait / 1s, labels);
+  }
+}
+
 }  // namespace
 
-std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats) {
+MetricFamilies to_gauges(const ClusterStats& stats) {
   Gauges gauges;
   gauges.add("nodes", "Nodes that weft may use.", stats.nodes);
   gauges.add("gpus", "Healthy GPUs on the nodes that weft may use.", stats.gpus);
@@ -138,6 +139,7 @@ std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats) {
   }
   add_domains(gauges, stats);
   add_bypassing(gauges, stats);
+  add_demand(gauges, stats.demand);
   for (const QueueStats& queue : stats.queues) add_queue(gauges, queue);
   return std::move(gauges).take();
 }

@@ -2,14 +2,11 @@
 // or rack leaves no stale series.
 #pragma once
 
-#include <prometheus/metric_family.h>
-
-#include <vector>
-
 #include "placement/explain/cluster_stats.h"
+#include "server/api/gauge_set.h"
 
 namespace weft {
 
-std::vector<prometheus::MetricFamily> to_gauges(const ClusterStats& stats);
+MetricFamilies to_gauges(const ClusterStats& stats);
 
 }  // namespace weft

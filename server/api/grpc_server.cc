@@ -129,6 +129,14 @@ class GrpcServer::Running final : public v1::Inquiry::Service {
                   v1::Usage* out) override {
     return counted("GetUsage", *context, *request, *out);
   }
+  Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request,
+                  v1::ListJobsResponse* out) override {
+    return counted("ListJobs", *context, *request, *out);
+  }
+  Status GetHistory(ServerContext* context, const v1::GetHistoryRequest* request,
+                    v1::GetHistoryResponse* out) override {
+    return counted("GetHistory", *context, *request, *out);
+  }
 
   Status TakeSnapshot(ServerContext* context, const v1::TakeSnapshotRequest* /*request*/,
                       grpc::ServerWriter<v1::SnapshotPart>* out) override {

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t kKept = 20'000;  // Enough for every member of the largest gang.
 constexpr std::size_t kShownAtFirst = 100;
+// A burst is over when no decision has come for this long.
+constexpr Duration kPause = 250ms;
+constexpr int kMostPauses = 6;
 
 }  // namespace
 
@@ -24,7 +27,7 @@ void Journal::record(const PodRef& pod, const Decision& decision) {
        fmt::format("Bound in queue {}, after {}.", decision.terms.queue,
                    format_duration(
                        std::chrono::ceil<std::chrono::seconds>(std::max(decision.waited, 1ms)))),
-       decision.node, decision.gpus});
+       decision.node, decision.gpus, decision.job});
 }
 
 void Journal::record(const Event& event) {
@@ -33,7 +36,10 @@ void Journal::record(const Event& event) {
        {event.uid, event.ns, event.name},
        event.tells == Event::Tells::why_it_waits ? "waiting" : "evicted",
        event.reason,
-       event.text});
+       event.text,
+       "",
+       {},
+       event.job});
 }
 
 void Journal::add(Entry entry) {
@@ -49,6 +55,12 @@ std::string Journal::read(std::string_view question) {
   const auto request = parse<v1::WatchDecisionsRequest>(question);
   std::unique_lock lock(mutex_);
   has_news_.wait_for(lock, 1s, [&] { return cursor_ != request.after(); });
+  for (int i = 0; i < kMostPauses && request.after() != 0 && cursor_ != request.after(); ++i) {
+    if (!has_news_.wait_for(lock, kPause, [&, seen = cursor_] { return cursor_ != seen; })) break;
+    lock.unlock();
+    sleep_for(kPause);
+    lock.lock();
+  }
   const std::uint64_t unread = cursor_ - request.after();
   const std::uint64_t cursor = cursor_;
   std::deque<Entry> news;
@@ -72,6 +84,7 @@ std::string Journal::read(std::string_view question) {
     decision.set_reason(entry.reason);
     decision.set_message(entry.message);
     decision.set_node(entry.node);
+    decision.set_job(entry.job);
     for (const GpuIndex gpu : entry.gpus) decision.add_gpus(static_cast<int>(gpu));
   }
   return out.SerializeAsString();

@@ -19,7 +19,7 @@ class Journal {
   void record(const Event& event);
 
   // Takes a serialized WatchDecisionsRequest and returns serialized Decisions. It waits up to a
-  // second for a new decision.
+  // second for a new decision, and then for the rest of a burst, so that a gang comes in one batch.
   std::string read(std::string_view question);
 
  private:
@@ -31,6 +31,7 @@ class Journal {
     std::string message;
     std::string node;
     GpuSet gpus;
+    std::string job;
   };
 
   void add(Entry entry);

@@ -5,7 +5,12 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
+
 #include <algorithm>
+#include <array>
+#include <mutex>
+#include <set>
+
 #include "server/api/gauges.h"
 
 namespace weft {
@@ -19,6 +24,12 @@ prometheus::Histogram::BucketBoundaries wait_buckets() {
   return {0.1, 0.5, 1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 48 * 3600};
 }
 
+constexpr std::array kEvictionReasons = {"Preempted",         "Reclaimed",
+                                         "RuntimeExceeded",   "StartUndone",
+                                         "EvictedForBooking", "EvictedForMaintenance",
+                                         "GangRestarted"};
+constexpr std::size_t kMostQueuesByModels = 500;
+
 }  // namespace
 
 struct Metrics::Families {
@@ -30,6 +41,25 @@ struct Metrics::Families {
   prometheus::Gauge& gauge(const std::string& name, const std::string& help) {
     return add(prometheus::BuildGauge(), name, help).Add({});
   }
+
+  // Returns the labels for that queue and model, and creates their series at 0.
+  prometheus::Labels open_series(const std::string& queue, const std::string& model) {
+    prometheus::Labels labels = {{"queue", queue}, {"model", model}};
+    const std::scoped_lock lock(mutex);
+    if (!queues_by_models.contains(labels) && queues_by_models.size() >= kMostQueuesByModels) {
+      labels = {{"queue", "(others)"}, {"model", "(others)"}};
+    }
+    if (!queues_by_models.insert(labels).second) return labels;
+    queue_wait_seconds.Add(labels, wait_buckets());
+    for (prometheus::Labels each = labels; const char* reason : kEvictionReasons) {
+      each["reason"] = reason;
+      queue_evictions.Add(each);
+    }
+    return labels;
+  }
+
+  std::mutex mutex;  // Guards `queues_by_models`.
+  std::set<prometheus::Labels> queues_by_models;
 
   prometheus::Registry registry;
   prometheus::Family<prometheus::Counter>& calls =
@@ -64,6 +94,12 @@ struct Metrics::Families {
           "Pods bound, told why they wait, or evicted, by reason.");
   prometheus::Family<prometheus::Counter>& evictions =
       add(prometheus::BuildCounter(), "weft_evictions_total", "Pods evicted, by reason.");
+  prometheus::Family<prometheus::Histogram>& queue_wait_seconds =
+      add(prometheus::BuildHistogram(), "weft_queue_model_wait_duration_seconds",
+          "Time from a pod's creation to its Binding, by queue and GPU model.");
+  prometheus::Family<prometheus::Counter>& queue_evictions =
+      add(prometheus::BuildCounter(), "weft_queue_model_evictions_total",
+          "Pods that weft evicted, by their queue, their GPU model and the reason.");
   prometheus::Family<prometheus::Counter>& pod_locality =
       add(prometheus::BuildCounter(), "weft_pod_locality_total",
           "GPU pods bound, by how their GPUs are interconnected.");
@@ -97,8 +133,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
     all.decisions.Add(
         {{"result", "waiting"}, {"reason", std::string(name_of(static_cast<Reason>(i)))}});
   }
-  for (const char* reason :
-       {"Preempted", "Reclaimed", "RuntimeExceeded", "StartUndone", "GangRestarted"}) {
+  for (const char* reason : kEvictionReasons) {
     all.decisions.Add({{"result", "evicted"}, {"reason", reason}});
     all.evictions.Add({{"reason", reason}});
   }
@@ -110,6 +145,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (const char* result : {"done", "gone", "refused", "unclear"}) {
     all.writes.Add({{"kind", "binding"}, {"result", result}});
   }
+  all.writes.Add({{"kind", "history"}, {"result", "refused"}});
   for (const char* collection : {"/api/v1/pods", "/api/v1/nodes"}) {
     all.watch_failures.Add({{"collection", collection}});
   }
@@ -152,6 +188,26 @@ void Metrics::record_binding(const Decision& decision) {
   if (!decision.span.empty()) all.gang_locality.Add({{"level", decision.span}}).Increment();
 }
 
+void Metrics::record_pod(const PodReport& report) {
+  const auto labels_for = [&](const std::string& model) {
+    const char* otherwise = report.pod.gpus > 0 ? "unknown" : "none";
+    return families_->open_series(report.pod.queue, model.empty() ? otherwise : model);
+  };
+  if (const auto* bound = std::get_if<PodReport::Bound>(&report.news)) {
+    const prometheus::Labels labels = labels_for(bound->model);
+    if (!bound->is_new) return;
+    const Duration waited = std::max(report.at - report.pod.created, 0ms);
+    families_->queue_wait_seconds.Add(labels, wait_buckets())
+        .Observe(std::chrono::duration<double>(waited).count());
+  }
+  if (const auto* evicted = std::get_if<PodReport::Evicted>(&report.news);
+      evicted != nullptr && evicted->is_by_weft) {
+    prometheus::Labels labels = labels_for(evicted->model);
+    labels["reason"] = evicted->reason;
+    families_->queue_evictions.Add(labels).Increment();
+  }
+}
+
 void Metrics::record_question(std::string_view method, std::string_view code) {
   families_->questions.Add({{"method", std::string(method)}, {"code", std::string(code)}})
       .Increment();
@@ -163,7 +219,7 @@ void Metrics::record_forwarding(bool done) {
 
 void Metrics::set_settings_valid(bool valid) { families_->settings_valid.Set(valid ? 1 : 0); }
 
-std::string Metrics::scrape(const Replica& replica) {
+std::string Metrics::scrape(Replica replica) {
   Families& all = *families_;
   all.leader.Set(replica.is_leader ? 1 : 0);
   all.ready.Set(replica.is_ready ? 1 : 0);
@@ -173,6 +229,7 @@ std::string Metrics::scrape(const Replica& replica) {
   }
   std::vector<prometheus::MetricFamily> families = all.registry.Collect();
   if (replica.stats) std::ranges::move(to_gauges(*replica.stats), std::back_inserter(families));
+  std::ranges::move(replica.workloads, std::back_inserter(families));
   return prometheus::TextSerializer().Serialize(families);
 }
 

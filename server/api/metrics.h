@@ -1,5 +1,5 @@
-// The Prometheus metrics. Label values come from fixed sets, the settings and node labels, never
-// from pods. Thread-safe.
+// The Prometheus metrics. Label values come from fixed sets, the settings and node labels. Only the
+// gauges of workload_gauges.h, whose number is capped, take them from pods. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,8 @@
 
 #include "placement/explain/cluster_stats.h"
 #include "placement/model/effects.h"
+#include "placement/model/pod_report.h"
+#include "server/api/gauge_set.h"
 
 namespace weft {
 
@@ -25,6 +27,7 @@ class Metrics {
   void record_round(double seconds, bool planned);
   void record_decision(std::string_view result, std::string_view reason);
   void record_binding(const Decision& decision);
+  void record_pod(const PodReport& report);
   void record_question(std::string_view method, std::string_view code);
   void record_forwarding(bool done);
   void set_settings_valid(bool valid);
@@ -33,11 +36,12 @@ class Metrics {
     bool is_leader = false;
     bool is_ready = false;
     std::shared_ptr<const ClusterStats> stats;  // Set only on the leader.
+    MetricFamilies workloads;                   // Likewise.
     std::optional<Time> certificate_expires_at;
   };
 
   // Returns all metrics in Prometheus' text format.
-  std::string scrape(const Replica& replica);
+  std::string scrape(Replica replica);
 
  private:
   struct Families;

@@ -9,7 +9,8 @@
 namespace weft {
 
 ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
-                         const Installation& names, const std::function<void(Event)>& publish)
+                         HistoryStore& history, const Installation& names,
+                         const std::function<void(Event)>& publish)
     : loop_(loop),
       nodes_(client, collections::kNodes, node_listener(metrics)),
       namespaces_(client, collections::kNamespaces, namespace_listener(metrics)),
@@ -27,7 +28,12 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, Job
             mark_listed(kSettings);
           }),
       ledger_(client, loop, metrics, names, [this] { mark_listed(kLedger); }),
-      gang_recovery_(client, loop, metrics, names, [this] { mark_listed(kGangRecovery); }) {}
+      gang_recovery_(client, loop, metrics, names, [this] { mark_listed(kGangRecovery); }),
+      history_([this, &history](const std::stop_token& stop) {
+        if (!history.restore(stop)) return;
+        mark_listed(kHistory);
+        history.run(stop);
+      }) {}
 
 // Objects are decoded here, on the watcher's thread, to keep that work off the loop.
 kube::Listener ClusterFeed::node_listener(Metrics& metrics) {

@@ -10,6 +10,7 @@
 #include "kube/watcher.h"
 #include "server/loop.h"
 #include "server/sync/gang_recovery_store.h"
+#include "server/sync/history_store.h"
 #include "server/sync/ledger_store.h"
 #include "server/sync/pod_feed.h"
 #include "server/sync/settings_store.h"
@@ -19,10 +20,11 @@ namespace weft {
 class ClusterFeed {
  public:
   ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, JobEditor* jobs,
-              const Installation& names, const std::function<void(Event)>& publish);
+              HistoryStore& history, const Installation& names,
+              const std::function<void(Event)>& publish);
 
  private:
-  enum Source : std::uint8_t {
+  enum Source : std::uint16_t {
     kNodes = 1,
     kPods = 2,
     kSettings = 4,
@@ -31,7 +33,8 @@ class ClusterFeed {
     kSlices = 32,
     kGangRecovery = 64,
     kNamespaces = 128,
-    kAll = 255
+    kHistory = 256,
+    kAll = 511
   };
 
   kube::Listener node_listener(Metrics& metrics);
@@ -52,6 +55,7 @@ class ClusterFeed {
   SettingsStore settings_;
   LedgerStore ledger_;
   GangRecoveryStore gang_recovery_;
+  std::jthread history_;
 };
 
 }  // namespace weft

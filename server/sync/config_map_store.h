@@ -22,11 +22,16 @@ class ConfigMapStore {
   // which `each` throws BadInput is skipped. Returns false only if stopped.
   bool read(const std::string& name, const std::function<void(Json)>& each,
             const std::stop_token& stop) const;
+  // The same with a single try, which must end within `timeout`. Returns false if that fails.
+  bool read_once(const std::string& name, const std::function<void(Json)>& each, Duration timeout,
+                 const std::stop_token& stop) const;
   bool save(const std::string& name, std::string object, Duration timeout,
             const std::stop_token& stop) const;
-  void remove(const std::string& name, const std::stop_token& stop) const;
+  bool remove(const std::string& name, Duration timeout, const std::stop_token& stop) const;
 
  private:
+  std::string collection() const;
+
   kube::Client& client_;
   Metrics& metrics_;
   const std::string ns_;

@@ -57,7 +57,7 @@ void LedgerStore::save(const std::stop_token& stop, Duration timeout) {
 
 void LedgerStore::remove_old_pages(const std::stop_token& stop) {
   while (!pages_.empty() && pages_.begin()->first < wall_now() - kKeptFor) {
-    store_.remove(pages_.extract(pages_.begin()).value().second, stop);
+    store_.remove(pages_.extract(pages_.begin()).value().second, kSavePeriod, stop);
   }
 }
 

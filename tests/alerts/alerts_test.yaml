@@ -19,7 +19,9 @@ tests:
           - exp_labels: {severity: critical, namespace: dropped}
             exp_annotations: &no-leader
               summary: No replica of weft leads, or none is scraped. Its pods are not being placed.
-              runbook: docs/operations.md#weftnoleader
+              description: Look at weft's pods, their logs and the Lease. If the Lease is being renewed, only the scrape is broken.
+              runbook: docs/runbook.md#weftnoleader
+              runbook_url: "/alerts?search=WeftNoLeader"
 
   - name: every replica is gone
     interval: 1m
@@ -46,7 +48,9 @@ tests:
           - exp_labels: {severity: critical, namespace: split}
             exp_annotations:
               summary: 2 replicas of weft lead at once, and could give a GPU twice.
-              runbook: docs/operations.md#weftmultipleleaders
+              description: Query weft_leader == 1. Either one pod is scraped twice, or one runs without --leader-elect.
+              runbook: docs/runbook.md#weftmultipleleaders
+              runbook_url: "/alerts?search=WeftMultipleLeaders"
 
   - name: one replica starts slowly, and the other never
     interval: 1m
@@ -61,7 +65,9 @@ tests:
           - exp_labels: {severity: warning, instance: b}
             exp_annotations:
               summary: The replica at b is not ready.
-              runbook: docs/operations.md#weftnotready
+              description: The replica's log names what it cannot list. If it keeps restarting, look for OOMKilled.
+              runbook: docs/runbook.md#weftnotready
+              runbook_url: "/alerts?search=WeftNotReady"
 
   - name: holds come and go with no call
     interval: 1m
@@ -81,7 +87,9 @@ tests:
           - exp_labels: {severity: critical, namespace: silent}
             exp_annotations: &not-calling
               summary: weft has capacity for pods, but kube-scheduler has not called it for 10 minutes.
-              runbook: docs/operations.md#weftschedulernotcalling
+              description: Look for a FailedScheduling Event on a pending pod. With none, kube-scheduler is down or lacks weft's profile.
+              runbook: docs/runbook.md#weftschedulernotcalling
+              runbook_url: "/alerts?search=WeftSchedulerNotCalling"
           - {exp_labels: {severity: critical, namespace: never-called}, exp_annotations: *not-calling}
 
   - name: Bindings fail, in number and in share
@@ -103,7 +111,9 @@ tests:
           - exp_labels: {severity: critical, namespace: failing}
             exp_annotations:
               summary: 30 Bindings failed in 10 minutes, over a tenth of all.
-              runbook: docs/operations.md#weftbindingsfailing
+              description: The Events with the reason BindFailed have the API server's error.
+              runbook: docs/runbook.md#weftbindingsfailing
+              runbook_url: "/alerts?search=WeftBindingsFailing"
 
   - name: one watch keeps failing, one breaks now and then, and one recovers
     interval: 1m
@@ -119,7 +129,9 @@ tests:
           - exp_labels: {severity: warning, collection: /api/v1/pods}
             exp_annotations:
               summary: weft cannot watch /api/v1/pods, and plans on what it last saw.
-              runbook: docs/operations.md#weftwatchfailing
+              description: weft's log has the error. Check the API server, and weft's role if only one collection fails.
+              runbook: docs/runbook.md#weftwatchfailing
+              runbook_url: "/alerts?search=WeftWatchFailing"
 
   - name: filter is slow; bind may be, as it waits for a gang
     interval: 1m
@@ -141,7 +153,9 @@ tests:
           - exp_labels: {severity: warning, namespace: slow}
             exp_annotations:
               summary: One filter call in ten takes over 625ms, while kube-scheduler waits.
-              runbook: docs/operations.md#weftfilterslow
+              description: Check that kube-scheduler has nodeCacheCapable, and that weft's CPU is not throttled.
+              runbook: docs/runbook.md#weftfilterslow
+              runbook_url: "/alerts?search=WeftFilterSlow"
 
   - name: the replica with the oldest certificate counts
     interval: 1m
@@ -158,11 +172,15 @@ tests:
           - exp_labels: {severity: warning, namespace: soon}
             exp_annotations:
               summary: weft's certificate expires in 3d 0h 0m 0s.
-              runbook: docs/operations.md#weftcertificateexpiring
+              description: Renew the certificate. weft reads the new files without a restart.
+              runbook: docs/runbook.md#weftcertificateexpiring
+              runbook_url: "/alerts?search=WeftCertificateExpiring"
           - exp_labels: {severity: warning, namespace: expired}
             exp_annotations:
               summary: weft's certificate has expired.
-              runbook: docs/operations.md#weftcertificateexpiring
+              description: Renew the certificate. weft reads the new files without a restart.
+              runbook: docs/runbook.md#weftcertificateexpiring
+              runbook_url: "/alerts?search=WeftCertificateExpiring"
 
   - name: only the leader's word on the settings counts, whichever replica that is
     interval: 1m
@@ -183,7 +201,9 @@ tests:
           - exp_labels: {severity: warning, namespace: refused}
             exp_annotations:
               summary: A settings ConfigMap is refused, so what it says is not in force.
-              runbook: docs/operations.md#weftsettingsrefused
+              description: The Event with the reason InvalidSettings names the key and the line.
+              runbook: docs/runbook.md#weftsettingsrefused
+              runbook_url: "/alerts?search=WeftSettingsRefused"
 
   - name: guarantees stay shrunk across a change of leader, or only while a node reboots
     interval: 1m
@@ -199,7 +219,9 @@ tests:
           - exp_labels: {severity: warning, namespace: short}
             exp_annotations:
               summary: The queues are guaranteed more than the healthy nodes have, so not every guarantee can be met.
-              runbook: docs/operations.md#weftguaranteesshrunk
+              description: Compare `weft queues` with `weft top`. Bring the nodes back, or lower the guarantees.
+              runbook: docs/runbook.md#weftguaranteesshrunk
+              runbook_url: "/alerts?search=WeftGuaranteesShrunk"
 
   - name: a queue starves if all that waits is within its guarantee, or it has under half of that
     interval: 1m
@@ -233,11 +255,15 @@ tests:
           - exp_labels: {severity: warning, queue: owed}
             exp_annotations:
               summary: Queue owed is below its guarantee, and a pod has waited 50m 0s.
-              runbook: docs/operations.md#weftqueuestarving
+              description: Find the pod with `weft jobs --waiting`, and ask `weft explain` what stops it.
+              runbook: docs/runbook.md#weftqueuestarving
+              runbook_url: "/alerts?search=WeftQueueStarving"
           - exp_labels: {severity: warning, queue: backlog}
             exp_annotations:
               summary: Queue backlog is below its guarantee, and a pod has waited 50m 0s.
-              runbook: docs/operations.md#weftqueuestarving
+              description: Find the pod with `weft jobs --waiting`, and ask `weft explain` what stops it.
+              runbook: docs/runbook.md#weftqueuestarving
+              runbook_url: "/alerts?search=WeftQueueStarving"
 
   - name: evictions go on, and are many beside the pods that start
     interval: 1m
@@ -262,7 +288,9 @@ tests:
           - exp_labels: {severity: warning, namespace: storm}
             exp_annotations:
               summary: weft keeps evicting, 40 pods in the last 10 minutes.
-              runbook: docs/operations.md#weftevictionstorm
+              description: "`weft history --since 1h` says who was evicted for whom. The setting evictions: false stops it at once."
+              runbook: docs/runbook.md#weftevictionstorm
+              runbook_url: "/alerts?search=WeftEvictionStorm"
 
   - name: stranded GPUs matter when they are many, and pods wait for capacity
     interval: 1m
@@ -287,7 +315,9 @@ tests:
           - exp_labels: {severity: warning, namespace: wanted}
             exp_annotations:
               summary: 20% of the healthy GPUs are free but of no use, while pods wait for capacity.
-              runbook: docs/operations.md#weftgpusstranded
+              description: "`weft top` shows the nodes. They are short of CPU or memory, cordoned or not ready."
+              runbook: docs/runbook.md#weftgpusstranded
+              runbook_url: "/alerts?search=WeftGpusStranded"
 
   - name: one GPU fails of eight, and one of a thousand, while two replicas report them
     interval: 1m
@@ -306,4 +336,40 @@ tests:
           - exp_labels: {severity: warning, model: L4}
             exp_annotations:
               summary: 12.5% of the L4 GPUs have failed.
-              runbook: docs/operations.md#weftgpusfailed
+              description: "`weft top` shows the nodes, and the log of each node's agent has the fault."
+              runbook: docs/runbook.md#weftgpusfailed
+              runbook_url: "/alerts?search=WeftGpusFailed"
+
+  - name: a short outage of the API server is quiet, and a history that cannot be saved is not
+    interval: 1m
+    input_series:
+      - {series: 'weft_api_writes_total{namespace="outage", kind="history", result="refused"}', values: 0+4x3 12x20}
+      - {series: 'weft_api_writes_total{namespace="quota", kind="history", result="refused"}', values: 0+4x24}
+    alert_rule_test:
+      - {alertname: WeftHistoryNotSaved, eval_time: 8m}
+      - alertname: WeftHistoryNotSaved
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: quota}
+            exp_annotations:
+              summary: weft cannot save its history, so a restart would lose what has happened since.
+              description: weft's log has the API server's error. Look for a ResourceQuota on ConfigMaps.
+              runbook: docs/runbook.md#wefthistorynotsaved
+              runbook_url: "/alerts?search=WeftHistoryNotSaved"
+
+  - name: a brief GPU pod of another scheduler is quiet, and one that stays is not
+    interval: 1m
+    input_series:
+      - {series: 'weft_bypassing_gpus{namespace="brief", queue="speech", instance="a"}', values: 1x5 stale}
+      - {series: 'weft_bypassing_gpus{namespace="lab", queue="vision", instance="a"}', values: 8x20}
+    alert_rule_test:
+      - {alertname: WeftGpusBypassing, eval_time: 10m}
+      - alertname: WeftGpusBypassing
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: lab, queue: vision}
+            exp_annotations:
+              summary: Pods of another scheduler hold 8 GPUs in namespace lab, outside the quota of queue vision.
+              description: Give the pods weft's schedulerName, or turn on one of the chart's admission policies.
+              runbook: docs/runbook.md#weftgpusbypassing
+              runbook_url: "/alerts?search=WeftGpusBypassing"

@@ -87,7 +87,8 @@ TEST_F(Authorizer, AStrangerIsRefused) {
   for (const std::string user :
        {"", "token: guess", "client-certificate: admin.crt, client-key: admin.key",
         "client-certificate: scheduler.crt, client-key: scheduler.key"}) {
-    for (const std::string command : {"queues", "top", "usage", "snapshot", "decisions"}) {
+    for (const std::string command :
+         {"queues", "top", "usage", "snapshot", "decisions", "jobs", "history"}) {
       const CommandResult result = ask_as(user, {command});
       EXPECT_EQ(result.status, 2) << user << command;
       EXPECT_TRUE(mentions(result.errors, "a client certificate that the cluster accepts"))
@@ -114,8 +115,14 @@ TEST_F(Authorizer, ATenantSeesOnlyItsOwnNamespacesPods) {
 
   for (const std::string& user : {token, certificate_of("/CN=someone/O=team")}) {
     EXPECT_TRUE(mentions(ask_as(user, {"explain", "mine"}).output, "(another namespace's)"));
-    for (std::vector<std::string> allowed : std::vector<std::vector<std::string>>{
-             {"explain", "mine"}, {"top"}, {"queues"}, {"usage", "--by=namespace"}}) {
+    EXPECT_TRUE(mentions(ask_as(user, {"history"}).output, "mine"));
+    for (std::vector<std::string> allowed :
+         std::vector<std::vector<std::string>>{{"explain", "mine"},
+                                               {"jobs"},
+                                               {"history"},
+                                               {"top"},
+                                               {"queues"},
+                                               {"usage", "--by=namespace"}}) {
       allowed.emplace_back("-ojson");
       const CommandResult result = ask_as(user, allowed);
       EXPECT_EQ(result.status, 0) << result.errors;
@@ -125,6 +132,9 @@ TEST_F(Authorizer, ATenantSeesOnlyItsOwnNamespacesPods) {
     for (const auto& refused :
          std::vector<std::vector<std::string>>{{"explain", "secret", "-ndefault"},
                                                {"usage", "-ndefault"},
+                                               {"jobs", "-ndefault"},
+                                               {"history", "-ndefault"},
+                                               {"history", "secret", "-ndefault"},
                                                {"decisions", "-ndefault"},
                                                {"snapshot"}}) {
       const CommandResult result = ask_as(user, refused);

@@ -179,7 +179,7 @@ kube::Reply RealCluster::call_verb(const std::string& verb, const std::string& b
 
 CommandResult RealCluster::ask(std::vector<std::string> arguments, const std::string& kubeconfig) {
   arguments.insert(arguments.begin(), weft_program());
-  return run_command({arguments, {{"KUBECONFIG", kubeconfig}}}, 60s);
+  return run_command({arguments, {{"KUBECONFIG", kubeconfig}, {"COLUMNS", "1000"}}}, 60s);
 }
 
 double RealCluster::metric(const std::string& series) {

@@ -42,8 +42,11 @@ std::map<std::string, JsonDocument> dashboards() {
 // As Grafana would, for all queues and the demo's one level.
 std::string fill_in(std::string query, std::string_view range) {
   const std::vector<std::pair<std::string_view, std::string_view>> variables = {
-      {"$level", "rack"},         {"$queue", ".+"},      {"$__rate_interval", range},
-      {"$__interval_ms", "1000"}, {"$__interval", "1s"}, {"$__range", range}};
+      {"$level", "rack"},         {"$queue", ".+"},
+      {"$namespace", "default"},  {"$workload", "vision-.|llm"},
+      {"$__range_s", "600"},      {"$__rate_interval", range},
+      {"$__interval_ms", "1000"}, {"$__interval", "1s"},
+      {"$__range", range}};
   for (const auto& [name, value] : variables) query = replaced(std::move(query), name, value);
   return query;
 }
@@ -103,11 +106,13 @@ TEST(Alerts, AreEachTestedFiringAndNot) {
 }
 
 TEST(Alerts, EachHaveAnEntryInTheRunbook) {
-  const std::string runbook = read_file(source_directory() / "docs/operations.md");
+  const std::string runbook = read_file(source_directory() / "docs/runbook.md");
   ASSERT_FALSE(alerts().empty());
   for (const YAML::Node& alert : alerts()) {
     const std::string name = alert["alert"].Scalar();
-    EXPECT_EQ(alert["annotations"]["runbook"].Scalar(), "docs/operations.md#" + to_lower(name));
+    EXPECT_EQ(alert["annotations"]["runbook"].Scalar(), "docs/runbook.md#" + to_lower(name));
+    EXPECT_EQ(alert["annotations"]["runbook_url"].Scalar(),
+              "{{ $externalURL }}/alerts?search=" + name);
     EXPECT_NE(runbook.find("\n### " + name + '\n'), std::string::npos) << name;
   }
 }
@@ -137,9 +142,11 @@ TEST(Dashboards, FillTheirGridWithDescribedPanels) {
 
 class Monitoring : public RealCluster {
  protected:
-  // What the demo lacks: a queue under a parent, a refused Binding, broken watches and a question.
+  // What the demo lacks: a queue under a parent, a refused Binding, a pod that bypasses weft,
+  // broken watches and a question.
   void play_mishaps() {
-    create(Manifest::settings("nested", "queues: [{name: lab}, {name: bench, parent: lab}]"));
+    create(Manifest::settings(
+        "nested", "queues: [{name: lab}, {name: bench, parent: lab, namespaces: [default]}]"));
     await(
         [](const auto&) { return metric(R"(weft_queue_info{queue="bench",parent="lab"})") == 1; });
     proxy().set_fault([](const kube::Call& call) {
@@ -149,6 +156,8 @@ class Monitoring : public RealCluster {
     waits("nested", "BindFailed");
     proxy().set_fault(nullptr);
     placed("nested");
+    create(Manifest::pod("bypassing", 1)
+               .merge(R"({"spec": {"schedulerName": "other", "nodeName": "l4-1"}})"));
     proxy().cut_watches();
     EXPECT_TRUE(succeeds({weft_program(), "queues", "--kubeconfig", plane().kubeconfig(),
                           "--weft-namespace", "default"}));
@@ -223,11 +232,13 @@ class Monitoring : public RealCluster {
         const auto call = split(split(variable["query"].text(), ')').at(0), '(');
         const auto arguments = split(call.at(1), ',');
         choices[variable["name"].string()] = prometheus_.label_values(
-            std::string(arguments.at(0)), std::string(trim(arguments.at(1))));
+            fill_in(std::string(arguments.at(0)), ""), std::string(trim(arguments.at(1))));
       }
     }
     EXPECT_EQ(join(choices["level"], " "), "cluster rack");
     EXPECT_EQ(join(choices["queue"], " "), "bench default lab speech vision");
+    EXPECT_EQ(join(choices["namespace"], " "), "default");
+    EXPECT_TRUE(mentions(join(choices["workload"], " "), "giant llm nested"));
   }
 
   Prometheus prometheus_{plane().weft_metrics_url(), {"a"}};
@@ -255,6 +266,7 @@ TEST_F(Monitoring, ShowsTheDemoInEveryPanel) {
     return find_wrong_totals({{"cluster/Healthy GPUs/A", 56},
                               {"cluster/GPUs by state/A", 56},
                               {"queues/GPUs guaranteed/A", 8},
+                              {"workloads/Evicted in this range/A", 1},
                               {"decisions/Leaders/A", 1}});
   });
   expect_soon([&] { return find_double_counts(); });

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "kube/lease.h"
 #include "tests/e2e/cluster.h"
+#include "tests/e2e/prometheus.h"
 #include "tests/support/checks.h"
 #include "tests/support/paths.h"
 
@@ -56,6 +57,56 @@ TEST_F(Replicas, AFollowerForwardsAndTakesOverFromALeaderThatRetires) {
       mentions(lease.root()["spec"]["holderIdentity"].text(), plane().weft_url().substr(7)));
   create(Manifest::pod("next", 2));
   EXPECT_EQ(placed("next"), "n1:6,7");
+}
+
+TEST_F(Replicas, TheNextLeaderSaysWhyADeletedJobWasEvictedAndForWhom) {
+  create(Manifest(R"({"apiVersion": "v1", "kind": "ConfigMap", "data": {"version": "2"},
+                      "metadata": {"name": "weft-history-0", "namespace": "default"}})"));
+  create(Manifest::settings("teams",
+                            "queues: [{name: speech, guaranteed: {gpu: 8}}, {name: vision}]"));
+  create(Manifest::node("n1", 8).label(kRackLabel, "r1"));
+  create(Manifest::node("n2", 1).label(kRackLabel, "r2"));
+  Prometheus prometheus(plane().weft_metrics_url(kSecond), {"second"});
+  start_both();
+  for (const char* name : {"train-0", "train-1"}) {
+    create(Manifest::pod(name, 4).in_gang("train", 2).key("queue", "vision"));
+  }
+  EXPECT_EQ(nodes_of("train-", 2), "n1 n1");
+  create(Manifest::pod("urgent", 8).key("queue", "speech"));
+  placed("urgent");
+  create(Manifest::pod("unseen", 1).key("queue", "vision"));
+  placed("unseen");
+
+  // The history is saved by the timer alone, since the leader is killed.
+  const auto read_saved = [] { return ask({"history", "--direct", "--weft-namespace=default"}); };
+  ASSERT_TRUE(sim::wait_until(
+      [&] { return static_cast<bool>(mentions(read_saved().output, "unseen")); }, 1min));
+  EXPECT_TRUE(mentions(read_saved().errors, R"(weft-history-0: it has version "2")"));
+  EXPECT_TRUE(mentions(plane().log("weft"), "cannot read a page of the history"));
+  plane().kill("weft");
+  remove(pod_path("unseen"));
+  await_takeover();
+  plane().wait_for_weft(kSecond);
+
+  for (const char* name : {"gang/train", "train", "train-1"}) {
+    const std::string answer = ask({"explain", name, "--server", grpc_of_second_}).output;
+    EXPECT_TRUE(mentions(answer, "Ended: Evicted (Reclaimed for default/urgent)"));
+    EXPECT_TRUE(mentions(answer, "queue speech reclaims its guarantee"));
+    EXPECT_TRUE(mentions(answer, "2 pods on n1 in rack r1"));
+  }
+  EXPECT_TRUE(mentions(ask({"explain", "unseen", "--server", grpc_of_second_}).output,
+                       "It went while no leader was watching"));
+  const std::string query =
+      R"(weft_workload_eviction_timestamp_seconds{namespace="default", workload="train",
+         reason="Reclaimed", evicted_for="urgent", evicted_for_queue="speech"})";
+  prometheus.wait_for_first_scrape();
+  EXPECT_TRUE(sim::wait_until([&] { return prometheus.query(query).size() == 1; }, 1min));
+
+  plane().process("weft-2").signal(SIGTERM);
+  EXPECT_EQ(plane().process("weft-2").wait(1min), 0);
+  EXPECT_TRUE(mentions(read_saved().output, "Unknown"));
+  const JsonDocument unreadable = get(kube::object_path("default", "configmaps", "weft-history-0"));
+  EXPECT_EQ(unreadable.root()["data"].dump(), R"({"version":"2"})");
 }
 
 // The fixture checks that no GPU is given twice. There are exactly as many as are asked for.

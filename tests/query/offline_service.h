@@ -38,6 +38,11 @@ class OfflineService {
             .json());
   }
 
+  // Adds the page as it is, with the name and the namespace that it has.
+  void add_config_map(std::string json) {
+    objects_["/api/v1/namespaces/default/configmaps"].push_back(std::move(json));
+  }
+
   // The objects pass through a snapshot, so that every test case also covers snapshots.
   std::string snapshot() const {
     const auto list = [this](std::string_view collection, const auto& each) {

@@ -123,10 +123,7 @@ TEST(Replay, AskingChangesNoDecision) {
       asked.step();
       left_alone.step();
       for (const auto& [uid, pod] : asked.world.pods()) {
-        v1::ExplainRequest request;
-        request.set_namespace_("default");
-        request.set_name(uid);
-        explain(asked.world.scheduler(), request, asked.world.now());
+        explain_live(asked.world.scheduler(), Selector("default", uid), asked.world.now());
         ASSERT_EQ(asked.world.where(uid), left_alone.world.where(uid)) << seed;
       }
     }

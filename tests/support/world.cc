@@ -37,6 +37,7 @@ void World::restart(Duration downtime) {
   }
   scheduler_->restore_ledger(ledger);
   scheduler_->restore_recovery(saved_);
+  starting(*scheduler_);
   scheduler_->start(its_time());
   next_save_ = now() + kSavePeriod;
 }

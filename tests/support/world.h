@@ -54,6 +54,8 @@ class World : public ModelApi {
   // The same, as of the last save.
   Time saved_until() const { return saved_until_; }
 
+  // Called with each new scheduler, just before it starts.
+  std::function<void(Scheduler&)> starting = [](Scheduler&) {};
   // Called after each round of the scheduler.
   std::function<void()> round_ended = [] {};
   // Called each time that the scheduler has been advanced.

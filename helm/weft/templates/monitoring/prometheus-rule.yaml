@@ -6,5 +6,15 @@ kind: PrometheusRule
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "alerts.yaml" | trim | nindent 2 }}
+  {{- $rules := .Files.Get "alerts.yaml" | fromYaml }}
+  {{- with $url := .Values.prometheusRule.runbookUrl }}
+  {{- range $rules.groups }}
+  {{- range .rules }}
+  {{- $link := printf "%s#%s" $url (lower .alert) }}
+  {{- $_ := set .annotations "runbook" $link }}
+  {{- $_ = set .annotations "runbook_url" $link }}
+  {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- toYaml $rules | nindent 2 }}
 {{- end }}
