@@ -9,6 +9,7 @@
 #include "cli/cluster_objects.h"
 #include "cli/remote.h"
 #include "cli/terminal.h"
+#include "history/load.h"
 #include "query/dry_run.h"
 #include "query/query_service.h"
 
@@ -22,6 +23,10 @@ class Offline : public Answerer {
   explicit Offline(ClusterObjects objects)
       : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
     std::vector<std::string> warnings;
+    // The service's memory has the terms that matter, and is missing only with --direct.
+    if (std::vector<std::string> repeated_later; !objects.memory.recent_use) {
+      objects.memory.terms = list_live_pods(*load_history(list_, weft_, repeated_later)).terms;
+    }
     dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
     for (const std::string& warning : warnings) complain("warning: " + warning);
   }

@@ -38,7 +38,7 @@ std::string show_place(const Group& group) {
   const v1::Decision& first = *group.front();
   if (first.node().empty()) return first.reason();
   if (group.size() == 1) return fmt::format("{} GPUs {}", first.node(), show_indices(first.gpus()));
-  std::set<std::string> distinct;
+  std::set<std::string, NaturalOrder> distinct;
   std::int64_t gpus = 0;
   for (const v1::Decision* each : group) {
     distinct.insert(each->node());

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "cli/asking.h"
+#include "cli/history_trace.h"
 #include "cli/records.h"
 #include "query/query_service.h"
 
@@ -71,8 +72,9 @@ Exit run(const HistoryFlags& flags) {
     print(to_json(history));
     return Exit::done;
   }
-  // TRACE
-  if (records.empty()) {
+  if (flags.output == "trace") {
+    print(format_trace(history.records(), time_of(history.as_of())));
+  } else if (records.empty()) {
     complain("the history has no such workloads");
   } else {
     print(flags.words.empty() ? show_records(records) : show_records_in_detail(records));

@@ -32,6 +32,26 @@ std::string show_bypassing(const v1::ListQueuesResponse& response) {
          format_table(rows, 2);
 }
 
+std::string show_levers(const v1::ListQueuesResponse& response) {
+  std::vector<TableRow> rows = {{"QUEUE", "STATUS", "BUDGET", "USED", "RESETS"}};
+  for (const v1::Queue& queue : response.queues()) {
+    if (queue.stop_reason().empty() && !queue.has_budget()) continue;
+    std::string status = queue.stop_reason().empty() ? "Open" : queue.stop_reason();
+    if (!queue.stop_reason().empty() && queue.stopped_by() != queue.name()) {
+      status += ", through " + queue.stopped_by();
+    }
+    TableRow& row = rows.emplace_back(TableRow{queue.name(), status});
+    if (const v1::Queue::Budget& budget = queue.budget(); queue.has_budget()) {
+      row.insert(
+          row.end(),
+          {fmt::format("{} GPU-hours a {}", format_number(budget.gpu_hours()), budget.per()),
+           format_number(budget.used_gpu_hours()), format_seconds(time_of(budget.resets()))});
+    }
+    row.resize(rows.front().size(), "-");
+  }
+  return rows.size() > 1 ? '\n' + format_table(rows) : "";
+}
+
 std::string show_queues(const v1::ListQueuesResponse& response) {
   std::vector<TableRow> rows = {{"QUEUE", "RESOURCE", "USED", "GUARANTEED", "LIMIT", "BORROWED",
                                  "WEIGHT", "RUNNING", "WAITING", "WANTS", "OLDEST", "COST/H"}};
@@ -59,7 +79,7 @@ std::string show_queues(const v1::ListQueuesResponse& response) {
       if (is_bypassed) row.push_back(format_number(queue.bypassing_gpus()));
     }
   }
-  return format_table(rows) + (is_bypassed ? show_bypassing(response) : "");
+  return format_table(rows) + show_levers(response) + (is_bypassed ? show_bypassing(response) : "");
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 #include <cmath>
 #include <utility>
 
+#include "base/table.h"
 #include "base/text.h"
 #include "cli/asking.h"
 #include "cli/terminal.h"
+#include "cli/workloads.h"
 
 namespace weft::cli {
 namespace {
@@ -144,11 +146,25 @@ class Drawing {
   std::string out_;
 };
 
+std::string show_windows(const Map& map) {
+  std::vector<TableRow> rows = {{"WINDOW", "FOR", "FROM", "UNTIL", "NODES"}};
+  for (const Map::Window& window : map.windows()) {
+    const std::vector<std::string> nodes(window.nodes().begin(), window.nodes().end());
+    rows.push_back({window.name(),
+                    window.queue().empty()
+                        ? "maintenance"
+                        : fmt::format("{}, {}", window.queue(), count_of(window.gpus(), "GPU")),
+                    format_seconds(time_of(window.from())), format_seconds(time_of(window.until())),
+                    or_dash(show_some(nodes, nodes.size(), 2))});
+  }
+  return rows.size() > 1 ? '\n' + format_table(rows) : "";
+}
+
 Exit run(const TopFlags& flags) {
   const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
   const bool in_full =
       flags.by == "gpu" || (flags.by == "auto" && map.nodes_size() <= kMostNodesInFull);
-  print(flags.output == "json" ? to_json(map) : Drawing(map, in_full).draw());
+  print(flags.output == "json" ? to_json(map) : Drawing(map, in_full).draw() + show_windows(map));
   return Exit::done;
 }
 

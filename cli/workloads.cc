@@ -34,7 +34,15 @@ std::string name_state(v1::State state, Mood mood) {
   return state == v1::RUNNING ? "Running" : "Ended";
 }
 
+bool has_failed_gpu(const v1::Workload& workload) {
+  return std::ranges::any_of(
+      workload.members(), [](const v1::Member& member) { return !member.failed_gpus().empty(); });
+}
+
 std::string show_status(const v1::Workload& workload, Mood mood) {
+  if (workload.reason().empty() && has_failed_gpu(workload)) {
+    return name_state(workload.state(), mood) + ", with a failed GPU";
+  }
   if (workload.reason().empty()) return name_state(workload.state(), mood);
   if (mood == Mood::would && workload.reason() == "Preempting") {
     return "Would start after evictions";
@@ -74,7 +82,9 @@ std::string show_nics(const v1::Member& member) {
 std::string show_notes(const v1::Workload& workload) {
   std::map<std::string, PodGroup> by_note;
   for (const v1::Member& member : workload.members()) {
-    if (member.note().empty() || member.note() == workload.message()) continue;
+    if (member.note().empty() || workload.message().find(member.note()) != std::string::npos) {
+      continue;
+    }
     by_note[member.note()].add(member.pod().name(), "", 0);
   }
   std::string out;
@@ -142,6 +152,7 @@ std::string show_blockers(const v1::Workload& workload, bool evicted, Mood mood)
 std::string show_workload(const v1::Workload& workload, Mood mood) {
   Colour colour = workload.state() == v1::WAITING ? Colour::yellow : Colour::green;
   if (workload.state() == v1::ENDED) colour = Colour::grey;
+  if (has_failed_gpu(workload)) colour = Colour::red;
   std::string out = show_field(workload.is_gang() ? "Gang" : "Pod",
                                workload.namespace_() + '/' + workload.name());
   out += paint(show_field("Status", show_status(workload, mood)), colour);
@@ -155,7 +166,7 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
         fmt::format("{} needed; {} waiting, {} starting, {} running, {} ended", workload.minimum(),
                     workload.waiting(), workload.starting(), workload.running(), workload.ended()));
   }
-  if (!workload.reason().empty() || workload.why_there().empty()) {
+  if (!workload.reason().empty() || workload.why_there().empty() || has_failed_gpu(workload)) {
     out += show_field("Why", workload.message());
   }
   if (workload.place_in_line() > 0) {

@@ -140,17 +140,6 @@ void History::drop_oldest(Namespace& ns) {
   entries_.erase(entry);
 }
 
-void History::for_each_live_pod(
-    const std::function<void(const Record&, const v1::PodRecord&)>& each) const {
-  for (const auto& [id, entry] : entries_) {
-    if (entry.ended != kNever) continue;
-    const Record record = entry.read();
-    for (const v1::PodRecord& pod : record.pods()) {
-      if (!pod.has_ended()) each(record, pod);
-    }
-  }
-}
-
 void History::restore(const Record& record, PageNumber page) {
   if (entries_.contains(record.id())) return;
   put(record, page);

@@ -4,7 +4,6 @@
 // Records are kept serialized, which takes a quarter of the memory.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -58,9 +57,6 @@ class History {
   std::size_t bytes() const { return live_bytes_ + ended_bytes_; }
   // How many reports have found no room for a new record.
   std::int64_t count_unrecorded() const { return unrecorded_; }
-  // Calls `each` for every pod that has not ended.
-  void for_each_live_pod(
-      const std::function<void(const Record&, const v1::PodRecord&)>& each) const;
 
   // Adds a saved record, unless it has one with that id. So restore the newest page first.
   void restore(const Record& record, PageNumber page);

@@ -3,8 +3,24 @@
 #include <fmt/core.h>
 
 #include "history/page_log.h"
+#include "history/shape.h"
 
 namespace weft {
+
+LivePods list_live_pods(const History& history) {
+  LivePods live;
+  for (const auto& [id, entry] : history.entries()) {
+    if (entry.ended != kNever) continue;
+    const Record record = entry.read();
+    for (const v1::PodRecord& pod : record.pods()) {
+      if (pod.has_ended()) continue;
+      live.uids.push_back(pod.uid());
+      const v1::PodShape& shape = record.shapes(pod.shape());
+      if (pod.has_bound() && !shape.queue().empty()) live.terms[pod.uid()] = read_terms(shape, pod);
+    }
+  }
+  return live;
+}
 
 std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft,
                                       std::vector<std::string>& warnings) {

@@ -1,4 +1,4 @@
-// Reads the saved history without the service, from the API server or a snapshot.
+// What a scheduler learns from the saved history, and how that is read without the service.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,15 @@
 
 namespace weft {
 
-// Adds a message to `warnings` for whatever cannot be read.
+// The pods that the history shows as waiting or running, and the terms of those that are bound.
+struct LivePods {
+  std::vector<std::string> uids;
+  TermsByUid terms;
+};
+LivePods list_live_pods(const History& history);
+
+// Reads the pages from the API server or a snapshot. Adds a message to `warnings` for whatever
+// cannot be read.
 std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft,
                                       std::vector<std::string>& warnings);
 

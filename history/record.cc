@@ -295,7 +295,7 @@ void RecordEditor::update_state(Time now) {
 void RecordEditor::name_nodes() {
   if (!std::exchange(has_new_nodes_, false)) return;
   Step& start = *last_step_if(Step::STARTED);
-  std::set<std::string_view> nodes;
+  std::set<std::string_view, NaturalOrder> nodes;
   for (const PodRecord& pod : record_.pods()) {
     if (pod.has_bound() && !pod.has_ended() && pod.outcome() != PodRecord::EVICTED) {
       nodes.insert(pod.node());

@@ -86,7 +86,7 @@ void describe_job(const Scheduler& scheduler, const LiveJob& job, v1::Job& out) 
   if (job.waits) add_reason(job, out);
   Time created = kNever;
   Time started = kNever;
-  std::set<std::string_view> nodes;
+  std::set<std::string_view, NaturalOrder> nodes;
   for (const Pod* pod : job.pods) {
     created = std::min(created, pod->spec.created);
     if (pod->phase == Phase::bound) started = std::min(started, pod->spec.terms.bound_at);

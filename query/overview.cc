@@ -1,6 +1,7 @@
 // The ListQueues and GetClusterMap queries.
 #include <algorithm>
 
+#include "base/text.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/scheduler.h"
 #include "query/answers.h"
@@ -19,6 +20,30 @@ void set_tally(v1::GpuTally* out, const GpuTally& tally) {
   out->set_watts(tally.watts);
   out->set_tainted(tally.tainted);
   out->set_bypassing(tally.bypassing);
+}
+
+void set_levers(const QueueStats& queue, v1::Queue& out) {
+  if (queue.stop_reason) out.set_stop_reason(std::string(name_of(*queue.stop_reason)));
+  out.set_stopped_by(queue.stopped_by);
+  if (!queue.budget) return;
+  v1::Queue::Budget& budget = *out.mutable_budget();
+  budget.set_gpu_hours(queue.budget->budget.gpu_hours);
+  budget.set_per(std::string(name_of(queue.budget->budget.period)));
+  budget.set_used_gpu_hours(queue.budget->gpu_hours);
+  set_time(budget.mutable_resets(), queue.budget->resets_at);
+}
+
+void set_window(const Cluster& cluster, const WindowReservation& reservation,
+                v1::ClusterMap::Window& out) {
+  const Window& window = reservation.window;
+  out.set_name(window.name);
+  set_time(out.mutable_from(), window.from);
+  set_time(out.mutable_until(), window.until);
+  out.set_queue(window.queue);
+  out.set_gpus(static_cast<int>(window.gpus));
+  std::set<std::string, NaturalOrder> nodes;
+  for (const Allocation& each : reservation.allocations) nodes.insert(cluster[each.node].spec.name);
+  for (const std::string& node : nodes) out.add_nodes(node);
 }
 
 // `unnamed` are the GPUs on which the map shows the pods whose GPUs are not known.
@@ -102,6 +127,7 @@ v1::ListQueuesResponse list_queues(const Scheduler& scheduler) {
     out.set_recently_borrowed_gpu_hours(queue.recently_borrowed_gpu_hours);
     out.set_cost_per_hour(queue.cost_per_hour);
     out.set_bypassing_gpus(queue.bypassing_gpus);
+    set_levers(queue, out);
     if (const auto pods = bypassing.find(queue.name); pods != bypassing.end()) {
       for (const Pod* pod : pods->second) set_name(out.add_bypassing_pods(), pod->spec.ref);
     }
@@ -155,6 +181,9 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler) {
     out.set_reserved(reserved.contains(id));
     set_tally(out.mutable_tally(), tally);
     map_gpus(scheduler, node, out);
+  }
+  for (const WindowReservation& each : scheduler.reservations().windows().all()) {
+    set_window(scheduler.cluster(), each, *map.add_windows());
   }
   return map;
 }

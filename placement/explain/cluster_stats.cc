@@ -71,6 +71,7 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
   }
 
   RecentUse recent = accounts.recent_use();
+  const auto budgets = measure_budgets(tree, state.accounting().ledger(), state.accounting().now());
   std::map<std::vector<std::string_view>, QueueId, NaturalOrder> in_order;
   for (QueueId id = 0; id < by_id.size(); ++id) {
     if (tree[id].key != tree[id].spec.name) continue;  // A parent's leaf for its own pods.
@@ -82,6 +83,12 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
   for (const auto& [path, id] : in_order) {
     QueueStats& queue = queues.emplace_back(std::move(by_id[id]));
     queue.name = tree[id].key;
+    if (const std::optional<QueueStop> stop = accounts.find_stop(id)) {
+      queue.stop_reason = stop->is_pause() ? Reason::paused : Reason::over_budget;
+      queue.stopped_by = tree[stop->queue].spec.name;
+    }
+    if (const auto budget = budgets.find(id); budget != budgets.end())
+      queue.budget = budget->second;
     if (path.size() > 1) queue.parent = path[path.size() - 2];
     queue.weight = tree[id].spec.weight;
     Amounts used = accounts.use(id).beyond(not_in_use[id]);

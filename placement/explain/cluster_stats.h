@@ -10,6 +10,7 @@
 #include "placement/explain/demand.h"
 #include "placement/explain/gpu_tally.h"
 #include "placement/search/planner.h"
+#include "quota/budget.h"
 
 namespace weft {
 
@@ -43,6 +44,10 @@ struct QueueStats {
   double cost_per_hour = 0;
   double watts = 0;
   double bypassing_gpus = 0;  // Those of other schedulers' pods, which no other number includes.
+  // Why it admits nothing new, if so, and whether it or which ancestor is the cause.
+  std::optional<Reason> stop_reason;
+  std::string stopped_by;
+  std::optional<BudgetUse> budget;
 };
 
 struct ClusterStats {

@@ -77,6 +77,14 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
              queue.watts, own);
   gauges.add("queue_borrowed_gpus", "The queue's GPUs that no guarantee covers, model by model.",
              queue.borrowed_gpus, own);
+  gauges.add("queue_stopped", "1 while the queue is paused or past its budget, or an ancestor is.",
+             queue.stop_reason ? 1 : 0, own);
+  if (queue.budget) {
+    gauges.add("queue_budget_gpu_hours", "The queue's budget for one period.",
+               queue.budget->budget.gpu_hours, own);
+    gauges.add("queue_budget_used_gpu_hours", "What it has used in the current period.",
+               queue.budget->gpu_hours, own);
+  }
   for (const QueueStats::Resource& resource : queue.resources) {
     const Gauges::Labels labels = {own[0], {"resource", resource.name}};
     gauges.add("queue_used", "The usage charged to the queue, in GPUs, cores or bytes.",

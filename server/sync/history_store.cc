@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/log.h"
-#include "history/shape.h"
+#include "history/load.h"
 
 namespace weft {
 namespace {
@@ -32,18 +32,10 @@ bool HistoryStore::restore(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   for (const auto& [slot, error] : log_.restore()) warn_of_unreadable(slot, error);
   history_.expire(client_.server_now());
-  std::vector<std::string> live;
-  std::unordered_map<std::string, Terms> terms;
-  history_.for_each_live_pod([&](const Record& record, const v1::PodRecord& pod) {
-    live.push_back(pod.uid());
-    const v1::PodShape& shape = record.shapes(pod.shape());
-    if (pod.has_bound() && !shape.queue().empty()) terms[pod.uid()] = read_terms(shape, pod);
+  loop_.post([live = list_live_pods(history_)](Scheduler& scheduler, Time) mutable {
+    scheduler.track_pods(std::move(live.uids));
+    scheduler.restore_terms(std::move(live.terms));
   });
-  loop_.post(
-      [live = std::move(live), terms = std::move(terms)](Scheduler& scheduler, Time) mutable {
-        scheduler.track_pods(std::move(live));
-        // RESTORE_TERMS
-      });
   return true;
 }
 

@@ -9,8 +9,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "demo/demo.h"
 #include "tests/e2e/cluster.h"
+#include "tests/e2e/demo_replay.h"
 #include "tests/support/certificates.h"
 #include "tests/support/checks.h"
 #include "tests/support/paths.h"
@@ -252,9 +252,8 @@ TEST_F(Monitoring, ShowsTheDemoInEveryPanel) {
   // A rate needs a sample from before the first pod.
   prometheus_.wait_for_first_scrape();
   during_a_handover_.wait_for_first_scrape();
-  sim::LiveCluster stage(plane().client());
   shares_cards_ = true;
-  sim::play_demo(stage, [](std::string_view) {});
+  play_demo_and_check_its_replay(plane());
   play_mishaps();
 
   const std::string scrape = plane().directory() / "scrape";

@@ -1,6 +1,7 @@
 // The history as the real scheduler's reports build it.
 #include <gtest/gtest.h>
 
+#include "history/load.h"
 #include "history/shape.h"
 #include "tests/history/records.h"
 #include "tests/support/builders.h"
@@ -14,9 +15,9 @@ class Recorded : public testing::Test, public World {
  protected:
   Recorded() {
     starting = [this](Scheduler& scheduler) {
-      std::vector<std::string> live;
-      history_.for_each_live_pod([&](auto&, auto& pod) { live.push_back(pod.uid()); });
-      scheduler.track_pods(std::move(live));
+      LivePods live = list_live_pods(history_);
+      scheduler.track_pods(std::move(live.uids));
+      scheduler.restore_terms(std::move(live.terms));
     };
     advanced = [this] { history_.apply(scheduler().take_pod_reports(its_time())); };
     restart();
@@ -80,6 +81,18 @@ TEST_F(Recorded, CatchesUpWithWhatHappenedWithoutALeader) {
             "succeeds: 1 on n1; Succeeded, ended\n"
             "goes: 1 on n1; Unknown, ended\n"
             "waits: NoRoom; Waiting");
+}
+
+TEST_F(Recorded, KeepsTheTermsOfABindingWhateverItsOwnerEdits) {
+  configure(with_queues({MakeQueue("mine"), MakeQueue("theirs").promised(8)}));
+  add(MakeNode("n1", 8));
+  submit(MakePod("p", 8).in_queue("mine").for_at_most(1min));
+  edit("p", [](PodSpec& pod) { pod.terms = {.queue = "theirs", .preemptible = false}; });
+  restart();
+  run();
+  EXPECT_EQ(scheduler().pods().at("p").spec.terms.queue, "mine");
+  pass(1min);
+  EXPECT_EQ(summarize(history_), "p: 1 on n1, 1 RuntimeExceeded; Evicted, ended");
 }
 
 TEST_F(Recorded, NamesWhatElseStoppedAPod) {

@@ -84,5 +84,27 @@ TEST(Usage, TextStaysTextInCsv) {
             "\"a,b\",\"say \"\"x\"\"\",'=1+1,' @x,1.5,\n");
 }
 
+TEST(Overview, ShowsTheLevers) {
+  const OfflineService service({Manifest::node("n10", 8).label("rack", "r3"),
+                                Manifest::node("n2", 8).label("rack", "r3"),
+                                Manifest::node("other", 8), Manifest::settings("levers", R"(
+queues:
+  - {name: lab, paused: true, budget: {gpuHours: 50, per: month}}
+  - {name: vision, parent: lab}
+windows:
+  - {name: firmware, nodeSelector: {rack: r3}, from: 2026-03-11T02:00:00Z, until: 2026-03-11T04:00:00Z}
+)")});
+  const auto queues = service.ask<v1::ListQueuesResponse>("ListQueues", v1::ListQueuesRequest());
+  std::string shown;
+  for (const v1::Queue& queue : queues.queues()) {
+    shown += fmt::format("{}: {} {} {}; ", queue.name(), queue.stop_reason(), queue.stopped_by(),
+                         queue.budget().gpu_hours());
+  }
+  EXPECT_EQ(shown, "default:   0; lab: Paused lab 50; vision: Paused lab 0; ");
+  const auto map = service.ask<v1::ClusterMap>("GetClusterMap", v1::GetClusterMapRequest());
+  ASSERT_EQ(map.windows_size(), 1);
+  EXPECT_EQ(map.windows(0).nodes(0) + ' ' + map.windows(0).nodes(1), "n2 n10");
+}
+
 }  // namespace
 }  // namespace weft
