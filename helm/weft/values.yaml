@@ -33,9 +33,6 @@ editJobs: true
 # Queues, network levels, power budgets and the rest, as in docs/reference.md. They apply without
 # a restart.
 settings: {}
-# Queues that `settings` refers to and that another ConfigMap defines. Helm finds those that are in
-# the cluster by itself, but `helm template` cannot.
-externalQueues: []
 
 history:
   maxAge: 30d  # How long the record of an ended workload is kept.

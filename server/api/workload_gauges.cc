@@ -14,13 +14,11 @@ namespace {
 
 constexpr Duration kShownAfterEnd = 1h;
 
-using Entry = History::Entry;
-
 // The evicted, the waiting, the running and the other ended workloads take turns, so that a flood
 // of one kind cannot hide the rest. Within a kind, those with the most GPUs go first.
-std::vector<const Entry*> choose_workloads(const History& history, std::size_t most, Time now,
-                                           std::size_t& omitted) {
-  std::array<std::vector<const Entry*>, 4> kinds;
+std::vector<const History::Entry*> choose_workloads(const History& history, std::size_t most,
+                                                    Time now, std::size_t& omitted) {
+  std::array<std::vector<const History::Entry*>, 4> kinds;
   for (const auto& [id, entry] : history.entries()) {
     if (entry.ended < now - kShownAfterEnd) continue;
     std::size_t kind = entry.ended != kNever ? 3 : 2;
@@ -28,16 +26,16 @@ std::vector<const Entry*> choose_workloads(const History& history, std::size_t m
     kinds.at(entry.was_evicted ? 0 : kind).push_back(&entry);
     ++omitted;
   }
-  for (std::vector<const Entry*>& kind : kinds) {
+  for (std::vector<const History::Entry*>& kind : kinds) {
     const auto last = kind.begin() + static_cast<std::ptrdiff_t>(std::min(most, kind.size()));
     // The oldest live ones keep their series. Of those that ended, the latest matter most.
-    std::ranges::partial_sort(kind, last, {}, [](const Entry* entry) {
+    std::ranges::partial_sort(kind, last, {}, [](const History::Entry* entry) {
       return std::tuple(-entry->gpus, -entry->ended.time_since_epoch(), entry->submitted, entry);
     });
   }
-  std::vector<const Entry*> chosen;
+  std::vector<const History::Entry*> chosen;
   for (std::size_t rank = 0; chosen.size() < most && omitted > 0; ++rank) {
-    for (const std::vector<const Entry*>& kind : kinds) {
+    for (const std::vector<const History::Entry*>& kind : kinds) {
       if (rank >= kind.size() || chosen.size() == most) continue;
       chosen.push_back(kind[rank]);
       --omitted;
@@ -116,14 +114,15 @@ void add_eviction(Gauges& gauges, const Record& record, const v1::Step& eviction
 
 MetricFamilies to_gauges(const History& history, std::size_t most, Time now) {
   std::size_t omitted = 0;
-  std::vector<const Entry*> chosen = choose_workloads(history, most, now, omitted);
+  std::vector<const History::Entry*> chosen = choose_workloads(history, most, now, omitted);
   // Of workloads with one name, the latest gives the status, and the latest evicted the eviction.
-  std::ranges::sort(chosen, std::greater(),
-                    [](const Entry* entry) { return std::pair(entry->ended, entry->submitted); });
+  std::ranges::sort(chosen, std::greater(), [](const History::Entry* entry) {
+    return std::pair(entry->ended, entry->submitted);
+  });
   std::set<std::pair<std::string, std::string>> have_status;
   std::set<std::pair<std::string, std::string>> have_eviction;
   Gauges gauges;
-  for (const Entry* entry : chosen) {
+  for (const History::Entry* entry : chosen) {
     const Record record = entry->read();
     const std::pair name(record.namespace_(), record.name());
     if (have_status.insert(name).second) add_status(gauges, record, now);

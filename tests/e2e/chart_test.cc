@@ -69,7 +69,6 @@ TEST(Chart, RefusesWhatCannotWork) {
       {"settings: {queues: [{name: a}, {name: b}, {name: a}]}",
        R"(settings.queues[2]: "a" is defined twice, first in settings.queues[0])"},
       {"settings: {queues: [{name: 2027000}, {name: '2027000'}]}", "is defined twice"},
-      {"settings: {queues: [{name: a, parent: b}]}", R"(parent: there is no queue "b")"},
       {"settings: {queues: [{name: a, parent: b}, {name: b, parent: a}]}", "cycle: a -> b -> a"},
       {"settings: {queues: [{name: a, guaranteed: {gpu: 8}}, {name: b, parent: a, guaranteed: "
        "{gpu: 4}},"
@@ -81,8 +80,6 @@ TEST(Chart, RefusesWhatCannotWork) {
       {"settings: {windows: [{name: w, from: '2027-01-12T02:00:00Z', until: "
        "'2027-01-12T02:30:00+01:00'}]}",
        "is not after its start"},
-      {"settings: {windows: [{name: w, queue: a, gpus: 8, from: 2027-01-12, until: 2027-01-13}]}",
-       R"(queue: there is no queue "a")"},
       {"settings: {levels: [{label: rack}, {name: row, label: rack}]}", "is given twice"},
       {"admissionPolicies: {requireScheduler: {enabled: true}}",
        "needs admissionPolicies.namespaces"},
@@ -95,9 +92,9 @@ TEST(Chart, RefusesWhatCannotWork) {
         run_command({template_command() + Words{"-f", folder / "values.yaml"}}, 1min).errors,
         complaint));
   }
-  EXPECT_TRUE(
-      render({"--set=settings.queues[0].name=a,settings.queues[0].parent=b,externalQueues={b}"})
-          .contains("ConfigMap/weft-settings"));
+  // Another ConfigMap may define the parent.
+  EXPECT_TRUE(render({"--set=settings.queues[0].name=a,settings.queues[0].parent=b"})
+                  .contains("ConfigMap/weft-settings"));
 }
 
 TEST(Chart, UsesTheApisThatTheClusterServes) {

@@ -60,21 +60,17 @@ that repeats it is the one at fault, and does not stop an upgrade.
 {{- end -}}
 {{- end -}}
 
-{{- define "weft.refuseUnknownQueues" -}}
+{{/*
+The queues that `settings` refers to and that nothing defines, joined by commas. They are not refused,
+since another ConfigMap may follow, and `helm template` cannot see the cluster.
+*/}}
+{{- define "weft.unknownQueues" -}}
+{{- $unknown := list -}}
 {{- with include "weft.queuesFromElsewhere" . | fromJsonArray -}}
-  {{- $known := concat ($.Values.externalQueues | default list) (keys (include "weft.namesInCluster" (list $ "queues") | fromJson).others) -}}
-  {{- $unknown := dict -}}
-  {{- range . }}{{ if not (has . $known) }}{{ $_ := set $unknown . true }}{{ end }}{{ end -}}
-  {{- range $key, $field := dict "queues" "parent" "windows" "queue" -}}
-    {{- range $index, $item := get $.Values.settings $key | default list -}}
-      {{- $name := include "weft.nameText" (get $item $field) -}}
-      {{- /* A booking may be for the queue `default`, which exists without being defined. */ -}}
-      {{- if and (hasKey $unknown $name) (not (and (eq $key "windows") (eq $name "default"))) -}}
-        {{- fail (printf "settings.%s[%d].%s: there is no queue %q. If another ConfigMap defines it, list it in externalQueues." $key $index $field $name) -}}
-      {{- end -}}
-    {{- end -}}
-  {{- end -}}
+  {{- $known := (include "weft.namesInCluster" (list $ "queues") | fromJson).others -}}
+  {{- range without . "default" }}{{ if not (hasKey $known .) }}{{ $unknown = append $unknown (quote .) }}{{ end }}{{ end -}}
 {{- end -}}
+{{- join ", " $unknown -}}
 {{- end -}}
 
 {{/* Takes the queues. */}}
@@ -144,7 +140,6 @@ that repeats it is the one at fault, and does not stop an upgrade.
 {{- with .Values.settings -}}
   {{- include "weft.refuseRepeatedNames" (list $ "queues") -}}
   {{- include "weft.refuseRepeatedNames" (list $ "windows") -}}
-  {{- include "weft.refuseUnknownQueues" $ -}}
   {{- include "weft.refuseBadTree" (.queues | default list) -}}
   {{- include "weft.refuseExcessGuarantees" (.queues | default list) -}}
   {{- include "weft.refuseRepeatedLevels" (.levels | default list) -}}

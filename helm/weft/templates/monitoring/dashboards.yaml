@@ -7,7 +7,7 @@ metadata:
   name: {{ include "weft.name" $ }}-dashboard-{{ base $path | trimSuffix ".json" }}
   namespace: {{ $.Values.dashboards.namespace | default $.Release.Namespace | quote }}
   labels:
-    {{- merge (include "weft.labels" $ | fromYaml) ($.Values.dashboards.labels | default dict) | toYaml | nindent 4 }}
+    {{- include "weft.labelsWith" (list $ $.Values.dashboards.labels) | nindent 4 }}
   {{- with $.Values.dashboards.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}

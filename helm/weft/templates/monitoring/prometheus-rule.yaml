@@ -1,10 +1,7 @@
 {{- if .Values.prometheusRule.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "weft.metadata" (list . "") }}
-    {{- with .Values.prometheusRule.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "weft.metadata" (list . "" .Values.prometheusRule.labels) }}
 spec:
   {{- $rules := .Files.Get "alerts.yaml" | fromYaml }}
   {{- with $url := .Values.prometheusRule.runbookUrl }}
