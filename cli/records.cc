@@ -29,7 +29,10 @@ std::string show_where(const v1::Step& start, std::size_t most) {
 // "Reclaimed for speech/asr".
 std::string show_cause(const v1::Step& eviction) {
   const v1::WorkloadName& preemptor = eviction.evicted_for();
-  if (preemptor.name().empty()) return eviction.reason();
+  if (preemptor.name().empty()) {
+    const std::string& queue = eviction.evicted_for_queue();
+    return queue.empty() ? eviction.reason() : eviction.reason() + " of queue " + queue;
+  }
   return fmt::format("{} for {}/{}", eviction.reason(), preemptor.namespace_(), preemptor.name());
 }
 

@@ -192,8 +192,8 @@ void RecordEditor::note(PodRecord& pod, const PodReport& report,
     if (!preemptor.name.empty()) {
       step->mutable_evicted_for()->set_namespace_(preemptor.ns);
       step->mutable_evicted_for()->set_name(preemptor.name);
-      step->set_evicted_for_queue(preemptor.queue);
     }
+    step->set_evicted_for_queue(preemptor.queue);
     record_.set_evictions(record_.evictions() + 1);
   }
   step->set_pods(step->pods() + 1);

@@ -1,5 +1,7 @@
 #include "codec/workloads/references.h"
 
+#include "codec/k8s/keys.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>

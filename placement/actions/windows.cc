@@ -34,7 +34,8 @@ EvictionCause describe_window_cause(const Window& window, bool is_whole_gang) {
   if (window.is_booking()) {
     return {.reason = "EvictedForBooking",
             .text = fmt::format("Evicted{} to free GPUs for queue {}, which has {}.", company,
-                                window.queue, window.describe())};
+                                window.queue, window.describe()),
+            .preemptor = {.queue = window.queue}};
   }
   return {.reason = "EvictedForMaintenance",
           .text = fmt::format("Evicted{} for {}, because this pod is scavenger work.", company,

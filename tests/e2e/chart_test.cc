@@ -250,6 +250,16 @@ TEST(Chart, MountsWhatCertManagerIssues) {
   EXPECT_EQ(server["usages"], Tree::array({"digital signature", "server auth", "client auth"}));
 }
 
+TEST(Chart, LinksEachAlertToAHostedRunbook) {
+  auto objects =
+      render({"--set=prometheusRule.enabled=true,prometheusRule.runbookUrl=https://"
+              "wiki.example.com/weft"});
+  EXPECT_EQ(
+      objects.at(
+          "PrometheusRule/weft")["spec"]["groups"][0]["rules"][0]["annotations"]["runbook_url"],
+      "https://wiki.example.com/weft#weftnoleader");
+}
+
 TEST(Chart, CarriesTheAlertsAndDashboardsUnchanged) {
   auto objects = render(
       {"--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true"});

@@ -75,7 +75,10 @@ TEST_F(HelmRelease, ChecksItsQueuesAgainstTheOtherConfigMaps) {
                                           2min);
   EXPECT_TRUE(
       mentions(twice.errors, R"("research" is defined twice, first in the ConfigMap teams)"));
-  install({"--set=settings.queues[0].name=vision,settings.queues[0].parent=research"});
+  const std::string notes =
+      install({"--set=settings.queues[0].name=vision,settings.queues[0].parent=research",
+               "--set=settings.queues[1].name=speech,settings.queues[1].parent=reserach"});
+  EXPECT_TRUE(mentions(notes, R"(no ConfigMap in platform defines: "reserach".)"));
 
   // Now the other ConfigMap is the one at fault, and it stops no upgrade.
   patch(kube::object_path(ns_, "configmaps", "teams"),
