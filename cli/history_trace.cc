@@ -129,14 +129,6 @@ std::string resources_cell(const v1::PodShape& shape) {
   return pairs_cell(quantities);
 }
 
-std::string tolerations_cell(const v1::PodShape& shape) {
-  std::vector<std::string> entries(shape.tolerations().begin(), shape.tolerations().end());
-  // The API server gives these two to every pod, and they let it onto no node.
-  std::erase(entries, "node.kubernetes.io/not-ready:NoExecute");
-  std::erase(entries, "node.kubernetes.io/unreachable:NoExecute");
-  return list_cell(std::move(entries));
-}
-
 std::string keys_cell(const v1::WorkloadRecord& record, const v1::PodShape& shape) {
   std::map<std::string, std::string> pod_keys(shape.keys().begin(), shape.keys().end());
   pod_keys.insert({{"require-locality", shape.require_locality()},
@@ -173,7 +165,7 @@ TableRow list_trace_cells(const TraceRow& row, std::size_t gang_id, Time zero) {
       list_cell({shape.models().begin(), shape.models().end()}),
       resources_cell(shape),
       pairs_cell({shape.node_selector().begin(), shape.node_selector().end()}),
-      tolerations_cell(shape),
+      list_cell({shape.tolerations().begin(), shape.tolerations().end()}),
       keys_cell(record, shape),
       std::string(row.member.state),
       seconds_cell(row.member.last_seen - zero)};

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "history/timestamps.h"
 #include "placement/model/membership.h"
 
 namespace weft::cli {
@@ -13,10 +14,6 @@ namespace {
 constexpr Duration kLongestBind = 5s;
 // A controller may create a replacement while the old pod is still terminating.
 constexpr Duration kLongestTermination = 2min;
-
-Time time_of_stamp(const google::protobuf::Timestamp& stamp) {
-  return Time(std::chrono::seconds(stamp.seconds()) + Duration(stamp.nanos() / 1'000'000));
-}
 
 // One pod's times. Those that it has not reached are kNever.
 struct PodLife {
@@ -66,11 +63,11 @@ std::vector<PodLife> list_lives(const v1::WorkloadRecord& record, Time now) {
     if (pod.shape() < 0 || pod.shape() >= record.shapes_size()) continue;
     PodLife& life = lives.emplace_back(
         PodLife{&pod, shapes[static_cast<std::size_t>(pod.shape())],
-                time_of_stamp(pod.has_created() ? pod.created() : record.submitted())});
-    if (pod.has_bound()) life.bound = std::max(time_of_stamp(pod.bound()), life.created);
+                time_of(pod.has_created() ? pod.created() : record.submitted())});
+    if (pod.has_bound()) life.bound = std::max(time_of(pod.bound()), life.created);
     if (!pod.has_ended() && pod.outcome() == v1::PodRecord::OUTCOME_UNSPECIFIED) continue;
-    const Time record_ended = record.has_ended() ? time_of_stamp(record.ended()) : now;
-    life.ended = std::max(pod.has_ended() ? time_of_stamp(pod.ended()) : record_ended,
+    const Time record_ended = record.has_ended() ? time_of(record.ended()) : now;
+    life.ended = std::max(pod.has_ended() ? time_of(pod.ended()) : record_ended,
                           pod.has_bound() ? life.bound : life.created);
   }
   std::ranges::stable_sort(lives, {}, &PodLife::created);
@@ -113,8 +110,8 @@ FirstStart find_first_start(const v1::WorkloadRecord& record, const std::vector<
     ++start.pods;
   }
   const bool waited = std::ranges::any_of(record.steps(), [&](const v1::Step& step) {
-    return step.kind() == v1::Step::WAITED && time_of_stamp(step.time()) >= start.ready &&
-           time_of_stamp(step.time()) < start.bound;
+    return step.kind() == v1::Step::WAITED && time_of(step.time()) >= start.ready &&
+           time_of(step.time()) < start.bound;
   });
   start.was_prompt = start.bound != kNever && !waited && start.bound - start.ready <= kLongestBind;
   return start;
@@ -182,6 +179,10 @@ TraceJob reduce_to_job(const v1::WorkloadRecord& record, Time now) {
   for (const PodChain& chain : chains) {
     TraceMember member = join_chain(chain, start, now);
     if (has_started && member.state == "withdrawn") continue;
+    // The oldest pods that a record keeps may be the replacements of those that it has dropped.
+    if (record.omitted_pods() > 0 && record.has_submitted() && member.submitted <= start.bound) {
+      member.submitted = std::min(member.submitted, time_of(record.submitted()));
+    }
     if (!has_started && was_last_invalid(record)) member.state = "invalid";
     if (job.members.size() < kMaxGangSize) job.members.push_back(member);
   }

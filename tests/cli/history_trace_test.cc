@@ -110,10 +110,12 @@ TEST(HistoryTrace, KeepsTheShapesAndStagesOfAGang) {
 
 TEST(HistoryTrace, RestoresThePodsThatALargeRecordOmits) {
   RecordedHistory history;
-  v1::WorkloadRecord& record = history.add("wide", {{8, 0, 1, 10}, {8, 0, 1, 10}}, 64);
+  v1::WorkloadRecord& record = history.add("wide", {{8, 50, 51, 60}, {8, 50, 51, 60}}, 64);
+  set_stamp(record.mutable_submitted(), 0);
   record.set_gpus(512);
   record.set_omitted_pods(126);
   const sim::Job job = history.on(kOneNode).read().jobs.at(0);
+  EXPECT_EQ(history.on(kOneNode).read().epoch, kTraceZero);
   EXPECT_EQ(job.members.size(), 64U);
   EXPECT_EQ(job.members.back().spec.membership.minimum, 64);
 }
