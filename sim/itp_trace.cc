@@ -189,7 +189,7 @@ class ItpReader {
   PodColumns pod_columns_;
   bool has_time_zero_ = false;
   std::map<std::string, std::size_t> gangs_;  // The index of each gang_id's job.
-  std::set<Key> recorded_;            // The jobs that have a last_state, and so really existed.
+  std::set<Key> recorded_;  // The jobs that have a last_state, and so really existed.
 };
 
 }  // namespace

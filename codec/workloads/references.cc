@@ -1,12 +1,11 @@
 #include "codec/workloads/references.h"
 
-#include "codec/k8s/keys.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/k8s/keys.h"
 #include "codec/workloads/paths.h"
 
 namespace weft {
