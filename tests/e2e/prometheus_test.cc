@@ -145,8 +145,7 @@ class Monitoring : public RealCluster {
   // What the demo lacks: a queue under a parent, a refused Binding, a pod that bypasses weft,
   // broken watches and a question.
   void play_mishaps() {
-    create(Manifest::settings(
-        "nested", "queues: [{name: lab}, {name: bench, parent: lab, namespaces: [default]}]"));
+    create(Manifest::settings("nested", "queues: [{name: lab}, {name: bench, parent: lab}]"));
     await(
         [](const auto&) { return metric(R"(weft_queue_info{queue="bench",parent="lab"})") == 1; });
     proxy().set_fault([](const kube::Call& call) {
@@ -157,6 +156,7 @@ class Monitoring : public RealCluster {
     proxy().set_fault(nullptr);
     placed("nested");
     create(Manifest::pod("bypassing", 1)
+               .label("weft.scheduler/queue", "bench")
                .merge(R"({"spec": {"schedulerName": "other", "nodeName": "l4-1"}})"));
     proxy().cut_watches();
     EXPECT_TRUE(succeeds({weft_program(), "queues", "--kubeconfig", plane().kubeconfig(),
