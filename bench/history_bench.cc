@@ -1,6 +1,7 @@
 // The history of many jobs that come and go, in simulated time. The real scheduler places them, and
 // the pages are encoded as for the API server, but are only counted. The baselines are a tenth of
 // the jobs, and the same jobs with no history.
+#include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
 
 #include <deque>
