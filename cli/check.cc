@@ -36,7 +36,17 @@ SettingsFiles::Report check_against(const ClusterObjects& cluster, SettingsFiles
   checked.nodes = std::ssize(nodes);
   SettingsFiles::Report report = files.check();
   report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+  if (!report.settings && !files.has_only_config_maps()) {
+    report.warnings.emplace_back(
+        "bare settings and values files are checked without the cluster's ConfigMaps. To check an "
+        "addition to those, give it as a ConfigMap");
+  }
   if (!report.settings) return report;
+  // The service says nothing of these, since every window ends some day.
+  for (const Window& window : report.settings->windows) {
+    if (window.until <= cluster.now)
+      report.warnings.push_back(window.remark("it has already ended"));
+  }
 
   const Scheduler scheduler(
       StateSnapshot{.as_of = cluster.now, .settings = *report.settings, .nodes = std::move(nodes)});
@@ -56,8 +66,9 @@ std::string describe_cluster(const CheckedCluster& cluster) {
 }
 
 Exit run(const CheckFlags& flags) {
-  if (flags.direct && !flags.snapshot.empty())
+  if (flags.direct && !flags.snapshot.empty()) {
     throw BadInput("give only one of --direct and --snapshot");
+  }
   const bool has_cluster = flags.direct || !flags.snapshot.empty();
   SettingsFiles files = read_settings_inputs(flags.files);
   CheckedCluster cluster;

@@ -341,12 +341,15 @@ std::optional<std::int64_t> QueueTree::limit_at(QueueId queue, Dimension dimensi
   return most;
 }
 
-std::int64_t QueueTree::most_gpus(QueueId queue, Time time) const {
-  std::int64_t parts = std::numeric_limits<std::int64_t>::max();
+std::vector<std::int64_t> QueueTree::most_gpus(QueueId queue, Time time) const {
+  std::vector<std::int64_t> gpus(dimensions(), std::numeric_limits<std::int64_t>::max());
   for (const QueueId id : queues_[queue].path) {
-    parts = std::min(parts, limit_at(id, kGpu, time).value_or(parts));
+    for (Dimension each = 0; each < dimensions(); ++each) {
+      const auto limit = each == kCpu || each == kMemory ? std::nullopt : limit_at(id, each, time);
+      if (limit) gpus[each] = std::min(gpus[each], *limit / kWholeGpu);
+    }
   }
-  return parts / kWholeGpu;
+  return gpus;
 }
 
 bool QueueTree::contains(QueueId ancestor, QueueId queue) const {

@@ -70,8 +70,8 @@ class QueueTree {
   std::optional<QueueId> find_with_descendants(std::string_view name) const;
   // The queue's own limit, raised by the grants that are active at that time.
   std::optional<std::int64_t> limit_at(QueueId queue, Dimension dimension, Time time) const;
-  // The whole GPUs that the limits of the queue and its ancestors allow at that time.
-  std::int64_t most_gpus(QueueId queue, Time time) const;
+  // The whole GPUs that the limits of the queue and its ancestors allow at that time, by dimension.
+  std::vector<std::int64_t> most_gpus(QueueId queue, Time time) const;
 
   bool contains(QueueId ancestor, QueueId queue) const;
   bool has_guarantees() const { return has_guarantees_; }

@@ -99,7 +99,7 @@ class FieldChecker {
     if (type.fields.size() <= kMostFieldsListed) {
       throw BadInput("{}: unknown field; {}", path, suggest(name, list_field_names(type)));
     }
-    throw BadInput("{}: unknown field; up to Kubernetes 1.37, a {} has none of that name", path,
+    throw BadInput("{}: unknown field; up to Kubernetes 1.37, {} has none of that name", path,
                    type.name);
   }
 

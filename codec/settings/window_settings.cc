@@ -28,6 +28,9 @@ Window read_window(const Entry& item, const std::string& document) {
   for (const Entry& entry : item.members(kWindowKeys)) {
     if (entry.key == "name") window.name = read_name(entry);
     if (entry.key == "nodeSelector") merge_labels(entry, window.selector);
+    if (entry.key == "nodeSelector" && window.selector.empty()) {
+      entry.refuse("it has no labels; leave it out if the window is for every node");
+    }
     if (entry.key == "from") window.from = entry.time();
     if (entry.key == "until") window.until = until.emplace(entry).time();
     if (entry.key == "queue") window.queue = read_name(entry);

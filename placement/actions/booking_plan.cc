@@ -1,11 +1,13 @@
 #include "placement/actions/booking_plan.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <unordered_map>
 
 #include "placement/actions/candidates.h"
 #include "placement/actions/gang_restart.h"
+#include "placement/actions/model_allowance.h"
 
 namespace weft {
 namespace {
@@ -25,8 +27,10 @@ struct Occupancy {
 // What one node has for the booking.
 struct NodeOffer {
   NodeId node{};
-  int drawbacks = 0;  // Maintenance during the booking, and taints that the queue may not tolerate.
-  std::int64_t current = 0;  // What the last plan had here, or kMaxAmount if that is not known.
+  // Maintenance during the booking, taints that the queue may not tolerate, and a model other than
+  // those that it is guaranteed.
+  int drawbacks = 0;
+  std::int64_t current = 0;            // What the last plan had here, or may have had.
   std::vector<Occupancy> occupancies;  // In order of effort.
   std::int64_t taken = 0;
 
@@ -101,8 +105,9 @@ class OfferLister {
     }
     for (const Window& other : state.settings().windows) {
       if (!other.is_booking() || other.until <= now || !other.overlaps(question.window)) continue;
-      if (const auto queue = tree_.find_with_descendants(other.queue))
+      if (const auto queue = tree_.find_with_descendants(other.queue)) {
         booking_queues_.insert(*queue);
+      }
     }
     if (question.current == nullptr) return;
     for (const Allocation& each : question.current->allocations) {
@@ -113,8 +118,8 @@ class OfferLister {
   NodeOffer make_offer(NodeId id) {
     const Node& node = state_.cluster()[id];
     NodeOffer offer{.node = id,
-                    .drawbacks = count_unusual_taints(node),
-                    .current = question_.is_inherited ? kMaxAmount : current_[id]};
+                    .drawbacks = count_unusual_taints(node) + (is_of_another_model(node) ? 1 : 0),
+                    .current = question_.is_inherited ? count_bookable_gpus(node) : current_[id]};
     if (count_bookable_gpus(node) == 0) return offer;
     offer.occupancies = list_occupancies(id, node);
     if (!node.takes_pods()) {
@@ -136,6 +141,15 @@ class OfferLister {
     return static_cast<int>(std::ranges::count_if(node.spec.taints, [](const Taint& taint) {
       return !taint.is_soft() && !taint.key.ends_with("/gpu");
     }));
+  }
+
+  bool is_of_another_model(const Node& node) const {
+    const Bounds& guarantee = tree_[question_.queue].guarantee;
+    Dimensions guaranteed = 0;
+    for (Dimension model = kFirstModel; model < tree_.dimensions(); ++model) {
+      if (guarantee[model] > 0) guaranteed |= Dimensions{1} << model;
+    }
+    return guaranteed != 0 && (guaranteed & node.models) == 0;
   }
 
   bool is_own(QueueId queue) const {
@@ -259,18 +273,37 @@ class OfferLister {
 // Takes GPUs from the offers of one domain.
 class DomainBooking {
  public:
-  DomainBooking(const Cluster& cluster, std::vector<NodeOffer> offers, std::int64_t gpus,
-                bool is_open)
-      : cluster_(&cluster), offers_(std::move(offers)), missing_(gpus) {
+  struct Wanted {
+    std::int64_t gpus = 0;
+    std::vector<std::int64_t> limits;  // The whole GPUs that the queue may have, by dimension.
+    bool is_open = false;
+    bool is_inherited = false;  // As in BookingQuestion.
+  };
+
+  // Fields are compared in order, and lower is better.
+  struct Rank {
+    std::int64_t unavailable_gpus = 0;
+    std::int64_t gpus_with_drawbacks = 0;
+    std::pair<Effort, std::int64_t> price;
+    std::int64_t unused_gpus = 0;
+    std::int64_t minus_kept_gpus = 0;
+
+    auto operator<=>(const Rank&) const = default;
+  };
+
+  DomainBooking(const Cluster& cluster, std::vector<NodeOffer> offers, const Wanted& wanted)
+      : cluster_(&cluster),
+        offers_(std::move(offers)),
+        missing_(wanted.gpus),
+        allowance_(wanted.limits) {
     take_own();
     unused_ = missing_;
-    if (is_open && keep_current()) return;
+    if (wanted.is_open && keep_current(wanted.is_inherited)) return;
     take_cheapest(Effort::protected_work);
     take_cheapest(Effort::immovable);
   }
 
-  // Lower is better.
-  auto rank() const {
+  Rank rank() const {
     std::int64_t immovable = 0;
     std::int64_t with_drawbacks = 0;
     std::int64_t kept = 0;
@@ -283,7 +316,7 @@ class DomainBooking {
       const auto [effort, evicted] = offer.price(offer.taken);
       price = {std::max(price.first, effort), price.second + evicted};
     }
-    return std::tuple(missing_ + immovable, with_drawbacks, price, unused_, -kept);
+    return {missing_ + immovable, with_drawbacks, price, unused_, -kept};
   }
 
   std::span<const NodeOffer> offers() const { return offers_; }
@@ -291,8 +324,30 @@ class DomainBooking {
   std::int64_t unused() const { return unused_ - missing_; }
 
  private:
+  // Fields are compared in order, and lower is better.
+  struct NodeRank {
+    int drawbacks = 0;
+    bool adds_a_blocked_node = false;
+    bool is_partial = false;
+    Effort effort = Effort::free;
+    double evicted_per_gpu = 0;
+    bool is_not_taken_yet = false;
+    bool was_not_booked = false;
+    std::int64_t minus_gpus = 0;
+    std::int64_t free_gpus = 0;
+    std::string_view name;
+
+    auto operator<=>(const NodeRank&) const = default;
+  };
+
+  // What can still be taken on the node, within the queue's limit for its model.
+  std::int64_t count_left(const NodeOffer& offer, Effort at_most) const {
+    const std::int64_t gpus = std::max<std::int64_t>(offer.count_up_to(at_most) - offer.taken, 0);
+    return allowance_.cap((*cluster_)[offer.node], gpus);
+  }
+
   void take(NodeOffer& offer, std::int64_t gpus) {
-    gpus = std::clamp<std::int64_t>(gpus, 0, missing_);
+    gpus = allowance_.take((*cluster_)[offer.node], std::clamp<std::int64_t>(gpus, 0, missing_));
     offer.taken += gpus;
     missing_ -= gpus;
   }
@@ -306,12 +361,13 @@ class DomainBooking {
 
   // The queue's pods come and go. If what they leave is enough, nothing is evicted for the sake of
   // whole nodes.
-  bool keep_current() {
-    const auto keepable = [](const NodeOffer& offer) {
-      const bool is_inherited = offer.current == kMaxAmount;
-      const std::int64_t most = std::min(
-          offer.current, offer.count_up_to(is_inherited ? Effort::free : Effort::scavenger));
-      return offer.drawbacks > 0 ? 0 : std::max<std::int64_t>(most - offer.taken, 0);
+  bool keep_current(bool is_inherited) {
+    const int tolerated = find_unavoidable_drawbacks();
+    const auto keepable = [&](const NodeOffer& offer) -> std::int64_t {
+      if (offer.drawbacks > tolerated) return 0;
+      return std::clamp<std::int64_t>(
+          offer.current - offer.taken, 0,
+          count_left(offer, is_inherited ? Effort::free : Effort::scavenger));
     };
     std::int64_t gpus = 0;
     for (const NodeOffer& offer : offers_) gpus += keepable(offer);
@@ -319,34 +375,49 @@ class DomainBooking {
     std::ranges::stable_sort(offers_, std::greater(),
                              [&](const NodeOffer& offer) { return offer.taken + keepable(offer); });
     for (NodeOffer& offer : offers_) take(offer, keepable(offer));
-    return true;
+    return missing_ == 0;
   }
 
-  // Lower is better.
-  auto rank_node(const NodeOffer& offer, Effort at_most) const {
-    const std::int64_t gpus = std::min(offer.count_up_to(at_most) - offer.taken, missing_);
+  // The booking would have nodes with so many, even if it chose again.
+  int find_unavoidable_drawbacks() const {
+    std::map<int, std::int64_t> gpus_by_drawbacks;
+    for (const NodeOffer& offer : offers_) {
+      gpus_by_drawbacks[offer.drawbacks] += count_left(offer, Effort::protected_work);
+    }
+    std::int64_t gpus = 0;
+    for (const auto& [drawbacks, more] : gpus_by_drawbacks) {
+      gpus += more;
+      if (gpus >= missing_) return drawbacks;
+    }
+    return std::numeric_limits<int>::max();
+  }
+
+  NodeRank rank_node(const NodeOffer& offer, Effort at_most) const {
+    const std::int64_t gpus = std::min(count_left(offer, at_most), missing_);
     const Node& node = (*cluster_)[offer.node];
-    const bool is_partial = gpus < std::min(count_bookable_gpus(node) - offer.taken, missing_);
-    const bool is_another_node = at_most == Effort::immovable && offer.taken == 0;
     const auto [effort, evicted] = offer.price(offer.taken + gpus);
-    return std::tuple(offer.drawbacks, is_another_node, is_partial, effort,
-                      static_cast<double>(evicted) / static_cast<double>(gpus), offer.taken == 0,
-                      offer.current == 0, -gpus, node.free_resources().gpus,
-                      std::string_view(node.spec.name));
+    return {.drawbacks = offer.drawbacks,
+            .adds_a_blocked_node = at_most == Effort::immovable && offer.taken == 0,
+            .is_partial = gpus < std::min(count_bookable_gpus(node) - offer.taken, missing_),
+            .effort = effort,
+            .evicted_per_gpu = static_cast<double>(evicted) / static_cast<double>(gpus),
+            .is_not_taken_yet = offer.taken == 0,
+            .was_not_booked = offer.current == 0,
+            .minus_gpus = -gpus,
+            .free_gpus = node.free_resources().gpus,
+            .name = node.spec.name};
   }
 
   // The nodes are ranked again for the rest, once that is less than the next node has.
   void take_cheapest(Effort at_most) {
-    const auto left_on = [&](const NodeOffer& offer) {
-      return offer.count_up_to(at_most) - offer.taken;
-    };
+    const auto left_on = [&](const NodeOffer& offer) { return count_left(offer, at_most); };
     while (missing_ > 0) {
-      std::vector<std::pair<decltype(rank_node(offers_.front(), at_most)), NodeOffer*>> ranked;
+      std::vector<std::pair<NodeRank, NodeOffer*>> ranked;
       for (NodeOffer& offer : offers_) {
         if (left_on(offer) > 0) ranked.emplace_back(rank_node(offer, at_most), &offer);
       }
       if (ranked.empty()) return;
-      std::ranges::sort(ranked);
+      std::ranges::sort(ranked, {}, &std::pair<NodeRank, NodeOffer*>::first);
       for (const auto& [ignored, offer] : ranked) {
         if (offer != ranked.front().second && left_on(*offer) > missing_) break;
         take(*offer, left_on(*offer));
@@ -357,6 +428,7 @@ class DomainBooking {
   const Cluster* cluster_;
   std::vector<NodeOffer> offers_;
   std::int64_t missing_;
+  ModelAllowance allowance_;
   std::int64_t unused_ = 0;
 };
 
@@ -380,18 +452,21 @@ BookingPlan plan_booking(const State& state, const Reservations& reservations, N
                          const BookingQuestion& question, Time now) {
   const Window& window = question.window;
   // GPUs beyond the queue's limit would be kept for work that cannot start.
-  const std::int64_t gpus = std::min(
-      window.gpus, state.accounting().tree().most_gpus(question.queue, std::max(window.from, now)));
+  DomainBooking::Wanted wanted{
+      .limits = state.accounting().tree().most_gpus(question.queue, std::max(window.from, now)),
+      .is_open = window.is_open_at(now),
+      .is_inherited = question.is_inherited};
+  wanted.gpus = std::min(window.gpus, wanted.limits[kGpu]);
   OfferLister lister(state, reservations, question, now);
   std::optional<DomainBooking> best;
   for (const std::vector<NodeId>& domain : list_booking_domains(window, question.nodes, networks)) {
     std::vector<NodeOffer> offers;
     offers.reserve(domain.size());
     for (const NodeId node : domain) offers.push_back(lister.make_offer(node));
-    DomainBooking here(state.cluster(), std::move(offers), gpus, window.is_open_at(now));
+    DomainBooking here(state.cluster(), std::move(offers), wanted);
     if (!best || here.rank() < best->rank()) best = std::move(here);
   }
-  if (!best) return {.missing_gpus = gpus};
+  if (!best) return {.missing_gpus = wanted.gpus};
 
   BookingPlan plan{.unused_gpus = best->unused(), .missing_gpus = best->missing()};
   for (const NodeOffer& offer : best->offers()) {

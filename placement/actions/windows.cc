@@ -153,6 +153,7 @@ void Windows::publish(WindowReservations::ByPosition planned, Time now) {
 void Windows::end_holds_on_closed_nodes(Time now) {
   const WindowReservations& windows = reservations_.windows();
   std::vector<Pod*> late;
+  std::map<std::pair<const Gang*, Duration>, WindowSet> by_gang;
   for (const auto& [arrival, pod] : reconciler_.holders()) {
     if (!pod->holds() || pod->gang->gate.is_open()) continue;
     const Time end = pod->ends_by(now);
@@ -160,8 +161,9 @@ void Windows::end_holds_on_closed_nodes(Time now) {
     const auto closes_its_node = [&, node = pod->allocation->node](const WindowReservation* each) {
       return !each->window.is_booking() && each->keeps_gpus_idle() && each->nodes.contains(node);
     };
-    const WindowSet binding =
-        windows.list_binding(pod->gang->queue, pod->gang->is_scavenger, now, stay);
+    const auto [entry, is_new] = by_gang.try_emplace({pod->gang, stay});
+    if (is_new) entry->second = windows.list_binding(*pod->gang, now, stay);
+    const WindowSet& binding = entry->second;
     if (std::ranges::any_of(windows.list(binding), closes_its_node)) late.push_back(pod);
   }
   for (Pod* pod : late) {
@@ -204,10 +206,10 @@ bool Windows::evict_for_bookings(Time now) {
     const Window& window = state_.settings().windows[position];
     if (!window.is_open_at(now)) continue;
     for (Pod* pod : plan.to_evict) {
-      // A scavenger that came during the booking stays until the queue's work preempts it.
-      const bool is_tolerated = pod->spec.terms.scavenger &&
-                                pod->spec.terms.bound_at >= window.from &&
-                                state_.pdbs().covering(pod->spec).empty();
+      // A scavenger stays until the queue's work preempts it, since its replacement would come
+      // back.
+      const bool is_tolerated =
+          pod->spec.terms.scavenger && state_.pdbs().covering(pod->spec).empty();
       const std::size_t evicted = is_tolerated ? 0 : evict(*pod, window, now);
       if (evicted > 1) return true;
       has_evicted = has_evicted || evicted > 0;
@@ -225,7 +227,7 @@ std::vector<Pod*> Windows::list_in_the_way(const WindowReservation& maintenance,
       const bool will_be_evicted = pod->spec.terms.scavenger && state_.settings().evictions;
       const bool goes_in_time =
           now < maintenance.from && (will_be_evicted || pod->ends_by(now) <= maintenance.from);
-      if (!goes_in_time) pods.push_back(pod);
+      if (!goes_in_time && !(will_be_evicted && pod->is_leaving(now))) pods.push_back(pod);
     }
   });
   return pods;

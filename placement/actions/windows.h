@@ -57,8 +57,8 @@ class Windows final : public PeriodicAction {
 
   Stamp selected_as_of_ = 0;
   Time next_change_ = kNever;
-  Time
-      far_off_due_at_;  // Until then, the bookings that are beyond the horizon stay where they are.
+  // Until then, the bookings that are beyond the horizon stay where they are.
+  Time far_off_due_at_;
   bool has_refreshed_ = false;
 };
 

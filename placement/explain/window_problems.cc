@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "placement/actions/booking_plan.h"
+#include "placement/actions/model_allowance.h"
 
 namespace weft {
 namespace {
@@ -42,8 +43,9 @@ class WindowChecker {
     if (!window.is_booking()) return "";
     const std::optional<QueueId> queue = tree_.find_with_descendants(window.queue);
     if (!queue) return fmt::format("queue: there is no queue {}", quote(window.queue));
-    if (auto problem = networks_.check({.required = {window.topology, "topology"}}))
+    if (auto problem = networks_.check({.required = {window.topology, "topology"}})) {
       return *problem;
+    }
 
     std::int64_t most = 0;
     for (const std::vector<NodeId>& domain : list_booking_domains(window, own.nodes, networks_)) {
@@ -57,11 +59,17 @@ class WindowChecker {
                          window.topology.empty() ? "" : " in one " + printable(window.topology));
     }
 
+    if (const std::int64_t usable = count_within_model_limits(own, *queue); usable < window.gpus) {
+      return fmt::format(
+          "it books {}, and the limits of queue {} allow only {} of its nodes' models",
+          count_of(window.gpus, "GPU"), quote(window.queue), usable);
+    }
+
     // The most is booked, or closed, when one of the windows begins.
     std::set<Time> times;
     for (const Selected& other : all_) {
-      if (other.window->overlaps(window))
-        times.insert(std::max({other.window->from, window.from, now_}));
+      if (!other.window->overlaps(window)) continue;
+      times.insert(std::max({other.window->from, window.from, now_}));
     }
     for (const Time at : times) {
       std::string problem = find_excess_over_limit(*queue, at);
@@ -69,6 +77,14 @@ class WindowChecker {
       if (!problem.empty()) return problem;
     }
     return "";
+  }
+
+  std::int64_t count_within_model_limits(const Selected& own, QueueId queue) const {
+    ModelAllowance allowance(tree_.most_gpus(queue, std::max(own.window->from, now_)));
+    std::int64_t sum = 0;
+    own.nodes.for_each(
+        [&](NodeId id) { sum += allowance.take(cluster_[id], count_bookable_gpus(cluster_[id])); });
+    return sum;
   }
 
   std::string find_excess_over_limit(QueueId queue, Time at) const {

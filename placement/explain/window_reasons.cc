@@ -18,8 +18,9 @@ Refusal describe_closed(std::span<const Allocation> allocations,
         return std::pair(std::ranges::none_of(allocations, is_there), each->from);
       });
   const Window& window = first->window;
-  const std::string asked =
-      state.accounting().tree().describe(kGpu, amounts_of(state.cluster(), allocations)[kGpu]);
+  const Amounts amounts = amounts_of(state.cluster(), allocations);
+  const Dimension main = amounts[kGpu] > 0 ? kGpu : kCpu;
+  const std::string asked = state.accounting().tree().describe(main, amounts[main]);
   const std::string_view advice =
       now < window.from
           ? " A pod whose weft.scheduler/max-runtime and grace period end before that "

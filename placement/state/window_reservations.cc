@@ -57,6 +57,19 @@ class BookingCover {
   std::vector<const Pod*> pods_;
 };
 
+// Whether some members run, but fewer than the gang needs.
+bool is_running_short(const Gang& gang) {
+  int running = 0;
+  int succeeded = 0;
+  int minimum = 0;
+  for (const Pod* pod : gang.members) {
+    running += pod->runs() ? 1 : 0;
+    succeeded += pod->phase == Phase::succeeded ? 1 : 0;
+    minimum = std::max(minimum, pod->membership().minimum);
+  }
+  return running > 0 && running + succeeded < minimum;
+}
+
 }  // namespace
 
 std::vector<const WindowReservation*> WindowReservations::list(const WindowSet& windows) const {
@@ -91,7 +104,20 @@ WindowSet WindowReservations::list_binding(const Gang& gang, Time start, Duratio
   };
   const bool gives_way = gang.is_scavenger && state_.settings().evictions &&
                          state_.pdbs().are_known && std::ranges::none_of(gang.members, has_pdb);
-  return list_binding(gang.queue, gives_way, start, stay);
+  WindowSet binding = list_binding(gang.queue, gives_way, start, stay);
+  if (binding.empty() || !is_running_short(gang)) return binding;
+  // Keeping a replacement out would idle the rest of the gang. That gains nothing if the gang is in
+  // the way already, or if the booking can evict it.
+  std::erase_if(binding, [&](std::size_t position) {
+    const WindowReservation& each = windows_.at(position);
+    const auto runs_there = [&](const Pod* pod) {
+      return pod->runs() && each.nodes.contains(pod->allocation->node);
+    };
+    const bool can_evict_it =
+        each.window.is_booking() && !gang.non_preemptible && state_.settings().evictions;
+    return start < each.from && (can_evict_it || std::ranges::any_of(gang.members, runs_there));
+  });
+  return binding;
 }
 
 // Bookings that do not overlap may have the same GPUs, so a node keeps the most that it needs at

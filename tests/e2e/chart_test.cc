@@ -80,6 +80,8 @@ TEST(Chart, RefusesWhatCannotWork) {
       {"settings: {windows: [{name: w, from: '2027-01-12T02:00:00Z', until: "
        "'2027-01-12T02:30:00+01:00'}]}",
        "is not after its start"},
+      {"settings: {windows: [{name: w, from: 2027-01-13, until: 2027-01-12}]}",
+       "is not after its start"},
       {"settings: {levels: [{label: rack}, {name: row, label: rack}]}", "is given twice"},
       {"admissionPolicies: {requireScheduler: {enabled: true}}",
        "needs admissionPolicies.namespaces"},

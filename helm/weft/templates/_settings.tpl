@@ -125,11 +125,11 @@ since another ConfigMap may follow, and `helm template` cannot see the cluster.
 {{- end -}}
 {{- end -}}
 
-{{/* Takes the windows. It reads only times in RFC 3339, and toDate gives the zero time for any other. */}}
+{{/* Takes the windows. It reads only dates and times in RFC 3339, and toDate gives the zero time for any other. */}}
 {{- define "weft.refuseEmptyWindows" -}}
 {{- range $index, $window := . -}}
-  {{- $from := toString $window.from | toDate "2006-01-02T15:04:05Z07:00" -}}
-  {{- $until := toString $window.until | toDate "2006-01-02T15:04:05Z07:00" -}}
+  {{- $from := regexReplaceAll "^[0-9-]+$" (toString $window.from) "${0}T00:00:00Z" | toDate "2006-01-02T15:04:05Z07:00" -}}
+  {{- $until := regexReplaceAll "^[0-9-]+$" (toString $window.until) "${0}T00:00:00Z" | toDate "2006-01-02T15:04:05Z07:00" -}}
   {{- if not (or $from.IsZero $until.IsZero ($until.After $from)) -}}
     {{- fail (printf "settings.windows[%d].until: %s is not after its start, %s" $index $window.until $window.from) -}}
   {{- end -}}

@@ -64,10 +64,14 @@ TEST_F(Bookings, EvictTheCheapestWorkAtTheStartAndNoMore) {
   pass_until(1h - 5s);
   EXPECT_EQ(evicted(), "");
   pass(10s);
-  EXPECT_EQ(count_bound("scavenger"), 0);
+  EXPECT_EQ(count_bound("scavenger"), 1) << "it stays until the queue wants its GPUs";
   EXPECT_EQ(count_bound("large") * 4 + count_bound("little") * 2, 4);
   EXPECT_EQ(count_bound("g") + count_bound("fixed"), 3);
-  EXPECT_TRUE(mentions(told("scavenger0", "EvictedForBooking"), "for queue train"));
+  const std::string victim = evicted().substr(0, evicted().find(' '));
+  EXPECT_TRUE(mentions(told(victim, "EvictedForBooking"), "for queue train"));
+  start(3, own("own", 4));
+  run(3s);
+  EXPECT_EQ(count_bound("own"), 3);
 }
 
 TEST_F(Bookings, EvictOneGangWhereThatFreesEnough) {
@@ -144,6 +148,55 @@ TEST_F(Bookings, ShareGpusOnlyIfTheyDoNotOverlap) {
       {booking("train", 4, 1h, 2h), booking("eval", 2, 90min, 3h), booking("org", 4, 4h, 5h)});
   start(8, MakePod("other", 1));
   EXPECT_EQ(count_bound("other"), 2);
+}
+
+TEST_F(Bookings, KeepTheModelsThatTheQueueMayUseOrIsGuaranteed) {
+  add(MakeNode("big", 8).model("H100"));
+  add(MakeNode("small", 8).model("L40S"));
+  start(1, MakePod("busy", 8).select("nvidia.com/gpu.product", "H100"));
+  for (const QueueSpec& queue : {QueueSpec(MakeQueue("train").limited(0, "gpu/L40S")),
+                                 QueueSpec(MakeQueue("train").promised(2, "gpu/H100"))}) {
+    configure(with_queues({queue}));
+    set_windows({booking("train", 8, 1h, 6h)});
+    const WindowReservation& booked = scheduler().reservations().windows().all().front();
+    ASSERT_EQ(booked.allocations.size(), 1U);
+    EXPECT_EQ(booked.allocations[0].node, scheduler().cluster().find("big"));
+  }
+}
+
+TEST_F(Bookings, EvictNothingMoreOnceOpenEvenIfEveryNodeIsTainted) {
+  for (const char* name : {"n1", "n2", "n3"})
+    add(MakeNode(name, 8).label("name", name).taint("sku"));
+  set_windows({booking("train", 8, -1h, 6h)});
+  start(1, own("own", 4).tolerate("sku").select("name", "n3"));
+  start(20, MakePod("other", 1).tolerate("sku"));
+  const int others = count_bound("other");
+  for (int i = 0; i < 8; ++i) {
+    const std::string uid = "other" + std::to_string(i);
+    if (pod(uid).node.empty()) continue;
+    finish(uid);
+    start(1,
+          own("brief" + std::to_string(i) + '-', 1).tolerate("sku").select("name", pod(uid).node));
+    run(2s);
+  }
+  finish("own0");
+  run(5s);
+  EXPECT_EQ(others, 16);
+  EXPECT_EQ(evicted(), "");
+}
+
+TEST_F(Bookings, LetARunningGangReplaceAMemberUntilTheyBegin) {
+  add_nodes(2, 8);
+  start(2, MakePod("g", 8).in_gang("g", 2).controlled());
+  for (const Window& window : {booking("train", 16, 40h, 42h), maintenance({}, 40h, 42h)}) {
+    set_windows({window});
+    remove("g1");
+    add(MakePod("g1", 8).in_gang("g", 2, 1).controlled());
+    start(1, MakePod(window.name, 8));
+    run(3s);
+    EXPECT_EQ(count_bound("g"), 2) << window.name;
+    EXPECT_EQ(count_bound(window.name), 0);
+  }
 }
 
 TEST_F(Bookings, KeepNothingBeyondTheHorizonOrTheLimit) {

@@ -121,8 +121,7 @@ class WindowHistory : public WindowWorld {
       if (is_closing(each.node)) {
         EXPECT_FALSE(each.terms.scavenger && has_settled(closing_)) << uid;
         if (each.terms.queue == "own") for_the_queue += each.request.resources.gpus;
-      } else if (each.terms.queue != "own" &&
-                 !(each.terms.scavenger && each.terms.bound_at >= booked_.from)) {
+      } else if (each.terms.queue != "own" && !each.terms.scavenger) {
         for_the_queue -= each.request.resources.gpus;
       }
     }

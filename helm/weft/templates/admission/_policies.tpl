@@ -52,7 +52,7 @@ matchConditions:
   - name: in-a-chosen-namespace
     expression: {{ include "weft.isInNamespaces" . | quote }}
   {{- end }}
-  {{- with $policies.exceptNamespaces }}
+  {{- with dig "exceptNamespaces" (list "kube-system" "gpu-operator" "nvidia-gpu-operator") $policies }}
   - name: not-in-an-excepted-namespace
     expression: {{ print "!" (include "weft.isInNamespaces" .) | quote }}
   {{- end }}
