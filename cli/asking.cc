@@ -24,8 +24,8 @@ class Offline : public Answerer {
       : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
     std::vector<std::string> warnings;
     // The service's memory has the terms that matter, and is missing only with --direct.
-    if (std::vector<std::string> repeated_later; !objects.memory.recent_use) {
-      objects.memory.terms = list_live_pods(*load_history(list_, weft_, repeated_later)).terms;
+    if (!objects.memory.recent_use) {
+      objects.memory.terms = list_live_pods(*load_history(list_, weft_)).terms;
     }
     dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
     for (const std::string& warning : warnings) complain("warning: " + warning);
@@ -95,6 +95,11 @@ std::string AskingFlags::own_namespace() const {
     // --snapshot and --server need no kubeconfig, so a broken one must not stop them.
     return "default";
   }
+}
+
+std::string AskingFlags::namespace_of(std::string_view name) const {
+  const std::vector<std::string_view> parts = split(name, '/');
+  return ns.empty() && parts.size() == 3 ? std::string(parts.front()) : own_namespace();
 }
 
 std::unique_ptr<Answerer> Answerer::open(const AskingFlags& flags) {

@@ -32,6 +32,8 @@ struct AskingFlags {
   std::optional<kube::Config> find_cluster() const;
   // Returns the namespace given with -n, or else the kubeconfig's.
   std::string own_namespace() const;
+  // The same, unless the name is NAMESPACE/KIND/NAME and -n is not given.
+  std::string namespace_of(std::string_view name) const;
 };
 
 class Denied : public std::runtime_error {

@@ -11,6 +11,7 @@ namespace weft::cli {
 namespace {
 
 constexpr std::size_t kIndent = 4;
+constexpr Duration kLongestPause = 2s;
 
 // The decisions of one batch that have the same job, result and reason.
 using Group = std::vector<const v1::Decision*>;
@@ -23,8 +24,9 @@ std::vector<Group> group_by_job(const v1::Decisions& news) {
     const std::string& job = each.job().empty() ? each.pod().name() : each.job();
     const auto [entry, is_new] = latest.try_emplace(
         {each.pod().namespace_(), job, each.result(), each.reason()}, groups.size());
-    // A pod's second decision of a kind, as in the first batch, starts another group.
-    if (is_new || listed.contains({entry->second, each.pod().name()})) {
+    // The first batch may span days, and have several such decisions for one job.
+    if (is_new || listed.contains({entry->second, each.pod().name()}) ||
+        time_of(each.time()) - time_of(groups[entry->second].back()->time()) > kLongestPause) {
       entry->second = groups.size();
       groups.emplace_back();
     }

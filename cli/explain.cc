@@ -1,3 +1,4 @@
+#include <map>
 #include <ranges>
 
 #include "base/text.h"
@@ -34,9 +35,27 @@ void merge(const v1::ExplainResponse& more, v1::ExplainResponse& all) {
       *all.add_workloads() = each;
     }
   }
+  // Several names may share records, so their counts cannot be added.
+  all.clear_history_counts();
+  if (known == 0) *all.mutable_history_counts() = more.history_counts();
   for (const Record& each : more.history()) {
     if (std::ranges::count(all.history(), each.id(), &Record::id) == 0) *all.add_history() = each;
   }
+}
+
+// It is empty unless the response leaves records out.
+std::string show_counts(const v1::ExplainResponse& response) {
+  const std::map<std::string, int> in_order(response.history_counts().begin(),
+                                            response.history_counts().end());
+  int all = 0;
+  std::vector<std::string> parts;
+  for (const auto& [state, count] : in_order) {
+    all += count;
+    parts.push_back(fmt::format("{} {}", count, to_lower(state)));
+  }
+  if (all <= response.history_size()) return "";
+  return show_field("In all", fmt::format("{} workloads: {}. `weft history` lists each.", all,
+                                          join(parts, ", ")));
 }
 
 // A record takes the place of a workload that has ended. It follows a live one if that was evicted.
@@ -59,6 +78,8 @@ std::string show_answer(v1::ExplainResponse response) {
     if (record.has_ended() || record.evictions() > 0) records.push_back(&record);
   }
   std::vector<std::string> parts;
+  if (std::string counts = show_counts(response); !counts.empty())
+    parts.push_back(std::move(counts));
   if (!workloads.empty()) parts.push_back(show_workloads(workloads, Mood::is));
   if (!records.empty()) parts.push_back(show_records_in_detail(records));
   return join(parts, "\n");
@@ -67,10 +88,10 @@ std::string show_answer(v1::ExplainResponse response) {
 Exit run(const ExplainFlags& flags) {
   const std::unique_ptr<Answerer> answerer = Answerer::open(flags);
   v1::ExplainRequest request;
-  request.set_namespace_(flags.own_namespace());
   v1::ExplainResponse all;
   std::vector<std::string> misses;
   const auto explain = [&](const std::string& name) {
+    request.set_namespace_(flags.namespace_of(name));
     request.set_name(name);
     try {
       ask(*answerer, flags, "Explain", request,

@@ -6,6 +6,7 @@
 #include "cli/history_trace.h"
 #include "cli/records.h"
 #include "query/query_service.h"
+#include "query/selector.h"
 
 namespace weft::cli {
 namespace {
@@ -30,10 +31,12 @@ struct HistoryFlags : AskingFlags {
 };
 
 v1::GetHistoryRequest make_history_request(const HistoryFlags& flags) {
-  if (flags.words.size() > 2) throw BadInput("give one WORKLOAD, as NAME or KIND/NAME");
+  if (flags.words.size() > 2 || (flags.words.size() == 2 && !is_known_kind(flags.words.front()))) {
+    throw BadInput("give one WORKLOAD, as NAME or KIND/NAME");
+  }
   v1::GetHistoryRequest request;
   request.set_name(join(flags.words, "/"));
-  if (!flags.words.empty()) request.set_namespace_(flags.own_namespace());
+  if (!flags.words.empty()) request.set_namespace_(flags.namespace_of(request.name()));
   request.set_queue(flags.queue);
   if (flags.since.empty()) return request;
   const Duration since = in_context("--since", [&] { return parse_duration(flags.since); });
@@ -63,7 +66,8 @@ Exit run(const HistoryFlags& flags) {
   for (const std::string& note : history.notes()) complain("warning: " + note);
   if (history.records().empty() && !flags.words.empty()) {
     throw NotFound(fmt::format("the history of namespace {} has no {}{}",
-                               quote(flags.own_namespace()), quote(join(flags.words, "/")),
+                               quote(flags.namespace_of(join(flags.words, "/"))),
+                               quote(join(flags.words, "/")),
                                flags.since.empty() ? "" : " in that period"));
   }
   std::vector<const Record*> records;

@@ -62,7 +62,9 @@ std::string_view describe_outcome(Record::State state) {
     case Record::SUCCEEDED: return "It succeeded.";
     case Record::FAILED: return "It failed.";
     case Record::EVICTED: return "Its pods stopped after the eviction, and none has replaced them.";
-    case Record::DELETED: return "It was deleted.";
+    case Record::DELETED:
+      return "Its pods were deleted, by a user or by a controller that suspended or failed the "
+             "job.";
     default: return "It went while no leader was watching, at this time or before.";
   }
 }
@@ -118,8 +120,9 @@ std::string show_records(std::span<const Record* const> records) {
 
 std::string show_records_in_detail(std::vector<const Record*> records) {
   if (records.size() > kMostRecordsInDetail) {
-    std::ranges::stable_partition(records,
-                                  [](const Record* each) { return each->evictions() > 0; });
+    std::ranges::stable_partition(records, [](const Record* each) {
+      return each->evictions() > 0 || each->state() == Record::FAILED;
+    });
   }
   const std::size_t in_detail = std::min(records.size(), kMostRecordsInDetail);
   std::vector<std::string> parts;

@@ -2,6 +2,8 @@
 #include <cmath>
 #include <utility>
 
+#include <set>
+
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/asking.h"
@@ -57,6 +59,9 @@ std::string summarize(const v1::GpuTally& tally) {
 class Drawing {
  public:
   Drawing(const Map& map, bool in_full) : map_(map), in_full_(in_full) {
+    for (const Map::Window& window : map.windows()) {
+      in_windows_.insert(window.nodes().begin(), window.nodes().end());
+    }
     for (const Map::Domain& domain : map.domains()) {
       domains_[{domain.level(), domain.name()}] = &domain;
     }
@@ -86,6 +91,9 @@ class Drawing {
                     in_full_ ? " R: reserved for the queue head. C: cordoned or not ready." : "");
     if (in_full_ && map_.tally().tainted() > 0) {
       out_ += "T: most pods do not tolerate the node's taints.\n";
+    }
+    if (in_full_ && !in_windows_.empty()) {
+      out_ += "W: in one of the windows below, so its free GPUs may be kept from most work.\n";
     }
     if (map_.tally().bypassing() > 0) {
       out_ += draw_bypassing() +
@@ -127,6 +135,7 @@ class Drawing {
     }
     char mark = node.tally().tainted() > 0 ? 'T' : ' ';
     if (node.reserved()) mark = 'R';
+    if (in_windows_.contains(node.name())) mark = 'W';
     if (!node.takes_pods()) mark = 'C';
     out_ +=
         fmt::format(" {:{}}", mark, most_gpus_ - static_cast<std::size_t>(node.gpus_size()) + 4);
@@ -141,6 +150,7 @@ class Drawing {
   const std::size_t screen_width_ = screen_width();
   std::map<std::pair<std::string, std::string>, const Map::Domain*> domains_;
   std::size_t name_width_ = 0;
+  std::set<std::string_view> in_windows_;  // The names of nodes.
   std::size_t most_gpus_ = 0;
   std::size_t column_ = 0;
   std::string out_;

@@ -41,15 +41,23 @@ RecordEditor* History::open(const PodReport& report, Editors& editors) {
   const auto member = members_.find(pod.ref.uid);
   const std::string& id = member == members_.end() ? pod.ref.uid : member->second;
   if (entries_.contains(id) || editors.contains(id)) return &open(id, editors);
-  if (std::holds_alternative<PodReport::Ended>(report.news)) return nullptr;
+  if (!report.describes_pod()) return nullptr;
   if (RecordEditor* gang = find_gang(pod, editors)) return gang;
-  if (live_bytes_ >= limits_.live_bytes) {
+  if (!has_room_for(pod.ref.ns)) {
     ++unrecorded_;
     return nullptr;
   }
   RecordEditor& editor = editors.try_emplace(id, pod).first->second;
   if (editor.record().is_gang()) gangs_[gang_path(editor.record())] = id;
   return &editor;
+}
+
+bool History::has_room_for(const std::string& ns) const {
+  const std::size_t limit = limits_.live_bytes;
+  if (live_bytes_ < limit) return true;
+  const auto own = namespaces_.find(ns);
+  const bool is_small = own == namespaces_.end() || own->second.live_bytes < limit / 64;
+  return is_small && live_bytes_ < limit + limit / 6;
 }
 
 RecordEditor& History::open(const std::string& id, Editors& editors) const {
@@ -92,6 +100,7 @@ void History::put(const Record& record, PageNumber page) {
   if (page == 0) unsaved_.insert(record.id());
   if (entry.ended == kNever) {
     live_bytes_ += entry.bytes.size();
+    ns.live_bytes += entry.bytes.size();
     return;
   }
   ended_bytes_ += entry.bytes.size();
@@ -101,11 +110,12 @@ void History::put(const Record& record, PageNumber page) {
 
 void History::uncount(Entries::iterator entry) {
   const std::size_t size = entry->second.bytes.size();
+  Namespace& ns = namespaces_.at(*entry->second.ns);
   if (entry->second.ended == kNever) {
     live_bytes_ -= size;
+    ns.live_bytes -= size;
     return;
   }
-  Namespace& ns = namespaces_.at(*entry->second.ns);
   ended_bytes_ -= size;
   ns.ended_bytes -= size;
   ns.ended.erase({entry->second.ended, &entry->first});

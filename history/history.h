@@ -24,7 +24,8 @@ class History {
     Duration max_age = std::chrono::days(30);
     // Past this, the namespace that has the most loses its oldest ended record.
     std::size_t ended_bytes = 8U << 20;
-    // Past this, new workloads get no record.
+    // Past this, new workloads get no record. A sixth more is kept for the namespaces that have
+    // little.
     std::size_t live_bytes = 24U << 20;
   };
 
@@ -57,6 +58,9 @@ class History {
   std::size_t bytes() const { return live_bytes_ + ended_bytes_; }
   // How many reports have found no room for a new record.
   std::int64_t count_unrecorded() const { return unrecorded_; }
+  // What could not be read of the saved history.
+  const std::vector<std::string>& gaps() const { return gaps_; }
+  void note_gap(std::string text) { gaps_.push_back(std::move(text)); }
 
   // Adds a saved record, unless it has one with that id. So restore the newest page first.
   void restore(const Record& record, PageNumber page);
@@ -68,6 +72,7 @@ class History {
 
  private:
   struct Namespace {
+    std::size_t live_bytes = 0;
     std::size_t ended_bytes = 0;
     std::set<std::pair<Time, const std::string*>> ended;  // The ids, by the time of the end.
     int records = 0;
@@ -77,6 +82,7 @@ class History {
   RecordEditor* open(const PodReport& report, Editors& editors);
   RecordEditor& open(const std::string& id, Editors& editors) const;
   RecordEditor* find_gang(const PodReport::Subject& pod, Editors& editors) const;
+  bool has_room_for(const std::string& ns) const;
   void put(const Record& record, PageNumber page);
   void uncount(Entries::iterator entry);
   void drop_oldest(Namespace& ns);
@@ -91,6 +97,7 @@ class History {
   std::size_t live_bytes_ = 0;
   std::size_t ended_bytes_ = 0;
   std::int64_t unrecorded_ = 0;
+  std::vector<std::string> gaps_;
 };
 
 }  // namespace weft

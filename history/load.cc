@@ -22,8 +22,7 @@ LivePods list_live_pods(const History& history) {
   return live;
 }
 
-std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft,
-                                      std::vector<std::string>& warnings) {
+std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft) {
   auto history = std::make_unique<History>();
   PageLog log(*history);
   const PageFormat format(weft);
@@ -33,13 +32,17 @@ std::unique_ptr<History> load_history(const ListObjects& list, const Installatio
     }
   });
   if (!is_listed) {
-    warnings.push_back(fmt::format(
+    history->note_gap(fmt::format(
         "cannot list ConfigMaps in namespace {}, where the history is stored", weft.ns));
   }
   for (const auto& [slot, error] : log.restore()) {
-    warnings.push_back(fmt::format("skipping ConfigMap {}: {}", format.name_of(slot), error));
+    history->note_gap(describe_gap(format.name_of(slot), error));
   }
   return history;
+}
+
+std::string describe_gap(const std::string& config_map, const std::string& error) {
+  return fmt::format("the history lacks the records in ConfigMap {}: {}", config_map, error);
 }
 
 }  // namespace weft

@@ -15,9 +15,9 @@ struct LivePods {
 };
 LivePods list_live_pods(const History& history);
 
-// Reads the pages from the API server or a snapshot. Adds a message to `warnings` for whatever
-// cannot be read.
-std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft,
-                                      std::vector<std::string>& warnings);
+// Reads the pages from the API server or a snapshot. What cannot be read is noted as a gap.
+std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft);
+// Describes a page that cannot be read.
+std::string describe_gap(const std::string& config_map, const std::string& error);
 
 }  // namespace weft

@@ -20,6 +20,7 @@ using v1::Step;
 
 constexpr int kMostPods = 2 * kMaxGangSize;
 constexpr int kMostShapes = 64;
+constexpr int kMostOwners = 64;
 constexpr std::size_t kLongestMessage = 600;
 // Bindings or evictions that come within this time are one step. Likewise, the pods that end within
 // it of the last one decide how the workload has ended.
@@ -33,12 +34,27 @@ std::string_view worse_locality(std::string_view one, std::string_view other) {
   return std::ranges::find(kBestFirst, one) < std::ranges::find(kBestFirst, other) ? other : one;
 }
 
-// Pods that were replaced do not count. Nor do those that an operator deletes after a success.
+bool is_active(const PodRecord& pod) { return !pod.has_leaving() && !pod.has_ended(); }
+Time arrival_of(const PodRecord& pod) {
+  return std::max(time_of(pod.created()), time_of(pod.bound()));
+}
+Time departure_of(const PodRecord& pod) {
+  return time_of(pod.has_leaving() ? pod.leaving() : pod.ended());
+}
+
+// For a workload with no active pod. Pods that were replaced do not count. Nor do those that an
+// operator deletes after a success.
 Record::State find_final_state(const Record& record) {
-  Time since;
+  Time last_arrival;
+  Time last_departure;
   for (const PodRecord& pod : record.pods()) {
-    since = std::max({since, time_of(pod.created()), time_of(pod.ended()) - kTogether});
+    last_arrival = std::max(last_arrival, arrival_of(pod));
+    last_departure = std::max(last_departure, departure_of(pod));
   }
+  const auto counts = [&](const PodRecord& pod) {
+    const bool is_replaced = departure_of(pod) <= last_arrival && arrival_of(pod) < last_arrival;
+    return !is_replaced && departure_of(pod) >= last_departure - kTogether;
+  };
   constexpr auto kInOrder = std::to_array<std::pair<PodRecord::Outcome, Record::State>>(
       {{PodRecord::EVICTED, Record::EVICTED},
        {PodRecord::FAILED, Record::FAILED},
@@ -46,11 +62,19 @@ Record::State find_final_state(const Record& record) {
        {PodRecord::UNKNOWN, Record::UNKNOWN}});
   for (const auto& each : kInOrder) {
     const auto has_it = [&](const PodRecord& pod) {
-      return pod.outcome() == each.first && time_of(pod.ended()) >= since;
+      return pod.outcome() == each.first && counts(pod);
     };
     if (std::ranges::any_of(record.pods(), has_it)) return each.second;
   }
   return Record::DELETED;
+}
+
+// The first replacements may be told why they wait before the last victims are evicted.
+Step* find_eviction_since_start(Record& record) {
+  for (Step& step : *record.mutable_steps() | std::views::reverse) {
+    if (step.kind() != Step::WAITED) return step.kind() == Step::EVICTED ? &step : nullptr;
+  }
+  return nullptr;
 }
 
 // Waits go first, apart from the first step, since starts and evictions are what people look for.
@@ -113,8 +137,7 @@ RecordEditor::RecordEditor(const PodReport::Subject& first_pod) {
 }
 
 void RecordEditor::apply(const PodReport& report) {
-  const bool is_end = std::holds_alternative<PodReport::Ended>(report.news);
-  if (is_end && !index_.contains(report.pod.ref.uid)) return;
+  if (!report.describes_pod() && !index_.contains(report.pod.ref.uid)) return;
   PodRecord* pod = find_or_add(report.pod, std::holds_alternative<PodReport::Bound>(report.news));
   if (pod == nullptr || pod->has_ended()) return;
   std::visit([&](const auto& news) { note(*pod, report, news); }, report.news);
@@ -140,9 +163,14 @@ PodRecord* RecordEditor::find_or_add(const PodReport::Subject& subject, bool is_
 
 void RecordEditor::note(PodRecord& /*pod*/, const PodReport& report,
                         const PodReport::Waits& waits) {
-  update_terms(report.pod);
+  // A job is deleted before its pods, which for a moment wait for it and know nothing of their
+  // gang.
+  const Membership& membership = report.pod.membership;
+  const bool has_lost_its_owner = !membership.awaits.empty() && record_.is_gang() &&
+                                  membership.minimum == 0 && !record_.steps().empty();
+  if (!has_lost_its_owner) update_terms(report.pod);
   update_state(report.at);
-  if (record_.state() != Record::WAITING) return;
+  if (has_lost_its_owner || record_.state() != Record::WAITING) return;
   Step* step = last_step_if(Step::WAITED);
   if (step == nullptr || step->reason() != name_of(waits.why.reason)) {
     step = &add_step(Step::WAITED, report.at);
@@ -164,7 +192,8 @@ void RecordEditor::note(PodRecord& pod, const PodReport& report, const PodReport
   if (!record_.has_started()) *record_.mutable_started() = pod.bound();
 
   Step* step = last_step_if(Step::STARTED);
-  if (step == nullptr || report.at - time_of(step->time()) > kTogether) {
+  if (step == nullptr || report.at - time_of(step->time()) > kTogether ||
+      last_loss_ >= time_of(step->time())) {
     step = &add_step(Step::STARTED, report.at);
   }
   step->set_pods(step->pods() + 1);
@@ -182,7 +211,8 @@ void RecordEditor::note(PodRecord& pod, const PodReport& report,
                         const PodReport::Evicted& evicted) {
   if (pod.outcome() == PodRecord::EVICTED) return;
   const WorkloadName& preemptor = evicted.preemptor;
-  Step* step = last_step_if(Step::EVICTED);
+  name_nodes();
+  Step* step = find_eviction_since_start(record_);
   if (step == nullptr || step->reason() != evicted.reason ||
       step->evicted_for().name() != preemptor.name ||
       report.at - time_of(step->time()) > kTogether) {
@@ -199,6 +229,17 @@ void RecordEditor::note(PodRecord& pod, const PodReport& report,
   step->set_pods(step->pods() + 1);
   count(pod, -1);
   pod.set_outcome(PodRecord::EVICTED);
+  if (!pod.has_leaving()) *pod.mutable_leaving() = to_timestamp(report.at);
+  count(pod, 1);
+  is_worth_saving_ = true;
+  update_state(report.at);
+}
+
+void RecordEditor::note(PodRecord& pod, const PodReport& report, PodReport::Leaving /*leaving*/) {
+  if (pod.has_leaving()) return;
+  name_nodes();
+  count(pod, -1);
+  *pod.mutable_leaving() = to_timestamp(report.at);
   count(pod, 1);
   is_worth_saving_ = true;
   update_state(report.at);
@@ -222,15 +263,15 @@ void RecordEditor::update_terms(const PodReport::Subject& subject) {
   const Membership& membership = subject.membership;
   if (!subject.queue.empty()) record_.set_queue(subject.queue);
   record_.set_priority(subject.priority);
-  record_.set_minimum(membership.stage == 0 ? std::max(membership.minimum, 1)
-                                            : std::max(record_.minimum(), 1));
+  const bool states_minimum = membership.stage == 0 && membership.minimum > 0;
+  record_.set_minimum(states_minimum ? membership.minimum : std::max(record_.minimum(), 1));
   record_.set_preemptible(spell_preemptible(subject.terms));
   record_.set_max_runtime_seconds(
       std::chrono::duration<double>(subject.terms.runtime.value_or(0s)).count());
   record_.set_require_topology(membership.layout->required.name);
   record_.set_prefer_topology(membership.layout->preferred.name);
   for (const std::string& owner : membership.owners) {
-    const bool has_room = record_.owners_size() < kMostShapes;
+    const bool has_room = record_.owners_size() < kMostOwners;
     if (has_room && std::ranges::count(record_.owners(), owner) == 0) record_.add_owners(owner);
   }
 }
@@ -265,9 +306,12 @@ Step* RecordEditor::last_step_if(Step::Kind kind) {
 }
 
 void RecordEditor::count(const PodRecord& pod, int change) {
+  if (pod.has_bound() && !is_active(pod) && pod.outcome() != PodRecord::SUCCEEDED) {
+    last_loss_ = std::max(last_loss_, departure_of(pod));
+  }
   if (pod.has_ended()) {
     succeeded_ += pod.outcome() == PodRecord::SUCCEEDED ? change : 0;
-  } else if (pod.outcome() == PodRecord::EVICTED) {
+  } else if (pod.has_leaving()) {
     leaving_ += change;
   } else {
     (pod.has_bound() ? running_ : waiting_) += change;
@@ -283,11 +327,11 @@ void RecordEditor::update_state(Time now) {
     record_.set_state(Record::WAITING);
   } else if (running_ > 0) {
     record_.set_state(Record::RUNNING);
-  } else if (leaving_ > 0) {
-    record_.set_state(Record::EVICTED);
-  } else {
+  } else if (leaving_ == 0) {
     record_.set_state(find_final_state(record_));
     *record_.mutable_ended() = to_timestamp(now);
+  } else if (record_.state() == Record::WAITING || record_.state() == Record::RUNNING) {
+    record_.set_state(find_final_state(record_));
   }
 }
 
@@ -297,9 +341,7 @@ void RecordEditor::name_nodes() {
   Step& start = *last_step_if(Step::STARTED);
   std::set<std::string_view, NaturalOrder> nodes;
   for (const PodRecord& pod : record_.pods()) {
-    if (pod.has_bound() && !pod.has_ended() && pod.outcome() != PodRecord::EVICTED) {
-      nodes.insert(pod.node());
-    }
+    if (pod.has_bound() && is_active(pod)) nodes.insert(pod.node());
   }
   start.clear_nodes();
   for (const std::string_view node : nodes | std::views::take(kMostNodesNamed)) {

@@ -37,6 +37,7 @@ class RecordEditor {
   void note(v1::PodRecord& pod, const PodReport& report, const PodReport::Waits& waits);
   void note(v1::PodRecord& pod, const PodReport& report, const PodReport::Bound& bound);
   void note(v1::PodRecord& pod, const PodReport& report, const PodReport::Evicted& evicted);
+  void note(v1::PodRecord& pod, const PodReport& report, PodReport::Leaving leaving);
   void note(v1::PodRecord& pod, const PodReport& report, PodReport::Ended how);
   void update_terms(const PodReport::Subject& subject);
   void set_shape(v1::PodRecord& pod, const PodReport::Subject& subject, bool is_bound);
@@ -55,6 +56,7 @@ class RecordEditor {
   int leaving_ = 0;
   double gpus_ = 0;
   int succeeded_ = 0;
+  Time last_loss_;  // When a bound pod last left without succeeding.
   bool has_new_nodes_ = false;
   bool is_worth_saving_ = false;
 };

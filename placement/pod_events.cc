@@ -139,6 +139,9 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
     parts_.reconciler.answer(pod, is_as_planned ? "" : "the pod is bound to " + spec.node);
   }
   if (spec.terminating && pod.writer.is_evicting()) confirm_eviction(pod, now);
+  if (spec.terminating && !pod.spec.terminating && !is_first_sight) {
+    parts_.reports.note_deletion(pod, spec, now);
+  }
   const bool concerns_gang = is_first_sight || spec.terminating != pod.spec.terminating ||
                              spec.priority != pod.spec.priority ||
                              concerns_its_gang(spec.membership, pod.membership());

@@ -25,7 +25,9 @@ struct LiveJob {
 };
 
 std::string_view queue_name_of(const Scheduler& scheduler, const Pod& pod) {
-  if (pod.gang != nullptr) return pod.gang->queue_name;
+  if (pod.gang != nullptr) {
+    return pod.gang->queue_problem.empty() ? pod.gang->queue_name : std::string_view();
+  }
   const QueueId queue = pod.entry.charge.scope.queue;
   return queue == kNoQueue ? std::string_view() : scheduler.accounting().tree()[queue].spec.name;
 }
@@ -120,7 +122,7 @@ v1::ListJobsResponse list_jobs(Scheduler& scheduler, const v1::ListJobsRequest& 
   if (request.only_waiting()) std::erase_if(jobs, [](const LiveJob& job) { return !job.waits; });
   if (const std::string& queue = request.queue(); !queue.empty()) {
     const QueueTree& tree = scheduler.accounting().tree();
-    if (!tree.find(queue)) {
+    if (!tree.find_with_descendants(queue)) {
       std::vector<std::string_view> known;
       for (const auto& each : tree.queues()) known.push_back(each.spec.name);
       const auto near = nearest_word(queue, known);

@@ -11,7 +11,8 @@ class Message;
 namespace weft {
 
 // Clears every PodName that is not in the namespace `own`. Message texts need no redaction: they
-// are also published as Events, so they never name another namespace's objects.
+// are also published as Events, so they name no other namespace's objects. The exception, here as
+// in Events, is that a victim is told its preemptor.
 void hide_other_namespaces(google::protobuf::Message& answer, std::string_view own);
 
 }  // namespace weft

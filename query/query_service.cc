@@ -50,14 +50,19 @@ std::string QueryService::get_history(std::string_view question) {
   const auto request = parse<v1::GetHistoryRequest>(question);
   Time asked_at;
   std::set<std::string> queues;
+  bool has_queue = true;
   visit_([&](Scheduler& scheduler, Time now) {
     asked_at = now;
-    if (!request.queue().empty()) queues = list_queues_under(scheduler, request.queue());
+    if (request.queue().empty()) return;
+    queues = list_queues_under(scheduler, request.queue());
+    has_queue = scheduler.accounting().tree().find_with_descendants(request.queue()).has_value();
   });
   v1::GetHistoryResponse response;
   read_history(
       [&](const History& history) { response = list_records(history, request, queues, asked_at); });
-  for (const std::string& note : history_notes_) response.add_notes(note);
+  if (!has_queue && response.records().empty()) {
+    response.add_notes("there is no queue " + quote(request.queue()));
+  }
   return response.SerializeAsString();
 }
 
@@ -67,7 +72,7 @@ void QueryService::read_history(const std::function<void(const History&)>& look)
     return;
   }
   const std::scoped_lock lock(one_at_a_time_);
-  if (!stored_history_) stored_history_ = load_history(list_, weft_, history_notes_);
+  if (!stored_history_) stored_history_ = load_history(list_, weft_);
   look(*stored_history_);
 }
 

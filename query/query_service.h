@@ -57,7 +57,6 @@ class QueryService {
   const ListObjects list_;
   const VisitHistory visit_history_;
   std::shared_ptr<const History> stored_history_;
-  std::vector<std::string> history_notes_;  // What could not be read of that.
   std::mutex one_at_a_time_;  // Serializes the queries that copy or list a whole cluster.
 };
 

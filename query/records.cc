@@ -12,7 +12,6 @@ namespace {
 constexpr int kLargestPage = 2000;
 constexpr std::size_t kMostBytesInAnAnswer = 3U << 20;  // A gRPC client takes 4 MiB by default.
 constexpr int kRecordsExplained = 10;
-constexpr int kRecordsSearchedForEvictions = 1000;
 
 using Found = const History::Entries::value_type*;
 // Records are listed in descending order of this.
@@ -87,11 +86,13 @@ void describe_gone(const Record& record, v1::Workload& out) {
 void add_history(const History& history, const Selector& selector, v1::ExplainResponse& response) {
   const auto is_wanted = [&](Found each) { return is_selected(each->second, selector); };
   int searched = 0;
-  int evicted = 0;
+  int mishaps = 0;
   for (const Found each : find_latest_first(history, is_wanted)) {
-    if (++searched > kRecordsSearchedForEvictions) break;
-    const bool is_telling = each->second.was_evicted && ++evicted <= kRecordsExplained;
-    if (searched > kRecordsExplained && !is_telling) continue;
+    const History::Entry& entry = each->second;
+    ++(*response.mutable_history_counts())[std::string(name_state(entry.state))];
+    const bool is_telling =
+        (entry.was_evicted || entry.state == Record::FAILED) && ++mishaps <= kRecordsExplained;
+    if (++searched > kRecordsExplained && !is_telling) continue;
     const Record& record = *response.add_history() = each->second.read();
     const auto has_its_name = [&](const v1::Workload& workload) {
       return workload.name() == record.name() && workload.is_gang() == record.is_gang();
@@ -120,6 +121,7 @@ v1::GetHistoryResponse list_records(const History& history, const v1::GetHistory
       request.page_size() > 0 ? std::min(request.page_size(), kLargestPage) : kLargestPage;
   v1::GetHistoryResponse response;
   *response.mutable_as_of() = to_timestamp(now);
+  for (const std::string& gap : history.gaps()) response.add_notes(gap);
   std::size_t bytes = 0;
   Position last;
   for (const Found each : find_latest_first(history, is_wanted)) {

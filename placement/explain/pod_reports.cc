@@ -78,6 +78,7 @@ void PodReports::start() {
   std::vector<const Pod*> pods;
   for (const auto& [uid, pod] : state_.pods()) {
     if (pod.spec.ours) pods.push_back(&pod);
+    if (pod.spec.disruption != Disruption::none) disrupted_at_start_.insert(uid);
   }
   std::ranges::sort(pods, std::greater(), [](const Pod* pod) {
     return std::pair(pod->spec.terms.bound_at, pod->arrival);
@@ -112,14 +113,16 @@ void PodReports::note_eviction(const Pod& victim, Time now) {
                          victim.gpus_asked() > 0 ? model : ""});
 }
 
+void PodReports::note_deletion(const Pod& pod, const PodSpec& last, Time now) {
+  if (!is_started_ || !last.ours) return;
+  add_disruption(pod, last.disruption, now);
+  reports_.push_back({now, {.ref = {last.ref.uid}}, PodReport::Leaving()});
+}
+
 void PodReports::note_end(const Pod& pod, const PodSpec& last, Time now) {
   if (!is_started_ || !last.ours) return;
   const bool has_completed = last.succeeded && !last.terminating;
-  if (last.disruption != Disruption::none && !has_completed && !pod.is_evicted()) {
-    PodReport::Evicted evicted = describe_disruption(last.disruption);
-    evicted.is_by_weft = false;
-    add(pod, now, std::move(evicted));
-  }
+  if (!has_completed) add_disruption(pod, last.disruption, now);
   using enum PodReport::Ended;
   const bool has_failed = last.finished && !last.terminating;
   add_end(last.ref.uid, has_completed ? succeeded : (has_failed ? failed : deleted), now);
@@ -149,11 +152,24 @@ void PodReports::report_state(const std::string& uid, Time now) {
   if (const Pod* pod = state_.find_pod(uid)) {
     if (pod->phase == Phase::bound) note_binding(*pod, /*is_new=*/false);
     if (pod->phase == Phase::succeeded) add_end(uid, succeeded, now);
+    if (pod->spec.terminating) note_deletion(*pod, pod->spec, now);
   } else if (const auto ended = state_.ended().find(uid); ended != state_.ended().end()) {
     add_end(uid, ended->second.succeeded ? succeeded : failed, now);
   } else {
     add_end(uid, unseen, now);
   }
+}
+
+void PodReports::add_disruption(const Pod& pod, Disruption disruption, Time now) {
+  if (disruption == Disruption::none || pod.is_evicted()) return;
+  PodReport::Evicted evicted = describe_disruption(disruption);
+  evicted.is_by_weft = false;
+  if (disruption == Disruption::eviction_api && disrupted_at_start_.contains(pod.uid())) {
+    evicted.text =
+        "It was evicted before this leader began, by a drain or by the previous leader. Its Events "
+        "say which.";
+  }
+  add(pod, now, std::move(evicted));
 }
 
 void PodReports::add(const Pod& pod, Time at, PodReport::News news) {

@@ -2,6 +2,7 @@
 // and it changes no decision.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,8 @@ class PodReports {
   // Call these outside the rounds.
   void note_binding(const Pod& pod, bool is_new);
   void note_eviction(const Pod& victim, Time now);
-  // `last` is the last spec that the watch has shown.
+  // `last` is the newest spec that the watch has shown.
+  void note_deletion(const Pod& pod, const PodSpec& last, Time now);
   void note_end(const Pod& pod, const PodSpec& last, Time now);
   // Reports the members that have just been told why they wait.
   void note_reasons(const Gang& gang, Time now);
@@ -35,6 +37,7 @@ class PodReports {
 
  private:
   void report_state(const std::string& uid, Time now);
+  void add_disruption(const Pod& pod, Disruption disruption, Time now);
   void add(const Pod& pod, Time at, PodReport::News news);
   void add_end(const std::string& uid, PodReport::Ended how, Time now);
 
@@ -43,6 +46,7 @@ class PodReports {
   bool is_tracking_ = false;
   bool is_started_ = false;
   std::vector<std::string> unreported_;  // The UIDs of the pods whose state is yet to be reported.
+  std::set<std::string> disrupted_at_start_;  // UIDs.
   std::vector<PodReport> reports_;
 };
 

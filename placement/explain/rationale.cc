@@ -141,7 +141,7 @@ Rationale justify_gang(const Cluster& cluster, Planner& planner, std::vector<con
   const std::vector<NodeId> others(distinct.begin(), distinct.end());
   for (const NodeId node : others) rationale.runner_up.push_back(cluster[node].spec.name);
   const auto order = count_domains(network, own) <=> count_domains(network, others);
-  std::string_view verdict = "is no tighter";
+  std::string_view verdict = "is no more compact";
   if (order != 0) {
     verdict = order < 0 ? "is wider" : "is tighter, and has become free since the gang was placed";
   }

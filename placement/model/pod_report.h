@@ -57,12 +57,18 @@ struct PodReport {
     std::string model;
     bool is_by_weft = true;
   };
+  // Its deletion has begun. A replacement may come before it has ended.
+  struct Leaving {};
   enum class Ended : std::uint8_t { succeeded, failed, deleted, unseen };
-  using News = std::variant<Waits, Bound, Evicted, Ended>;
+  using News = std::variant<Waits, Bound, Evicted, Leaving, Ended>;
 
   Time at;
-  Subject pod;  // With `Ended`, it has only the UID.
+  Subject pod;  // It has only the UID unless `describes_pod`.
   News news;
+
+  bool describes_pod() const {
+    return !std::holds_alternative<Leaving>(news) && !std::holds_alternative<Ended>(news);
+  }
 };
 
 }  // namespace weft

@@ -21,9 +21,10 @@ std::vector<const History::Entry*> choose_workloads(const History& history, std:
   std::array<std::vector<const History::Entry*>, 4> kinds;
   for (const auto& [id, entry] : history.entries()) {
     if (entry.ended < now - kShownAfterEnd) continue;
-    std::size_t kind = entry.ended != kNever ? 3 : 2;
-    if (entry.state == Record::WAITING) kind = 1;
-    kinds.at(entry.was_evicted ? 0 : kind).push_back(&entry);
+    auto& [evicted, waiting, running, ended] = kinds;
+    auto& live = entry.state == Record::WAITING ? waiting : running;
+    auto& unharmed = entry.ended == kNever ? live : ended;
+    (entry.was_evicted ? evicted : unharmed).push_back(&entry);
     ++omitted;
   }
   for (std::vector<const History::Entry*>& kind : kinds) {
@@ -46,22 +47,20 @@ std::vector<const History::Entry*> choose_workloads(const History& history, std:
 
 // Since the workload was submitted, or since it last had to wait again.
 Duration measure_wait(const Record& record, Time now) {
-  const v1::Step* start = find_last_step(record, v1::Step::STARTED);
-  Time since = time_of(record.submitted());
+  const auto& steps = record.steps();
+  const auto find_start_from = [&](auto step) {
+    return std::find_if(step, steps.rend(),
+                        [](const v1::Step& each) { return each.kind() == v1::Step::STARTED; });
+  };
   Time until = record.has_ended() ? time_of(record.ended()) : now;
-  const bool waits_now = record.state() == Record::WAITING;
-  if (start != nullptr && !waits_now) until = time_of(start->time());
-  bool has_run = false;
-  for (const v1::Step& step : record.steps()) {
-    if (&step == start && !waits_now) break;
-    if (step.kind() == v1::Step::STARTED) {
-      has_run = true;
-      since = until;
-    } else if (std::exchange(has_run, false)) {
-      since = time_of(step.time());
-    }
+  auto previous_start = find_start_from(steps.rbegin());
+  if (previous_start != steps.rend() && record.state() != Record::WAITING) {
+    until = time_of(previous_start->time());
+    previous_start = find_start_from(previous_start + 1);
   }
-  return std::max(until - since, 0ms);
+  if (previous_start == steps.rend()) return std::max(until - time_of(record.submitted()), 0ms);
+  const auto next_step = previous_start.base();
+  return next_step == steps.end() ? 0ms : std::max(until - time_of(next_step->time()), 0ms);
 }
 
 std::string list_models(const Record& record) {
@@ -73,8 +72,12 @@ std::string list_models(const Record& record) {
 }
 
 Gauges::Labels name_with(const Record& record, const Gauges::Labels& more) {
-  Gauges::Labels labels = {
-      {"namespace", record.namespace_()}, {"workload", record.name()}, {"queue", record.queue()}};
+  // A workload that has no owner stands for itself, so that one label can select any job.
+  const std::string itself = (record.is_gang() ? "gang/" : "pod/") + record.name();
+  Gauges::Labels labels = {{"namespace", record.namespace_()},
+                           {"workload", record.name()},
+                           {"owner", record.owner().empty() ? itself : record.owner()},
+                           {"queue", record.queue()}};
   labels.insert(labels.end(), more.begin(), more.end());
   return labels;
 }
@@ -85,7 +88,7 @@ void add_status(Gauges& gauges, const Record& record, Time now) {
              name_with(record, {{"state", std::string(name_state(record.state()))},
                                 {"reason", std::string(find_reason(record))}}));
   gauges.add("workload_gpus", "The most GPUs that the workload has asked for at one time.",
-             record.gpus(), name_with(record, {{"owner", record.owner()}}));
+             record.gpus(), name_with(record, {}));
   gauges.add("workload_wait_seconds",
              "How long the workload has waited, or how long it waited for its last start.",
              measure_wait(record, now) / 1s, name_with(record, {}));
@@ -135,6 +138,10 @@ MetricFamilies to_gauges(const History& history, std::size_t most, Time now) {
              omitted);
   gauges.add("history_records", "The workloads in the history.", history.entries().size());
   gauges.add("history_bytes", "The size of their records, before compression.", history.bytes());
+  gauges.add("history_gaps", "Pages of the history that this leader could not read.",
+             history.gaps().size());
+  gauges.add("history_unrecorded", "How often this leader has found no room for a new record.",
+             history.count_unrecorded());
   return std::move(gauges).take();
 }
 

@@ -9,6 +9,8 @@ namespace weft {
 namespace {
 
 constexpr Duration kReportPeriod = 500ms;
+// The next leader could not work out for whom a pod was evicted, so that is saved sooner.
+constexpr Duration kSaveAfterEviction = 3s;
 
 }  // namespace
 
@@ -30,7 +32,10 @@ bool HistoryStore::restore(const std::stop_token& stop) {
   if (!store_.read("", add, stop)) return false;
 
   const std::scoped_lock lock(mutex_);
-  for (const auto& [slot, error] : log_.restore()) warn_of_unreadable(slot, error);
+  for (const auto& [slot, error] : log_.restore()) {
+    warn_of_unreadable(slot, error);
+    history_.note_gap(describe_gap(format_.name_of(slot), error));
+  }
   history_.expire(client_.server_now());
   loop_.post([live = list_live_pods(history_)](Scheduler& scheduler, Time) mutable {
     scheduler.track_pods(std::move(live.uids));
@@ -40,11 +45,12 @@ bool HistoryStore::restore(const std::stop_token& stop) {
 }
 
 void HistoryStore::run(const std::stop_token& stop) {
-  Time save_at = steady_now() + kSavePeriod;
+  Time saved_at = steady_now();
   while (sleep_for(kReportPeriod, stop)) {
     if (loop_.has_pod_reports()) catch_up();
-    if (steady_now() < save_at) continue;
-    save_at = steady_now() + kSavePeriod;
+    if (steady_now() - saved_at < (has_new_eviction_ ? kSaveAfterEviction : kSavePeriod)) continue;
+    saved_at = steady_now();
+    has_new_eviction_ = false;
     save(kSavePeriod, stop);
   }
   catch_up();
@@ -57,9 +63,12 @@ void HistoryStore::catch_up() {
   do {
     reports =
         loop_.ask([](Scheduler& scheduler, Time now) { return scheduler.take_pod_reports(now); });
-    for (const PodReport& report : reports) metrics_.record_pod(report);
     const std::scoped_lock applying(mutex_);
     history_.apply(reports);
+    for (const PodReport& report : reports) {
+      metrics_.record_pod(report);
+      if (std::holds_alternative<PodReport::Evicted>(report.news)) has_new_eviction_ = true;
+    }
   } while (std::ssize(reports) >= PodReports::kBatch);
 }
 

@@ -2,6 +2,7 @@
 // reports, and saves the changes. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <stop_token>
@@ -42,8 +43,9 @@ class HistoryStore {
   const ConfigMapStore store_;
   const PageFormat format_;
   std::int64_t unrecorded_ = 0;  // As of the last warning.
-  std::mutex in_order_;          // Held while reports are taken and applied.
-  mutable std::mutex mutex_;     // Guards `history_`, and is never held during a wait.
+  std::atomic<bool> has_new_eviction_ = false;
+  std::mutex in_order_;       // Held while reports are taken and applied.
+  mutable std::mutex mutex_;  // Guards `history_`, and is never held during a wait.
   History history_;
   PageLog log_{history_};
 };

@@ -43,7 +43,7 @@ std::map<std::string, JsonDocument> dashboards() {
 std::string fill_in(std::string query, std::string_view range) {
   const std::vector<std::pair<std::string_view, std::string_view>> variables = {
       {"$level", "rack"},         {"$queue", ".+"},
-      {"$namespace", "default"},  {"$workload", "vision-.|llm"},
+      {"$namespace", "default"},  {"$owner", "pod/vision-.|gang/llm"},
       {"$__range_s", "600"},      {"$__rate_interval", range},
       {"$__interval_ms", "1000"}, {"$__interval", "1s"},
       {"$__range", range}};
@@ -238,7 +238,7 @@ class Monitoring : public RealCluster {
     EXPECT_EQ(join(choices["level"], " "), "cluster rack");
     EXPECT_EQ(join(choices["queue"], " "), "bench default lab speech vision");
     EXPECT_EQ(join(choices["namespace"], " "), "default");
-    EXPECT_TRUE(mentions(join(choices["workload"], " "), "giant llm nested"));
+    EXPECT_TRUE(mentions(join(choices["owner"], " "), "gang/llm pod/chat"));
   }
 
   Prometheus prometheus_{plane().weft_metrics_url(), {"a"}};

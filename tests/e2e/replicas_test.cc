@@ -96,6 +96,7 @@ TEST_F(Replicas, TheNextLeaderSaysWhyADeletedJobWasEvictedAndForWhom) {
   }
   EXPECT_TRUE(mentions(ask({"explain", "unseen", "--server", grpc_of_second_}).output,
                        "It went while no leader was watching"));
+  EXPECT_TRUE(mentions(ask({"history", "--server", grpc_of_second_}).errors, "weft-history-0"));
   const std::string query =
       R"(weft_workload_eviction_timestamp_seconds{namespace="default", workload="train",
          reason="Reclaimed", evicted_for="urgent", evicted_for_queue="speech"})";

@@ -66,6 +66,22 @@ TEST(History, TellsEachWorkloadsStory) {
        {member("a", 0s).bound().ends(failed), member("b", 0s).bound().after(1min).ends(),
         member("c", 10s).bound().ends()},
        "g: 3 on n1; Succeeded, ended"},
+      {"victims that stop after their replacements have come do not spoil it either",
+       {member("a", 0s).bound().evicted_for("big").after(30s).ends(deleted),
+        member("b", 0s).bound().after(3s).evicted_for("big").after(30s).ends(deleted),
+        member("c", 2s).waits(Reason::gang_incomplete).after(10s).bound().after(30s).ends(),
+        member("d", 5s).after(8s).bound().after(30s).ends()},
+       "g: 2 on n1, 2 Reclaimed for other/big, GangIncomplete, 2 on n1; Succeeded, ended"},
+      {"a job that is suspended and resumed at once has started twice",
+       {member("a", 0s).bound().leaves(), member("b", 0s).bound().leaves(),
+        member("c", 5s).bound("n2"), member("d", 5s).bound("n2")},
+       "g: 2 on n1, 2 on n2; Running"},
+      {"a job is no longer running while its deleted pods stop",
+       {member("a", 0s).bound().leaves(), member("b", 0s).bound().leaves()},
+       "g: 2 on n1; Deleted"},
+      {"a deleted job's pods do not wait for it",
+       {member("a", 0s).waits(Reason::never_fits).loses_its_owner().ends(deleted)},
+       "g: NeverFits; Deleted, ended"},
       {"a gang with its minimum runs while a further member waits",
        {member("a", 0s).bound(), member("b", 0s).bound(), member("c", 5s).waits(Reason::no_room)},
        "g: 2 on n1; Running"},
@@ -81,6 +97,11 @@ TEST(History, TellsEachWorkloadsStory) {
     History one_by_one;
     for (const PodReport& report : reports) one_by_one.apply({&report, 1});
     EXPECT_EQ(summarize(one_by_one), each.story) << each.name;
+    for (const Record& record : records_of(one_by_one)) {
+      if (!record.owner().empty()) {
+        EXPECT_EQ(record.minimum(), 2) << each.name;
+      }
+    }
   }
 }
 
@@ -141,8 +162,10 @@ TEST(History, StaysBoundedWhenNothingIsSavedAndNothingEnds) {
     history.apply((i < 500 ? pod.bound().ends() : pod.bound()).all());
     history.expire(kStart);
   }
-  EXPECT_LT(history.bytes(), 31'000U);
+  EXPECT_LT(history.bytes(), 32'000U);
   EXPECT_GT(history.count_unrecorded(), 0);
+  history.apply(MakeReports("p", kStart, "quiet").bound().all());
+  EXPECT_TRUE(history.entries().contains("quiet-p"));
 }
 
 }  // namespace

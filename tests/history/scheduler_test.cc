@@ -111,6 +111,28 @@ TEST_F(Recorded, NamesWhatElseStoppedAPod) {
             "overran: 1 on n1, 1 RuntimeExceeded; Evicted, ended");
 }
 
+TEST_F(Recorded, CountsNeitherADrainedMemberBesideItsReplacementNorAnEvictionOfUnknownCause) {
+  stops_in = [](auto&) { return 25s; };
+  add(MakeNode("n1", 8));
+  const auto drain = [&](const char* uid) {
+    edit(uid, [](PodSpec& pod) { pod.disruption = Disruption::eviction_api; });
+    terminate(uid);
+  };
+  for (int i = 0; i < 2; ++i) add(MakePod(fmt::format("g{}", i), 2).in_gang("g", 2, i));
+  run(2s);
+  drain("g0");
+  run();
+  submit(MakePod("again", 2).in_gang("g", 2));
+  EXPECT_EQ(summarize(history_), "g: 2 on n1, 1 EvictionByEvictionAPI, 1 on n1; Running");
+  EXPECT_EQ(records_of(history_).at(0).gpus(), 4);
+
+  submit(MakePod("lone", 1));
+  drain("lone");
+  restart();
+  run();
+  EXPECT_TRUE(mentions(record("lone").steps(1).message(), "or by the previous leader"));
+}
+
 TEST(Recording, ChangesNoDecision) {
   const auto play = [](bool tracks) {
     World world;

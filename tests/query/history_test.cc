@@ -79,18 +79,21 @@ TEST(Explain, AnswersForAJobThatIsGone) {
   EXPECT_THROW(with_a_past().explain("theirs"), NotFound);
 }
 
-TEST(Explain, FindsAnEvictionAmongAJobsManyPods) {
+TEST(Explain, FindsAnEvictionAndAFailureAmongAJobsManyPods) {
   std::vector<MakeReports> pods;
   for (int i = 0; i < 50; ++i) {
     MakeReports pod(fmt::format("p{}", i), kYesterday + 1min * i);
     pod.of_job("sweep", "u").bound();
-    pods.push_back((i == 3 ? pod.evicted_for("big") : pod).ends());
+    if (i == 3) pod.evicted_for("big");
+    pods.push_back(pod.ends(i == 2 ? PodReport::Ended::failed : PodReport::Ended::succeeded));
   }
   v1::ExplainRequest request;
   request.set_namespace_("default");
   request.set_name("job/sweep");
   const auto response = with_history(pods).ask<v1::ExplainResponse>("Explain", request);
-  ASSERT_EQ(response.history_size(), 11);
+  ASSERT_EQ(response.history_size(), 12);
+  EXPECT_EQ(response.history(11).state(), Record::FAILED);
+  EXPECT_EQ(response.history_counts().at("Succeeded"), 48);
   EXPECT_EQ(response.history(0).name(), "p49");
   EXPECT_EQ(response.history(10).steps(1).evicted_for().name(), "big");
 }

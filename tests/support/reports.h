@@ -42,6 +42,12 @@ class MakeReports {
   MakeReports& evicted_for(const std::string& preemptor) {
     return add(PodReport::Evicted{"Reclaimed", "Evicted.", {"other", preemptor, "theirs"}});
   }
+  MakeReports& leaves() { return add(PodReport::Leaving()); }
+  MakeReports& loses_its_owner() {
+    pod_.membership.awaits = "Job";
+    pod_.membership.minimum = 0;
+    return waits(Reason::gang_incomplete);
+  }
   MakeReports& ends(PodReport::Ended how = PodReport::Ended::succeeded) { return add(how); }
 
   const std::vector<PodReport>& all() const { return reports_; }

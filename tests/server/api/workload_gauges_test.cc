@@ -23,7 +23,7 @@ TEST(WorkloadGauges, ShowAnEvictionEvenIfAnotherPodHasTakenTheName) {
   const std::vector pods = {
       MakeReports("web-0", kSubmitted).bound().evicted_for("big").ends(),
       MakeReports("web-0", kSubmitted + 1min).with_uid("second").waits(Reason::no_room)};
-  const std::string name = R"({namespace="default",workload="web-0",queue="q")";
+  const std::string name = R"({namespace="default",workload="web-0",owner="pod/web-0",queue="q")";
   const std::string text = scrape_workloads(pods, 10, 11min);
   EXPECT_TRUE(
       mentions(text, "weft_workload_state" + name + R"(,state="Waiting",reason="NoRoom"} 1)"));
@@ -43,7 +43,8 @@ TEST(WorkloadGauges, CountAWaitFromTheLastEviction) {
                         pod("b", 61min).waits(Reason::no_room).after(119s).bound()},
                        10, 5h);
   EXPECT_TRUE(mentions(
-      text, R"(weft_workload_wait_seconds{namespace="default",workload="g",queue="q"} 180)"));
+      text,
+      R"(weft_workload_wait_seconds{namespace="default",workload="g",owner="job/g",queue="q"} 180)"));
 }
 
 TEST(WorkloadGauges, KeepToTheCapAndLetNoFloodHideTheRest) {
