@@ -59,8 +59,9 @@ std::string show_decisions(const Group& group) {
           ? show_name(last.pod())
           : fmt::format("{}/{} ({} pods)", last.pod().namespace_(), last.job(), group.size());
   return fmt::format("{}   {}   {}\n{:{}}{}\n", format_seconds(time_of(group.front()->time())),
-                     paint(fmt::format("{:7}", last.result()), colour), printable(name), "",
-                     kIndent, wrap(show_place(group) + ": " + last.message(), kIndent));
+                     paint(fmt::format("{:7}", last.result()), colour),
+                     printable(name + "   " + show_place(group)), "", kIndent,
+                     wrap(last.message(), kIndent));
 }
 
 Exit run(const AskingFlags& flags) {

@@ -27,6 +27,7 @@ struct PodLife {
 
   // The earliest time at which a new pod may be this one's replacement.
   Time replaceable_from() const {
+    if (record->has_leaving()) return std::min(time_of(record->leaving()), ended);
     if (ended == kNever || record->outcome() == v1::PodRecord::SUCCEEDED) return ended;
     return bound == kNever ? ended : std::max(bound + 1ms, ended - kLongestTermination);
   }
@@ -65,7 +66,8 @@ std::vector<PodLife> list_lives(const v1::WorkloadRecord& record, Time now) {
         PodLife{&pod, shapes[static_cast<std::size_t>(pod.shape())],
                 time_of(pod.has_created() ? pod.created() : record.submitted())});
     if (pod.has_bound()) life.bound = std::max(time_of(pod.bound()), life.created);
-    if (!pod.has_ended() && pod.outcome() == v1::PodRecord::OUTCOME_UNSPECIFIED) continue;
+    const bool has_outcome = pod.outcome() != v1::PodRecord::OUTCOME_UNSPECIFIED;
+    if (!pod.has_ended() && !pod.has_leaving() && !has_outcome) continue;
     const Time record_ended = record.has_ended() ? time_of(record.ended()) : now;
     life.ended = std::max(pod.has_ended() ? time_of(pod.ended()) : record_ended,
                           pod.has_bound() ? life.bound : life.created);
@@ -156,8 +158,9 @@ TraceMember join_chain(const PodChain& chain, const FirstStart& start, Time now)
 void restore_omitted(const v1::WorkloadRecord& record, std::vector<TraceMember>& members) {
   const auto gpus_of = [&](const TraceMember& each) { return record.shapes(each.shape).gpus(); };
   const auto largest = std::ranges::max_element(members, {}, gpus_of);
-  if (largest == members.end() || largest->state == "running" || largest->state == "waiting")
+  if (largest == members.end() || largest->state == "running" || largest->state == "waiting") {
     return;
+  }
   double gpus = 0;
   for (const TraceMember& member : members) gpus += gpus_of(member);
   const TraceMember copy = *largest;

@@ -204,6 +204,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   if (!out.node.empty()) {
     out.start_id = metadata["annotations"][keys::kStart].text();
     out.terms = decode_terms(pod);
+    out.is_start_confirmed = is_start_confirmed(pod);
     if (out.ours) out.disruption = decode_disruption(pod["status"]);
     out.running_since = decode_running_since(pod["status"]);
     out.is_unready = std::ranges::any_of(pod["status"]["conditions"].items(), [](Json condition) {

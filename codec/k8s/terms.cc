@@ -74,6 +74,11 @@ Labels encode_terms(const Terms& terms) {
           {std::string(keys::kBoundPreemptible), preemptible}};
 }
 
+bool is_start_confirmed(Json pod) {
+  const Json condition = find_condition(pod["status"], "PodScheduled");
+  return condition["status"].text() == "True" && condition["lastTransitionTime"];
+}
+
 Terms decode_terms(Json pod) {
   const Json annotations = pod["metadata"]["annotations"];
   const Json condition = find_condition(pod["status"], "PodScheduled");
@@ -82,10 +87,9 @@ Terms decode_terms(Json pod) {
   Terms terms{.bound_at = scheduled.value_or(created.value_or(Time()))};
   terms.queue = annotations[keys::kBoundQueue].text();
   if (terms.queue.empty()) return terms;
-  // The API server sets that condition with the Binding, and the pod's owner cannot write it.
-  const bool is_witnessed = scheduled && condition["status"].text() == "True";
+  const bool is_confirmed = scheduled && is_start_confirmed(pod);
   const std::optional<Time> recorded = read_if_valid(annotations[keys::kBoundAt], parse_time);
-  if (recorded && (!is_witnessed || std::chrono::abs(*recorded - *scheduled) <= kClockTolerance)) {
+  if (recorded && (!is_confirmed || std::chrono::abs(*recorded - *scheduled) <= kClockTolerance)) {
     terms.bound_at = *recorded;
   }
   terms.runtime = read_if_valid(annotations[keys::kBoundRuntime], parse_runtime);

@@ -17,6 +17,8 @@ Labels encode_terms(const Terms& terms);
 // Decodes a bound pod's terms. Only `bound_at` is set if the pod was not bound by weft, or was
 // bound by a version of weft that had no queues.
 Terms decode_terms(Json pod);
+// Whether the pod has the condition that the API server sets with the Binding.
+bool is_start_confirmed(Json pod);
 
 // Returns a strategic merge patch of the pod's status that sets the record, or removes it.
 std::string encode_preemption_record(std::string_view uid,

@@ -83,6 +83,8 @@ struct PodSpec {
   std::string start_id;
   // The pod carries annotations that a Binding writes. They may have been copied from another pod.
   bool has_binding_annotations = false;
+  // Its PodScheduled condition, which its owner cannot write, confirms `terms.bound_at`.
+  bool is_start_confirmed = false;
 };
 
 }  // namespace weft

@@ -46,7 +46,8 @@ AllowedTerms find_allowed_terms(const PodSpec& pod, const QueueTree& tree, Time 
         fmt::format("Queue {} is closed to its namespace, so it is charged to {}.",
                     quote(pod.terms.queue), quote(terms.queue)));
   }
-  if (terms.bound_at > now + kClockTolerance) {
+  // If a confirmed start is in the future, it is weft's clock that is wrong.
+  if (!pod.is_start_confirmed && terms.bound_at > now + kClockTolerance) {
     terms.bound_at = now;
     allowed.corrections.emplace_back("Its start is in the future, so it counts as starting now.");
   }

@@ -28,7 +28,7 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
       {"weft scheduler-config --extender-url https://weft:1 --ca-file /ca -o json",
        R"("caFile": "/ca")"},
       {"weft serve --help", "--metrics-listen"},
-      {"weft __complete ex", "explain\n:4"},
+      {"weft __complete expl", "explain\n:4"},
       {"weft __complete usage -o c", "csv\n:4"},
       {"weft __complete plan --snapshot ''", ":0"},
       {"weft __complete top --d", "--direct\n:4"},

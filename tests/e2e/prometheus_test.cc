@@ -113,7 +113,7 @@ TEST(Alerts, EachHaveAnEntryInTheRunbook) {
     EXPECT_EQ(alert["annotations"]["runbook"].Scalar(), "docs/runbook.md#" + to_lower(name));
     EXPECT_EQ(alert["annotations"]["runbook_url"].Scalar(),
               "{{ $externalURL }}/alerts?search=" + name);
-    EXPECT_NE(runbook.find("\n### " + name + '\n'), std::string::npos) << name;
+    EXPECT_NE(runbook.find("\n## " + name + '\n'), std::string::npos) << name;
   }
 }
 

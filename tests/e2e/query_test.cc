@@ -126,6 +126,12 @@ TEST_F(Queries, DecisionsAreStreamed) {
   await([&](auto&) { return mentions(read_file(log), "waiting   default/after   NoRoom"); });
   EXPECT_EQ(metric(R"(weft_decisions_total{reason="Placed",result="bound"})"), 1);
   EXPECT_EQ(metric(R"(weft_unmet_demand_gpus{reason="NoRoom"})"), 1);
+  for (int i = 0; i < 12; ++i) create(Manifest::pod("g-" + std::to_string(i), 0).in_gang("g", 12));
+  nodes_of("g-", 12);
+  const std::string later_log = plane().directory() / "later-decisions";
+  const Process latecomer({{weft_program(), "decisions", "--kubeconfig", plane().kubeconfig()}},
+                          later_log);
+  await([&](auto&) { return mentions(read_file(later_log), "bound     default/gang/g ("); });
 }
 
 }  // namespace

@@ -33,6 +33,10 @@ class UntidyCluster : public World {
                   pick(random_, 0, 3)});
     }
     for (int i = 0; i < 30; ++i) add_running_job();
+    // The jobs were bound under earlier settings, as the history would confirm.
+    TermsByUid terms;
+    for (const auto& [uid, pod] : pods()) terms[uid] = pod.terms;
+    scheduler().restore_terms(std::move(terms));
   }
 
   // Submits a job that needs all its pods, unless it `may_be_elastic`.

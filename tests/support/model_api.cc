@@ -139,6 +139,7 @@ WriteResult ModelApi::bind(PodSpec& pod, const PodWrite::Bind& binding) {
   pod.gpus = decision.gpus;
   pod.start_id = decision.start_id;
   pod.terms = decision.terms;
+  pod.is_start_confirmed = true;
   pod.slices = Holding::parse("", decision.slices).slices;
   publish(pod);
   if (nodes_.contains(pod.node)) audit(nodes_[pod.node]);
