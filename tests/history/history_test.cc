@@ -65,7 +65,7 @@ TEST(History, TellsEachWorkloadsStory) {
       {"a member that failed and was replaced does not either",
        {member("a", 0s).bound().ends(failed), member("b", 0s).bound().after(1min).ends(),
         member("c", 10s).bound().ends()},
-       "g: 3 on n1; Succeeded, ended"},
+       "g: 2 on n1, 1 on n1; Succeeded, ended"},
       {"victims that stop after their replacements have come do not spoil it either",
        {member("a", 0s).bound().evicted_for("big").after(30s).ends(deleted),
         member("b", 0s).bound().after(3s).evicted_for("big").after(30s).ends(deleted),

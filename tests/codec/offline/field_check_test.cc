@@ -32,7 +32,7 @@ TEST(FieldCheck, NamesTheFieldAndWhatWasMeant) {
       {pod_with("containers: [{limits: {}}]"), "it belongs under a container's resources"},
       {pod_with("nodeAffinity: {}"), "it belongs under the pod's affinity"},
       {pod_with("scheduler: weft"), R"(did you mean "schedulerName"?)"},
-      {pod_with("gpus: 8"), "spec.gpus: unknown field; up to Kubernetes 1.37, a PodSpec has none"},
+      {pod_with("gpus: 8"), "spec.gpus: unknown field; up to Kubernetes 1.37, PodSpec has none"},
       {pod_with("tolerations: [{efect: NoSchedule}]"), R"(did you mean "effect"?)"},
       {pod_with("affinity: {nodeAffinity: {required: {}}}"), "expected one of requiredDuring"},
       {pod_with("topologySpreadConstraints: [{labelSelector: {matchlabels: {}}}]"),
