@@ -26,7 +26,7 @@ class History {
     std::size_t ended_bytes = 8U << 20;
     // Past this, new workloads get no record. A sixth more is kept for the namespaces that have
     // little.
-    std::size_t live_bytes = 24U << 20;
+    std::size_t live_bytes = 32U << 20;
   };
 
   // A record, with what a search needs to know before it reads the record.

@@ -19,7 +19,7 @@ namespace weft {
 class PageLog {
  public:
   // Of records, before compression. A page ends with the record that passes this.
-  static constexpr std::size_t kPageBytes = 768U << 10;
+  static constexpr std::size_t kPageBytes = 896U << 10;
 
   // Why a ConfigMap cannot be read. Its slot is never used.
   struct Problem {
