@@ -85,8 +85,9 @@ class JobStream {
     for (bool has_written = true; std::exchange(has_written, false);) {
       scheduler_.catch_up(now_);
       for (const Effect& effect : scheduler_.take_effects()) {
-        if (const auto* write = std::get_if<PodWrite>(&effect))
+        if (const auto* write = std::get_if<PodWrite>(&effect)) {
           has_written |= api_.perform(*write, now_);
+        }
       }
     }
   }

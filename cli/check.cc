@@ -44,8 +44,9 @@ SettingsFiles::Report check_against(const ClusterObjects& cluster, SettingsFiles
   if (!report.settings) return report;
   // The service says nothing of these, since every window ends some day.
   for (const Window& window : report.settings->windows) {
-    if (window.until <= cluster.now)
+    if (window.until <= cluster.now) {
       report.warnings.push_back(window.remark("it has already ended"));
+    }
   }
 
   const Scheduler scheduler(

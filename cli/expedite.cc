@@ -88,8 +88,9 @@ class ExpeditedConfigMap {
   }
 
   [[noreturn]] void refuse(std::string_view verb, const kube::Reply& reply) const {
-    if (reply.status != 403)
+    if (reply.status != 403) {
       throw BadInput("cannot {} ConfigMap {}: {}", verb, name(), reply.error());
+    }
     throw BadInput(
         "you may not {} ConfigMap {}, so nothing was changed. Expediting takes the rights to get "
         "and patch it, and to create it if it does not exist: {}",
@@ -144,8 +145,9 @@ std::string show_expedited(const ExpediteFlags& flags, std::span<const Expedited
 
 Exit expedite(const ExpediteFlags& flags) {
   if (flags.words.size() > 2) throw BadInput("give one POD, or one KIND/NAME");
-  if (!flags.snapshot.empty())
+  if (!flags.snapshot.empty()) {
     throw BadInput("expedite changes the cluster, so it takes no --snapshot");
+  }
   const std::optional<kube::Config> cluster = flags.find_cluster();
   if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
   kube::Client client(*cluster);
@@ -162,8 +164,9 @@ Exit expedite(const ExpediteFlags& flags) {
     };
     removed.clear();
     std::ranges::copy_if(entries, std::back_inserter(removed), is_named);
-    if (flags.undo && removed.empty())
+    if (flags.undo && removed.empty()) {
       throw BadInput("{} is not expedited", quote(flags.workload()));
+    }
     std::erase_if(entries, is_named);
     if (!flags.undo) entries.insert(entries.begin(), named.begin(), named.end());
   });

@@ -78,8 +78,9 @@ std::string show_answer(v1::ExplainResponse response) {
     if (record.has_ended() || record.evictions() > 0) records.push_back(&record);
   }
   std::vector<std::string> parts;
-  if (std::string counts = show_counts(response); !counts.empty())
+  if (std::string counts = show_counts(response); !counts.empty()) {
     parts.push_back(std::move(counts));
+  }
   if (!workloads.empty()) parts.push_back(show_workloads(workloads, Mood::is));
   if (!records.empty()) parts.push_back(show_records_in_detail(records));
   return join(parts, "\n");

@@ -94,8 +94,9 @@ std::string show_record(const Record& record) {
     out += fmt::format("  ({} of its earlier steps are not kept)\n", record.omitted_steps());
   }
   for (const v1::Step& step : record.steps()) out += show_step(record, step);
-  if (record.has_ended())
+  if (record.has_ended()) {
     out += show_step(record.ended(), "Ended", describe_outcome(record.state()));
+  }
   return out;
 }
 
@@ -126,10 +127,12 @@ std::string show_records_in_detail(std::vector<const Record*> records) {
   }
   const std::size_t in_detail = std::min(records.size(), kMostRecordsInDetail);
   std::vector<std::string> parts;
-  for (const Record* record : std::span(records).first(in_detail))
+  for (const Record* record : std::span(records).first(in_detail)) {
     parts.push_back(show_record(*record));
-  if (in_detail < records.size())
+  }
+  if (in_detail < records.size()) {
     parts.push_back(show_records(std::span(records).subspan(in_detail)));
+  }
   return join(parts, "\n");
 }
 

@@ -152,8 +152,9 @@ void print_notes(const SimulatedCases& cases) {
   for (const std::string& note : cases.given.notes) complain("note: " + note);
   if (!cases.comparison) return;
   for (const std::string& note : cases.comparison->changed.notes) {
-    if (std::ranges::count(cases.given.notes, note) == 0)
+    if (std::ranges::count(cases.given.notes, note) == 0) {
       complain("note: after the change: " + note);
+    }
   }
 }
 
@@ -175,8 +176,9 @@ std::string show_unplaced(const sim::Summary& summary) {
 std::string show(const sim::Scenario& scenario, std::span<const sim::Summary> summaries,
                  const std::optional<sim::Comparison>& comparison) {
   std::string text = describe_scenario(scenario, summaries.front()) + '\n';
-  if (!comparison || summaries.size() > 1)
+  if (!comparison || summaries.size() > 1) {
     text += '\n' + format_table(compare(scenario, summaries));
+  }
   std::span<const sim::Summary> cases = summaries.first(1);
   if (comparison) {
     cases = comparison->cases;

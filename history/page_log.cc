@@ -26,6 +26,7 @@ void PageLog::add_stored(Json config_map, int slot) {
 
 std::vector<PageLog::Problem> PageLog::restore() {
   std::vector<StoredPage> newest_first;
+  newest_first.reserve(stored_.size());
   for (auto& [slot, page] : std::exchange(stored_, {})) newest_first.push_back(std::move(page));
   std::ranges::sort(newest_first, std::greater(), &StoredPage::number);
   for (const StoredPage& stored : newest_first) {
@@ -39,6 +40,7 @@ std::vector<PageLog::Problem> PageLog::restore() {
     }
   }
   std::vector<Problem> problems;
+  problems.reserve(unreadable_.size());
   for (const auto& [slot, text] : unreadable_) problems.push_back({slot, text});
   return problems;
 }

@@ -284,8 +284,9 @@ void RecordEditor::set_shape(PodRecord& pod, const PodReport::Subject& subject, 
            google::protobuf::util::MessageDifferencer::Equals(each, shape);
   };
   const auto index = std::ranges::find_if(record_.shapes(), is_equal) - record_.shapes().begin();
-  if (index == record_.shapes_size() && index < kMostShapes)
+  if (index == record_.shapes_size() && index < kMostShapes) {
     *record_.add_shapes() = std::move(shape);
+  }
   pod.set_shape(std::min(static_cast<int>(index), kMostShapes - 1));
 }
 

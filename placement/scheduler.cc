@@ -111,8 +111,9 @@ void Scheduler::attempt(Gang& gang, Round& round, Cycle& cycle) {
   Restart::note_status(gang, status, cycle.now);
   update_gpu_kinds(gang);
   std::size_t turn = round.count_turn(gang, status);
-  if (accounting().accounts().find_stop(gang.queue))
+  if (accounting().accounts().find_stop(gang.queue)) {
     turn = std::min(turn, status.count_owed_members());
+  }
   Attempt attempt{gang, status, turn, round.may_displace_heads(gang)};
   const Reservation* own = reservations_.find(gang, Reservation::Kind::queue_head);
   const HeadsAhead heads = list_heads_ahead(gang, own != nullptr && own->has_precedence, cycle,

@@ -40,8 +40,9 @@ std::vector<LiveJob> collect_jobs(const Scheduler& scheduler, const std::string&
     if (!pod.spec.ours || is_over || (!ns.empty() && pod.spec.ref.ns != ns)) continue;
     const std::size_t at =
         pod.gang == nullptr ? jobs.size() : index.try_emplace(pod.gang, jobs.size()).first->second;
-    if (at == jobs.size())
+    if (at == jobs.size()) {
       jobs.push_back({.gang = pod.gang, .queue = queue_name_of(scheduler, pod)});
+    }
     jobs[at].pods.push_back(&pod);
     jobs[at].waits |= !pod.allocation;
   }

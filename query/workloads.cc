@@ -61,8 +61,9 @@ void add_faults(const Node& node, const Allocation& allocation, v1::Member& memb
 }
 
 std::string put_in_words(const Forecast& forecast, Time now) {
-  if (forecast.why.reason == Reason::paused)
+  if (forecast.why.reason == Reason::paused) {
     return "No start is expected while its queue is paused.";
+  }
   if (forecast.admitted_from != kNever) {
     return fmt::format("It cannot start before {}, unless its queue's budget is raised.",
                        format_seconds(forecast.admitted_from));

@@ -115,7 +115,9 @@ std::optional<std::int64_t> Accounts::limit(QueueId queue, Dimension dimension) 
 
 bool Accounts::set_spent_budgets(std::map<QueueId, Time> resets_at) {
   has_unmeasured_budgets_ = false;
-  return std::exchange(spent_budgets_, resets_at) != resets_at;
+  const bool has_changed = resets_at != spent_budgets_;
+  spent_budgets_ = std::move(resets_at);
+  return has_changed;
 }
 
 std::optional<QueueStop> Accounts::find_stop(QueueId queue) const {

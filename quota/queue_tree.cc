@@ -54,6 +54,16 @@ bool admits(const Queue& queue, std::string_view ns) {
   return queue.spec.namespaces.empty() || specificity(queue, ns) > 0;
 }
 
+// By queue: whether some queue below it has `namespaces`.
+std::vector<bool> mark_parents_of_closed_queues(std::span<const Queue> queues) {
+  std::vector<bool> marks(queues.size());
+  for (const Queue& queue : queues) {
+    if (queue.spec.namespaces.empty()) continue;
+    for (const QueueId above : std::span(queue.path).subspan(1)) marks[above] = true;
+  }
+  return marks;
+}
+
 }  // namespace
 
 std::int64_t gpus_in(const Bounds& bounds) {
@@ -231,11 +241,7 @@ void QueueTree::divide_guarantee(QueueId parent, std::span<const QueueId> childr
 std::vector<std::string> QueueTree::find_warnings() const {
   std::vector<std::string> found;
   std::map<std::string_view, QueueId> patterns;
-  std::vector<bool> has_closed_child(queues_.size());
-  for (const Queue& queue : queues_) {
-    if (queue.spec.namespaces.empty()) continue;
-    for (const QueueId above : std::span(queue.path).subspan(1)) has_closed_child[above] = true;
-  }
+  const std::vector<bool> has_closed_child = mark_parents_of_closed_queues(queues_);
   for (const auto& [name, id] : by_name_) {
     if (found.size() == kMaxWarnings) break;
     const Queue& queue = queues_[id];

@@ -53,8 +53,9 @@ void CommonColumns::read(const std::string& name, PodSpec& pod) {
   if (pod.terms.runtime == 0s) {
     csv_.refuse(max_runtime_, "it is 0; leave it empty for a job that states no runtime");
   }
-  if (matcher_)
+  if (matcher_) {
     csv_.in_column(models_, [&] { matcher_->restrict(csv_.text(models_), pod.request); });
+  }
 }
 
 void CommonColumns::count(const PodSpec& pod, std::size_t copies) {

@@ -88,8 +88,9 @@ class ItpReader {
   // The history puts an apostrophe before a name that would otherwise be misread.
   std::string read_name() const {
     std::string_view name = csv_.text(csv_.filled(name_));
-    if (!csv_.text(state_).empty() && name.size() > 1 && name.front() == '\'')
+    if (!csv_.text(state_).empty() && name.size() > 1 && name.front() == '\'') {
       name.remove_prefix(1);
+    }
     return std::string(name);
   }
 
@@ -108,8 +109,9 @@ class ItpReader {
     const LastState state = read_state();
     const std::optional<Duration> duration = csv_.seconds(duration_);
     const std::optional<Duration> last_seen = csv_.seconds(last_seen_);
-    if (last_seen && *last_seen < submitted)
+    if (last_seen && *last_seen < submitted) {
       csv_.refuse(last_seen_, "it is before submission_time");
+    }
     std::optional<Duration>& runtime = member.spec.terms.runtime;
     if (state == LastState::ended || state == LastState::evicted) {
       csv_.filled(duration_);
@@ -167,8 +169,9 @@ class ItpReader {
   // Fills in what depends on all of a job's rows.
   static void complete(Job& job) {
     int minimum = 0;
-    for (const Member& each : job.members)
+    for (const Member& each : job.members) {
       minimum = std::max(minimum, each.spec.membership.minimum);
+    }
     const bool is_gang = job.members.size() > 1 || minimum > 1;
     if (minimum == 0) minimum = static_cast<int>(job.members.size());
     std::int64_t rank = 0;

@@ -32,8 +32,9 @@ bool read_each(const ListObjects& list, std::string_view collection,
 }
 
 void offer_settings(Json config_map, const Installation& weft, AcceptedSettings& accepted) {
-  if (config_map["metadata"]["name"].text() == weft.accepted_settings())
+  if (config_map["metadata"]["name"].text() == weft.accepted_settings()) {
     accepted.restore(config_map);
+  }
   if (auto source = decode_settings_source(config_map)) accepted.upsert(*std::move(source));
 }
 

@@ -227,8 +227,9 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     append(settings.models, part->models);
     append(settings.mig_pools, part->mig_pools);
     append(settings.expedited, part->expedited);
-    for (const Window& window : part->windows)
+    for (const Window& window : part->windows) {
       settings.windows.emplace_back(window).source = part->source;
+    }
   }
   settings.queues = std::make_shared<QueueTree>(std::move(queues), refuses_unmatched);
   check_windows(settings.windows, *settings.queues);

@@ -147,8 +147,9 @@ void SettingsFiles::add_config_map(const std::string& file, const Entry& object)
 void SettingsFiles::add_helm_values(const std::string& file, const Entry& root) {
   static constexpr std::string_view kKey = "settings";
   for (const Entry& entry : root.members()) {
-    if (is_settings_key(entry.key))
+    if (is_settings_key(entry.key)) {
       entry.refuse("in the chart's values, this goes under `settings`");
+    }
     if (entry.key != kKey && nearest_word(entry.key, {&kKey, 1})) {
       entry.refuse("unknown key; " + suggest(entry.key, {&kKey, 1}));
     }
@@ -172,8 +173,9 @@ SettingsFiles::Report SettingsFiles::check() const {
   SettingsReader reader = reader_;
   std::vector<StatedPart> of_helm;
   of_helm.reserve(helm_values_.size());
-  for (const auto& [file, settings] : helm_values_)
+  for (const auto& [file, settings] : helm_values_) {
     of_helm.push_back(read_plain(reader, settings, file));
+  }
   Report report{reader.errors, warnings_};
   if (report.errors.size() >= SettingsReader::kMaxErrors) {
     report.errors.push_back(fmt::format("reading stops at {} errors", SettingsReader::kMaxErrors));

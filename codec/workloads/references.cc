@@ -36,8 +36,9 @@ PodHints decode_hints(Json pod) {
                  .scheduler = spec["schedulerName"].string(),
                  .controller = decode_controller(pod["metadata"])};
   // A Binding writes annotations, and only those are protected. A label must not stand in for one.
-  if (!pod["metadata"]["annotations"][keys::kBoundGang])
+  if (!pod["metadata"]["annotations"][keys::kBoundGang]) {
     hints.keys.erase(std::string(keys::kBoundGang));
+  }
   if (const Json group = spec["schedulingGroup"]["podGroupName"]) {
     hints.keys["spec.schedulingGroup.podGroupName"] = group.text();
   }

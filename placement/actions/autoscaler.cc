@@ -15,8 +15,9 @@ Time Autoscaler::tick(Time now) {
     if (each.keeps_gpus_idle()) std::ranges::for_each(each.allocations, keep);
   }
   for (const WindowReservation& each : reservations_.windows().all()) {
-    if (each.window.is_booking() && each.keeps_gpus_idle())
+    if (each.window.is_booking() && each.keeps_gpus_idle()) {
       std::ranges::for_each(each.allocations, keep);
+    }
   }
   for (NodeMark& mark : marks_.review(std::move(wanted), now)) outbox_.add(std::move(mark));
   return marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;

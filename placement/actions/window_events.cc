@@ -23,7 +23,7 @@ Time WindowEvents::report(const Window& window, std::span<Pod* const> in_the_way
   if (has_opened) told = {.window = window, .is_open = true};
   if (!window.is_booking()) tell_pods(told, in_the_way);
 
-  std::string summary = summarize(told, in_the_way, missing_gpus);
+  const std::string summary = summarize(told, in_the_way, missing_gpus);
   if (summary == told.summary && !has_opened) return kNever;
   const bool is_clear = summary.empty();
   if (!is_clear && now < told.next_at) return told.next_at;

@@ -82,6 +82,7 @@ void Windows::select_nodes(Time now) {
 void Windows::plan(Time now) {
   const std::vector<Window>& windows = state_.settings().windows;
   std::vector<std::size_t> order;
+  order.reserve(selected_.size());
   for (const auto& [position, nodes] : selected_) order.push_back(position);
   std::ranges::stable_sort(order, {}, [&](std::size_t position) {
     const Window& window = windows[position];

@@ -87,8 +87,9 @@ std::vector<QueueStats> count_queues(const State& state, const Reservations& res
       queue.stop_reason = stop->is_pause() ? Reason::paused : Reason::over_budget;
       queue.stopped_by = tree[stop->queue].spec.name;
     }
-    if (const auto budget = budgets.find(id); budget != budgets.end())
+    if (const auto budget = budgets.find(id); budget != budgets.end()) {
       queue.budget = budget->second;
+    }
     if (path.size() > 1) queue.parent = path[path.size() - 2];
     queue.weight = tree[id].spec.weight;
     Amounts used = accounts.use(id).beyond(not_in_use[id]);

@@ -55,15 +55,17 @@ void Warnings::check_settings() {
     problems.push_back({settings.queues_source, state_.guarantee_warning(), "GuaranteesShrunk"});
   }
   problems.insert(problems.end(), unmatched_.begin(), unmatched_.end());
-  for (const std::string& text : grid_.problems())
+  for (const std::string& text : grid_.problems()) {
     problems.push_back({settings.power_source, text});
+  }
   for (WindowProblem& each : find_window_problems(settings, cluster, state_.accounting().now())) {
     problems.push_back({std::move(each.source), std::move(each.text)});
   }
 
   std::set<std::pair<std::string_view, std::string_view>> reported;
-  for (const SettingsProblem& each : settings_problems_)
+  for (const SettingsProblem& each : settings_problems_) {
     reported.emplace(each.source.name, each.text);
+  }
   for (const auto& [source, text, reason] : problems) {
     if (!reported.emplace(source.name, text).second) continue;
     outbox_.add(Event{.about = Event::About::config_map,

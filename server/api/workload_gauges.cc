@@ -48,7 +48,7 @@ std::vector<const History::Entry*> choose_workloads(const History& history, std:
 // Since the workload was submitted, or since it last had to wait again.
 Duration measure_wait(const Record& record, Time now) {
   const auto& steps = record.steps();
-  const auto find_start_from = [&](auto step) {
+  const auto find_start_from = [&](const auto& step) {
     return std::find_if(step, steps.rend(),
                         [](const v1::Step& each) { return each.kind() == v1::Step::STARTED; });
   };

@@ -112,8 +112,9 @@ PageLog::Result HistoryStore::change_slot(int slot, const std::function<bool()>&
       is_unreadable = true;
     }
   };
-  if (!store_.read_once(format_.name_of(slot), check, timeout, stop))
+  if (!store_.read_once(format_.name_of(slot), check, timeout, stop)) {
     return PageLog::Result::failed;
+  }
   if (is_unreadable) return PageLog::Result::unreadable;
   return change() ? PageLog::Result::done : PageLog::Result::failed;
 }

@@ -69,8 +69,9 @@ void play_demo_and_check_its_replay(sim::ControlPlane& plane) {
   const JsonDocument summary(replay.output);
   EXPECT_EQ(summary.root()["evictedPods"].integer(), 1);
   std::string unplaced;
-  for (const Json job : summary.root()["unplacedJobs"].items())
+  for (const Json job : summary.root()["unplacedJobs"].items()) {
     unplaced += job["job"].string() + ' ';
+  }
   EXPECT_EQ(unplaced, "sweep serve-3 giant typo speech-big speech-long ");
 }
 

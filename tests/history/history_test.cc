@@ -88,8 +88,9 @@ TEST(History, TellsEachWorkloadsStory) {
   };
   for (const Case& each : cases) {
     std::vector<PodReport> reports;
-    for (const MakeReports& pod : each.pods)
+    for (const MakeReports& pod : each.pods) {
       std::ranges::copy(pod.all(), std::back_inserter(reports));
+    }
     std::ranges::stable_sort(reports, {}, &PodReport::at);
     History at_once;
     at_once.apply(reports);

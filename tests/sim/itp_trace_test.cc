@@ -1,4 +1,5 @@
 // The optional columns of an ITP trace.
+#include "base/text.h"
 #include "codec/stored/snapshot.h"
 #include "demo/hardware.h"
 #include "demo/manifest.h"

@@ -10,8 +10,9 @@ namespace {
 // Each line is a ConfigMap's name and the text of its Event.
 std::string events_after(const std::map<std::string, Documents>& config_maps) {
   AcceptedSettings accepted("ns");
-  for (const auto& [name, documents] : config_maps)
+  for (const auto& [name, documents] : config_maps) {
     accepted.upsert({{"ns", name, name}, documents});
+  }
   std::string lines;
   for (const Event& event : accepted.settle().events) {
     EXPECT_EQ(event.reason, "IgnoredSettings");

@@ -165,8 +165,9 @@ TEST_F(Bookings, KeepTheModelsThatTheQueueMayUseOrIsGuaranteed) {
 }
 
 TEST_F(Bookings, EvictNothingMoreOnceOpenEvenIfEveryNodeIsTainted) {
-  for (const char* name : {"n1", "n2", "n3"})
+  for (const char* name : {"n1", "n2", "n3"}) {
     add(MakeNode(name, 8).label("name", name).taint("sku"));
+  }
   set_windows({booking("train", 8, -1h, 6h)});
   start(1, own("own", 4).tolerate("sku").select("name", "n3"));
   start(20, MakePod("other", 1).tolerate("sku"));

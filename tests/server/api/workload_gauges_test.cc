@@ -55,8 +55,9 @@ TEST(WorkloadGauges, KeepToTheCapAndLetNoFloodHideTheRest) {
     pods.push_back(MakeReports(fmt::format("p{}", i), kSubmitted).waits(Reason::over_quota));
   }
   const std::string text = scrape_workloads(pods, 3, 2min);
-  for (const char* name : {R"("runs")", R"("victim")", R"("large")"})
+  for (const char* name : {R"("runs")", R"("victim")", R"("large")"}) {
     EXPECT_TRUE(mentions(text, name));
+  }
   EXPECT_TRUE(mentions(text, "\nweft_omitted_workloads 100\n"));
   EXPECT_FALSE(mentions(scrape_workloads(pods, 0, 2min), "weft_workload_"));
 }
