@@ -24,9 +24,7 @@ class Offline : public Answerer {
       : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
     std::vector<std::string> warnings;
     // The service's memory has the terms that matter, and is missing only with --direct.
-    if (!objects.memory.recent_use) {
-      objects.memory.terms = list_live_pods(*load_history(list_, weft_)).terms;
-    }
+    if (!objects.memory.recent_use) objects.memory.terms = list_live_pods(history()).terms;
     dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
     for (const std::string& warning : warnings) complain("warning: " + warning);
   }
@@ -43,11 +41,18 @@ class Offline : public Answerer {
   }
 
  private:
+  const History& history() {
+    if (!history_) history_ = load_history(list_, weft_);
+    return *history_;
+  }
+
   Installation weft_;
   ListObjects list_;
+  std::unique_ptr<History> history_;
   std::optional<DryRun> dry_run_;
-  QueryService queries_{
-      weft_, [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); }, list_};
+  QueryService queries_{weft_,
+                        [this](const auto& look) { look(dry_run_->scheduler(), dry_run_->now()); },
+                        list_, [this](const auto& look) { look(history()); }};
 };
 
 }  // namespace
@@ -84,6 +89,11 @@ std::optional<kube::Config> AskingFlags::find_cluster() const {
   }
   if (environment("KUBERNETES_SERVICE_HOST").empty()) return std::nullopt;
   return kube::in_cluster_config();
+}
+
+kube::Config AskingFlags::require_cluster() const {
+  if (std::optional<kube::Config> cluster = find_cluster()) return *std::move(cluster);
+  throw BadInput("there is no kubeconfig; give --kubeconfig");
 }
 
 std::string AskingFlags::own_namespace() const {

@@ -30,6 +30,8 @@ struct AskingFlags {
 
   // Finds the cluster's configuration as kubectl does. Returns nothing if there is none.
   std::optional<kube::Config> find_cluster() const;
+  // The same, but throws BadInput if there is none.
+  kube::Config require_cluster() const;
   // Returns the namespace given with -n, or else the kubeconfig's.
   std::string own_namespace() const;
   // The same, unless the name is NAMESPACE/KIND/NAME and -n is not given.

@@ -15,9 +15,7 @@ ClusterObjects open_cluster_objects(const AskingFlags& flags) {
     Snapshot snapshot = in_context(printable(flags.snapshot), [&] { return Snapshot(text); });
     return {snapshot.weft, std::move(snapshot.list), snapshot.taken_at, std::move(snapshot.memory)};
   }
-  const std::optional<kube::Config> cluster = flags.find_cluster();
-  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
-  const auto client = std::make_shared<kube::Client>(*cluster);
+  const auto client = std::make_shared<kube::Client>(flags.require_cluster());
   return {
       {find_settings_namespace(*client, flags), flags.scheduler_name},
       [client](auto collection, const auto& each) { return list_from(*client)(collection, each); },

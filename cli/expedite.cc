@@ -148,9 +148,7 @@ Exit expedite(const ExpediteFlags& flags) {
   if (!flags.snapshot.empty()) {
     throw BadInput("expedite changes the cluster, so it takes no --snapshot");
   }
-  const std::optional<kube::Config> cluster = flags.find_cluster();
-  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
-  kube::Client client(*cluster);
+  kube::Client client(flags.require_cluster());
   ExpeditedConfigMap config_map(client, find_settings_namespace(client, flags),
                                 flags.scheduler_name);
   const Time now = client.server_now();

@@ -69,9 +69,7 @@ class TlsSecret {
 };
 
 Exit run(const MakeSecretsFlags& flags) {
-  const std::optional<kube::Config> cluster = flags.find_cluster();
-  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
-  kube::Client client(*cluster);
+  kube::Client client(flags.require_cluster());
   const std::string ns = flags.own_namespace();
   const TlsSecret ca(client, ns, flags.prefix + "-ca");
   const TlsSecret server(client, ns, flags.prefix + "-server");

@@ -71,9 +71,7 @@ std::int64_t ungate(kube::Client& client, const std::vector<PodRef>& pods) {
 
 Exit run(const UngateFlags& flags) {
   const Duration delay = in_context("--delay", [&] { return parse_duration(flags.delay); });
-  const std::optional<kube::Config> cluster = flags.find_cluster();
-  if (!cluster) throw BadInput("there is no kubeconfig; give --kubeconfig");
-  kube::Client client(*cluster);
+  kube::Client client(flags.require_cluster());
   sleep_for(delay);
   const std::vector<PodRef> pods = list_gated_pods(client, flags.scheduler_name);
   const std::int64_t failures = ungate(client, pods);

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "codec/k8s/terms.h"
 #include "history/shape.h"
 #include "history/timestamps.h"
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "codec/k8s/keys.h"
+#include "codec/k8s/terms.h"
 #include "codec/workloads/conventions.h"
 #include "history/timestamps.h"
 
@@ -87,11 +88,6 @@ v1::PodShape describe_shape(const PodReport::Subject& pod, bool is_bound) {
   shape.set_preemptible(spell_preemptible(pod.terms));
   shape.set_runtime_seconds(std::chrono::duration<double>(pod.terms.runtime.value_or(0s)).count());
   return shape;
-}
-
-std::string spell_preemptible(const Terms& terms) {
-  if (terms.scavenger) return "always";
-  return terms.preemptible ? "" : "false";
 }
 
 Terms read_terms(const v1::PodShape& shape, const v1::PodRecord& pod) {

@@ -8,8 +8,6 @@
 namespace weft {
 
 v1::PodShape describe_shape(const PodReport::Subject& pod, bool is_bound);
-// As the pod key `preemptible` spells it. It is empty for the default.
-std::string spell_preemptible(const Terms& terms);
 // The terms of a bound pod, as `describe_shape` was given them.
 Terms read_terms(const v1::PodShape& shape, const v1::PodRecord& pod);
 

@@ -63,15 +63,18 @@ std::string parse_cost_center(std::string_view text) {
   return std::string(text);
 }
 
+std::string spell_preemptible(const Terms& terms) {
+  if (terms.scavenger) return "always";
+  return terms.preemptible ? "" : "false";
+}
+
 Labels encode_terms(const Terms& terms) {
   const bool is_recorded = !terms.queue.empty();
-  const char* preemptible = terms.preemptible ? "" : "false";
-  if (terms.scavenger) preemptible = "always";
   return {{std::string(keys::kBoundQueue), terms.queue},
           {std::string(keys::kBoundAt), is_recorded ? format_time(terms.bound_at) : ""},
           {std::string(keys::kBoundRuntime), terms.runtime ? format_duration(*terms.runtime) : ""},
           {std::string(keys::kBoundCostCenter), terms.cost_center},
-          {std::string(keys::kBoundPreemptible), preemptible}};
+          {std::string(keys::kBoundPreemptible), spell_preemptible(terms)}};
 }
 
 bool is_start_confirmed(Json pod) {

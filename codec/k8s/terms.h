@@ -19,6 +19,8 @@ Labels encode_terms(const Terms& terms);
 Terms decode_terms(Json pod);
 // Whether the pod has the condition that the API server sets with the Binding.
 bool is_start_confirmed(Json pod);
+// As the pod key `preemptible` spells it. It is empty for the default.
+std::string spell_preemptible(const Terms& terms);
 
 // Returns a strategic merge patch of the pod's status that sets the record, or removes it.
 std::string encode_preemption_record(std::string_view uid,

@@ -123,15 +123,7 @@ TEST(Inputs, MayBeASnapshot) {
             .key("gpus", "1,2,3")
             .merge(R"({"metadata":{"uid":"1"},"spec":{"nodeName":"n1"}})"),
         Manifest::pod("waits", 2).merge(R"({"metadata":{"uid":"2"}})")}}};
-  const ListObjects list = [&](std::string_view collection, const auto& each) {
-    if (!objects.contains(collection)) return true;
-    for (const Manifest& object : objects.at(collection)) {
-      const JsonDocument document(object.json());
-      each(document.root());
-    }
-    return true;
-  };
-  const std::string snapshot = encode_snapshot(list, {"weft-system", "weft"}, Time(9999h), {});
+  const std::string snapshot = snapshot_with(objects);
   for (const Policy policy : {Policy::weft, Policy::best_fit}) {
     EXPECT_EQ((Files{snapshot, itp("a,0,10,1\nb,0,10,1")}.run(policy)),
               "a n1 0 0-10, b n1 0 10-20");

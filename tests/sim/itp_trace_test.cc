@@ -140,15 +140,7 @@ TEST(ItpTrace, TakesThePlaceOfTheSnapshotsPodsOnlyIfItRecordsThem) {
       {collections::kPods,
        {bound("lone", "0"), bound("w-0", "1").in_gang("g", 1), bound("unrecorded", "2"),
         bound("foreign", "3").merge(R"({"spec":{"schedulerName":"other"}})")}}};
-  const ListObjects list = [&](std::string_view collection, const auto& each) {
-    if (!objects.contains(collection)) return true;
-    for (const Manifest& object : objects.at(collection)) {
-      const JsonDocument document(object.json());
-      each(document.root());
-    }
-    return true;
-  };
-  const std::string snapshot = encode_snapshot(list, {"weft-system", "weft"}, Time(9999h), {});
+  const std::string snapshot = snapshot_with(objects);
   const auto residents = [&](std::string_view state) {
     const Files files{snapshot, itp_with("last_state", fmt::format("lone,0,1,1,{0}\ng,0,1,1,{0}\n"
                                                                    "foreign,0,1,1,{0}",

@@ -1,10 +1,13 @@
 // Small scenarios, written as the files that a user would give.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "codec/settings/settings_files.h"
+#include "codec/stored/snapshot.h"
+#include "demo/manifest.h"
 #include "sim/inputs.h"
 #include "sim/summary.h"
 #include "tests/support/checks.h"
@@ -17,6 +20,19 @@ inline std::string itp(std::string_view rows) {
 }
 inline std::string openb(std::string_view rows) {
   return "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec\n" + std::string(rows);
+}
+
+// `objects` are by collection.
+inline std::string snapshot_with(const std::map<std::string_view, std::vector<Manifest>>& objects) {
+  const ListObjects list = [&](std::string_view collection, const auto& each) {
+    if (!objects.contains(collection)) return true;
+    for (const Manifest& object : objects.at(collection)) {
+      const JsonDocument document(object.json());
+      each(document.root());
+    }
+    return true;
+  };
+  return encode_snapshot(list, {"weft-system", "weft"}, Time(9999h), {});
 }
 
 struct Files {
