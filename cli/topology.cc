@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "agent/hardware.h"
 #include "base/errors.h"
 #include "base/files.h"
@@ -5,6 +7,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/input_files.h"
+#include "cli/network_labels.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
 #include "placement/cluster/devices.h"
@@ -38,11 +41,6 @@ Topology look_at_this_machine() {
   return in_context("nvidia-smi", [&] { return read_topology(result.output); });
 }
 
-Topology read_from(const std::string& file) {
-  const std::string text = read_text_file(file, kMaxTopologyBytes);
-  return in_context(name_of_input(file), [&] { return read_topology(text); });
-}
-
 std::string draw_first_choices(const Topology& topology) {
   const DeviceChooser chooser{WiringFacts(topology)};
   std::vector<TableRow> rows = {{"ASKS", "GETS", "MEETS"}};
@@ -59,10 +57,38 @@ std::string draw_first_choices(const Topology& topology) {
          format_table(rows, 2);
 }
 
+void print_topology(const Topology& topology, bool as_json) {
+  print(as_json ? printable_json(write_topology_json(topology)) + '\n'
+                : draw_topology(topology) + '\n' + draw_first_choices(topology));
+}
+
+// In a fat tree every switch has several parents, so only the first warnings are worth reading.
+void print_network(const LabelledNetwork& network, const std::string& source, bool as_json) {
+  constexpr std::size_t kMostWarnings = 20;
+  for (const std::string& warning : network.warnings | std::views::take(kMostWarnings)) {
+    complain(fmt::format("warning: {}: {}", source, warning));
+  }
+  if (network.warnings.size() > kMostWarnings) {
+    complain(fmt::format("warning: and {} more, which -o json lists",
+                         network.warnings.size() - kMostWarnings));
+  }
+  print(as_json ? encode_network_labels(network) : show_network_labels(network));
+}
+
 Exit run(const TopologyFlags& flags) {
-  const Topology topology = flags.file.empty() ? look_at_this_machine() : read_from(flags.file);
-  print(flags.output == "json" ? printable_json(write_topology_json(topology)) + '\n'
-                               : draw_topology(topology) + '\n' + draw_first_choices(topology));
+  const bool as_json = flags.output == "json";
+  if (flags.file.empty()) {
+    print_topology(look_at_this_machine(), as_json);
+    return Exit::done;
+  }
+  const std::string source = name_of_input(flags.file);
+  const std::string text = read_text_file(flags.file, kMaxTopologyBytes);
+  if (is_slurm_conf(text)) {
+    const auto read = [&] { return label_network(read_slurm_conf(text)); };
+    print_network(in_context(source, read), source, as_json);
+  } else {
+    print_topology(in_context(source, [&] { return read_topology(text); }), as_json);
+  }
   return Exit::done;
 }
 
@@ -72,14 +98,15 @@ Subcommand topology_command() {
   const auto flags = std::make_shared<TopologyFlags>();
   return {
       .name = "topology",
-      .summary = "Show how a node's GPUs are wired",
+      .summary = "Show how a node's GPUs are wired, or turn Slurm's topology.conf into labels",
       .examples =
           "  ssh gpu-node-1 nvidia-smi topo -m | weft topology -\n"
           "  kubectl annotate node gpu-node-1 weft.scheduler/topology=\"$(weft topology -o json "
-          "topo.txt)\"",
+          "topo.txt)\"\n"
+          "  weft topology /etc/slurm/topology.conf | sh",
       .options = {{"FILE", &flags->file,
-                   "What nvidia-smi, rocm-smi or amd-smi print, hwloc or NCCL XML, or weft's JSON; "
-                   "- is standard input (default: this machine)"},
+                   "What nvidia-smi, rocm-smi or amd-smi print, hwloc or NCCL XML, weft's JSON, or "
+                   "Slurm's topology.conf; - is standard input (default: this machine)"},
                   {"-o,--output", &flags->output, "Output format", "", {"text", "json"}}},
       .run = [flags] { return run(*flags); },
   };

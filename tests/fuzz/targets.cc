@@ -18,6 +18,7 @@
 #include "codec/yaml/to_json.h"
 #include "sim/traces.h"
 #include "topology/formats.h"
+#include "topology/slurm_network.h"
 
 namespace weft::fuzz {
 namespace {
@@ -56,6 +57,14 @@ void fuzz_topology(std::string_view bytes) {
   }
   require(topology.nics_for(topology.healthy()).size() <= topology.gpus.size(),
           "a GPU takes one NIC");
+}
+
+void fuzz_slurm(std::string_view bytes) {
+  const LabelledNetwork network = label_network(read_slurm_conf(bytes));
+  for (const auto& [node, labels] : network.nodes) {
+    require(labels.size() == network.levels.size(), "a node has every level's label");
+    require(node.find_first_of(" \t\n;&|$`'\"") == std::string::npos, "a name is safe in a shell");
+  }
 }
 
 void fuzz_quantity(std::string_view bytes) {
@@ -210,6 +219,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"pod", fuzz_pod},
     {"quantity", fuzz_quantity},
     {"settings", fuzz_settings},
+    {"slurm", fuzz_slurm},
     {"topology", fuzz_topology},
     {"trace", fuzz_trace},
 });
