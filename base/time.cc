@@ -3,6 +3,7 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/abseil.h"
 #include "base/errors.h"
@@ -36,6 +37,24 @@ Time parse_time(std::string_view text) {
     throw BadInput("{} is outside the years 0 to 9999", quote(text));
   }
   return time;
+}
+
+Time parse_written_time(std::string_view text) {
+  // YAML's forms of a timestamp, and the same without seconds. A space in a format matches any
+  // number of spaces, or none.
+  constexpr auto kFormats = std::to_array({"%E4Y-%m-%d%ET%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S",
+                                           "%E4Y-%m-%d%ET%H:%M", "%E4Y-%m-%d %H:%M"});
+  absl::Time parsed;
+  const auto has_form = [&](const std::string& format) {
+    return absl::ParseTime(format, to_absl(text), &parsed, nullptr);
+  };
+  const auto has_form_in_any_zone = [&](const std::string& format) {
+    return has_form(format + " %Ez") || has_form(format) || has_form(format + " UTC");
+  };
+  if (std::ranges::any_of(kFormats, has_form_in_any_zone) || has_form("%E4Y-%m-%d")) {
+    return parse_time(absl::FormatTime(parsed, absl::UTCTimeZone()));  // It checks the year.
+  }
+  throw BadInput("{} is not a time, such as 2027-01-31 or 2027-01-31T09:00:00Z", quote(text));
 }
 
 std::string format_time(Time time) { return format_in_utc("%E4Y-%m-%dT%H:%M:%E6SZ", time); }

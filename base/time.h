@@ -17,6 +17,10 @@ inline constexpr Time kNever = Time::max();
 // Reads RFC 3339, or throws BadInput.
 Time parse_time(std::string_view text);
 
+// Reads a time as people and spreadsheets write it, year first: also without seconds, or a date
+// alone, which means midnight. A time without an offset is in UTC.
+Time parse_written_time(std::string_view text);
+
 // RFC 3339 in UTC, with the six fractional digits that Events and Leases insist on.
 std::string format_time(Time time);
 

@@ -23,8 +23,11 @@ class Offline : public Answerer {
   explicit Offline(ClusterObjects objects)
       : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
     std::vector<std::string> warnings;
-    // The service's memory has the terms that matter, and is missing only with --direct.
-    if (!objects.memory.recent_use) objects.memory.terms = list_live_pods(history()).terms;
+    // The service's memory has what matters of the history, and is missing only with --direct.
+    if (!objects.memory.recent_use) {
+      objects.memory.terms = list_live_pods(history()).terms;
+      objects.memory.runtimes = learn_runtimes(history());
+    }
     dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
     for (const std::string& warning : warnings) complain("warning: " + warning);
   }

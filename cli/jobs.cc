@@ -17,19 +17,25 @@ std::string show_job_status(const v1::Job& job) {
   return job.state() == v1::STARTING ? "Starting" : "Running";
 }
 
+std::string show_start(const v1::Job& job) {
+  if (job.has_expected_start()) return format_seconds(time_of(job.expected_start()));
+  if (job.has_estimated_start()) {
+    return format_seconds(time_of(job.estimated_start())) + " (estimate)";
+  }
+  return job.state() == v1::WAITING ? "not known" : "-";
+}
+
 std::string show_jobs(const v1::ListJobsResponse& response) {
   const Time now = time_of(response.as_of());
   std::vector<TableRow> rows = {{"POSITION", "NAMESPACE", "NAME", "QUEUE", "PODS", "GPUS", "AGE",
                                  "STATUS", "REASON", "STARTS BY", "NODES"}};
   for (const v1::Job& job : response.jobs()) {
     const std::vector<std::string> nodes(job.nodes().begin(), job.nodes().end());
-    const char* no_start = job.state() == v1::WAITING ? "not known" : "-";
-    rows.push_back(
-        {job.position() > 0 ? std::to_string(job.position()) : "-", job.namespace_(), job.name(),
-         or_dash(job.queue()), std::to_string(job.pods()), format_number(job.gpus()),
-         format_age(now - time_of(job.created())), show_job_status(job), or_dash(job.reason()),
-         job.has_expected_start() ? format_seconds(time_of(job.expected_start())) : no_start,
-         or_dash(show_some(nodes, static_cast<std::size_t>(job.node_count()), 1))});
+    rows.push_back({job.position() > 0 ? std::to_string(job.position()) : "-", job.namespace_(),
+                    job.name(), or_dash(job.queue()), std::to_string(job.pods()),
+                    format_number(job.gpus()), format_age(now - time_of(job.created())),
+                    show_job_status(job), or_dash(job.reason()), show_start(job),
+                    or_dash(show_some(nodes, static_cast<std::size_t>(job.node_count()), 1))});
   }
   return format_table(rows, 0, 2);
 }

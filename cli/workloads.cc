@@ -39,13 +39,19 @@ bool has_failed_gpu(const v1::Workload& workload) {
       workload.members(), [](const v1::Member& member) { return !member.failed_gpus().empty(); });
 }
 
+bool is_moved(const v1::Blocker& blocker) { return !blocker.moves_to().empty(); }
+
+bool moves_pods(const v1::Workload& workload) {
+  return std::ranges::any_of(workload.blockers(), is_moved);
+}
+
 std::string show_status(const v1::Workload& workload, Mood mood) {
   if (workload.reason().empty() && has_failed_gpu(workload)) {
     return name_state(workload.state(), mood) + ", with a failed GPU";
   }
   if (workload.reason().empty()) return name_state(workload.state(), mood);
   if (mood == Mood::would && workload.reason() == "Preempting") {
-    return "Would start after evictions";
+    return moves_pods(workload) ? "Would start after moves" : "Would start after evictions";
   }
   return fmt::format("{} ({}{})", name_state(workload.state(), mood),
                      workload.state() == v1::WAITING ? "" : "others wait: ", workload.reason());
@@ -68,7 +74,8 @@ struct PodGroup {
 
 std::string show_member_status(const v1::Workload& workload, const v1::Member& member, Mood mood) {
   const bool evicts = mood == Mood::would && workload.reason() == "Preempting";
-  return evicts ? "After evictions" : name_state(member.state(), mood);
+  if (!evicts) return name_state(member.state(), mood);
+  return moves_pods(workload) ? "After moves" : "After evictions";
 }
 
 std::string show_nics(const v1::Member& member) {
@@ -126,7 +133,7 @@ std::string show_blockers(const v1::Workload& workload, bool evicted, Mood mood)
   std::vector<Job> jobs;
   std::map<std::tuple<std::string, std::string, int>, std::size_t> index;
   for (const v1::Blocker& each : workload.blockers()) {
-    if (each.evicted() != evicted) continue;
+    if (each.evicted() != evicted || is_moved(each)) continue;
     const std::string name = show_name(each.has_job() ? each.job() : each.pod());
     const auto [entry, is_new] =
         index.try_emplace({name, each.queue(), each.priority()}, jobs.size());
@@ -147,6 +154,16 @@ std::string show_blockers(const v1::Workload& workload, bool evicted, Mood mood)
   }
   if (!evicted) return table("Blocked by", std::move(rows));
   return table(mood == Mood::would ? "Would evict" : "Evicted for it", std::move(rows));
+}
+
+std::string show_moves(const v1::Workload& workload, Mood mood) {
+  std::vector<TableRow> rows = {{"POD", "QUEUE", "GPUS", "FROM", "TO"}};
+  for (const v1::Blocker& each : workload.blockers()) {
+    if (!is_moved(each)) continue;
+    rows.push_back({show_name(each.pod()), or_dash(each.queue()), format_number(each.gpus()),
+                    each.node(), each.moves_to()});
+  }
+  return table(mood == Mood::would ? "Would move" : "Moved for it", std::move(rows));
 }
 
 std::string show_workload(const v1::Workload& workload, Mood mood) {
@@ -183,7 +200,7 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
                     shown < nodes.size() ? fmt::format(" and {} more", nodes.size() - shown) : "",
                     workload.why_not_runner_up()));
   }
-  return out + show_notes(workload) + show_members(workload, mood) +
+  return out + show_notes(workload) + show_members(workload, mood) + show_moves(workload, mood) +
          show_blockers(workload, /*evicted=*/true, mood) +
          show_blockers(workload, /*evicted=*/false, mood);
 }

@@ -32,10 +32,15 @@ models:
   - {match: H200, watts: 700, costPerHour: 3}
   - {match: H100, watts: 700, costPerHour: 2.5}
   - {match: A100, watts: 300, costPerHour: 1.25}
+  - {match: A10, watts: 150, costPerHour: 0.75}
   - {match: L4, watts: 72, costPerHour: 0.5}
 power:
   - {level: rack, watts: 14000}
 )";
+
+constexpr std::string_view kOwnedByReplicaSet = R"({"metadata": {"ownerReferences": [
+  {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "search", "uid": "search", "controller": true}
+]}})";
 
 struct Machine {
   std::string name;
@@ -56,6 +61,7 @@ struct Job {
   std::string queue;
   std::string max_runtime;
   std::string part;  // If set, the pod requests `gpus` units of this resource, not whole GPUs.
+  bool is_movable_replica = false;
 
   Manifest pod() const {
     Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
@@ -67,6 +73,9 @@ struct Job {
     if (!queue.empty()) pod.key("queue", queue);
     if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
     if (in_gang) pod.in_gang("llm", 2).key("require-topology", "rack");
+    if (is_movable_replica) {
+      pod.key("class", "inference").key("movable", "true").merge(kOwnedByReplicaSet);
+    }
     return pod;
   }
 
@@ -74,7 +83,8 @@ struct Job {
     if (!part.empty()) return fmt::format("{} {}", gpus, part.substr(part.find('/') + 1));
     if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
     std::string text = count_of(gpus, product.empty() ? "GPU" : product);
-    for (const std::string& more : {locality, queue, max_runtime}) {
+    for (const std::string& more :
+         {locality, queue, max_runtime, std::string(is_movable_replica ? "movable" : "")}) {
       text += more.empty() ? "" : ", " + more;
     }
     return text;
@@ -227,6 +237,31 @@ void play_quotas(DemoCluster& cluster, const Print& print) {
         show_placed(shown, statuses) + show_waiting(shown, statuses));
 }
 
+void play_consolidation(DemoCluster& cluster, const Print& print) {
+  for (const char* name : {"a10-1", "a10-2"}) {
+    cluster.create(Manifest::node(name, 4).label(kProductLabel, "A10"));
+  }
+  const auto replica = [](std::string name) {
+    return Job{.name = std::move(name), .gpus = 1, .product = "A10", .is_movable_replica = true};
+  };
+  std::vector<Job> shown = {replica("search-1"), replica("search-2")};
+  for (const Job& each : shown) {
+    cluster.create(each.pod());
+    await_running(cluster, {each.name});
+  }
+  print("\nTwo replicas of a service are spread, and leave no node free for a pod of 4 GPUs\n" +
+        show_placed(shown, await_running(cluster, {"search-1", "search-2"})));
+
+  // No controller manager runs here, so the demo replaces the evicted replica itself.
+  shown.push_back({.name = "distill", .gpus = 4, .product = "A10"});
+  cluster.create(shown.back().pod());
+  await_running(cluster, {"distill"});
+  shown.push_back(replica("search-3"));
+  cluster.create(shown.back().pod());
+  print("\nOne replica is moved: it is evicted, and a GPU is reserved for its replacement\n" +
+        show_placed(shown, await_running(cluster, {"search-3"})));
+}
+
 void play_placement(DemoCluster& cluster, const Print& print) {
   std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
   for (const Machine& machine : machines()) {
@@ -258,6 +293,7 @@ void play_demo(DemoCluster& cluster, const std::function<void(std::string_view)>
   play_placement(cluster, print);
   play_sharing(cluster, print);
   play_quotas(cluster, print);
+  play_consolidation(cluster, print);
 }
 
 }  // namespace weft::sim

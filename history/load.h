@@ -5,6 +5,7 @@
 
 #include "codec/offline/objects.h"
 #include "history/history.h"
+#include "placement/model/runtime_history.h"
 
 namespace weft {
 
@@ -14,6 +15,9 @@ struct LivePods {
   TermsByUid terms;
 };
 LivePods list_live_pods(const History& history);
+
+// The runtimes of the workloads that have succeeded or failed.
+RuntimeHistory learn_runtimes(const History& history);
 
 // Reads the pages from the API server or a snapshot. What cannot be read is noted as a gap.
 std::unique_ptr<History> load_history(const ListObjects& list, const Installation& weft);

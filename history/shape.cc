@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "base/duration.h"
 #include "codec/k8s/keys.h"
 #include "codec/k8s/terms.h"
 #include "codec/workloads/conventions.h"
@@ -68,6 +69,10 @@ void add_keys(const PodReport::Subject& pod, v1::PodShape& shape) {
   if (request.isolation) {
     add(word::kIsolation, kIsolation.at(static_cast<std::size_t>(*request.isolation)));
   }
+  const SchedulingHints& hints = *pod.membership.hints;
+  if (hints.expected_runtime) add(word::kExpectedRuntime, format_duration(*hints.expected_runtime));
+  if (hints.topology_wait) add(word::kTopologyWait, format_duration(*hints.topology_wait));
+  if (hints.movable) add(word::kMovable, *hints.movable ? "true" : "false");
   const Layout& layout = *pod.membership.layout;
   if (layout.segment_size > 0) add(word::kSegmentSize, std::to_string(layout.segment_size));
   if (!layout.segment_level.name.empty()) add(word::kSegmentLevel, layout.segment_level.name);

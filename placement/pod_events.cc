@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "placement/state/runtime_prediction.h"
+
 namespace weft {
 namespace {
 
@@ -15,7 +17,7 @@ bool asks_the_same(const PodSpec& a, const PodSpec& b) {
     return std::tie(pod.request, pod.invalid, pod.gated, pod.terminating, gang.gang, gang.stage,
                     gang.minimum, gang.awaits, gang.owner_unseen, gang.queue, gang.rank,
                     gang.layout, gang.roles, gang.later, gang.service, gang.owner->revision.service,
-                    gang.owner->revision.id, pod.priority, pod.terms);
+                    gang.owner->revision.id, gang.hints, pod.priority, pod.terms);
   };
   return inputs(a) == inputs(b);
 }
@@ -52,6 +54,11 @@ void keep_binding(PodSpec& spec, const PodSpec& bound, Time now) {
 }  // namespace
 
 void PodEvents::upsert(PodSpec spec, Time now) {
+  if (spec.finished && !spec.terminating && spec.disruption == Disruption::none) {
+    if (const Pod* pod = parts_.state.find_pod(spec.ref.uid)) {
+      note_finished_run(parts_.state, *pod, now);
+    }
+  }
   // A gang member that succeeded is kept, because it still counts toward the gang's minimum.
   if (spec.finished && (!spec.succeeded || spec.membership.gang.empty())) {
     erase(spec.ref.uid, &spec, now);
@@ -146,8 +153,13 @@ void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
                              spec.priority != pod.spec.priority ||
                              concerns_its_gang(spec.membership, pod.membership());
   if (pod.gang != nullptr && spec.terminating && !pod.spec.terminating) pod.gang->is_intact = false;
+  const bool was_movable = parts_.state.accounting().movable().contains(pod.arrival);
   parts_.state.update_bound(pod, std::move(spec));
-  if (pod.phase != Phase::bound) mark_bound(pod);
+  if (pod.phase != Phase::bound) {
+    mark_bound(pod);
+  } else if (!was_movable) {
+    offer_if_movable(pod);
+  }
   if (is_first_sight && !is_own_binding && parts_.reconciler.is_started()) {
     parts_.terms.review(pod, now);
   }
@@ -231,6 +243,12 @@ void PodEvents::mark_bound(Pod& pod) {
   if (is_own_binding) parts_.preempt.note_bound_member(*pod.gang);
   parts_.binder.mark_bound(pod);
   parts_.reports.note_binding(pod, is_own_binding);
+  offer_if_movable(pod);
+}
+
+// A waiting gang may now fit by moving this pod.
+void PodEvents::offer_if_movable(const Pod& pod) {
+  if (parts_.state.accounting().movable().contains(pod.arrival)) parts_.state.cluster().note_gain();
 }
 
 void PodEvents::confirm_eviction(Pod& victim, Time now) {

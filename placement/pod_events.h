@@ -49,6 +49,7 @@ class PodEvents {
   void end(Pod& pod, bool has_succeeded, Time now);
   void join_gang(Pod& pod, Time now);
   void mark_bound(Pod& pod);
+  void offer_if_movable(const Pod& pod);
   void confirm_eviction(Pod& victim, Time now);
 
   Parts parts_;

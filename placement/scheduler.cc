@@ -61,9 +61,12 @@ void Scheduler::run_rounds(Steps limit, Time now) {
 }
 
 void Scheduler::run_round(Steps limit, Time now) {
+  for (Gang* gang : moves_.review(now)) queue_.mark_changed(gang);
   for (const auto& [sort_key, gang] : GangsInOrder(queue_.changed())) {
     reconciler_.recheck_queue(*gang, now);
     update_gpu_kinds(*gang);
+    queue_.update_order(*gang, now);
+    queue_.mark_changed(moves_.hand_over(*gang));
     // An earlier gang must not evict for lack of capacity that this one is about to give up.
     if (reservations_.find(*gang, Reservation::Kind::member) != nullptr) {
       incomplete_.review_reservations(*gang, GangStatus::refresh(*gang, reservations_), now);
@@ -308,6 +311,7 @@ void Scheduler::start(Time now) {
   state_.accounting().start_metering(std::exchange(saved_ledger_, {}));
   for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
 
+  moves_.restore(std::move(saved_recovery_.moves), now);
   for (Gang* gang :
        weft::restore_recovery(std::move(saved_recovery_), state_, reservations_, now)) {
     queue_.mark_changed(gang);
@@ -351,6 +355,7 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
   restore_ledger(std::move(ledger));
   restore_recovery(std::move(memory.recovery));
   restore_terms(std::move(memory.terms));
+  restore_runtimes(std::move(memory.runtimes));
   for (const auto& [key, until] : memory.lapsed_until) {
     if (Gang* gang = state_.find_gang(key)) gang->reservation_backoff = Backoff(until);
   }
@@ -366,11 +371,16 @@ std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {
   return state_.accounting().take_ledger_changes();
 }
 
-GangRecovery Scheduler::recovery() const { return save_recovery(state_, reservations_); }
+GangRecovery Scheduler::recovery() const {
+  GangRecovery recovery = save_recovery(state_, reservations_);
+  recovery.moves = moves_.log();
+  return recovery;
+}
 
 Memory Scheduler::memory() const {
   Memory memory = save_memory(state_, reservations_, planner_.mix());
   memory.terms = terms_.save();
+  memory.recovery.moves = moves_.log();
   return memory;
 }
 

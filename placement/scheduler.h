@@ -14,6 +14,7 @@
 #include "placement/actions/allocate.h"
 #include "placement/actions/autoscaler.h"
 #include "placement/actions/backfill.h"
+#include "placement/actions/consolidate.h"
 #include "placement/actions/queue_budgets.h"
 #include "placement/actions/restart.h"
 #include "placement/actions/start_timeout.h"
@@ -58,6 +59,7 @@ class Scheduler {
   // These restore what the previous run saved. Call them before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
   void restore_recovery(GangRecovery recovery) { saved_recovery_ = std::move(recovery); }
+  void restore_runtimes(RuntimeHistory runtimes) { state_.runtimes() = std::move(runtimes); }
   // These terms win over the annotations of the pods that they name.
   void restore_terms(TermsByUid terms) { terms_.restore(std::move(terms)); }
   // Call this once the watches have shown everything that exists. Nothing is placed before it.
@@ -133,6 +135,11 @@ class Scheduler {
   Forecast forecast(const std::string& gang_key, Time now) {
     return forecaster_.forecast(state_.gangs().at(gang_key), now);
   }
+  // For all the gangs of that line, or only as far as `last`.
+  StartEstimates estimate_starts(Time now, const Gang* last = nullptr) const {
+    return forecaster_.estimate_starts(last, now);
+  }
+  const Moves& moves() const { return moves_; }
   Rationale justify(std::span<const Pod* const> members) {
     return find_rationale(state_.cluster(), planner_, members);
   }
@@ -155,6 +162,7 @@ class Scheduler {
   UsableNodes usable_nodes_{state_.cluster()};
   VictimIndex victims_{state_};
   Reservations reservations_{state_};
+  Moves moves_{state_, reservations_};
   TimerQueue timers_;
   Outbox outbox_;
   RecordedTerms terms_{state_, outbox_};
@@ -165,7 +173,9 @@ class Scheduler {
 
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
-  Preempt preempt_{state_, reservations_, admission_, queue_, reconciler_, evictor_, victims_};
+  Consolidate consolidate_{state_, reservations_, admission_, queue_, moves_, victims_};
+  Preempt preempt_{state_,      reservations_, admission_, queue_,
+                   reconciler_, evictor_,      victims_,   moves_};
   StartTimeout start_timeout_{state_, reservations_, reconciler_, evictor_};
   Restart restart_{state_, reservations_, admission_, evictor_};
   Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
@@ -176,8 +186,8 @@ class Scheduler {
                    evictor_, outbox_};
   QueueBudgets budgets_{state_, queue_};
   // The actions run in these orders.
-  const std::array<GangAction*, 5> gang_actions_{&allocate_, &preempt_, &start_timeout_, &restart_,
-                                                 &backfill_};
+  const std::array<GangAction*, 6> gang_actions_{&allocate_,      &consolidate_, &preempt_,
+                                                 &start_timeout_, &restart_,     &backfill_};
   const std::array<PeriodicAction*, 4> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};

@@ -143,10 +143,15 @@ v1::ListJobsResponse list_jobs(Scheduler& scheduler, const v1::ListJobsRequest& 
   v1::ListJobsResponse response;
   set_time(response.mutable_as_of(), now);
   response.set_omitted(static_cast<int>(jobs.size() - std::min(jobs.size(), kMostJobs)));
+  const StartEstimates estimates = scheduler.estimate_starts(now);
   int forecasts = 0;
   for (const LiveJob& job : jobs | std::views::take(kMostJobs)) {
     v1::Job& out = *response.add_jobs();
     describe_job(scheduler, job, out);
+    if (const auto estimate = estimates.find(job.gang); estimate != estimates.end()) {
+      set_time(out.mutable_estimated_start(),
+               std::chrono::ceil<std::chrono::seconds>(estimate->second));
+    }
     // Only a reservation makes a start known.
     const auto has = [&](Reservation::Kind kind) {
       return scheduler.reservations().find(*job.gang, kind) != nullptr;

@@ -272,6 +272,21 @@ class Describer {
       set_time(out_.mutable_expected_start(), forecast.capacity_by);
     }
     for (const Pod* pod : forecast.blockers) add_blocker(*pod);
+    if (forecast.queue_position > 0 && !is_preempting()) add_estimate();
+  }
+
+  void add_estimate() {
+    const StartEstimates estimates = scheduler_.estimate_starts(now_, gang_);
+    const auto estimate = estimates.find(gang_);
+    if (estimate == estimates.end()) return;
+    const Time start = std::chrono::ceil<std::chrono::seconds>(estimate->second);
+    set_time(out_.mutable_estimated_start(), start);
+    if (out_.has_expected_start() && start >= time_of(out_.expected_start())) return;
+    append_sentence(
+        *out_.mutable_outlook(),
+        fmt::format("From predicted runtimes, the estimate is {} (in about {}).",
+                    format_seconds(start),
+                    format_duration(std::chrono::ceil<std::chrono::minutes>(start - now_))));
   }
 
   void add_blocker(const Pod& pod) {
@@ -285,6 +300,7 @@ class Describer {
     out.set_gpus(to_gpus(node.parts_of(pod.allocation->resources)));
     out.set_priority(pod.priority());
     out.set_evicted(pod.is_victim_of(*gang_));
+    if (out.evicted()) out.set_moves_to(pod.eviction.cause->moves_to);
     if (const std::string job = pod.membership().job(); !job.empty()) {
       set_name(out.mutable_job(), PodRef{.ns = pod.spec.ref.ns, .name = job});
     }

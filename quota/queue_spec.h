@@ -32,6 +32,9 @@ struct Budget {
   bool operator==(const Budget&) const = default;
 };
 
+// The order among a queue's workloads of one priority.
+enum class QueueOrder : std::uint8_t { fifo, shortest_first };
+
 struct QueueSpec {
   // Where the queue is defined, for error messages.
   struct Origin {
@@ -54,6 +57,8 @@ struct QueueSpec {
   std::string cost_center;
   std::optional<Duration> min_runtime;
   std::optional<Duration> max_runtime;
+  std::optional<QueueOrder> order;
+  std::optional<bool> movable;  // The default for its pods.
   bool paused = false;
   std::optional<Budget> budget;
   Origin origin;

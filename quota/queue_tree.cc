@@ -182,6 +182,8 @@ void QueueTree::inherit(Queue& queue) {
     if (own.namespaces.empty()) own.namespaces = above.namespaces;
     if (own.cost_center.empty()) own.cost_center = above.cost_center;
     if (!own.min_runtime) own.min_runtime = above.min_runtime;
+    if (!own.order) own.order = above.order;
+    if (!own.movable) own.movable = above.movable;
     if (above.max_runtime) {
       own.max_runtime = std::min(*above.max_runtime, own.max_runtime.value_or(Duration::max()));
     }

@@ -48,6 +48,11 @@ void CommonColumns::read(const std::string& name, PodSpec& pod) {
       static_cast<std::int32_t>(csv_.integer(priority_, -kMaxPriority, kMaxPriority).value_or(0));
   pod.membership.queue.name = csv_.text(queue_);
   if (!csv_.text(user_).empty()) pod.membership.owners.emplace_back(csv_.text(user_));
+  // A replay creates an evicted pod again, as a controller would.
+  pod.membership.owner = Ownership{.ref = {.kind = "User",
+                                           .name = std::string(csv_.text(user_)),
+                                           .uid = fmt::format("row-{}", pods_)},
+                                   .recreates_pods = true};
   pod.request.resources.pods = 1;
   pod.terms.runtime = csv_.seconds(max_runtime_);
   if (pod.terms.runtime == 0s) {

@@ -47,6 +47,10 @@ JsonValue encode_figures(const Scenario& scenario, const Summary& summary) {
     out["spanSeconds"] = to_seconds(summary.span);
     out["waitSeconds"] = encode_waits(summary.waits);
   }
+  if (summary.estimates.all > 0) {
+    out["estimatedWaits"] = {{"withinFactorOfTwo", summary.estimates.close},
+                             {"of", summary.estimates.all}};
+  }
   out["locality"] = JsonValue::array();
   for (const Tightness& each : summary.locality) {
     out["locality"].push_back({{"level", each.level}, {"tight", each.tight}, {"of", each.all}});
@@ -126,6 +130,10 @@ std::vector<TableRow> compare(const Scenario& scenario, std::span<const Summary>
       add("GPU-hours of useful work", format_gpu_hours(summary.gpu_hours_useful));
       add("GPU-hours lost to eviction", format_gpu_hours(summary.gpu_hours_lost));
       add("Time simulated", format_span(to_seconds(summary.span)));
+    }
+    if (const EstimateAccuracy& estimates = summary.estimates; estimates.all > 0) {
+      add("Waits estimated within 2x",
+          fmt::format("{:.1f}% of {}", estimates.percent(), estimates.all));
     }
     for (const Tightness& each : summary.locality) {
       add(each.describe(), fmt::format("{:.1f}% of {}", each.percent(), each.all));

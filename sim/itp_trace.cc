@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "sim/common_columns.h"
 #include "sim/pod_columns.h"
+#include "sim/trace_clock.h"
 
 namespace weft::sim {
 namespace {
@@ -40,6 +41,7 @@ class ItpReader {
   void read() && {
     while (csv_.next()) read_row();
     for (Job& job : scenario_.jobs) complete(job);
+    clock_.finish(scenario_);
     std::erase_if(scenario_.residents, [&](const PodSpec& pod) {
       const std::string& gang = pod.membership.gang;
       return pod.ours && recorded_.contains({pod.ref.ns, gang.empty() ? pod.ref.name : gang});
@@ -51,7 +53,7 @@ class ItpReader {
 
   void read_row() {
     const std::string name = read_name();
-    const Duration submitted = *csv_.seconds(csv_.filled(submitted_));
+    const Duration submitted = *clock_.read(csv_.filled(submitted_));
     const std::int64_t gpus = *csv_.integer(csv_.filled(gpus_), 0, kMaxGpusPerJob);
     const auto stated_pods = csv_.integer(pods_, 1, kMaxGangSize);
     if (stated_pods && gpus % *stated_pods != 0) {
@@ -71,7 +73,10 @@ class ItpReader {
       membership.service =
           member.spec.ref.ns + '/' + (membership.owners.empty() ? name : membership.owners.front());
     }
-    if (!csv_.text(state_).empty()) recorded_.emplace(member.spec.ref.ns, name);
+    if (!csv_.text(state_).empty()) {
+      recorded_.emplace(member.spec.ref.ns, name);
+      take_owner_as_controller(member.spec);
+    }
 
     Job& job = find_job(member.spec.ref, submitted);
     if (std::ssize(job.members) + pods > kMaxGangSize) {
@@ -83,6 +88,14 @@ class ItpReader {
       job.gpu_parts += least_gpu_parts(request.resources, request.isolation);
       job.members.push_back(member);
     }
+  }
+
+  // In a recorded history, a pod's replacement is another row with the same owner.
+  static void take_owner_as_controller(PodSpec& pod) {
+    Ownership owner = *pod.membership.owner;
+    owner.ref.uid = pod.ref.ns + '/' + owner.ref.name;
+    owner.recreates_pods = static_cast<bool>(owner.ref);
+    pod.membership.owner = std::move(owner);
   }
 
   // The history puts an apostrophe before a name that would otherwise be misread.
@@ -108,7 +121,7 @@ class ItpReader {
   void read_end(Duration submitted, Member& member) {
     const LastState state = read_state();
     const std::optional<Duration> duration = csv_.seconds(duration_);
-    const std::optional<Duration> last_seen = csv_.seconds(last_seen_);
+    const std::optional<Duration> last_seen = clock_.read(last_seen_);
     if (last_seen && *last_seen < submitted) {
       csv_.refuse(last_seen_, "it is before submission_time");
     }
@@ -188,6 +201,7 @@ class ItpReader {
   Scenario& scenario_;
   std::size_t name_, submitted_, duration_, gpus_;
   Csv::Column pods_, minimum_, gang_, state_, last_seen_, time_zero_;
+  TraceClock clock_{csv_};
   CommonColumns common_;
   PodColumns pod_columns_;
   bool has_time_zero_ = false;

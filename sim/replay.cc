@@ -23,6 +23,9 @@ constexpr Duration kReviewDelayPerGang = 5min;
 // windows and budgets only for this long after the last change.
 constexpr Duration kLongestCalendarWait = 366 * 24h;
 
+// An estimate looks at every waiting job, so a long trace has only every nth job's checked.
+constexpr std::size_t kMostEstimates = 2000;
+
 // Returns the longest time after a change at which the scheduler may still act without a new trace
 // event.
 Duration longest_delay(const Settings& settings) {
@@ -83,6 +86,7 @@ class Replay {
         for (const auto& [job, member] : std::exchange(evicted_, {})) create(job, member);
         settle();
       }
+      record_estimates();
     }
     for (const auto& [id, pod] : pods_) {
       if (!pod.run) outcome_.unplaced.try_emplace(pod.job, pod.why);
@@ -155,7 +159,22 @@ class Replay {
     --job->second.to_arrive;
     restarts_ = 0;
     create(arrival.job, arrival.member);
-    if (is_first) progress(++jobs_arrived_);
+    if (!is_first) return;
+    const std::size_t stride = scenario_.jobs.size() / kMostEstimates + 1;
+    if (jobs_arrived_ % stride == 0) sampled_.push_back(serial_);
+    progress(++jobs_arrived_);
+  }
+
+  void record_estimates() {
+    std::optional<StartEstimates> estimates;
+    for (const PodId id : std::exchange(sampled_, {})) {
+      const auto pod = pods_.find(id);
+      if (pod == pods_.end() || pod->second.run) continue;
+      if (!estimates) estimates = scheduler_.estimate_starts(now_);
+      const auto start = estimates->find(scheduler_.pods().at(pod->second.uid).gang);
+      outcome_.estimated_starts[pod->second.job] =
+          start == estimates->end() ? kForEver : start->second - scenario_.epoch;
+    }
   }
 
   void create(std::size_t job, std::size_t member) {
@@ -305,6 +324,7 @@ class Replay {
   std::unordered_map<std::string, std::size_t> gang_owners_;
   std::set<std::pair<Time, PodId>> ends_;
   std::set<std::pair<std::size_t, std::size_t>> evicted_;  // Jobs and members, to create again.
+  std::vector<PodId> sampled_;  // The first pods of the sampled jobs that have just arrived.
   Outcome outcome_;
 };
 

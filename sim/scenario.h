@@ -85,6 +85,9 @@ struct Outcome {
   // By job: why some of its pods were dropped, or left waiting at the end.
   std::map<std::size_t, std::string> unplaced;
   std::optional<Duration> stopped_at;  // Set if a replay stopped with jobs unfinished.
+  // By job, for a sample of those that could not start at once: the start that weft then estimated.
+  // It is kForEver if there was no estimate.
+  std::map<std::size_t, Duration> estimated_starts;
 
   // Records a job that was placed whole, with one allocation for each member. In fill mode it never
   // ends.

@@ -100,6 +100,21 @@ void measure_losses(const Outcome& outcome, Summary& summary) {
   summary.cut_off = std::ssize(jobs);
 }
 
+EstimateAccuracy measure_estimates(const Scenario& scenario, const Outcome& outcome) {
+  EstimateAccuracy accuracy;
+  std::map<std::size_t, Duration> unchecked = outcome.estimated_starts;
+  for (const Run& run : outcome.runs) {
+    const auto estimate = unchecked.extract(run.job);
+    if (!estimate) continue;
+    const Duration submitted = scenario.jobs[run.job].submitted;
+    const auto [shorter, longer] =
+        std::minmax({run.start - submitted, estimate.mapped() - submitted});
+    ++accuracy.all;
+    accuracy.close += longer - shorter <= shorter ? 1 : 0;
+  }
+  return accuracy;
+}
+
 std::string format_time_on_trace(Duration time) {
   if (time == kForEver) return "";
   std::string text = fmt::format("{}.{:03}", time / 1s, (time % 1s).count());
@@ -134,6 +149,7 @@ Summary summarize(const Scenario& scenario, Policy policy, const Outcome& outcom
     return summary;
   }
   measure_losses(outcome, summary);
+  summary.estimates = measure_estimates(scenario, outcome);
   for (const Breakdown& queue : summary.queues) {
     summary.gpu_hours_useful += queue.gpu_hours_useful;
     summary.waits.insert(summary.waits.end(), queue.waits.begin(), queue.waits.end());

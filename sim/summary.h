@@ -29,6 +29,15 @@ struct Tightness {
   std::string describe() const;
 };
 
+// Of the sampled jobs that waited and then started, how many had a wait that was estimated to
+// within a factor of two.
+struct EstimateAccuracy {
+  std::int64_t close = 0;
+  std::int64_t all = 0;
+
+  double percent() const { return 100 * static_cast<double>(close) / static_cast<double>(all); }
+};
+
 struct Summary {
   Policy policy = Policy::weft;
   std::string case_name;  // "before" or "after" in a comparison of two cases, and otherwise empty.
@@ -48,6 +57,7 @@ struct Summary {
 
   Duration span{};              // Of a replay.
   std::vector<Duration> waits;  // From submission to first start, ascending. None in a fill.
+  EstimateAccuracy estimates;
   std::vector<Tightness> locality;
   std::vector<Breakdown> queues;
   std::vector<Breakdown> models;

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "sim/common_columns.h"
 #include "sim/itp_trace.h"
+#include "sim/trace_clock.h"
 
 namespace weft::sim {
 namespace {
@@ -42,6 +43,7 @@ class OpenbReader {
   }
 
   Mode mode() const { return mode_; }
+  const TraceClock& clock() const { return clock_; }
 
   Job read() {
     Job job{std::string(csv_.text(csv_.filled(name_)))};
@@ -53,9 +55,9 @@ class OpenbReader {
     wanted.memory_bytes = *csv_.integer(csv_.filled(memory_), 0, kMaxMemoryMib) << 20;
     job.gpu_parts = read_gpus(wanted);
 
-    const auto created = csv_.seconds(created_);
-    const auto deleted = csv_.seconds(deleted_);
-    const auto scheduled = csv_.seconds(scheduled_);
+    const auto created = clock_.read(created_);
+    const auto deleted = clock_.read(deleted_);
+    const auto scheduled = clock_.read(scheduled_);
     job.submitted = created.value_or(0s);
     if (mode_ == Mode::fill) return job;
     if (!created) csv_.refuse(created_, "it is empty, and a replay needs it; use --mode fill");
@@ -88,6 +90,7 @@ class OpenbReader {
   const Csv& csv_;
   std::size_t name_, cpu_, memory_, gpus_, milli_;
   Csv::Column created_, deleted_, scheduled_;
+  TraceClock clock_{csv_};
   CommonColumns common_;
   bool shares_by_milli_;
   Mode mode_;
@@ -107,6 +110,7 @@ void read_trace(std::string_view text, const TraceOptions& options, Scenario& sc
   OpenbReader reader(csv, options, scenario);
   scenario.mode = reader.mode();
   while (csv.next()) scenario.jobs.push_back(reader.read());
+  reader.clock().finish(scenario);
 }
 
 }  // namespace weft::sim

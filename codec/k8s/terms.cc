@@ -37,7 +37,8 @@ Json find_condition(Json status, std::string_view type) {
 PreemptionRecord parse_preemption_record(std::string_view text) {
   const JsonDocument document(text);
   if (document.root()["version"].integer() != kRecordVersion) throw BadInput("unsupported version");
-  PreemptionRecord record{.victims = document.root()["victims"].strings()};
+  PreemptionRecord record{.victims = document.root()["victims"].strings(),
+                          .is_move = document.root()["moves"].flag()};
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
     record.parts_by_node.emplace(node,
                                  std::llround(std::clamp(gpus.number(), 0.0, 65536.0) * kWholeGpu));
@@ -111,8 +112,9 @@ std::string encode_preemption_record(std::string_view uid,
     for (const auto& [node, parts] : record->parts_by_node) gpus[node] = to_gpus(parts);
     condition["status"] = "True";
     condition["reason"] = "Preempting";
-    condition["message"] =
-        to_text({{"version", kRecordVersion}, {"gpus", gpus}, {"victims", record->victims}});
+    JsonValue message = {{"version", kRecordVersion}, {"gpus", gpus}, {"victims", record->victims}};
+    if (record->is_move) message["moves"] = true;
+    condition["message"] = to_text(message);
   } else {
     condition["$patch"] = "delete";
   }

@@ -19,7 +19,7 @@ constexpr double kMostWatts = 1e12;
 
 constexpr auto kQueueKeys = std::to_array<std::string_view>(
     {"name", "parent", "namespaces", "guaranteed", "limit", "grants", "weight", "costCenter",
-     "minRuntime", "maxRuntime", "paused", "budget"});
+     "minRuntime", "maxRuntime", "paused", "budget", "order", "movable"});
 constexpr auto kAmountKeys = std::to_array<std::string_view>({"gpu", "cpu", "memory", "gpu/MODEL"});
 constexpr auto kPowerKeys = std::to_array<std::string_view>({"level", "domain", "watts"});
 constexpr auto kModelKeys = std::to_array<std::string_view>({"match", "watts", "costPerHour"});
@@ -140,6 +140,11 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
     queue.cost_center = entry.read_with(parse_cost_center);
   } else if (entry.key == "paused") {
     queue.paused = entry.flag();
+  } else if (entry.key == "order") {
+    const bool is_fifo = entry.choice({"fifo", "shortest-first"}) == "fifo";
+    queue.order = is_fifo ? QueueOrder::fifo : QueueOrder::shortest_first;
+  } else if (entry.key == "movable") {
+    queue.movable = entry.flag();
   } else if (entry.key == "budget") {
     queue.budget = read_budget(entry);
   } else if (entry.key == "minRuntime") {

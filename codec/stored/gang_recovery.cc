@@ -22,9 +22,13 @@ std::string encode_gang_recovery(GangRecovery recovery, const std::string& name)
     const auto shorten = [&](auto& list) { list.resize(list.size() * kMaxBytes / text.size()); };
     shorten(memory.recovery.reservations);
     shorten(memory.recovery.partial_binds);
-    auto& grown = memory.recovery.grown_gangs;
-    const auto kept = static_cast<std::ptrdiff_t>(grown.size() * kMaxBytes / text.size());
-    grown.erase(std::next(grown.begin(), kept), grown.end());
+    const auto shorten_map = [&](auto& map) {
+      const auto kept = static_cast<std::ptrdiff_t>(map.size() * kMaxBytes / text.size());
+      map.erase(std::next(map.begin(), kept), map.end());
+    };
+    shorten_map(memory.recovery.grown_gangs);
+    shorten_map(memory.recovery.moves.pending);
+    shorten_map(memory.recovery.moves.replacements);
   }
   return to_text({{"apiVersion", "v1"},
                   {"kind", "ConfigMap"},

@@ -39,11 +39,40 @@ PodsBySize decode_sizes(Json list) {
   return sizes;
 }
 
+JsonValue encode_reach(const RequestMix::Reach& reach) {
+  JsonValue out = {{"amd", reach.vendor == GpuVendor::amd}};
+  for (const Requirement& each : reach.labels) {
+    out["labels"].push_back({{"label", each.key}, {"values", each.values}});
+  }
+  for (const Toleration& each : reach.tolerations) {
+    out["tolerations"].push_back({{"key", each.key},
+                                  {"effect", each.effect},
+                                  {"value", each.value},
+                                  {"anyValue", each.any_value}});
+  }
+  return out;
+}
+
+RequestMix::Reach decode_reach(Json saved) {
+  RequestMix::Reach reach{saved["amd"].flag() ? GpuVendor::amd : GpuVendor::nvidia};
+  for (const Json each : saved["labels"].items()) {
+    reach.labels.push_back({.key = each["label"].string(), .values = each["values"].strings()});
+  }
+  for (const Json each : saved["tolerations"].items()) {
+    reach.tolerations.push_back({each["key"].string(), each["effect"].string(),
+                                 each["value"].string(), each["anyValue"].flag()});
+  }
+  return reach;
+}
+
 JsonValue encode_tally(const RequestMix::Tally& tally) {
   JsonValue out = {{"sizes", encode_sizes(tally.pods)}};
   for (const auto& [wanted, pods] : tally.pods_by_requirement) {
     out["choosy"].push_back(
         {{"label", wanted.key}, {"values", wanted.values}, {"sizes", encode_sizes(pods)}});
+  }
+  for (const auto& [reach, pods] : tally.pods_by_reach) {
+    out["byReach"].push_back({{"reach", encode_reach(reach)}, {"sizes", encode_sizes(pods)}});
   }
   return out;
 }
@@ -53,6 +82,9 @@ RequestMix::Tally decode_tally(Json tally) {
   for (const Json each : tally["choosy"].items()) {
     out.pods_by_requirement[{.key = each["label"].string(), .values = each["values"].strings()}] =
         decode_sizes(each["sizes"]);
+  }
+  for (const Json each : tally["byReach"].items()) {
+    out.pods_by_reach[decode_reach(each["reach"])] = decode_sizes(each["sizes"]);
   }
   return out;
 }
@@ -130,6 +162,49 @@ Terms decode_saved_terms(Json saved) {
   return terms;
 }
 
+void encode_moves(const MoveLog& moves, JsonValue& out) {
+  for (const auto& [uid, move] : moves.pending) {
+    out["moves"].push_back(
+        {{"pod", uid}, {"controller", move.controller}, {"at", format_time(move.at)}});
+  }
+  for (const auto& [uid, at] : moves.replacements) {
+    out["movedPods"].push_back({{"pod", uid}, {"at", format_time(at)}});
+  }
+}
+
+MoveLog decode_moves(Json memory) {
+  MoveLog moves;
+  for (const Json each : memory["moves"].items()) {
+    moves.pending[each["pod"].string()] = {each["controller"].string(),
+                                           parse_time(each["at"].text())};
+  }
+  for (const Json each : memory["movedPods"].items()) {
+    moves.replacements[each["pod"].string()] = parse_time(each["at"].text());
+  }
+  return moves;
+}
+
+void encode_runtimes(const RuntimeHistory& runtimes, JsonValue& out) {
+  for (const auto& [group, mean] : runtimes.means()) {
+    out["runtimes"].push_back({{"group", group.first},
+                               {"gpus", group.second},
+                               {"meanMilliseconds", mean.runtime.count()},
+                               {"lastRun", mean.last_run},
+                               {"repeated", mean.is_repeated}});
+  }
+}
+
+RuntimeHistory decode_runtimes(Json memory) {
+  constexpr Duration kLongestMean = std::chrono::years(100);
+  RuntimeHistory::Means means;
+  for (const Json each : memory["runtimes"].items()) {
+    means[{each["group"].string(), each["gpus"].integer()}] = {
+        std::min(Duration(amount(each["meanMilliseconds"])), kLongestMean), amount(each["lastRun"]),
+        each["repeated"].flag()};
+  }
+  return RuntimeHistory(std::move(means));
+}
+
 }  // namespace
 
 std::string encode_memory(const Memory& memory) {
@@ -147,6 +222,8 @@ std::string encode_memory(const Memory& memory) {
     out["brokenStarts"].push_back(start);
   }
   if (!memory.recovery.grown_gangs.empty()) out["grownGangs"] = memory.recovery.grown_gangs;
+  encode_moves(memory.recovery.moves, out);
+  encode_runtimes(memory.runtimes, out);
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
   }
@@ -185,6 +262,8 @@ Memory decode_memory(Json memory) {
       its.emplace(queue, std::max(hours.number(), 0.0));
     }
   }
+  out.recovery.moves = decode_moves(memory);
+  out.runtimes = decode_runtimes(memory);
   out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [uid, terms] : memory["terms"].members()) {
     out.terms.emplace(uid, decode_saved_terms(terms));

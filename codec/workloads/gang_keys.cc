@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/duration.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
@@ -86,6 +87,21 @@ Layout GangKeys::layout() const {
     layout.groups = in_context(value->key, [&] { return parse_parallelism(value->text); });
   }
   return layout;
+}
+
+SchedulingHints GangKeys::hints() const {
+  const auto duration = [this](std::string_view word) -> std::optional<Duration> {
+    const auto value = find(word);
+    if (!value) return std::nullopt;
+    return in_context(value->key, [&] { return parse_duration(value->text); });
+  };
+  SchedulingHints hints{duration(word::kExpectedRuntime), duration(word::kTopologyWait)};
+  if (hints.expected_runtime == 0s) {
+    throw BadInput("{}{}: it is 0; leave it out if the runtime is not known", keys::kPrefix,
+                   word::kExpectedRuntime);
+  }
+  if (const auto stated = choice(word::kMovable, {"true", "false"})) hints.movable = stated == 0;
+  return hints;
 }
 
 std::vector<std::int64_t> parse_parallelism(std::string_view text) {

@@ -30,6 +30,7 @@ class GangKeys {
                                     const std::vector<std::string_view>& choices) const;
 
   Layout layout() const;
+  SchedulingHints hints() const;
 
  private:
   LevelName level(std::string_view word) const;

@@ -43,7 +43,9 @@ class Resolver {
     out_.owner = ownership;
     try {
       read_isolation();
+      out_.hints = keys_.hints();
     } catch (const BadInput&) {
+      out_.hints = SchedulingHints{.movable = false};
       if (pod_.node.empty()) throw;  // A bound pod must still count as a member of its gang.
     }
     const MemberContext context{hints_, keys_,   sources_,    find_pod_set(),

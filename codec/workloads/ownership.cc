@@ -60,12 +60,24 @@ std::optional<std::string> find_task(const PodSpec& pod, const PodHints& hints,
                                                               : std::optional<std::string>("");
 }
 
+bool recreates_pods(const PodHints& hints, const Reference& controller, const FindOwner& find) {
+  constexpr auto kKinds = std::to_array<std::string_view>(
+      {"ReplicaSet", "ReplicationController", "StatefulSet", "Job"});
+  if (std::ranges::count(kKinds, hints.controller.kind) == 0) return false;
+  Lookup lookup = controller ? controller.lookup : Lookup{Lookup::unavailable};
+  if (!controller && hints.controller.kind == replica_set_kind().name) {
+    lookup = find(replica_set_kind(), hints.controller.name);
+  }
+  return lookup.owner != nullptr ? !lookup.owner->retired : lookup.state != Lookup::deleted;
+}
+
 }  // namespace
 
 Ownership read_ownership(const PodSpec& pod, const PodHints& hints, const Reference& controller,
                          const FindOwner& find) {
   const Owner* owner = controller.lookup.owner;
   Ownership ownership{.ref = owner != nullptr ? owner->ref : hints.controller};
+  ownership.recreates_pods = recreates_pods(hints, controller, find);
   if (owner != nullptr) ownership.task = find_task(pod, hints, controller);
   ownership.has_overrun =
       pod.node.empty() && ownership.task &&

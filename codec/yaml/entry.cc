@@ -94,25 +94,7 @@ bool Entry::flag() const {
 
 Duration Entry::duration() const { return read_with(parse_duration); }
 
-Time Entry::time() const {
-  // YAML's forms of a timestamp, and the same without seconds. A space in a format matches any
-  // number of spaces, or none.
-  constexpr auto kFormats = std::to_array({"%E4Y-%m-%d%ET%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S",
-                                           "%E4Y-%m-%d%ET%H:%M", "%E4Y-%m-%d %H:%M"});
-  return read_with([&](const std::string& written) {
-    absl::Time parsed;
-    const auto has_form = [&](const std::string& format) {
-      return absl::ParseTime(format, written, &parsed, nullptr);
-    };
-    const auto has_form_in_any_zone = [&](const std::string& format) {
-      return has_form(format + " %Ez") || has_form(format) || has_form(format + " UTC");
-    };
-    if (std::ranges::any_of(kFormats, has_form_in_any_zone) || has_form("%E4Y-%m-%d")) {
-      return parse_time(absl::FormatTime(parsed, absl::UTCTimeZone()));  // It checks the year.
-    }
-    throw BadInput("{} is not a time, such as 2027-01-31 or 2027-01-31T09:00:00Z", quote(written));
-  });
-}
+Time Entry::time() const { return read_with(parse_written_time); }
 
 double Entry::number(double most) const {
   if (!value.IsScalar()) refuse("expected a number");

@@ -20,6 +20,15 @@ struct Cycle {
   bool has_passed(const Gang& head) const { return std::ranges::count(heads, &head) > 0; }
 };
 
+// The pods that must leave for a gang to start.
+struct VictimSelection {
+  std::vector<Allocation> allocations;  // Where the gang goes once the victims are gone.
+  std::vector<Pod*> victims;            // In the order of their eviction.
+  std::vector<Gang*> ended_gangs;       // The gangs that are evicted whole.
+  // If the victims are moved, this has the place for each one's replacement.
+  std::vector<Allocation> new_places;
+};
+
 // One gang's scheduling attempt, which passes from action to action.
 struct Attempt {
   // What the gang needs and found no free capacity for.
@@ -36,6 +45,8 @@ struct Attempt {
   // that it respects.
   HeadSet avoided;
   std::optional<Unmet> unmet;
+  // The pods to move so that the gang fits. Consolidate chooses them, and Preempt evicts them.
+  std::optional<VictimSelection> moves;
 };
 
 enum class ActionResult : std::uint8_t { try_next_action, done };

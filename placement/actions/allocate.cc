@@ -6,6 +6,7 @@
 #include <set>
 
 #include "placement/actions/shortlist.h"
+#include "placement/actions/topology_wait.h"
 
 namespace weft {
 namespace {
@@ -88,6 +89,7 @@ bool awaits_departures(const Reservation& preemption, const Accounting& accounti
 ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
   Gang& gang = attempt.gang;
   const GangStatus& status = attempt.status;
+  gang.domain_wait.reset();
   incomplete_.review_reservations(gang, status, cycle.now);
   if (gang.gate.is_open() || cycle.now < gang.owner_expected_until()) {
     return ActionResult::try_next_action;
@@ -95,6 +97,7 @@ ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
 
   const bool is_ready = !status.find_obstacle(admission_.planner());
   const bool is_placed = is_ready && place(attempt, cycle.now);
+  if (gang.domain_wait) gang.retry_at = std::min(gang.retry_at, gang.domain_wait->until);
   if (!is_placed) {
     release_holds(gang, status.stage(), cycle.now);
     // The reservations for later stages go with the holds of the first.
@@ -267,8 +270,13 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
   std::vector<int> later_stages;
   const std::optional<QuotaScope> within_guarantee =
       prefer_guaranteed_models(gang, *members.front(), admission_.accounts());
+  const auto stated = gang.largest_member().stated_runtime_in(state_.queue_of(gang));
+  const auto ask_for_first = [&](std::size_t count) {
+    return status.ask_for(std::span(members).first(count), &later_stages);
+  };
   const auto place_first = [&](std::size_t count) {
-    GangAsk ask = status.ask_for(std::span(members).first(count), &later_stages);
+    GangAsk ask = ask_for_first(count);
+    ask.run = {now, stated ? now + *stated : kNever};
     ask.replicas = state_.replicas_of(*members.front());
     if (!gang.failed_nodes.empty()) {
       GangAsk elsewhere = ask;
@@ -295,6 +303,13 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
     if (members.empty()) return false;
     allocations = place_first(members.size());
     if (!allocations) return false;
+  }
+  gang.domain_wait.reset();
+  if (members.size() > 1) {
+    gang.domain_wait = TopologyWait(gang, status, state_, admission_.planner())
+                           .decline(ask_for_first(members.size()), *allocations,
+                                    reservations_.find(gang, Reservation::Kind::queue_head), now);
+    if (gang.domain_wait) return false;
   }
   for (; members.size() > turn; members.pop_back()) {
     const auto surplus = allocations->begin() + std::ssize(members) - 1;
@@ -354,7 +369,7 @@ std::optional<Attempt::Unmet> Allocate::find_unmet(Gang& gang, Time now) {
     return std::nullopt;
   }
   if (gang.preemption_backoff.is_waiting(now)) {
-    gang.retry_at = gang.preemption_backoff.until();
+    gang.retry_at = std::min(gang.retry_at, gang.preemption_backoff.until());
     return std::nullopt;
   }
   GangStatus status = GangStatus::refresh(gang, reservations_);

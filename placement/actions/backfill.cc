@@ -1,12 +1,14 @@
 #include "placement/actions/backfill.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/actions/reservation_lapse.h"
 #include "placement/actions/shortlist.h"
 #include "placement/actions/start_around_windows.h"
+#include "placement/actions/topology_wait.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
@@ -37,12 +39,7 @@ bool delays_any(const Reservation& own, Duration stay, std::span<const Reservati
   });
 }
 
-const Request& largest_request(const Gang& gang) {
-  const Pod* largest = std::ranges::max(gang.members, {}, [](const Pod* pod) {
-    return std::pair(pod->waits(), pod->spec.request.resources.gpus);
-  });
-  return largest->spec.request;
-}
+const Request& largest_request(const Gang& gang) { return gang.largest_member().spec.request; }
 
 // A sample of the nodes is enough, since no gang's placement depends on the answer.
 bool could_use_its_nodes(const Request& request, const Reservation& head, const Cluster& cluster) {
@@ -108,8 +105,10 @@ bool is_for(const Reservation& head, const GangAsk& ask) {
   return std::ranges::equal(head.allocations, ask.members, suits);
 }
 
+// The GPUs are rounded, so that the order in which they were added up makes no difference.
 auto wait_of(const Reservation& head) {
-  return std::tuple(head.status == Reservation::Status::far_off, head.from, head.awaited_gpus);
+  return std::tuple(head.status == Reservation::Status::far_off, head.from,
+                    std::llround(head.awaited_gpus * 1e6));
 }
 
 }  // namespace
@@ -197,7 +196,8 @@ bool Backfill::has_precedence_to_give(QueueId queue, Time now, const Gang* to) c
 bool Backfill::reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads,
                        Cycle& cycle) {
   const Amounts demand = demand_of(unmet.ask);
-  if (gang.is_scavenger || !admission_.accounts().headroom(gang.scope()).could_ever_admit(demand)) {
+  if (gang.is_scavenger || !gang.sort_key.may_reserve() ||
+      !admission_.accounts().headroom(gang.scope()).could_ever_admit(demand)) {
     return false;
   }
   const Time now = cycle.now;
@@ -276,14 +276,35 @@ bool Backfill::plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence
       return false;
     }
   }
-  const bool is_better = found && (current == nullptr || wait_of(*found) < wait_of(*current));
-  if (is_better) gang.reservation_gained_at = now;
-  Reservation head = is_better || !is_valid ? *std::move(found) : *current;
+  if (found) {
+    const auto search_for = [&](const GangAsk& ask) { return search(gang, ask, stay, ahead, now); };
+    found = TopologyWait(gang, unmet.status, state_, admission_.planner())
+                .tighten(unmet.ask, *std::move(found), search_for, now);
+  }
+  Reservation head = found ? choose(*std::move(found), current, is_valid, now) : *current;
   head.has_precedence = has_precedence;
   classify(head, ahead);
   review_lapse(head, state_.settings(), now);
   reservations_.set_queue_head(std::move(head));
   return true;
+}
+
+// Chooses between a new plan and the current one, and notes whether the gang has gained capacity.
+// While it waits for a tighter place, its reservation follows the tightest that is free.
+Reservation Backfill::choose(Reservation found, const Reservation* current, bool is_valid,
+                             Time now) const {
+  Gang& gang = *found.owner;
+  std::optional<Reservation> kept;
+  if (is_valid && !gang.domain_wait) {
+    kept = *current;
+    // The search goes by predicted ends too, so it may pass over nodes that are freed in part.
+    const double left = kept->from == kNever ? count_awaited_gpus(*kept, state_) : 0;
+    if (left > 0 && found.allocations != kept->allocations) kept->awaited_gpus = left;
+  }
+  Reservation chosen =
+      kept && wait_of(*kept) <= wait_of(found) ? *std::move(kept) : std::move(found);
+  if (current == nullptr || wait_of(chosen) < wait_of(*current)) gang.reservation_gained_at = now;
+  return chosen;
 }
 
 bool Backfill::still_holds(const Reservation& head, const GangAsk& ask, Duration stay,

@@ -50,6 +50,7 @@ class Backfill final : public GangAction {
   bool has_place_for_quota_head(QueueId queue) const;
   bool reserve(Gang& gang, const Attempt::Unmet& unmet, bool may_displace_heads, Cycle& cycle);
   bool plan(Gang& gang, const Attempt::Unmet& unmet, bool has_precedence, const Cycle& cycle);
+  Reservation choose(Reservation found, const Reservation* current, bool is_valid, Time now) const;
   bool still_holds(const Reservation& head, const GangAsk& ask, Duration stay,
                    std::span<const Reservation* const> ahead, Time now);
   std::uint64_t count_gains() const;

@@ -102,7 +102,7 @@ class VictimLister {
   }
 
   bool may_take(QueueId queue, std::int32_t priority, bool is_scavenger) const {
-    if (is_scavenger) return true;
+    if (is_scavenger || rules_.ignores_queues) return true;
     if (queue == scope_.queue) return rules_.ignores_priority || priority < preemptor_.priority();
     return scope_.within != kNoQueue && !state_.accounting().tree().contains(scope_.within, queue);
   }

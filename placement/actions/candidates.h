@@ -27,6 +27,7 @@ struct EvictionRules {
   bool ignores_protection = false;
   bool ignores_pdbs = false;
   bool ignores_priority = false;
+  bool ignores_queues = false;  // A moved pod keeps its quota, so it may be of any queue.
 };
 
 // The pods that may be evicted for `preemptor`. Scavengers are the cheapest, then wholly borrowed

@@ -53,6 +53,24 @@ void avoid_idle_gpus(Reservation& head, const StartQuestion& question, const Sta
   }
 }
 
+// Every pod has some size, so that fewer pods without GPUs are still less to wait for.
+double size_to_await(double gpus) { return gpus + 0.001; }
+
+// For a pod whose end is not known, this is mostly the hours that it is likely to run on. Runtimes
+// have a long tail, so without an expected-runtime that is as long as it has run.
+double loss_without_known_end(double gpus, Time expected_end, Duration time_run, Time now) {
+  constexpr double kHoursForAGpu = 0.25;
+  const Duration left =
+      expected_end != kNever && expected_end > now ? expected_end - now : time_run;
+  return std::chrono::duration<double, std::ratio<3600>>(left).count() +
+         kHoursForAGpu * size_to_await(gpus);
+}
+
+double gpus_to_await(const Pod& pod, const Gang& gang, const State& state) {
+  if (gives_way(pod, gang, state)) return 0;
+  return to_gpus(state.cluster()[pod.allocation->node].parts_of(pod.allocation->resources));
+}
+
 // Lists the pods that a gang could wait for, priced by when they must end and then by size. An end
 // that is not known is taken to come at the horizon, so that it is preferred to one that is far
 // off.
@@ -77,11 +95,12 @@ class AwaitedLister {
       if (end == kNever && !question_.waits_for_any_pod && !is_expected_to_leave(*pod)) continue;
       const Time rank = end == kNever ? now_ + state_.settings().reservation_horizon + 1ms : end;
       const Allocation& allocation = *pod->allocation;
-      const std::int64_t parts = state_.cluster()[allocation.node].parts_of(allocation.resources);
+      const double gpus = gpus_to_await(*pod, gang_, state_);
+      const double loss = end == kNever ? loss_without_known_end(gpus, pod->entry.expected_end,
+                                                                 pod->time_run(now_), now_)
+                                        : size_to_await(gpus);
       Candidate& added = candidates.emplace_back(
-          Candidate{.pods = {pod},
-                    .price = {{rank.time_since_epoch().count()},
-                              (gives_way(*pod, gang_, state_) ? 0 : to_gpus(parts)) + 0.001}});
+          Candidate{.pods = {pod}, .price = {{rank.time_since_epoch().count()}, loss}});
       if (shares_a_quota(*pod)) added.charge = pod->entry.charge;
       if (!is_awaited_by_another(*pod)) added.allocations = {&allocation};
     }
@@ -100,8 +119,12 @@ class AwaitedLister {
       const bool has_end = pod.ends_by != kNever && pod.ends_by >= now_ - Pod::kOverdue;
       if (!has_end && !gives_way && !question_.waits_for_any_pod && !may_leave(pod)) continue;
       const Time end = gives_way ? now_ : (has_end ? std::max(pod.ends_by, now_) : unknown);
-      out.emplace_back(pod,
-                       Price{{end.time_since_epoch().count()}, to_gpus(pod.takes.gpus) + 0.001});
+      const double gpus = to_gpus(pod.takes.gpus);
+      const Duration time_run = now_ - std::min(pod.running_since, now_);
+      const double loss = gives_way || has_end
+                              ? size_to_await(gpus)
+                              : loss_without_known_end(gpus, pod.expected_end, time_run, now_);
+      out.emplace_back(pod, Price{{end.time_since_epoch().count()}, loss});
     }
   }
 
@@ -176,12 +199,12 @@ std::optional<Reservation> wait_for(const SearchArea& area, const State& state,
                    .owner = &question.gang,
                    .allocations = std::move(awaited->placement),
                    .from = now,
-                   .not_before = now,
-                   .awaited_gpus = awaited->price.loss};
+                   .not_before = now};
   for (const std::size_t index : awaited->candidates) {
     const Pod& pod = *candidates[index].pods.front();
     const Time end = lister.end_of(pod);
     head.awaited.insert(pod.arrival);
+    head.awaited_gpus += size_to_await(gpus_to_await(pod, question.gang, state));
     head.from = std::max(head.from, end);
     if (end == kNever) {
       head.until = std::min(head.until, lister.gives_up_on(pod));
@@ -214,6 +237,15 @@ bool waits_in_vain(const Reservation& head, const State& state, const StartQuest
              !lister.is_expected_to_leave(*pod);
     });
   });
+}
+
+double count_awaited_gpus(const Reservation& head, const State& state) {
+  double gpus = 0;
+  for (const Pod* pod : state.accounting().all_pods()) {
+    if (!head.awaited.contains(pod->arrival)) continue;
+    gpus += size_to_await(gpus_to_await(*pod, *head.owner, state));
+  }
+  return gpus;
 }
 
 bool gives_way(const Pod& pod, const Gang& gang, const State& state) {

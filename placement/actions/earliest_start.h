@@ -34,6 +34,9 @@ std::optional<Reservation> find_earliest_start(const State& state, Admission& ad
 bool waits_in_vain(const Reservation& head, const State& state, const StartQuestion& question,
                    Time now);
 
+// What `awaited_gpus` comes to now that some of those pods may have left.
+double count_awaited_gpus(const Reservation& head, const State& state);
+
 // Whether the pod is scavenger work that the gang will evict once the other pods have left.
 bool gives_way(const Pod& pod, const Gang& gang, const State& state);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "placement/actions/consolidate.h"
 #include "placement/actions/queue_heads.h"
 
 namespace weft {
@@ -69,6 +70,7 @@ Gang* Hints::find_helped(EquivalenceClass& equivalents, const Gang::SortKey& fro
     return ((prospects.victim_search && has_yet_to(*prospects.victim_search, member)) ||
             (fits(equivalents, member, prospects, known) &&
              has_yet_to(Search::placement, member)) ||
+            (prospects.may_move_pods && has_yet_to(Search::consolidation, member)) ||
             (may_wait && has_yet_to(Search::reservation, member)) ||
             (prospects.may_take_precedence && has_yet_to(Search::precedence, member))) &&
            has_yet_to(Search::attempt, member);
@@ -131,6 +133,10 @@ Hints::Prospects Hints::assess(EquivalenceClass& equivalents) {
   if (equivalents.is_preempting) return prospects;
   prospects.victim_search = find_victim_search(equivalents);
   if (!equivalents.may_reserve) return prospects;
+  prospects.may_move_pods = prospects.within_limits && may_move_pods_for(equivalents);
+  if (equivalents.members.empty() || !equivalents.members.front().sort_key.may_reserve()) {
+    return prospects;
+  }
   const bool is_overdue = cycle_.now - parts_.state.settings().max_wait >= equivalents.waits_since;
   prospects.may_wait_for_capacity =
       prospects.within_limits && has_place_for_head(equivalents, false, is_overdue);
@@ -267,6 +273,15 @@ std::optional<Search> Hints::find_victim_search(EquivalenceClass& equivalents) {
     parts_.queue.retry(*equivalents.members.front().gang, *until, cycle_.now);
   }
   return until ? std::nullopt : equivalents.grounds;
+}
+
+bool Hints::may_move_pods_for(const EquivalenceClass& equivalents) {
+  if (parts_.state.accounting().movable().empty()) return false;
+  if (!parts_to_consolidate_) {
+    parts_.reservations.stop_withholding();
+    parts_to_consolidate_ = count_parts_to_consolidate(parts_.state);
+  }
+  return equivalents.gpu_parts <= *parts_to_consolidate_;
 }
 
 bool Hints::has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit,

@@ -1,6 +1,7 @@
-// The queueing hints of one round: whether an attempt could place a gang, let it evict, or get it a
-// reservation. Each test is a necessary condition that takes no search, and its result is shared by
-// all the gangs that need the same. So a change wakes only the gangs that it could help.
+// The queueing hints of one round: whether an attempt could place a gang, let it move or evict
+// pods, or get it a reservation. Each test is a necessary condition that takes no search, and its
+// result is shared by all the gangs that need the same. So a change wakes only the gangs that it
+// could help.
 #pragma once
 
 #include <map>
@@ -55,13 +56,14 @@ class Hints final : public QueueingHints {
     std::optional<Size> within_limits;  // The largest size of a main member that they allow.
     bool has_free_slots = false;
     std::optional<Search> victim_search;
+    bool may_move_pods = false;
     bool may_wait_for_capacity = false;
     bool may_wait_for_quota = false;
     bool may_take_precedence = false;
 
     bool any() const {
-      return has_free_slots || victim_search || may_wait_for_capacity || may_wait_for_quota ||
-             may_take_precedence;
+      return has_free_slots || victim_search || may_move_pods || may_wait_for_capacity ||
+             may_wait_for_quota || may_take_precedence;
     }
   };
   // The capacity that is free for the gangs of one class, which depends on how long each stays.
@@ -84,6 +86,7 @@ class Hints final : public QueueingHints {
   FreeSizes list_free(const SlotsNeeded& slots) const;
   bool has_freed_capacity(const Gang& preemptor, const SlotsNeeded& slots);
   std::optional<Search> find_victim_search(EquivalenceClass& equivalents);
+  bool may_move_pods_for(const EquivalenceClass& equivalents);
   bool has_place_for_head(const EquivalenceClass& equivalents, bool is_over_limit, bool is_overdue);
   bool has_precedence_to_give(const EquivalenceClass& equivalents);
   Quota& quota_of(QueueId queue);
@@ -95,6 +98,7 @@ class Hints final : public QueueingHints {
   std::int64_t pods_ = -1;  // The number that had allocations when the capacity was looked at.
   std::unordered_map<const SlotsNeeded*, Capacity> capacities_;
   std::vector<Quota> quotas_;
+  std::optional<std::int64_t> parts_to_consolidate_;
 };
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 
 #include "placement/search/shapes.h"
 
+#include "placement/actions/eviction_causes.h"
 #include "placement/actions/rolling_update.h"
 #include "placement/state/quota_view.h"
 
@@ -25,37 +26,6 @@ constexpr Backoff::Policy kAfterEvictingInVain{10s, 5min};
 // other victims will not cure, such as a webhook that refuses every eviction.
 constexpr int kBlamelessRetries = 4;
 
-EvictionCause describe_cause(const Pod& victim, const Gang& gang, const Pod& lead,
-                             const QueueTree& tree) {
-  const QueueId victims_queue = victim.entry.charge.scope.queue;
-  const std::string& queue = tree[gang.queue].spec.name;
-  if (victim.spec.terms.scavenger) {
-    return {victims_queue == gang.queue ? "Preempted" : "Reclaimed",
-            fmt::format("Evicted to free capacity for {}, because this pod is scavenger work: it "
-                        "has weft.scheduler/preemptible: always.",
-                        describe(gang, lead)),
-            gang.key};
-  }
-  if (supersedes(lead, victim)) {
-    return {"Preempted",
-            fmt::format("Evicted to free capacity for {}, which replaces it in a rolling update.",
-                        describe(gang, lead)),
-            gang.key};
-  }
-  if (victims_queue == gang.queue) {
-    return {"Preempted",
-            fmt::format("Evicted to free capacity for {}, which has priority {} in queue {}; this "
-                        "pod has priority {}.",
-                        describe(gang, lead), gang.priority(), queue, victim.priority()),
-            gang.key};
-  }
-  return {"Reclaimed",
-          fmt::format("Evicted to free capacity for {}: queue {} reclaims its guarantee, which "
-                      "queue {} had borrowed.",
-                      describe(gang, lead), queue, tree[victims_queue].spec.name),
-          gang.key};
-}
-
 }  // namespace
 
 std::optional<Search> Preempt::find_grounds(const Gang& gang, const Amounts& demand, Time now) {
@@ -68,35 +38,42 @@ ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
     review(attempt.gang, cycle.now);
     return ActionResult::done;
   }
-  const bool has_started = attempt.unmet && start(attempt.gang, *attempt.unmet, cycle.now);
-  return has_started ? ActionResult::done : ActionResult::try_next_action;
+  Gang& gang = attempt.gang;
+  if (!attempt.unmet || gang.domain_wait) return ActionResult::try_next_action;
+  std::optional<VictimSelection> selection = select(attempt, cycle.now);
+  if (!selection) return ActionResult::try_next_action;
+  start(gang, *attempt.unmet->status.available().front(), *std::move(selection), cycle.now);
+  return ActionResult::done;
 }
 
-bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
+std::optional<VictimSelection> Preempt::select(Attempt& attempt, Time now) {
+  Gang& gang = attempt.gang;
+  const Attempt::Unmet& unmet = *attempt.unmet;
   const std::vector<QuotaScope> scopes = selector_.list_scopes(gang, demand_of(unmet.ask), now);
   std::vector<Pod*> old_replicas = list_replaceable(state_, gang, now);
-  if (scopes.empty()) {
+  if (scopes.empty() || attempt.moves) {
     gang.preemption_blocker.reset();
     gang.awaits_verdict = false;
-    if (old_replicas.empty()) return false;
+    if (old_replicas.empty() && !attempt.moves) return std::nullopt;
   }
-  Pod& lead = *unmet.status.available().front();
-  if (must_wait(gang, lead, now)) return false;
+  if (must_wait(gang, *unmet.status.available().front(), now)) return std::nullopt;
 
-  std::optional<VictimSelector::Selection> selection;
-  if (!scopes.empty()) selection = search_.run(gang, unmet, scopes, now);
+  std::optional<VictimSelection> selection = std::move(attempt.moves);
+  if (!selection && !scopes.empty()) selection = search_.run(gang, unmet, scopes, now);
   if (!selection && !old_replicas.empty()) {
     selection = selector_.select_replica(gang, unmet.ask, std::move(old_replicas), now);
   }
-  if (!selection) return false;
+  return selection;
+}
 
-  PreemptionRecord record;
-  for (const Pod* victim : selection->victims) record.victims.push_back(victim->uid());
-  for (const Allocation& each : selection->allocations) {
+void Preempt::start(Gang& gang, Pod& lead, VictimSelection selection, Time now) {
+  PreemptionRecord record{.is_move = !selection.new_places.empty()};
+  for (const Pod* victim : selection.victims) record.victims.push_back(victim->uid());
+  for (const Allocation& each : selection.allocations) {
     const Node& node = state_.cluster()[each.node];
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
   }
-  begin(gang, lead, std::move(selection->allocations), now);
+  begin(gang, lead, std::move(selection.allocations), now);
   reservations_.update(gang, [&](Reservation& own) {
     own.respected = gang.respected;
     for (const Reservation* head : reservations_.list_heads(gang.respected)) {
@@ -104,15 +81,18 @@ bool Preempt::start(Gang& gang, const Attempt::Unmet& unmet, Time now) {
       std::ranges::copy(head->allocations, std::back_inserter(own.reserved_for_heads));
     }
   });
-  for (Gang* ended : selection->ended_gangs) {
+  for (Gang* ended : selection.ended_gangs) {
     reservations_.release(*ended, Reservation::Kind::member);
     queue_.mark_changed(ended);
   }
-  note_reclaim(gang, selection->victims);
-  for (Pod* victim : selection->victims) mark_victim(*victim, gang, now);
+  progress_.at(&gang).is_move = record.is_move;
+  for (std::size_t i = 0; i < selection.new_places.size(); ++i) {
+    queue_.mark_changed(moves_.begin(*selection.victims[i], selection.new_places[i], now));
+  }
+  if (!record.is_move) note_reclaim(gang, selection.victims);
+  for (Pod* victim : selection.victims) mark_victim(*victim, gang, now);
   lead.writer.record(std::move(record));
   reconciler_.reconcile(lead, now);
-  return true;
 }
 
 bool Preempt::must_wait(Gang& gang, const Pod& lead, Time now) const {
@@ -162,10 +142,13 @@ void Preempt::begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocat
 
 void Preempt::mark_victim(Pod& victim, Gang& gang, Time now) {
   const Pod& lead = *state_.find_pod(reservation_of(gang).lead);
-  EvictionCause cause = describe_cause(victim, gang, lead, state_.accounting().tree());
+  Progress& progress = progress_.at(&gang);
+  const Allocation* place = progress.is_move ? moves_.find_place(victim.uid()) : nullptr;
+  EvictionCause cause = place != nullptr
+                            ? describe_move(gang, lead, state_.cluster()[place->node].spec.name)
+                            : describe_preemption(victim, gang, lead, state_.accounting().tree());
   cause.preemptor = name_workload(lead.spec, gang.queue_name);
   evictor_.evict(victim, std::move(cause), Evictor::Persistence::none, now);
-  Progress& progress = progress_.at(&gang);
   progress.victims.push_back(victim.uid());
   evicting_.insert(&gang);
   ++progress.victims_in_all;
@@ -185,7 +168,7 @@ void Preempt::resume(const GangsInOrder& gangs, Time now) {
     Gang& gang = *preemption.owner;
     const QuotaView quota(reservations_, gang);
     const std::optional<GangAsk> ask = GangStatus::refresh(gang, reservations_).ask_for_next();
-    if (!ask || confirm_fit(gang, *ask, now)) continue;
+    if (!ask || confirm_fit(gang, *ask, now) || is_moving_pods(gang)) continue;
     release_ended_gangs(gang);
     confirm_fit(gang, *ask, now);
   }
@@ -221,9 +204,15 @@ void Preempt::resume_from(Pod& lead, Time now) {
   begin(gang, lead, std::move(allocations), now);
   Progress& progress = progress_.at(&gang);
   progress.is_approximate = progress.may_have_evicted = true;
+  progress.is_move = record.is_move;
   for (const std::string& uid : record.victims) {
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
+    // The last run may have ended before it saved the place for a pod's replacement.
+    if (exists && record.is_move && moves_.find_place(uid) == nullptr) {
+      progress.has_evicted |= victim->spec.terminating;
+      continue;
+    }
     if (exists && !victim->is_victim()) {
       mark_victim(*victim, gang, now);
     } else if (exists) {
@@ -260,7 +249,7 @@ void Preempt::review(Gang& gang, Time now) {
   }
   // There is no ask while members are backing off, or while their last Bindings are in doubt.
   const std::optional<GangAsk> ask = status.ask_for_next();
-  const bool fits = !ask || confirm_fit(gang, *ask, now);
+  const bool fits = have_new_places(progress) && (!ask || confirm_fit(gang, *ask, now));
   const bool may_evict = ask && lead->writer.has_stored_record();
   progress.is_cleared_to_evict = fits && may_evict;
   if (progress.is_cleared_to_evict) evict_next(gang, now);
@@ -274,6 +263,13 @@ void Preempt::review(Gang& gang, Time now) {
              is_failure_certain(gang, *lead, now)) {
     abandon(gang, fits ? Fault::its_own : Fault::not_its_own, now);
   }
+}
+
+// Whether each pod that has yet to be moved still has a place for its replacement.
+bool Preempt::have_new_places(const Progress& progress) const {
+  return !progress.is_move || std::ranges::all_of(progress.victims, [this](const std::string& uid) {
+    return !is_still_to_evict(state_.find_pod(uid)) || moves_.find_place(uid) != nullptr;
+  });
 }
 
 // Extends the reservation past the next try of each eviction that has yet to succeed, as after an
@@ -387,7 +383,8 @@ void Preempt::note_eviction(const std::string& for_gang, Time now) {
   if (gang == nullptr) return;
   Progress& progress = progress_.at(gang);
   progress.has_evicted = progress.may_have_evicted = true;
-  const bool goes_on = progress.is_cleared_to_evict && progress.generation == gang->generation &&
+  const bool goes_on = progress.is_cleared_to_evict && !progress.is_move &&
+                       progress.generation == gang->generation &&
                        SchedulingQueue::is_resting(*gang, now) &&
                        !queue_.changed().contains(gang->sort_key);
   if (goes_on) evict_next(*gang, now);

@@ -1,5 +1,5 @@
-// Evicts pods for a gang that does not fit, by priority or to reclaim a guarantee, and follows that
-// preemption until the gang is bound or the preemption is abandoned.
+// Evicts pods for a gang that does not fit, by priority, to reclaim a guarantee or to move them,
+// and follows that preemption until the gang is bound or the preemption is abandoned.
 //
 // The victims and the reserved capacity are first stored in the status of the gang's lead member,
 // so that a restart can resume. Then the victims are evicted one at a time, so that a refusal
@@ -14,19 +14,21 @@
 #include "placement/actions/action.h"
 #include "placement/actions/preemption_search.h"
 #include "placement/binding/evictor.h"
+#include "placement/state/moves.h"
 
 namespace weft {
 
 class Preempt final : public GangAction {
  public:
   Preempt(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue,
-          PodReconciler& reconciler, Evictor& evictor, VictimIndex& victims)
+          PodReconciler& reconciler, Evictor& evictor, VictimIndex& victims, Moves& moves)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
         queue_(queue),
         reconciler_(reconciler),
         evictor_(evictor),
+        moves_(moves),
         selector_(state, reservations, admission, victims),
         search_(state, reservations, admission, queue, selector_) {}
 
@@ -39,6 +41,7 @@ class Preempt final : public GangAction {
   std::optional<Time> evicting_until(Time now) const;
   // How many victims were chosen for the gang's preemption, which must be under way.
   std::size_t count_victims(const Gang& gang) const { return progress_.at(&gang).victims_in_all; }
+  bool is_moving_pods(const Gang& gang) const { return progress_.at(&gang).is_move; }
 
   // These take the key of the preemptor, whose preemption may be over.
   void note_eviction(const std::string& for_gang, Time now);
@@ -67,6 +70,7 @@ class Preempt final : public GangAction {
     std::uint64_t generation = 0;   // The gang's, when the preemption began.
     bool is_approximate = false;    // After a restart, only the GPUs' number on each node is known.
     bool may_have_evicted = false;  // An eviction was sent, or the last leader may have sent one.
+    bool is_move = false;
     bool has_evicted = false;
     bool has_bound = false;
     bool is_cleared_to_evict = false;  // At its last review, the gang fitted its reservation.
@@ -76,7 +80,8 @@ class Preempt final : public GangAction {
   // Whether a preemption failed because the gang did not use capacity that it could have used.
   enum class Fault : std::uint8_t { its_own, not_its_own };
 
-  bool start(Gang& gang, const Attempt::Unmet& unmet, Time now);
+  std::optional<VictimSelection> select(Attempt& attempt, Time now);
+  void start(Gang& gang, Pod& lead, VictimSelection selection, Time now);
   bool must_wait(Gang& gang, const Pod& lead, Time now) const;
   void begin(Gang& gang, const Pod& lead, std::vector<Allocation> allocations, Time now);
   void mark_victim(Pod& victim, Gang& gang, Time now);
@@ -84,6 +89,7 @@ class Preempt final : public GangAction {
   void release_ended_gangs(const Gang& preemptor);
 
   void review(Gang& gang, Time now);
+  bool have_new_places(const Progress& progress) const;
   void await_eviction_retries(const Gang& gang, Time now);
   bool review_use(Gang& gang, Time now);
   bool confirm_fit(Gang& gang, GangAsk ask, Time now);
@@ -107,6 +113,7 @@ class Preempt final : public GangAction {
   SchedulingQueue& queue_;
   PodReconciler& reconciler_;
   Evictor& evictor_;
+  Moves& moves_;
   VictimSelector selector_;
   PreemptionSearch search_;
 

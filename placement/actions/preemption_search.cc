@@ -17,10 +17,8 @@ Search PreemptionSearch::kind_for(std::span<const QuotaScope> scopes) {
   return std::ranges::any_of(scopes, reclaims) ? Search::reclaim : Search::preemption;
 }
 
-std::optional<VictimSelector::Selection> PreemptionSearch::run(Gang& gang,
-                                                               const Attempt::Unmet& unmet,
-                                                               std::span<const QuotaScope> scopes,
-                                                               Time now) {
+std::optional<VictimSelection> PreemptionSearch::run(Gang& gang, const Attempt::Unmet& unmet,
+                                                     std::span<const QuotaScope> scopes, Time now) {
   if (const auto* failure = queue_.find_failure(kind_for(scopes), gang, unmet.status, now)) {
     gang.preemption_blocker = failure->preemption_blocker;
     return std::nullopt;
@@ -47,8 +45,7 @@ std::optional<VictimSelector::Selection> PreemptionSearch::run(Gang& gang,
 // The gang starts only when its victims have left, and may then no longer end before a window.
 // Returns whether that is so on the selected nodes.
 bool PreemptionSearch::add_windows_met_later(Gang& gang, const GangStatus& status,
-                                             const VictimSelector::Selection& selection,
-                                             Time now) const {
+                                             const VictimSelection& selection, Time now) const {
   constexpr Duration kTimeToEvict = 10s;
   const WindowReservations& windows = reservations_.windows();
   if (windows.empty()) return false;

@@ -21,12 +21,12 @@ class PreemptionSearch {
   static Search kind_for(std::span<const QuotaScope> scopes);
 
   // If there are no victims, this sets the gang's `preemption_blocker` and `retry_at`.
-  std::optional<VictimSelector::Selection> run(Gang& gang, const Attempt::Unmet& unmet,
-                                               std::span<const QuotaScope> scopes, Time now);
+  std::optional<VictimSelection> run(Gang& gang, const Attempt::Unmet& unmet,
+                                     std::span<const QuotaScope> scopes, Time now);
 
  private:
-  bool add_windows_met_later(Gang& gang, const GangStatus& status,
-                             const VictimSelector::Selection& selection, Time now) const;
+  bool add_windows_met_later(Gang& gang, const GangStatus& status, const VictimSelection& selection,
+                             Time now) const;
   FailedSearch describe_failure(const Gang& gang, const Attempt::Unmet& unmet,
                                 std::span<const QuotaScope> scopes,
                                 const VictimSelector::Result& result, Time now);

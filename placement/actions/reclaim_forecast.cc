@@ -43,8 +43,7 @@ std::vector<NodeId> list_nodes_near(const Candidate& candidate, const Network& n
 }  // namespace
 
 std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
-                                                       const VictimSelector::Selection& selection,
-                                                       Time now) {
+                                                       const VictimSelection& selection, Time now) {
   const Accounts& accounts = admission_.accounts();
   const auto is_own = [&](const Pod* victim) {
     return victim->entry.charge.scope.queue == preemptor.queue && !victim->spec.terms.scavenger;

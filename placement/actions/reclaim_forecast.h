@@ -21,8 +21,8 @@ class ReclaimForecast {
         selector_(selector) {}
 
   // Returns why the preemption should not be made now, or nothing if it should.
-  std::optional<Refusal> find_objection(const Gang& preemptor,
-                                        const VictimSelector::Selection& selection, Time now);
+  std::optional<Refusal> find_objection(const Gang& preemptor, const VictimSelection& selection,
+                                        Time now);
 
  private:
   const Gang* find_reclaimer(const Candidate& preemptor, EvictionRules rules, Time now);

@@ -21,11 +21,6 @@ Time lapse_if_idle(Reservation& head, Duration timeout, Time now) {
 
 }  // namespace
 
-Time overdue_at(const Gang& gang, const Settings& settings) {
-  const Time since = gang.first_seen_waiting();
-  return since == kNever ? kNever : since + settings.max_wait;
-}
-
 void review_lapse(Reservation& head, const Settings& settings, Time now) {
   Gang& gang = *head.owner;
   head.is_firm = now >= overdue_at(gang, settings);

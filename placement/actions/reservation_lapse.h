@@ -10,9 +10,6 @@
 
 namespace weft {
 
-// When the gang will have waited maxWait.
-Time overdue_at(const Gang& gang, const Settings& settings);
-
 // Sets the status and the firmness of a reservation, and its owner's time for reviewing them.
 void review_lapse(Reservation& head, const Settings& settings, Time now);
 

@@ -88,6 +88,7 @@ VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) {
   Record record{.takes = {usable_parts(*pod.allocation, node), taken.cpu_milli, taken.memory_bytes},
                 .charged_gpu_parts = pod.entry.charge.amounts[kGpu],
                 .ends_by = pod.entry.ends_by,
+                .expected_end = pod.entry.expected_end,
                 .running_since = pod.spec.is_starting
                                      ? kNever
                                      : std::max(pod.spec.terms.bound_at, pod.spec.running_since),

@@ -29,6 +29,7 @@ class VictimIndex {
     FreeResources takes;  // Its GPUs are counted in parts, without those that have failed.
     std::int64_t charged_gpu_parts = 0;
     Time ends_by;  // As of the pod's last update.
+    Time expected_end;
     Time protected_until;
     Time running_since;
     QueueId queue = kNoQueue;      // With kNoQueue, the pod is another scheduler's.

@@ -49,11 +49,11 @@ auto eviction_order(const Candidate& victim) {
                     is_elastic ? 0 : victim.charge.amounts[kGpu]);
 }
 
-VictimSelector::Selection make_selection(const EvictionCandidates& listed, VictimSet chosen) {
+VictimSelection make_selection(const EvictionCandidates& listed, VictimSet chosen) {
   std::ranges::sort(chosen.candidates, {}, [&](std::size_t index) {
     return std::pair(eviction_order(listed.candidates[index]), index);
   });
-  VictimSelector::Selection selection{.allocations = std::move(chosen.placement)};
+  VictimSelection selection{.allocations = std::move(chosen.placement)};
   for (const std::size_t index : chosen.candidates) {
     std::vector<Pod*> pods = listed.candidates[index].pods;
     std::ranges::stable_partition(pods, &Pod::refusals);
@@ -102,10 +102,9 @@ VictimSelector::Result VictimSelector::select(const Gang& gang, const GangAsk& a
   return result;
 }
 
-std::optional<VictimSelector::Selection> VictimSelector::select_replica(const Gang& gang,
-                                                                        const GangAsk& ask,
-                                                                        std::vector<Pod*> replicas,
-                                                                        Time now) {
+std::optional<VictimSelection> VictimSelector::select_replica(const Gang& gang, const GangAsk& ask,
+                                                              std::vector<Pod*> replicas,
+                                                              Time now) {
   const QuotaScope scope = gang.scope();
   if (!state_.pdbs().are_known) return std::nullopt;
   // A larger replica may need the capacity of several, but the service must keep one if it can.
@@ -229,8 +228,8 @@ void VictimSelector::try_with_fewer(const GangAsk& ask, const Search& search, Ev
 
 // Guarantees come before reservations. A head under the guarantor yields only until it has waited
 // maxWait, and only where another queue's borrowing is involved. Otherwise the order stands.
-std::optional<VictimSelector::Selection> VictimSelector::reclaim_past_heads(
-    Search search, const QuotaScope& scope) {
+std::optional<VictimSelection> VictimSelector::reclaim_past_heads(Search search,
+                                                                  const QuotaScope& scope) {
   const Accounting& accounting = state_.accounting();
   search.scopes = std::span(&scope, 1);
   bool involves_another_queue = false;

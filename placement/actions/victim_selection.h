@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/actions/action.h"
 #include "placement/actions/eviction_shortlist.h"
 #include "placement/actions/leaving_quota.h"
 #include "placement/search/admission.h"
@@ -14,14 +15,8 @@ namespace weft {
 
 class VictimSelector {
  public:
-  struct Selection {
-    std::vector<Allocation> allocations;  // Where the gang goes once the victims are gone.
-    std::vector<Pod*> victims;            // In the order of their eviction.
-    std::vector<Gang*> ended_gangs;       // The gangs that are evicted whole.
-  };
-
   struct Result {
-    std::optional<Selection> selection;
+    std::optional<VictimSelection> selection;
     std::optional<Refusal> blocker;  // Why there is no selection, if that is worth reporting.
     Time retry_at = kNever;          // When more pods can be evicted.
   };
@@ -40,8 +35,8 @@ class VictimSelector {
   Result select(const Gang& gang, const GangAsk& ask, std::span<const QuotaScope> scopes, Time now);
 
   // The victim is one of `replicas`, whatever its priority. It frees capacity, and never quota.
-  std::optional<Selection> select_replica(const Gang& gang, const GangAsk& ask,
-                                          std::vector<Pod*> replicas, Time now);
+  std::optional<VictimSelection> select_replica(const Gang& gang, const GangAsk& ask,
+                                                std::vector<Pod*> replicas, Time now);
 
   // The cluster as it will be once the pods that are leaving have left, with the reservations of
   // other gangs taken out of it.
@@ -77,7 +72,7 @@ class VictimSelector {
                                   const EvictionCandidates& listed);
   void try_with_fewer(const GangAsk& ask, const Search& search, EvictionRules rules,
                       Outcome& outcome);
-  std::optional<Selection> reclaim_past_heads(Search search, const QuotaScope& scope);
+  std::optional<VictimSelection> reclaim_past_heads(Search search, const QuotaScope& scope);
   std::optional<Refusal> find_blocker(Search search, const Outcome& failed);
 
   State& state_;

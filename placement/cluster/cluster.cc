@@ -1,9 +1,25 @@
 #include "placement/cluster/cluster.h"
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
+
 #include "placement/cluster/mig_labels.h"
 
 namespace weft {
+
+namespace {
+
+bool suit_the_same_pods(const NodeSpec& a, const NodeSpec& b) {
+  const auto size = [](const NodeSpec& node) {
+    return std::tie(node.vendor, node.gpu_capacity, node.allocatable.cpu_milli,
+                    node.allocatable.memory_bytes);
+  };
+  const auto dedicating = std::views::filter(&Taint::dedicates_node);
+  return size(a) == size(b) && std::ranges::equal(a.taints | dedicating, b.taints | dedicating);
+}
+
+}  // namespace
 
 void Cluster::configure(Settings settings) {
   settings_ = std::move(settings);
@@ -18,8 +34,9 @@ NodeId Cluster::upsert_node(NodeSpec spec) {
   // Nothing relevant changed, as in a heartbeat.
   if ((*this)[id].exists && (*this)[id].spec == spec) return id;
   Node& node = change(id);
-  const bool is_rewired =
-      !node.exists || node.spec.labels != spec.labels || node.spec.topology != spec.topology;
+  const bool is_rewired = !node.exists || node.spec.labels != spec.labels ||
+                          node.spec.topology != spec.topology ||
+                          !suit_the_same_pods(node.spec, spec);
   const auto cards = [&] { return std::pair(node.topology.gpus.size(), node.sharing.memory_mib); };
   const auto cards_before = cards();
   node.exists = true;
@@ -63,6 +80,13 @@ void Cluster::release(const Allocation& allocation) {
 }
 
 void Cluster::lift(const Allocation& allocation) { remove(allocation); }
+
+void Cluster::set_busy_until(NodeId id, Time at_most, Time expected) {
+  if (at_most == (*this)[id].busy_until && expected == (*this)[id].expected_until) return;
+  Node& node = change(id);
+  node.busy_until = at_most;
+  node.expected_until = expected;
+}
 
 void Cluster::replace_pod(Allocation& allocation, SharedProfile pod, bool is_reserved) {
   remove(allocation);

@@ -45,9 +45,7 @@ class Cluster {
   // Releases an allocation that existed only while gangs were being planned. Unlike `release`, it
   // does not advance `last_gain`, since no real capacity is freed.
   void lift(const Allocation& allocation);
-  void set_busy_until(NodeId id, Time time) {
-    if (time != (*this)[id].busy_until) change(id).busy_until = time;
-  }
+  void set_busy_until(NodeId id, Time at_most, Time expected);
   // Advances `last_gain` when something other than an allocation has stopped blocking pods.
   void note_gain() { last_gain_ = ++stamp_; }
 
@@ -63,7 +61,8 @@ class Cluster {
   Stamp stamp() const { return stamp_; }
   // The stamp of the last change that could let a pod fit where it did not before.
   Stamp last_gain() const { return last_gain_; }
-  // The stamp of the last change to the set of nodes, to their labels or cards, or to the settings.
+  // The stamp of the last change to the set of nodes, to their labels, taints or sizes, or to
+  // the settings.
   Stamp last_topology_change() const { return last_topology_change_; }
   // The stamp of the last change to any node's spec, or to the settings.
   Stamp last_node_change() const { return last_node_change_; }

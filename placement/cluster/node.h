@@ -145,7 +145,10 @@ struct Node {
   NodeSpec spec;
   Topology topology;
   std::string topology_problem;
-  Time busy_until;  // When the node's last GPU pod is expected to end; zero if it has no GPU pods.
+  // When the node's last GPU pod must have ended, and when it is expected to. They are zero if it
+  // has no GPU pods.
+  Time busy_until;
+  Time expected_until;
 
   // Properties of the node's GPU model, resolved with the settings.
   std::string product;

@@ -98,6 +98,12 @@ Refusal Explainer::answer(const Question& question) {
   const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption);
   if (preemption != nullptr && !preemption->is_in_use) return explain_preemption(*preemption);
 
+  if (const auto& wait = gang.domain_wait) {
+    return {Reason::topology,
+            fmt::format("Gang {} fits now, but waits until {} for a place in {}. With "
+                        "weft.scheduler/topology-wait: 0 it would start at once.",
+                        printable(gang.name), format_seconds(wait->until), wait->goal)};
+  }
   Refusal refusal = explain_lack(question, *ask);
   // The surge of an update is within the guarantee, which is of no use to it at the limit.
   const bool is_surge_at_limit = gang.is_in_rolling_update &&
@@ -123,12 +129,15 @@ Refusal Explainer::explain_preemption(const Reservation& preemption) const {
   std::set<NodeId> nodes;
   for (const Allocation& allocation : preemption.allocations) nodes.insert(allocation.node);
   const auto victims = static_cast<std::int64_t>(preempt_.count_victims(*preemption.owner));
+  const std::string cause = preempt_.is_moving_pods(*preemption.owner)
+                                ? "; weft moves " + count_of(victims, "pod") + " for it"
+                                : "; it has " + count_of(victims, "victim");
   return {
       Reason::preempting,
       fmt::format("Capacity on {}{} is reserved for it, and it waits for pods to leave{}.",
                   state_.cluster()[*nodes.begin()].spec.name,
                   nodes.size() > 1 ? " and " + count_of(std::ssize(nodes) - 1, "other node") : "",
-                  victims == 0 ? "" : "; it has " + count_of(victims, "victim"))};
+                  victims == 0 ? "" : cause)};
 }
 
 Refusal Explainer::explain_lack(const Question& question, const GangAsk& ask) {

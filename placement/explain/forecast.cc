@@ -83,6 +83,16 @@ std::vector<const Gang*> Forecaster::list_line(const Gang* also) const {
   return line;
 }
 
+StartEstimates Forecaster::estimate_starts(const Gang* last, Time now) const {
+  std::vector<const Gang*> line = list_line(last);
+  if (last != nullptr) {
+    const auto is_new = [](const Gang* gang) { return gang->sort_key.is_new; };
+    const auto behind = std::ranges::find(line, last) + 1;
+    line.erase(std::remove_if(behind, line.end(), is_new), line.end());
+  }
+  return weft::estimate_starts(state_, reservations_, admission_.planner(), line, now);
+}
+
 void Forecaster::add_position(const Gang& gang, Forecast& forecast) const {
   const std::vector<const Gang*> line = list_line(&gang);
   forecast.queue_length = static_cast<int>(line.size());

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "placement/explain/explainer.h"
+#include "placement/explain/start_estimates.h"
 
 namespace weft {
 
@@ -36,6 +37,8 @@ class Forecaster {
   Forecast forecast(Gang& gang, Time now);
   // The gangs that waiting can help, and `also` if that is not null, in the order of their turns.
   std::vector<const Gang*> list_line(const Gang* also) const;
+  // For the gangs of that line, or only as far as `last` if that is not null.
+  StartEstimates estimate_starts(const Gang* last, Time now) const;
 
  private:
   HeadSet list_respected(const Gang& gang, const GangStatus& status, Time now) const;

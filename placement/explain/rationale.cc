@@ -78,6 +78,17 @@ std::string describe_lead(const Cost& better, const Cost& worse) {
   return first == leads.end() ? "is as good, and comes first by name" : first->second;
 }
 
+bool is_decided_by_domain(const Fit& chosen, const Fit& other, const NodeScorer& scorer) {
+  return scorer.is_better(other, chosen) && scorer.fit_equally_well(chosen, other);
+}
+
+std::string describe_domain_choice(const std::string& rival) {
+  return fmt::format(
+      "{} fits as well. Among such nodes, weft prefers one in a domain that is in use already, and "
+      "beside work that ends at about the same time.",
+      rival);
+}
+
 Rationale justify_single_pod(const Cluster& cluster, const Planner& planner, const Pod& pod) {
   const Node& own = cluster[pod.allocation->node];
   const NodeScorer scorer(cluster, planner.fragmentation(), pod.spec.request);
@@ -95,6 +106,12 @@ Rationale justify_single_pod(const Cluster& cluster, const Planner& planner, con
   }
   const std::string& rival = rationale.runner_up.emplace_back(cluster[other->node].spec.name);
   const std::optional<Fit> here = scorer.score(pod.allocation->node);
+  if (here && is_decided_by_domain(*here, *other, scorer)) {
+    rationale.why_there += fmt::format("No node fits it better, of {} with free capacity.",
+                                       count_of(feasible_nodes + 1, "node"));
+    rationale.why_not = describe_domain_choice(rival);
+    return rationale;
+  }
   std::optional<Fit> best = here;
   scorer.keep_better(best, other);
   if (best->node == pod.allocation->node) {
@@ -166,6 +183,9 @@ std::string compare_with_next_best(Cluster& cluster, Planner& planner, const Pod
   if (here && other && scorer.is_better(*here, *other)) {
     return fmt::format("Compared with {}, the next best node, {} {}.", rival,
                        cluster[own].spec.name, describe_lead(here->cost, other->cost));
+  }
+  if (here && other && is_decided_by_domain(*here, *other, scorer)) {
+    return describe_domain_choice(rival);
   }
   if (!pod.membership().service.empty()) {
     return fmt::format("{} fitted better, but replicas of one service are spread apart.", rival);

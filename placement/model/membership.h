@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/sparse.h"
+#include "base/time.h"
 #include "placement/model/ownership.h"
 #include "placement/model/request.h"
 #include "placement/model/roles.h"
@@ -53,6 +54,15 @@ struct FutureMembers {
   bool operator==(const FutureMembers&) const = default;
 };
 
+// The pod keys that bear on when and where a pod starts, and that weft never enforces.
+struct SchedulingHints {
+  std::optional<Duration> expected_runtime;
+  std::optional<Duration> topology_wait;
+  std::optional<bool> movable;  // If it is not set, the pod's queue decides.
+
+  bool operator==(const SchedulingHints&) const = default;
+};
+
 struct Membership {
   // The gang's name within the pod's namespace. Empty for a pod that is in no gang.
   std::string gang;
@@ -79,6 +89,7 @@ struct Membership {
   bool forbids_restart = false;     // Its controller would not create it again, or not for free.
   std::vector<std::string> owners;  // In the form that users type, such as "jobset/train".
   Sparse<Ownership> owner;
+  Sparse<SchedulingHints> hints;
   Labels labels;
 
   // The outermost owner, such as "jobset/train". It is empty for a bare pod.

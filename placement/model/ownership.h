@@ -45,7 +45,8 @@ struct Ownership {
   // whole owner if it is empty. It is not set for a service, or where a replacement cannot be told
   // from the next piece of work.
   std::optional<std::string> task;
-  bool has_overrun = false;  // The pod is pending, and that task has passed its limit before.
+  bool has_overrun = false;     // The pod is pending, and that task has passed its limit before.
+  bool recreates_pods = false;  // The owner is known to replace a pod that is evicted.
 
   bool operator==(const Ownership&) const = default;
 };

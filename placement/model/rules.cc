@@ -54,12 +54,14 @@ bool NodeRules::selects(const std::string& node_name, const Labels& node_labels)
          std::ranges::all_of(volumes, has_a_match);
 }
 
+bool Toleration::tolerates(const Taint& taint) const {
+  return (effect.empty() || effect == taint.effect) && (key.empty() || key == taint.key) &&
+         (any_value || value == taint.value);
+}
+
 bool NodeRules::tolerates(const Taint& taint) const {
-  return std::ranges::any_of(tolerations, [&](const Toleration& each) {
-    return (each.effect.empty() || each.effect == taint.effect) &&
-           (each.key.empty() || each.key == taint.key) &&
-           (each.any_value || each.value == taint.value);
-  });
+  return std::ranges::any_of(tolerations,
+                             [&](const Toleration& each) { return each.tolerates(taint); });
 }
 
 int NodeRules::unmet_preferences(const std::string& node_name, const Labels& node_labels) const {

@@ -47,12 +47,18 @@ struct Preference {
   auto operator<=>(const Preference&) const = default;
 };
 
+inline bool is_condition_taint(std::string_view key) {
+  return key.starts_with("node.kubernetes.io/");
+}
+
 struct Taint {
   std::string key;
   std::string value;
   std::string effect;
 
   bool is_soft() const { return effect == "PreferNoSchedule"; }
+  // Whether it keeps the node for some pods, rather than reports a passing condition of the node.
+  bool dedicates_node() const { return !is_soft() && !is_condition_taint(key); }
   bool operator==(const Taint&) const = default;
 };
 
@@ -65,6 +71,7 @@ struct Toleration {
   std::string value;
   bool any_value = false;
 
+  bool tolerates(const Taint& taint) const;
   auto operator<=>(const Toleration&) const = default;
 };
 

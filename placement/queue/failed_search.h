@@ -20,6 +20,7 @@ enum class Search : std::uint8_t {
   placement,
   reservation,
   precedence,
+  consolidation,
   preemption,
   reclaim,  // A preemption that may take victims from other queues.
 };

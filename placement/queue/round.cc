@@ -146,7 +146,7 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
   const bool is_changed = queue_.end_attempt(gang) || before_.had_changed;
   const bool is_preempting = reservations_.find(gang, Reservation::Kind::preemption) != nullptr;
   if (is_changed || is_preempting || gang.preemption_blocker != before_.preemption_blocker ||
-      gang.awaits_verdict || !gang.has_waiting_members()) {
+      gang.awaits_verdict || gang.domain_wait || !gang.has_waiting_members()) {
     to_refile_.push_back(&gang);
   } else if (gang.retry_at < gang.timer_at) {
     queue_.retry(gang, gang.retry_at, now_);
@@ -158,7 +158,8 @@ void Round::finish_attempt(Gang& gang, const GangStatus& status, bool has_used_i
     queue_.note_cluster_change(now_);
   }
   // Larger gangs are skipped only if this one failed and is unchanged since it was classified.
-  const bool waits_for_time = gang.awaits_verdict || gang.preemption_backoff.is_waiting(now_) ||
+  const bool waits_for_time = gang.awaits_verdict || gang.domain_wait ||
+                              gang.preemption_backoff.is_waiting(now_) ||
                               now_ < gang.owner_expected_until();
   if (!has_progressed && !had_news && !waits_for_time && gang.equivalents != nullptr &&
       gang.equivalents->members.size() > 1 && !reservations_.is_queue_head(gang)) {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
+
+#include "placement/state/runtime_prediction.h"
 
 namespace weft {
 namespace {
@@ -142,13 +145,36 @@ void SchedulingQueue::sort_initial_gangs() {
 }
 
 void SchedulingQueue::reconfigure(Gang& gang) {
-  if (const std::uint32_t position = find_expedited(gang); position != gang.sort_key.expedited) {
-    const bool was_waiting = waiting_.contains(gang.sort_key);
-    unfile(gang);
-    gang.sort_key.expedited = position;
-    if (was_waiting) waiting_[gang.sort_key] = &gang;
-  }
+  Gang::SortKey key = gang.sort_key;
+  key.expedited = find_expedited(gang);
+  set_sort_key(gang, key);
   mark_changed(&gang);
+}
+
+void SchedulingQueue::update_order(Gang& gang, Time now) {
+  Gang::SortKey key = gang.sort_key;
+  key.gpu_seconds = predict_gpu_seconds(gang, now);
+  set_sort_key(gang, key);
+}
+
+void SchedulingQueue::set_sort_key(Gang& gang, const Gang::SortKey& key) {
+  if (key == gang.sort_key) return;
+  const bool was_waiting = waiting_.contains(gang.sort_key);
+  unfile(gang);
+  gang.sort_key = key;
+  if (was_waiting) waiting_[key] = &gang;
+  mark_changed(&gang);
+}
+
+// Returns the value for the gang's sort key.
+std::int64_t SchedulingQueue::predict_gpu_seconds(const Gang& gang, Time now) const {
+  if (state_.queue_of(gang).order != QueueOrder::shortest_first || !gang.has_waiting_members() ||
+      now >= overdue_at(gang, state_.settings())) {
+    return 0;
+  }
+  const Duration runtime = predict_runtime(state_, gang.largest_member(), gang.queue).runtime;
+  const double seconds = std::chrono::duration<double>(runtime).count();
+  return 1 + std::llround(to_gpus(gang.next_demand().parts) * seconds);
 }
 
 // Returns the value for the gang's sort key.
@@ -189,6 +215,9 @@ void SchedulingQueue::refile(Gang& gang, const GangStatus& status, Time review_a
   Time& due = gang.stands_until;
   for (const Reservation& member : reservations_.of(gang, Reservation::Kind::member)) {
     due = std::min(due, member.until);
+  }
+  if (gang.sort_key.gpu_seconds > 0) {
+    gang.retry_at = std::min(gang.retry_at, overdue_at(gang, state_.settings()));
   }
   due = std::min(due, gang.retry_at);
   if (gang.sort_key.expedited != UINT32_MAX) {

@@ -60,6 +60,9 @@ class SchedulingQueue {
   // Marks the gang as changed, after the settings have, and moves it if it is now expedited or not.
   void reconfigure(Gang& gang);
 
+  // Moves a changed gang to its place in a shortest-first queue. Call this before a round.
+  void update_order(Gang& gang, Time now);
+
   Due begin_round(Time now);
   void end_round() { classes_.drop_empty(); }
   // Call this before the gang's attempt. Returns whether that attempt had been deferred.
@@ -102,6 +105,8 @@ class SchedulingQueue {
  private:
   bool stands(FailedSearch& failure, bool is_timer_due, Time now);
   std::uint32_t find_expedited(const Gang& gang) const;
+  std::int64_t predict_gpu_seconds(const Gang& gang, Time now) const;
+  void set_sort_key(Gang& gang, const Gang::SortKey& key);
   bool is_recovering(const Gang& gang, const GangStatus& status) const;
   void unfile(Gang& gang);
   bool cancel_deferral(Gang& gang);

@@ -54,6 +54,12 @@ struct Replicas {
   int count = 0;
 };
 
+// When some work starts, and when it is expected to end.
+struct ExpectedRun {
+  Time from;
+  Time until = kNever;
+};
+
 struct GangAsk {
   std::vector<Ask> members;  // In order of rank.
   std::vector<Peer> peers;
@@ -69,6 +75,7 @@ struct GangAsk {
   std::function<bool(std::span<const Allocation>)> accepts;
   // It is empty if no role has a topology. Otherwise the first stands for the gang itself.
   std::vector<RoleAsk> roles;
+  ExpectedRun run;  // It only breaks ties: see domain_cost.h.
 
   std::int64_t allowed_on(NodeId node) const {
     return allowance.empty() ? kMaxAmount : allowance[static_cast<std::size_t>(node)];

@@ -30,10 +30,10 @@ double per(double gpus, std::int64_t amount) {
 
 }  // namespace
 
-ExpectedUsage::ExpectedUsage(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
-  learn_ratios(mix, card_mib);
-  learn_large_pods(mix, card_mib);
-  if (card_mib) learn_shares(mix, *card_mib);
+ExpectedUsage::ExpectedUsage(Sizes sizes, std::optional<std::int64_t> card_mib) {
+  learn_ratios(sizes, card_mib);
+  learn_large_pods(sizes, card_mib);
+  if (card_mib) learn_shares(sizes, *card_mib);
 }
 
 double ExpectedUsage::gpus_in(const RequestMix::Size& size, std::optional<std::int64_t> card_mib) {
@@ -44,9 +44,9 @@ double ExpectedUsage::gpus_in(const RequestMix::Size& size, std::optional<std::i
   return share <= 1 ? share : 0;
 }
 
-void ExpectedUsage::learn_ratios(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
+void ExpectedUsage::learn_ratios(Sizes sizes, std::optional<std::int64_t> card_mib) {
   double total = 0;
-  for (const auto& [size, pods] : mix.sizes()) {
+  for (const auto& [size, pods] : sizes) {
     const double gpus = gpus_in(size, card_mib);
     if (gpus == 0 || ratios_.size() == kRatiosKept) continue;
     ratios_.push_back(
@@ -63,11 +63,11 @@ void ExpectedUsage::learn_ratios(const RequestMix& mix, std::optional<std::int64
   }
 }
 
-void ExpectedUsage::learn_large_pods(const RequestMix& mix, std::optional<std::int64_t> card_mib) {
+void ExpectedUsage::learn_large_pods(Sizes sizes, std::optional<std::int64_t> card_mib) {
   double of_all = 0;
   double of_large = 0;
   double of_kept = 0;
-  for (const auto& [size, pods] : mix.sizes()) {
+  for (const auto& [size, pods] : sizes) {
     const double demand = static_cast<double>(pods) * gpus_in(size, card_mib);
     of_all += demand;
     if (size.gpus < 2) continue;
@@ -84,11 +84,11 @@ void ExpectedUsage::learn_large_pods(const RequestMix& mix, std::optional<std::i
 
 // Computes a card's expected usage for each amount of free space. In the model, shares arrive at
 // random, and the card accepts each one that raises its expected final usage.
-void ExpectedUsage::learn_shares(const RequestMix& mix, std::int64_t card_mib) {
+void ExpectedUsage::learn_shares(Sizes sizes, std::int64_t card_mib) {
   std::map<std::size_t, double> pods_by_thousandths;
   double shares = 0;
   double all = 0;
-  for (const auto& [size, pods] : mix.sizes()) {
+  for (const auto& [size, pods] : sizes) {
     all += static_cast<double>(pods);
     const auto taken = static_cast<std::size_t>(gpus_in(size, card_mib) * kWholeCard + 1e-6);
     const bool is_kept =

@@ -17,8 +17,10 @@ namespace weft {
 // All results are in GPUs.
 class ExpectedUsage {
  public:
+  using Sizes = std::span<const RequestMix::Common>;  // Of the pods that could land on the node.
+
   // `card_mib` is the memory of each card, or nullopt for cards that cannot be shared.
-  ExpectedUsage(const RequestMix& mix, std::optional<std::int64_t> card_mib);
+  ExpectedUsage(Sizes sizes, std::optional<std::int64_t> card_mib);
 
   // The GPUs that a pod of this size uses on such cards.
   static double gpus_in(const RequestMix::Size& size, std::optional<std::int64_t> card_mib);
@@ -41,9 +43,9 @@ class ExpectedUsage {
     double premium = 0;  // The bonus for each such pod that fits.
   };
 
-  void learn_ratios(const RequestMix& mix, std::optional<std::int64_t> card_mib);
-  void learn_large_pods(const RequestMix& mix, std::optional<std::int64_t> card_mib);
-  void learn_shares(const RequestMix& mix, std::int64_t card_mib);
+  void learn_ratios(Sizes sizes, std::optional<std::int64_t> card_mib);
+  void learn_large_pods(Sizes sizes, std::optional<std::int64_t> card_mib);
+  void learn_shares(Sizes sizes, std::int64_t card_mib);
 
   std::vector<ResourceRatio> ratios_;
   ResourceRatio lowest_ratio_{};  // For each resource, the lowest among `ratios_`.

@@ -218,6 +218,24 @@ std::optional<Fit> NodeScorer::score(NodeId id) const {
   return Fit{id, choice->gpus, cost, std::move(slice_choice->slices)};
 }
 
+// Equal empty nodes can differ in value if some pods select their rack, which says little about the
+// pods to come.
+bool NodeScorer::fit_equally_well(const Fit& one, const Fit& other) const {
+  const Node& a = cluster_[one.node];
+  const Node& b = cluster_[other.node];
+  const bool are_equal_and_empty = a.product == b.product &&
+                                   one.cost.cpu_left == other.cost.cpu_left &&
+                                   a.spec.taints == b.spec.taints &&
+                                   one.cost.gpus_left + request_.resources.gpus == a.usable_gpus();
+  const auto essence = [&](Cost cost) {
+    if (are_equal_and_empty) cost.newly_stranded = 0;
+    cost.minus_busy_until = {};
+    cost.cpu_left = 0;
+    return cost;
+  };
+  return essence(one.cost) == essence(other.cost);
+}
+
 bool NodeScorer::is_better(const Fit& one, const Fit& other) const {
   const auto order = one.cost <=> other.cost;
   return order == 0 ? cluster_[one.node].spec.name < cluster_[other.node].spec.name : order < 0;

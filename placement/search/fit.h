@@ -107,6 +107,8 @@ class NodeScorer {
   // Ties are broken by node name, so that the result does not depend on the order in which nodes
   // were seen.
   bool is_better(const Fit& one, const Fit& other) const;
+  // Whether they differ only in what DomainCost may override.
+  bool fit_equally_well(const Fit& one, const Fit& other) const;
   void keep_better(std::optional<Fit>& best, std::optional<Fit> other) const {
     if (other && (!best || is_better(*other, *best))) best = std::move(other);
   }

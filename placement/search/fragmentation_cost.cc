@@ -19,7 +19,7 @@ constexpr std::size_t kRequirementsPriced = 32;
 // would occupy every empty node before the first large pod arrived.
 constexpr double kEmptyNodePremium = 0.005;
 
-constexpr std::size_t kMostUsages = 64;
+constexpr std::size_t kMostUsages = 256;
 
 std::optional<std::int64_t> card_mib_of(const Node& node) {
   return node.sharing.shares ? std::optional(node.sharing.memory_mib.front()) : std::nullopt;
@@ -98,9 +98,12 @@ void FragmentationCost::update(const RequestMix& mix, const Cluster& cluster) {
 }
 
 const ExpectedUsage& FragmentationCost::usage_for(const RequestMix& mix, const Node& node) {
-  const std::optional<std::int64_t> card_mib = card_mib_of(node);
-  if (usages_.size() >= kMostUsages && !usages_.contains(card_mib)) return usages_.begin()->second;
-  return usages_.try_emplace(card_mib, mix, card_mib).first->second;
+  Key key(mix.pool_of(node.spec), card_mib_of(node));
+  if (usages_.size() >= kMostUsages && !usages_.contains(key)) key = {};
+  if (const auto known = usages_.find(key); known != usages_.end()) return known->second;
+  ExpectedUsage usage = key.first ? ExpectedUsage(mix.list_sizes_in(*key.first), key.second)
+                                  : ExpectedUsage(mix.sizes(), key.second);
+  return usages_.emplace(std::move(key), std::move(usage)).first->second;
 }
 
 std::int64_t FragmentationCost::newly_stranded(

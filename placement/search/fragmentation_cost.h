@@ -1,6 +1,7 @@
 // The GPU fragmentation that a placement causes for future pods: the drop in the node's
-// ExpectedUsage, beyond the GPUs that the pod itself takes. GPUs of a model that other pods require
-// cost extra, and so does an empty node.
+// ExpectedUsage, beyond the GPUs that the pod itself takes. Only the pods that could land on a node
+// count toward its value. GPUs of a model that other pods require cost extra, and so does an empty
+// node.
 #pragma once
 
 #include <map>
@@ -37,7 +38,9 @@ class FragmentationCost {
   // The mix's edition and the cluster's `last_topology_change` at the last update.
   std::optional<std::pair<std::uint64_t, Stamp>> made_for_;
   std::uint64_t edition_ = 0;
-  std::map<std::optional<std::int64_t>, ExpectedUsage> usages_;  // Keyed by the cards' memory.
+  // Keyed by the pool and the cards' memory. Without a pool, it is for the whole mix.
+  using Key = std::pair<std::optional<RequestMix::Pool>, std::optional<std::int64_t>>;
+  std::map<Key, ExpectedUsage> usages_;
   std::map<std::string, double, std::less<>> prices_;  // Keyed by GPU model. No price is zero.
   std::vector<Rates> rates_;                           // Indexed by node.
 };

@@ -127,12 +127,13 @@ std::int64_t GangTrial::free_gpus_in(DomainId id) const {
 }
 
 // Sorts the domains best first: least crowded by the service's other replicas, then spanning the
-// fewest domains, then the tightest fit.
-void GangTrial::rank(std::vector<DomainId>& domains, ShapeScores& scores, DomainId scope) const {
+// fewest domains, then the tightest fit, and then the least DomainCost.
+void GangTrial::rank(std::vector<DomainId>& domains, ShapeScores& scores, DomainId scope) {
   if (domains.size() < 2) return;
+  domain_cost_.prepare(network_, gang_.run);
   const DomainId first_leaf = network_.under(scope, network_.node_depth()).first;
   const int share = share_of_a_domain(replicas_in_[Network::kRoot]);
-  std::vector<std::tuple<std::vector<int>, double, Cost, int, int, DomainId>> ranks;
+  std::vector<std::tuple<std::vector<int>, double, Cost, int, double, int, DomainId>> ranks;
   for (const DomainId id : domains) {
     std::vector<int> replicas;
     for (std::size_t depth = 1; replicas_in_[Network::kRoot] > 0 && depth <= network_[id].depth;
@@ -141,9 +142,10 @@ void GangTrial::rank(std::vector<DomainId>& domains, ShapeScores& scores, Domain
     }
     const bool is_node = network_[id].depth == network_.node_depth();
     Cost cost = is_node ? (*scores.costs)[id - first_leaf] : Cost();
+    cost.minus_busy_until = {};
     if (gang_.members.size() > 1) cost.newly_stranded = 0;  // It applies to one member only.
     ranks.emplace_back(std::move(replicas), scores.fit.cost(id), cost, scores.fit.capacity(id),
-                       scores.fit.capacity(network_[id].parent), id);
+                       domain_cost_.of(id), scores.fit.capacity(network_[id].parent), id);
   }
   std::ranges::sort(ranks);
   std::ranges::transform(ranks, domains.begin(),

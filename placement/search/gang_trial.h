@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "placement/search/domain_cost.h"
 #include "placement/search/domain_tree.h"
 #include "placement/search/fit.h"
 #include "placement/search/rails.h"
@@ -78,7 +79,7 @@ class GangTrial {
   std::vector<DomainId> large_enough(const TightFit& fit, const Shape& shape, DomainId scope,
                                      std::size_t depth) const;
   std::int64_t free_gpus_in(DomainId id) const;
-  void rank(std::vector<DomainId>& domains, ShapeScores& scores, DomainId scope) const;
+  void rank(std::vector<DomainId>& domains, ShapeScores& scores, DomainId scope);
   bool try_domain(DomainId id, const Fill& fill);
   void settle(std::size_t member, const Fit& fit, Trial& trial);
 
@@ -89,6 +90,7 @@ class GangTrial {
   const Request& main_;
   std::vector<int> replicas_in_;  // The number of the service's other replicas in each domain.
 
+  DomainCost domain_cost_{cluster_};
   Tier tier_;
   std::vector<Allocation> allocations_;
   std::vector<std::size_t> settled_;  // The members that have an allocation, in that order.

@@ -14,6 +14,9 @@ constexpr std::size_t kMaxMemos = 1024;
 constexpr std::size_t kMaxReplicaRankings = 64;
 // So few nodes are scored sooner than a Ranking is made.
 constexpr std::size_t kNodesScoredDirectly = 16;
+constexpr std::size_t kDomainCostsInAStep = 8;
+// The work limit of `keep_domains_whole`.
+constexpr std::ptrdiff_t kMaxTiesScored = 256;
 
 // Whether only the request and the other replicas bear on the place of the gang's one member.
 bool is_plain_replica(const GangAsk& gang, const Cluster& cluster) {
@@ -82,13 +85,14 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
                              cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id));
     return is_allowed ? std::optional(filter.penalty(id)) : std::nullopt;
   };
-  std::optional<Fit> best;
-  const auto consider = [&](NodeId id) {
+  const auto score_node = [&](NodeId id) {
     const std::optional<std::int64_t> penalty = penalty_of(id);
     std::optional<Fit> fit = penalty ? scorer.score(id) : std::nullopt;
     if (fit) fit->cost.wishes.pod_penalty = *penalty;
-    scorer.keep_better(best, std::move(fit));
+    return fit;
   };
+  std::optional<Fit> best;
+  const auto consider = [&](NodeId id) { scorer.keep_better(best, score_node(id)); };
   if (const Network* network = gang.confined_to.get()) {
     for (auto [leaf, end] = network->under(Network::kRoot, network->node_depth()); leaf < end;
          ++leaf) {
@@ -99,16 +103,56 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   }
   if (ask.only) {
     std::ranges::for_each(*ask.only, consider);
-    return best;
-  }
-  if (const NodeBits& open = nodes_.of(*ask.request).open; open.size() <= kNodesScoredDirectly) {
+  } else if (const NodeBits& open = nodes_.of(*ask.request).open;
+             open.size() <= kNodesScoredDirectly) {
     open.for_each(consider);
-    return best;
+  } else {
+    Ranking& ranking = memo(*ask.request).ranking;
+    best = ranking.best(scorer);
+    if (best && (filter.has_preferences() || !penalty_of(best->node))) {
+      best = ranking.best_by(scorer, penalty_of);
+    }
   }
-  Ranking& ranking = memo(*ask.request).ranking;
-  const auto& ranked = ranking.best(scorer);
-  if (!ranked || (!filter.has_preferences() && penalty_of(ranked->node))) return ranked;
-  return ranking.best_by(scorer, penalty_of);
+  if (!best) return std::nullopt;
+  return keep_domains_whole(*std::move(best), gang, score_node);
+}
+
+// Of the nodes that fit as well as the best, returns the one with the least DomainCost. That
+// depends on other nodes and on the pod's runtime, so no Ranking can cache it. Only nodes with as
+// many free GPUs can fit as well, and those are scored in order of that cost.
+Fit Planner::keep_domains_whole(Fit best, const GangAsk& gang,
+                                const std::function<std::optional<Fit>(NodeId)>& score_node) {
+  const Ask& ask = gang.members.front();
+  const Network& network = networks_.for_layout({});
+  const bool has_gpus = !best.gpus.empty() || !best.slices.empty();
+  if (!has_gpus || (network.levels().empty() && gang.run.until == kNever)) return best;
+
+  domain_cost_.prepare(network, gang.run);
+  const auto leaf_of = [&](NodeId id) { return *network.leaf_of(static_cast<std::size_t>(id)); };
+  const double to_beat = domain_cost_.of(leaf_of(best.node));
+  const NodeBits& open = nodes_.of(*ask.request).open;
+  const std::int64_t free_gpus = nodes_.free_on(best.node).gpus;
+  std::vector<std::pair<double, DomainId>> cheaper;
+  const auto consider = [&](NodeId id) {
+    if (!open.contains(id) || nodes_.free_on(id).gpus != free_gpus) return;
+    const DomainId leaf = leaf_of(id);
+    if (const double cost = domain_cost_.of(leaf); cost < to_beat) cheaper.emplace_back(cost, leaf);
+  };
+  if (ask.only) {
+    std::ranges::for_each(*ask.only, consider);
+  } else {
+    open.for_each(consider);
+    cluster_.count_steps(static_cast<Steps>(open.size() / kDomainCostsInAStep));
+  }
+
+  const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
+  const auto scored = cheaper.begin() + std::min(std::ssize(cheaper), kMaxTiesScored);
+  std::ranges::partial_sort(cheaper, scored);
+  for (const auto& [cost, leaf] : std::ranges::subrange(cheaper.begin(), scored)) {
+    const std::optional<Fit> fit = score_node(static_cast<NodeId>(network[leaf].host));
+    if (fit && scorer.fit_equally_well(*fit, best)) return *fit;
+  }
+  return best;
 }
 
 std::vector<int> Planner::score(const Request& request,

@@ -2,6 +2,7 @@
 // affect only its speed.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 #include "placement/cluster/networks.h"
 #include "placement/model/reason.h"
 #include "placement/search/ask.h"
+#include "placement/search/domain_cost.h"
 #include "placement/search/fit.h"
 #include "placement/search/node_index.h"
 #include "placement/search/ranking.h"
@@ -53,15 +55,18 @@ class Planner {
   };
 
   std::optional<Fit> best_fit(const Ask& ask, const GangAsk& gang);
+  Fit keep_domains_whole(Fit best, const GangAsk& gang,
+                         const std::function<std::optional<Fit>(NodeId)>& score_node);
   std::optional<Fit> best_fit_for_replica(const Ask& ask, const Replicas& replicas);
   bool has_slots_for_main_members(const GangAsk& gang);
   Memo& memo(const Request& request);
 
   Cluster& cluster_;
   RequestMix mix_;
-  mutable FragmentationCost fragmentation_;  // A cache, as are the next four.
+  mutable FragmentationCost fragmentation_;  // A cache, as are the next five.
   mutable Networks networks_{cluster_};
   mutable NodeIndex nodes_{cluster_};
+  DomainCost domain_cost_{cluster_};
   std::map<Request, Memo> memos_;
   std::map<std::pair<std::string, Request>, ReplicaRanking> by_service_;
   std::uint64_t uses_ = 0;

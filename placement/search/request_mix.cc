@@ -12,6 +12,8 @@ using MixSize = RequestMix::Size;
 
 constexpr std::size_t kSizesKept = 256;
 constexpr std::size_t kRequirementsKept = 256;
+constexpr std::size_t kReachesKept = 64;
+constexpr std::int64_t kGib = std::int64_t{1} << 30;
 
 // Counts are halved at this total, so that the mix follows the workload and stays small.
 constexpr std::int64_t kPodsRemembered = 16'384;
@@ -80,7 +82,64 @@ std::vector<Requirement> list_required_labels(const NodeRules& rules) {
   return required;
 }
 
+RequestMix::Reach reach_of(const Request& request) {
+  RequestMix::Reach reach{request.vendor, list_required_labels(request.rules)};
+  std::ranges::copy_if(request.rules.tolerations, std::back_inserter(reach.tolerations),
+                       [](const Toleration& each) { return !is_condition_taint(each.key); });
+  return reach;
+}
+
+std::vector<RequestMix::Common> list_most_common(const std::map<MixSize, std::int64_t>& counts) {
+  std::vector<RequestMix::Common> sizes;
+  sizes.reserve(counts.size());
+  for (const auto& [size, pods] : counts) sizes.push_back({size, pods});
+  std::ranges::sort(sizes, std::greater(),
+                    [](const RequestMix::Common& each) { return std::tie(each.pods, each.size); });
+  sizes.resize(std::min(sizes.size(), kSizesKept));
+  return sizes;
+}
+
 }  // namespace
+
+bool RequestMix::Reach::includes(const NodeSpec& node) const {
+  const auto is_met = [&](const Requirement& each) { return each.matches(node.labels); };
+  const auto keeps_out = [&](const Taint& taint) {
+    return taint.dedicates_node() && std::ranges::none_of(tolerations, [&](const Toleration& each) {
+             return each.tolerates(taint);
+           });
+  };
+  return vendor == node.vendor && std::ranges::all_of(labels, is_met) &&
+         std::ranges::none_of(node.taints, keeps_out);
+}
+
+// Nodes of one type differ slightly in what is allocatable, so CPU and memory are rounded up.
+RequestMix::Pool RequestMix::pool_of(const NodeSpec& node) const {
+  Pool pool{.reaches = {Reach().includes(node)},
+            .gpus = node.gpu_capacity + std::ssize(node.dra_devices.gpus),
+            .cores = (node.allocatable.cpu_milli + 999) / 1000,
+            .memory_gib = (node.allocatable.memory_bytes + kGib - 1) / kGib};
+  for (const auto& [reach, pods] : counts_.published.pods_by_reach) {
+    pool.reaches.push_back(reach.includes(node));
+  }
+  return pool;
+}
+
+std::vector<RequestMix::Common> RequestMix::list_sizes_in(const Pool& pool) const {
+  const bool has_the_rest = pool.reaches.front();
+  std::map<Size, std::int64_t> counts;
+  if (has_the_rest) counts = counts_.published.pods;
+  auto reaches_it = pool.reaches.begin();
+  for (const auto& [reach, sizes] : counts_.published.pods_by_reach) {
+    if (*++reaches_it == has_the_rest) continue;
+    for (const auto& [size, pods] : sizes) counts[size] += has_the_rest ? -pods : pods;
+  }
+  std::erase_if(counts, [&](const auto& each) {
+    const auto& [size, pods] = each;
+    return pods <= 0 || size.gpus > pool.gpus || size.cpu_milli > pool.cores * 1000 ||
+           size.memory_bytes > pool.memory_gib * kGib;
+  });
+  return list_most_common(counts);
+}
 
 void RequestMix::restore(Counts counts) {
   counts_ = std::move(counts);
@@ -96,9 +155,14 @@ void RequestMix::observe(const Request& request) {
   size.cpu_milli = wanted.cpu_milli;
   size.memory_bytes = wanted.memory_bytes;
   ++counts_.seen.pods[size];
+  const Reach reach = reach_of(request);
   auto& choosy = counts_.seen.pods_by_requirement;
-  for (const Requirement& each : list_required_labels(request.rules)) {
+  for (const Requirement& each : reach.labels) {
     if (choosy.size() < kRequirementsKept || choosy.contains(each)) ++choosy[each][of_gpus];
+  }
+  auto& by_reach = counts_.seen.pods_by_reach;
+  if (reach != Reach() && (by_reach.size() < kReachesKept || by_reach.contains(reach))) {
+    ++by_reach[reach][size];
   }
   if (++counts_.unpublished * 3 >= ++total_) publish();
 }
@@ -114,17 +178,17 @@ void RequestMix::publish() {
   if (total_ < kPodsRemembered) return;
   Tally& seen = counts_.seen;
   halve(seen.pods);
-  for (auto& [requirement, pods] : seen.pods_by_requirement) halve(pods);
-  std::erase_if(seen.pods_by_requirement, [](const auto& entry) { return entry.second.empty(); });
+  const auto halve_each = [](auto& groups) {
+    for (auto& [group, pods] : groups) halve(pods);
+    std::erase_if(groups, [](const auto& entry) { return entry.second.empty(); });
+  };
+  halve_each(seen.pods_by_requirement);
+  halve_each(seen.pods_by_reach);
   total_ = sum_of(seen.pods);
 }
 
 void RequestMix::sort_sizes() {
-  sizes_.clear();
-  for (const auto& [size, pods] : counts_.published.pods) sizes_.push_back({size, pods});
-  std::ranges::sort(sizes_, std::greater(),
-                    [](const Common& each) { return std::tie(each.pods, each.size); });
-  sizes_.resize(std::min(sizes_.size(), kSizesKept));
+  sizes_ = list_most_common(counts_.published.pods);
   ++edition_;
 }
 

@@ -23,10 +23,30 @@ class RequestMix {
 
     auto operator<=>(const Size&) const = default;
   };
+  // Which nodes a pod could land on, whatever its size. It leaves out rules that are seldom used.
+  struct Reach {
+    GpuVendor vendor = GpuVendor::nvidia;
+    std::vector<Requirement> labels;
+    std::vector<Toleration> tolerations;
+
+    bool includes(const NodeSpec& node) const;
+    auto operator<=>(const Reach&) const = default;
+  };
+  // All that decides which pods of the published mix could land on a node.
+  struct Pool {
+    std::vector<bool> reaches;  // For the default reach, and then for each that is tallied.
+    std::int64_t gpus = 0;
+    std::int64_t cores = 0;
+    std::int64_t memory_gib = 0;
+
+    auto operator<=>(const Pool&) const = default;
+  };
   struct Tally {
     std::map<Size, std::int64_t> pods;
     // The pods that require a node label to have one of certain values.
     std::map<Requirement, std::map<Size, std::int64_t>> pods_by_requirement;
+    // The pods that are not listed here have the default reach.
+    std::map<Reach, std::map<Size, std::int64_t>> pods_by_reach;
   };
   struct Counts {
     Tally seen;
@@ -44,6 +64,9 @@ class RequestMix {
 
   // The request sizes, most common first.
   std::span<const Common> sizes() const { return sizes_; }
+  // The same for the pods that could land on an empty node of that pool.
+  std::vector<Common> list_sizes_in(const Pool& pool) const;
+  Pool pool_of(const NodeSpec& node) const;
 
   // Increases each time the mix is published, which is seldom once many pods have been seen.
   std::uint64_t edition() const { return edition_; }

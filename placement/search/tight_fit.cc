@@ -1,6 +1,7 @@
 #include "placement/search/tight_fit.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace weft {
@@ -87,6 +88,16 @@ std::vector<DomainId> TightFit::largest_nodes_first(DomainId id) const {
   return leaves;
 }
 
+// Costs are whole numbers, and these add up to less than 1 over the children of one domain. The sum
+// is least for the least capacity. The exponent makes a large and a small domain cheaper than two
+// of middle size, which uses up the remainders that few gangs could use.
+double TightFit::tie_break_for(DomainId child) const {
+  constexpr double kExponent = 0.95;
+  const DomainId parent = network_[child].parent;
+  const int siblings = capacity_[parent] + problem_.units[network_[parent].depth];
+  return (*problem_.occupied)[child] ? 0 : std::pow(capacity_[child], kExponent) / (siblings + 1);
+}
+
 // Returns the least cost of placing at least n units in `children`, for each n up to `pods` pods.
 // For each child and each n, `taken` receives the units that the child holds in the best solution
 // that uses no later child.
@@ -96,6 +107,7 @@ std::vector<double> TightFit::combine(std::span<const DomainId> children, int po
   std::vector<double> least = {0};
   std::vector<double> before;
   for (const DomainId child : children) {
+    const double tie_break = taken != nullptr ? tie_break_for(child) : 0;
     before = least;
     least.resize(std::min(least.size() + static_cast<std::size_t>(capacity_[child] / unit),
                           static_cast<std::size_t>(pods / unit) + 1),
@@ -104,7 +116,7 @@ std::vector<double> TightFit::combine(std::span<const DomainId> children, int po
     for (const auto [step_pods, step_cost] : frontier(child)) {
       const auto units = static_cast<std::size_t>(step_pods / unit);
       for (std::size_t n = 1, end = std::min(least.size(), before.size() + units); n < end; ++n) {
-        const double cost = before[n - std::min(n, units)] + step_cost;
+        const double cost = before[n - std::min(n, units)] + step_cost + tie_break;
         if (cost >= least[n]) continue;
         least[n] = cost;
         if (units_taken != nullptr) units_taken[n] = static_cast<int>(std::min(n, units));

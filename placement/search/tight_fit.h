@@ -1,7 +1,7 @@
 // Distributes identical pods over the fewest network domains, minimizing level by level from the
 // widest. The result is optimal: each domain computes the least cost of holding any number of pods,
-// and a parent combines its children's costs as a knapsack problem. Ties go to smaller domains,
-// which keeps the large ones free.
+// and a parent combines its children's costs as a knapsack problem. Ties go to the domains that
+// leave the least capacity over, which keeps the large ones free.
 #pragma once
 
 #include <functional>
@@ -51,6 +51,7 @@ class TightFit {
   using Frontier = std::vector<Step>;
 
   double own_cost(DomainId id) const;
+  double tie_break_for(DomainId child) const;
   const Frontier& frontier(DomainId id);
   std::vector<DomainId> children_with_capacity(DomainId id) const;
   std::vector<DomainId> largest_nodes_first(DomainId id) const;

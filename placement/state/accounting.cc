@@ -90,6 +90,7 @@ void Accounting::remove(Pod& pod) {
     --count_;
     departing_.erase(pod.arrival);
     scavengers_.erase(pod.arrival);
+    movable_.erase(pod.arrival);
     bypassing_.erase(pod.arrival);
   }
   if (entry.meter) ledger_.stop(*entry.meter, now_);
@@ -108,7 +109,11 @@ void Accounting::add_to_node(Pod& pod) {
   pods_by_node_.resize(std::max(pods_by_node_.size(), cluster_.nodes().size()));
   pods_by_node_[node].insert(
       std::ranges::lower_bound(pods_by_node_[node], pod.arrival, {}, &Pod::arrival), &pod);
-  pod.entry.ends_by = pod.ends_by(now_);
+  pod.entry.expected_end = pod.entry.ends_by = pod.ends_by(now_);
+  if (const std::optional<Duration>& expected = pod.membership().hints->expected_runtime) {
+    const Time start = pod.phase == Phase::bound ? pod.spec.terms.bound_at : now_;
+    pod.entry.expected_end = std::min(pod.entry.ends_by, start + *expected);
+  }
   pod.entry.has_gpus = cluster_[pod.allocation->node].parts_of(pod.allocation->resources) > 0;
   ++count_;
   if (!pod.is_victim() && !pod.spec.terminating) return;
@@ -139,7 +144,8 @@ void Accounting::update(Pod& pod) {
   for (const auto node : {before, pod.entry.node}) {
     if (!node) continue;
     revise(*node);
-    cluster_.set_busy_until(*node, last_end_on(*node));
+    cluster_.set_busy_until(*node, last_end_on(*node, &Pod::Entry::ends_by),
+                            last_end_on(*node, &Pod::Entry::expected_end));
   }
   revise(pod.entry.charge.scope.queue);
   if (had_scavengers == scavengers_.empty()) all_queues_revised_ = ++revisions_;
@@ -167,12 +173,12 @@ void Accounting::revise(QueueId queue) {
 }
 
 // The time is in whole seconds, as a Binding records it, so that a restart gives the same result.
-Time Accounting::last_end_on(NodeId node) const {
+Time Accounting::last_end_on(NodeId node, Time Pod::Entry::* end) const {
   Time last;
   for (const Pod* pod : pods_on_node(node)) {
-    if (pod->entry.has_gpus) last = std::max(last, pod->entry.ends_by);
+    if (pod->entry.has_gpus) last = std::max(last, pod->entry.*end);
   }
-  return floor<std::chrono::seconds>(last);
+  return last == kNever ? kNever : floor<std::chrono::seconds>(last);
 }
 
 // A pod that is stuck, or whose node is gone, does no work for its queue, which may replace it.
@@ -184,8 +190,9 @@ void Accounting::charge(Pod& pod) {
                   /*limits_only=*/pod.spec.terms.scavenger};
   if (pod.spec.terms.scavenger) scavengers_[pod.arrival] = &pod;
   accounts_.add(entry.charge);
-  entry.runtime = pod.phase == Phase::bound ? pod.spec.terms.runtime
-                                            : pod.runtime_in(tree()[entry.charge.scope.queue].spec);
+  const QueueSpec& queue = tree()[entry.charge.scope.queue].spec;
+  entry.runtime = pod.phase == Phase::bound ? pod.spec.terms.runtime : pod.runtime_in(queue);
+  if (pod.phase == Phase::bound && pod.is_movable_in(queue)) movable_[pod.arrival] = &pod;
   Tier& tier = tiers_[{entry.charge.scope.queue, entry.priority}];
   tier.pods.insert(&pod);
   ++tier.pods_by_node[*entry.node];

@@ -78,6 +78,7 @@ class Accounting {
   }
 
   const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
+  const std::map<std::uint64_t, Pod*>& movable() const { return movable_; }        // All are bound.
   const std::map<std::uint64_t, Bypass>& bypassing() const { return bypassing_; }  // By arrival.
   // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
@@ -101,7 +102,7 @@ class Accounting {
                                                            std::int32_t priority) const;
   void remove(Pod& pod);
   void add_to_node(Pod& pod);
-  Time last_end_on(NodeId node) const;
+  Time last_end_on(NodeId node, Time Pod::Entry::* end) const;
   void charge(Pod& pod);
   void note_bypass(const Pod& pod);
   QueueId queue_of(const Pod& pod) const;
@@ -122,6 +123,7 @@ class Accounting {
   std::map<std::uint64_t, Pod*> departing_;
   std::map<std::pair<QueueId, std::uint64_t>, Pod*> departing_by_top_;
   std::map<std::uint64_t, Pod*> scavengers_;
+  std::map<std::uint64_t, Pod*> movable_;
   std::map<std::uint64_t, Bypass> bypassing_;
   Tiers tiers_;
 };

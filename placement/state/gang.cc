@@ -54,6 +54,12 @@ Time Gang::first_seen_waiting() const {
   return since;
 }
 
+const Pod& Gang::largest_member() const {
+  return *std::ranges::max(members, {}, [](const Pod* pod) {
+    return std::pair(pod->waits(), pod->spec.request.resources.gpus);
+  });
+}
+
 GpuDemand Gang::next_demand() const {
   const auto is_placed = [](const Pod* pod) {
     return pod->phase > Phase::waiting && !pod->spec.terminating && !pod->is_victim();
@@ -89,6 +95,11 @@ Time Gang::owner_expected_until() const {
     }
   }
   return until;
+}
+
+Time overdue_at(const Gang& gang, const Settings& settings) {
+  const Time since = gang.first_seen_waiting();
+  return since == kNever ? kNever : since + settings.max_wait;
 }
 
 std::string describe(const Gang& gang, const Pod& member) {

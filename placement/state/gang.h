@@ -23,14 +23,24 @@ using WindowSet = std::set<std::size_t>;
 
 struct Gang {
   // A gang that has started and lacks members sorts first, and then those that are expedited. Then
-  // priority decides, and then age.
+  // priority decides, then the predicted GPU-time if its queue goes by that, and then age.
   struct SortKey {
     bool is_new = true;
     std::uint32_t expedited = UINT32_MAX;  // Its position in Settings::expedited.
     std::int64_t minus_priority = 0;
+    // This is 0 outside a shortest-first queue, and once the gang has waited maxWait.
+    std::int64_t gpu_seconds = 0;
     Time created;
     std::uint64_t arrival = 0;
+
+    bool may_reserve() const { return gpu_seconds == 0 || !is_new || expedited != UINT32_MAX; }
     auto operator<=>(const SortKey&) const = default;
+  };
+
+  // The gang fits, but in more domains than it needs, and waits for a tighter place.
+  struct DomainWait {
+    Time until;
+    std::string goal;  // Such as "one rack".
   };
 
   // A round reads these of thousands of gangs, so they lie together. SchedulingQueue and Round
@@ -72,6 +82,7 @@ struct Gang {
   WindowSet windows;  // Nor what these keep, which its stay would overlap.
   // The kinds of GPU that its waiting members could get, in order: see GpuDemand.
   std::vector<Dimensions> gpu_kinds = {0};
+  std::optional<DomainWait> domain_wait;
   Time retry_at = kNever;  // When time alone could change the outcome.
   // Since when it has been running below its minimum, as far as this run of weft has seen.
   Time short_since = kNever;
@@ -117,6 +128,8 @@ struct Gang {
   Time waiting_since() const;
   // The same, unless weft saw a member sooner: the API server's clock may be ahead of weft's.
   Time first_seen_waiting() const;
+  // Its waiting member that asks for the most GPUs, or else any member. It must have one.
+  const Pod& largest_member() const;
   // Whether it has more members than its minimum.
   bool is_elastic() const;
   // The GPUs that it needs to reach its minimum, or else for one more member.
@@ -132,6 +145,9 @@ struct Gang {
 };
 
 using GangsInOrder = std::map<Gang::SortKey, Gang*>;
+
+// When the gang will have waited maxWait.
+Time overdue_at(const Gang& gang, const Settings& settings);
 
 // "gang ml/train" or "pod ml/eval".
 std::string describe(const Gang& gang, const Pod& member);

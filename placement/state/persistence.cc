@@ -69,7 +69,8 @@ GangRecovery save_recovery(const State& state, const Reservations& reservations)
 Memory save_memory(const State& state, const Reservations& reservations, const RequestMix& mix) {
   Memory memory{.mix = mix.counts(),
                 .recent_use = state.accounting().accounts().recent_use(),
-                .recovery = save_recovery(state, reservations)};
+                .recovery = save_recovery(state, reservations),
+                .runtimes = state.runtimes()};
   const Accounting& accounting = state.accounting();
   const auto has_budget = [](const Queue& queue) { return queue.spec.budget.has_value(); };
   if (std::ranges::any_of(accounting.tree().queues(), has_budget)) {

@@ -41,6 +41,21 @@ std::optional<Duration> Pod::runtime_in(const QueueSpec& queue) const {
   return std::min(spec.terms.runtime, queue.max_runtime);
 }
 
+std::optional<Duration> Pod::stated_runtime_in(const QueueSpec& queue) const {
+  const std::optional<Duration>& expected = membership().hints->expected_runtime;
+  const std::optional<Duration> limit = runtime_in(queue);
+  if (expected && limit) return std::min(expected, limit);
+  return expected ? expected : limit;
+}
+
+// A member cannot restart without its gang, and a ResourceClaim may tie a pod to its node.
+bool Pod::is_movable_in(const QueueSpec& queue) const {
+  return membership().hints->movable.value_or(queue.movable.value_or(false)) &&
+         membership().owner->recreates_pods && membership().gang.empty() &&
+         spec.terms.preemptible && spec.invalid.empty() &&
+         spec.request.resources.other(kClaimedGpus) == 0;
+}
+
 Time Pod::ends_by(Time now) const {
   Time end = kNever;
   if (spec.terminating) {

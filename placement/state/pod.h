@@ -44,6 +44,7 @@ struct EvictionCause {
   bool keeps_capacity = false;  // The pod's capacity will be reserved for its replacement.
   bool is_overrun = false;      // The pod has passed its runtime limit.
   WorkloadName preemptor;       // For the history. It is empty if there is none.
+  std::string moves_to;         // If the pod is moved, the node for its replacement.
 
   bool operator==(const EvictionCause&) const = default;
 };
@@ -73,6 +74,7 @@ struct Pod {
     std::optional<Meter> meter;
     std::optional<Duration> runtime;
     Time ends_by;
+    Time expected_end;  // The same, or sooner by its expected-runtime.
     bool has_gpus = false;
     bool is_stuck = false;
   };
@@ -150,6 +152,10 @@ struct Pod {
 
   // The pod's runtime limit, if it were bound in `queue`.
   std::optional<Duration> runtime_in(const QueueSpec& queue) const;
+  // The lesser of that and its expected-runtime.
+  std::optional<Duration> stated_runtime_in(const QueueSpec& queue) const;
+  // Whether it may be evicted so that its replacement starts on another node.
+  bool is_movable_in(const QueueSpec& queue) const;
   // The latest time at which the pod frees its capacity, or kNever if the pod is overdue.
   Time ends_by(Time now) const;
   // Whether the pod is terminating long past its grace period.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "placement/model/runtime_history.h"
 #include "placement/model/settings.h"
 #include "placement/search/request_mix.h"
 #include "placement/state/pdb_tracker.h"
@@ -25,13 +26,26 @@ struct SavedReservation {
   Time until;
 };
 
-// What the next run needs to know about gangs that lack members.
+// The moves of the last hour: see moves.h.
+struct MoveLog {
+  // A move whose pod has not been replaced yet.
+  struct Pending {
+    std::string controller;  // The UID of the pod's owner.
+    Time at;
+  };
+
+  std::map<std::string, Pending> pending;    // By the UID of the moved pod.
+  std::map<std::string, Time> replacements;  // By the UID of the pod that replaced a moved one.
+};
+
+// What the next run needs to know about gangs that lack members, and about moved pods.
 struct GangRecovery {
   std::vector<SavedReservation> reservations;
   // Once the member that names a start is deleted, nothing else shows that it was never bound.
   std::vector<std::string> partial_binds;
   // The gangs that are short only because they were scaled up: by key, how many members run.
   std::map<std::string, int> grown_gangs;
+  MoveLog moves;
 };
 
 // What a scheduler has learned that the API server does not hold.
@@ -44,6 +58,7 @@ struct Memory {
   std::map<std::string, Time> lapsed_until;  // The queue heads' lapsed reservations, by gang key.
   std::vector<std::string> reclaimers;  // The UIDs of pods for which another queue's were evicted.
   TermsByUid terms;                     // Those that might not follow from the pods' annotations.
+  RuntimeHistory runtimes;
 };
 
 struct StateSnapshot {

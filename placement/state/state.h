@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "placement/model/runtime_history.h"
 #include "placement/search/ask.h"
 #include "placement/search/statement.h"
 #include "placement/state/accounting.h"
@@ -95,6 +96,10 @@ class State {
   const Replicas* replicas_of(const Pod& pod) const;
   const RevisionIndex& revisions() const { return revisions_; }
 
+  // How long ended workloads have run: see runtime_prediction.h.
+  RuntimeHistory& runtimes() { return runtimes_; }
+  const RuntimeHistory& runtimes() const { return runtimes_; }
+
   // Gangs.
 
   std::unordered_map<std::string, Gang>& gangs() { return gangs_; }
@@ -139,6 +144,7 @@ class State {
   std::uint64_t arrivals_ = 0;
   std::map<std::string, Replicas> replicas_;  // By service.
   RevisionIndex revisions_;
+  RuntimeHistory runtimes_;
   std::map<std::uint64_t, const Gang*> partly_bound_;  // By arrival.
 };
 

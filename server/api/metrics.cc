@@ -27,7 +27,7 @@ prometheus::Histogram::BucketBoundaries wait_buckets() {
 constexpr std::array kEvictionReasons = {"Preempted",         "Reclaimed",
                                          "RuntimeExceeded",   "StartUndone",
                                          "EvictedForBooking", "EvictedForMaintenance",
-                                         "GangRestarted"};
+                                         "GangRestarted",     "Moved"};
 constexpr std::size_t kMostQueuesByModels = 500;
 
 }  // namespace

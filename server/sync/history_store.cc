@@ -37,9 +37,11 @@ bool HistoryStore::restore(const std::stop_token& stop) {
     history_.note_gap(describe_gap(format_.name_of(slot), error));
   }
   history_.expire(client_.server_now());
-  loop_.post([live = list_live_pods(history_)](Scheduler& scheduler, Time) mutable {
+  loop_.post([live = list_live_pods(history_), runtimes = learn_runtimes(history_)](
+                 Scheduler& scheduler, Time) mutable {
     scheduler.track_pods(std::move(live.uids));
     scheduler.restore_terms(std::move(live.terms));
+    scheduler.restore_runtimes(std::move(runtimes));
   });
   return true;
 }

@@ -143,7 +143,8 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
   if (const auto index = history_.victim_of.find(uid); index != history_.victim_of.end()) {
     Preemption& preemption = history_.preemptions[index->second];
     ++history_.counts.victims;
-    history_.counts.reclaimed += history_.recall(preemption.lead)->queue != pod.queue ? 1 : 0;
+    const bool is_for_another_queue = history_.recall(preemption.lead)->queue != pod.queue;
+    history_.counts.reclaimed += is_for_another_queue && !preemption.record.is_move ? 1 : 0;
     job.evicted_for = preemption.lead;
     const std::set<std::string>& members = history_.jobs[preemption.job].pods;
     const auto waits = [&](const std::string& member) {

@@ -44,6 +44,8 @@ enum class Excuse : std::uint8_t {
   unsaved_growth,
   // A suspended job keeps a reservation.
   unsaved_suspension,
+  // A pod is moved twice within an hour.
+  unsaved_move,
 };
 
 inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
@@ -52,7 +54,7 @@ inline constexpr auto kExcuseNames = std::to_array<std::string_view>(
      "scaled_preemptor",  "refused_member",      "unanswered_eviction", "lost_record",
      "late_eviction",     "unsaved_deletion",    "late_replacement",    "lost_peer",
      "late_scaling",      "interrupted_restart", "lost_place",          "slow_replacement",
-     "outranked_restart", "unsaved_growth",      "unsaved_suspension"});
+     "outranked_restart", "unsaved_growth",      "unsaved_suspension",  "unsaved_move"});
 
 using ExcuseCounts = std::array<int, kExcuseNames.size()>;
 

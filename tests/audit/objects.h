@@ -28,6 +28,7 @@ struct Node {
 struct Record {
   std::map<std::string, int> capacity;  // By node.
   Uids victims;
+  bool is_move = false;
 
   bool operator==(const Record&) const = default;
 };
@@ -63,6 +64,7 @@ struct Pod {
   bool is_preemptible = true;
   bool is_scavenger = false;
   bool is_service = false;
+  bool is_movable = false;  // It says so, and has a controller.
   bool is_refused = false;  // kube-scheduler rejects it on every node, for a missing volume.
   bool restarts_on_gpu_failure = false;
 

@@ -98,6 +98,8 @@ std::vector<std::string> examine_record(const Snapshot& staying, const Pod& pree
       find("though it may not be evicted");
     } else if (preemptor.is_scavenger) {
       find("which is a scavenger");
+    } else if (record.is_move) {
+      if (!victim.is_movable || victim.minimum > 1) find("though it is not movable");
     } else if (is_reclaimed(victim, preemptor)) {
       if (!has_guarantor(staying, preemptor, record, victims)) {
         find("which is past its queue's guarantee");

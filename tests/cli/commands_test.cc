@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include "base/files.h"
 #include "base/json.h"
 #include "base/json_writer.h"
@@ -27,6 +28,10 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
        R"(schedulerName: "123")"},
       {"weft scheduler-config --extender-url https://weft:1 --ca-file /ca -o json",
        R"("caFile": "/ca")"},
+      {"echo 'SwitchName=s0 Nodes=gpu[1-2]' | weft topology -",
+       "kubectl label --overwrite node gpu2 network.topology.nvidia.com/leaf=s0"},
+      {"echo 'BlockName=b Nodes=gpu1' | weft topology -o json -", R"("name": "block")"},
+      {"weft demo --planner-only | tail -n 8", "search-3  1 A10, movable  Running  a10-1"},
       {"weft serve --help", "--metrics-listen"},
       {"weft __complete expl", "explain\n:4"},
       {"weft __complete usage -o c", "csv\n:4"},

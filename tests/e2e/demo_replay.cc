@@ -64,10 +64,10 @@ void play_demo_and_check_its_replay(sim::ControlPlane& plane) {
     replayed.insert(fmt::format("{},{},{}", cells.at(0), cells.at(1), cells.at(2)));
   }
   EXPECT_EQ(replayed, std::multiset(cluster.placements().begin(), cluster.placements().end()));
-  EXPECT_EQ(replayed.size(), 19U);
+  EXPECT_EQ(replayed.size(), 23U);
 
   const JsonDocument summary(replay.output);
-  EXPECT_EQ(summary.root()["evictedPods"].integer(), 1);
+  EXPECT_EQ(summary.root()["evictedPods"].integer(), 2);
   std::string unplaced;
   for (const Json job : summary.root()["unplacedJobs"].items()) {
     unplaced += job["job"].string() + ' ';

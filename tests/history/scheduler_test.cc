@@ -18,6 +18,7 @@ class Recorded : public testing::Test, public World {
       LivePods live = list_live_pods(history_);
       scheduler.track_pods(std::move(live.uids));
       scheduler.restore_terms(std::move(live.terms));
+      scheduler.restore_runtimes(learn_runtimes(history_));
     };
     advanced = [this] { history_.apply(scheduler().take_pod_reports(its_time())); };
     restart();
@@ -32,6 +33,29 @@ class Recorded : public testing::Test, public World {
 
   History history_;
 };
+
+TEST_F(Recorded, GivesASuccessorTheSameRuntimes) {
+  add(MakeNode("n1", 8));
+  add(MakePod("launcher", 0).in_gang("train", 3, 0).owned_by("train"));
+  add(MakePod("worker-1", 2).in_gang("train", 3, 1).owned_by("train"));
+  add(MakePod("worker-2", 2).in_gang("train", 3, 2).owned_by("train"));
+  add(MakePod("lone", 1).owned_by("lone"));
+  add(MakePod("deleted", 1).owned_by("deleted"));
+  run(2s);
+  terminate("deleted");
+  for (const char* uid : {"lone", "worker-1", "worker-2", "launcher"}) {
+    pass(10min);
+    finish(uid);
+    run();
+  }
+  const RuntimeHistory learned = scheduler().memory().runtimes;
+  EXPECT_EQ(std::chrono::floor<std::chrono::minutes>(
+                learned.mean_of_owner({"default", "job/train", 2, 3}).value()),
+            30min);
+  EXPECT_FALSE(learned.mean_of_owner({"default", "job/deleted", 1, 1}));
+  restart();
+  EXPECT_EQ(scheduler().memory().runtimes.means(), learned.means());
+}
 
 TEST_F(Recorded, SaysWhoReclaimedAGang) {
   configure(with_queues({MakeQueue("speech").promised(8), MakeQueue("vision")}));

@@ -21,6 +21,43 @@ spec:
                      replicas, more);
 }
 
+TEST(Plan, ShowsTheMoves) {
+  const auto replica = [](const std::string& name, const std::string& kind) {
+    return Manifest::pod(name, 1)
+        .key("movable", "true")
+        .merge(fmt::format(
+            R"({{"metadata":{{"ownerReferences":[{{"controller":true,"kind":"{}","name":"web","uid":"u"}}]}}}})",
+            kind));
+  };
+  const OfflineService queries = {Manifest::node("n1", 8), Manifest::node("n2", 8),
+                                  running(replica("agent", "DaemonSet"), "n1", "0"),
+                                  running(replica("web", "ReplicaSet"), "n2", "0")};
+  const v1::PlanResponse plan = queries.plan(Manifest::pod("big", 8).json());
+  EXPECT_TRUE(plan.starts());
+  ASSERT_EQ(plan.workloads(0).blockers_size(), 1);
+  const v1::Blocker& moved = plan.workloads(0).blockers(0);
+  EXPECT_EQ(moved.pod().name() + ' ' + moved.node() + ' ' + moved.moves_to(), "web n2 n1");
+}
+
+TEST(Plan, EstimatesAStartAndNamesABadHint) {
+  const OfflineService queries = {
+      Manifest::node("n1", 8),
+      running(Manifest::pod("r", 8).key("expected-runtime", "3h"), "n1", "0,1,2,3,4,5,6,7")};
+  const v1::Workload waiting = queries.plan(Manifest::pod("next", 8).json()).workloads(0);
+  EXPECT_FALSE(waiting.has_expected_start());
+  EXPECT_TRUE(mentions(waiting.outlook(), "the estimate is 2026-03-10T14:00:02Z"));
+
+  const std::map<std::string, std::string> refusals = {
+      {"expected-runtime", "weft.scheduler/expected-runtime: \"soon\" is not a duration"},
+      {"topology-wait", "weft.scheduler/topology-wait: \"soon\" is not a duration"},
+      {"movable", "weft.scheduler/movable: \"soon\" is not understood"},
+      {"moveable", "did you mean weft.scheduler/movable?"}};
+  for (const auto& [key, message] : refusals) {
+    const v1::PlanResponse plan = queries.plan(Manifest::pod("p", 1).key(key, "soon").json());
+    EXPECT_TRUE(mentions(plan.workloads(0).message(), message));
+  }
+}
+
 TEST(Plan, MakesThePodsOfEveryExample) {
   OfflineService queries = {};
   for (int i = 0; i < 8; ++i) {

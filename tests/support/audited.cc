@@ -96,6 +96,7 @@ PodSpec to_spec(const audit::Pod& pod, bool in_gang) {
   spec.terms.preemptible = pod.is_preemptible;
   spec.terms.scavenger = pod.is_scavenger;
   spec.membership.is_service = pod.is_service;
+  if (pod.is_movable) spec.movable(pod.job);
   if (pod.node.empty()) return spec;
   spec.node = pod.node;
   spec.terms.queue = pod.queue;
@@ -135,6 +136,7 @@ audit::Pod show(const PodSpec& pod) {
                    .is_preemptible = pod.terms.preemptible,
                    .is_scavenger = pod.terms.scavenger,
                    .is_service = membership.is_service,
+                   .is_movable = membership.hints->movable.value_or(false),
                    .is_refused = membership.labels.contains(ModelFilters::kMissingVolume),
                    .restarts_on_gpu_failure = membership.restarts_on_gpu_failure,
                    .node = pod.node,
@@ -154,7 +156,8 @@ audit::Pod show(const PodSpec& pod) {
 }
 
 audit::Record show(const PreemptionRecord& record) {
-  audit::Record shown{.victims = {record.victims.begin(), record.victims.end()}};
+  audit::Record shown{.victims = {record.victims.begin(), record.victims.end()},
+                      .is_move = record.is_move};
   for (const auto& [node, parts] : record.parts_by_node) {
     shown.capacity[node] = static_cast<int>(parts * audit::kCard / kWholeGpu);
   }

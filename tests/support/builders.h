@@ -74,6 +74,19 @@ struct MakePod : PodSpec {
     return membership.roles = std::move(path), *this;
   }
   MakePod& controlled() { return membership.controller = "controller", *this; }
+  // The owner creates its pods again.
+  MakePod& owned_by(const std::string& owner) {
+    return membership.owner = Ownership{.ref = {.kind = "Job", .name = owner, .uid = owner},
+                                        .recreates_pods = true},
+           *this;
+  }
+  MakePod& movable(const std::string& owner) {
+    return owned_by(owner).hint(&SchedulingHints::movable, true);
+  }
+  MakePod& expecting(Duration runtime) { return hint(&SchedulingHints::expected_runtime, runtime); }
+  MakePod& waiting_for_a_domain(Duration wait) {
+    return hint(&SchedulingHints::topology_wait, wait);
+  }
   MakePod& foreign() { return ours = false, *this; }
   MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }
   MakePod& for_at_most(Duration runtime) { return grace = 0s, terms.runtime = runtime, *this; }
@@ -112,6 +125,12 @@ struct MakePod : PodSpec {
   }
 
  private:
+  template <class Value>
+  MakePod& hint(std::optional<Value> SchedulingHints::* key, Value value) {
+    SchedulingHints hints = *membership.hints;
+    hints.*key = value;
+    return membership.hints = hints, *this;
+  }
   template <class Rule>
   MakePod& add(std::vector<Rule> PodRules::* list, Rule rule) {
     PodRules rules = *pod_rules;
@@ -132,6 +151,7 @@ struct MakeQueue : QueueSpec {
     return limit[of] = gpus * kWholeGpu, *this;
   }
   MakeQueue& weighing(double value) { return weight = value, *this; }
+  MakeQueue& shortest_first() { return order = QueueOrder::shortest_first, *this; }
   MakeQueue& safe_for(Duration time) { return min_runtime = time, *this; }
 };
 

@@ -76,7 +76,10 @@ void ModelApi::retire_controller(const std::string& uid) {
       uid, [uid](Scheduler& scheduler, Time) { scheduler.retire_controller(uid); }, now_);
 }
 
-void ModelApi::add(const PdbSpec& budget) { publish(budgets_.emplace_back(budget)); }
+void ModelApi::add(const PdbSpec& budget) {
+  std::erase_if(budgets_, [&](const PdbSpec& each) { return each.uid == budget.uid; });
+  publish(budgets_.emplace_back(budget));
+}
 
 std::string ModelApi::evicted() const { return join(evicted_, " "); }
 

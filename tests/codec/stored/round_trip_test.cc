@@ -2,6 +2,7 @@
 
 #include "codec/stored/ledger.h"
 #include "codec/stored/memory.h"
+#include "tests/support/builders.h"
 
 namespace weft {
 namespace {
@@ -11,6 +12,21 @@ TEST(StoredMemory, KeepsTheTerms) {
                                 {"b", {.bound_at = Time(1h), .scavenger = true}}}};
   const JsonDocument saved(encode_memory(memory));
   EXPECT_EQ(decode_memory(saved.root()).terms, memory.terms);
+}
+
+TEST(StoredMemory, KeepsMovesRuntimesAndWhereRequestsCouldLand) {
+  RequestMix mix;
+  mix.observe(MakePod("p", 2).select("pool", "a").tolerate("dedicated").request);
+  Memory memory{.mix = mix.counts(),
+                .recovery = {.moves = {{{"old", {"owner", Time(1h)}}}, {{"new", Time(2h)}}}}};
+  memory.runtimes.add({"ml", "job/train", 8, 2}, 90min);
+  const JsonDocument saved(encode_memory(memory));
+  const Memory read = decode_memory(saved.root());
+  EXPECT_EQ(read.mix->published.pods_by_reach.size(), 1U);
+  EXPECT_EQ(read.mix->published.pods_by_reach, memory.mix->published.pods_by_reach);
+  EXPECT_EQ(read.recovery.moves.pending.at("old").controller, "owner");
+  EXPECT_EQ(read.recovery.moves.replacements, memory.recovery.moves.replacements);
+  EXPECT_EQ(read.runtimes.means(), memory.runtimes.means());
 }
 
 TEST(StoredLedger, KeepsBypassingHours) {
