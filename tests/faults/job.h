@@ -27,6 +27,7 @@ struct Job {
   int completed = 0;  // The members that succeeded and were deleted. `pods` leaves them out.
   int slow_pods = 0;  // How many of its next pods will not start their containers by themselves.
   std::optional<Duration> runtime;
+  std::optional<Duration> topology_wait;
   Time submitted_at;
   std::vector<std::string> members;  // The UID of each rank's latest pod.
 

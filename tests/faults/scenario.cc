@@ -38,6 +38,7 @@ Scenario::Scenario(Random& random) {
   leaves = std::move(drawn.leaves);
   settings = std::move(drawn.settings);
 
+  if (has(rack_level)) settings.levels = {{"rack", "rack"}};
   is_impatient = one_in(random, 2);
   if (is_impatient) {
     settings.reservation_timeout = 5s * pick(random, 1, 6);

@@ -24,6 +24,8 @@ struct Scenario {
     scaling,
     suspensions,
     restarts,  // A short restartHold, a startTimeout, and gangs that ask to leave a failed GPU.
+    movable_pods,
+    rack_level,  // The racks are a level of the network, and some gangs have a topology-wait.
     kTraits
   };
 

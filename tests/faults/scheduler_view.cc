@@ -35,13 +35,24 @@ HoldView view_hold(const Scheduler& scheduler, const Pod& pod) {
   return hold;
 }
 
+bool is_being_moved(const Pod& pod) {
+  return pod.is_victim() && !pod.spec.terminating && pod.eviction.cause->reason == "Moved";
+}
+
+MoveView view_move(const Scheduler& scheduler, const Pod& pod) {
+  const Allocation* place = scheduler.moves().find_place(pod.uid());
+  return {pod.uid(), place == nullptr ? std::nullopt : std::optional(place_of(scheduler, *place))};
+}
+
 PreemptionView view_preemption(const Scheduler& scheduler, const Reservation& preemption) {
   PreemptionView view{job_of(preemption.lead)};
   for (const Allocation& each : preemption.allocations) {
     view.gpus.insert(static_cast<int>(each.resources.gpus));
   }
   for (const auto& [uid, pod] : scheduler.pods()) {
-    if (pod.is_victim_of(*preemption.owner) && !pod.spec.terminating) view.victims.insert(uid);
+    if (!pod.is_victim_of(*preemption.owner) || pod.spec.terminating) continue;
+    view.victims.insert(uid);
+    view.is_move |= is_being_moved(pod);
   }
   return view;
 }
@@ -101,6 +112,7 @@ RoundView view_round(const Scheduler& scheduler, Time now) {
   std::map<std::string, const Gang*> restarted;
   for (const auto& [uid, pod] : scheduler.pods()) {
     if (pod.holds()) round.holds.push_back(view_hold(scheduler, pod));
+    if (is_being_moved(pod)) round.moves.push_back(view_move(scheduler, pod));
     if (is_being_restarted(pod)) restarted[pod.gang->name] = pod.gang;
     const bool is_leaving = pod.spec.terminating && !pod.is_stuck(now);
     if ((pod.allocation && pod.phase != Phase::bound) || is_leaving || !pod.rejected.empty()) {

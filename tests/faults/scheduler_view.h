@@ -45,6 +45,13 @@ struct PreemptionView {
   std::string job;
   std::multiset<int> gpus;  // How many each member is to get.
   std::set<std::string> victims;
+  bool is_move = false;
+};
+
+// A pod that is to be moved, and has not been evicted yet.
+struct MoveView {
+  std::string uid;
+  std::optional<NodeGpus> new_place;
 };
 
 // A gang whose members are being evicted to restart it.
@@ -70,6 +77,7 @@ struct RoundView {
   std::vector<HoldView> holds;
   std::vector<PreemptionView> preemptions;
   std::vector<RestartView> restarts;
+  std::vector<MoveView> moves;
   // Apart from those preemptions, no pod is on its way in or out, none avoids a node, and no lost
   // member has a reservation.
   bool is_quiet = false;

@@ -64,8 +64,8 @@ void Storm::add_to_tally() {
   examined["roles started"] += auditor_.count_role_starts();
   examined["held to the rack of a role"] += auditor_.count_held_to_a_rack();
   examined["started in a new place after a restart"] += auditor_.count_moves_completed();
-  for (const Examined* some :
-       {&restart_check_.examined(), &release_check_.examined(), &owners_.examined()}) {
+  for (const Examined* some : {&restart_check_.examined(), &release_check_.examined(),
+                               &move_check_.examined(), &owners_.examined()}) {
     for (const auto& [what, count] : *some) examined[what] += count;
   }
 }
@@ -107,6 +107,7 @@ void Storm::see_round() {
   reservation_check_.examine(round);
   victim_check_.examine(round);
   restart_check_.examine(round);
+  move_check_.examine(round);
   auditor_.see_reserved_nodes(list_reserved_nodes(round));
   for (const HoldView& hold : round.holds) auditor_.see_hold(job_of(hold.uid), hold.place.node);
 }
@@ -141,6 +142,7 @@ void Storm::see_write(const PodWrite& write) {
   if (std::holds_alternative<PodWrite::Evict>(write.action)) {
     log_.note("weft asks to evict " + uid);
     auditor().see_eviction(uid);
+    move_check_.see_eviction(uid);
   }
 }
 
@@ -253,6 +255,7 @@ void Storm::crash(Duration downtime) {
   victim_check_.see_restart();
   restart_check_.see_crash();
   release_check_.see_crash();
+  move_check_.see_crash();
   examine_successor(*this, report_);
 }
 
@@ -270,6 +273,7 @@ void Storm::upset_cluster() {
   if (!pods().empty() && strikes(lost_pods, 30)) {
     const std::string uid = pick_from(random_, pods()).first;
     auditor().see_deletion(uid);
+    move_check_.see_deletion(uid);
     terminate(uid);
   }
   if (strikes(kube_scheduler_deaths, 100)) {
@@ -423,6 +427,7 @@ void Storm::record(const std::string& uid, const PodSpec* pod) {
   gate_check_.see(uid, pod);
   restart_check_.see(uid, pod);
   release_check_.see_change(uid);
+  move_check_.see(uid, pod);
   if (pod != nullptr) reservation_check_.see(*pod);
   if (pod == nullptr) {
     log_.note(uid + " is gone");

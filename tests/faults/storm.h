@@ -9,6 +9,7 @@
 #include "tests/faults/digest.h"
 #include "tests/faults/fleet.h"
 #include "tests/faults/gate_check.h"
+#include "tests/faults/move_check.h"
 #include "tests/faults/owners.h"
 #include "tests/faults/release_check.h"
 #include "tests/faults/reservation_check.h"
@@ -105,6 +106,8 @@ class Storm : World {
   RestartCheck restart_check_{*this, scenario_, workload_,
                               [this]() -> audit::Auditor& { return auditor(); }, report_};
   ReleaseCheck release_check_{*this, workload_, auditor_, report_};
+  MoveCheck move_check_{*this, workload_, [this]() -> audit::Auditor& { return auditor(); },
+                        report_};
   Owners owners_{*this, scenario_, workload_, random_, log_, release_check_};
   Digest* digest_ = nullptr;
 

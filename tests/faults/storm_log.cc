@@ -27,6 +27,7 @@ std::string describe_request(const audit::Pod& pod) {
   if (pod.is_scavenger) text += ", scavenger";
   if (pod.is_refused) text += ", refused";
   if (pod.is_service) text += ", service";
+  if (pod.is_movable) text += ", movable";
   if (pod.restarts_on_gpu_failure) text += ", leaves a failed GPU";
   if (pod.is_starting) text += ", slow to start";
   return text;

@@ -35,14 +35,14 @@ void report(const Storm::Tally& tally) {
 // How often each excuse may be used in 100,000 seeds.
 int ceiling_of(std::string_view excuse) {
   const std::map<std::string_view, int> ceilings = {
-      {"lost_node", 1500},         {"taken_node", 600},       {"stuck_pod", 1400},
-      {"changed_spread", 40},      {"lost_member", 550},      {"refused_victim", 450},
-      {"skewed_clock", 70},        {"refused_pod", 5500},     {"refused_member", 450},
-      {"unanswered_eviction", 35}, {"lost_record", 10},       {"late_eviction", 10},
-      {"unsaved_deletion", 10},    {"late_replacement", 10},  {"lost_peer", 10},
-      {"scaled_preemptor", 220},   {"late_scaling", 60},      {"interrupted_restart", 150},
-      {"lost_place", 220},         {"slow_replacement", 40},  {"outranked_restart", 40},
-      {"unsaved_growth", 15},      {"unsaved_suspension", 15}};
+      {"lost_node", 1500},         {"taken_node", 600},        {"stuck_pod", 1400},
+      {"changed_spread", 40},      {"lost_member", 550},       {"refused_victim", 450},
+      {"skewed_clock", 70},        {"refused_pod", 5500},      {"refused_member", 450},
+      {"unanswered_eviction", 35}, {"lost_record", 10},        {"late_eviction", 10},
+      {"unsaved_deletion", 10},    {"late_replacement", 10},   {"lost_peer", 10},
+      {"scaled_preemptor", 220},   {"late_scaling", 60},       {"interrupted_restart", 150},
+      {"lost_place", 220},         {"slow_replacement", 40},   {"outranked_restart", 40},
+      {"unsaved_growth", 15},      {"unsaved_suspension", 15}, {"unsaved_move", 10}};
   return ceilings.at(excuse);
 }
 

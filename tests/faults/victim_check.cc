@@ -10,7 +10,7 @@ namespace weft {
 
 void VictimCheck::examine(const RoundView& round) {
   if (before_ && round.is_quiet && round.preemptions.size() == 1 &&
-      world_.behind_since() == kNever) {
+      !round.preemptions.front().is_move && world_.behind_since() == kNever) {
     examine(round.preemptions.front(), round);
   }
   before_ = round.is_quiet && round.preemptions.empty() ? std::optional(round) : std::nullopt;

@@ -14,6 +14,9 @@ void Workload::submit_any() {
   draw_rules(job);
   draw_terms(job);
   draw_restarts(job);
+  job.like.is_movable = !job.is_gang && job.has_controller &&
+                        scenario_.has(Scenario::movable_pods) && !one_in(random_, 4);
+  if (job.is_gang && draws(Scenario::rack_level, 4)) job.topology_wait = 1s * pick(random_, 0, 20);
   submit(std::move(job));
 }
 
@@ -165,6 +168,10 @@ PodSpec Workload::describe(const Job& job, const audit::Pod& member) const {
   pod.awaits_admission = scenario_.has_gated_pods && !job.is_never_gated && pods_made_ % 2 == 0;
   pod.terms.runtime = job.runtime;
   if (job.has_controller) pod.membership.controller = pod.membership.made_by = member.job;
+  if (job.has_controller && !job.is_gang) {
+    pod.membership.owner = Ownership{.ref = {.uid = member.job}, .recreates_pods = true};
+  }
+  if (job.topology_wait) pod.membership.hints = SchedulingHints{.topology_wait = job.topology_wait};
   if (job.completed > 0) {
     pod.membership.minimum += job.completed;
     pod.membership.owner = Ownership{.completed = job.completed};
