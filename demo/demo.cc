@@ -38,9 +38,11 @@ power:
   - {level: rack, watts: 14000}
 )";
 
+// The demo also runs without controllers, so it plays this ReplicaSet's part itself. The garbage
+// collector spares the pods, since it cannot look for an owner in this API group.
 constexpr std::string_view kOwnedByReplicaSet = R"({"metadata": {"ownerReferences": [
-  {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "search", "uid": "search", "controller": true}
-]}})";
+  {"apiVersion": "sim.weft.scheduler/v1", "kind": "ReplicaSet", "name": "search", "uid": "search",
+   "controller": true}]}})";
 
 struct Machine {
   std::string name;
@@ -252,7 +254,6 @@ void play_consolidation(DemoCluster& cluster, const Print& print) {
   print("\nTwo replicas of a service are spread, and leave no node free for a pod of 4 GPUs\n" +
         show_placed(shown, await_running(cluster, {"search-1", "search-2"})));
 
-  // No controller manager runs here, so the demo replaces the evicted replica itself.
   shown.push_back({.name = "distill", .gpus = 4, .product = "A10"});
   cluster.create(shown.back().pod());
   await_running(cluster, {"distill"});

@@ -262,10 +262,10 @@ TEST_F(Monitoring, ShowsTheDemoInEveryPanel) {
 
   expect_soon([&] { return find_empty_panels(); });
   expect_soon([&] {
-    return find_wrong_totals({{"cluster/Healthy GPUs/A", 56},
-                              {"cluster/GPUs by state/A", 56},
+    return find_wrong_totals({{"cluster/Healthy GPUs/A", 64},
+                              {"cluster/GPUs by state/A", 64},
                               {"queues/GPUs guaranteed/A", 8},
-                              {"workloads/Evicted in this range/A", 1},
+                              {"workloads/Evicted in this range/A", 2},
                               {"decisions/Leaders/A", 1}});
   });
   expect_soon([&] { return find_double_counts(); });

@@ -46,12 +46,13 @@ TEST(Explain, PutsWhoeverHoldsTheReservationFirst) {
       mentions(queries.explain("small").outlook(), "capacity is free now, but is reserved"));
 }
 
-TEST(Explain, SaysWhyAStartIsNotKnown) {
+TEST(Explain, SaysWhyAStartIsNotKnownAndEstimatesIt) {
   const OfflineService queries = {Manifest::node("n1", 1),
                                   running(Manifest::pod("endless", 1), "n1", "0"),
                                   Manifest::pod("next", 1)};
   EXPECT_EQ(queries.explain("next").outlook(),
-            "Its start is not known: it waits for 1 pod with no max-runtime.");
+            "Its start is not known: it waits for 1 pod with no max-runtime. From predicted "
+            "runtimes, the estimate is 2026-03-10T12:59:58Z (in about 1h).");
 }
 
 TEST(Explain, NamesTheRunnerUpAndWhatDecided) {
