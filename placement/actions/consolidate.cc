@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "placement/actions/queue_heads.h"
+#include "placement/search/shapes.h"
 
 namespace weft {
 namespace {
@@ -194,7 +195,8 @@ void Consolidate::find_new_places(const MoveSearch& search, VictimSelection& sel
         {.members = {{.request = &pod->spec.request, .rejected = closed, .profile = pod->profile}},
          .replicas = state_.replicas_of(*pod)},
         charge.scope);
-    if (!place) return;
+    // The replacement counts toward the gang's own spread constraints.
+    if (!place || !meets_pod_rules(state_.cluster(), search.ask, selection.allocations)) return;
     view.charge(of_replacements.emplace_back(
         Charge{charge.scope, amounts_of(state_.cluster(), *place), charge.limits_only}));
     selection.new_places.push_back(place->front());

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "placement/search/shapes.h"
-
 #include "placement/actions/eviction_causes.h"
 #include "placement/actions/rolling_update.h"
+#include "placement/search/shapes.h"
 #include "placement/state/quota_view.h"
 
 namespace weft {

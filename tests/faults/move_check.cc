@@ -13,13 +13,16 @@ constexpr Duration kMostClockDifference = 20min;
 
 void MoveCheck::examine(const RoundView& round) {
   std::erase_if(chosen_, [&](const auto& each) {
-    return !each.second.is_sent && std::ranges::count(round.moves, each.first, &MoveView::uid) == 0;
+    return each.second.evictions == 0 &&
+           std::ranges::count(round.moves, each.first, &MoveView::uid) == 0;
   });
   for (const MoveView& move : round.moves) {
     const auto known = chosen_.find(move.uid);
     const bool is_new =
         known == chosen_.end() || (move.new_place && move.new_place->node != known->second.node);
-    if (is_new && world_.pods().contains(move.uid)) examine_choice(move);
+    // weft may not have seen yet that the pod is leaving already.
+    const auto pod = world_.pods().find(move.uid);
+    if (is_new && pod != world_.pods().end() && !pod->second.terminating) examine_choice(move);
   }
 }
 
@@ -48,7 +51,11 @@ void MoveCheck::examine_choice(const MoveView& move) {
 }
 
 void MoveCheck::see_eviction(const std::string& uid) {
-  if (const auto move = chosen_.find(uid); move != chosen_.end()) move->second.is_sent = true;
+  if (const auto move = chosen_.find(uid); move != chosen_.end()) ++move->second.evictions;
+}
+
+void MoveCheck::see_refused_eviction(const std::string& uid) {
+  if (const auto move = chosen_.find(uid); move != chosen_.end()) --move->second.evictions;
 }
 
 void MoveCheck::see(const std::string& uid, const PodSpec* pod) {
@@ -59,7 +66,7 @@ void MoveCheck::see(const std::string& uid, const PodSpec* pod) {
   const auto chosen = chosen_.find(uid);
   if (chosen == chosen_.end() || (pod != nullptr && !pod->terminating)) return;
   const Move move = chosen_.extract(chosen).mapped();
-  if (!move.is_sent || !workload_.jobs().contains(job)) return;
+  if (move.evictions == 0 || !workload_.jobs().contains(job)) return;
   ++examined_["pods moved"];
   last_[job] = move;
   // The auditor follows the pod as it does a gang that is restarted in a new place.

@@ -18,6 +18,7 @@ class MoveCheck {
 
   void examine(const RoundView& round);
   void see_eviction(const std::string& uid);
+  void see_refused_eviction(const std::string& uid);
   void see(const std::string& uid, const PodSpec* pod);
   // Someone other than weft is about to delete the pod.
   void see_deletion(const std::string& uid);
@@ -29,8 +30,8 @@ class MoveCheck {
   struct Move {
     std::string node;  // Of the new place.
     Time chosen_at;
-    Time known_until;  // weft had been shown every change before this.
-    bool is_sent = false;
+    Time known_until;   // weft had been shown every change before this.
+    int evictions = 0;  // That were sent and not refused.
     bool has_new_leader = false;
     bool is_unsaved = false;  // weft crashed before it had saved the move.
     std::string replacement;

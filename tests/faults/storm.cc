@@ -180,6 +180,7 @@ void Storm::plant_faults() {
     if (!std::holds_alternative<PodWrite::Evict>(write.action)) return drawn;
     if (drawn == Fate::refused) {
       auditor().see_refused_eviction(write.pod.uid);
+      move_check_.see_refused_eviction(write.pod.uid);
     } else {
       auditor().see_unanswered_eviction(write.pod.uid);
     }

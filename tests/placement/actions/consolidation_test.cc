@@ -108,6 +108,18 @@ TEST_F(Consolidating, ComesBeforePreemption) {
   EXPECT_EQ(evicted(), "web");
 }
 
+TEST_F(Consolidating, LeavesItToPreemptionIfTheReplacementWouldBreakTheSpreadOfTheJob) {
+  for (const auto& [name, rack] : {std::pair("n1", "r1"), {"n2", "r1"}, {"n3", "r2"}}) {
+    add(MakeNode(name, 8).label(name, "").label("rack", rack));
+  }
+  run_on("n1", replica("web").label("web").with_priority(20));
+  run_on("n2", MakePod("fixed", 1).with_priority(20));
+  run_on("n3", MakePod("cheap", 8));
+  add(urgent(8).label("web").spread(pods_with("web"), "rack"));
+  run(3s);
+  EXPECT_EQ(evicted(), "cheap");
+}
+
 TEST_F(Consolidating, FollowsTheDefaultOfAParentQueue) {
   MakeQueue parent("all");
   parent.movable = true;
