@@ -191,6 +191,12 @@ std::string show_workload(const v1::Workload& workload, Mood mood) {
                                               workload.place_in_line(), workload.length_of_line()));
   }
   out += show_field("Start", workload.outlook());
+  if (!workload.prediction_source().empty()) {
+    const std::chrono::duration<double> runtime(workload.predicted_runtime_seconds());
+    out += show_field("Runtime", fmt::format("{} is predicted: {}",
+                                             format_duration(ceil<std::chrono::seconds>(runtime)),
+                                             workload.prediction_source()));
+  }
   out += show_field("Why there", workload.why_there());
   if (const auto& nodes = workload.runner_up(); !nodes.empty()) {
     const int shown = std::min(nodes.size(), 4);

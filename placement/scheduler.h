@@ -191,7 +191,7 @@ class Scheduler {
   const std::array<PeriodicAction*, 4> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
-  Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, explainer_};
+  Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, moves_, explainer_};
   PodReports reports_{state_, planner_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, terms_, planner_, queue_, timers_, outbox_, reconciler_, binder_,

@@ -38,7 +38,7 @@ std::string describe_fault(const v1::Member& member, const v1::Member::FailedGpu
 }
 
 void append_sentence(std::string& text, std::string_view sentence) {
-  if (!text.empty()) text += ' ';
+  if (!text.empty() && !sentence.empty()) text += ' ';
   text += sentence;
 }
 
@@ -120,6 +120,18 @@ std::string put_in_words(const Forecast& forecast, Time now) {
       "Its start is not known: enough capacity will be free by {}, but {} ahead of it in the "
       "scheduling queue may take that capacity.",
       when, count_of(forecast.queue_position - 1, "workload"));
+}
+
+std::string describe_source(RuntimePrediction::Source source) {
+  using enum RuntimePrediction::Source;
+  switch (source) {
+    case expected_runtime: return "its expected-runtime";
+    case owner: return "the mean of its owner's earlier jobs of this size";
+    case limit: return "its runtime limit";
+    case other_owners: return "the mean of other owners' jobs";
+    case nothing: break;
+  }
+  return "the default, since no job has ended yet";
 }
 
 class Describer {
@@ -273,6 +285,12 @@ class Describer {
     }
     for (const Pod* pod : forecast.blockers) add_blocker(*pod);
     if (forecast.queue_position > 0 && !is_preempting()) add_estimate();
+    append_sentence(*out_.mutable_outlook(), forecast.why_not_moved);
+    if (const auto& prediction = forecast.prediction) {
+      out_.set_predicted_runtime_seconds(
+          std::chrono::duration<double>(prediction->runtime).count());
+      out_.set_prediction_source(describe_source(prediction->source));
+    }
   }
 
   void add_estimate() {

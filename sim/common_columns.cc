@@ -36,6 +36,7 @@ CommonColumns::CommonColumns(Csv& csv, Scenario& scenario)
       namespace_(csv.find("namespace")),
       priority_(csv.find("priority")),
       max_runtime_(csv.find_extension("max_runtime", scenario.notes)),
+      expected_runtime_(csv.find_extension("expected_runtime", scenario.notes)),
       user_(csv.find_extension("user", scenario.notes)) {
   if (models_) matcher_.emplace(scenario);
 }
@@ -57,6 +58,13 @@ void CommonColumns::read(const std::string& name, PodSpec& pod) {
   pod.terms.runtime = csv_.seconds(max_runtime_);
   if (pod.terms.runtime == 0s) {
     csv_.refuse(max_runtime_, "it is 0; leave it empty for a job that states no runtime");
+  }
+  if (const std::optional<Duration> expected = csv_.seconds(expected_runtime_)) {
+    if (expected == 0s)
+      csv_.refuse(expected_runtime_, "it is 0; leave it empty if it is not known");
+    SchedulingHints hints = *pod.membership.hints;
+    hints.expected_runtime = expected;
+    pod.membership.hints = hints;
   }
   if (matcher_) {
     csv_.in_column(models_, [&] { matcher_->restrict(csv_.text(models_), pod.request); });

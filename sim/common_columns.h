@@ -26,7 +26,7 @@ class CommonColumns {
 
  private:
   Csv& csv_;
-  Csv::Column models_, queue_, namespace_, priority_, max_runtime_, user_;
+  Csv::Column models_, queue_, namespace_, priority_, max_runtime_, expected_runtime_, user_;
   std::optional<ModelMatcher> matcher_;
   std::size_t pods_ = 0;
 };

@@ -154,8 +154,13 @@ bool is_slurm_conf(std::string_view text) {
     const auto has = [&](std::string_view word) {
       return line.find(word) != std::string_view::npos;
     };
+    // A misspelt or reordered line counts too, so that its error names the line.
     const bool is_meant = line.starts_with("switch") || line.starts_with("block");
-    return is_meant && (has("name") || has("sizes") || has("nodes")) && has("=");
+    const bool begins_with_a_key =
+        line.find('=') < line.find_first_not_of("abcdefghijklmnopqrstuvwxyz=");
+    return line.starts_with("include ") ||
+           (is_meant && (has("name") || has("sizes") || has("nodes")) && has("=")) ||
+           (begins_with_a_key && has("name=") && (has("nodes=") || has("switches=")));
   });
 }
 

@@ -39,12 +39,12 @@ PodsBySize decode_sizes(Json list) {
   return sizes;
 }
 
-JsonValue encode_reach(const RequestMix::Reach& reach) {
-  JsonValue out = {{"amd", reach.vendor == GpuVendor::amd}};
-  for (const Requirement& each : reach.labels) {
+JsonValue encode_constraints(const RequestMix::Constraints& constraints) {
+  JsonValue out = {{"amd", constraints.vendor == GpuVendor::amd}};
+  for (const Requirement& each : constraints.labels) {
     out["labels"].push_back({{"label", each.key}, {"values", each.values}});
   }
-  for (const Toleration& each : reach.tolerations) {
+  for (const Toleration& each : constraints.tolerations) {
     out["tolerations"].push_back({{"key", each.key},
                                   {"effect", each.effect},
                                   {"value", each.value},
@@ -53,16 +53,17 @@ JsonValue encode_reach(const RequestMix::Reach& reach) {
   return out;
 }
 
-RequestMix::Reach decode_reach(Json saved) {
-  RequestMix::Reach reach{saved["amd"].flag() ? GpuVendor::amd : GpuVendor::nvidia};
+RequestMix::Constraints decode_constraints(Json saved) {
+  RequestMix::Constraints constraints{saved["amd"].flag() ? GpuVendor::amd : GpuVendor::nvidia};
   for (const Json each : saved["labels"].items()) {
-    reach.labels.push_back({.key = each["label"].string(), .values = each["values"].strings()});
+    constraints.labels.push_back(
+        {.key = each["label"].string(), .values = each["values"].strings()});
   }
   for (const Json each : saved["tolerations"].items()) {
-    reach.tolerations.push_back({each["key"].string(), each["effect"].string(),
-                                 each["value"].string(), each["anyValue"].flag()});
+    constraints.tolerations.push_back({each["key"].string(), each["effect"].string(),
+                                       each["value"].string(), each["anyValue"].flag()});
   }
-  return reach;
+  return constraints;
 }
 
 JsonValue encode_tally(const RequestMix::Tally& tally) {
@@ -71,8 +72,9 @@ JsonValue encode_tally(const RequestMix::Tally& tally) {
     out["choosy"].push_back(
         {{"label", wanted.key}, {"values", wanted.values}, {"sizes", encode_sizes(pods)}});
   }
-  for (const auto& [reach, pods] : tally.pods_by_reach) {
-    out["byReach"].push_back({{"reach", encode_reach(reach)}, {"sizes", encode_sizes(pods)}});
+  for (const auto& [constraints, pods] : tally.pods_by_constraints) {
+    out["byConstraints"].push_back(
+        {{"constraints", encode_constraints(constraints)}, {"sizes", encode_sizes(pods)}});
   }
   return out;
 }
@@ -83,8 +85,8 @@ RequestMix::Tally decode_tally(Json tally) {
     out.pods_by_requirement[{.key = each["label"].string(), .values = each["values"].strings()}] =
         decode_sizes(each["sizes"]);
   }
-  for (const Json each : tally["byReach"].items()) {
-    out.pods_by_reach[decode_reach(each["reach"])] = decode_sizes(each["sizes"]);
+  for (const Json each : tally["byConstraints"].items()) {
+    out.pods_by_constraints[decode_constraints(each["constraints"])] = decode_sizes(each["sizes"]);
   }
   return out;
 }

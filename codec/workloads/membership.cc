@@ -163,10 +163,7 @@ class Resolver {
 
   void read_controller() {
     out_.made_by = owner_ != nullptr ? owner_->ref.uid : hints_.controller.uid;
-    Lookup lookup = controller_ ? controller_.lookup : Lookup{Lookup::unavailable};
-    if (!controller_ && hints_.controller.kind == replica_set_kind().name) {
-      lookup = find_(replica_set_kind(), hints_.controller.name);
-    }
+    const Lookup lookup = look_up_controller(hints_, controller_, find_);
     const bool is_gone =
         lookup.owner != nullptr ? lookup.owner->retired : lookup.state == Lookup::deleted;
     if (!is_gone) out_.controller = out_.made_by;

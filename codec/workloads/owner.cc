@@ -99,6 +99,17 @@ bool is_retired(Json object, const Kind& kind) {
          std::ranges::any_of(object["status"]["conditions"].items(), has_ended);
 }
 
+bool replaces_pods(Json object, const Owner& owner) {
+  const Json spec = object["spec"];
+  if (owner.retired || !spec["template"]["spec"]["nodeName"].text().empty()) return false;
+  // A Job that counts no completions creates no more pods once one has succeeded.
+  if (owner.ref.kind == "Job") return spec["completions"] || spec["parallelism"].integer(1) <= 1;
+  // An OrderedReady StatefulSet creates a pod only if all those before it are ready.
+  const std::int64_t replicas = spec["replicas"].integer(1);
+  return owner.order != Staging::one_by_one || replicas <= 1 ||
+         object["status"]["readyReplicas"].integer() >= replicas;
+}
+
 }  // namespace
 
 OwnerRef decode_controller(Json metadata) {
@@ -163,6 +174,7 @@ Owner decode_owner(Json object, const Kind& kind) {
     owner.waits_for_consumer = object["volumeBindingMode"].text() == "WaitForFirstConsumer";
   }
   decode_order(object, kind, owner);
+  owner.replaces_pods = replaces_pods(object, owner);
   return owner;
 }
 

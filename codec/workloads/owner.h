@@ -41,6 +41,7 @@ struct Owner {
   OwnerRef awaits_admission_for;  // The owner that creates no pods until the group is admitted.
   Staging::Order order = Staging::together;
   bool retired = false;               // It is deleted, finished, suspended or scaled to zero.
+  bool replaces_pods = false;         // It would replace a pod that is evicted now, on any node.
   std::optional<NodeSelector> nodes;  // For a volume.
   std::optional<DeviceClaim> devices;
   VolumeClaim claim;

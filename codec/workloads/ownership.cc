@@ -60,15 +60,15 @@ std::optional<std::string> find_task(const PodSpec& pod, const PodHints& hints,
                                                               : std::optional<std::string>("");
 }
 
+// An operator above the controller, such as a JobSet, may fail its job over an evicted pod.
 bool recreates_pods(const PodHints& hints, const Reference& controller, const FindOwner& find) {
-  constexpr auto kKinds = std::to_array<std::string_view>(
-      {"ReplicaSet", "ReplicationController", "StatefulSet", "Job"});
-  if (std::ranges::count(kKinds, hints.controller.kind) == 0) return false;
-  Lookup lookup = controller ? controller.lookup : Lookup{Lookup::unavailable};
-  if (!controller && hints.controller.kind == replica_set_kind().name) {
-    lookup = find(replica_set_kind(), hints.controller.name);
-  }
-  return lookup.owner != nullptr ? !lookup.owner->retired : lookup.state != Lookup::deleted;
+  const OwnerRef& own = hints.controller;
+  const bool is_known = own.kind == "Job"
+                            ? own.api_version == "batch/v1"
+                            : keeps_replicas_running(own.kind) && own.kind != "DaemonSet";
+  if (!is_known || (controller && controller.kind->name != own.kind)) return false;
+  const Lookup lookup = look_up_controller(hints, controller, find);
+  return lookup.owner != nullptr ? lookup.owner->replaces_pods : lookup.state != Lookup::deleted;
 }
 
 }  // namespace

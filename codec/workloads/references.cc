@@ -84,6 +84,13 @@ GangSources find_gang_sources(const PodHints& hints, const FindOwner& find) {
   return sources;
 }
 
+Lookup look_up_controller(const PodHints& hints, const Reference& controller,
+                          const FindOwner& find) {
+  if (controller) return controller.lookup;
+  if (hints.controller.kind != replica_set_kind().name) return {Lookup::unavailable};
+  return find(replica_set_kind(), hints.controller.name);
+}
+
 void await(PodSpec& pod, const Reference& reference, bool required) {
   const Lookup::State state = reference.lookup.state;
   if (!pod.node.empty()) return;

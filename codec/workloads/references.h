@@ -59,6 +59,10 @@ struct GangSources {
 };
 GangSources find_gang_sources(const PodHints& hints, const FindOwner& find);
 
+// The object that `controller` names, or else the pod's ReplicaSet.
+Lookup look_up_controller(const PodHints& hints, const Reference& controller,
+                          const FindOwner& find);
+
 // Makes a pending pod wait while the object's kind is not listed yet. If the object is `required`,
 // the pod also waits while it is missing.
 void await(PodSpec& pod, const Reference& reference, bool required);

@@ -27,7 +27,6 @@ Price price_move(const Pod& pod, Time now) {
 }  // namespace
 
 std::int64_t count_parts_to_consolidate(const State& state) {
-  if (state.accounting().movable().empty() || !state.settings().evictions) return -1;
   std::int64_t free = 0;
   for (const Node& node : state.cluster().nodes()) {
     if (!node.takes_pods()) continue;

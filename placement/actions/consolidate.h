@@ -51,8 +51,8 @@ class Consolidate final : public GangAction {
   VictimSelector selector_;
 };
 
-// The most GPU parts that moves could bring together: all that are free, or -1 if no pod may be
-// moved. No capacity may be withheld.
+// The most GPU parts that moves could bring together: all that are free. No capacity may be
+// withheld.
 std::int64_t count_parts_to_consolidate(const State& state);
 
 }  // namespace weft

@@ -11,11 +11,11 @@
 namespace weft {
 namespace {
 
-// A queue head's patience is a quarter of its runtime, up to this.
-constexpr Duration kMostPatience = 8h;
-constexpr int kRuntimesInAPatience = 4;
-// It has none for a start that would come when it has waited this many times maxWait.
-constexpr int kMaxWaitsOfPatience = 2;
+// A queue head accepts a delay of a quarter of its runtime for a tight place, and of 8 h at most.
+constexpr int kRuntimeToDelayRatio = 4;
+constexpr Duration kLongestDelay = 8h;
+// It accepts no delay that would make its whole wait longer than this many times maxWait.
+constexpr int kLongestWaitInMaxWaits = 2;
 
 bool has_yet_to_choose_a_place(const Gang& gang, const GangStatus& status) {
   return gang.members.size() > 1 && !status.available().empty() && !status.is_running() &&
@@ -37,8 +37,9 @@ TopologyWait::TopologyWait(const Gang& gang, const GangStatus& status, const Sta
   if (wait) deadline_ = gang.first_seen_waiting() + *wait;
   // A queue's maxRuntime says nothing about how long this gang runs.
   const std::optional<Duration> runtime = gang.largest_member().stated_runtime_in(QueueSpec());
-  patience_ = std::min(runtime.value_or(0s) / kRuntimesInAPatience, kMostPatience);
-  patient_until_ = gang.first_seen_waiting() + kMaxWaitsOfPatience * state.settings().max_wait;
+  accepted_delay_ = std::min(runtime.value_or(0s) / kRuntimeToDelayRatio, kLongestDelay);
+  accepts_delay_until_ =
+      gang.first_seen_waiting() + kLongestWaitInMaxWaits * state.settings().max_wait;
 }
 
 std::optional<Gang::DomainWait> TopologyWait::decline(const GangAsk& ask,
@@ -66,7 +67,7 @@ std::optional<Gang::DomainWait> TopologyWait::decline(const GangAsk& ask,
 // does start when its topology-wait is over.
 Reservation TopologyWait::tighten(const GangAsk& ask, Reservation soonest, const Search& search,
                                   Time now) const {
-  if (soonest.from == kNever || (now >= deadline_ && patience_ == 0s)) return soonest;
+  if (soonest.from == kNever || (now >= deadline_ && accepted_delay_ == 0s)) return soonest;
   const std::optional<Goal> goal = find_missed_goal(ask, soonest.allocations);
   if (!goal) return soonest;
   if (goal->domains == 1) {
@@ -82,9 +83,11 @@ Reservation TopologyWait::tighten(const GangAsk& ask, Reservation soonest, const
   return soonest;
 }
 
-// How late a tight place may be free, if a wider one is free at `otherwise`.
+// How late a tight place may be free, if a wider one is free at `otherwise`: at the end of the
+// topology-wait, or after the accepted delay, whichever is later.
 Time TopologyWait::latest_start(Time otherwise) const {
-  return std::max({deadline_, otherwise, std::min(otherwise + patience_, patient_until_)});
+  return std::max(
+      {deadline_, otherwise, std::min(otherwise + accepted_delay_, accepts_delay_until_)});
 }
 
 // Returns nothing if the place is tight.

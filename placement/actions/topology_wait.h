@@ -46,9 +46,9 @@ class TopologyWait {
 
   const Cluster& cluster_;
   Planner& planner_;
-  Time deadline_;        // The end of its topology-wait.
-  Duration patience_{};  // How much later it may start as a queue head.
-  Time patient_until_;
+  Time deadline_;              // The end of its topology-wait, which is long past if it has none.
+  Duration accepted_delay_{};  // How much later it may start as a queue head.
+  Time accepts_delay_until_;
 };
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include "placement/actions/earliest_start.h"
 #include "placement/actions/queue_heads.h"
 #include "placement/actions/start_around_windows.h"
+#include "placement/explain/unmoved_pods.h"
 #include "placement/queue/fair_order.h"
 
 namespace weft {
@@ -28,6 +29,9 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
   if (!ask || !is_cured_by_waiting(forecast.why.reason)) return forecast;
 
   add_position(gang, forecast);
+  if (const Pod& member = gang.largest_member(); is_expected_to_end(member)) {
+    forecast.prediction = predict_runtime(state_, member, gang.queue);
+  }
   if (const Reservation* preemption = reservations_.find(gang, Reservation::Kind::preemption)) {
     add_victims(*preemption, forecast, now);
   } else if (const Reservation* head = reservations_.find(gang, Reservation::Kind::queue_head)) {
@@ -35,6 +39,9 @@ Forecast Forecaster::forecast(Gang& gang, Time now) {
     forecast.is_reserved = head->keeps_gpus_idle() && head->is_first;
   } else {
     add_earliest_start(gang, *ask, status.longest_stay(state_), forecast, now);
+  }
+  if (forecast.why.reason != Reason::over_quota && gang.members.front()->spec.may_preempt) {
+    forecast.why_not_moved = explain_unmoved_pods(state_, moves_, forecast.blockers, now);
   }
   return forecast;
 }

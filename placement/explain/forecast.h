@@ -5,6 +5,8 @@
 
 #include "placement/explain/explainer.h"
 #include "placement/explain/start_estimates.h"
+#include "placement/state/moves.h"
+#include "placement/state/runtime_prediction.h"
 
 namespace weft {
 
@@ -14,9 +16,12 @@ struct Forecast {
   int queue_position = 0;
   int queue_length = 0;
 
+  std::optional<RuntimePrediction> prediction;  // It is absent for a service.
+
   // The pods that must leave first, and when the last of them must be gone.
   std::vector<const Pod*> blockers;
   Time capacity_by = kNever;
+  std::string why_not_moved;    // If some of those pods are marked as movable.
   Time admitted_from = kNever;  // For a queue that is past its budget, when its period ends.
   bool is_reserved = false;     // That capacity is reserved for the gang.
   // What waiting for pods to end would not cure.
@@ -26,12 +31,14 @@ struct Forecast {
 class Forecaster {
  public:
   Forecaster(const State& state, Reservations& reservations, Admission& admission,
-             VictimIndex& victims, const SchedulingQueue& queue, Explainer& explainer)
+             VictimIndex& victims, const SchedulingQueue& queue, const Moves& moves,
+             Explainer& explainer)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
         victims_(victims),
         queue_(queue),
+        moves_(moves),
         explainer_(explainer) {}
 
   Forecast forecast(Gang& gang, Time now);
@@ -53,6 +60,7 @@ class Forecaster {
   Admission& admission_;
   VictimIndex& victims_;
   const SchedulingQueue& queue_;
+  const Moves& moves_;
   Explainer& explainer_;
 };
 

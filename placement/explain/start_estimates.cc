@@ -242,7 +242,7 @@ StartEstimates estimate_starts(const State& state, const Reservations& reservati
                                Planner& planner, std::span<const Gang* const> line, Time now) {
   StartEstimator estimator(state, reservations, planner, now);
   estimator.read_limits(line);
-  // A preemptor gets its victims' capacity, whichever queue heads there are.
+  // A preemptor, or a gang that lacks members, gets its capacity whichever queue heads there are.
   std::vector<const Gang*> gangs(line.begin(), line.end());
   std::ranges::stable_partition(gangs, [](const Gang* gang) { return !gang->sort_key.is_new; });
   StartEstimates estimates;

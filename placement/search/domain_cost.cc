@@ -8,7 +8,7 @@ namespace {
 // These weigh lengths of time against the fraction of a domain's nodes that is empty.
 constexpr double kOutlastingPrice = 3;
 constexpr double kBeingOutlastedPrice = 1;
-// A domain counts half as much as the next narrower one.
+// A domain counts half as much as the next narrower one, but the narrowest as much as a node.
 constexpr double kWiderDomainWeight = 0.5;
 
 // Maps a time from now to between 0 and 1, so that an hour matters less the further off it is. Work

@@ -3,8 +3,8 @@
 //
 // A domain costs more the more of its nodes are empty, and the longer the new work would outlast
 // what runs there. It also costs a little if what runs there would outlast the new work by far,
-// since longer work could have had that place. A place costs the sum over its domain and the wider
-// ones.
+// since longer work could have had that place. A place also costs what the domains above it do: all
+// of its narrowest one's, half of the next one's, and so on.
 #pragma once
 
 #include <cstdint>

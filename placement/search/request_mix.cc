@@ -12,7 +12,7 @@ using MixSize = RequestMix::Size;
 
 constexpr std::size_t kSizesKept = 256;
 constexpr std::size_t kRequirementsKept = 256;
-constexpr std::size_t kReachesKept = 64;
+constexpr std::size_t kConstraintsKept = 64;
 constexpr std::int64_t kGib = std::int64_t{1} << 30;
 
 // Counts are halved at this total, so that the mix follows the workload and stays small.
@@ -82,11 +82,11 @@ std::vector<Requirement> list_required_labels(const NodeRules& rules) {
   return required;
 }
 
-RequestMix::Reach reach_of(const Request& request) {
-  RequestMix::Reach reach{request.vendor, list_required_labels(request.rules)};
-  std::ranges::copy_if(request.rules.tolerations, std::back_inserter(reach.tolerations),
+RequestMix::Constraints constraints_of(const Request& request) {
+  RequestMix::Constraints constraints{request.vendor, list_required_labels(request.rules)};
+  std::ranges::copy_if(request.rules.tolerations, std::back_inserter(constraints.tolerations),
                        [](const Toleration& each) { return !is_condition_taint(each.key); });
-  return reach;
+  return constraints;
 }
 
 std::vector<RequestMix::Common> list_most_common(const std::map<MixSize, std::int64_t>& counts) {
@@ -101,7 +101,7 @@ std::vector<RequestMix::Common> list_most_common(const std::map<MixSize, std::in
 
 }  // namespace
 
-bool RequestMix::Reach::includes(const NodeSpec& node) const {
+bool RequestMix::Constraints::are_met_by(const NodeSpec& node) const {
   const auto is_met = [&](const Requirement& each) { return each.matches(node.labels); };
   const auto keeps_out = [&](const Taint& taint) {
     return taint.dedicates_node() && std::ranges::none_of(tolerations, [&](const Toleration& each) {
@@ -114,24 +114,24 @@ bool RequestMix::Reach::includes(const NodeSpec& node) const {
 
 // Nodes of one type differ slightly in what is allocatable, so CPU and memory are rounded up.
 RequestMix::Pool RequestMix::pool_of(const NodeSpec& node) const {
-  Pool pool{.reaches = {Reach().includes(node)},
+  Pool pool{.takes_unconstrained = Constraints().are_met_by(node),
             .gpus = node.gpu_capacity + std::ssize(node.dra_devices.gpus),
             .cores = (node.allocatable.cpu_milli + 999) / 1000,
             .memory_gib = (node.allocatable.memory_bytes + kGib - 1) / kGib};
-  for (const auto& [reach, pods] : counts_.published.pods_by_reach) {
-    pool.reaches.push_back(reach.includes(node));
+  for (const auto& [constraints, pods] : counts_.published.pods_by_constraints) {
+    pool.meets.push_back(constraints.are_met_by(node));
   }
   return pool;
 }
 
+// It starts from all the pods or from none, and corrects that for each set of constraints.
 std::vector<RequestMix::Common> RequestMix::list_sizes_in(const Pool& pool) const {
-  const bool has_the_rest = pool.reaches.front();
   std::map<Size, std::int64_t> counts;
-  if (has_the_rest) counts = counts_.published.pods;
-  auto reaches_it = pool.reaches.begin();
-  for (const auto& [reach, sizes] : counts_.published.pods_by_reach) {
-    if (*++reaches_it == has_the_rest) continue;
-    for (const auto& [size, pods] : sizes) counts[size] += has_the_rest ? -pods : pods;
+  if (pool.takes_unconstrained) counts = counts_.published.pods;
+  auto is_met = pool.meets.begin();
+  for (const auto& [constraints, sizes] : counts_.published.pods_by_constraints) {
+    if (*is_met++ == pool.takes_unconstrained) continue;
+    for (const auto& [size, pods] : sizes) counts[size] += pool.takes_unconstrained ? -pods : pods;
   }
   std::erase_if(counts, [&](const auto& each) {
     const auto& [size, pods] = each;
@@ -155,14 +155,15 @@ void RequestMix::observe(const Request& request) {
   size.cpu_milli = wanted.cpu_milli;
   size.memory_bytes = wanted.memory_bytes;
   ++counts_.seen.pods[size];
-  const Reach reach = reach_of(request);
+  const Constraints constraints = constraints_of(request);
   auto& choosy = counts_.seen.pods_by_requirement;
-  for (const Requirement& each : reach.labels) {
+  for (const Requirement& each : constraints.labels) {
     if (choosy.size() < kRequirementsKept || choosy.contains(each)) ++choosy[each][of_gpus];
   }
-  auto& by_reach = counts_.seen.pods_by_reach;
-  if (reach != Reach() && (by_reach.size() < kReachesKept || by_reach.contains(reach))) {
-    ++by_reach[reach][size];
+  auto& by_constraints = counts_.seen.pods_by_constraints;
+  if (constraints != Constraints() &&
+      (by_constraints.size() < kConstraintsKept || by_constraints.contains(constraints))) {
+    ++by_constraints[constraints][size];
   }
   if (++counts_.unpublished * 3 >= ++total_) publish();
 }
@@ -183,7 +184,7 @@ void RequestMix::publish() {
     std::erase_if(groups, [](const auto& entry) { return entry.second.empty(); });
   };
   halve_each(seen.pods_by_requirement);
-  halve_each(seen.pods_by_reach);
+  halve_each(seen.pods_by_constraints);
   total_ = sum_of(seen.pods);
 }
 

@@ -24,17 +24,18 @@ class RequestMix {
     auto operator<=>(const Size&) const = default;
   };
   // Which nodes a pod could land on, whatever its size. It leaves out rules that are seldom used.
-  struct Reach {
+  struct Constraints {
     GpuVendor vendor = GpuVendor::nvidia;
     std::vector<Requirement> labels;
     std::vector<Toleration> tolerations;
 
-    bool includes(const NodeSpec& node) const;
-    auto operator<=>(const Reach&) const = default;
+    bool are_met_by(const NodeSpec& node) const;
+    auto operator<=>(const Constraints&) const = default;
   };
   // All that decides which pods of the published mix could land on a node.
   struct Pool {
-    std::vector<bool> reaches;  // For the default reach, and then for each that is tallied.
+    bool takes_unconstrained = false;
+    std::vector<bool> meets;  // For each entry of `pods_by_constraints`.
     std::int64_t gpus = 0;
     std::int64_t cores = 0;
     std::int64_t memory_gib = 0;
@@ -45,8 +46,8 @@ class RequestMix {
     std::map<Size, std::int64_t> pods;
     // The pods that require a node label to have one of certain values.
     std::map<Requirement, std::map<Size, std::int64_t>> pods_by_requirement;
-    // The pods that are not listed here have the default reach.
-    std::map<Reach, std::map<Size, std::int64_t>> pods_by_reach;
+    // The pods that are not listed here are unconstrained.
+    std::map<Constraints, std::map<Size, std::int64_t>> pods_by_constraints;
   };
   struct Counts {
     Tally seen;

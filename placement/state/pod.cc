@@ -48,12 +48,15 @@ std::optional<Duration> Pod::stated_runtime_in(const QueueSpec& queue) const {
   return expected ? expected : limit;
 }
 
+bool Pod::asks_to_be_movable_in(const QueueSpec& queue) const {
+  return membership().hints->movable.value_or(queue.movable.value_or(false));
+}
+
 // A member cannot restart without its gang, and a ResourceClaim may tie a pod to its node.
 bool Pod::is_movable_in(const QueueSpec& queue) const {
-  return membership().hints->movable.value_or(queue.movable.value_or(false)) &&
-         membership().owner->recreates_pods && membership().gang.empty() &&
-         spec.terms.preemptible && spec.invalid.empty() &&
-         spec.request.resources.other(kClaimedGpus) == 0;
+  return asks_to_be_movable_in(queue) && membership().owner->recreates_pods &&
+         !membership().forbids_restart && membership().gang.empty() && spec.terms.preemptible &&
+         spec.invalid.empty() && spec.request.resources.other(kClaimedGpus) == 0;
 }
 
 Time Pod::ends_by(Time now) const {

@@ -154,6 +154,8 @@ struct Pod {
   std::optional<Duration> runtime_in(const QueueSpec& queue) const;
   // The lesser of that and its expected-runtime.
   std::optional<Duration> stated_runtime_in(const QueueSpec& queue) const;
+  // Whether its key says so, or else its queue's default.
+  bool asks_to_be_movable_in(const QueueSpec& queue) const;
   // Whether it may be evicted so that its replacement starts on another node.
   bool is_movable_in(const QueueSpec& queue) const;
   // The latest time at which the pod frees its capacity, or kNever if the pod is overdue.

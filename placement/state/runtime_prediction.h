@@ -7,15 +7,22 @@
 namespace weft {
 
 struct RuntimePrediction {
+  enum class Source : std::uint8_t { expected_runtime, owner, limit, other_owners, nothing };
+
   Duration runtime{};
-  bool is_rough = false;  // It rests on other owners' workloads, or on nothing.
+  Source source = Source::nothing;
+
+  bool is_rough() const { return source == Source::other_owners || source == Source::nothing; }
 };
 
 // The first of these that exists: the pod's expected-runtime, the mean of its owner's workloads of
 // its size, its own runtime limit, and the mean of other workloads. It is never above the limit.
 RuntimePrediction predict_runtime(const State& state, const Pod& pod, QueueId queue);
 
-// When a pod that has an allocation is predicted to give it up. It is kNever for a service.
+// This is false for a service that has no expected-runtime, and for another scheduler's pod.
+bool is_expected_to_end(const Pod& pod);
+
+// When a pod that has an allocation is predicted to give it up, or kNever.
 Time predict_end(const State& state, const Pod& pod, Time now);
 
 // Call this when a pod has succeeded or failed, before the state shows that.

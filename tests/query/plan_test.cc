@@ -21,24 +21,6 @@ spec:
                      replicas, more);
 }
 
-TEST(Plan, ShowsTheMoves) {
-  const auto replica = [](const std::string& name, const std::string& kind) {
-    return Manifest::pod(name, 1)
-        .key("movable", "true")
-        .merge(fmt::format(
-            R"({{"metadata":{{"ownerReferences":[{{"controller":true,"kind":"{}","name":"web","uid":"u"}}]}}}})",
-            kind));
-  };
-  const OfflineService queries = {Manifest::node("n1", 8), Manifest::node("n2", 8),
-                                  running(replica("agent", "DaemonSet"), "n1", "0"),
-                                  running(replica("web", "ReplicaSet"), "n2", "0")};
-  const v1::PlanResponse plan = queries.plan(Manifest::pod("big", 8).json());
-  EXPECT_TRUE(plan.starts());
-  ASSERT_EQ(plan.workloads(0).blockers_size(), 1);
-  const v1::Blocker& moved = plan.workloads(0).blockers(0);
-  EXPECT_EQ(moved.pod().name() + ' ' + moved.node() + ' ' + moved.moves_to(), "web n2 n1");
-}
-
 TEST(Plan, EstimatesAStartAndNamesABadHint) {
   const OfflineService queries = {
       Manifest::node("n1", 8),
@@ -46,6 +28,15 @@ TEST(Plan, EstimatesAStartAndNamesABadHint) {
   const v1::Workload waiting = queries.plan(Manifest::pod("next", 8).json()).workloads(0);
   EXPECT_FALSE(waiting.has_expected_start());
   EXPECT_TRUE(mentions(waiting.outlook(), "the estimate is 2026-03-10T14:00:02Z"));
+  EXPECT_EQ(waiting.predicted_runtime_seconds(), 3600);
+  EXPECT_TRUE(mentions(waiting.prediction_source(), "no job has ended yet"));
+
+  const OfflineService behind_another_scheduler = {
+      Manifest::node("n1", 8),
+      Manifest::pod("r", 8).merge(R"({"spec": {"schedulerName": "other", "nodeName": "n1"}})")};
+  EXPECT_FALSE(behind_another_scheduler.plan(Manifest::pod("next", 8).json())
+                   .workloads(0)
+                   .has_estimated_start());
 
   const std::map<std::string, std::string> refusals = {
       {"expected-runtime", "weft.scheduler/expected-runtime: \"soon\" is not a duration"},

@@ -53,6 +53,16 @@ TEST(ShortestFirst, ReservesOnlyAfterMaxWaitAndThenGoesFirst) {
   }
 }
 
+TEST(ShortestFirst, ReadsTheColumnExpectedRuntime) {
+  const Scenario scenario =
+      Files{.jobs =
+                "job_id,submission_time,duration,num_gpu,max_runtime,expected_runtime\n"
+                "busy,0,100,8,,\nlong,1,9,8,,900\nshort,2,9,8,,60\n",
+            .settings = kShortestFirst}
+          .read();
+  EXPECT_EQ(scenario.jobs[simulate(scenario, Policy::weft).runs.at(1).job].name, "short");
+}
+
 TEST(Predictions, LetNoJobBackfill) {
   EXPECT_EQ(order_of_starts(
                 "busy,0,5000,4,5000,,,\na,1000,9,8,,,,\nb,1001,9,1,,,,expected-runtime=9s\n", ""),

@@ -72,5 +72,12 @@ TEST(SlurmConf, IsRefusedWithTheLine) {
   }
 }
 
+TEST(SlurmConf, IsRecognizedWithABadFirstLine) {
+  for (const char* text : {"Include more.conf", "SwichName=a Nodes=n1", "Nodes=n1 SwitchName=a"}) {
+    EXPECT_TRUE(is_slurm_conf(text)) << text;
+  }
+  EXPECT_FALSE(is_slurm_conf("$ srun --job-name=a --nodes=1 nvidia-smi topo -m\n\tGPU0\nGPU0\t X"));
+}
+
 }  // namespace
 }  // namespace weft

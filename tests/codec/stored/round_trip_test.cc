@@ -22,8 +22,8 @@ TEST(StoredMemory, KeepsMovesRuntimesAndWhereRequestsCouldLand) {
   memory.runtimes.add({"ml", "job/train", 8, 2}, 90min);
   const JsonDocument saved(encode_memory(memory));
   const Memory read = decode_memory(saved.root());
-  EXPECT_EQ(read.mix->published.pods_by_reach.size(), 1U);
-  EXPECT_EQ(read.mix->published.pods_by_reach, memory.mix->published.pods_by_reach);
+  EXPECT_EQ(read.mix->published.pods_by_constraints.size(), 1U);
+  EXPECT_EQ(read.mix->published.pods_by_constraints, memory.mix->published.pods_by_constraints);
   EXPECT_EQ(read.recovery.moves.pending.at("old").controller, "owner");
   EXPECT_EQ(read.recovery.moves.replacements, memory.recovery.moves.replacements);
   EXPECT_EQ(read.runtimes.means(), memory.runtimes.means());

@@ -184,9 +184,12 @@ TEST(Consolidation, MovesNothingThatItMayNotOrInVain) {
   const MakePod web = Consolidating::replica("web");
   MakePod bare = web;
   bare.membership.owner = {};
+  MakePod with_few_retries = web;
+  with_few_retries.membership.forbids_restart = true;
   const std::vector<Case> cases = {
       {.name = "not movable", .running = MakePod("web", 1).owned_by("web")},
       {.name = "no controller", .running = bare},
+      {.name = "it would cost a retry", .running = with_few_retries},
       {.name = "not preemptible", .running = MakePod(web).non_preemptible()},
       {.name = "in a gang", .running = MakePod(web).in_gang("g", 1)},
       {.name = "no place", .beside = MakePod("fixed", 8)},
