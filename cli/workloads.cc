@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/duration.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/terminal.h"

@@ -60,8 +60,9 @@ void CommonColumns::read(const std::string& name, PodSpec& pod) {
     csv_.refuse(max_runtime_, "it is 0; leave it empty for a job that states no runtime");
   }
   if (const std::optional<Duration> expected = csv_.seconds(expected_runtime_)) {
-    if (expected == 0s)
+    if (expected == 0s) {
       csv_.refuse(expected_runtime_, "it is 0; leave it empty if it is not known");
+    }
     SchedulingHints hints = *pod.membership.hints;
     hints.expected_runtime = expected;
     pod.membership.hints = hints;

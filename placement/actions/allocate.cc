@@ -84,6 +84,23 @@ bool awaits_departures(const Reservation& preemption, const Accounting& accounti
   });
 }
 
+// Tries first away from the nodes on which the gang has failed, and then within its guarantee.
+std::optional<std::vector<Allocation>> place_by_preference(
+    Admission& admission, GangAsk ask, const Gang& gang,
+    const std::optional<QuotaScope>& within_guarantee) {
+  if (!gang.failed_nodes.empty()) {
+    GangAsk elsewhere = ask;
+    for (Ask& member : elsewhere.members) {
+      if (member.rejected.empty()) member.rejected = gang.failed_nodes;
+    }
+    if (auto placement = admission.place(std::move(elsewhere), gang.scope())) return placement;
+  }
+  if (within_guarantee) {
+    if (auto placement = admission.place(ask, *within_guarantee)) return placement;
+  }
+  return admission.place(std::move(ask), gang.scope());
+}
+
 }  // namespace
 
 ActionResult Allocate::run(Attempt& attempt, Cycle& cycle) {
@@ -278,17 +295,7 @@ bool Allocate::hold_most(Attempt& attempt, const GangStatus& status, std::vector
     GangAsk ask = ask_for_first(count);
     ask.run = {now, stated ? now + *stated : kNever};
     ask.replicas = state_.replicas_of(*members.front());
-    if (!gang.failed_nodes.empty()) {
-      GangAsk elsewhere = ask;
-      for (Ask& member : elsewhere.members) {
-        if (member.rejected.empty()) member.rejected = gang.failed_nodes;
-      }
-      if (auto placement = admission_.place(std::move(elsewhere), gang.scope())) return placement;
-    }
-    if (within_guarantee) {
-      if (auto placement = admission_.place(ask, *within_guarantee)) return placement;
-    }
-    return admission_.place(std::move(ask), gang.scope());
+    return place_by_preference(admission_, std::move(ask), gang, within_guarantee);
   };
   const auto fits = [&](std::size_t count) {
     const Statement probe = state_.open_statement();

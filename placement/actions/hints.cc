@@ -276,8 +276,9 @@ std::optional<Search> Hints::find_victim_search(EquivalenceClass& equivalents) {
 }
 
 bool Hints::may_move_pods_for(const EquivalenceClass& equivalents) {
-  if (parts_.state.accounting().movable().empty() || !parts_.state.settings().evictions)
+  if (parts_.state.accounting().movable().empty() || !parts_.state.settings().evictions) {
     return false;
+  }
   if (!parts_to_consolidate_) {
     parts_.reservations.stop_withholding();
     parts_to_consolidate_ = count_parts_to_consolidate(parts_.state);

@@ -27,8 +27,9 @@ RuntimePrediction predict_runtime(const State& state, const Pod& pod, QueueId qu
     return within_limit(*expected, Source::expected_runtime);
   }
   const WorkloadType type = type_of(pod);
-  if (const auto mean = state.runtimes().mean_of_owner(type))
+  if (const auto mean = state.runtimes().mean_of_owner(type)) {
     return within_limit(*mean, Source::owner);
+  }
   // The queue's maxRuntime says nothing about this pod.
   if (limit < spec.max_runtime.value_or(Duration::max())) return {limit, Source::limit};
   const std::optional<Duration> mean = state.runtimes().mean_of_size(type);

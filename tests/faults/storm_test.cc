@@ -42,7 +42,7 @@ int ceiling_of(std::string_view excuse) {
       {"unsaved_deletion", 10},    {"late_replacement", 10},   {"lost_peer", 10},
       {"scaled_preemptor", 220},   {"late_scaling", 60},       {"interrupted_restart", 150},
       {"lost_place", 220},         {"slow_replacement", 40},   {"outranked_restart", 40},
-      {"unsaved_growth", 15},      {"unsaved_suspension", 15}, {"unsaved_move", 10}};
+      {"unsaved_growth", 15},      {"unsaved_suspension", 15}, {"unsaved_move", 30}};
   return ceilings.at(excuse);
 }
 

@@ -1,5 +1,6 @@
 // Moving pods so that a waiting job starts.
 #include "tests/placement/actions/preemption_fixture.h"
+#include "tests/support/checks.h"
 
 namespace weft {
 namespace {
