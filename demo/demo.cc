@@ -58,6 +58,7 @@ struct Job {
   int gpus = 0;
   std::string locality;
   std::string product;
+  std::string rack;
   std::optional<Duration> runs_for;
   bool in_gang = false;  // The pod belongs to a gang of two that requires one rack.
   std::string queue;
@@ -71,6 +72,7 @@ struct Job {
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProductLabel, product);
     if (product.empty() && part.empty()) pod.select(kScene, "placement");
+    if (!rack.empty()) pod.select(kRack, rack);
     if (runs_for) pod.runs_for(*runs_for);
     if (!queue.empty()) pod.key("queue", queue);
     if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
@@ -86,7 +88,7 @@ struct Job {
     if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
     std::string text = count_of(gpus, product.empty() ? "GPU" : product);
     for (const std::string& more :
-         {locality, queue, max_runtime, std::string(is_movable_replica ? "movable" : "")}) {
+         {locality, rack, queue, max_runtime, std::string(is_movable_replica ? "movable" : "")}) {
       text += more.empty() ? "" : ", " + more;
     }
     return text;
@@ -103,9 +105,10 @@ std::vector<Machine> machines() {
           {"l4-1", "r3", 4, "L4", pcie_server(), "PCIe only"}};
 }
 
+// Unless a pod asks for rack r2, weft keeps that rack whole, and the gang has nothing to wait for.
 std::vector<Job> jobs() {
   return {{.name = "pretrain", .gpus = 8, .runs_for = 5s},
-          {.name = "finetune-1", .gpus = 4, .locality = "nvlink,numa,nic"},
+          {.name = "finetune-1", .gpus = 4, .locality = "nvlink,numa,nic", .rack = "r2"},
           {.name = "finetune-2", .gpus = 2},
           {.name = "eval-1", .gpus = 2, .product = "A100"},
           {.name = "eval-2", .gpus = 2, .product = "A100"},
