@@ -39,7 +39,8 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
       {"weft __complete top --d", "--direct\n:4"},
       {"weft completion bash | bash -n && echo parsed", "parsed"},
       {"PATH=/nowhere weft demo", "kube-scheduler did not run"},
-      {"weft demo --planner-only", "eval-2      2 A100s                  Running  a100-1  1,3"}};
+      {"weft demo --planner-only",
+       "eval-2      2 A100s                      Running  a100-1  1,3"}};
   for (const auto& [line, expected] : commands) {
     const CommandResult result = shell(line);
     EXPECT_EQ(result.status, 0) << line << ": " << result.errors;
