@@ -87,6 +87,18 @@ std::int64_t parse_scaled(std::string_view text, int power_of_ten) {
 std::int64_t parse_quantity(std::string_view text) { return parse_scaled(text, 0); }
 std::int64_t parse_milli_quantity(std::string_view text) { return parse_scaled(text, 3); }
 
+std::string format_milli_quantity(std::int64_t thousandths) {
+  if (thousandths % 1000 != 0) return fmt::format("{}m", thousandths);
+  std::int64_t amount = thousandths / 1000;
+  std::string_view suffix;
+  for (const std::string_view next : {"Ki", "Mi", "Gi", "Ti"}) {
+    if (amount == 0 || amount % 1024 != 0) break;
+    amount /= 1024;
+    suffix = next;
+  }
+  return fmt::format("{}{}", amount, suffix);
+}
+
 std::string format_bytes(std::int64_t bytes) {
   constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(bytes);

@@ -11,6 +11,9 @@ namespace weft {
 std::int64_t parse_quantity(std::string_view text);
 std::int64_t parse_milli_quantity(std::string_view text);
 
+// The shortest exact form: "1500m", "3" or "40Gi".
+std::string format_milli_quantity(std::int64_t thousandths);
+
 // "1.5 GiB", for people.
 std::string format_bytes(std::int64_t bytes);
 

@@ -92,6 +92,7 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 }
 
 std::string to_lower(std::string_view text) { return absl::AsciiStrToLower(to_absl(text)); }
+std::string to_upper(std::string_view text) { return absl::AsciiStrToUpper(to_absl(text)); }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return absl::EqualsIgnoreCase(to_absl(a), to_absl(b));
