@@ -44,6 +44,8 @@ class Transfer {
     }
     set(CURLOPT_CUSTOMREQUEST, call.method.c_str());
     set(CURLOPT_HTTPHEADER, headers_.get());
+    // The API server compresses large lists. A watch must not wait for a block to fill.
+    if (!call.stream) set(CURLOPT_ACCEPT_ENCODING, "gzip");
     set(CURLOPT_USERAGENT, "weft");
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(CURLOPT_NOSIGNAL, 1L);

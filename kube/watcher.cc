@@ -42,7 +42,7 @@ void Watcher::run(const std::stop_token& stop) {
     // Even a clean end is followed by a pause, or a proxy that ends every watch would make us spin.
     const bool progressed = !version_.empty() && version_ != before;
     if (progressed || steady_now() - began > 30s) setbacks = 0;
-    sleep_for(jittered(backoff(setbacks++, 50ms, 3s)), stop);
+    sleep_for(jittered(backoff(setbacks++, 50ms, unavailable_ ? 1min : 3s)), stop);
   }
 }
 

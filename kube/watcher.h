@@ -29,7 +29,7 @@ struct Listener {
   // Optional. After a list or a watch that failed.
   std::function<void()> failed;
   // Optional. If given, a collection that is not served or not allowed is no failure: this is
-  // called instead, and it is asked for again every few seconds.
+  // called instead, and it is asked for again, ever more seldom, up to once in a minute or two.
   std::function<void()> unavailable;
 };
 

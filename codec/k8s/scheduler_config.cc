@@ -73,7 +73,10 @@ JsonValue build(const SchedulerConfigOptions& options) {
   };
   if (!options.kubeconfig.empty()) config["clientConnection"]["kubeconfig"] = options.kubeconfig;
   JsonValue profile = {{"schedulerName", options.scheduler_name}};
-  profile["plugins"]["postFilter"]["disabled"].push_back({{"name", "DefaultPreemption"}});
+  // From 1.36 on the plugin also preempts for pod groups, which only `multiPoint` turns off.
+  for (const char* point : {"multiPoint", "postFilter"}) {
+    profile["plugins"][point]["disabled"].push_back({{"name", "DefaultPreemption"}});
+  }
   config["profiles"].push_back(std::move(profile));
   config["extenders"].push_back(build_extender(options));
   return config;

@@ -212,6 +212,17 @@ TEST(Chart, NamesImagesThatCanExist) {
             "registry.k8s.io/kube-scheduler:v1.31.14");
 }
 
+TEST(Chart, KeepsGangSchedulingOffInAKubeSchedulerThatHasIt) {
+  const auto turns_it_off = [](const Words& flags) {
+    const Tree containers = pod_of(render(flags).at("Deployment/weft"))["containers"];
+    return std::ranges::count(containers[1]["args"], "--feature-gates=GenericWorkload=false") == 1;
+  };
+  EXPECT_FALSE(turns_it_off({"--kube-version=v1.34.3"})) << "1.34 refuses an unknown gate";
+  EXPECT_TRUE(turns_it_off({"--kube-version=v1.35.0-gke.1"}));
+  EXPECT_TRUE(turns_it_off({"--kube-version=v1.34.3", "--set=kubeScheduler.image.tag=v1.37.0"}));
+  EXPECT_FALSE(turns_it_off({"--kube-version=v1.35.1", "--set=kubeScheduler.image.tag=v1.34.3"}));
+}
+
 TEST(Chart, ConfiguresKubeSchedulerAsWeftDoes) {
   Tree config = only_object_in(render({"--set=schedulerName=gpus"})
                                    .at("ConfigMap/weft-kube-scheduler")["data"]["config.yaml"]);

@@ -174,6 +174,17 @@ TEST_F(Kube, WaitsOutThrottlingButNeverRepeatsAWriteThatMayHaveLanded) {
   EXPECT_EQ(client.send(Call::post("/", "{}")).error(), "HTTP 504: late");
 }
 
+TEST_F(Kube, AcceptsCompressionExceptInAWatch) {
+  const ScriptedServer server(certificate, {{200, {"{}"}}, {200, {"{}"}}});
+  Client client(config(server.url(), "token: t"));
+  Call call = Call::get("/");
+  EXPECT_TRUE(client.send(call).ok());
+  call.stream = [](std::string_view) { return true; };
+  EXPECT_TRUE(client.send(call).ok());
+  EXPECT_EQ(server.questions().at(0).accepted_encodings, "gzip");
+  EXPECT_EQ(server.questions().at(1).accepted_encodings, "");
+}
+
 TEST_F(Kube, DoesNotWaitOutADisruptionBudget) {
   const ScriptedServer server(
       certificate, {{429, {R"({"details":{"causes":[{"reason":"DisruptionBudget"}]}})"}, true}});

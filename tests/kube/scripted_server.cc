@@ -13,8 +13,8 @@ struct ScriptedServer::State {
 
   void answer(const httplib::Request& request, httplib::Response& response) {
     std::unique_lock lock(mutex);
-    questions.push_back(
-        {request.target, request.get_header_value("Authorization"), request.remote_port});
+    questions.push_back({request.target, request.get_header_value("Authorization"),
+                         request.remote_port, request.get_header_value("Accept-Encoding")});
     if (script.empty()) {
       lock.unlock();
       sleep_for(1h, stop.get_token());

@@ -24,6 +24,7 @@ class ScriptedServer {
     std::string target;
     std::string authorization;
     int from_port = 0;
+    std::string accepted_encodings;
   };
 
   // Once the script is done, calls hang, like a quiet watch.

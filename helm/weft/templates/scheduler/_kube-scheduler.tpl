@@ -3,6 +3,9 @@
 {{- define "weft.profile" -}}
 - schedulerName: {{ .Values.schedulerName | quote }}
   plugins:
+    multiPoint:
+      disabled:
+        - name: DefaultPreemption
     postFilter:
       disabled:
         - name: DefaultPreemption

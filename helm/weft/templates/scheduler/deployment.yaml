@@ -126,6 +126,10 @@ spec:
           args:
             - --config=/etc/weft/kube-scheduler/config.yaml
             - --secure-port=10259
+            {{- if semverCompare ">=1.35.0-0" (regexFind "^v?[0-9]+[.][0-9]+[.][0-9]+" (toString .Values.kubeScheduler.image.tag) | default .Capabilities.KubeVersion.Version) }}
+            # weft starts gangs itself, and cannot steer a kube-scheduler that simulates pod groups.
+            - --feature-gates=GenericWorkload=false
+            {{- end }}
             {{- range .Values.kubeScheduler.extraArgs }}
             - {{ quote . }}
             {{- end }}
