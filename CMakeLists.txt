@@ -60,6 +60,7 @@ find_library(LIBCSV csv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 # Debian's CMake files for gRPC insist on plugins for every language.
@@ -124,7 +125,8 @@ weft_library(base LIBRARIES absl::strings absl::time fmt::fmt ICU::uc ${LIBCSV}
                             nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 weft_library(topology USES base LIBRARIES pugixml::pugixml)
 weft_library(quota USES base)
-weft_library(placement USES topology quota)
+weft_library(dra USES base LIBRARIES PkgConfig::re2)
+weft_library(placement USES topology quota dra)
 weft_library(codec USES placement LIBRARIES yaml-cpp)
 weft_library(history USES codec LIBRARIES weft_api)
 weft_library(kube USES base LIBRARIES CURL::libcurl yaml-cpp)

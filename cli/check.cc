@@ -32,8 +32,9 @@ SettingsFiles::Report check_against(const ClusterObjects& cluster, SettingsFiles
       files.add_accepted(each);
     }
   }
-  std::vector<NodeSpec> nodes = decode_nodes(cluster.list, warnings);
-  checked.nodes = std::ssize(nodes);
+  StateSnapshot state{.as_of = cluster.now, .nodes = decode_nodes(cluster.list, warnings)};
+  decode_dra_objects(cluster.list, cluster.weft, state, warnings);
+  checked.nodes = std::ssize(state.nodes);
   SettingsFiles::Report report = files.check();
   report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
   if (!report.settings && !files.has_only_config_maps()) {
@@ -49,8 +50,8 @@ SettingsFiles::Report check_against(const ClusterObjects& cluster, SettingsFiles
     }
   }
 
-  const Scheduler scheduler(
-      StateSnapshot{.as_of = cluster.now, .settings = *report.settings, .nodes = std::move(nodes)});
+  state.settings = *report.settings;
+  const Scheduler scheduler(std::move(state));
   for (const SettingsProblem& problem : scheduler.settings_problems()) {
     const std::string& name = problem.source.name;
     const std::string prefix = (files.has_config_map(name) ? "ConfigMap " : "") + name + ": ";

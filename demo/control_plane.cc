@@ -31,11 +31,29 @@ void openssl(std::vector<std::string> arguments) {
   if (result.status != 0) throw std::runtime_error("openssl failed: " + result.errors);
 }
 
+std::int64_t find_minor_version() {
+  static const std::string version = run_command({{"kube-apiserver", "--version"}}, 30s).output;
+  const std::vector<std::string_view> parts = split(version, '.');
+  return parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : 0;
+}
+
+// Turns on the DRA features that are the default from 1.36 on.
+std::vector<std::string> with_dra_gates(std::vector<std::string> arguments) {
+  const std::int64_t minor = find_minor_version();
+  if (minor != 34 && minor != 35) return arguments;
+  arguments.emplace_back(
+      "--feature-gates=DRAPartitionableDevices=true,DRAConsumableCapacity=true,DRADeviceTaints="
+      "true,"
+      "DRAExtendedResource=true,DRADeviceBindingConditions=true");
+  if (arguments.front() == "kube-apiserver") {
+    arguments.emplace_back("--runtime-config=resource.k8s.io/v1alpha3=true");
+  }
+  return arguments;
+}
+
 // Kubernetes 1.32 to 1.35 serve the chart's MutatingAdmissionPolicy only when they are asked to.
 std::vector<std::string> mutating_policy_flags() {
-  const std::string version = run_command({{"kube-apiserver", "--version"}}, 30s).output;
-  const std::vector<std::string_view> parts = split(version, '.');
-  const std::int64_t minor = parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : 0;
+  const std::int64_t minor = find_minor_version();
   if (minor < 32 || minor > 35) return {};
   return {"--feature-gates=MutatingAdmissionPolicy=true",
           fmt::format("--runtime-config=admissionregistration.k8s.io/{}=true",
@@ -124,7 +142,7 @@ void ControlPlane::start_api_server() {
       "--disable-admission-plugins",
       "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"};
   std::ranges::move(mutating_policy_flags(), std::back_inserter(arguments));
-  launch("kube-apiserver", std::move(arguments));
+  launch("kube-apiserver", with_dra_gates(std::move(arguments)));
   wait_for("kube-apiserver", [&] {
     return client_->send(kube::Call::get("/readyz")).ok() &&
            client_->send(kube::Call::get("/api/v1/namespaces/default")).ok();
@@ -133,11 +151,12 @@ void ControlPlane::start_api_server() {
 
 void ControlPlane::start_controller_manager() {
   const std::string controllers =
-      "job,deployment,replicaset,statefulset,garbagecollector,namespace,disruption";
+      "job,deployment,replicaset,statefulset,garbagecollector,namespace,disruption,"
+      "resourceclaim-controller";
   launch("kube-controller-manager",
-         {"kube-controller-manager", "--kubeconfig=" + kubeconfig(), "--secure-port=0",
-          "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=400",
-          "--controllers=" + controllers});
+         with_dra_gates({"kube-controller-manager", "--kubeconfig=" + kubeconfig(),
+                         "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200",
+                         "--kube-api-burst=400", "--controllers=" + controllers}));
 }
 
 void ControlPlane::start_scheduler(SchedulerConfigOptions options) {
@@ -161,7 +180,8 @@ profiles: [{{schedulerName: weft}}]
 void ControlPlane::launch_scheduler(const std::string& config) {
   write_file(directory_ / "scheduler.yaml", config);
   launch("kube-scheduler",
-         {"kube-scheduler", "--config=" + directory_ / "scheduler.yaml", "--secure-port=0"});
+         with_dra_gates(
+             {"kube-scheduler", "--config=" + directory_ / "scheduler.yaml", "--secure-port=0"}));
 }
 
 void ControlPlane::start_weft(const std::string& program, const std::string& kubeconfig,

@@ -32,8 +32,8 @@ class ControlPlane {
   // Both can be called again to restart the process with its existing data.
   void start_etcd();
   void start_api_server();
-  // Starts the workload, garbage collection and disruption controllers, but no controller that
-  // needs kubelets.
+  // Starts the workload, garbage collection, disruption and claim controllers, but no controller
+  // that needs kubelets.
   void start_controller_manager();
   void start_scheduler(SchedulerConfigOptions options);
   // Starts a kube-scheduler for the same pods, but with no extender. `percent_of_nodes` is its

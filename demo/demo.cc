@@ -7,6 +7,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "demo/dra_objects.h"
 #include "demo/hardware.h"
 #include "placement/model/slices.h"
 #include "sim/traces.h"
@@ -65,10 +66,12 @@ struct Job {
   std::string max_runtime;
   std::string part;  // If set, the pod requests `gpus` units of this resource, not whole GPUs.
   bool is_movable_replica = false;
+  bool has_claim = false;  // It gets its GPUs through a ResourceClaim of its own name.
 
   Manifest pod() const {
     Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
                                 : Manifest::pod(name, 0).request(part, std::to_string(gpus));
+    if (has_claim) pod = Manifest::pod(name, 0).claim(name);
     if (!locality.empty()) pod.key("require-locality", locality);
     if (!product.empty()) pod.select(kProductLabel, product);
     if (product.empty() && part.empty()) pod.select(kScene, "placement");
@@ -86,6 +89,7 @@ struct Job {
   std::string asks() const {
     if (!part.empty()) return fmt::format("{} {}", gpus, part.substr(part.find('/') + 1));
     if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
+    if (has_claim) return "a claim for " + count_of(gpus, product);
     std::string text = count_of(gpus, product.empty() ? "GPU" : product);
     for (const std::string& more :
          {locality, rack, queue, max_runtime, std::string(is_movable_replica ? "movable" : "")}) {
@@ -266,6 +270,27 @@ void play_consolidation(DemoCluster& cluster, const Print& print) {
         show_placed(shown, await_running(cluster, {"search-3"})));
 }
 
+void play_dra(DemoCluster& cluster, const Print& print) {
+  if (!cluster.serves_dra()) return;
+  cluster.create(gpu_class());
+  cluster.create(gpu_slice("a40-1", 8, "NVIDIA A40"));
+  cluster.create(Manifest::node("a40-1", 0)
+                     .label(kProductLabel, "A40")
+                     .key("topology", bridged_pairs_server()));
+  std::vector<Job> shown;
+  for (const char* name : {"render-1", "render-2", "render-3"}) {
+    const Job& job =
+        shown.emplace_back(Job{.name = name, .gpus = 2, .product = "A40", .has_claim = true});
+    cluster.create(gpu_claim(job.name, job.gpus));
+    cluster.create(job.pod());
+    await_running(cluster, {job.name});
+  }
+  print(
+      "\nA node offers its GPUs through DRA. weft gives each claim an NVLink pair: 0-2, 1-3, 4-5 "
+      "or 6-7\n" +
+      show_placed(shown, await_running(cluster, {})));
+}
+
 void play_placement(DemoCluster& cluster, const Print& print) {
   std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
   for (const Machine& machine : machines()) {
@@ -298,6 +323,7 @@ void play_demo(DemoCluster& cluster, const std::function<void(std::string_view)>
   play_sharing(cluster, print);
   play_quotas(cluster, print);
   play_consolidation(cluster, print);
+  play_dra(cluster, print);
 }
 
 }  // namespace weft::sim

@@ -35,6 +35,8 @@ class DemoCluster {
   DemoCluster& operator=(const DemoCluster&) = delete;
 
   virtual void create(const Manifest& object) = 0;
+  // resource.k8s.io/v1 came with Kubernetes 1.34.
+  virtual bool serves_dra() = 0;
 
   // Waits until `done` returns true, and returns the statuses at that time. Throws on a timeout.
   virtual PodStatuses await(const std::function<bool(const PodStatuses&)>& done) = 0;

@@ -19,6 +19,12 @@ void InMemoryCluster::create(const Manifest& object) {
     scheduler_.upsert_node(decode_node(document.root()));
     return;
   }
+  if (document.root()["apiVersion"].text().starts_with("resource.k8s.io/")) {
+    DraObject decoded = dra_decoder_.decode(object.kind(), document.root());
+    std::visit([&](auto& each) { each.uid = object.path(); }, decoded);
+    api_.create(std::move(decoded));
+    return;
+  }
   if (const auto source = decode_settings_source(document.root())) {
     const SettingsPart part = read_settings(*source);
     scheduler_.configure(merge_settings(std::array{&part}), now_);
@@ -53,7 +59,10 @@ void InMemoryCluster::step() {
       api_.succeed(name, now_);
     }
     if (!spec.node.empty() || pod.bind_call) continue;
-    const auto verdict = scheduler_.filter({name, spec.nominated_node, nodes_}, now_);
+    // Like kube-scheduler, it tries the nominated node first and alone.
+    const std::string nominated = spec.nominated_node;
+    const auto verdict = scheduler_.filter(
+        {name, nominated, nominated.empty() ? nodes_ : std::vector{nominated}}, now_);
     if (!verdict || verdict->node.empty()) continue;
     pod.bind_call = static_cast<Ticket>(++tickets_);
     scheduler_.bind(*pod.bind_call, name, verdict->node, now_);
@@ -72,7 +81,9 @@ void InMemoryCluster::step() {
   };
   for (const Effect& effect : scheduler_.take_effects()) {
     std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish,
-                          [](const NodeMark&) {}, [](const MigReconfigure&) {}},
+                          [this](const ClaimWrite& write) { api_.perform(write, now_); },
+                          [](const NodeMark&) {}, [](const MigReconfigure&) {},
+                          [](const CapacityWrite&) {}},
                effect);
   }
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "codec/k8s/dra.h"
 #include "demo/demo_cluster.h"
 #include "placement/in_memory_api.h"
 
@@ -16,6 +17,7 @@ class InMemoryCluster : public DemoCluster {
   InMemoryCluster() { scheduler_.start(now_); }
 
   void create(const Manifest& object) override;
+  bool serves_dra() override { return true; }
   PodStatuses await(const std::function<bool(const PodStatuses&)>& done) override;
 
  private:
@@ -31,6 +33,7 @@ class InMemoryCluster : public DemoCluster {
   Time now_{1h};
   Scheduler scheduler_;
   InMemoryApi api_{scheduler_};
+  DraDecoder dra_decoder_{"weft"};
   std::vector<std::string> nodes_;
   std::map<std::string, Pod> pods_;  // By name, which is the UID too.
   PodStatuses statuses_;

@@ -14,6 +14,9 @@ class LiveCluster : public DemoCluster {
       : client_(client), stop_(std::move(stop)) {}
 
   void create(const Manifest& object) override;
+  bool serves_dra() override {
+    return client_.send(kube::Call::get("/apis/resource.k8s.io/v1"), stop_).ok();
+  }
   PodStatuses await(const std::function<bool(const PodStatuses&)>& done) override;
 
   PodStatuses look();

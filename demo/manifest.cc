@@ -77,6 +77,14 @@ Manifest& Manifest::select(std::string_view label, std::string_view value) {
   return merge(to_text({{"spec", {{"nodeSelector", {{label, value}}}}}}));
 }
 
+Manifest& Manifest::claim(std::string_view name, bool is_a_template) {
+  JsonValue object = JsonValue::parse(json_);
+  object["spec"]["resourceClaims"].push_back(
+      {{"name", name}, {is_a_template ? "resourceClaimTemplateName" : "resourceClaimName", name}});
+  json_ = to_text(object);
+  return *this;
+}
+
 Manifest& Manifest::runs_for(Duration duration) {
   return annotate(kRunSeconds, std::to_string(duration / 1s));
 }

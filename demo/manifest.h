@@ -41,6 +41,8 @@ class Manifest {
   Manifest& in_gang(std::string_view name, int size) {
     return key("gang", name).key("gang-size", std::to_string(size));
   }
+  // Adds a ResourceClaim, or one that is to be made from a template.
+  Manifest& claim(std::string_view name, bool is_a_template = false);
   // Adds weft's scheduling gate.
   Manifest& gate() {
     return merge(R"({"spec": {"schedulingGates": [{"name": "weft.scheduler/admission"}]}})");

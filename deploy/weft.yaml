@@ -110,6 +110,9 @@ data:
     profiles:
       - schedulerName: "weft"
         plugins:
+          multiPoint:
+            disabled:
+              - name: DefaultPreemption
           postFilter:
             disabled:
               - name: DefaultPreemption
@@ -164,7 +167,16 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, deviceclasses, devicetaintrules, resourceclaimtemplates]
+    verbs: [list, watch]
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  # To ask an autoscaler for a gang's nodes.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests, capacitybuffers]
+    verbs: [list, watch, create, delete]
+  - {apiGroups: [""], resources: [podtemplates], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
@@ -485,7 +497,7 @@ spec:
         app.kubernetes.io/instance: weft
         app.kubernetes.io/name: weft
       annotations:
-        checksum/kube-scheduler: 58d71e7cd612ab09c2d88f8bca026694d4fdb804e0de4bbf1bd20219c68266fe
+        checksum/kube-scheduler: e118ddbd984c95c2cfbf4c7947d755ca14eec80d04bb13bcde730870d4c7a382
         kubectl.kubernetes.io/default-container: weft
     spec:
       serviceAccountName: "weft"

@@ -22,6 +22,40 @@ void apply(const PodWrite& write, PodSpec& pod) {
 
 }  // namespace
 
+void apply_to(ResourceClaim& claim, const ClaimWrite& write) {
+  if (const auto* mark = std::get_if<ClaimWrite::Mark>(&write.action)) {
+    claim.is_marked = mark->is_marked;
+    claim.finalizers = mark->finalizers;
+  } else if (const auto* allocation = std::get_if<ClaimWrite::Allocate>(&write.action)) {
+    claim.is_allocated = true;
+    claim.node = allocation->node;
+    claim.nodes = {{.name = {{"metadata.name", Requirement::Operator::in, {claim.node}}}}};
+    claim.consumers = {allocation->pod.uid};
+    for (const ClaimWrite::Allocate::Device& each : allocation->devices) {
+      dra::DeviceResult& result = claim.devices.emplace_back(each.result);
+      if (result.is_share) result.share_id = claim.uid + '/' + std::to_string(claim.devices.size());
+    }
+  } else if (std::holds_alternative<ClaimWrite::Deallocate>(write.action)) {
+    claim.is_allocated = false;
+    claim.node.clear();
+    claim.nodes.reset();
+    claim.consumers.clear();
+    claim.devices.clear();
+  }
+}
+
+void InMemoryApi::create(DraObject object) {
+  if (const auto* claim = std::get_if<ResourceClaim>(&object)) claims_[claim->uid] = *claim;
+  scheduler_.upsert_dra_object(std::move(object));
+}
+
+void InMemoryApi::perform(const ClaimWrite& write, Time now) {
+  ResourceClaim& claim = claims_.at(write.ref.uid);
+  apply_to(claim, write);
+  claim.version = ++version_;
+  scheduler_.finish_claim_write({.ref = write.ref, .claim = claim}, now);
+}
+
 void InMemoryApi::create(PodSpec pod, Time now) {
   pod.version = std::to_string(++version_);
   pods_[pod.ref.uid] = pod;

@@ -67,13 +67,15 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   }
   if (!spec.ours && spec.node.empty()) return;
   Pod* pod = parts_.state.find_pod(spec.ref.uid);
-  if (pod == nullptr) {
+  const bool is_new = pod == nullptr;
+  if (is_new) {
     // The API server's clock may be ahead of weft's.
     if (spec.gone_by) spec.gone_by = std::min(*spec.gone_by, now + spec.grace);
     pod = &parts_.state.add_pod(spec.ref.uid, now);
-    if (spec.ours) parts_.planner.observe(spec.request);
   }
   if (pod->phase == Phase::succeeded) return;
+  if (!spec.finished) parts_.claim_resolver.resolve(spec);
+  if (is_new && spec.ours) parts_.planner.observe(spec.request);
   pod->writer.observe(spec, now);
   if (parts_.state.update_profile(*pod, spec) && pod->waits()) {
     parts_.queue.mark_changed_soon(pod->gang, now);
@@ -97,6 +99,7 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
   if (pod.phase == Phase::binding) {
     spec.membership = pod.membership();  // It is too late to change gangs.
     spec.start_id = pod.spec.start_id;
+    if (spec.request.claims) spec.request = pod.spec.request;  // And to change devices.
     pod.spec = std::move(spec);
     return;
   }
@@ -193,6 +196,7 @@ void PodEvents::end(Pod& pod, bool has_succeeded, Time now) {
     parts_.incomplete.note_lost_member(pod, now);
   }
   parts_.evictor.forget(pod, now);
+  parts_.claims.remove_user(pod.uid(), pod.spec.ours);
   parts_.reconciler.requeue(pod, "the pod is gone", now);
   pod.writer.settle();
   parts_.reconciler.set_phase(pod, has_succeeded ? Phase::succeeded : Phase::idle);
@@ -214,7 +218,9 @@ void PodEvents::finish_write(WriteResult result, Time now) {
     parts_.queue.mark_changed(pod->gang);
   }
   if (result.pod && !result.pod->node.empty() && pod->phase < Phase::bound) {
-    result.pod->membership = pod->membership();  // A reply comes without the pod's owners.
+    // A reply comes without the pod's owners.
+    const PodSpec* as_watched = parts_.claims.find_user(result.uid);
+    result.pod->membership = as_watched != nullptr ? as_watched->membership : pod->membership();
     upsert(*std::move(result.pod), now);
     return;
   }

@@ -10,6 +10,7 @@
 #include "placement/actions/start_timeout.h"
 #include "placement/binding/binder.h"
 #include "placement/explain/pod_reports.h"
+#include "placement/state/claim_resolver.h"
 #include "placement/state/recorded_terms.h"
 
 namespace weft {
@@ -18,6 +19,8 @@ class PodEvents {
  public:
   struct Parts {
     State& state;
+    Claims& claims;
+    ClaimResolver& claim_resolver;
     RecordedTerms& terms;
     Planner& planner;
     SchedulingQueue& queue;

@@ -14,6 +14,13 @@ namespace weft {
 void Scheduler::advance(Time now) {
   if (!started()) return;
   state_.accounting().pass_time(now);
+  apply_dra_changes(now);
+  claim_reconciler_.report_delegations();
+  plan(now);
+  claim_reconciler_.run(now);
+}
+
+void Scheduler::plan(Time now) {
   if (state_.measure_capacity()) warnings_.check_settings();
 
   std::vector<Gang*> to_review;
@@ -52,8 +59,9 @@ void Scheduler::catch_up(Time now) {
 Time Scheduler::next_deadline() const {
   if (!started()) return kNever;
   if (is_behind()) return accounting().now();
-  if (is_planning_) return timers_.next();
-  return std::min(timers_.next(), std::max(started_at_, reconciler_.inherited_until()));
+  const Time next = std::min(timers_.next(), claim_reconciler_.next_deadline());
+  if (is_planning_) return next;
+  return std::min(next, std::max(started_at_, reconciler_.inherited_until()));
 }
 
 void Scheduler::run_rounds(Steps limit, Time now) {
@@ -207,6 +215,7 @@ std::optional<Verdict> Scheduler::filter(const FilterCall& call, Time now) {
 
 void Scheduler::bind(Ticket ticket, const std::string& uid, const std::string& node, Time now) {
   // Every hold at the gate is checked against the newest state first.
+  if (started()) apply_dra_changes(now);
   recheck_changed_nodes(now);
   const Pod* pod = state_.find_pod(uid);
   if (Gang* gang = pod == nullptr ? nullptr : pod->gang;
@@ -234,17 +243,33 @@ void Scheduler::finish_write(WriteResult result, Time now) {
 
 void Scheduler::upsert_node(NodeSpec spec) {
   autoscaler_.observe(spec);
+  const std::optional<NodeId> id = cluster().find(spec.name);
+  const bool is_known = id && cluster()[*id].exists;
+  spec.inventory = is_known ? cluster()[*id].spec.inventory : claims_.list_devices_on(spec.name);
   update_node(std::move(spec));
 }
 
-void Scheduler::set_dra_devices(const std::string& node, DraDevices devices) {
-  state_.set_dra_devices(node, std::move(devices));
-  const std::optional<NodeId> id = cluster().find(node);
-  if (id && cluster()[*id].exists) update_node(cluster()[*id].spec);
+// Changes to DRA objects are applied together, so that a pool that changes slice by slice is read
+// as seldom as possible.
+void Scheduler::apply_dra_changes(Time now) {
+  for (const std::string& name : claims_.catalog().take_changed_nodes()) {
+    const std::optional<NodeId> id = cluster().find(name);
+    if (!id || !cluster()[*id].exists) continue;
+    NodeSpec spec = cluster()[*id].spec;
+    spec.inventory = claims_.list_devices_on(name);
+    update_node(std::move(spec));
+  }
+  if (claims_.catalog().take_change_of_kinds()) claim_resolver_.forget_devices();
+  for (PodSpec& pod : claims_.take_stale_users()) pod_events_.upsert(std::move(pod), now);
+  claims_.update_allocations();
 }
 
 void Scheduler::update_node(NodeSpec spec) {
+  if (spec.inventory && spec.gpu_capacity == 0) {
+    spec.vendor = find_vendor(*spec.inventory).value_or(spec.vendor);
+  }
   const std::optional<NodeId> id = state_.upsert_node(mig_.with_requested_layout(std::move(spec)));
+  if (id) claims_.mark_changed_on(cluster()[*id].spec.name);
   if (!id || !started()) return;
   for (Pod* pod : accounting().pods_on_node(*id)) {
     warnings_.check_gpus(*pod);
@@ -301,6 +326,10 @@ void Scheduler::configure(Settings settings, Time now) {
 }
 
 void Scheduler::start(Time now) {
+  // The watches have shown nodes, devices, claims and pods in any order.
+  claim_resolver_.forget_devices();
+  apply_dra_changes(now);
+  claim_reconciler_.start(now);
   started_at_ = now;
   reconciler_.start();
   reports_.start();
@@ -335,10 +364,9 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
   // Everything arrived so long ago that no pod still waits for its owner, gang or kube-scheduler.
   const Time before = snapshot.as_of - 3s;
   configure(std::move(snapshot.settings), before);
-  for (NodeSpec& node : snapshot.nodes) {
-    set_dra_devices(node.name, node.dra_devices);
-    upsert_node(std::move(node));
-  }
+  set_dra_access(snapshot.dra_access);
+  for (DraObject& object : snapshot.dra_objects) upsert_dra_object(std::move(object));
+  for (NodeSpec& node : snapshot.nodes) upsert_node(std::move(node));
   for (auto& [name, labels] : snapshot.namespaces) set_namespace(name, std::move(labels));
   set_pdbs_known(snapshot.budgets.has_value());
   for (PdbSpec& pdb : snapshot.budgets.value_or(std::vector<PdbSpec>())) upsert_pdb(std::move(pdb));
@@ -384,7 +412,12 @@ Memory Scheduler::memory() const {
   return memory;
 }
 
-StateSnapshot Scheduler::snapshot() const { return save_snapshot(state_, memory()); }
+StateSnapshot Scheduler::snapshot() const {
+  StateSnapshot snapshot = save_snapshot(state_, memory());
+  claims_.save(snapshot);
+  snapshot.dra_access = claim_resolver_.access();
+  return snapshot;
+}
 
 bool Scheduler::schedules(const std::string& uid) const {
   const Pod* pod = state_.find_pod(uid);

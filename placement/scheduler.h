@@ -17,8 +17,10 @@
 #include "placement/actions/consolidate.h"
 #include "placement/actions/queue_budgets.h"
 #include "placement/actions/restart.h"
+#include "placement/actions/scale_up.h"
 #include "placement/actions/start_timeout.h"
 #include "placement/actions/windows.h"
+#include "placement/binding/claim_reconciler.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/explain/demand.h"
 #include "placement/explain/forecast.h"
@@ -42,7 +44,9 @@ class Scheduler {
   void configure(Settings settings, Time now);
   void upsert_node(NodeSpec spec);
   void remove_node(const std::string& name, const std::string& uid);
-  void set_dra_devices(const std::string& node, DraDevices devices);
+  void upsert_dra_object(DraObject object) { claims_.upsert(std::move(object)); }
+  void remove_dra_object(const std::string& uid) { claims_.remove(uid); }
+  void set_dra_access(DraAccess access) { claim_resolver_.set_access(access); }
   // A namespace that is deleted has no labels.
   void set_namespace(const std::string& name, Labels labels) {
     state_.set_namespace(name, std::move(labels));
@@ -55,6 +59,14 @@ class Scheduler {
   void upsert_pdb(PdbSpec pdb);
   void remove_pdb(const std::string& ns, const std::string& uid);
   void set_pdbs_known(bool known);
+
+  // A caller that has a real cluster, and so may have an autoscaler, calls this before `start`.
+  void signal_autoscalers() { scale_up_.enable(); }
+  // For what the watches show of ProvisioningRequests and CapacityBuffers.
+  CapacityRequests& edit_capacity_requests(Time now) {
+    timers_.set_no_later_than(TimerQueue::PeriodicActions(), now);
+    return scale_up_.requests();
+  }
 
   // These restore what the previous run saved. Call them before `start`.
   void restore_ledger(LedgerCopy copy) { saved_ledger_ = std::move(copy); }
@@ -85,6 +97,10 @@ class Scheduler {
 
   // The API server's reply to a PodWrite.
   void finish_write(WriteResult result, Time now);
+  // The same for a ClaimWrite.
+  void finish_claim_write(ClaimResult result, Time now) {
+    claim_reconciler_.finish_write(std::move(result), now);
+  }
 
   // Fires the timers that are due, and runs the actions within a budget of steps. Call it after any
   // other call, and at `next_deadline`.
@@ -148,7 +164,9 @@ class Scheduler {
 
  private:
   void update_node(NodeSpec spec);
+  void apply_dra_changes(Time now);
   void recheck_changed_nodes(Time now);
+  void plan(Time now);
   void run_rounds(Steps limit, Time now);
   void run_round(Steps limit, Time now);
   void update_gpu_kinds(Gang& gang);
@@ -162,6 +180,8 @@ class Scheduler {
   UsableNodes usable_nodes_{state_.cluster()};
   VictimIndex victims_{state_};
   Reservations reservations_{state_};
+  Claims claims_{state_};
+  ClaimResolver claim_resolver_{state_, claims_};
   Moves moves_{state_, reservations_};
   TimerQueue timers_;
   Outbox outbox_;
@@ -169,6 +189,7 @@ class Scheduler {
   SchedulingQueue queue_{state_, reservations_, timers_};
   PodReconciler reconciler_{state_, reservations_, queue_, timers_, outbox_};
   Binder binder_{state_, planner_, queue_, reconciler_, outbox_};
+  ClaimReconciler claim_reconciler_{state_, claims_, reconciler_, binder_, outbox_};
   Evictor evictor_{state_, reservations_, queue_, reconciler_, outbox_};
 
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
@@ -180,6 +201,7 @@ class Scheduler {
   Restart restart_{state_, reservations_, admission_, evictor_};
   Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
   Autoscaler autoscaler_{state_, reservations_, reconciler_, timers_, outbox_};
+  ScaleUp scale_up_{state_, reservations_, admission_, queue_, reconciler_, outbox_};
   Mig mig_{state_, reservations_, admission_, queue_, outbox_};
   RuntimeLimit runtime_limit_{state_, evictor_, outbox_};
   Windows windows_{state_,   reservations_, planner_.networks(), queue_, reconciler_,
@@ -188,15 +210,16 @@ class Scheduler {
   // The actions run in these orders.
   const std::array<GangAction*, 6> gang_actions_{&allocate_,      &consolidate_, &preempt_,
                                                  &start_timeout_, &restart_,     &backfill_};
-  const std::array<PeriodicAction*, 4> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_};
+  const std::array<PeriodicAction*, 5> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_,
+                                                         &scale_up_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, moves_, explainer_};
   PodReports reports_{state_, planner_};
   Warnings warnings_{state_, admission_.grid(), outbox_};
-  PodEvents pod_events_{{state_, terms_, planner_, queue_, timers_, outbox_, reconciler_, binder_,
-                         evictor_, incomplete_, preempt_, start_timeout_, runtime_limit_,
-                         reports_}};
+  PodEvents pod_events_{{state_, claims_, claim_resolver_, terms_, planner_, queue_, timers_,
+                         outbox_, reconciler_, binder_, evictor_, incomplete_, preempt_,
+                         start_timeout_, runtime_limit_, reports_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

@@ -1,6 +1,8 @@
 // The Plan query: a dry run of some manifests on a copy of the scheduler's state.
 #include <algorithm>
 
+#include "base/errors.h"
+#include "base/text.h"
 #include "query/answers.h"
 #include "query/dry_run.h"
 
@@ -39,6 +41,43 @@ bool rename_copies(const std::vector<PodSpec>& existing, std::vector<PodSpec>& p
   return any;
 }
 
+// Does the claim controller's work for the planned pods. The manifests' templates come last, and
+// so win over the cluster's.
+void create_claims(std::vector<DraObject>& objects, std::vector<PodSpec>& pods) {
+  std::map<std::string, Sparse<dra::ClaimSpec>> templates;
+  for (const DraObject& object : objects) {
+    if (const auto* each = std::get_if<ClaimTemplate>(&object))
+      templates[each->path()] = each->spec;
+  }
+  for (PodSpec& pod : pods) {
+    std::vector<ClaimRef> claims = *pod.claims;
+    for (int i = 0; ClaimRef & claim : claims) {
+      if (!claim.name.empty()) continue;
+      const auto spec = templates.find(pod.ref.ns + '/' + claim.template_name);
+      if (spec == templates.end()) {
+        throw BadInput(
+            "pod {}: ResourceClaimTemplate {} is neither in the manifests nor in the cluster",
+            quote(pod.ref.name), quote(claim.template_name));
+      }
+      claim.name = fmt::format("{}-{}-claim-{}", pod.ref.name, pod.ref.uid, i++);
+      objects.emplace_back(ResourceClaim{claim.name, pod.ref.ns, claim.name, 0, spec->second});
+    }
+    pod.claims = std::move(claims);
+  }
+}
+
+// A claim of the manifests that exists already is left as it is, as `kubectl apply` would leave it.
+void add_dra_objects(std::vector<DraObject>& objects, std::vector<DraObject> planned) {
+  std::set<std::string> existing;
+  for (const DraObject& object : objects) {
+    if (const auto* claim = std::get_if<ResourceClaim>(&object)) existing.insert(claim->path());
+  }
+  for (DraObject& object : planned) {
+    const auto* claim = std::get_if<ResourceClaim>(&object);
+    if (claim == nullptr || !existing.contains(claim->path())) objects.push_back(std::move(object));
+  }
+}
+
 bool starts(const v1::Workload& workload) {
   const auto has_node = [](const v1::Member& member) { return !member.node().empty(); };
   return workload.state() != v1::WAITING || workload.reason() == name_of(Reason::preempting) ||
@@ -53,6 +92,8 @@ v1::PlanResponse try_out(StateSnapshot state, Manifests manifests) {
   if (rename_copies(state.pods, manifests.pods)) {
     response.add_notes("Some of these objects exist already, and are planned as a second copy.");
   }
+  add_dra_objects(state.dra_objects, std::move(manifests.dra_objects));
+  create_claims(state.dra_objects, manifests.pods);
   std::vector<std::string> uids;
   uids.reserve(manifests.pods.size());
   for (const PodSpec& pod : manifests.pods) uids.push_back(pod.ref.uid);

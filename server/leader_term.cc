@@ -23,6 +23,8 @@ LeaderTerm::LeaderTerm(Options options, Metrics& metrics)
           [this](Effect& effect) { perform(effect); }),
       jobs_(options_.edits_jobs ? std::make_unique<JobEditor>(client_, metrics) : nullptr),
       writer_(client_, metrics, options_.scheduler_name, jobs_.get()),
+      claims_(client_, metrics, options_.scheduler_name),
+      capacity_(client_, loop_, metrics, options_.scheduler_name),
       extender_(loop_, calls_, writer_, metrics, options_.scheduler_name),
       history_(client_, loop_, metrics, names_, options_.history.max_age),
       queries_(
@@ -92,15 +94,23 @@ void LeaderTerm::perform(Effect& effect) {
       });
     });
   };
-  std::visit(Overloaded{write_pod, [&](Event& event) { publish(std::move(event)); },
-                        [&](NodeMark& mark) {
-                          writer_.patch_node(mark.node, encode_node_mark(mark.keeps));
-                        },
-                        [&](MigReconfigure& change) {
-                          writer_.patch_node(change.node, encode_mig_reconfigure(change));
-                        },
-                        [&](BindAnswer& answer) { calls_.answer(answer); }},
-             effect);
+  const auto write_claim = [this](ClaimWrite& write) {
+    claims_.write(std::move(write), [this](ClaimResult result) {
+      loop_.post([result = std::move(result)](Scheduler& scheduler, Time now) mutable {
+        scheduler.finish_claim_write(std::move(result), now);
+      });
+    });
+  };
+  std::visit(
+      Overloaded{write_pod, write_claim,
+                 [&](CapacityWrite& write) { capacity_.write(std::move(write)); },
+                 [&](Event& event) { publish(std::move(event)); },
+                 [&](NodeMark& mark) { writer_.patch_node(mark.node, encode_node_mark(mark)); },
+                 [&](MigReconfigure& change) {
+                   writer_.patch_node(change.node, encode_mig_reconfigure(change));
+                 },
+                 [&](BindAnswer& answer) { calls_.answer(answer); }},
+      effect);
 }
 
 void LeaderTerm::publish(Event event) {

@@ -14,6 +14,8 @@
 #include "server/api/workload_gauges.h"
 #include "server/history_options.h"
 #include "server/questions.h"
+#include "server/sync/capacity_client.h"
+#include "server/sync/claim_client.h"
 #include "server/sync/cluster_feed.h"
 #include "server/sync/endpoint_store.h"
 
@@ -63,6 +65,8 @@ class LeaderTerm {
   PublishedStats stats_{loop_};
   const std::unique_ptr<JobEditor> jobs_;  // Null if weft must not edit jobs.
   ApiWriter writer_;
+  ClaimClient claims_;
+  CapacityClient capacity_;
   Extender extender_;
   const std::map<std::string, HttpServer::Handler> verbs_ = extender_.routes();
   HistoryStore history_;

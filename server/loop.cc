@@ -25,6 +25,7 @@ Duration Loop::busy_for() const {
 
 void Loop::run(const std::stop_token& stop) {
   scheduler_.track_verdicts();
+  scheduler_.signal_autoscalers();
   while (!stop.stop_requested()) {
     std::vector<Message> batch;
     {

@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace weft {
+namespace {
+
+// All of kube-scheduler waits meanwhile. A write that takes longer is erased, and made again.
+constexpr Duration kLongestWaitForClaims = 1s;
+
+}  // namespace
 
 void VerdictTable::publish(Scheduler& scheduler) {
   if (!scheduler.started()) return;
@@ -59,6 +65,10 @@ std::optional<Verdict> VerdictTable::find(const std::string& uid, Duration patie
     return is_behind_ || (found != by_uid_.end() && !found->second.is_provisional);
   };
   if (!is_final() && patience > 0s) has_changed_.wait_for(lock, patience, is_final);
+  has_changed_.wait_for(lock, kLongestWaitForClaims, [&] {
+    found = by_uid_.find(uid);
+    return found == by_uid_.end() || !found->second.awaits_a_write;
+  });
   return found == by_uid_.end() ? std::nullopt : std::optional(found->second);
 }
 

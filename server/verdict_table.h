@@ -23,7 +23,7 @@ class VerdictTable {
   bool is_started() const;
   bool contains(const std::string& uid) const;
   // Returns nothing if the watch has not shown the pod. If that pod or its first attempt is about
-  // to come, this waits up to `patience` for it.
+  // to come, this waits up to `patience` for it. It also waits for a write of the pod's devices.
   std::optional<Verdict> find(const std::string& uid, Duration patience) const;
   // A new object is published whenever the nodes change.
   std::shared_ptr<const NodeNames> node_names() const;

@@ -87,7 +87,7 @@ Allocation BaselinePlacer::choose_cards(NodeId id, const Request& request) const
     allocation.slices = SliceAllocator(node).allocate(request)->slices;
   }
   if (!node.sharing.gpus_are_slices) {
-    const auto count = static_cast<int>(wanted.gpus - wanted.other(kClaimedGpus));
+    const auto count = static_cast<int>(wanted.gpus);
     for (const GpuIndex gpu : node.free_gpus()) {
       if (allocation.gpus.size() < count) allocation.gpus.add(gpu);
     }

@@ -10,6 +10,7 @@
 #include "codec/offline/manifests.h"
 #include "codec/stored/snapshot.h"
 #include "codec/yaml/to_json.h"
+#include "sim/claims_as_gpus.h"
 #include "sim/traces.h"
 
 namespace weft::sim {
@@ -32,7 +33,14 @@ Format format_of(std::string_view text) {
 }
 
 StateSnapshot state_of(const Snapshot& snapshot, Scenario& scenario) {
-  return decode_state(snapshot.list, snapshot.weft, snapshot.taken_at, {}, scenario.notes);
+  StateSnapshot state =
+      decode_state(snapshot.list, snapshot.weft, snapshot.taken_at, {}, scenario.notes);
+  if (count_claims_as_gpus(state)) {
+    scenario.notes.emplace_back(
+        "GPUs that are offered through DRA are simulated as plain GPUs, and claims as plain "
+        "requests.");
+  }
+  return state;
 }
 
 // A Node written by hand gets what the API server and the kubelet would fill in.

@@ -1,53 +1,54 @@
-// Dynamic resource allocation (DRA): the GPUs that nodes publish in ResourceSlices, and the GPUs
-// that ResourceClaims request and are allocated.
+// Dynamic resource allocation (DRA): the objects of resource.k8s.io, and a pod's references to
+// them.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "base/json.h"
-#include "placement/cluster/node.h"
-#include "placement/model/pod_spec.h"
+#include "placement/model/claims.h"
 
 namespace weft {
 
-struct DeviceClaim {
-  // What the claim requests from the DeviceClasses that the vendors' drivers install.
-  std::int64_t asked_gpus = 0;
-  std::int64_t asked_mig_instances = 0;
-  GpuVendor vendor = GpuVendor::nvidia;
-
-  // These fields are set once the claim is allocated.
-  std::vector<std::string> gpus;
-  std::int64_t mig_slices = 0;
-  std::optional<NodeSelector> nodes;
-  // The UID of the first pod in reservedFor. Pods can share a claim, and only this one is charged.
-  std::string first_user;
-
-  bool operator==(const DeviceClaim&) const = default;
+struct DraCollection {
+  std::string_view path;
+  std::string_view kind;
 };
 
-DeviceClaim decode_device_claim(Json claim);
+inline constexpr DraCollection kResourceSlices{"/apis/resource.k8s.io/v1/resourceslices",
+                                               "ResourceSlice"};
+inline constexpr DraCollection kDeviceClasses{"/apis/resource.k8s.io/v1/deviceclasses",
+                                              "DeviceClass"};
+inline constexpr DraCollection kResourceClaims{"/apis/resource.k8s.io/v1/resourceclaims",
+                                               "ResourceClaim"};
+inline constexpr DraCollection kClaimTemplates{"/apis/resource.k8s.io/v1/resourceclaimtemplates",
+                                               "ResourceClaimTemplate"};
 
-// The names of the ResourceClaims that the pod has so far.
-std::vector<std::string> decode_device_claim_names(Json pod);
+// A DeviceTaintRule is served in another version by each release of Kubernetes, if at all.
+inline constexpr auto kDraCollections = std::to_array<DraCollection>({
+    kResourceSlices,
+    kDeviceClasses,
+    kResourceClaims,
+    kClaimTemplates,
+    {"/apis/resource.k8s.io/v1/devicetaintrules", "DeviceTaintRule"},
+    {"/apis/resource.k8s.io/v1beta2/devicetaintrules", "DeviceTaintRule"},
+    {"/apis/resource.k8s.io/v1alpha3/devicetaintrules", "DeviceTaintRule"},
+});
 
-void add_device_claim(PodSpec& pod, const DeviceClaim& claim);
-
-// Joins each node's ResourceSlices. Both calls return the node whose devices changed, if any.
-class ResourceSlices {
+// Not thread-safe, since the devices of the slices that it decodes share their memory.
+class DraDecoder {
  public:
-  std::optional<std::string> upsert(Json slice);
-  std::optional<std::string> remove(const std::string& uid);
+  // A claim counts as marked if the weft of that name has annotated it.
+  explicit DraDecoder(std::string scheduler_name) : scheduler_name_(std::move(scheduler_name)) {}
 
-  DraDevices on(const std::string& node) const;
+  // `kind` is that of one of the collections.
+  DraObject decode(std::string_view kind, Json object);
 
  private:
-  struct Slice {
-    std::string pool;
-    std::int64_t generation = 0;
-    DraDevices devices;
-  };
-
-  std::map<std::string, std::string> nodes_;                    // By the slice's UID.
-  std::map<std::string, std::map<std::string, Slice>> slices_;  // By node, then UID.
+  const std::string scheduler_name_;
+  dra::DeviceInterner devices_;
 };
+
+std::vector<ClaimRef> decode_claim_refs(Json pod);
 
 }  // namespace weft

@@ -48,6 +48,20 @@ Resources decode_resources(Json list, GpuVendor vendor) {
   return out;
 }
 
+std::int64_t decode_thousandths(Json quantity) {
+  if (!quantity) return 0;
+  const std::int64_t amount =
+      parse_milli_quantity(quantity.is_text() ? quantity.string() : quantity.dump());
+  return std::clamp<std::int64_t>(amount, 0, kMaxThousandths);
+}
+
+std::string_view find_unknown_field(Json object, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : object.members()) {
+    if (value && std::ranges::count(known, name) == 0) return name;
+  }
+  return {};
+}
+
 Requirement decode_requirement(Json requirement) {
   using enum Requirement::Operator;
   static const std::map<std::string_view, Requirement::Operator> operators = {

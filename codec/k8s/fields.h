@@ -1,6 +1,8 @@
 // Fields that several kinds of Kubernetes object share.
 #pragma once
 
+#include <initializer_list>
+
 #include "base/json.h"
 #include "placement/model/resources.h"
 #include "placement/model/rules.h"
@@ -14,6 +16,12 @@ Labels decode_labels(Json labels);
 Resources decode_resources(Json list, GpuVendor vendor);
 // Returns zero if the quantity is absent.
 std::int64_t decode_amount(Json quantity);
+// The same in thousandths, for the capacities of devices. The cap lets hundreds be added up.
+inline constexpr std::int64_t kMaxThousandths = std::int64_t{1} << 55;
+std::int64_t decode_thousandths(Json quantity);
+
+// The name of the object's first field that is not among `known`, or "".
+std::string_view find_unknown_field(Json object, std::initializer_list<std::string_view> known);
 
 Requirement decode_requirement(Json requirement);
 std::vector<Requirement> decode_label_selector(Json selector);

@@ -28,6 +28,8 @@ inline constexpr std::string_view kBoundCostCenter = "weft.scheduler/bound-cost-
 inline constexpr std::string_view kBoundPreemptible = "weft.scheduler/bound-preemptible";
 // weft has taken kJobTracking off the pod to evict it, and puts it back unless the pod is evicted.
 inline constexpr std::string_view kUntracked = "weft.scheduler/untracked";
+// weft has hidden the pod from Cluster Autoscaler. The value is the pod's own scale-up delay.
+inline constexpr std::string_view kHidden = "weft.scheduler/hidden";
 // The finalizer without which the Job controller does not count a pod as failed.
 inline constexpr std::string_view kJobTracking = "batch.kubernetes.io/job-tracking";
 // The type of the pod condition that stores a PreemptionRecord.
@@ -37,6 +39,10 @@ inline constexpr std::string_view kPreemptionCondition = "weft.scheduler/RoomCla
 // resume.
 inline constexpr std::string_view kRuntimeExceeded = "weft.scheduler/runtime-exceeded";
 inline constexpr std::string_view kSuspended = "weft.scheduler/suspended";
+
+// The name of the weft that allocates a ResourceClaim, or that has created a request for capacity.
+inline constexpr std::string_view kAllocatedBy = "weft.scheduler/allocated-by";
+inline constexpr std::string_view kRequestedBy = "weft.scheduler/requested-by";
 
 // Keys on nodes and ConfigMaps.
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";
@@ -49,6 +55,9 @@ inline constexpr std::string_view kLedger = "weft.scheduler/ledger";
 inline constexpr std::string_view kGangRecovery = "weft.scheduler/kept-room";
 inline constexpr std::string_view kNoScaleDown =
     "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+// The same two for Karpenter.
+inline constexpr std::string_view kKeptFromKarpenter = "weft.scheduler/kept-from-karpenter";
+inline constexpr std::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 
 inline constexpr std::string_view kNvidiaGpu = "nvidia.com/gpu";
 inline constexpr std::string_view kAmdGpu = "amd.com/gpu";

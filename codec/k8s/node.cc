@@ -62,11 +62,13 @@ NodeSpec decode_node(Json node) {
     spec.taints.push_back(
         {taint["key"].string(), taint["value"].string(), taint["effect"].string()});
   }
-  if (metadata["annotations"][keys::kGangRecovery]) {
-    spec.mark = ScaleDownMark::ours;
-  } else if (metadata["annotations"][keys::kNoScaleDown]) {
-    spec.mark = ScaleDownMark::theirs;
-  }
+  const auto decode_mark = [&](std::string_view ours, std::string_view autoscalers) {
+    if (metadata["annotations"][ours]) return ScaleDownMark::ours;
+    return metadata["annotations"][autoscalers] ? ScaleDownMark::theirs : ScaleDownMark::none;
+  };
+  spec.mark = decode_mark(keys::kGangRecovery, keys::kNoScaleDown);
+  spec.karpenter_mark = decode_mark(keys::kKeptFromKarpenter, keys::kDoNotDisrupt);
+  if (const Json created = metadata["creationTimestamp"]) spec.created = parse_time(created.text());
   if (const Json text = metadata["annotations"][keys::kTopology]) {
     try {
       spec.topology = read_topology(text.text());

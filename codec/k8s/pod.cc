@@ -5,10 +5,12 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "codec/k8s/dra.h"
 #include "codec/k8s/effective_request.h"
 #include "codec/k8s/fields.h"
 #include "codec/k8s/keys.h"
 #include "codec/k8s/pod_rules.h"
+#include "codec/k8s/scale_up.h"
 #include "codec/k8s/terms.h"
 
 namespace weft {
@@ -136,6 +138,7 @@ void decode_pending(Json pod, PodSpec& out) {
   }
   out.nominated_node = pod["status"]["nominatedNodeName"].text();
   decode_parked(pod["status"], out);
+  out.scale_up = decode_scale_up_mark(annotations);
   out.has_binding_annotations = std::ranges::any_of(
       std::array{keys::kGpus, keys::kNics, keys::kNuma, keys::kSlices, keys::kBoundGang,
                  keys::kStart, keys::kBoundRuntime, keys::kBoundCostCenter,
@@ -194,6 +197,7 @@ PodSpec decode_pod(Json pod, std::string_view scheduler_name) {
   out.grace = std::chrono::seconds(std::clamp<std::int64_t>(grace, 0, 1 << 30));
   out.membership.labels = decode_labels(metadata["labels"]);
   out.pod_rules = decode_pod_rules(pod);
+  out.claims = decode_claim_refs(pod);
   if (out.ours) {
     out.preemption_record = decode_preemption_record(pod["status"]);
     decode_constraints(pod, out);

@@ -71,11 +71,12 @@ std::string encode_eviction(const PodRef& pod) {
                   {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}});
 }
 
-std::string encode_node_mark(bool keeps) {
-  const JsonValue value = keeps ? JsonValue("true") : JsonValue();
-  return to_text(
-      {{"metadata",
-        {{"annotations", {{keys::kNoScaleDown, value}, {keys::kGangRecovery, value}}}}}});
+std::string encode_node_mark(const NodeMark& mark) {
+  const JsonValue value = mark.keeps ? JsonValue("true") : JsonValue();
+  const auto [autoscalers, ours] = mark.from == Downscaler::karpenter
+                                       ? std::pair(keys::kDoNotDisrupt, keys::kKeptFromKarpenter)
+                                       : std::pair(keys::kNoScaleDown, keys::kGangRecovery);
+  return to_text({{"metadata", {{"annotations", {{autoscalers, value}, {ours, value}}}}}});
 }
 
 std::string encode_mig_reconfigure(const MigReconfigure& change) {

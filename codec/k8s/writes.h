@@ -20,7 +20,7 @@ std::string encode_ungating(const PodRef& pod);
 std::string encode_eviction(const PodRef& pod);
 
 // Merge patches of a node.
-std::string encode_node_mark(bool keeps);
+std::string encode_node_mark(const NodeMark& mark);
 std::string encode_mig_reconfigure(const MigReconfigure& change);
 
 // Returns the namespace in which to create the Event.

@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "codec/k8s/dra.h"
 #include "codec/offline/field_check.h"
 #include "codec/yaml/to_json.h"
 
@@ -115,6 +116,12 @@ std::string name_place(const ManifestObject& object) {
   return fmt::format("the object at line {}", object.line);
 }
 
+bool is_dra_object(Json object) {
+  const std::string_view kind = object["kind"].text();
+  return kind == kResourceClaims.kind || kind == kClaimTemplates.kind ||
+         kind == kDeviceClasses.kind;
+}
+
 struct Priority {
   std::int64_t value = 0;
   std::string policy;
@@ -151,6 +158,7 @@ class Reader {
     if (object["kind"].text() == claim_kind().name) {
       owners_.expect(claim_kind(), namespace_of(object), name_of(object));
     }
+    if (is_dra_object(object)) add_dra_object(object);
     if (const Kind* kind = find_kind(object)) {
       owners_.add(*kind, namespace_of(object), name_of(object), decode_owner(object, *kind));
     }
@@ -162,7 +170,8 @@ class Reader {
       add_pod(as_pod(object), namespace_of(object), name_of(object));
     } else if (kind != nullptr && !kind->is_group) {
       expand_roles(object, *kind);
-    } else if (kind == nullptr && object["kind"].text() != "PriorityClass") {
+    } else if (kind == nullptr && object["kind"].text() != "PriorityClass" &&
+               !is_dra_object(object)) {
       notes_.insert(fmt::format("Objects of kind {} are ignored.", quote(object["kind"].text())));
     }
   }
@@ -172,7 +181,7 @@ class Reader {
       throw BadInput("the manifests would create no pods{}",
                      notes_.empty() ? "" : ". " + *notes_.begin());
     }
-    return {std::move(pods_), {notes_.begin(), notes_.end()}};
+    return {std::move(pods_), {notes_.begin(), notes_.end()}, std::move(dra_objects_)};
   }
 
  private:
@@ -190,6 +199,21 @@ class Reader {
                      quote(context_.default_namespace));
     }
     return own.empty() ? context_.default_namespace : own;
+  }
+
+  // A saved claim is planned as a new one, without its allocation.
+  void add_dra_object(Json object) {
+    if (object["apiVersion"].text() != "resource.k8s.io/v1") {
+      throw BadInput("apiVersion: weft reads only resource.k8s.io/v1");
+    }
+    const JsonValue fresh = {
+        {"metadata",
+         {{"name", name_of(object)},
+          {"namespace", namespace_of(object)},
+          {"uid", fmt::format("planned-object-{}", dra_objects_.size())}}},
+        {"spec", object["spec"] ? JsonValue::parse(object["spec"].dump()) : JsonValue()}};
+    const JsonDocument document(to_text(fresh));
+    dra_objects_.push_back(dra_decoder_.decode(object["kind"].text(), document.root()));
   }
 
   void add_priority(Json object) {
@@ -322,6 +346,8 @@ class Reader {
   std::map<std::string, Priority> priorities_;  // The global default has the key "".
   bool knows_priorities_ = false;
   std::vector<PodSpec> pods_;
+  DraDecoder dra_decoder_{context_.scheduler_name};
+  std::vector<DraObject> dra_objects_;
   std::size_t bytes_ = 0;
   std::size_t labels_and_rules_ = 0;
   std::set<std::string> notes_;

@@ -24,6 +24,7 @@ struct Manifests {
 
   std::vector<PodSpec> pods;  // All belong to this scheduler, whatever their schedulerName.
   std::vector<std::string> notes;
+  std::vector<DraObject> dra_objects;  // Their UIDs are made up.
 };
 
 // Throws BadInput, naming the line and the object.

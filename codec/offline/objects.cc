@@ -95,7 +95,7 @@ Lookup OwnerIndex::find(const Kind& kind, const std::string& ns, const std::stri
 
 PodSpec OwnerIndex::decode(Json pod, std::string_view scheduler_name) {
   PodSpec spec = decode_pod(pod, scheduler_name);
-  if (!refers_to_others(spec, pod)) return spec;
+  if (!spec.ours) return spec;
   resolve_membership(spec, decode_hints(pod), [&](const Kind& kind, const std::string& name) {
     return find(kind, spec.ref.ns, name);
   });
@@ -108,6 +108,7 @@ StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Ti
   decode_config_maps(list, weft, state, warnings);
 
   state.nodes = decode_nodes(list, warnings);
+  decode_dra_objects(list, weft, state, warnings);
   OwnerIndex owners(list);
   const auto read_pod = [&](Json pod) { state.pods.push_back(owners.decode(pod, weft.scheduler)); };
   if (!read_each(list, collections::kPods, warnings, read_pod)) throw BadInput("{}", kNeedsLists);
@@ -136,14 +137,21 @@ std::vector<SettingsSource> list_settings_in_force(const ListObjects& list,
   return accepted.list_in_force();
 }
 
+void decode_dra_objects(const ListObjects& list, const Installation& weft, StateSnapshot& state,
+                        std::vector<std::string>& warnings) {
+  DraDecoder decoder(weft.scheduler);
+  for (const DraCollection& each : kDraCollections) {
+    const bool is_listed = read_each(list, each.path, warnings, [&](Json object) {
+      state.dra_objects.push_back(decoder.decode(each.kind, object));
+    });
+    if (each.path == kResourceClaims.path) state.dra_access.lists_claims = is_listed;
+    if (each.path == kDeviceClasses.path) state.dra_access.lists_classes = is_listed;
+  }
+}
+
 std::vector<NodeSpec> decode_nodes(const ListObjects& list, std::vector<std::string>& warnings) {
-  ResourceSlices slices;
-  read_each(list, collections::kSlices, warnings, [&](Json slice) { slices.upsert(slice); });
   std::vector<NodeSpec> nodes;
-  const auto read_node = [&](Json node) {
-    NodeSpec& spec = nodes.emplace_back(decode_node(node));
-    spec.dra_devices = slices.on(spec.name);
-  };
+  const auto read_node = [&](Json node) { nodes.push_back(decode_node(node)); };
   if (!read_each(list, collections::kNodes, warnings, read_node)) throw BadInput("{}", kNeedsLists);
   return nodes;
 }

@@ -22,7 +22,6 @@ inline constexpr std::string_view kNodes = "/api/v1/nodes";
 inline constexpr std::string_view kPods = "/api/v1/pods";
 inline constexpr std::string_view kNamespaces = "/api/v1/namespaces";
 inline constexpr std::string_view kBudgets = "/apis/policy/v1/poddisruptionbudgets";
-inline constexpr std::string_view kSlices = "/apis/resource.k8s.io/v1/resourceslices";
 inline constexpr std::string_view kPriorities = "/apis/scheduling.k8s.io/v1/priorityclasses";
 }  // namespace collections
 
@@ -71,6 +70,8 @@ class OwnerIndex {
 StateSnapshot decode_state(const ListObjects& list, const Installation& weft, Time now,
                            Memory memory, std::vector<std::string>& warnings);
 std::vector<NodeSpec> decode_nodes(const ListObjects& list, std::vector<std::string>& warnings);
+void decode_dra_objects(const ListObjects& list, const Installation& weft, StateSnapshot& state,
+                        std::vector<std::string>& warnings);
 // The version of each settings ConfigMap that the service would have in force.
 std::vector<SettingsSource> list_settings_in_force(const ListObjects& list,
                                                    const Installation& weft,

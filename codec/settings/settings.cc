@@ -18,10 +18,16 @@ constexpr std::string_view kFormatVersion = "1";
 constexpr std::size_t kMaxProfiles = 256;
 constexpr std::size_t kMaxLevels = 16;
 
-constexpr auto kTopKeys = std::to_array<std::string_view>(
-    {"version", "nodeSelector", "profiles", "levels", "restartHold", "evictions", "unmatched",
-     "queues", "power", "models", "usageHalfLife", "reservationTimeout", "maxWait",
-     "reservationHorizon", "recut", "brokenGangs", "startTimeout", "windows", "expedited"});
+constexpr auto kTopKeys = std::to_array<std::string_view>({"version",       "nodeSelector",
+                                                           "profiles",      "levels",
+                                                           "restartHold",   "evictions",
+                                                           "unmatched",     "queues",
+                                                           "power",         "models",
+                                                           "usageHalfLife", "reservationTimeout",
+                                                           "maxWait",       "reservationHorizon",
+                                                           "recut",         "brokenGangs",
+                                                           "startTimeout",  "windows",
+                                                           "expedited",     "autoscaler"});
 constexpr std::size_t kFirstQuotaKey = 6;
 constexpr auto kLevelKeys = std::to_array<std::string_view>({"name", "label"});
 constexpr auto kProfileKeys = std::to_array<std::string_view>({"nodeSelector", "topology"});
@@ -75,6 +81,23 @@ MigPool read_mig_pool(const Entry& item) {
   return pool;
 }
 
+AutoscalerSettings read_autoscaler(const Entry& map) {
+  constexpr auto kKeys = std::to_array<std::string_view>({"enabled", "provisioningClassName"});
+  AutoscalerSettings autoscaler;
+  for (const Entry& entry : map.members(kKeys)) {
+    if (entry.key == "enabled") {
+      autoscaler.is_enabled = entry.flag();
+      continue;
+    }
+    autoscaler.provisioning_class = entry.text();
+    if (autoscaler.provisioning_class.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") !=
+        std::string::npos) {
+      entry.refuse("expected a name such as best-effort-atomic-scale-up.autoscaling.x-k8s.io");
+    }
+  }
+  return autoscaler;
+}
+
 template <typename T>
 void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -99,6 +122,8 @@ void read_entry(const Entry& entry, SettingsPart& part) {
     part.restarts_broken_gangs = entry.choice({"restart", "keep"}) == "restart";
   } else if (entry.key == "startTimeout") {
     part.start_timeout = entry.duration();
+  } else if (entry.key == "autoscaler") {
+    part.autoscaler = read_autoscaler(entry);
   } else if (entry.key == "unmatched") {
     part.refuses_unmatched = entry.choice({"default", "refuse"}) == "refuse";
   } else if (entry.key == "power") {
@@ -212,6 +237,7 @@ Settings merge_settings(std::span<const SettingsPart* const> parts) {
     settings.evictions = part->evictions.value_or(settings.evictions);
     settings.restarts_broken_gangs =
         part->restarts_broken_gangs.value_or(settings.restarts_broken_gangs);
+    settings.autoscaler = part->autoscaler.value_or(settings.autoscaler);
     if (part->start_timeout) {
       settings.start_timeout = *part->start_timeout > 0s ? part->start_timeout : std::nullopt;
     }

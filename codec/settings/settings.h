@@ -43,6 +43,7 @@ struct SettingsPart {
   std::optional<bool> evictions;
   std::optional<bool> restarts_broken_gangs;
   std::optional<Duration> start_timeout;
+  std::optional<AutoscalerSettings> autoscaler;
   std::optional<bool> refuses_unmatched;
   std::optional<Duration> usage_half_life;
   std::optional<Duration> reservation_timeout;

@@ -110,6 +110,14 @@ JsonValue encode_reservation(const SavedReservation& saved) {
                              {"serves", key.serves},
                              {"amount", taken}});
   }
+  if (allocation.resources.gpu_parts > 0) out["gpuParts"] = allocation.resources.gpu_parts;
+  for (const ClaimedDevice& each : *allocation.devices) {
+    out["devices"].push_back({{"driver", each.id.driver},
+                              {"pool", each.id.pool},
+                              {"device", each.id.name},
+                              {"isShare", each.is_share},
+                              {"consumed", each.consumed}});
+  }
   if (rank) {
     out["rank"] = {{"role", rank->role},
                    {"replica", rank->replica},
@@ -118,6 +126,19 @@ JsonValue encode_reservation(const SavedReservation& saved) {
   }
   if (saved.until != kNever) out["until"] = format_time(saved.until);
   return out;
+}
+
+ClaimedDevices decode_reserved_devices(Json saved) {
+  ClaimedDevices devices;
+  for (const Json each : saved.items()) {
+    ClaimedDevice& device = devices.emplace_back();
+    device.id = {each["driver"].string(), each["pool"].string(), each["device"].string()};
+    device.is_share = each["isShare"].flag();
+    for (const auto& [name, taken] : each["consumed"].members()) {
+      device.consumed.emplace(name, amount(taken));
+    }
+  }
+  return devices;
 }
 
 SavedReservation decode_reservation(Json saved) {
@@ -129,8 +150,12 @@ SavedReservation decode_reservation(Json saved) {
   out.stage = static_cast<int>(count(saved["stage"]));
   out.until = saved["until"] ? parse_time(saved["until"].text()) : kNever;
   for (const auto& [name, taken] : saved["others"].members()) {
-    if (amount(taken) > 0) out.allocation.resources.others.emplace(name, amount(taken));
+    // An earlier release counted claims under names of this form too, which no node offers.
+    if (amount(taken) == 0 || name.ends_with(" through DRA")) continue;
+    out.allocation.resources.others.emplace(name, amount(taken));
   }
+  out.allocation.resources.gpu_parts = amount(saved["gpuParts"]);
+  out.allocation.devices = decode_reserved_devices(saved["devices"]);
   for (const Json slice : saved["slices"].items()) {
     const auto card = static_cast<GpuIndex>(amount(slice["card"]));
     if (card >= kMaxGpusPerNode || amount(slice["amount"]) == 0) continue;

@@ -75,7 +75,8 @@ std::string encode_snapshot(const ListObjects& list, const Installation& weft, T
     const bool listed = list(collection, [&](Json object) {
       if (collection == weft.config_maps() && !is_wefts(object, weft)) return;
       JsonValue kept = JsonValue::parse(object.dump());
-      trim(kept);
+      // A device's attributes and a driver's configuration may have any names.
+      trim(collection.starts_with("/apis/resource.k8s.io/") ? kept["metadata"] : kept);
       if (collection == volume_kind().collections.front()) {
         kept["spec"] = only(kept["spec"], {"nodeAffinity"});
       }

@@ -191,7 +191,6 @@ const Kind& priority_class_kind();
 const Kind& claim_kind();
 const Kind& volume_kind();
 const Kind& storage_class_kind();
-const Kind& device_claim_kind();
 
 // The kind that an owner reference points to, or null.
 const Kind* find_kind(std::string_view api_version, std::string_view kind);

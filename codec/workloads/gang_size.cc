@@ -137,6 +137,8 @@ class SizeReader {
   // The followers are taken to have the leader's keys, apart from its subgroup.
   void add_followers(int count) {
     const Request request = own_ != nullptr ? expected_request(*own_) : context_.request;
+    const std::vector<std::string> claim_templates =
+        own_ != nullptr ? own_->claim_templates : list_claim_templates(*pod_.claims);
     Labels keys = context_.hints.keys;
     keys.erase(std::string(convention::kSubgroupIndex));
     for (int index = 1; index <= count; ++index) {
@@ -144,7 +146,7 @@ class SizeReader {
       RolePath roles;
       scope_topology(keys, {context_.role, index, count + 1}, layout, roles);
       if (later_.empty() || later_.back().roles != roles) {
-        later_.push_back({1, 0, request, std::move(roles)});
+        later_.push_back({1, 0, request, std::move(roles), claim_templates});
       }
       ++later_.back().count;
     }
@@ -158,7 +160,8 @@ class SizeReader {
       // start after it ends.
       if (set->stage > own_->stage && set->after_end_of < own_->stage && set->minimum > 0 &&
           set->minimum <= kMaxGangSize) {
-        later_.push_back({set->stage, set->minimum, expected_request(*set)});
+        later_.push_back(
+            {set->stage, set->minimum, expected_request(*set), {}, set->claim_templates});
       }
     }
     out_.stage = own_->stage;

@@ -261,12 +261,6 @@ const Kind& storage_class_kind() {
   return kind;
 }
 
-const Kind& device_claim_kind() {
-  static const Kind kind{.name = "ResourceClaim",
-                         .collections = {"/apis/resource.k8s.io/v1/resourceclaims"}};
-  return kind;
-}
-
 // It compares the API group and the plural name, and ignores the version.
 bool Kind::is(std::string_view api_version, std::string_view kind) const {
   const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));

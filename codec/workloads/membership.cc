@@ -278,18 +278,6 @@ class Resolver {
 }  // namespace
 
 void resolve_membership(PodSpec& pod, const PodHints& hints, const FindOwner& find) {
-  for (const std::string& name : hints.device_claims) {
-    const Lookup claim = find(device_claim_kind(), name);
-    if (claim.owner != nullptr && claim.owner->devices) {
-      add_device_claim(pod, *claim.owner->devices);
-    }
-    if (claim.owner == nullptr && claim.state != Lookup::unavailable && pod.node.empty()) {
-      pod.membership.awaits = fmt::format("Waits for its ResourceClaim {}.", quote(name));
-    }
-  }
-  if (hints.lacks_device_claims && pod.node.empty()) {
-    pod.membership.awaits = "Waits for its ResourceClaims to be created from their templates.";
-  }
   if (!pod.ours) return;
   try {
     Resolver(pod, hints, find).resolve();

@@ -168,7 +168,6 @@ Owner decode_owner(Json object, const Kind& kind) {
     owner.nodes = decode_node_selector(required);
   }
 
-  if (&kind == &device_claim_kind()) owner.devices = decode_device_claim(object);
   if (&kind == &claim_kind()) owner.claim = decode_volume_claim(object);
   if (&kind == &storage_class_kind()) {
     owner.waits_for_consumer = object["volumeBindingMode"].text() == "WaitForFirstConsumer";

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/json.h"
-#include "codec/k8s/dra.h"
 #include "codec/workloads/conventions.h"
 #include "codec/workloads/declared_roles.h"
 #include "codec/workloads/pod_sets.h"
@@ -43,7 +42,6 @@ struct Owner {
   bool retired = false;               // It is deleted, finished, suspended or scaled to zero.
   bool replaces_pods = false;         // It would replace a pod that is evicted now, on any node.
   std::optional<NodeSelector> nodes;  // For a volume.
-  std::optional<DeviceClaim> devices;
   VolumeClaim claim;
   bool waits_for_consumer = false;  // For a StorageClass.
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/k8s/dra.h"
 #include "codec/k8s/pod.h"
 #include "codec/workloads/paths.h"
 
@@ -83,6 +84,7 @@ PodSet read_pod_set(Json object, const Item& item, const PodSets& where, const K
   PodSet set{.name = where.items.form == Items::map ? to_lower(item.name) : item.name,
              .scheduler = pod["spec"]["schedulerName"].string(),
              .request = decode_request(pod)};
+  set.claim_templates = list_claim_templates(decode_claim_refs(pod));
   if (set.scheduler.empty()) set.scheduler = text_at(object, kind.scheduler);
   const Json leader = follow(item.json, where.leader_pod);
   set.leader_scheduler = leader ? leader["spec"]["schedulerName"].string() : set.scheduler;

@@ -24,6 +24,7 @@ struct PodSet {
   int after_end_of = -1;  // The last stage that must end before these pods are created, or -1.
   Role replica;           // Each replica is a sub-role like this one, if it has a minimum.
   Request request;
+  std::vector<std::string> claim_templates;
 
   int pods() const { return groups * each; }
   bool operator==(const PodSet&) const = default;

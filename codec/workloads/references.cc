@@ -26,10 +26,6 @@ std::string find_name(const Kind& kind, const PodHints& hints) {
 
 }  // namespace
 
-bool refers_to_others(const PodSpec& spec, Json pod) {
-  return spec.ours || (pod["spec"]["resourceClaims"] && !spec.node.empty());
-}
-
 PodHints decode_hints(Json pod) {
   const Json spec = pod["spec"];
   PodHints hints{.keys = decode_keys(pod["metadata"]),
@@ -57,10 +53,6 @@ PodHints decode_hints(Json pod) {
     std::erase_if(hints.keys,
                   [](const auto& each) { return each.first.starts_with(convention::kPodSetKeys); });
   }
-  hints.device_claims = decode_device_claim_names(pod);
-  hints.lacks_device_claims = std::ranges::count_if(spec["resourceClaims"].items(), [](Json claim) {
-                                return !claim["resourceClaimName"];
-                              }) > std::ssize(pod["status"]["resourceClaimStatuses"].items());
   for (const Json volume : spec["volumes"].items()) {
     if (const Json claim = volume["persistentVolumeClaim"]) {
       hints.claims.push_back(claim["claimName"].string());

@@ -18,15 +18,10 @@ struct PodHints {
   std::string scheduler;
   OwnerRef controller;
   std::vector<std::string> claims;
-  std::vector<std::string> device_claims;
-  // Some ResourceClaims have not been created from templates yet.
-  bool lacks_device_claims = false;
   // The pod requires a topology, which `keys` leave out because Kueue has met it.
   bool has_topology_met = false;
 };
 
-// Whether other objects, such as owners or ResourceClaims, can affect the pod's PodSpec.
-bool refers_to_others(const PodSpec& spec, Json pod);
 PodHints decode_hints(Json pod);
 
 struct Lookup {

@@ -249,7 +249,7 @@ bool Allocate::replan_holders(Attempt& attempt, const GangStatus& status, Time n
   bool has_requeued = false;
   for (Pod* pod : status.holders()) {
     if (pod->phase == Phase::at_gate) continue;
-    reconciler_.requeue(*pod, "", now);
+    reconciler_.requeue(*pod, "its gang is being planned again", now);
     reconciler_.reconcile(*pod, now);
     has_requeued = true;
     ++attempt.turn;
@@ -375,6 +375,10 @@ std::optional<Attempt::Unmet> Allocate::find_unmet(Gang& gang, Time now) {
   if (!gang.has_waiting_members() || std::ranges::any_of(gang.members, is_starting)) {
     return std::nullopt;
   }
+  const auto is_delegating = [](const Pod* pod) {
+    return pod->waits() && pod->has_delegated_claim();
+  };
+  if (std::ranges::any_of(gang.members, is_delegating)) return std::nullopt;
   if (gang.preemption_backoff.is_waiting(now)) {
     gang.retry_at = std::min(gang.retry_at, gang.preemption_backoff.until());
     return std::nullopt;

@@ -1,6 +1,7 @@
 #include "placement/actions/autoscaler.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 
@@ -19,16 +20,23 @@ Time Autoscaler::tick(Time now) {
       std::ranges::for_each(each.allocations, keep);
     }
   }
-  for (NodeMark& mark : marks_.review(std::move(wanted), now)) outbox_.add(std::move(mark));
-  return marks_.is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
+  for (NodeMarks* marks : {&marks_, &karpenter_marks_}) {
+    for (NodeMark& mark : marks->review(wanted, now)) outbox_.add(std::move(mark));
+  }
+  return is_unsettled() ? now + NodeMarks::kReviewPeriod : kNever;
+}
+
+void Autoscaler::forget(const std::string& node) {
+  marks_.forget(node);
+  karpenter_marks_.forget(node);
 }
 
 void Autoscaler::observe(NodeSpec& node) {
   // A review reads every hold, so a node update starts none while one is already scheduled.
-  const bool is_review_scheduled = marks_.is_unsettled();
-  marks_.observe(node);
-  node.mark = ScaleDownMark::none;
-  if (is_review_scheduled || !marks_.is_unsettled()) return;
+  const bool is_review_scheduled = is_unsettled();
+  marks_.observe(node.name, std::exchange(node.mark, ScaleDownMark::none));
+  karpenter_marks_.observe(node.name, std::exchange(node.karpenter_mark, ScaleDownMark::none));
+  if (is_review_scheduled || !is_unsettled()) return;
   timers_.set_no_later_than(TimerQueue::PeriodicActions(), state_.accounting().now() + 1ms);
 }
 

@@ -1,4 +1,5 @@
-// Keeps the cluster autoscaler from removing nodes that look idle but are held or reserved.
+// Keeps Cluster Autoscaler and Karpenter from removing nodes that look idle but are held or
+// reserved.
 #pragma once
 
 #include "placement/actions/action.h"
@@ -19,18 +20,21 @@ class Autoscaler final : public PeriodicAction {
 
   Time tick(Time now) override;
 
-  // Takes the scale-down mark out of the node's spec, so that writing a mark starts no round.
+  // Takes the scale-down marks out of the node's spec, so that writing a mark starts no round.
   void observe(NodeSpec& node);
-  void forget(const std::string& node) { marks_.forget(node); }
+  void forget(const std::string& node);
 
  private:
+  bool is_unsettled() const { return marks_.is_unsettled() || karpenter_marks_.is_unsettled(); }
+
   const State& state_;
   const Reservations& reservations_;
   const PodReconciler& reconciler_;
   TimerQueue& timers_;
   Outbox& outbox_;
 
-  NodeMarks marks_;
+  NodeMarks marks_{Downscaler::cluster_autoscaler};
+  NodeMarks karpenter_marks_{Downscaler::karpenter};
 };
 
 }  // namespace weft

@@ -4,12 +4,12 @@
 
 namespace weft {
 
-void NodeMarks::observe(const NodeSpec& node) {
-  const auto known = marked_.find(node.name);
-  if (node.mark == (known == marked_.end() ? ScaleDownMark::none : known->second)) return;
+void NodeMarks::observe(const std::string& node, ScaleDownMark mark) {
+  const auto known = marked_.find(node);
+  if (mark == (known == marked_.end() ? ScaleDownMark::none : known->second)) return;
   is_unsettled_ = true;
-  marked_[node.name] = node.mark;
-  if (node.mark == ScaleDownMark::none) marked_.erase(node.name);
+  marked_[node] = mark;
+  if (mark == ScaleDownMark::none) marked_.erase(node);
 }
 
 std::vector<NodeMark> NodeMarks::review(std::set<std::string> wanted, Time now) {
@@ -20,7 +20,7 @@ std::vector<NodeMark> NodeMarks::review(std::set<std::string> wanted, Time now) 
     const bool is_on_its_way =
         last != earlier.end() && last->second.first == keeps && now < last->second.second;
     sent_[name] = is_on_its_way ? last->second : std::pair(keeps, now + 30s);
-    if (!is_on_its_way) writes.push_back({name, keeps});
+    if (!is_on_its_way) writes.push_back({name, keeps, autoscaler_});
   };
   for (const std::string& name : wanted) {
     if (wanted_.contains(name) && !marked_.contains(name)) send(name, true);

@@ -1,4 +1,4 @@
-// Disables the cluster autoscaler's scale-down for nodes with held or reserved capacity, which look
+// Disables one autoscaler's scale-down for nodes with held or reserved capacity, which look
 // idle to the autoscaler, and enables it again afterwards.
 #pragma once
 
@@ -16,7 +16,9 @@ class NodeMarks {
   // then, and each mark makes kube-scheduler retry every pending pod.
   static constexpr Duration kReviewPeriod = 1s;
 
-  void observe(const NodeSpec& node);
+  explicit NodeMarks(Downscaler autoscaler) : autoscaler_(autoscaler) {}
+
+  void observe(const std::string& node, ScaleDownMark mark);
   void forget(const std::string& name) { marked_.erase(name); }
 
   std::vector<NodeMark> review(std::set<std::string> wanted, Time now);
@@ -25,6 +27,7 @@ class NodeMarks {
   bool is_unsettled() const { return is_unsettled_; }
 
  private:
+  const Downscaler autoscaler_;
   std::map<std::string, ScaleDownMark> marked_;
   std::set<std::string> wanted_;
   // For each node, the mark that was requested and when to request it again.

@@ -159,7 +159,8 @@ class Shortlister {
     for (const Departure& each : departures) at_best += each.frees;
     if (!has_room(at_best, least_)) return;
 
-    if (main_.least.resources.gpus > 0 && records_[index].vendor != main_.least.vendor) return;
+    const bool names_a_vendor = main_.least.resources.gpus > 0 && !main_.least.claims;
+    if (names_a_vendor && records_[index].vendor != main_.least.vendor) return;
     FreeResources needs = least_;
     if (!records_[index].is_plain) {
       if (find_obstacle(cluster_[id], main_.least) < Obstacle::gpus) return;

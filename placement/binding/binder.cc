@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "placement/cluster/holdings.h"
+#include "placement/cluster/node_devices.h"
 #include "placement/cluster/span.h"
 
 namespace weft {
@@ -11,7 +12,11 @@ namespace {
 constexpr std::string_view kNotPending = "the pod is being bound or deleted";
 constexpr std::string_view kElsewhere = "planned for another node";
 constexpr std::string_view kNotItsTurn = "waiting for the pods that its placement relies on";
+constexpr std::string_view kNoDevicesYet = "allocating its ResourceClaims";
 
+// kube-scheduler calls `filter` up to twice in a cycle. Devices are written once that cycle is
+// over, since it would not see them, and would fail after passing the pod.
+constexpr Duration kRestOfACycle = 25ms;
 constexpr Backoff::Policy kAfterRejection{2s, 1min};
 constexpr Duration kAfterFailedBinding = 2s;
 
@@ -28,18 +33,28 @@ std::vector<NodeId> nodes_of(const Gang& gang) {
 Verdict Binder::verdict_for(const Pod& pod) const {
   if (pod.holds()) {
     if (reconciler_.awaits_its_turn(pod)) return {.refusal = kNotItsTurn};
-    return {.node = held_node(pod), .refusal = kElsewhere};
+    if (pod.devices.is_to_be_written()) {
+      return {.refusal = kNoDevicesYet,
+              .is_for_all_nodes = true,
+              .awaits_a_write = pod.devices.step == DeviceProgress::Step::writing};
+    }
+    return {.node = held_node(pod),
+            .refusal = kElsewhere,
+            .is_tied_to_node = pod.devices.is_allocated_by_weft};
   }
   if (!pod.waits()) return {.refusal = kNotPending};
+  // An error would hide the pod from autoscalers. A refusal of all nodes ends the loop too, at the
+  // cost of kube-scheduler's own reasons.
+  const bool is_looping = pod.loop_breaker.is_looping();
   return {.refusal = fixed_sentence(pod.reason()),
-          .slow_down = pod.loop_breaker.is_looping(),
+          .slow_down = is_looping && !is_cured_by_nodes(pod.reason()),
           .is_provisional = !pod.reporter.reason() && !pod.gang->unreported_reason && !pod.pause,
-          .is_for_all_nodes = !pod.pause && pod.rejected.empty()};
+          .is_for_all_nodes = is_looping || (!pod.pause && pod.rejected.empty())};
 }
 
 void Binder::note_offer(Pod& pod, const FilterCall& call, Time now) {
   // The pod's last call to `bind` has ended, whether or not weft saw the caller hang up.
-  if (pod.phase == Phase::at_gate && pod.call) hang_up(*pod.call, call.uid, now);
+  if (pod.holds() && pod.call) hang_up(*pod.call, call.uid, now);
   if (pod.pause && pod.pause->ends_on_an_offer) {
     pod.pause.reset();
     queue_.mark_changed(pod.gang);
@@ -73,8 +88,12 @@ void Binder::note_answer(Pod& pod, const FilterCall& call, const Verdict& answer
     reconciler_.pass(pod, now);
   } else if (pod.holds()) {
     pod.nominate_at = now;
-    // The answer was out of date, and the nomination that is there already will cause no retry.
-    if (call.nominated_node == held_node(pod) && is_held_node_offered(pod, call)) pod.writer.wake();
+    if (is_held_node_offered(pod, call) && pod.devices.is_to_be_written()) {
+      pod.devices.write_at = std::min(pod.devices.write_at, now + kRestOfACycle);
+    } else if (is_held_node_offered(pod, call) && call.nominated_node == held_node(pod)) {
+      // The answer was out of date, and the nomination that is there already will cause no retry.
+      pod.writer.wake();
+    }
   } else if (pod.waits()) {
     pod.loop_breaker.note_rejection(call.version, now);
   }
@@ -110,11 +129,22 @@ void Binder::bind(Ticket ticket, const std::string& uid, const std::string& node
   pod->call = ticket;
   if (pod->phase == Phase::bound) reconciler_.answer(*pod, "");
   if (pod->phase != Phase::passed) return;
-  pod->since = now;
-  reconciler_.set_phase(*pod, Phase::at_gate);
-  pod->gang->gate.arrive(uid);
-  admit_from_gate(*pod->gang, now);
-  reconciler_.reconcile(*pod, now);
+  if (pod->devices.step == DeviceProgress::Step::none) {
+    arrive_at_gate(*pod, now);
+  } else if (pod->devices.is_to_be_written()) {
+    reconciler_.answer(*pod, "its ResourceClaims no longer have the planned devices");
+  } else {
+    pod->devices.step = DeviceProgress::Step::to_confirm;
+    reconciler_.reconcile(*pod, now);
+  }
+}
+
+void Binder::arrive_at_gate(Pod& pod, Time now) {
+  pod.since = now;
+  reconciler_.set_phase(pod, Phase::at_gate);
+  pod.gang->gate.arrive(pod.uid());
+  admit_from_gate(*pod.gang, now);
+  reconciler_.reconcile(pod, now);
 }
 
 void Binder::hang_up(Ticket ticket, const std::string& uid, Time now) {
@@ -145,7 +175,9 @@ void Binder::admit_from_gate(Gang& gang, Time now) {
 
 Decision Binder::make_decision(const Pod& pod, Time now) const {
   const Node& node = state_.cluster()[pod.allocation->node];
-  const Holding holding = holding_of(*pod.allocation);
+  // The node's agent reads the annotation for the GPUs of its device plugin, if the pod has any.
+  Holding holding = holding_of(without_devices(*pod.allocation, node, pod.spec.request));
+  if (holding.cards.empty()) holding = holding_of(*pod.allocation);
   const GpuSet gpus = holding.cards;
   const bool completes_start = pod.spec.start_id == pod.uid();
   return {.node = node.spec.name,

@@ -34,6 +34,8 @@ class Binder {
   void bind(Ticket ticket, const std::string& uid, const std::string& node, Time now);
   void hang_up(Ticket ticket, const std::string& uid, Time now);
 
+  // The pod's call to `bind` is waiting, and nothing else remains to be checked.
+  void arrive_at_gate(Pod& pod, Time now);
   // Starts the Bindings of the members that the gate now lets through.
   void admit_from_gate(Gang& gang, Time now);
   void mark_bound(Pod& pod);

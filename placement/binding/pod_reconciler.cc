@@ -30,7 +30,7 @@ constexpr int kMaxVolumeFailures = 3;
 // Whether kube-scheduler is waiting for the volumes of some member. The whole gang waits with it.
 bool is_provisioning(const Gang& gang, Time now) {
   return gang.has_bound_volumes && std::ranges::any_of(gang.members, [&](const Pod* pod) {
-           return pod->phase == Phase::passed && pod->membership().binds_volumes &&
+           return pod->phase == Phase::passed && pod->is_provisioned_before_bind() &&
                   pod->volume_failures < kMaxVolumeFailures &&
                   now < pod->since + kVolumeTimeout + kHold;
          });
@@ -69,7 +69,7 @@ Time PodReconciler::hold_ends(const Pod& pod, Time now) const {
 // Only the first pass renews the hold, or a pod that always fails later would keep it for ever. But
 // a pod is not to blame if kube-scheduler has given up waiting for its volumes.
 void PodReconciler::pass(Pod& pod, Time now) {
-  const bool binds_volumes = pod.membership().binds_volumes;
+  const bool binds_volumes = pod.is_provisioned_before_bind();
   const bool has_timed_out = binds_volumes && now >= pod.since + kVolumeTimeout - kHold;
   if (pod.phase == Phase::passed && binds_volumes && !has_timed_out) ++pod.volume_failures;
   if (pod.phase != Phase::held && (pod.phase != Phase::passed || !has_timed_out)) return;
@@ -78,6 +78,8 @@ void PodReconciler::pass(Pod& pod, Time now) {
     last_slow_pass_ = {pod.since, now};
   }
   pod.since = pod.gang->last_passed = now;
+  // From 1.35 on kube-scheduler nominates such a pod itself, which weft must not undo.
+  if (binds_volumes || pod.devices.step != DeviceProgress::Step::none) pod.nominate_at = now;
   set_phase(pod, Phase::passed);
 }
 
@@ -194,7 +196,9 @@ void PodReconciler::note_verdict(Pod& pod, Parked parked, Time now) {
     queue_.mark_changed(pod.gang);
   }
   if (awaits_a_volume(pod, now)) return;
-  if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) &&
+  const bool awaits_devices =
+      pod.holds() && pod.devices.is_allocated_by_weft && !pod.devices.has_been_written;
+  if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) && !awaits_devices &&
       visible_.has_lasted(pod, pod.ungated_at, now)) {
     set_aside(pod, now);
   } else if (pod.phase == Phase::held) {
@@ -240,6 +244,10 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
   state_.adopt(pod, std::move(allocation));
   pod.admitted_to = pod.gang->queue_name;
   pod.volume_failures = 0;
+  const bool takes_devices = pod.spec.request.claims || !pod.allocation->devices->empty();
+  pod.devices = {
+      .step = takes_devices ? DeviceProgress::Step::unwritten : DeviceProgress::Step::none,
+      .hold = ++holds_};
   pod.since = now;
   pod.plan_nomination(pod.spec.parked, now);
   set_phase(pod, Phase::held);
@@ -248,6 +256,9 @@ void PodReconciler::hold(Pod& pod, Allocation allocation, Time now) {
 }
 
 void PodReconciler::note_new_verdict(const Pod& pod) {
+  if (pod.spec.request.claims || pod.devices.step != DeviceProgress::Step::none) {
+    pods_with_devices_.insert(pod.uid());
+  }
   if (tracks_verdicts_ && pod.spec.ours && pod.phase != Phase::bound) {
     new_verdicts_.insert(pod.uid());
   }

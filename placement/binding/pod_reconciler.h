@@ -63,6 +63,8 @@ class PodReconciler {
   void track_verdicts() { tracks_verdicts_ = true; }
   void note_new_verdict(const Pod& pod);
   std::unordered_set<std::string> take_new_verdicts() { return std::exchange(new_verdicts_, {}); }
+  // The same for the pods that take DRA devices, for ClaimReconciler.
+  std::set<std::string> take_pods_with_devices() { return std::exchange(pods_with_devices_, {}); }
 
   // Takes the pod's capacity away and returns the pod to the queue. A waiting call to `bind` gets
   // `error` as its answer.
@@ -110,6 +112,8 @@ class PodReconciler {
   Pass last_slow_pass_;
   bool tracks_verdicts_ = false;
   std::unordered_set<std::string> new_verdicts_;
+  std::set<std::string> pods_with_devices_;
+  std::uint64_t holds_ = 0;
   std::set<std::string> inherited_;
   Time inherited_until_;
 };

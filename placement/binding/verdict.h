@@ -27,11 +27,16 @@ struct Verdict {
   bool is_provisional = false;  // The pod has yet to have its first attempt.
   // The refusal holds for every node, so kube-scheduler's reasons about other nodes add nothing.
   bool is_for_all_nodes = false;
+  bool awaits_a_write = false;  // Its claims are being allocated, and a refusal would erase that.
+  // Its claims are allocated on `node`. A caller that offers other nodes has not seen that yet, and
+  // would choose devices of its own.
+  bool is_tied_to_node = false;
 
   Verdict for_offer(std::span<const std::string> offered) const {
     if (node.empty()) return *this;
-    return std::ranges::count(offered, node) > 0 ? Verdict{.node = node}
-                                                 : Verdict{.refusal = refusal};
+    const bool passes =
+        std::ranges::count(offered, node) > 0 && (!is_tied_to_node || offered.size() == 1);
+    return passes ? Verdict{.node = node} : Verdict{.refusal = refusal};
   }
   bool operator==(const Verdict&) const = default;
 };

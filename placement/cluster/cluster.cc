@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "placement/cluster/mig_labels.h"
+#include "placement/cluster/node_devices.h"
 
 namespace weft {
 
@@ -102,12 +103,16 @@ bool Cluster::set_namespace(const std::string& name, Labels labels) {
 }
 
 void Cluster::add(const Allocation& allocation) {
-  change(allocation.node).usage.add(allocation);
+  Node& node = change(allocation.node);
+  node.usage.add(allocation);
+  if (!allocation.devices->empty()) count_taken_devices(node);
   pods_.add(allocation);
 }
 
 void Cluster::remove(const Allocation& allocation) {
-  change(allocation.node).usage.remove(allocation);
+  Node& node = change(allocation.node);
+  node.usage.remove(allocation);
+  if (!allocation.devices->empty()) count_taken_devices(node);
   pods_.remove(allocation);
 }
 
@@ -131,6 +136,12 @@ void Cluster::resolve(Node& node) {
     choosers_[facts] = std::make_shared<DeviceChooser>(facts);
   }
   node.devices = choosers_[facts];
+  node.dra = {};
+  if (const Boxed<dra::Inventory>& inventory = node.spec.inventory) {
+    node.dra.allocator =
+        allocators_.find_or_add(inventory, DeviceLayout(*inventory, node.topology), node.devices);
+    count_taken_devices(node);
+  }
   last_gain_ = last_node_change_ = stamp_;
 }
 

@@ -104,6 +104,7 @@ class Cluster {
   std::unordered_map<std::string, NodeId> ids_;
   std::vector<NodeId> unused_ids_;
   std::map<WiringFacts, std::shared_ptr<const DeviceChooser>> choosers_;
+  SharedAllocators allocators_;
   PodIndex pods_;
   mutable PodCountsCache pod_counts_;
   mutable Steps steps_ = 0;

@@ -2,28 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "placement/cluster/node_devices.h"
 
 namespace weft {
 namespace {
 
-// Finds a DRA device's card by its UUID. If that fails, it uses the number in the device's name,
-// since NVIDIA's driver names a device after its minor number.
-std::optional<GpuIndex> card_named(const std::string& device, const Node& node) {
-  const auto uuid = node.spec.dra_devices.gpus.find(device);
-  const std::vector<Gpu>& gpus = node.topology.gpus;
-  if (uuid != node.spec.dra_devices.gpus.end() && !uuid->second.empty()) {
-    const auto gpu = std::ranges::find(gpus, uuid->second, &Gpu::uuid);
-    if (gpu != gpus.end()) return static_cast<GpuIndex>(gpu - gpus.begin());
-  }
-  const auto minor = parse_integer(std::string_view(device).substr(device.find('-') + 1));
-  if (minor >= 0 && minor < std::ssize(gpus)) return static_cast<GpuIndex>(*minor);
-  return std::nullopt;
-}
-
-}  // namespace
-
-Allocation allocation_of(const PodSpec& pod, NodeId id, const Node& node) {
+Allocation allocation_without_devices(const PodSpec& pod, NodeId id, const Node& node) {
   const Request& request = pod.request;
   const Sharing& sharing = node.sharing;
   const auto reported = node.spec.holdings.find(pod.ref.uid);
@@ -55,10 +39,18 @@ Allocation allocation_of(const PodSpec& pod, NodeId id, const Node& node) {
     allocation.slices[{rest.lowest(), "", request.serves}] = share;
     return allocation;
   }
-  for (const std::string& device : pod.claimed_devices) {
-    if (const auto card = card_named(device, node)) rest.add(*card);
-  }
-  if (!sharing.gpus_are_slices && rest.size() == request.resources.gpus) allocation.gpus = rest;
+  // The Binding of a pod that has both claims and a device plugin's GPUs names only the latter.
+  const std::int64_t whole =
+      pod.devices->empty() ? request.resources.gpus : count_plugin_gpus(node, request);
+  if (!sharing.gpus_are_slices && rest.size() == whole) allocation.gpus = rest;
+  return allocation;
+}
+
+}  // namespace
+
+Allocation allocation_of(const PodSpec& pod, NodeId id, const Node& node) {
+  Allocation allocation = allocation_without_devices(pod, id, node);
+  if (!pod.devices->empty()) add_devices(allocation, node, pod.request, *pod.devices);
   return allocation;
 }
 

@@ -63,6 +63,10 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
 void resolve_model(Node& node, const Settings& settings) {
   const Gpu first = node.topology.gpus.empty() ? Gpu() : node.topology.gpus.front();
   node.product = first.model;
+  if (node.product.empty() && node.spec.inventory) {
+    const Topology inferred = infer_topology(*node.spec.inventory);
+    if (!inferred.gpus.empty()) node.product = inferred.gpus.front().model;
+  }
   for (const std::string_view key : {"amd.com/gpu.product-name", "nvidia.com/gpu.product"}) {
     const auto label = node.spec.labels.find(key);
     if (label != node.spec.labels.end()) node.product = label->second;
@@ -86,6 +90,7 @@ void Usage::add(const Allocation& allocation) {
   if (allocation.slices.empty()) unplaced_ += allocation.resources;
   adjust_slices(allocation, 1);
   ports_.insert(ports_.end(), allocation.ports.begin(), allocation.ports.end());
+  if (!allocation.devices->empty()) devices_.push_back(allocation.devices);
 }
 
 void Usage::remove(const Allocation& allocation) {
@@ -97,6 +102,7 @@ void Usage::remove(const Allocation& allocation) {
     if (!erase_one(extra_owners_, gpu)) gpus_.remove(gpu);
   }
   for (const HostPort& port : allocation.ports) erase_one(ports_, port);
+  if (!allocation.devices->empty()) erase_one(devices_, allocation.devices);
 }
 
 void Usage::adjust_slices(const Allocation& allocation, std::int64_t times) {
@@ -113,7 +119,10 @@ void Usage::adjust_slices(const Allocation& allocation, std::int64_t times) {
 std::int64_t Node::unnamed_gpus() const {
   const bool any = sharing.shares && !usage.unplaced().others.empty();
   const std::int64_t shared = any ? sharing.share_of(0, usage.unplaced()) : 0;
-  return usage.resources().gpus - usage.gpus().size() + (shared + kWholeGpu - 1) / kWholeGpu;
+  const std::int64_t whole = usage.resources().gpus - usage.gpus().size();
+  // A pod that shares a claim has its cards without being charged for them.
+  return (dra.taken ? std::max<std::int64_t>(whole, 0) : whole) +
+         (shared + kWholeGpu - 1) / kWholeGpu;
 }
 
 bool Node::takes_pods() const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "placement/cluster/device_allocator.h"
 #include "placement/cluster/devices.h"
 #include "placement/cluster/sharing.h"
 #include "placement/model/pod_profile.h"
@@ -18,16 +19,8 @@ namespace weft {
 
 enum class NodeId : std::uint32_t {};
 
-// Who, if anyone, has disabled the cluster autoscaler's scale-down for a node.
+// Who, if anyone, has disabled an autoscaler's scale-down for a node.
 enum class ScaleDownMark : std::uint8_t { none, ours, theirs };
-
-// The devices that a DRA driver publishes for a node.
-struct DraDevices {
-  std::map<std::string, std::string> gpus;  // Maps each device name to its UUID.
-  bool has_mig = false;
-
-  bool operator==(const DraDevices&) const = default;
-};
 
 struct NodeSpec {
   std::string name;
@@ -41,9 +34,12 @@ struct NodeSpec {
   std::optional<Topology> topology;
   std::string topology_error;  // Why the topology that the node publishes could not be parsed.
   ScaleDownMark mark = ScaleDownMark::none;
+  ScaleDownMark karpenter_mark = ScaleDownMark::none;
   // The devices that the node's agent reports, by pod UID. They override the pods' Bindings.
   std::map<std::string, Holding> holdings;
-  DraDevices dra_devices;
+  Boxed<dra::Inventory>
+      inventory;  // The devices that DRA drivers publish, which the scheduler fills in.
+  Time created;
   Time reconfigured_at;
   bool awaits_mig_layout = false;
 
@@ -73,6 +69,8 @@ struct Allocation {
   // The pod that affinity and spread rules count here. It is null if the pod is not known yet.
   SharedProfile pod;
   bool is_reserved = false;  // The pod is only expected, so no other pod may rely on it.
+  // The GPUs among these are also in `gpus`, or in `slices` as shares.
+  Sparse<ClaimedDevices> devices;
 
   bool operator==(const Allocation&) const = default;
 };
@@ -95,6 +93,7 @@ class Usage {
   // The summed resources of the allocations that have no slice or share on a known card.
   const Resources& unplaced() const { return unplaced_; }
   const std::vector<HostPort>& ports() const { return ports_; }
+  const std::vector<Sparse<ClaimedDevices>>& devices() const { return devices_; }
   bool empty() const { return allocations_ == 0; }
 
  private:
@@ -109,6 +108,7 @@ class Usage {
   int allocations_ = 0;
   std::vector<GpuIndex> extra_owners_;  // Lists a GPU once for each owner after its first.
   std::vector<HostPort> ports_;
+  std::vector<Sparse<ClaimedDevices>> devices_;  // Of each allocation that has any.
 };
 
 // A node's free amounts of the resources that nearly every pod requests.
@@ -132,6 +132,14 @@ struct FreeResources {
   }
 };
 
+// What node_devices.h keeps for a node. It is empty for a node without DRA devices.
+struct DraState {
+  std::shared_ptr<const DeviceAllocator> allocator;
+  mutable std::shared_ptr<const DeviceAllocator> own_allocator;  // It is made when first needed.
+  TakenDevices taken;
+  GpuSet cards;  // Those of which some device is taken.
+};
+
 struct Node {
   // A node that was deleted, or has not been seen yet, is tracked for as long as pods are bound to
   // its name.
@@ -141,6 +149,7 @@ struct Node {
   Resources size;
   Sharing sharing;
   std::shared_ptr<const DeviceChooser> devices;
+  DraState dra;
   Usage usage;
   NodeSpec spec;
   Topology topology;
@@ -166,7 +175,9 @@ struct Node {
     return sharing.gpus_are_slices ? size.gpus : std::min<std::int64_t>(size.gpus, healthy.size());
   }
   // The number of usable cards, whether they are advertised whole or as slices.
-  std::int64_t usable_cards() const { return sharing.any() ? sharing.cards.size() : usable_gpus(); }
+  std::int64_t usable_cards() const {
+    return sharing.any() || sharing.dra_only ? sharing.cards.size() : usable_gpus();
+  }
   FreeResources free_resources() const;
   // Whether the node is in the pool, ready, and not cordoned.
   bool takes_pods() const;

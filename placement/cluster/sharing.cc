@@ -135,6 +135,11 @@ class CardResolver {
     sharing_.cards = node_.topology.healthy();
     const GpuSet sliced = find_sliced_cards();
     node_.healthy = sharing_.cards - sliced;
+    if (sharing_.dra_only) {
+      const GpuSet offered = DeviceLayout(*spec.inventory, node_.topology).whole_cards;
+      node_.healthy = sharing_.cards & offered;
+      node_.size.gpus = offered.size();
+    }
     std::size_t next_card = 0;
     for (const Offer& offer : offers_) {
       sharing_.pools.push_back(make_pool(offer, sliced, next_card));
@@ -173,14 +178,22 @@ class CardResolver {
         first.memory_mib.value_or(reader_.number("nvidia.com/gpu.memory")), profiles);
   }
 
+  // A driver may leave out a card that has failed, which the topology still lists.
   void count_dra_gpus() {
-    const std::int64_t dra_devices = std::ssize(node_.spec.dra_devices.gpus);
-    if (node_.spec.dra_devices.has_mig) node_.size.others.emplace(kClaimedMigSlices, kMostSlices);
-    if (dra_devices == 0) return;
-    node_.size.others.emplace(kClaimedGpus, dra_devices);
-    if (whole_ > 0 || !offers_.empty()) return;
-    sharing_.dra_only = true;
-    whole_ = node_.size.gpus = dra_devices;
+    const Boxed<dra::Inventory>& inventory = node_.spec.inventory;
+    if (!inventory) return;
+    inferred_ = infer_topology(*inventory);
+    sharing_.dra_only = whole_ == 0 && offers_.empty() && !inferred_.gpus.empty();
+    for (const dra::Inventory::ExtendedResource& each : inventory->extended_resources) {
+      if (each.name == gpu_resource_of(node_.spec.vendor)) {
+        sharing_.gpus_are_extended = sharing_.dra_only;
+      } else {
+        node_.size.others.emplace(each.name, each.devices);
+      }
+    }
+    if (!sharing_.dra_only) return;
+    if (stated_ == nullptr) stated_ = &inferred_;
+    whole_ = std::ssize(joins_by_uuid(*inventory, *stated_) ? stated_->gpus : inferred_.gpus);
   }
 
   std::int64_t compute_slices_on_a_card() const {
@@ -274,7 +287,8 @@ class CardResolver {
   Node& node_;
   Sharing& sharing_;
   const OfferReader reader_;
-  const Topology* const stated_;
+  const Topology* stated_;
+  Topology inferred_;  // From the node's DRA devices.
   std::vector<Offer> offers_;
   std::int64_t whole_ = 0;
 };
@@ -298,20 +312,19 @@ std::int64_t Sharing::share_of(GpuIndex card, const ShareAsked& asked) const {
 
 std::int64_t gpu_parts(const Sharing& sharing, const Resources& wanted) {
   std::int64_t parts = sharing.gpus_are_slices ? 0 : capped(wanted.gpus) * kWholeGpu;
+  parts += wanted.gpu_parts;
   for (const Pool& pool : sharing.pools) {
     parts += capped(sharing.wanted_of(pool, wanted)) * pool.parts_each;
   }
   if (wanted.others.empty()) return parts;
-  return parts + sharing.share_of(0, wanted) +
-         parts_of_gpu(capped(wanted.other(kClaimedMigSlices)), 7);
+  return parts + sharing.share_of(0, wanted);
 }
 
 std::int64_t least_gpu_parts(const Resources& wanted, std::optional<Isolation> accepted) {
   const bool is_whole = accepted.value_or(Isolation::exclusive) == Isolation::exclusive;
-  std::int64_t parts = capped(wanted.gpus) * (is_whole ? kWholeGpu : 1);
+  std::int64_t parts = capped(wanted.gpus) * (is_whole ? kWholeGpu : 1) + wanted.gpu_parts;
   for (const auto& [resource, count] : wanted.others) {
     if (resource == kGpuPercent) parts += parts_of_gpu(capped(count), 100);
-    if (resource == kClaimedMigSlices) parts += parts_of_gpu(capped(count), 7);
     const auto profile =
         accepted.value_or(Isolation::mig) >= Isolation::mig && !resource.ends_with(".shared")
             ? mig_profile_of(resource)

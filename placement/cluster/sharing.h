@@ -36,6 +36,8 @@ struct Sharing {
   bool gpus_are_slices = false;
   // The GPUs are available only through DRA, not through a device plugin.
   bool dra_only = false;
+  // They are, and a DeviceClass also offers them under the vendor's plain resource.
+  bool gpus_are_extended = false;
   std::optional<Isolation> shares;
   std::vector<std::int64_t> memory_mib;  // Indexed by card. Empty unless the node offers shares.
   const MigGeometry* geometry = nullptr;

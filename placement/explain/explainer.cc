@@ -114,6 +114,17 @@ Refusal Explainer::answer(const Question& question) {
   } else if (refusal.reason == Reason::no_room) {
     refusal.detail += describe_used_guarantee(gang, state_);
   }
+  if (refusal.reason == Reason::topology && state_.settings().autoscaler.is_expected()) {
+    refusal.detail +=
+        " An autoscaler does not know this rule, and adds nodes for it only through a "
+        "ProvisioningRequest or a CapacityBuffer that names a domain.";
+  }
+  if (const Pod& member = gang.largest_member(); member.has_delegated_claim()) {
+    refusal.detail += fmt::format(
+        " weft evicts and reserves nothing for it, since it leaves a "
+        "ResourceClaim to kube-scheduler: {}.",
+        member.spec.request.claims->delegation());
+  }
   const auto is_reconfiguring = [](const Node& node) { return node.sharing.is_reconfiguring; };
   if (refusal.reason == Reason::never_fits && mig_.has_requests() &&
       std::ranges::any_of(state_.cluster().nodes(), is_reconfiguring)) {

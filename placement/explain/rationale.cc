@@ -45,6 +45,7 @@ std::string describe_devices(const Node& node, const Allocation& allocation) {
   if (locality == "nvlink") text += ", all joined by NVLink";
   if (locality == "numa") text += ", on one NUMA node";
   if (locality == "spread") text += ", which share neither NVLink nor a NUMA node";
+  if (!allocation.devices->empty()) return text + ", through DRA. ";
   if (!node.topology.mode) return text + "; no agent runs there, so nothing enforces that choice. ";
   return text + (node.topology.mode == AgentMode::discover
                      ? "; the stock device plugin runs there, and may assign other GPUs. "

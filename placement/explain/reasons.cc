@@ -8,6 +8,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "placement/explain/claim_reasons.h"
 #include "placement/explain/pod_rule_reasons.h"
 #include "placement/search/fit.h"
 
@@ -15,17 +16,23 @@ namespace weft {
 namespace {
 
 constexpr const char* kOtherVendor = "GPUs of another vendor";
+constexpr const char* kOnlyDra = "GPUs that only ResourceClaims can get";
 
 // Formats `amounts`, listing only the resources that `wanted` requests.
 std::string describe(const Resources& amounts, const Resources& wanted) {
   std::vector<std::string> parts;
-  if (wanted.gpus > 0 || wanted.others.empty()) parts.push_back(count_of(amounts.gpus, "GPU"));
+  if (wanted.gpu_parts > 0) {
+    parts.push_back(
+        fmt::format("{:.3g} GPUs", static_cast<double>(amounts.gpus) + to_gpus(amounts.gpu_parts)));
+  } else if (wanted.gpus > 0 || wanted.others.empty()) {
+    parts.push_back(count_of(amounts.gpus, "GPU"));
+  }
   if (wanted.cpu_milli > 0) {
     parts.push_back(fmt::format("{:.10g} CPU", static_cast<double>(amounts.cpu_milli) / 1000));
   }
   if (wanted.memory_bytes > 0) parts.push_back(format_bytes(amounts.memory_bytes) + " of memory");
   for (const auto& [name, amount] : wanted.others) {
-    if (name != kClaimedGpus) parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
+    parts.push_back(fmt::format("{} of {}", amounts.other(name), name));
   }
   return join(parts, ", ");
 }
@@ -33,7 +40,7 @@ std::string describe(const Resources& amounts, const Resources& wanted) {
 std::string describe_wiring(const Node& node, const Request& request) {
   const bool unknown = node.topology == Topology::alike(node.topology.gpus.size());
   if (unknown) return "no known topology to meet require-locality";
-  if (node.topology.mode == AgentMode::discover) {
+  if (node.topology.mode == AgentMode::discover && !node.sharing.dra_only) {
     return "the stock device plugin, whose choice of GPUs may not meet require-locality";
   }
   return fmt::format("free GPUs that do not meet require-locality={}",
@@ -59,6 +66,8 @@ std::string describe(Obstacle obstacle) {
       return "labels that do not match the pod's selector, affinity or volumes";
     case Obstacle::isolation:
       return "shared GPUs, which give less isolation than weft.scheduler/isolation requires";
+    case Obstacle::no_such_devices: return "no devices that meet its ResourceClaims";
+    case Obstacle::devices: return "too few free devices for its ResourceClaims";
     case Obstacle::mig_reconfiguring: return "a MIG reconfiguration in progress";
     case Obstacle::slices: return "no GPU with enough free capacity for its slice or share";
     case Obstacle::spot: return "spot capacity, which the pod never uses";
@@ -79,6 +88,8 @@ std::string describe(Obstacle obstacle) {
 std::string describe(Obstacle obstacle, const Node& node, const Request& request) {
   if (obstacle == Obstacle::other_resource) return describe_lack(node, request);
   if (obstacle == Obstacle::wiring) return describe_wiring(node, request);
+  if (obstacle == Obstacle::no_such_devices) return describe_unmet_claims(node, *request.claims);
+  if (obstacle == Obstacle::gpus && is_closed_to_plain_gpus(node, request)) return kOnlyDra;
   const bool has_other_gpus = node.spec.vendor != request.vendor && node.usable_gpus() > 0;
   return obstacle == Obstacle::gpus && has_other_gpus ? kOtherVendor : describe(obstacle);
 }
@@ -93,6 +104,7 @@ struct Survey {
   bool could_ever_be_wired = false;
   bool only_wiring_lacks = false;
   bool takes_slices = false;
+  bool has_devices = false;  // Some node could meet the pod's claims.
   // The nodes that a pod affinity or spread rule closes, by the rule and whether they have its
   // label.
   std::map<std::pair<const PodFilter::Rule*, bool>, std::int64_t> nodes_by_rule;
@@ -121,8 +133,10 @@ struct Survey {
       could_ever_be_wired = could_ever_meet_locality(node, request);
     }
     only_wiring_lacks = only_wiring_lacks || (obstacle == Obstacle::wiring && broken == nullptr);
+    has_devices = has_devices || obstacle > Obstacle::spot;
     takes_slices = takes_slices || obstacle == Obstacle::slices;
     if (obstacle <= Obstacle::spot || node.spec.vendor != request.vendor) return;
+    if (is_closed_to_plain_gpus(node, request)) return;
     if (!could_ever_fit) {
       Resources size = node.size;
       size.gpus = node.usable_gpus();
@@ -136,7 +150,8 @@ struct Survey {
 
   void add(const NodeIndex::Closure& closure, int count) {
     nodes += count;
-    nodes_by_obstacle[closure.has_other_gpus ? kOtherVendor : describe(closure.obstacle)] += count;
+    const std::string obstacle = closure.has_only_dra ? kOnlyDra : describe(closure.obstacle);
+    nodes_by_obstacle[closure.has_other_gpus ? kOtherVendor : obstacle] += count;
     free_gpus += std::int64_t{closure.free_gpus} * count;
     most_free_gpus = std::max<std::int64_t>(most_free_gpus, closure.free_gpus);
   }
@@ -144,6 +159,7 @@ struct Survey {
   // Most obstacles have the same wording for every node, so their text is built only once.
   void count(Obstacle obstacle, const Node& node, const Request& request) {
     const bool varies = obstacle == Obstacle::other_resource || obstacle == Obstacle::wiring ||
+                        obstacle == Obstacle::no_such_devices || node.sharing.dra_only ||
                         node.spec.vendor != request.vendor;
     std::int64_t*& known = counters.at(static_cast<std::size_t>(obstacle));
     if (!varies && known == nullptr) known = &nodes_by_obstacle[describe(obstacle, node, request)];
@@ -209,6 +225,11 @@ Refusal explain_refusal(NodeIndex& index, const Request& request, const PodFilte
                         std::span<const NodeId> rejected) {
   const Survey survey = survey_nodes(index, request, filter, rejected);
   const std::string asked = describe(request.resources, request.resources);
+  if (!survey.could_ever_fit && request.claims && !survey.has_devices) {
+    return {Reason::never_fits,
+            "No node that it may use could meet its ResourceClaims, even if empty. " +
+                survey.checked()};
+  }
   if (!survey.could_ever_fit && survey.takes_slices) {
     return {
         Reason::never_fits,
@@ -226,6 +247,9 @@ Refusal explain_refusal(NodeIndex& index, const Request& request, const PodFilte
     return {Reason::topology, fmt::format("Asks for {}, and no node that it may use could meet "
                                           "require-locality={} even if empty. {}",
                                           asked, request.locality.to_string(), survey.checked())};
+  }
+  if (request.claims && request.resources.gpus == 0) {
+    return {survey.reason(), "Asks for devices through ResourceClaims. " + survey.checked()};
   }
   if (request.resources.gpus == 0 && !request.resources.others.empty()) {
     return {survey.reason(), fmt::format("Asks for {}. {}", asked, survey.checked())};

@@ -66,8 +66,12 @@ struct PodWrite {
     std::optional<PreemptionRecord> record;
   };
 
+  struct MarkForScaleUp {
+    ScaleUpMark mark;
+  };
+
   PodRef pod;
-  std::variant<Nominate, Touch, Bind, Ungate, Evict, RecordPreemption> action;
+  std::variant<Nominate, Touch, Bind, Ungate, Evict, RecordPreemption, MarkForScaleUp> action;
 };
 
 struct WriteResult {
@@ -83,8 +87,47 @@ struct WriteResult {
   std::string uid;
   Outcome outcome = Outcome::done;
   std::string error;
-  // The resulting pod, after a successful Nominate, Touch, Ungate or RecordPreemption.
+  // The resulting pod, after a successful write other than Bind and Evict.
   std::optional<PodSpec> pod;
+};
+
+// One write to a ResourceClaim, which succeeds only while the claim has `version`. The caller must
+// answer each with exactly one ClaimResult. At most one is in flight for a claim.
+struct ClaimWrite {
+  // Sets or removes weft's annotation, together with the claim's finalizers.
+  struct Mark {
+    bool is_marked = false;
+    std::vector<std::string> finalizers;
+  };
+  // Allocates the claim, and reserves it for the pod. The caller gives each share its id.
+  struct Allocate {
+    struct Device {
+      dra::DeviceResult result;
+      std::shared_ptr<const dra::Device> device;
+      std::string tolerations_json;
+    };
+
+    PodRef pod;
+    std::string node;
+    std::vector<Device> devices;
+    std::vector<dra::DeviceConfig> configs;
+  };
+  // Clears the allocation and the reservations.
+  struct Deallocate {};
+  struct Read {};
+  using Action = std::variant<Mark, Allocate, Deallocate, Read>;
+
+  PodRef ref;  // Of the claim.
+  std::int64_t version = 0;
+  Action action;
+};
+
+struct ClaimResult {
+  PodRef ref;
+  WriteResult::Outcome outcome = WriteResult::Outcome::done;
+  std::string error;
+  // The claim as it is now. After a write that has failed, the caller tries to read it.
+  std::optional<ResourceClaim> claim;
 };
 
 struct BindAnswer {
@@ -112,11 +155,18 @@ struct Event {
   std::string job;  // For the journal: see Membership::job.
 };
 
-// Protects a node from the cluster autoscaler's scale-down (`keeps`), or removes that protection.
+// Protects a node from one autoscaler's scale-down (`keeps`), or removes that protection.
 // There is no reply: the node watch shows the result.
 struct NodeMark {
   std::string node;
   bool keeps = false;
+  Downscaler from = Downscaler::cluster_autoscaler;
+};
+
+// Creates or deletes a request for capacity. There is no reply: the watch shows the result.
+struct CapacityWrite {
+  CapacityRequest request;
+  bool is_deletion = false;
 };
 
 // Asks NVIDIA's MIG manager to apply a layout to a node.
@@ -126,6 +176,7 @@ struct MigReconfigure {
   Time at;
 };
 
-using Effect = std::variant<PodWrite, BindAnswer, Event, NodeMark, MigReconfigure>;
+using Effect =
+    std::variant<PodWrite, BindAnswer, Event, NodeMark, MigReconfigure, ClaimWrite, CapacityWrite>;
 
 }  // namespace weft

@@ -50,6 +50,7 @@ struct FutureMembers {
   int count = 0;
   Request request;
   RolePath roles;
+  std::vector<std::string> claim_templates;
 
   bool operator==(const FutureMembers&) const = default;
 };

@@ -10,6 +10,7 @@
 #include "placement/model/membership.h"
 #include "placement/model/pod_rules.h"
 #include "placement/model/request.h"
+#include "placement/model/scale_up.h"
 #include "placement/model/terms.h"
 
 namespace weft {
@@ -62,12 +63,14 @@ struct PodSpec {
   // When its containers started: kNever if none is running, and zero if its status does not say.
   Time running_since;
   Request request;
+  Sparse<std::vector<ClaimRef>> claims;  // The scheduler adds what they ask for to `request`.
   Sparse<PodRules> pod_rules;
   Membership membership;
   Terms terms;
   std::string invalid;  // The validation error in the pod's labels or annotations, if any.
 
   std::string nominated_node;
+  Sparse<ScaleUpMark> scale_up;
   Parked parked = Parked::no;
   Disruption disruption = Disruption::none;
   Boxed<PreemptionRecord> preemption_record;
@@ -76,8 +79,8 @@ struct PodSpec {
   GpuSet gpus;       // The GPUs that the pod's Binding recorded.
   // The slices that the pod's Binding recorded.
   std::map<std::string, std::vector<GpuIndex>> slices;
-  // The DRA device names of the whole GPUs that the pod has claimed.
-  std::vector<std::string> claimed_devices;
+  // The devices of a bound pod's ResourceClaims, which the scheduler fills in.
+  Sparse<ClaimedDevices> devices;
   // Recorded by the pod's Binding: the UID of the member that was to bind last when its gang
   // started.
   std::string start_id;

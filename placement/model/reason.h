@@ -42,6 +42,14 @@ constexpr bool is_cured_by_waiting(Reason reason) {
          reason != Reason::over_budget;
 }
 
+// Whether a node autoscaler could let the pod start.
+constexpr bool is_cured_by_nodes(Reason reason) {
+  return reason == Reason::never_fits || reason == Reason::no_room || reason == Reason::topology ||
+         reason == Reason::pod_affinity || reason == Reason::reserved ||
+         reason == Reason::disruption_budget || reason == Reason::maintenance ||
+         reason == Reason::booked;
+}
+
 struct Refusal {
   Reason reason = Reason::no_room;
   std::string detail;

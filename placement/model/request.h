@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "placement/model/claims.h"
 #include "placement/model/locality.h"
 #include "placement/model/resources.h"
 #include "placement/model/rules.h"
@@ -25,6 +26,7 @@ struct Request {
   // The weakest isolation that the pod accepts. If unset, the names of its resources imply it.
   std::optional<Isolation> isolation;
   bool serves = false;
+  DeviceRequests claims;
 
   auto operator<=>(const Request&) const = default;
 };
@@ -49,7 +51,8 @@ inline Request without_size(Request request) {
 inline auto all_but_size(const Request& request) {
   const Resources& wanted = request.resources;
   return std::tie(wanted.gpus, wanted.pods, wanted.others, request.vendor, request.locality,
-                  request.spot, request.ports, request.rules, request.isolation, request.serves);
+                  request.spot, request.ports, request.rules, request.isolation, request.serves,
+                  request.claims);
 }
 
 struct ByAllButSize {

@@ -12,6 +12,7 @@ void combine_into(Resources& into, const Resources& from, const Combine& combine
   into.cpu_milli = combine(into.cpu_milli, from.cpu_milli);
   into.memory_bytes = combine(into.memory_bytes, from.memory_bytes);
   into.pods = combine(into.pods, from.pods);
+  into.gpu_parts = combine(into.gpu_parts, from.gpu_parts);
   for (const auto& [name, amount] : from.others) {
     const auto entry = into.others.try_emplace(name, 0).first;
     entry->second = combine(entry->second, amount);

@@ -17,6 +17,10 @@ inline constexpr std::int64_t kBlocksWholeNode = std::int64_t{1} << 32;
 
 enum class GpuVendor : std::uint8_t { nvidia, amd };
 
+constexpr std::string_view gpu_resource_of(GpuVendor vendor) {
+  return vendor == GpuVendor::amd ? "amd.com/gpu" : "nvidia.com/gpu";
+}
+
 struct Resources {
   std::int64_t gpus = 0;
   std::int64_t cpu_milli = 0;
@@ -24,6 +28,8 @@ struct Resources {
   std::int64_t pods = 0;
   // Keyed by Kubernetes resource name. No value is zero.
   std::map<std::string, std::int64_t, std::less<>> others;
+  // The parts of GPUs (see kWholeGpu) that DRA devices come to, beside the whole ones in `gpus`.
+  std::int64_t gpu_parts = 0;
 
   std::int64_t other(std::string_view name) const;
 

@@ -86,8 +86,9 @@ struct HostPort {
 
 struct NodeRules {
   Labels selector;
-  std::vector<NodeSelector> required;  // The pod's required node affinity.
-  std::vector<NodeSelector> volumes;   // The node affinity of each bound volume.
+  // The pod's required node affinity, and that of each ResourceClaim that is allocated for good.
+  std::vector<NodeSelector> required;
+  std::vector<NodeSelector> volumes;  // The node affinity of each bound volume.
   std::vector<Preference> preferred;
   std::vector<Toleration> tolerations;
 

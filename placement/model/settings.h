@@ -79,6 +79,14 @@ struct WorkLimits {
   bool operator==(const WorkLimits&) const = default;
 };
 
+struct AutoscalerSettings {
+  std::optional<bool> is_enabled;  // If it is not set, weft looks for signs of an autoscaler.
+  std::string provisioning_class;
+
+  bool is_expected() const { return is_enabled.value_or(!provisioning_class.empty()); }
+  bool operator==(const AutoscalerSettings&) const = default;
+};
+
 struct Settings {
   Labels node_selector;
   std::vector<Profile> profiles;  // The first match applies.
@@ -88,6 +96,7 @@ struct Settings {
   bool evictions = true;
   bool restarts_broken_gangs = true;
   std::optional<Duration> start_timeout;
+  AutoscalerSettings autoscaler;
   std::shared_ptr<const QueueTree> queues = std::make_shared<QueueTree>();
   Duration usage_half_life = 24h;
   Duration reservation_timeout = 1h;

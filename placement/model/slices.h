@@ -15,11 +15,6 @@ namespace weft {
 inline constexpr std::string_view kGpuPercent = "weft.scheduler/gpu-percent";
 inline constexpr std::string_view kGpuMemoryGib = "weft.scheduler/gpu-memory-gib";
 
-// weft's internal resource names for what DRA ResourceClaims hold: whole GPUs, which also count in
-// Resources::gpus, and MIG compute slices.
-inline constexpr std::string_view kClaimedGpus = "GPUs through DRA";
-inline constexpr std::string_view kClaimedMigSlices = "MIG slices through DRA";
-
 // Ordered from the weakest isolation to the strongest.
 enum class Isolation : std::uint8_t { time_slice, mps, mig, exclusive };
 

@@ -13,10 +13,6 @@ constexpr int kMaxNominations = 15;  // The retries take about four minutes.
 constexpr int kRefusalsBeforeBindingAnyway = 3;
 constexpr int kMaxEvictions = 12;  // The retries take about six minutes.
 
-// The API server abandons a request after 60 s. So for a pod that cannot be touched, waiting this
-// long also proves that a Binding can no longer be applied.
-constexpr Duration kLongestWrite = 70s;
-
 // How long to wait for the watch to reach the version that a write's reply showed. The wait is
 // limited because a relist can skip that version.
 constexpr Duration kLongestLead = 5s;
@@ -43,6 +39,14 @@ void PodWriter::nominate(const std::string& node) {
   if (node == wanted_nomination_) return;
   wanted_nomination_ = node;
   wake_ = !node.empty();
+}
+
+bool PodWriter::mark(const ScaleUpMark& mark, Time now) {
+  if (last_mark_ && last_mark_->first == mark && now < last_mark_->second + kMarkAgainAfter) {
+    return false;
+  }
+  last_mark_ = std::pair(mark, now);
+  return is_mark_due_ = true;
 }
 
 void PodWriter::bind(Decision decision) {
@@ -73,8 +77,8 @@ void PodWriter::evict(Persistence persistence) {
 PodWriter::Kind PodWriter::due() const {
   const bool is_record_wrong =
       wanted_record_ != stored_record_ || (!wanted_record_ && is_record_shown_);
-  const Kind low_priority = is_record_wrong ? Kind::record : Kind::none;
-  if (settled_) return is_evicting() ? Kind::evict : low_priority;
+  if (settled_ && is_evicting()) return Kind::evict;
+  if (settled_) return is_record_wrong ? Kind::record : Kind::none;
   if (doubt_) return Kind::touch;
   // If the API server keeps refusing nominations, the pod is bound without one. A nomination that
   // failed for another reason is retried.
@@ -83,7 +87,10 @@ PodWriter::Kind PodWriter::due() const {
   if (decision_ && may_go_on) return Kind::bind;
   if (view_.awaits_admission && !wanted_nomination_.empty() && may_go_on) return Kind::ungate;
   if (!nominated) return Kind::nominate;
-  return wake_ || probe_ == Probe::due ? Kind::touch : low_priority;
+  if (wake_ || probe_ == Probe::due) return Kind::touch;
+  if (is_record_wrong) return Kind::record;
+  if (is_mark_due_) return Kind::mark;
+  return view_.awaits_admission && wants_ungating_ ? Kind::ungate : Kind::none;
 }
 
 std::optional<PodWrite> PodWriter::next(const PodRef& pod, const PodWrite::Evict& eviction,
@@ -98,6 +105,10 @@ std::optional<PodWrite> PodWriter::next(const PodRef& pod, const PodWrite::Evict
     is_record_shown_ = false;
     sent_record_ = wanted_record_;
     return PodWrite{pod, PodWrite::RecordPreemption{sent_record_.copy()}};
+  }
+  if (in_flight_ == Kind::mark) {
+    is_mark_due_ = false;
+    return PodWrite{pod, PodWrite::MarkForScaleUp{last_mark_->first}};
   }
   if (in_flight_ == Kind::bind && decision_) {
     ++bindings_sent_;
@@ -116,6 +127,10 @@ PodWriter::Progress PodWriter::finish(const WriteResult& result, Time now) {
   if (kind == Kind::evict) return finish_eviction(result, now);
   if (kind == Kind::record) return finish_record(result, now);
   if (settled_) return {};
+  if (kind == Kind::mark) {
+    if (result.pod) adopt_reply(*result.pod, now);
+    return {};
+  }
   if (probe_ == Probe::sent) note_probe_reply(result);
   if (result.outcome == Outcome::gone) {
     retry_at_ = now + kLongestWrite;  // The watch will soon report the deletion too.

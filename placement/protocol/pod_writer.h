@@ -16,12 +16,17 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/boxed.h"
 #include "placement/model/effects.h"
 
 namespace weft {
+
+// The API server abandons a request after 60 s. So for an object that cannot be changed, waiting
+// this long also proves that an earlier write can no longer be applied.
+inline constexpr Duration kLongestWrite = 70s;
 
 class PodWriter {
  public:
@@ -33,6 +38,13 @@ class PodWriter {
   void nominate(const std::string& node);
   // Makes kube-scheduler retry a pod that is nominated already.
   void wake() { wake_ = !wanted_nomination_.empty(); }
+
+  // These two return false if the same write has been asked for already. A mark is sent once, so
+  // the caller asks again if the pod does not come to show it.
+  static constexpr Duration kMarkAgainAfter = 30s;
+  bool mark(const ScaleUpMark& mark, Time now);
+  // Removes weft's scheduling gate although the pod has no node.
+  bool ungate() { return !std::exchange(wants_ungating_, true); }
 
   // Starts binding the pod. `binding()` is then true until the pod is bound or Progress::failure is
   // reported.
@@ -87,7 +99,7 @@ class PodWriter {
   [[nodiscard]] Progress finish(const WriteResult& result, Time now);
 
  private:
-  enum class Kind : std::uint8_t { none, nominate, ungate, touch, bind, evict, record };
+  enum class Kind : std::uint8_t { none, nominate, ungate, touch, bind, evict, record, mark };
   enum class Probe : std::uint8_t { none, due, sent, answered, seen_in_watch };
   struct View {
     std::string version;
@@ -118,6 +130,9 @@ class PodWriter {
   std::string wanted_nomination_;
   int refused_nominations_ = 0;  // Counts consecutive refusals.
   bool wake_ = false;
+  bool wants_ungating_ = false;
+  bool is_mark_due_ = false;
+  Boxed<std::pair<ScaleUpMark, Time>> last_mark_;
   bool settled_ = false;
   Persistence persistence_ = Persistence::none;
   bool was_eviction_refused_ = false;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "placement/cluster/node_devices.h"
 #include "placement/search/shapes.h"
 
 namespace weft {
@@ -190,7 +191,7 @@ Allowance Admission::compute_allowance(const GangAsk& gang, std::span<const Allo
       }
     }
     for (const Shape& shape : shapes) {
-      const std::int64_t each = node.parts_of(shape.request->resources);
+      const std::int64_t each = parts_on(node, *shape.request);
       if (each == 0 || most <= allowed) continue;
       const int slots = count_slots(node, *shape.request, shape.most_allowed_on(id, shape.count()));
       allowed += each * std::min<std::int64_t>(slots, (most - allowed) / each);

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "placement/cluster/node_devices.h"
 #include "placement/search/fit.h"
 #include "placement/search/shapes.h"
 
@@ -85,7 +86,7 @@ class Backtracking {
   int count_slots_for(const Shape& shape, const PodFilter& filter, NodeId node, int limit) const {
     if (!shape.may_use(node) || !filter.admits(node)) return 0;
     std::int64_t most = shape.most_on(node, limit);
-    const std::int64_t each = cluster_[node].parts_of(shape.request->resources);
+    const std::int64_t each = parts_on(cluster_[node], *shape.request);
     if (!gang_.allowance.empty() && each > 0) {
       const auto taken = parts_taken_.find(node);
       most = std::min(
@@ -230,8 +231,9 @@ class Backtracking {
       const Ask& ask = gang_.members[member];
       const auto fit = NodeScorer(cluster_, fragmentation_, *ask.request).score(node);
       if (!fit) return false;
-      trial.allocate(allocations_[member] = fit->allocation_for(*ask.request, ask.profile));
-      parts_taken_[node] += cluster_[node].parts_of(ask.request->resources);
+      trial.allocate(allocations_[member] =
+                         fit->allocation_for(cluster_, *ask.request, ask.profile));
+      parts_taken_[node] += parts_on(cluster_[node], *ask.request);
       return true;
     });
   }

@@ -18,6 +18,7 @@ enum class Obstacle : std::uint8_t {
   outside_pool,
   not_selected,
   isolation,
+  no_such_devices,
   spot,
   cordon,
   taint,
@@ -28,12 +29,15 @@ enum class Obstacle : std::uint8_t {
   pod_count,
   other_resource,
   host_port,
+  devices,
   slices,
   wiring,
   none,
 };
 
 Obstacle find_obstacle(const Node& node, const Request& request);
+// Whether the request asks for a device plugin's GPUs, and the node offers its own only to claims.
+bool is_closed_to_plain_gpus(const Node& node, const Request& request);
 
 // Whether the request may use the node, and would fit on it if it were empty.
 bool could_ever_hold(const Node& node, const Request& request);
@@ -58,6 +62,7 @@ struct UnmetPreferences {
   std::int64_t pod_penalty = 0;  // From PodFilter::penalty, which NodeScorer leaves to its caller.
   bool wrong_spot = false;
   int soft_taints = 0;
+  int fallbacks = 0;  // In its claims' prioritized lists, which only NodeScorer knows.
 
   auto operator<=>(const UnmetPreferences&) const = default;
 };
@@ -90,10 +95,10 @@ struct Fit {
   GpuSet gpus;
   Cost cost;
   Slices slices;
+  DeviceAllocator::Selection devices;
 
-  Allocation allocation_for(const Request& request, SharedProfile pod) const {
-    return {node, request.resources, gpus, request.ports, slices, std::move(pod)};
-  }
+  Allocation allocation_for(const Cluster& cluster, const Request& request,
+                            SharedProfile pod) const;
 };
 
 // Scores nodes for one request. The constructor's arguments must outlive it.

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "placement/cluster/node_devices.h"
 #include "placement/search/node_picker.h"
 #include "placement/search/replica_spread.h"
 
@@ -50,8 +51,7 @@ void GangTrial::count_other_replicas() {
 
 int GangTrial::most_members(NodeId node, const Shape& shape) const {
   std::int64_t most = shape.most_on(node, kMaxGangSize);
-  const std::int64_t each =
-      gang_.allowance.empty() ? 0 : cluster_[node].parts_of(shape.request->resources);
+  const std::int64_t each = gang_.allowance.empty() ? 0 : parts_on(cluster_[node], *shape.request);
   if (each > 0) {
     const auto taken = progress_.parts_taken.find(node);
     const std::int64_t left =
@@ -249,11 +249,11 @@ bool GangTrial::place_in_order(std::span<const std::size_t> members,
 
 void GangTrial::settle(std::size_t member, const Fit& fit, Trial& trial) {
   const Ask& ask = gang_.members[member];
-  trial.allocate(allocations_[member] = fit.allocation_for(*ask.request, ask.profile));
+  trial.allocate(allocations_[member] = fit.allocation_for(cluster_, *ask.request, ask.profile));
   settled_.push_back(member);
   progress_.settled = settled_.size();
   if (!gang_.allowance.empty()) {
-    progress_.parts_taken[fit.node] += cluster_[fit.node].parts_of(ask.request->resources);
+    progress_.parts_taken[fit.node] += parts_on(cluster_[fit.node], *ask.request);
   }
   up_from(fit.node, [&](DomainId id) { progress_.occupied[id] = true; });
 }

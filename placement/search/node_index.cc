@@ -49,6 +49,8 @@ void NodeIndex::update(Record& record, const Request& sizeless, NodeId id) {
   if (node.exists && obstacle <= Obstacle::gpus) closure.obstacle = obstacle;
   if (closure.obstacle == Obstacle::gpus && node.spec.vendor != sizeless.vendor) {
     closure.has_other_gpus = node.usable_gpus() > 0;
+  } else if (closure.obstacle == Obstacle::gpus && is_closed_to_plain_gpus(node, sizeless)) {
+    closure.has_only_dra = true;
   } else if (closure.obstacle == Obstacle::gpus) {
     closure.free_gpus =
         static_cast<std::uint16_t>(std::min<std::int64_t>(free_[index].gpus, UINT16_MAX));

@@ -20,6 +20,7 @@ class NodeIndex {
   struct Closure {
     Obstacle obstacle = Obstacle::none;
     bool has_other_gpus = false;  // They are of another vendor.
+    bool has_only_dra = false;
     std::uint16_t free_gpus = 0;  // Those that the request could use.
 
     auto operator<=>(const Closure&) const = default;

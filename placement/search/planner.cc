@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "placement/cluster/node_devices.h"
 #include "placement/cluster/pod_filter.h"
 #include "placement/search/gang_search.h"
 #include "placement/search/shapes.h"
@@ -41,7 +42,8 @@ std::optional<std::vector<Allocation>> Planner::place(const GangAsk& gang) {
   const auto fit =
       has_replicas ? best_fit_for_replica(first, *gang.replicas) : best_fit(first, gang);
   if (!fit) return std::nullopt;
-  std::vector<Allocation> allocations = {fit->allocation_for(*first.request, first.profile)};
+  std::vector<Allocation> allocations = {
+      fit->allocation_for(cluster_, *first.request, first.profile)};
   Trial trial(cluster_);
   trial.allocate(allocations.front());
   trial.keep();
@@ -80,9 +82,9 @@ std::optional<Fit> Planner::best_fit(const Ask& ask, const GangAsk& gang) {
   const NodeScorer scorer(cluster_, fragmentation(), *ask.request);
   const PodFilter filter(cluster_, ask.profile);
   const auto penalty_of = [&](NodeId id) -> std::optional<std::int64_t> {
-    const bool is_allowed = filter.admits(id) && std::ranges::count(ask.rejected, id) == 0 &&
-                            (gang.allowance.empty() ||
-                             cluster_[id].parts_of(ask.request->resources) <= gang.allowed_on(id));
+    const bool is_allowed =
+        filter.admits(id) && std::ranges::count(ask.rejected, id) == 0 &&
+        (gang.allowance.empty() || parts_on(cluster_[id], *ask.request) <= gang.allowed_on(id));
     return is_allowed ? std::optional(filter.penalty(id)) : std::nullopt;
   };
   const auto score_node = [&](NodeId id) {

@@ -115,7 +115,8 @@ bool RequestMix::Constraints::are_met_by(const NodeSpec& node) const {
 // Nodes of one type differ slightly in what is allocatable, so CPU and memory are rounded up.
 RequestMix::Pool RequestMix::pool_of(const NodeSpec& node) const {
   Pool pool{.takes_unconstrained = Constraints().are_met_by(node),
-            .gpus = node.gpu_capacity + std::ssize(node.dra_devices.gpus),
+            .gpus = node.gpu_capacity +
+                    (node.inventory ? std::ssize(infer_topology(*node.inventory).gpus) : 0),
             .cores = (node.allocatable.cpu_milli + 999) / 1000,
             .memory_gib = (node.allocatable.memory_bytes + kGib - 1) / kGib};
   for (const auto& [constraints, pods] : counts_.published.pods_by_constraints) {

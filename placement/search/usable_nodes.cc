@@ -11,7 +11,7 @@ namespace weft {
 bool UsableNodes::ByRulesAndGpus::operator()(const Request& a, const Request& b) const {
   const auto key = [](const Request& each) {
     return std::tie(each.resources.gpus, each.resources.others, each.vendor, each.spot,
-                    each.isolation, each.rules);
+                    each.isolation, each.rules, each.claims);
   };
   return key(a) < key(b);
 }

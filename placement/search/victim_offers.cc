@@ -197,7 +197,8 @@ bool free_slots_in_order(VictimTrial& trial) {
     if (trial.count_slots(shape) == 0 && !free_slots(trial, shape, 1)) return false;
     const std::optional<Fit> best = find_best_slot(trial, shape);
     if (!best) return false;
-    trial.allocate(placed.emplace_back(best->allocation_for(*shape.request, shape.profile)));
+    trial.allocate(
+        placed.emplace_back(best->allocation_for(pool.cluster(), *shape.request, shape.profile)));
   }
   for (const Allocation& allocation : placed) trial.release(allocation);
   return true;

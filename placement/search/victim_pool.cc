@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "placement/cluster/node_devices.h"
 #include "placement/search/statement.h"
 
 namespace weft {
@@ -57,7 +58,7 @@ bool VictimPool::shares_a_quota(Index index) const {
 int VictimPool::slots_on(NodeId id, const Shape& shape) const {
   cluster().count_steps(1);
   const Node& node = cluster()[id];
-  const std::int64_t each = node.parts_of(shape.request->resources);
+  const std::int64_t each = parts_on(node, *shape.request);
   std::int64_t most = shape.most_allowed_on(id, shape.count());
   if (each > 0) most = std::min(most, best_headroom_.gpus_left(node.models) / each);
   return most > 0 ? count_slots(node, *shape.request, static_cast<int>(most)) : 0;

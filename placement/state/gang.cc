@@ -76,7 +76,9 @@ GpuDemand Gang::next_demand() const {
 }
 
 bool Gang::may_evict(const Settings& settings) const {
-  const auto forbids = [](const Pod* pod) { return pod->waits() && !pod->spec.may_preempt; };
+  const auto forbids = [](const Pod* pod) {
+    return pod->waits() && (!pod->spec.may_preempt || pod->has_delegated_claim());
+  };
   return settings.evictions && !is_scavenger && std::ranges::none_of(members, forbids);
 }
 

@@ -102,6 +102,9 @@ struct Gang {
   Time reservation_gained_at;
   Backoff reservation_backoff;  // It waits while the reservation has lapsed.
 
+  // ScaleUp writes this. The gang's first stage may start without capacity for the later ones.
+  bool starts_alone = false;
+
   // Explainer writes these.
   std::optional<Reason> unreported_reason;  // Set while it is too early to send Events.
   Time reported_at;

@@ -522,7 +522,8 @@ GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* lat
     std::size_t next_ordinal = ranks.size();
     const SharedProfile profile =
         guess_profile(members.front()->profile, reservations_.cluster().pods());
-    for (const FutureMembers& newcomers : *members.front()->membership().later) {
+    for (const FutureMembers& newcomers : list_future_members(*members.front())) {
+      if (gang_.starts_alone) break;
       Ask newcomer{
           .request = &newcomers.request, .profile = profile, .role = roles.add(newcomers.roles)};
       for (int i = 0; i < newcomers.count; ++i) {

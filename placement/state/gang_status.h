@@ -71,6 +71,11 @@ class GangStatus {
     return roles_ || !layout_.role_levels.empty() || gang_.is_in_rolling_update;
   }
 
+  // The members that will be created once this one has started. It is empty for a gang that runs.
+  std::span<const FutureMembers> list_future_members(const Pod& member) const {
+    return running_ == 0 ? *member.membership().later : std::span<const FutureMembers>();
+  }
+
   // Asks for `members` as if the gang had no place yet. They may include those that run.
   GangAsk ask_afresh(std::span<Pod* const> members) const;
   // Asks for `members`. With `later_stages`, it also asks for the members that will be created

@@ -56,7 +56,7 @@ bool Pod::asks_to_be_movable_in(const QueueSpec& queue) const {
 bool Pod::is_movable_in(const QueueSpec& queue) const {
   return asks_to_be_movable_in(queue) && membership().owner->recreates_pods &&
          !membership().forbids_restart && membership().gang.empty() && spec.terms.preemptible &&
-         spec.invalid.empty() && spec.request.resources.other(kClaimedGpus) == 0;
+         spec.invalid.empty() && spec.claims->empty();
 }
 
 Time Pod::ends_by(Time now) const {

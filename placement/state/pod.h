@@ -49,6 +49,27 @@ struct EvictionCause {
   bool operator==(const EvictionCause&) const = default;
 };
 
+// How far the devices of a hold are on their way into the pod's ResourceClaims.
+struct DeviceProgress {
+  enum class Step : std::uint8_t {
+    none,        // The pod takes no devices.
+    unwritten,   // `filter` refuses the pod.
+    writing,     // `filter` waits.
+    written,     // `filter` passes the pod.
+    to_confirm,  // `bind` has been called, and the claims are to be read again.
+    confirming,
+  };
+
+  Step step = Step::none;
+  bool is_allocated_by_weft = false;  // Rather than all left to kube-scheduler.
+  bool has_been_written = false;
+  bool has_binding_conditions = false;
+  Time write_at = kNever;  // It is set once kube-scheduler has offered the held node.
+  std::uint64_t hold = 0;  // A later hold has a higher number.
+
+  bool is_to_be_written() const { return step == Step::unwritten || step == Step::writing; }
+};
+
 struct Pod {
   // A pod that outlives its end by this much is stuck, on a finalizer or a dead node.
   static constexpr Duration kOverdue = 1min;
@@ -106,6 +127,7 @@ struct Pod {
   std::optional<std::vector<NodeId>> offered;  // The nodes that it offered with the last rejection.
   PodWriter writer;
   LoopBreaker loop_breaker;
+  DeviceProgress devices;  // ClaimReconciler writes this too.
 
   // Preempt writes this.
   bool has_reclaimed = false;  // Pods of another queue were evicted for it.
@@ -139,6 +161,14 @@ struct Pod {
   bool runs() const { return phase == Phase::bound && !spec.terminating && !is_victim(); }
   bool is_victim() const { return eviction.is_wanted; }
   bool is_evicted() const { return eviction.done_at.has_value(); }
+  // Whether kube-scheduler waits between `filter` and `bind`, for a volume or for a device.
+  bool is_provisioned_before_bind() const {
+    return membership().binds_volumes || (holds() && devices.has_binding_conditions);
+  }
+  // Whether weft leaves some claim of the pod to kube-scheduler, and so cannot tell what would fit.
+  bool has_delegated_claim() const {
+    return spec.request.claims && !spec.request.claims->delegation().empty();
+  }
   bool is_victim_of(const Gang& preemptor) const;
 
   // The fewest GPUs that the request could come to, on any node.

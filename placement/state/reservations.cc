@@ -7,8 +7,21 @@
 #include "placement/search/admission.h"
 #include "placement/state/quota_view.h"
 
+#include "placement/cluster/node_devices.h"
+
 namespace weft {
 namespace {
+
+// The devices of a shared claim stay with its other pods, and a replacement needs none of its own.
+void leave_shared_claims(State& state, Pod& pod) {
+  ClaimedDevices own = *pod.allocation->devices;
+  if (std::erase_if(own, [](const ClaimedDevice& each) { return each.has_other_users; }) == 0)
+    return;
+  const Node& node = state.cluster()[pod.allocation->node];
+  Allocation allocation = without_devices(*pod.allocation, node, pod.spec.request);
+  add_devices(allocation, node, pod.spec.request, std::move(own));
+  state.reallocate(pod, std::move(allocation));
+}
 
 // What decides whom a queue head's reservation keeps out, apart from its place and its time.
 auto binding_terms_of(const Reservation& head) {
@@ -69,6 +82,7 @@ void Reservations::add(Reservation reservation) {
 
 void Reservations::reserve_for_replacement(Pod& pod, Time now) {
   if (!pod.allocation || pod.gang == nullptr) return;
+  leave_shared_claims(state_, pod);
   Allocation allocation = state_.surrender(pod);
   PodProfile replacement = *pod.profile;
   replacement.terminating = false;

@@ -69,6 +69,8 @@ struct StateSnapshot {
   std::optional<std::vector<PdbSpec>> budgets;  // It is missing if weft may not list them.
   Memory memory;
   std::map<std::string, Labels> namespaces;
+  std::vector<DraObject> dra_objects;
+  DraAccess dra_access;
 };
 
 }  // namespace weft

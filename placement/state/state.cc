@@ -35,8 +35,6 @@ void State::configure(Settings settings) {
 }
 
 std::optional<NodeId> State::upsert_node(NodeSpec spec) {
-  const DraDevices* devices = find_in(dra_devices_, spec.name);
-  spec.dra_devices = devices == nullptr ? DraDevices() : *devices;
   const Stamp before = cluster_.stamp();
   const NodeId id = cluster_.upsert_node(std::move(spec));
   if (cluster_.stamp() == before) return std::nullopt;
@@ -56,14 +54,6 @@ bool State::remove_node(const std::string& name, const std::string& uid) {
   changed_nodes_.insert(*id);
   capacity_changed_ = true;
   return true;
-}
-
-void State::set_dra_devices(const std::string& node, DraDevices devices) {
-  if (devices == DraDevices()) {
-    dra_devices_.erase(node);
-  } else {
-    dra_devices_[node] = std::move(devices);
-  }
 }
 
 bool State::measure_capacity() {
@@ -149,6 +139,11 @@ void State::release(Pod& pod) {
   if (pod.allocation) cluster_.release(surrender(pod));
 }
 
+void State::reallocate(Pod& pod, Allocation allocation) {
+  move_in_cluster(pod.allocation, allocation);
+  record(pod, std::move(allocation));
+}
+
 Allocation State::surrender(Pod& pod) {
   Allocation allocation = std::move(pod.allocation).value();
   record(pod, std::nullopt);
@@ -163,6 +158,16 @@ void State::update_bound(Pod& pod, PodSpec spec) {
   pod.spec = std::move(spec);
   record(pod, allocation);
   move_in_cluster(before, allocation);
+}
+
+void State::replace_allocation(std::optional<Allocation>& current, std::optional<Allocation> next) {
+  if (current == next) return;
+  if (next) {
+    cluster_.allocate(*next);
+    changed_nodes_.insert(next->node);
+  }
+  if (current) cluster_.release(*current);
+  current = std::move(next);
 }
 
 Allocation State::bound_allocation(const Pod& pod, const PodSpec& spec, NodeId node) const {

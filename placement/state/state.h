@@ -48,8 +48,6 @@ class State {
   std::optional<NodeId> upsert_node(NodeSpec spec);
   // Returns false if the node is unknown, or if a newer node has taken its name.
   bool remove_node(const std::string& name, const std::string& uid);
-  // Takes effect with the next upsert of that node.
-  void set_dra_devices(const std::string& node, DraDevices devices);
   // The nodes that have changed from outside since the last call. Holds there may no longer fit.
   std::set<NodeId> take_changed_nodes() { return std::exchange(changed_nodes_, {}); }
   // Fits the guarantees to the nodes. Returns false if neither nodes nor settings have changed.
@@ -86,12 +84,16 @@ class State {
 
   void allocate(Pod& pod, Allocation allocation);
   void release(Pod& pod);
+  // Replaces the pod's allocation by another on the same node.
+  void reallocate(Pod& pod, Allocation allocation);
   // Gives the pod capacity that a committed Statement has already taken from the cluster.
   void adopt(Pod& pod, Allocation allocation);
   // Takes the allocation from the pod but leaves it in the cluster, for a reservation.
   Allocation surrender(Pod& pod);
   // Stores the spec of a pod that has a node, and allocates what that spec says.
   void update_bound(Pod& pod, PodSpec spec);
+  // Changes an allocation that belongs to no pod.
+  void replace_allocation(std::optional<Allocation>& current, std::optional<Allocation> next);
   // Null if the pod is in no service, or if no replica has an allocation.
   const Replicas* replicas_of(const Pod& pod) const;
   const RevisionIndex& revisions() const { return revisions_; }
@@ -133,7 +135,6 @@ class State {
   PdbTracker pdbs_;
   ProfilePool profiles_;
   RuleWaiters rule_waiters_{cluster_.pods()};
-  std::map<std::string, DraDevices> dra_devices_;  // By node name.
   std::set<NodeId> changed_nodes_;
   bool capacity_changed_ = true;
   std::string guarantee_warning_;

@@ -1,12 +1,41 @@
 #include "placement/state/withheld_capacity.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 namespace weft {
 namespace {
 
+// Combines the entry of each of the devices with it. An entry that is missing is added first.
+void combine_devices(Allocation& sum, const ClaimedDevices& devices, const auto& combine) {
+  if (devices.empty()) return;
+  ClaimedDevices all = *sum.devices;
+  for (const ClaimedDevice& device : devices) {
+    auto entry = std::ranges::find(all, device.id, &ClaimedDevice::id);
+    if (entry == all.end()) entry = all.insert(entry, {{device.id, "", device.is_share}});
+    for (const auto& [name, amount] : device.consumed) {
+      entry->consumed[name] = combine(entry->consumed[name], amount);
+    }
+  }
+  sum.devices = std::move(all);
+}
+
+void subtract_devices(Allocation& sum, const ClaimedDevices& less) {
+  if (sum.devices->empty()) return;
+  ClaimedDevices rest = *sum.devices;
+  for (const ClaimedDevice& device : less) {
+    const auto entry = std::ranges::find(rest, device.id, &ClaimedDevice::id);
+    if (entry == rest.end()) continue;
+    for (const auto& [name, amount] : device.consumed) entry->consumed[name] -= amount;
+    std::erase_if(entry->consumed, [](const auto& each) { return each.second <= 0; });
+    if (entry->consumed.empty() || !device.is_share) rest.erase(entry);
+  }
+  sum.devices = std::move(rest);
+}
+
 void add_to(Allocation& sum, const Allocation& more) {
+  combine_devices(sum, *more.devices, std::plus());
   sum.resources += more.resources;
   sum.gpus = sum.gpus | more.gpus;
   add_slices(sum.slices, more.slices);
@@ -15,6 +44,7 @@ void add_to(Allocation& sum, const Allocation& more) {
 
 // Amounts may fall below zero.
 void subtract_from(Allocation& sum, const Allocation& less) {
+  subtract_devices(sum, *less.devices);
   sum.resources -= less.resources;
   sum.gpus = sum.gpus - less.gpus;
   for (const auto& [key, amount] : less.slices) {
@@ -25,6 +55,7 @@ void subtract_from(Allocation& sum, const Allocation& less) {
 }
 
 void raise_to(Allocation& withheld, Allocation least) {
+  combine_devices(withheld, *least.devices, std::ranges::max);
   withheld.resources.raise_to(least.resources);
   withheld.gpus = withheld.gpus | least.gpus;
   for (const auto& [key, amount] : least.slices) {

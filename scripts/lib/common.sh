@@ -32,7 +32,7 @@ need_packages() {
 need_build_packages() {
   need_packages g++ cmake ninja-build ccache pkgconf libabsl-dev libcli11-dev libcpp-httplib-dev \
     libcsv-dev libcurl4-openssl-dev libfmt-dev libicu-dev libjemalloc-dev libsimdjson-dev \
-    libssl-dev libyaml-cpp-dev libgrpc++-dev libprotobuf-dev libpugixml-dev \
+    libssl-dev libyaml-cpp-dev libgrpc++-dev libprotobuf-dev libpugixml-dev libre2-dev \
     protobuf-compiler-grpc nlohmann-json3-dev prometheus-cpp-dev rapidjson-dev
 }
 

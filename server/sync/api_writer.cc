@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "codec/k8s/pod.h"
+#include "codec/k8s/scale_up.h"
 #include "codec/k8s/terms.h"
 #include "codec/k8s/writes.h"
 
@@ -27,18 +28,11 @@ std::string host_name() {
 
 std::string path_of(const PodRef& pod) { return kube::object_path(pod.ns, "pods", pod.name); }
 
-Outcome outcome_of(const kube::Reply& reply) {
-  if (reply.ok()) return Outcome::done;
-  if (reply.status == 404) return Outcome::gone;
-  const bool refused =
-      reply.status >= 400 && reply.status < 500 && reply.status != 408 && reply.status != 409;
-  return refused ? Outcome::refused : Outcome::unclear;
-}
-
 // A refused eviction ends a preemption, perhaps halfway through a gang, so only a lasting error
 // counts as refused.
 Outcome outcome_of_eviction(const kube::Reply& reply) {
-  if (reply.is_throttled()) return Outcome::unclear;
+  // A PodDisruptionBudget that has not been processed yet says when to try again.
+  if (reply.is_throttled() || (reply.status == 429 && reply.retry_after)) return Outcome::unclear;
   const bool has_two_budgets =
       reply.status == 500 && reply.body.find("PodDisruptionBudget") != std::string::npos;
   return has_two_budgets ? Outcome::refused : outcome_of(reply);
@@ -50,6 +44,7 @@ ApiWriter::ApiWriter(kube::Client& client, Metrics& metrics, std::string schedul
                      JobEditor* jobs)
     : client_(client),
       metrics_(metrics),
+      sender_(client, metrics),
       jobs_(jobs),
       scheduler_name_(std::move(scheduler_name)),
       instance_(host_name()) {}
@@ -68,20 +63,20 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
   const auto nominate = [&](const PodWrite::Nominate& action) {
     const auto call =
         kube::Call::merge_patch(path + "/status", encode_nomination(pod, action.node));
-    return read_pod_reply(pod, send("nomination", call, stop));
+    return read_pod_reply(pod, sender_.send("nomination", call, stop));
   };
   const auto touch = [&](const PodWrite::Touch&) {
     const std::string token =
         fmt::format("{}-{:x}", format_time(wall_now()), std::random_device()());
     const kube::Reply reply =
-        send("touch", kube::Call::merge_patch(path, encode_touch(pod, token)), stop);
+        sender_.send("touch", kube::Call::merge_patch(path, encode_touch(pod, token)), stop);
     return read_pod_reply(pod, reply.ok() ? reply : client_.send(kube::Call::get(path), stop));
   };
   const auto bind = [&](const PodWrite::Bind& action) {
     const auto call =
         kube::Call::post(path + "/binding", encode_binding(pod, action.decision, action.version));
     log::debug("binding", {{"pod", pod.path()}, {"node", action.decision.node}});
-    const kube::Reply reply = send("binding", call, stop);
+    const kube::Reply reply = sender_.send("binding", call, stop);
     if (reply.ok()) {
       log::info("bound", {{"pod", pod.path()},
                           {"node", action.decision.node},
@@ -91,14 +86,14 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
   };
   const auto ungate = [&](const PodWrite::Ungate&) {
     const auto call = kube::Call::strategic_patch(path, encode_ungating(pod));
-    return read_pod_reply(pod, send("gate", call, stop));
+    return read_pod_reply(pod, sender_.send("gate", call, stop));
   };
   const auto evict = [&](const PodWrite::Evict& terms) {
     const auto post = [&](bool is_dry_run) {
       const auto call = kube::Call::post(path + (is_dry_run ? "/eviction?dryRun=All" : "/eviction"),
                                          encode_eviction(pod));
       kube::Reply reply = client_.send(call, stop);
-      if (!is_dry_run || !reply.ok()) note_reply("eviction", call, reply);
+      if (!is_dry_run || !reply.ok()) sender_.note_reply("eviction", call, reply);
       return reply;
     };
     const kube::Reply reply =
@@ -108,9 +103,13 @@ WriteResult ApiWriter::perform(const PodWrite& write, const std::stop_token& sto
   const auto record_preemption = [&](const PodWrite::RecordPreemption& action) {
     const auto call = kube::Call::strategic_patch(path + "/status",
                                                   encode_preemption_record(pod.uid, action.record));
-    return read_pod_reply(pod, send("claim", call, stop));
+    return read_pod_reply(pod, sender_.send("claim", call, stop));
   };
-  return std::visit(Overloaded{nominate, touch, bind, ungate, evict, record_preemption},
+  const auto mark = [&](const PodWrite::MarkForScaleUp& action) {
+    const auto call = kube::Call::merge_patch(path, encode_scale_up_mark(pod, action.mark));
+    return read_pod_reply(pod, sender_.send("scale-up", call, stop));
+  };
+  return std::visit(Overloaded{nominate, touch, bind, ungate, evict, record_preemption, mark},
                     write.action);
 }
 
@@ -129,7 +128,8 @@ WriteResult ApiWriter::read_pod_reply(const PodRef& pod, const kube::Reply& repl
 void ApiWriter::patch_node(const std::string& name, std::string patch) {
   const auto call =
       kube::Call::merge_patch("/api/v1/nodes/" + kube::escape(name), std::move(patch));
-  node_writers_.submit([this, call](const std::stop_token& stop) { insist("node", call, stop); });
+  node_writers_.submit(
+      [this, call](const std::stop_token& stop) { sender_.insist("node", call, stop); });
 }
 
 // Writing to the log can block, and it must not wait for the API server either.
@@ -156,7 +156,7 @@ void ApiWriter::log_and_post(Event event, Time now) {
     const auto call = kube::Call::post(fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events",
                                                    kube::escape(event_namespace(event))),
                                        encode_event(event, instance_, now));
-    insist("event", call, stop);
+    sender_.insist("event", call, stop);
   });
 }
 
@@ -167,36 +167,10 @@ std::string ApiWriter::bind_plainly(const BindArgs& args) {
   if (found.pod->ours) return "filter has not passed this pod";
   if (found.pod->node == args.node) return "";
   const Decision decision{.node = args.node};
-  const kube::Reply reply = send(
+  const kube::Reply reply = sender_.send(
       "binding",
       kube::Call::post(path_of(args.pod) + "/binding", encode_binding(args.pod, decision, "")), {});
   return reply.ok() ? "" : reply.error();
-}
-
-void ApiWriter::insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop) {
-  for (int tries = 0; tries < 3 && outcome_of(send(kind, call, stop)) == Outcome::unclear;
-       ++tries) {
-    if (!sleep_for(1s, stop)) return;
-  }
-}
-
-kube::Reply ApiWriter::send(std::string_view kind, const kube::Call& call,
-                            const std::stop_token& stop) {
-  kube::Reply reply = client_.send(call, stop);
-  note_reply(kind, call, reply);
-  return reply;
-}
-
-void ApiWriter::note_reply(std::string_view kind, const kube::Call& call,
-                           const kube::Reply& reply) {
-  constexpr std::array kResults = {"done", "gone", "refused", "unclear"};
-  metrics_.record_write(kind, kResults.at(static_cast<std::size_t>(outcome_of(reply))));
-  if (!reply.ok()) {
-    // Pods are often deleted or changed during a write, so 404 and 409 are routine.
-    const bool routine = reply.status == 404 || reply.status == 409;
-    log::write(routine ? log::Level::debug : log::Level::warning, "a write failed",
-               {{"kind", kind}, {"path", call.path}, {"error", reply.error()}});
-  }
 }
 
 void ApiWriter::drain(Duration patience) {

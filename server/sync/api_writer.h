@@ -10,6 +10,7 @@
 #include "placement/model/effects.h"
 #include "server/api/metrics.h"
 #include "server/sync/job_editor.h"
+#include "server/sync/write_sender.h"
 
 namespace weft {
 
@@ -35,13 +36,11 @@ class ApiWriter {
  private:
   WriteResult perform(const PodWrite& write, const std::stop_token& stop);
   void log_and_post(Event event, Time now);
-  void insist(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
-  kube::Reply send(std::string_view kind, const kube::Call& call, const std::stop_token& stop);
-  void note_reply(std::string_view kind, const kube::Call& call, const kube::Reply& reply);
   WriteResult read_pod_reply(const PodRef& pod, const kube::Reply& reply) const;
 
   kube::Client& client_;
   Metrics& metrics_;
+  WriteSender sender_;
   JobEditor* const jobs_;
   const std::string scheduler_name_;
   const std::string instance_;

@@ -15,7 +15,7 @@ ClusterFeed::ClusterFeed(kube::Client& client, Loop& loop, Metrics& metrics, Job
       nodes_(client, collections::kNodes, node_listener(metrics)),
       namespaces_(client, collections::kNamespaces, namespace_listener(metrics)),
       budgets_(client, collections::kBudgets, budget_listener(metrics)),
-      slices_(client, collections::kSlices, slice_listener(metrics)),
+      dra_objects_(client, loop, metrics, names.scheduler, [this] { mark_listed(kDraObjects); }),
       pods_(client, loop, metrics, jobs, names.scheduler, [this] { mark_listed(kPods); }),
       settings_(
           client, metrics, names,
@@ -81,20 +81,6 @@ kube::Listener ClusterFeed::budget_listener(Metrics& metrics) {
   return {upsert, remove, [settle] { settle(true); },
           [&metrics] { metrics.record_watch_failure(collections::kBudgets); },
           [settle] { settle(false); }};
-}
-
-kube::Listener ClusterFeed::slice_listener(Metrics& metrics) {
-  const auto pass_on = [this](const std::optional<std::string>& node) {
-    if (!node) return;
-    loop_.post(
-        [node = *node, devices = dra_devices_.on(*node)](Scheduler& scheduler, Time) mutable {
-          scheduler.set_dra_devices(node, std::move(devices));
-        });
-  };
-  const auto settle = [this] { mark_listed(kSlices); };
-  return {[=, this](Json slice) { pass_on(dra_devices_.upsert(slice)); },
-          [=, this](const kube::ObjectId& id) { pass_on(dra_devices_.remove(id.uid)); }, settle,
-          [&metrics] { metrics.record_watch_failure(collections::kSlices); }, settle};
 }
 
 void ClusterFeed::mark_listed(Source source) {

@@ -1,14 +1,14 @@
-// Feeds the loop with nodes, namespaces, pods, PodDisruptionBudgets, ResourceSlices, settings and
+// Feeds the loop with nodes, namespaces, pods, PodDisruptionBudgets, DRA objects, settings and
 // the previous leader's saved state. It starts the scheduler once all of them have been listed.
 #pragma once
 
 #include <atomic>
 #include <string>
 
-#include "codec/k8s/dra.h"
 #include "codec/offline/objects.h"
 #include "kube/watcher.h"
 #include "server/loop.h"
+#include "server/sync/dra_feed.h"
 #include "server/sync/gang_recovery_store.h"
 #include "server/sync/history_store.h"
 #include "server/sync/ledger_store.h"
@@ -30,7 +30,7 @@ class ClusterFeed {
     kSettings = 4,
     kBudgets = 8,
     kLedger = 16,
-    kSlices = 32,
+    kDraObjects = 32,
     kGangRecovery = 64,
     kNamespaces = 128,
     kHistory = 256,
@@ -40,7 +40,6 @@ class ClusterFeed {
   kube::Listener node_listener(Metrics& metrics);
   kube::Listener namespace_listener(Metrics& metrics);
   kube::Listener budget_listener(Metrics& metrics);
-  kube::Listener slice_listener(Metrics& metrics);
 
   void mark_listed(Source source);
 
@@ -49,8 +48,7 @@ class ClusterFeed {
   kube::Watcher nodes_;
   kube::Watcher namespaces_;
   kube::Watcher budgets_;
-  ResourceSlices dra_devices_;  // Used only on the thread of `slices_`.
-  kube::Watcher slices_;
+  DraFeed dra_objects_;
   PodFeed pods_;
   SettingsStore settings_;
   LedgerStore ledger_;

@@ -44,7 +44,7 @@ PodFeed::~PodFeed() {
 void PodFeed::upsert_pod(Json pod) {
   PodSpec spec = decode_pod(pod, scheduler_name_);
   if (jobs_ != nullptr && spec.ours) jobs_->observe(pod);
-  const bool refers = refers_to_others(spec, pod);
+  const bool refers = spec.ours;  // weft reads the owners only of its own pods.
   PodHints hints = refers ? decode_hints(pod) : PodHints();
   const std::scoped_lock lock(mutex_);
   pass_on(refers ? workloads_.upsert_pod(std::move(spec), std::move(hints))

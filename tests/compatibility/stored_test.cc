@@ -87,7 +87,7 @@ std::string rewrite_preemptor_condition(Json pod) {
 }
 
 std::string rewrite_scale_down_mark(Json node) {
-  return encode_node_mark(decode_node(node).mark == ScaleDownMark::ours);
+  return encode_node_mark({.keeps = decode_node(node).mark == ScaleDownMark::ours});
 }
 
 std::string rewrite_recut_mark(Json node) {

@@ -74,12 +74,28 @@ void RealCluster::TearDown() {
       patch(pod_path(pod["metadata"]["name"].string()), R"({"metadata":{"finalizers":null}})");
     }
   }
-  for (const std::string kind : {"pods", "configmaps", "events"}) {
+  for (const std::string kind : {"pods", "configmaps", "events", "podtemplates"}) {
     remove("/api/v1/namespaces/default/" + kind);
   }
   remove("/api/v1/namespaces/weft-system/configmaps");  // Where commands look for weft first.
   remove("/api/v1/nodes");
+  remove_dra_objects();
   remove("/apis/coordination.k8s.io/v1/namespaces/default/leases");
+}
+
+void RealCluster::remove_dra_objects() {
+  if (!stage_.serves_dra()) return;
+  const std::string api = "/apis/resource.k8s.io/v1/";
+  const std::string claims = api + "namespaces/default/resourceclaims";
+  const JsonDocument list = get(claims);
+  for (const Json claim : list.root()["items"].items()) {
+    if (!claim["metadata"]["finalizers"]) continue;
+    patch(claims + '/' + claim["metadata"]["name"].string(), R"({"metadata":{"finalizers":null}})");
+  }
+  for (const std::string& path : {claims, api + "namespaces/default/resourceclaimtemplates",
+                                  api + "resourceslices", api + "deviceclasses"}) {
+    remove(path);
+  }
 }
 
 void RealCluster::create_for_this_test(const Manifest& object) {

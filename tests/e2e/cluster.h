@@ -77,6 +77,8 @@ class RealCluster : public testing::Test {
   bool shares_cards_ = false;  // Then the test itself says who has which.
 
  private:
+  void remove_dra_objects();
+
   sim::LiveCluster stage_{plane().client()};
   std::optional<sim::FakeKubelets> kubelets_{plane().client()};
   std::optional<FaultProxy> proxy_;

@@ -20,6 +20,7 @@ class WatchedDemoCluster : public sim::DemoCluster {
   explicit WatchedDemoCluster(kube::Client& client) : live_(client) {}
 
   void create(const sim::Manifest& object) override { live_.create(object); }
+  bool serves_dra() override { return live_.serves_dra(); }
 
   sim::PodStatuses await(const std::function<bool(const sim::PodStatuses&)>& done) override {
     sim::PodStatuses pods = live_.await(done);
@@ -64,7 +65,7 @@ void play_demo_and_check_its_replay(sim::ControlPlane& plane) {
     replayed.insert(fmt::format("{},{},{}", cells.at(0), cells.at(1), cells.at(2)));
   }
   EXPECT_EQ(replayed, std::multiset(cluster.placements().begin(), cluster.placements().end()));
-  EXPECT_EQ(replayed.size(), 23U);
+  EXPECT_EQ(replayed.size(), cluster.serves_dra() ? 26U : 23U);
 
   const JsonDocument summary(replay.output);
   EXPECT_EQ(summary.root()["evictedPods"].integer(), 2);

@@ -35,6 +35,9 @@ struct FaultProxy::State {
       const kube::Reply reply = upstream.send(call);
       response.status = reply.status == 0 ? 502 : reply.status;
       response.set_content(reply.body, "application/octet-stream");
+      if (reply.retry_after) {
+        response.set_header("Retry-After", std::to_string(*reply.retry_after / 1s));
+      }
     }
   }
 

@@ -179,6 +179,33 @@ TEST_F(Quotas, AGangIsEvictedWholeThroughThrottlingAndServerErrors) {
   EXPECT_EQ(placed("high"), "n1:0,1,2");
 }
 
+TEST_F(Quotas, APreemptionOutlastsABudgetThatIsStillBeingProcessed) {
+  add_nodes(1, 1);
+  create(Manifest::pod("low", 1).label("app", "guarded"));
+  const Manifest budget(
+      R"({"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{"name":"b","namespace":"default"},
+      "spec":{"maxUnavailable":1,"selector":{"matchLabels":{"app":"guarded"}}}})");
+  create_for_this_test(budget);
+  const auto process = [this, path = budget.path()](int generation) {
+    patch(path + "/status",
+          fmt::format(R"({{"status":{{"observedGeneration":{},"disruptionsAllowed":1}}}})",
+                      generation));
+  };
+  process(1);
+  const auto tries = std::make_shared<std::atomic<int>>();
+  proxy().set_fault([=, this, path = budget.path()](const kube::Call& call) {
+    const int attempt = call.path.ends_with("/eviction") ? ++*tries : 0;
+    if (attempt == 1) patch(path, R"({"spec":{"maxUnavailable":2}})");
+    if (attempt == 2) process(2);
+    return std::nullopt;
+  });
+  start();
+  await([](const sim::PodStatuses& pods) { return pods.at("low").phase == "Running"; });
+  create(high("high", 1));
+  EXPECT_EQ(placed("high"), "n1:0");
+  EXPECT_EQ(*tries, 2);
+}
+
 TEST_F(Quotas, ADisruptionBudgetIsNotSpentTwice) {
   add_nodes(3, 4);
   create(on(Manifest::pod("bare", 4), "n3"));

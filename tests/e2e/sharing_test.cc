@@ -147,7 +147,7 @@ TEST_F(Sharing, GpusHeldThroughClaimsAreTakenAndCharged) {
   create(Manifest::settings("quotas", "queues: [{name: q, limit: {gpu: 3}}]"));
   create(claiming("first").key("queue", "q"));
   start();
-  EXPECT_EQ(placed("first"), "n1:");
+  EXPECT_EQ(placed("first"), "n1:0,1");
   create(claiming("second").key("queue", "q"));
   EXPECT_TRUE(mentions(waits("second", "OverQuota"), "has a limit of 3 GPUs, and uses 2 GPUs"));
   create(Manifest::pod("plain", 2));

@@ -33,7 +33,10 @@ std::string spell_write(const PodWrite& write) {
                          [](const PodWrite::Ungate&) { return std::string("ungate"); },
                          [](const PodWrite::Bind& each) { return spell_binding(each); },
                          [](const PodWrite::Evict&) { return std::string("evict"); },
-                         [](const PodWrite::RecordPreemption& each) { return spell_record(each); }};
+                         [](const PodWrite::RecordPreemption& each) { return spell_record(each); },
+                         [](const PodWrite::MarkForScaleUp& each) {
+                           return fmt::format("hide {}", each.mark.is_hidden);
+                         }};
   return write.pod.uid + ' ' + std::visit(spell, write.action);
 }
 
@@ -50,6 +53,10 @@ void Digest::add(Time now, const Effect& effect) {
         return fmt::format("event {} {}/{} {} {} {}", static_cast<int>(each.about), each.ns,
                            each.name, each.uid, each.warning, each.reason);
       },
+      [](const ClaimWrite& each) {
+        return fmt::format("claim {} {} {}", each.ref.name, each.version, each.action.index());
+      },
+      [](const CapacityWrite& each) { return "capacity " + each.request.name; },
       [](const NodeMark& each) { return fmt::format("mark {} {}", each.node, each.keeps); },
       [](const MigReconfigure& each) {
         return fmt::format("layout {} {}", each.node, each.layout);

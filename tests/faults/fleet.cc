@@ -17,7 +17,10 @@ void Fleet::add(const audit::Node& node) {
 
 void Fleet::update(const std::string& name, const audit::Node& node) {
   NodeSpec spec = to_spec(name, node);
-  if (world_.nodes().contains(name)) spec.mark = world_.nodes().at(name).mark;
+  if (world_.nodes().contains(name)) {
+    spec.mark = world_.nodes().at(name).mark;
+    spec.karpenter_mark = world_.nodes().at(name).karpenter_mark;
+  }
   world_.add(spec);
   auditor_().see_node(name, node);
 }

@@ -56,6 +56,7 @@ Scenario::Scenario(Random& random) {
   }
   if (has(restarts)) draw_restarts(random, settings);
   has_few_gangs = has(restarts) && one_in(random, 3);
+  has_claims = one_in(random, 5);
 }
 
 }  // namespace weft

@@ -39,6 +39,7 @@ struct Scenario {
   bool has_gated_pods = false;  // Every other pod has weft's scheduling gate.
   // It runs a few gangs and little else, and the faults aim at them. So a gang has room to move.
   bool has_few_gangs = false;
+  bool has_claims = false;  // Every node offers its GPUs through DRA alone.
   std::vector<audit::Node> nodes;
   audit::Queues queues;
   std::vector<std::string> leaves;  // The queues that jobs are submitted to.

@@ -6,6 +6,7 @@
 
 #include "tests/faults/storm_checks.h"
 #include "tests/faults/stream.h"
+#include "tests/support/dra_builders.h"
 
 namespace weft {
 namespace {
@@ -47,6 +48,7 @@ std::vector<std::string> Storm::play() {
   }
   add_to_tally();
   std::ranges::copy(auditor_.findings(), std::back_inserter(findings_));
+  std::ranges::copy(claim_audit_.findings(), std::back_inserter(findings_));
   return findings_;
 }
 
@@ -61,6 +63,7 @@ void Storm::add_to_tally() {
   examined["preemptions judged exactly beside a reservation"] +=
       victim_check_.counts().beside_reservation;
   examined["preemptions judged exactly for roles"] += victim_check_.counts().with_roles;
+  examined["claims allocated"] += claim_audit_.count_allocations();
   examined["roles started"] += auditor_.count_role_starts();
   examined["held to the rack of a role"] += auditor_.count_held_to_a_rack();
   examined["started in a new place after a restart"] += auditor_.count_moves_completed();
@@ -75,6 +78,11 @@ void Storm::set_up_cluster() {
   if (!settings.evictions) auditor_.forbid_evictions();
   log_.note(settings, scenario_.queues);
   if (scenario_.has_gated_pods) log_.note("every other pod has the admission gate");
+  if (scenario_.has_claims) {
+    log_.note("the GPUs are offered through DRA");
+    offers_gpus_through_dra = true;
+    claims().add(make_gpu_class());
+  }
   for (const audit::Node& node : scenario_.nodes) fleet_.add(node);
   stops_in = [this](auto&) { return draw_time_to_stop(); };
   feasible = ModelFilters(*this, kube_scheduler());
@@ -85,6 +93,9 @@ void Storm::set_up_cluster() {
 
 void Storm::connect_checks() {
   observer = [this](const std::string& uid, const PodSpec* pod) { record(uid, pod); };
+  claims().observer = [this](auto& name, auto* claim, ModelClaims::Writer writer) {
+    record_claim(name, claim, writer == ModelClaims::Writer::weft);
+  };
   emitted = [this](const Effect& effect) { see_effect(effect); };
   round_ended = [this] { see_round(); };
   advanced = [this] {
@@ -158,19 +169,31 @@ bool Storm::strikes(Fault fault, int once_in) {
   return true;
 }
 
+World::Fate Storm::draw_fate() {
+  Fate drawn = Fate::served;
+  if (strikes(failed_writes, 6)) drawn = pick(random_, 0, 1) == 0 ? Fate::lost : Fate::reply_lost;
+  if (strikes(late_writes, 10)) drawn = Fate::straggles;
+  if (strikes(refused_writes, 20)) drawn = Fate::refused;
+  return now() < api_down_until_ ? Fate::lost : drawn;
+}
+
 void Storm::plant_faults() {
   if (scenario_.has_few_gangs) faults_.set(drained_members);
   watch_flows = [this] { return now() >= watch_stalls_until_ && !strikes(late_events, 4); };
   write_flows = [this] { return !strikes(slow_writes, 2); };
+  // Refusals would make weft leave the claim to kube-scheduler, which the checks do not expect.
+  claim_fate = [this](const ClaimWrite& write) {
+    Fate drawn = draw_fate();
+    if (drawn == Fate::refused) drawn = Fate::lost;
+    if (drawn != Fate::served)
+      log_.note("a call for the claim of " + write.ref.name + " times out");
+    return drawn;
+  };
   fate = [this](const PodWrite& write) {
-    Fate drawn = Fate::served;
-    if (strikes(failed_writes, 6)) drawn = pick(random_, 0, 1) == 0 ? Fate::lost : Fate::reply_lost;
-    if (strikes(late_writes, 10)) drawn = Fate::straggles;
-    if (strikes(refused_writes, 20)) drawn = Fate::refused;
-    if (now() < api_down_until_) drawn = Fate::lost;
+    const Fate drawn = draw_fate();
     if (drawn == Fate::served) return drawn;
-    constexpr std::array kWrites = {"nomination", "touch",    "Binding",
-                                    "ungating",   "eviction", "record"};
+    constexpr std::array kWrites = {"nomination", "touch",  "Binding", "ungating",
+                                    "eviction",   "record", "mark"};
     constexpr std::array kFates = {"", "is refused", "is lost", "goes unanswered", "straggles"};
     log_.note(fmt::format("the {} of {} {}", kWrites.at(write.action.index()), write.pod.uid,
                           kFates.at(static_cast<std::size_t>(drawn))));
@@ -216,7 +239,7 @@ void Storm::rage() {
 void Storm::upset_weft() {
   if (now() < api_down_until_) return;  // No successor could list.
   land_stragglers([this] { return pick(random_, 0, 40) == 0; });
-  ModelWatch& watch = *watches().at(static_cast<std::size_t>(pick(random_, 0, 2)));
+  ModelWatch& watch = *watches().at(static_cast<std::size_t>(pick(random_, 0, 3)));
   if (strikes(repeated_events, 4)) watch.stutter();
   if (strikes(lost_events, 40)) watch.relist(now());
   if (strikes(late_events, 400)) {
@@ -334,6 +357,7 @@ void Storm::settle(Time backoffs_end_at) {
     std::ranges::for_each(overdue, report_);
     restart_check_.count_kept_gangs();
     auditor().expect_settled();
+    if (view_round(scheduler(), its_time()).holds.empty()) claim_audit_.expect_settled();
     auto& examined = tally_.examined;
     examined["left waiting"] += check.counts().waits;
     examined["left waiting behind a reservation"] += check.counts().behind_reservation;
@@ -433,11 +457,26 @@ void Storm::record(const std::string& uid, const PodSpec* pod) {
   if (pod == nullptr) {
     log_.note(uid + " is gone");
     auditor().see_gone(uid);
+    claim_audit_.see_gone(uid);
     return;
   }
   const audit::Pod shown = show(*pod);
   auditor().see(shown);
+  claim_audit_.see(shown);
   log_.note(shown);
+}
+
+void Storm::record_claim(const std::string& name, const ResourceClaim* claim, bool is_wefts_write) {
+  if (claim == nullptr) {
+    claim_audit_.see_claim_gone(name);
+    return;
+  }
+  audit::Claim shown{claim->node, {}, claim->has_finalizer(), claim->is_marked};
+  for (const dra::DeviceResult& each : claim->devices)
+    shown.cards.insert(each.id.name.back() - '0');
+  log_.note(fmt::format("the claim of {} has \"{}\"{}{}", name, claims().describe(name),
+                        claim->is_marked ? ", is marked" : "", is_wefts_write ? ", by weft" : ""));
+  claim_audit_.see_claim(name, std::move(shown), is_wefts_write);
 }
 
 void Storm::find(const std::string& what) {

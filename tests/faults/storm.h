@@ -6,6 +6,7 @@
 #include <array>
 #include <bitset>
 
+#include "tests/audit/claim_audit.h"
 #include "tests/faults/digest.h"
 #include "tests/faults/fleet.h"
 #include "tests/faults/gate_check.h"
@@ -65,6 +66,7 @@ class Storm : World {
  private:
   void set_up_cluster();
   void connect_checks();
+  Fate draw_fate();
   void plant_faults();
   bool strikes(Fault fault, int once_in);
   void rage();
@@ -83,12 +85,15 @@ class Storm : World {
   void live(Duration duration);
 
   void record(const std::string& uid, const PodSpec* pod);
+  void record_claim(const std::string& name, const ResourceClaim* claim, bool is_wefts_write);
   void see_round();
   void see_effect(const Effect& effect);
   void see_write(const PodWrite& write);
   audit::Auditor& auditor();
   void find(const std::string& what);
-  bool is_sound() const { return findings_.empty() && auditor_.findings().empty(); }
+  bool is_sound() const {
+    return findings_.empty() && auditor_.findings().empty() && claim_audit_.findings().empty();
+  }
   void add_to_tally();
 
   Random random_;
@@ -97,6 +102,7 @@ class Storm : World {
   const Scenario scenario_{random_};
   StormLog log_{*this};
   audit::Auditor auditor_{scenario_.queues};
+  audit::ClaimAudit claim_audit_;
   Fleet fleet_{*this, random_, log_, [this]() -> audit::Auditor& { return auditor(); }};
   Workload workload_{*this, scenario_, random_};
   const Report report_ = [this](const std::string& what) { find(what); };

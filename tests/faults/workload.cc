@@ -28,7 +28,7 @@ void Workload::draw_size(Job& job) {
   const int kind = pick(random_, scenario_.has_few_gangs ? 5 : 0, 9);
   if (draws(Scenario::roles, scenario_.has_few_gangs ? 3 : 5)) {
     job.draw_roles(random_);
-  } else if (kind < 1) {
+  } else if (kind < 1 && !scenario_.has_claims) {
     job.like.asks = 25 * pick(random_, 1, 3);
   } else if (kind < 6) {
     job.like.asks = audit::kCard * pick(random_, 1, kGpusOnANode);

@@ -16,6 +16,7 @@
 #include "codec/settings/settings_files.h"
 #include "codec/workloads/membership.h"
 #include "codec/yaml/to_json.h"
+#include "dra/selector.h"
 #include "sim/traces.h"
 #include "topology/formats.h"
 #include "topology/slurm_network.h"
@@ -65,6 +66,26 @@ void fuzz_slurm(std::string_view bytes) {
     require(labels.size() == network.levels.size(), "a node has every level's label");
     require(node.find_first_of(" \t\n;&|$`'\"") == std::string::npos, "a name is safe in a shell");
   }
+}
+
+void fuzz_selector(std::string_view bytes) {
+  static const dra::PublishedDevice device =
+      dra::DeviceInterner().publish({.driver = "gpu.nvidia.com",
+                                     .attributes = {{"gpu.nvidia.com/type", "gpu"},
+                                                    {"gpu.nvidia.com/uuid", "GPU-\xc3\xa9"},
+                                                    {"gpu.nvidia.com/index", 3},
+                                                    {"gpu.nvidia.com/healthy", true},
+                                                    {"gpu.nvidia.com/driverVersion",
+                                                     dra::Version::parse("570.1.0-rc.1").value()}},
+                                     .capacities = {{"memory", {80'000}}}},
+                                    "node");
+  const dra::Selector selector(bytes);
+  const dra::Match match = selector.evaluate(device);
+  require(!match.is_met || match.error.empty(), "an error selects nothing");
+  if (!match.error.empty()) require_readable(match.error);
+  const dra::Match anonymous = selector.evaluate({device.device});
+  require(selector.reads_identifiers() || anonymous.is_met == match.is_met,
+          "a selector that reads an identifier says so");
 }
 
 void fuzz_quantity(std::string_view bytes) {
@@ -218,6 +239,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"extender", fuzz_extender},
     {"pod", fuzz_pod},
     {"quantity", fuzz_quantity},
+    {"selector", fuzz_selector},
     {"settings", fuzz_settings},
     {"slurm", fuzz_slurm},
     {"topology", fuzz_topology},

@@ -30,7 +30,8 @@ class OfflineService {
   }
 
   void add(Manifest object) {
-    const std::string collection = object.kind() == "Pod" ? "/api/v1/pods" : object.collection();
+    std::string collection = object.kind() == "Pod" ? "/api/v1/pods" : object.collection();
+    if (object.kind() == "ResourceClaim") collection = "/apis/resource.k8s.io/v1/resourceclaims";
     objects_[collection].push_back(
         object
             .merge(fmt::format(R"({{"metadata":{{"uid":"{}","creationTimestamp":"{}"}}}})",

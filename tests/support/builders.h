@@ -87,6 +87,11 @@ struct MakePod : PodSpec {
   MakePod& waiting_for_a_domain(Duration wait) {
     return hint(&SchedulingHints::topology_wait, wait);
   }
+  MakePod& claiming(const std::string& name) {
+    std::vector<ClaimRef> all = *claims;
+    all.push_back({name});
+    return claims = std::move(all), *this;
+  }
   MakePod& foreign() { return ours = false, *this; }
   MakePod& in_queue(const std::string& name) { return membership.queue.name = name, *this; }
   MakePod& for_at_most(Duration runtime) { return grace = 0s, terms.runtime = runtime, *this; }

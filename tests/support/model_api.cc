@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "tests/support/dra_builders.h"
 
 namespace weft {
 
@@ -13,8 +14,13 @@ using Outcome = WriteResult::Outcome;
 void ModelApi::add(const NodeSpec& node) {
   nodes_[node.name] = node;
   ++cluster_events_;
+  NodeSpec shown = node;
+  if (offers_gpus_through_dra) {
+    claims_.add(make_slice(node.name, make_gpus(static_cast<int>(node.gpu_capacity))));
+    shown.gpu_capacity = shown.allocatable.gpus = 0;
+  }
   node_watch_.upsert(
-      node.name, [node](Scheduler& scheduler, Time) { scheduler.upsert_node(node); }, now_);
+      node.name, [shown](Scheduler& scheduler, Time) { scheduler.upsert_node(shown); }, now_);
 }
 
 void ModelApi::remove_node(const std::string& name) {
@@ -28,6 +34,11 @@ void ModelApi::remove_node(const std::string& name) {
 void ModelApi::add(PodSpec pod) {
   pod.created = now_ + Duration(pods_.size());
   const std::string uid = pod.ref.uid;
+  if (const std::int64_t gpus = pod.request.resources.gpus;
+      offers_gpus_through_dra && pod.ours && gpus > 0) {
+    claims_.add(MakeClaim(uid, static_cast<int>(gpus)));
+    pod.claims = std::vector{ClaimRef{uid, "template"}};
+  }
   publish(pods_[uid] = std::move(pod));
 }
 
@@ -38,6 +49,7 @@ void ModelApi::edit(const std::string& uid, const std::function<void(PodSpec&)>&
 
 void ModelApi::finish(const std::string& uid) {
   edit(uid, [](PodSpec& pod) { pod.finished = pod.succeeded = true; });
+  claims_.note_end(pods_.at(uid));
 }
 
 void ModelApi::remove(const std::string& uid) {
@@ -45,7 +57,9 @@ void ModelApi::remove(const std::string& uid) {
   ++cluster_events_;
   pod_watch_.remove(
       uid, [uid](Scheduler& scheduler, Time now) { scheduler.remove_pod(uid, now); }, now_);
-  if (removed) observer(uid, nullptr);
+  if (!removed) return;
+  claims_.note_end(removed.mapped());
+  observer(uid, nullptr);
 }
 
 void ModelApi::terminate(const std::string& uid) {
@@ -84,23 +98,30 @@ void ModelApi::add(const PdbSpec& budget) {
 std::string ModelApi::evicted() const { return join(evicted_, " "); }
 
 Time ModelApi::behind_since() const {
-  return std::min(
-      {node_watch_.behind_since(), budget_watch_.behind_since(), pod_watch_.behind_since()});
+  return std::min({node_watch_.behind_since(), budget_watch_.behind_since(),
+                   pod_watch_.behind_since(), claims_.watch().behind_since()});
 }
 
 void ModelApi::mark(const NodeMark& mark) {
   if (!nodes_.contains(mark.node)) return;
-  marked_.insert(mark.node);
-  if (!mark.keeps) marked_.erase(mark.node);
   NodeSpec node = nodes_[mark.node];
-  node.mark = mark.keeps ? ScaleDownMark::ours : ScaleDownMark::none;
+  (mark.from == Downscaler::karpenter ? node.karpenter_mark : node.mark) =
+      mark.keeps ? ScaleDownMark::ours : ScaleDownMark::none;
+  marked_.erase(mark.node);
+  if (node.mark == ScaleDownMark::ours || node.karpenter_mark == ScaleDownMark::ours)
+    marked_.insert(mark.node);
   add(node);
+}
+
+PodSpec ModelApi::as_watched(PodSpec pod) const {
+  if (offers_gpus_through_dra && !pod.claims->empty()) pod.request.resources.gpus = 0;
+  return pod;
 }
 
 void ModelApi::publish(PodSpec& pod) {
   pod.version = std::to_string(++versions_);
   if (!pod.node.empty()) ++cluster_events_;
-  const auto copy = std::make_shared<const PodSpec>(pod);
+  const auto copy = std::make_shared<const PodSpec>(as_watched(pod));
   pod_watch_.upsert(
       pod.ref.uid, [copy](Scheduler& scheduler, Time now) { scheduler.upsert_pod(*copy, now); },
       now_);
@@ -129,8 +150,11 @@ WriteResult ModelApi::apply(const PodWrite& write) {
   if (std::holds_alternative<PodWrite::Ungate>(write.action)) {
     changes = std::exchange(pod.awaits_admission, false);
   }
+  if (const auto* marking = std::get_if<PodWrite::MarkForScaleUp>(&write.action)) {
+    changes = *std::exchange(pod.scale_up, marking->mark) != marking->mark;
+  }
   if (changes) publish(pod);
-  return {.uid = uid, .pod = pod};
+  return read(uid);
 }
 
 WriteResult ModelApi::bind(PodSpec& pod, const PodWrite::Bind& binding) {

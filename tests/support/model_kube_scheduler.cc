@@ -31,18 +31,32 @@ bool ModelKubeScheduler::is_due(const PodSpec& pod) const {
   return api_.now() >= until || (!version.empty() && is_woken);
 }
 
+void ModelKubeScheduler::take_verdicts(Scheduler& weft) {
+  for (auto& [changed, now_is] : weft.take_verdict_changes()) {
+    published_.erase(changed);
+    if (now_is) published_[changed] = *std::move(now_is);
+  }
+}
+
+// The service holds a call to filter for a while if the pod's claims are being written.
+bool ModelKubeScheduler::waits_for_claims(const std::string& uid, Scheduler& weft) {
+  take_verdicts(weft);
+  const bool waits = published_[uid].awaits_a_write &&
+                     api_.now() < waiting_since_.try_emplace(uid, api_.now()).first->second + 1s;
+  if (!waits) waiting_since_.erase(uid);
+  return waits;
+}
+
 // The nominated node alone, then all that its own filters pass.
 void ModelKubeScheduler::attempt(const PodSpec& pod, Scheduler& weft, Time its_time) {
   const std::string& uid = pod.ref.uid;
   std::vector<std::string> all;
   for (const auto& [name, node] : api_.nodes()) {
-    if (feasible_(pod, name)) all.push_back(name);
+    if (feasible_(pod, name) && api_.claims().fits(pod, name)) all.push_back(name);
   }
+  if (!all.empty() && waits_for_claims(uid, weft)) return;
   const auto ask = [&](const std::vector<std::string>& offered) {
-    for (auto& [changed, now_is] : weft.take_verdict_changes()) {
-      published_.erase(changed);
-      if (now_is) published_[changed] = *std::move(now_is);
-    }
+    take_verdicts(weft);
     const bool is_unbound = weft.pods().contains(uid) && weft.pods().at(uid).phase < Phase::bound;
     const Verdict published = published_[uid].for_offer(offered);
     const std::optional<Verdict> verdict =
@@ -59,13 +73,16 @@ void ModelKubeScheduler::attempt(const PodSpec& pod, Scheduler& weft, Time its_t
   if (!node.empty()) {
     const auto ticket = static_cast<Ticket>(++tickets_);
     calls_[ticket] = {uid, node};
+    api_.claims().pre_bind(pod, node);
     weft.bind(ticket, uid, node, its_time);
     return;
   }
+  const int events_seen = api_.cluster_events();
+  api_.claims().post_filter(pod);
   if (const Parked parked = all.empty() ? Parked::in_tree : Parked::by_weft; parked != pod.parked) {
     api_.edit(uid, [&](PodSpec& each) { each.parked = parked; });
   }
-  rests_[uid] = {api_.now() + kFlush, pod.version, api_.cluster_events()};
+  rests_[uid] = {api_.now() + kFlush, pod.version, events_seen};
 }
 
 void ModelKubeScheduler::receive(const BindAnswer& answer) {
@@ -84,6 +101,7 @@ void ModelKubeScheduler::fail(const std::string& uid) {
   for (auto& [other, rest] : rests_) rest.cluster_events = -1;
   rests_[uid] = {api_.now() + kBackOff};
   if (!api_.pods().contains(uid) || !api_.pod(uid).node.empty()) return;
+  api_.claims().unreserve(api_.pod(uid));
   if (clears_nominations()) {
     api_.edit(uid, [](PodSpec& pod) {
       pod.nominated_node.clear();

@@ -48,6 +48,8 @@ class ModelKubeScheduler {
   };
 
   bool is_due(const PodSpec& pod) const;
+  void take_verdicts(Scheduler& weft);
+  bool waits_for_claims(const std::string& uid, Scheduler& weft);
   void attempt(const PodSpec& pod, Scheduler& weft, Time its_time);
   void fail(const std::string& uid);
 
@@ -56,6 +58,7 @@ class ModelKubeScheduler {
   std::map<Ticket, BindCall> calls_;
   std::map<std::string, Rest> rests_;
   std::map<std::string, Verdict> published_;  // As the service would have them.
+  std::map<std::string, Time> waiting_since_;
   std::uint64_t tickets_ = 0;
 };
 

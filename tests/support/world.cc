@@ -29,10 +29,11 @@ void World::restart(Duration downtime) {
   jump(downtime);
   scheduler_ = std::make_unique<Scheduler>();
   scheduler_->track_verdicts();
+  scheduler_->signal_autoscalers();
   scheduler_->observe_rounds([this] { round_ended(); });
   scheduler_->configure(settings, its_time());
   // Pods before their nodes, which is the harder order.
-  for (ModelWatch* watch : {watches()[1], watches()[2], watches()[0]}) {
+  for (ModelWatch* watch : {watches()[1], watches()[2], watches()[0], watches()[3]}) {
     watch->list(*scheduler_, its_time());
   }
   scheduler_->restore_ledger(ledger);
@@ -48,7 +49,9 @@ void World::land_stragglers(const std::function<bool()>& lands) {
   for (Write& each : std::exchange(stragglers_, {})) {
     if (!each.may_land(now())) continue;
     if (lands()) {
-      apply(each.write);
+      std::visit(Overloaded{[this](const PodWrite& write) { apply(write); },
+                            [this](const ClaimWrite& write) { claims().apply(write); }},
+                 each.write);
     } else {
       stragglers_.push_back(std::move(each));
     }
@@ -58,7 +61,8 @@ void World::land_stragglers(const std::function<bool()>& lands) {
 std::vector<PodWrite> World::writes_that_may_land() const {
   std::vector<PodWrite> writes;
   for (const Write& each : stragglers_) {
-    if (each.may_land(now())) writes.push_back(each.write);
+    const auto* write = std::get_if<PodWrite>(&each.write);
+    if (write != nullptr && each.may_land(now())) writes.push_back(*write);
   }
   return writes;
 }
@@ -72,7 +76,7 @@ void World::pass(Duration duration) {
     const int writes_before = writes_sent_;
     step();
     if (writes_sent_ != writes_before || !in_flight_.empty() || !replies_.empty() ||
-        behind_since() != kNever) {
+        behind_since() != kNever || (claim_controller_runs && !claims().is_controller_idle())) {
       continue;
     }
     const Time deadline = scheduler_->next_deadline();
@@ -94,6 +98,7 @@ void World::jump(Duration duration) {
 void World::step() {
   save_if_due();
   remove_the_stopped();
+  if (claim_controller_runs) claims().run_controller(watch_flows);
   carry_writes();
   for (ModelWatch* watch : watches()) watch->deliver(*scheduler_, its_time(), watch_flows);
   advance();
@@ -119,14 +124,21 @@ void World::save_if_due() {
 void World::carry_writes() {
   for (Write& each : std::exchange(in_flight_, {})) {
     if (write_flows()) {
-      replies_.push_back(perform(each));
+      std::visit([&](const auto& write) { replies_.emplace_back(perform(write, each.sent_at)); },
+                 each.write);
     } else {
       in_flight_.push_back(std::move(each));
     }
   }
-  for (WriteResult& reply : std::exchange(replies_, {})) {
+  for (Reply& reply : std::exchange(replies_, {})) {
     if (write_flows()) {
-      scheduler_->finish_write(std::move(reply), its_time());
+      std::visit(Overloaded{[this](WriteResult& each) {
+                              scheduler_->finish_write(std::move(each), its_time());
+                            },
+                            [this](ClaimResult& each) {
+                              scheduler_->finish_claim_write(std::move(each), its_time());
+                            }},
+                 reply);
     } else {
       replies_.push_back(std::move(reply));
     }
@@ -145,27 +157,45 @@ void World::carry_out_effects() {
     emitted(effect);
     std::visit(Overloaded{send, answer, [this](const Event& each) { events_.push_back(each); },
                           [this](const NodeMark& each) { mark(each); },
-                          [this](const MigReconfigure& each) { recuts.push_back(each); }},
+                          [this](const MigReconfigure& each) { recuts.push_back(each); },
+                          [this](const ClaimWrite& each) { in_flight_.push_back({each, now()}); },
+                          [this](const CapacityWrite& each) { capacity_writes.push_back(each); }},
                effect);
   }
 }
 
-WriteResult World::perform(const Write& on_its_way) {
-  const PodWrite& write = on_its_way.write;
+WriteResult World::perform(const PodWrite& write, Time sent_at) {
   const std::string& uid = write.pod.uid;
   ++writes_sent_;
   switch (fate(write)) {
     case Fate::served: return apply(write);
     case Fate::refused:
       if (std::holds_alternative<PodWrite::Touch>(write.action) && pods().contains(uid)) {
-        return {.uid = uid, .pod = pod(uid)};
+        return read(uid);
       }
       return {uid, Outcome::refused, "forbidden"};
     case Fate::lost: break;
     case Fate::reply_lost: apply(write); break;
-    case Fate::straggles: stragglers_.push_back(on_its_way); break;
+    case Fate::straggles: stragglers_.push_back({write, sent_at}); break;
   }
   return {uid, Outcome::unclear, "timed out"};
+}
+
+// The read that follows a failed write mostly fails too. It succeeds beside a straggler.
+ClaimResult World::perform(const ClaimWrite& write, Time sent_at) {
+  ++writes_sent_;
+  ClaimResult timed_out{write.ref, Outcome::unclear, "timed out"};
+  switch (claim_fate(write)) {
+    case Fate::served: return claims().apply(write);
+    case Fate::refused: return {write.ref, Outcome::refused, "forbidden"};
+    case Fate::lost: break;
+    case Fate::reply_lost: claims().apply(write); break;
+    case Fate::straggles:
+      stragglers_.push_back({write, sent_at});
+      timed_out.claim = claims().read(write.ref.name);
+      break;
+  }
+  return timed_out;
 }
 
 const Event* World::latest_event(const std::string& uid) const {

@@ -66,6 +66,9 @@ class World : public ModelApi {
   std::function<void(const PodWrite&)> sent = [](const PodWrite&) {};
   // Asked as it reaches the API server.
   std::function<Fate(const PodWrite&)> fate = [](const PodWrite&) { return Fate::served; };
+  std::function<Fate(const ClaimWrite&)> claim_fate = [](const ClaimWrite&) {
+    return Fate::served;
+  };
   // Asked in each step, of each write and each reply that is on its way.
   std::function<bool()> write_flows = [] { return true; };
   // Asked before each watch event is delivered.
@@ -73,32 +76,37 @@ class World : public ModelApi {
   // kube-scheduler's own filters.
   ModelKubeScheduler::Filter feasible = [](auto&, auto&) { return true; };
   bool kube_scheduler_runs = true;
+  bool claim_controller_runs = true;
   // Of the scheduler's clock, which is steady: change it only for a restart.
   Duration skew{};
   Settings settings;
-  LedgerCopy ledger;                   // What a restart finds saved.
-  std::vector<MigReconfigure> recuts;  // For the test to carry out.
+  LedgerCopy ledger;                           // What a restart finds saved.
+  std::vector<MigReconfigure> recuts;          // For the test to carry out.
+  std::vector<CapacityWrite> capacity_writes;  // The same.
 
  private:
   struct Write {
-    PodWrite write;
+    std::variant<PodWrite, ClaimWrite> write;
     Time sent_at;
 
     bool may_land(Time moment) const;
   };
+
+  using Reply = std::variant<WriteResult, ClaimResult>;
 
   void step();
   void advance();
   void save_if_due();
   void carry_writes();
   void carry_out_effects();
-  WriteResult perform(const Write& on_its_way);
+  WriteResult perform(const PodWrite& write, Time sent_at);
+  ClaimResult perform(const ClaimWrite& write, Time sent_at);
   const Event* latest_event(const std::string& uid) const;
 
   std::unique_ptr<Scheduler> scheduler_;
   ModelKubeScheduler kube_scheduler_{*this, feasible};
   std::vector<Write> in_flight_;
-  std::vector<WriteResult> replies_;
+  std::vector<Reply> replies_;
   std::vector<Write> stragglers_;
   GangRecovery saved_;
   Time saved_until_;

@@ -54,6 +54,17 @@ TEST(Settings, SayWhenGangsRestart) {
       mentions(refusal_of([] { read("brokenGangs: restrat"); }), R"(did you mean "restart"?)"));
 }
 
+TEST(Settings, DescribeTheAutoscaler) {
+  EXPECT_FALSE(read("{}").autoscaler.is_expected());
+  EXPECT_TRUE(read("autoscaler: {enabled: true}").autoscaler.is_expected());
+  EXPECT_EQ(read("autoscaler: {provisioningClassName: queued-provisioning.gke.io}").autoscaler,
+            (AutoscalerSettings{.provisioning_class = "queued-provisioning.gke.io"}));
+  EXPECT_TRUE(mentions(refusal_of([] { read("autoscaler: {provisioningClasName: a}"); }),
+                       R"(did you mean "provisioningClassName"?)"));
+  EXPECT_TRUE(mentions(refusal_of([] { read("autoscaler: {provisioningClassName: A b}"); }),
+                       "line 1: provisioningClassName: expected a name"));
+}
+
 TEST(Settings, ReadAsTheyAreSaved) {
   const std::string good(kGood);
   for (const std::string& text :

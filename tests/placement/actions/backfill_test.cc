@@ -197,7 +197,7 @@ TEST_F(Reserving, APodThatABudgetCouldKeepDoesNotBackfill) {
 
 TEST_F(Reserving, LeavesAnAdministratorsMarkAlone) {
   MakeNode node("n1", 8);
-  node.mark = ScaleDownMark::theirs;
+  node.mark = node.karpenter_mark = ScaleDownMark::theirs;
   add(node);
   start(2, MakePod("p", 5));
   run(5s);

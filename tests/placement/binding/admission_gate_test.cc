@@ -8,7 +8,10 @@
 namespace weft {
 namespace {
 
-struct AdmissionGate : testing::Test, BusyWorld {};
+// Beside an autoscaler a gate also goes when more nodes would help: see scale_up_test.cc.
+struct AdmissionGate : testing::Test, BusyWorld {
+  AdmissionGate() { configure({.autoscaler = {.is_enabled = false}}); }
+};
 
 TEST_F(AdmissionGate, StaysWhileThePodWaitsAndGoesAfterItsNomination) {
   add_nodes(1, 1);
