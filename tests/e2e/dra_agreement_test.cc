@@ -11,44 +11,44 @@ namespace {
 class DraAgreement : public DraFixture {
  protected:
   void set_up_nodes(const std::vector<RandomClaim>& cases) {
-    create(sim::gpu_class().merge(R"({"spec":{"selectors":[{"cel":{"expression":
-        "has(device.attributes['gpu.nvidia.com'].productName)"}}]}})"));
+    create(sim::gpu_class().merge(R"json({"spec":{"selectors":[{"cel":{"expression":
+        "has(device.attributes['gpu.nvidia.com'].productName)"}}]}})json"));
     for (const RandomClaim& each : cases) {
-  create(Manifest::node(each.name(), 0));
-  create(each.slice());
-  create(each.rival());
-  patch(each.rival().path() + "/status", each.rivals_allocation());
-}
-}
-void submit(const std::vector<RandomClaim>& cases) {
-  for (const RandomClaim& each : cases) {
-    create(each.claim());
-    create(Manifest::pod(each.name(), 0).claim(each.name()).select(kHostnameLabel, each.name()));
-  }
-}
-void withdraw(const std::vector<RandomClaim>& cases) {
-  remove("/api/v1/namespaces/default/pods");
-  for (const RandomClaim& each : cases) {
-    patch(each.claim().path(), R"({"metadata":{"finalizers":null}})");
-    remove(each.claim().path());
-  }
-}
-// Why kube-scheduler refuses each pod that it has tried. It is empty for a pod that is bound.
-std::map<std::string, std::string> list_verdicts() {
-  std::map<std::string, std::string> verdicts;
-  const JsonDocument pods = get("/api/v1/namespaces/default/pods");
-  for (const Json pod : pods.root()["items"].items()) {
-    for (const Json condition : pod["status"]["conditions"].items()) {
-      if (condition["type"].text() == "PodScheduled")
-        verdicts[pod["metadata"]["name"].string()] = condition["message"].text();
+      create(Manifest::node(each.name(), 0));
+      create(each.slice());
+      create(each.rival());
+      patch(each.rival().path() + "/status", each.rivals_allocation());
     }
   }
-  return verdicts;
-}
-std::string judge(const RandomClaim& each) {
-  const JsonDocument claim = get(each.claim().path());
-  return each.judge(claim.root()["status"]["allocation"]["devices"]["results"]);
-}
+  void submit(const std::vector<RandomClaim>& cases) {
+    for (const RandomClaim& each : cases) {
+      create(each.claim());
+      create(Manifest::pod(each.name(), 0).claim(each.name()).select(kHostnameLabel, each.name()));
+    }
+  }
+  void withdraw(const std::vector<RandomClaim>& cases) {
+    remove("/api/v1/namespaces/default/pods");
+    for (const RandomClaim& each : cases) {
+      patch(each.claim().path(), R"({"metadata":{"finalizers":null}})");
+      remove(each.claim().path());
+    }
+  }
+  // Why kube-scheduler refuses each pod that it has tried. It is empty for a pod that is bound.
+  std::map<std::string, std::string> list_verdicts() {
+    std::map<std::string, std::string> verdicts;
+    const JsonDocument pods = get("/api/v1/namespaces/default/pods");
+    for (const Json pod : pods.root()["items"].items()) {
+      for (const Json condition : pod["status"]["conditions"].items()) {
+        if (condition["type"].text() == "PodScheduled")
+          verdicts[pod["metadata"]["name"].string()] = condition["message"].text();
+      }
+    }
+    return verdicts;
+  }
+  std::string judge(const RandomClaim& each) {
+    const JsonDocument claim = get(each.claim().path());
+    return each.judge(claim.root()["status"]["allocation"]["devices"]["results"]);
+  }
 };
 
 TEST_F(DraAgreement, WeftAndKubeSchedulerAgreeOnWhatFits) {
