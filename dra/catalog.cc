@@ -168,9 +168,7 @@ void Catalog::add_pool(const PoolId& id, const std::string& node, Inventory& inv
     Inventory::Entry& entry = inventory.devices.emplace_back(Inventory::Entry{each, id.second});
     if (!link_counters(entry, positions)) problem = "lacks a counter that its devices consume";
     for (const DeviceTaintRule& rule : rules_ | std::views::values) {
-      if (rule.selector && selects(*rule.selector, entry.id())) {
-        entry.rule_taints.push_back(rule.taint);
-      }
+      if (applies_to(rule, entry)) entry.rule_taints.push_back(rule.taint);
     }
   });
   if (std::ssize(slices) != slices.front()->slices_in_pool) {
@@ -182,6 +180,16 @@ void Catalog::add_pool(const PoolId& id, const std::string& node, Inventory& inv
   for (Inventory::Entry& entry : std::span(inventory.devices).subspan(first)) {
     entry.is_usable = false;
   }
+}
+
+bool Catalog::applies_to(const DeviceTaintRule& rule, const Inventory::Entry& entry) const {
+  const auto is_met = [&](const Selector& each) { return each.evaluate(entry).is_met; };
+  if (!rule.selector || !selects(*rule.selector, entry.id())) return false;
+  const DeviceClass* its_class = find_class(rule.class_name);
+  const bool is_of_the_class = its_class == nullptr
+                                   ? rule.class_name.empty()
+                                   : std::ranges::all_of(its_class->selectors, is_met);
+  return is_of_the_class && std::ranges::all_of(rule.selectors, is_met);
 }
 
 // Of several classes with one `extendedResourceName`, Kubernetes uses the newest, and then the

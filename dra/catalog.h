@@ -31,6 +31,9 @@ struct DeviceTaintRule {
   // An empty field of the selector matches every device, and an absent selector matches none.
   std::optional<DeviceId> selector;
   DeviceTaint taint;
+  // Kubernetes 1.34 can narrow the selector further.
+  std::string class_name;
+  std::vector<Selector> selectors;
 
   bool operator==(const DeviceTaintRule&) const = default;
 };
@@ -73,6 +76,7 @@ class Catalog {
   void edit_pool(const PoolId& id, const std::function<void(Pool&)>& edit);
   void index_pool(const PoolId& id, const Pool& pool, int times);
   void add_pool(const PoolId& id, const std::string& node, Inventory& inventory) const;
+  bool applies_to(const DeviceTaintRule& rule, const Inventory::Entry& entry) const;
   void add_extended_resources(Inventory& inventory) const;
   void change_all_nodes();
 

@@ -19,6 +19,7 @@ class Selector {
   // Throws BadInput, as `parse_expression` does.
   explicit Selector(std::string_view text);
 
+  const std::string& text() const { return text_; }
   Match evaluate(const PublishedDevice& device) const;
   // If not, its answer is the same for every copy of a Device.
   bool reads_identifiers() const { return reads_identifiers_; }

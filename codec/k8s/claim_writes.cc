@@ -54,10 +54,11 @@ std::string encode_claim_mark(const ClaimWrite& write, const ClaimWrite::Mark& m
 
 std::string encode_claim_allocation(const ClaimWrite& write, const ClaimWrite::Allocate& allocation,
                                     const std::function<std::string()>& make_uuid, Time now) {
-  JsonValue out;
+  // kube-scheduler fills in a missing time when another pod joins the claim, and the API server
+  // refuses that change. A server that does not know the field drops it.
+  JsonValue out = {{"allocationTimestamp", format_seconds(now)}};
   for (const ClaimWrite::Allocate::Device& each : allocation.devices) {
     out["devices"]["results"].push_back(encode_result(each, make_uuid));
-    if (!each.device->binding_conditions.empty()) out["allocationTimestamp"] = format_seconds(now);
   }
   for (const dra::DeviceConfig& config : allocation.configs) {
     out["devices"]["config"].push_back(encode_config(config));

@@ -110,14 +110,20 @@ dra::ResourceSlice decode_resource_slice(Json slice, dra::DeviceInterner& intern
   return out;
 }
 
-// An early version could also select by class or by CEL. Those fields are ignored, so such a rule
-// taints more devices than it says, and never fewer.
 dra::DeviceTaintRule decode_taint_rule(Json rule) {
   dra::DeviceTaintRule out{.uid = rule["metadata"]["uid"].string(),
                            .taint = decode_device_taint(rule["spec"]["taint"])};
   if (const Json selector = rule["spec"]["deviceSelector"]) {
     out.selector = {selector["driver"].string(), selector["pool"].string(),
                     selector["device"].string()};
+    out.class_name = selector["deviceClassName"].string();
+    for (const Json each : selector["selectors"].items()) {
+      try {
+        out.selectors.emplace_back(each["cel"]["expression"].text());
+      } catch (const BadInput&) {
+        continue;  // Without the selector, the rule taints more devices than it says, never fewer.
+      }
+    }
   }
   return out;
 }

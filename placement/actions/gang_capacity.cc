@@ -58,7 +58,10 @@ Labels choose_domain(const Gang& gang, const GangStatus& status, Planner& planne
 std::string name_request(const Gang& gang, const CapacityRequest& request, std::size_t index) {
   std::string identity =
       fmt::format("{} {} {}", request.owner_uid, request.provisioning_class, index);
-  for (const RequestedPods& set : request.pod_sets) identity += fmt::format(" {}", set.count);
+  for (const RequestedPods& set : request.pod_sets) {
+    identity += fmt::format(" {}", set.count);
+    for (const auto& [key, value] : set.request.rules.selector) identity += ' ' + value;
+  }
   std::string stem = to_lower(clip(gang.name, kMaxGangNameInARequest));
   std::ranges::replace_if(
       stem, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); }, '-');

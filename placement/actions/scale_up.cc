@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "placement/cluster/node_devices.h"
+
 namespace weft {
 namespace {
 
@@ -21,6 +23,28 @@ constexpr int kGangsPerMillisecondOfRest = 10;
 bool lacks_only_nodes(const Gang& gang, const Pod& member) {
   const Reason reason = member.reason();
   return !gang.domain_wait && (reason == Reason::over_quota || is_cured_by_nodes(reason));
+}
+
+// A request counts the fewest GPUs that its devices could come to. This is what it would take
+// beyond those on a node like the first that it may use, or else on one with its first choice.
+std::int64_t count_further_parts(const Request& request, NodeIndex& index) {
+  if (!request.claims && request.resources.others.empty()) return 0;
+  const std::int64_t least = least_gpu_parts(request.resources, request.isolation);
+  std::int64_t parts = request.claims ? request.claims->likely_parts : 0;
+  index.of(request).permitted.any([&](NodeId id) {
+    const Node& node = index.cluster()[id];
+    const bool is_an_example = could_ever_hold(node, request);
+    if (is_an_example && takes_devices(node, request)) parts = parts_on(node, request);
+    return is_an_example;
+  });
+  return std::max<std::int64_t>(parts - least, 0);
+}
+
+// A PodTemplate cannot describe a claim that exists already. And nodes are no cure for a pod that
+// kube-scheduler has refused where there was capacity.
+bool can_be_requested(const Pod* pod) {
+  return !pod->pause && !pod->spec.scale_up->has_foreign_request() &&
+         std::ranges::none_of(*pod->spec.claims, &std::string::empty, &ClaimRef::template_name);
 }
 
 bool is_managed_by_an_autoscaler(const Node& node) {
@@ -121,10 +145,14 @@ bool ScaleUp::try_to_charge(const Gang& gang, std::span<const Request* const> re
     kinds = {product == selector.end() ? 0 : accounts.tree().models_of(product->second)};
   }
   GangAsk ask;
-  for (const Request* request : requests) ask.members.push_back({request});
+  std::int64_t further_parts = 0;
+  for (const Request* request : requests) {
+    ask.members.push_back({request});
+    further_parts += count_further_parts(*request, admission_.planner().nodes());
+  }
   const Amounts demand = demand_of(ask);
   const auto on = [&](Dimensions kind) {
-    return Amounts(demand[kGpu], demand[kCpu], demand[kMemory], kind);
+    return Amounts(demand[kGpu] + further_parts, demand[kCpu], demand[kMemory], kind);
   };
   const Headroom headroom = accounts.headroom(gang.scope());
   const auto kind =
@@ -143,7 +171,7 @@ const CapacityRequest* ScaleUp::request_capacity(const Gang& gang, const GangSta
                               ? CapacityApi::provisioning_request
                               : CapacityApi::capacity_buffer;
   if (!requests_.is_served(api) || review.wanted.size() >= kMaxRequests ||
-      members.front()->spec.scale_up->has_foreign_request()) {
+      !std::ranges::all_of(members, can_be_requested)) {
     return nullptr;
   }
   const CapacityRequest* first = nullptr;

@@ -13,6 +13,10 @@ namespace {
 
 using Step = DeviceProgress::Step;
 
+// An allocation ties a pod to its node, so that kube-scheduler cannot offer others in its place. A
+// refusal may be out of date, so kube-scheduler first gets this long to try the pod again.
+constexpr Duration kWaitForAnOffer = 5s;
+
 std::string claim_path(const Pod& pod, std::size_t position) {
   return pod.spec.ref.ns + '/' + (*pod.spec.claims)[position].name;
 }
@@ -218,9 +222,11 @@ void ClaimReconciler::reconcile_hold(Pod& pod, const std::vector<Plan>& missing,
     set_step(pod, Step::written, now);
     return;
   }
-  // kube-scheduler's own filters may refuse the pod only because its view of the devices is behind,
-  // and an allocation settles that.
-  if (pod.spec.parked == Parked::in_tree && !progress.has_been_written) progress.write_at = now;
+  // kube-scheduler's own filters may refuse the pod only over its devices, and an allocation
+  // settles that.
+  if (pod.spec.parked == Parked::in_tree && !progress.has_been_written) {
+    progress.write_at = std::min(progress.write_at, pod.since + kWaitForAnOffer);
+  }
   if (pod.spec.parked == Parked::in_tree && progress.write_at == kNever) {
     reconciler_.note_verdict(pod, Parked::in_tree, now);  // It has erased the allocation too.
   }

@@ -200,8 +200,14 @@ void PodReconciler::note_verdict(Pod& pod, Parked parked, Time now) {
       pod.holds() && pod.devices.is_allocated_by_weft && !pod.devices.has_been_written;
   if (parked == Parked::in_tree && is_started_ && should_be_schedulable(pod) && !awaits_devices &&
       visible_.has_lasted(pod, pod.ungated_at, now)) {
+    // Its allocation tied it to one node, so the refusal says nothing of the others.
+    if (pod.holds() && pod.devices.has_been_written) {
+      pod.rejected.push_back(pod.allocation->node);
+      pod.rejection_backoff.wait(kAfterRefusal, now);
+    }
     set_aside(pod, now);
   } else if (pod.phase == Phase::held) {
+    if (parked == Parked::in_tree && awaits_devices) pod.devices.write_at = now;
     if (parked == Parked::in_tree) note_release(pod, now);
     pod.plan_nomination(parked, now);
   }

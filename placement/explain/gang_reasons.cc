@@ -123,10 +123,11 @@ class GangExplainer {
   std::string needs(const Shape& shape, std::string_view noun = "member") const {
     const std::int64_t gpus = shape.request->resources.gpus;
     const bool joins = std::ranges::any_of(gang_.peers, &Peer::pins);
+    const std::string otherwise = shape.request->claims ? "with ResourceClaims" : "without GPUs";
     std::string text =
         fmt::format("Gang {} needs {} {}", printable(gang_.name),
                     count_of(shape.count(), fmt::format("{}{}", joins ? "more " : "", noun)),
-                    gpus > 0 ? "of " + count_of(gpus, "GPU") : "without GPUs");
+                    gpus > 0 ? "of " + count_of(gpus, "GPU") : otherwise);
     std::vector<std::string> own;
     for (const PodFilter::Rule& rule : shape.filter.rules()) {
       if (rule.keeps_apart()) own.push_back(printable(rule.counts->query().topology_key));

@@ -70,6 +70,8 @@ struct DeviceNeeds {
   std::vector<dra::ClaimSpec> claims;
   // The fewest GPUs that they come to on any node, which the pod's resources include.
   Resources least;
+  // The most GPU parts that their first choices come to, with one device for `All`.
+  std::int64_t likely_parts = 0;
   // The GPU parts that the pod is charged beside the devices that it takes on its node.
   std::int64_t other_parts = 0;
   bool reads_identifiers = false;

@@ -256,16 +256,23 @@ void Claims::add_plain_consumers(const ResourceClaim& object) {
 void Claims::choose_lead(Claim& claim) const {
   const std::vector<const PodSpec*> users = list_users(claim);
   const auto may_start = [](const PodSpec* pod) { return !pod->terminating && !pod->gated; };
+  const auto is_waiting = [this](const PodSpec* spec) {
+    const Pod* pod = state_.find_pod(spec->ref.uid);
+    return pod == nullptr || pod->waits();
+  };
   if (const PodSpec* lead = find_user(claim.lead)) {
     const auto goes_ahead = [&](const PodSpec* other) {
       const bool is_a_peer =
           !lead->membership.gang.empty() && other->membership.gang == lead->membership.gang;
-      return is_bound(other) && !is_a_peer;
+      const bool outranks =
+          may_start(other) && other->priority > lead->priority && is_waiting(lead);
+      return !is_a_peer && (is_bound(other) || outranks);
     };
     if (is_bound(lead) || (may_start(lead) && std::ranges::none_of(users, goes_ahead))) return;
   }
   const auto first = std::ranges::min_element(users, {}, [&](const PodSpec* pod) {
-    return std::tuple(!is_bound(pod), !may_start(pod), pod->created, pod->ref.name);
+    return std::tuple(!is_bound(pod), !may_start(pod), -std::int64_t{pod->priority}, pod->created,
+                      pod->ref.name);
   });
   claim.lead = first == users.end() ? "" : (*first)->ref.uid;
 }

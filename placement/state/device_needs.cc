@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/text.h"
@@ -23,6 +24,19 @@ void delegate(dra::ClaimSpec& claim, std::string why) {
 dra::Device imagine_device(std::string_view class_name) {
   if (class_name == kMigClass) return {std::string(dra::kNvidiaDriver), "gpu-0-mig-1g"};
   return {std::string(class_name), "gpu-0"};
+}
+
+// A class of another name selects a vendor's GPUs by the driver's name.
+std::string_view guess_class(const dra::DeviceRequest& request) {
+  for (const std::string_view driver : {dra::kNvidiaDriver, dra::kAmdDriver}) {
+    const auto names_it = [&](const dra::Selector& each) {
+      return each.text().find(driver) != std::string::npos;
+    };
+    if (request.class_name != kMigClass && std::ranges::any_of(request.selectors, names_it)) {
+      return driver;
+    }
+  }
+  return request.class_name;
 }
 
 // Selects what a vendor's own class does, as far as the devices' types tell.
@@ -96,6 +110,7 @@ void DeviceNeedsBuilder::count_request(std::vector<dra::DeviceRequest>& alternat
   std::int64_t least_gpus = kMaxAmount;
   std::int64_t least_parts = kMaxAmount;
   std::int64_t remote_parts = 0;
+  std::optional<std::int64_t> likely_parts;
   const auto exists = [this](const dra::DeviceRequest& each) { return survey(each).has_any; };
   const bool does_any_exist = std::ranges::any_of(alternatives, exists);
   for (dra::DeviceRequest& each : alternatives) {
@@ -109,6 +124,7 @@ void DeviceNeedsBuilder::count_request(std::vector<dra::DeviceRequest>& alternat
     }
     each.is_optional = each.is_optional || found.has_remote;
     const std::int64_t count = each.is_optional ? 0 : each.count;
+    likely_parts = likely_parts.value_or(count * found.most_parts);
     least_gpus = std::min(least_gpus, found.has_only_whole_gpus ? count : 0);
     least_parts = std::min(least_parts, count * found.least_parts);
     remote_parts =
@@ -120,9 +136,10 @@ void DeviceNeedsBuilder::count_request(std::vector<dra::DeviceRequest>& alternat
   needs.least.gpus += least_gpus;
   needs.least.gpu_parts += least_parts - least_gpus * kWholeGpu;
   needs.other_parts += remote_parts;
+  needs.likely_parts += likely_parts.value_or(0);
 }
 
-// If the cluster has no such device yet, the class's name has to tell.
+// If the cluster has no such device yet, its class and its selectors have to tell.
 const DeviceNeedsBuilder::Survey& DeviceNeedsBuilder::survey(const dra::DeviceRequest& request) {
   if (const auto known = surveys_.find(request); known != surveys_.end()) return known->second;
   if (surveys_.size() >= kMaxSurveys) surveys_.clear();
@@ -132,6 +149,7 @@ const DeviceNeedsBuilder::Survey& DeviceNeedsBuilder::survey(const dra::DeviceRe
     found.has_only_whole_gpus &= parts == kWholeGpu && !device.is_shareable;
     found.has_only_amd &= device.driver == dra::kAmdDriver;
     found.least_parts = std::min(found.least_parts, parts);
+    found.most_parts = std::max(found.most_parts, parts);
     return parts;
   };
   catalog_.for_each_kind([&](const dra::Catalog::Kind& kind) {
@@ -146,7 +164,7 @@ const DeviceNeedsBuilder::Survey& DeviceNeedsBuilder::survey(const dra::DeviceRe
     if (kind.is_remote) found.most_remote_parts = std::max(found.most_remote_parts, parts);
     found.unknown_field = std::max(found.unknown_field, device.unknown_field);
   });
-  if (!found.has_any) add(imagine_device(request.class_name), {});
+  if (!found.has_any) add(imagine_device(guess_class(request)), {});
   return found;
 }
 

@@ -37,6 +37,7 @@ class DeviceNeedsBuilder {
     bool has_only_amd = true;
     bool has_channel = false;
     std::int64_t least_parts = 0;  // For one device.
+    std::int64_t most_parts = 0;
     std::int64_t most_remote_parts = 0;
     bool has_remote = false;
     std::string unknown_field;

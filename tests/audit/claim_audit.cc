@@ -26,17 +26,20 @@ bool ClaimAudit::is_in_use(const std::string& pod) const {
 }
 
 // kube-scheduler may choose any free device for a claim that it has erased, unknown to weft. That
-// claim's pod must then not be bound.
+// claim's pod must then not be bound, unless those are the devices that weft had planned.
 void ClaimAudit::expect_sole_owner(const std::string& pod) {
   const auto own = claims_.find(pod);
   if (own == claims_.end() || own->second.node.empty()) return;
   const Record& claim = own->second;
-  if (is_in_use(pod) && !claim.is_wefts) {
+  const auto is_wefts = [this](const std::string& uid) {
+    return claims_.at(uid).is_wefts || is_in_use(uid);
+  };
+  if (is_in_use(pod) && !std::ranges::equal(claim.cards, pods_.at(pod).cards)) {
     findings_.push_back(pod + " is bound with devices that weft did not choose");
   }
   for (const auto& [other_pod, other] : claims_) {
     const auto is_shared = [&](int card) { return claim.cards.contains(card); };
-    if (other_pod != pod && other.node == claim.node && claim.is_wefts && other.is_wefts &&
+    if (other_pod != pod && other.node == claim.node && is_wefts(pod) && is_wefts(other_pod) &&
         std::ranges::any_of(other.cards, is_shared)) {
       findings_.push_back("weft has given one device to the claims of " + pod + " and " +
                           other_pod);

@@ -64,6 +64,19 @@ TEST_F(Catalogs, ApplyTaintsAndTaintRules) {
   EXPECT_EQ(eligible(MakeRequest(1).tolerating("xid")), "gpu-0 gpu-1 ");
 }
 
+TEST_F(Catalogs, NarrowATaintRuleByItsClassAndSelectors) {
+  publish("a", 1, 1, {MakeDevice::gpu(0).with("brand", "x"), MakeDevice::gpu(1)});
+  dra::DeviceTaintRule rule{"rule", dra::DeviceId(), {"drain", "", "NoSchedule"}};
+  rule.selectors.emplace_back("device.attributes['gpu.nvidia.com'].brand == 'x'");
+  catalog.upsert(rule);
+  EXPECT_EQ(eligible(), "gpu-1 ");
+  rule.class_name = "late";
+  catalog.upsert(rule);
+  EXPECT_EQ(eligible(), "gpu-0 gpu-1 ");
+  catalog.upsert(dra::DeviceClass{.uid = "class", .name = "late"});
+  EXPECT_EQ(eligible(), "gpu-1 ");
+}
+
 TEST_F(Catalogs, LeaveOutTheRestOfAPoolAfterASelectorFails) {
   publish("a", 1, 1,
           {MakeDevice::gpu(0).with("brand", "x"), MakeDevice::gpu(1),

@@ -61,6 +61,20 @@ TEST_F(Dra, StartsAGangWholeAndFreesItsDevices) {
   expect_pairs("b", 4);
 }
 
+TEST_F(Dra, LetsAGangAndALaterPodShareAClaim) {
+  add_paired_node("n1");
+  create(sim::gpu_claim("shared", 2));
+  start_all();
+  for (const std::string name : {"g0", "g1", "g2"}) {
+    create(Manifest::pod(name, 0).claim("shared").in_gang("g", 3));
+  }
+  nodes_of("g", 3);
+  create(Manifest::pod("later", 0).claim("shared"));
+  EXPECT_EQ(devices_of("later"), "gpu-0,gpu-2");
+  EXPECT_EQ(list_devices().size(), 4U);
+  shares_cards_ = true;
+}
+
 TEST_F(Dra, EvictsOnlyFromDevicesThatTheClaimSelects) {
   for (const int value : {1, 5, 8, 9}) create_priority_class(value);
   for (const std::string product : {"A100", "H100"}) {
@@ -133,10 +147,11 @@ TEST_F(Dra, RespectsATaintRuleAndRepeatsConfigurations) {
   patch(
       "/apis/resource.k8s.io/v1/deviceclasses/gpu.nvidia.com",
       R"({"spec":{"config":[{"opaque":{"driver":"gpu.nvidia.com","parameters":{"from":"class"}}}]}})");
-  create_for_this_test(
-      from_yaml("{apiVersion: resource.k8s.io/v1alpha3, kind: DeviceTaintRule, metadata: {name: "
-                "drain}, spec: "
-                "{deviceSelector: {device: gpu-0}, taint: {key: drain, effect: NoSchedule}}}"));
+  create_for_this_test(from_yaml(
+      "{apiVersion: resource.k8s.io/v1alpha3, kind: DeviceTaintRule, metadata: {name: "
+      "drain}, spec: "
+      "{deviceSelector: {selectors: [{cel: {expression: \"device.attributes['gpu.nvidia.com']"
+      ".uuid.endsWith('0')\"}}]}, taint: {key: drain, effect: NoSchedule}}}"));
   const Manifest claim = sim::gpu_claim("c", 1).merge(
       R"({"spec":{"devices":{"config":[{"opaque":{"driver":"gpu.nvidia.com","parameters":{"from":"claim"}}}]}}})");
   create(claim);

@@ -262,8 +262,8 @@ TEST_F(Monitoring, ShowsTheDemoInEveryPanel) {
 
   expect_soon([&] { return find_empty_panels(); });
   expect_soon([&] {
-    return find_wrong_totals({{"cluster/Healthy GPUs/A", 64},
-                              {"cluster/GPUs by state/A", 64},
+    return find_wrong_totals({{"cluster/Healthy GPUs/A", 72},
+                              {"cluster/GPUs by state/A", 72},
                               {"queues/GPUs guaranteed/A", 8},
                               {"workloads/Evicted in this range/A", 2},
                               {"decisions/Leaders/A", 1}});

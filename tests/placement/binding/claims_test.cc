@@ -203,6 +203,50 @@ TEST_F(WritingClaims, CountsClaimsThatNoKnownPodUses) {
   EXPECT_EQ(gpus_used(), 3);
 }
 
+TEST_F(WritingClaims, AllocatesASharedClaimForTheHighestPriority) {
+  add_node("n1", make_gpus(1));
+  claims().add(MakeClaim("shared", 1));
+  add(MakePod("stuck", 0).claiming("shared").select("pool", "none"));
+  run();
+  MakePod urgent = MakePod("urgent", 0).claiming("shared");
+  urgent.priority = 1;
+  add(urgent);
+  run(2s);
+  EXPECT_EQ(pod("urgent").node, "n1");
+}
+
+TEST_F(WritingClaims, ShowsAnAutoscalerOnlyTheClaimsThatTheQuotaWouldLetStart) {
+  configure(with_queues({MakeQueue("a").limited(4), MakeQueue("b").limited(2)}));
+  const auto count_hidden = [this] {
+    return std::ranges::count_if(pods(),
+                                 [](auto& each) { return each.second.scale_up->is_hidden; });
+  };
+  claims().add(make_gpu_class("own"));
+  for (const char* name : {"a1", "a2", "a3"}) {
+    submit(MakeClaim(name).asks({MakeRequest(2, "own")}),
+           MakePod(name, 0).in_queue("a").select("pool", "new"));
+  }
+  run(3s);
+  EXPECT_EQ(count_hidden(), 1) << "no device exists yet, and the class has a name of its own";
+  add_node("n1", make_gpus(4));
+  submit(MakeClaim("all").asks({MakeRequest(1).all()}), MakePod("all", 0).in_queue("b"));
+  run(3s);
+  EXPECT_EQ(count_hidden(), 2);
+}
+
+TEST_F(WritingClaims, AsksForNoNodesThatATemplateCannotDescribe) {
+  settings.autoscaler.provisioning_class = "atomic";
+  configure(settings);
+  scheduler().edit_capacity_requests(now()).set_served(CapacityApi::provisioning_request, true);
+  for (const std::string name : {"g0", "g1"}) {
+    claims().add(MakeClaim(name, 4));
+    add(MakePod(name, 0).claiming(name).in_gang("g", 2));
+  }
+  run(3s);
+  EXPECT_TRUE(capacity_writes.empty());
+  EXPECT_EQ(*pod("g0").scale_up, ScaleUpMark());
+}
+
 TEST_F(WritingClaims, ChargesASharedClaimOnceAndFreesItWithItsLastPod) {
   for (const bool is_a_gang : {false, true}) {
     add_node("n1", make_gpus(2));
