@@ -13,7 +13,7 @@ bool is_number(std::string_view text) {
 
 // Numbers sort by value, and before words.
 std::strong_ordering compare_identifiers(std::string_view a, std::string_view b) {
-  if (is_number(a) != is_number(b)) return is_number(b) <=> is_number(a);
+  if (is_number(a) != is_number(b)) return std::strong_order(is_number(b), is_number(a));
   return is_number(a) && a.size() != b.size() ? a.size() <=> b.size() : a <=> b;
 }
 
@@ -39,7 +39,7 @@ std::optional<Version> Version::parse(std::string_view text) {
 std::strong_ordering compare_precedence(const Version& a, const Version& b) {
   if (a.numbers != b.numbers) return a.numbers <=> b.numbers;
   if (a.prerelease.empty() || b.prerelease.empty()) {
-    return a.prerelease.empty() <=> b.prerelease.empty();
+    return std::strong_order(a.prerelease.empty(), b.prerelease.empty());
   }
   const std::vector<std::string_view> left = split(a.prerelease, '.');
   const std::vector<std::string_view> right = split(b.prerelease, '.');

@@ -252,8 +252,9 @@ class Parser {
     const char delimiter = text_[at_++];
     std::string value;
     for (; at_ < text_.size() && text_[at_] != delimiter; ++at_) {
-      if (text_[at_] == '\\' && !is_raw && text_.substr(++at_).find_first_of("\\'\"") != 0) {
-        refuse("this escape sequence");
+      if (text_[at_] == '\\' && !is_raw) {
+        ++at_;
+        if (text_.substr(at_).find_first_of("\\'\"") != 0) refuse("this escape sequence");
       }
       value += text_[at_];
     }

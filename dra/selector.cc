@@ -43,7 +43,7 @@ std::optional<std::strong_ordering> compare_objects(const Value& a, const Value&
 
 std::optional<std::strong_ordering> compare_scalars(const Value& a, const Value& b) {
   if (a.index() != b.index()) return std::nullopt;
-  if (const auto* flag = std::get_if<bool>(&a)) return *flag <=> std::get<bool>(b);
+  if (const auto* flag = std::get_if<bool>(&a)) return std::strong_order(*flag, std::get<bool>(b));
   if (const auto* text = std::get_if<std::string>(&a)) return *text <=> std::get<std::string>(b);
   const auto* number = std::get_if<std::int64_t>(&a);
   return number == nullptr ? std::nullopt : std::optional(*number <=> std::get<std::int64_t>(b));
@@ -80,7 +80,8 @@ Value cut_substring(const std::string& text, std::span<const Value> positions) {
   return text.substr(range[0], range[1] - range[0]);
 }
 
-Value call_on_text(const Expression& call, std::string text, std::span<const Value> arguments) {
+Value call_on_text(const Expression& call, const std::string& text,
+                   std::span<const Value> arguments) {
   using enum Expression::Kind;
   const auto* other = arguments.empty() ? nullptr : std::get_if<std::string>(arguments.data());
   switch (call.kind) {

@@ -46,8 +46,9 @@ bool rename_copies(const std::vector<PodSpec>& existing, std::vector<PodSpec>& p
 void create_claims(std::vector<DraObject>& objects, std::vector<PodSpec>& pods) {
   std::map<std::string, Sparse<dra::ClaimSpec>> templates;
   for (const DraObject& object : objects) {
-    if (const auto* each = std::get_if<ClaimTemplate>(&object))
+    if (const auto* each = std::get_if<ClaimTemplate>(&object)) {
       templates[each->path()] = each->spec;
+    }
   }
   for (PodSpec& pod : pods) {
     std::vector<ClaimRef> claims = *pod.claims;

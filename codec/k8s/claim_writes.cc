@@ -25,8 +25,9 @@ JsonValue encode_result(const ClaimWrite::Allocate::Device& device,
   for (const auto& [name, amount] : result.consumed) {
     out["consumedCapacity"][name] = format_milli_quantity(amount);
   }
-  if (!device.tolerations_json.empty())
+  if (!device.tolerations_json.empty()) {
     out["tolerations"] = JsonValue::parse(device.tolerations_json);
+  }
   if (!device.device->binding_conditions.empty()) {
     out["bindingConditions"] = device.device->binding_conditions;
     out["bindingFailureConditions"] = device.device->binding_failure_conditions;

@@ -80,8 +80,9 @@ dra::Device decode_device(Json device, const std::string& driver,
       sum = std::min(sum + amount, kMaxThousandths);
     }
   }
-  for (const Json taint : device["taints"].items())
+  for (const Json taint : device["taints"].items()) {
     out.taints.push_back(decode_device_taint(taint));
+  }
   return out;
 }
 

@@ -36,14 +36,16 @@ Labels choose_domain(const Gang& gang, const GangStatus& status, Planner& planne
   std::map<std::string, std::int64_t> worth;
   const auto add = [&](NodeId id, std::int64_t amount) {
     const Labels& labels = cluster[id].spec.labels;
-    if (const auto value = labels.find(label); value != labels.end())
+    if (const auto value = labels.find(label); value != labels.end()) {
       worth[value->second] += amount;
+    }
   };
   const Request& request = gang.largest_member().spec.request;
   const NodeIndex::Entry& nodes = planner.nodes().of(request);
   nodes.permitted.for_each([&](NodeId id) {
-    if (could_ever_hold(cluster[id], request))
+    if (could_ever_hold(cluster[id], request)) {
       add(id, count_slots(cluster[id], request, kMaxGangSize));
+    }
   });
   for (const Pod* pod : gang.members) {
     if (pod->runs()) add(pod->allocation->node, kMaxAmount / kMaxGangSize);

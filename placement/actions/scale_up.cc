@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "placement/actions/gang_capacity.h"
 #include "placement/cluster/node_devices.h"
 
 namespace weft {
@@ -237,8 +238,9 @@ void ScaleUp::mark(Pod& pod, bool would_nodes_help, const CapacityRequest* reque
   }
   const bool is_new = wanted == shown ? pod.writer.ungate() : pod.writer.mark(wanted, review.now);
   review.marks_sent += is_new ? 1 : 0;
-  if (wanted != shown)
+  if (wanted != shown) {
     review.repeat_by(review.now + (is_new ? kActionPeriod : PodWriter::kMarkAgainAfter));
+  }
   if (is_new) reconciler_.reconcile(pod, review.now);
 }
 

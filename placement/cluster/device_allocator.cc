@@ -14,7 +14,7 @@ std::size_t mix(std::size_t hash, std::uint64_t more) { return hash * 1'000'003 
 
 }  // namespace
 
-std::size_t DeviceAllocator::Hash::operator()(const DeviceAsk& ask) const noexcept {
+std::size_t DeviceAllocator::AskHash::operator()(const DeviceAsk& ask) const noexcept {
   return mix(mix(std::hash<TakenDevices>()(ask.taken), ask.closed_cards.bits()),
              ask.claims.number());
 }

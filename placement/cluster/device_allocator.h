@@ -60,7 +60,7 @@ class DeviceAllocator {
     int count = 0;
     int count_limit = 0;  // The count is exact if it is below this.
   };
-  struct Hash {
+  struct AskHash {
     std::size_t operator()(const DeviceAsk& ask) const noexcept;
   };
 
@@ -73,7 +73,7 @@ class DeviceAllocator {
   const std::shared_ptr<const DeviceChooser> chooser_;
   mutable std::map<std::pair<std::uint64_t, std::vector<int>>, DeviceProblem> problems_;
   mutable std::map<std::vector<dra::Take>, TakenDevices> taken_;
-  mutable std::unordered_map<DeviceAsk, Answer, Hash> answers_;
+  mutable std::unordered_map<DeviceAsk, Answer, AskHash> answers_;
 };
 
 // Hands out one allocator to all the nodes that differ only in their devices' identifiers.

@@ -167,8 +167,9 @@ void add_devices(Allocation& allocation, const Node& node, const Request& reques
                             device.consumed)
              : guess_gpu_parts(device);
     const bool is_whole = parts == kWholeGpu && !device.is_share;
-    if (device.is_charged)
+    if (device.is_charged) {
       (is_whole ? resources.gpus : resources.gpu_parts) += is_whole ? 1 : parts;
+    }
     const auto card = take ? node.dra.allocator->layout().cards[take->device] : std::nullopt;
     if (card && is_whole) {
       allocation.gpus.add(*card);
@@ -228,8 +229,9 @@ void count_taken_devices(Node& node) {
   }
   node.dra.cards = {};
   for (const dra::Take& take : takes) {
-    if (const auto card = node.dra.allocator->layout().cards[take.device])
+    if (const auto card = node.dra.allocator->layout().cards[take.device]) {
       node.dra.cards.add(*card);
+    }
   }
   node.dra.taken = node.dra.allocator ? node.dra.allocator->share(std::move(takes)) : nullptr;
 }

@@ -290,8 +290,9 @@ std::optional<Fit> NodeScorer::score(NodeId id) const {
 Allocation Fit::allocation_for(const Cluster& cluster, const Request& request,
                                SharedProfile pod) const {
   Allocation allocation{node, request.resources, gpus, request.ports, slices, std::move(pod)};
-  if (devices)
+  if (devices) {
     add_devices(allocation, cluster[node], request, name_devices(cluster[node], *devices));
+  }
   return allocation;
 }
 

@@ -142,8 +142,9 @@ void Claims::add_user(const PodSpec& pod) {
   users_[uid] = pod;
   if (!concerns_claims) return;
   for (const ClaimRef& each : *pod.claims) {
-    if (!each.name.empty())
+    if (!each.name.empty()) {
       link(naming_pods_, pod.ref.ns + '/' + each.name, uid, /*is_added=*/true);
+    }
   }
   for (const std::string& path : list_paths(uid)) mark_changed(path);
   stale_users_.erase(uid);

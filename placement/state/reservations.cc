@@ -15,8 +15,9 @@ namespace {
 // The devices of a shared claim stay with its other pods, and a replacement needs none of its own.
 void leave_shared_claims(State& state, Pod& pod) {
   ClaimedDevices own = *pod.allocation->devices;
-  if (std::erase_if(own, [](const ClaimedDevice& each) { return each.has_other_users; }) == 0)
+  if (std::erase_if(own, [](const ClaimedDevice& each) { return each.has_other_users; }) == 0) {
     return;
+  }
   const Node& node = state.cluster()[pod.allocation->node];
   Allocation allocation = without_devices(*pod.allocation, node, pod.spec.request);
   add_devices(allocation, node, pod.spec.request, std::move(own));

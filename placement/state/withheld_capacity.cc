@@ -13,7 +13,9 @@ void combine_devices(Allocation& sum, const ClaimedDevices& devices, const auto&
   ClaimedDevices all = *sum.devices;
   for (const ClaimedDevice& device : devices) {
     auto entry = std::ranges::find(all, device.id, &ClaimedDevice::id);
-    if (entry == all.end()) entry = all.insert(entry, {{device.id, "", device.is_share}});
+    if (entry == all.end()) {
+      entry = all.insert(entry, ClaimedDevice{{device.id, "", device.is_share}});
+    }
     for (const auto& [name, amount] : device.consumed) {
       entry->consumed[name] = combine(entry->consumed[name], amount);
     }

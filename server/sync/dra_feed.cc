@@ -34,8 +34,9 @@ void DraFeed::settle(const DraCollection& collection, bool is_listed) {
     loop_.post(
         [access = access_](Scheduler& scheduler, Time) { scheduler.set_dra_access(access); });
   }
-  if (settled_.insert(collection.path).second && settled_.size() == kDraCollections.size())
+  if (settled_.insert(collection.path).second && settled_.size() == kDraCollections.size()) {
     listed_();
+  }
 }
 
 }  // namespace weft

@@ -81,8 +81,9 @@ TEST_F(Autoscaling, AProvisioningRequestNamesTheRackThatAGangRequires) {
   create(Manifest::settings("cloud", kClass));
   create_nodes({"r1", "r2", "r2"});
   start();
-  for (const char* name : {"g-0", "g-1", "g-2"})
+  for (const char* name : {"g-0", "g-1", "g-2"}) {
     create(Manifest::pod(name, 8).in_gang("g", 3).key("require-topology", "rack"));
+  }
   EXPECT_EQ(scale_until_bound("g-", 3), 1);
   EXPECT_FALSE(mentions(nodes_of("g-", 3), "n1"));
 }

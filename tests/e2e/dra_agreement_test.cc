@@ -39,8 +39,9 @@ class DraAgreement : public DraFixture {
     const JsonDocument pods = get("/api/v1/namespaces/default/pods");
     for (const Json pod : pods.root()["items"].items()) {
       for (const Json condition : pod["status"]["conditions"].items()) {
-        if (condition["type"].text() == "PodScheduled")
+        if (condition["type"].text() == "PodScheduled") {
           verdicts[pod["metadata"]["name"].string()] = condition["message"].text();
+        }
       }
     }
     return verdicts;

@@ -50,8 +50,9 @@ class DraFixture : public JobsFixture {
         names.push_back(each["device"].string());
       }
       std::ranges::sort(names);
-      for (const Json pod : claim["status"]["reservedFor"].items())
+      for (const Json pod : claim["status"]["reservedFor"].items()) {
         devices[pod["name"].string()] = join(names, ",");
+      }
     }
     return devices;
   }

@@ -52,8 +52,9 @@ TEST_F(Dra, StartsAGangWholeAndFreesItsDevices) {
   add_template("pair", "{name: r, exactly: {IS(H100), count: 2}}");
   start_all();
   for (const std::string gang : {"a", "b"}) {
-    for (int rank = 0; rank < 4; ++rank)
+    for (int rank = 0; rank < 4; ++rank) {
       create(claiming(gang + std::to_string(rank), "pair").in_gang(gang, 4));
+    }
     if (gang == "a") expect_pairs("a", 4);
   }
   all_wait("b", 4, "NoRoom");
@@ -127,8 +128,9 @@ TEST_F(Dra, SharesANodeWithPlainPodsAndWithClaimsThatItDoesNotUnderstand) {
   start_all();
   for (int i = 0; i < 3; ++i) {
     create(Manifest::pod(fmt::format("p-plain-{}", i), 1));
-    for (const char* kind : {"known", "strange"})
+    for (const char* kind : {"known", "strange"}) {
       create(claiming(fmt::format("p-{}-{}", kind, i), kind));
+    }
   }
   nodes_of("p-", 9);
   std::set<std::string> given;

@@ -112,9 +112,10 @@ sim::Manifest RandomClaim::slice() const {
   JsonValue spec = {{"driver", kDriver},
                     {"nodeName", name_},
                     {"pool", {{"name", name_}, {"generation", 1}, {"resourceSliceCount", 1}}}};
-  if (counter_ > 0)
+  if (counter_ > 0) {
     spec["sharedCounters"][0] = {{"name", "card"},
                                  {"counters", {{"slices", {{"value", std::to_string(counter_)}}}}}};
+  }
   // kube-scheduler 1.34 checks a request's Nth device against the capacity of the slice's Nth too.
   // So the slice starts with large devices, which the DeviceClass does not select.
   for (std::size_t i = 0; i < devices_.size() + 3; ++i) {
@@ -134,10 +135,11 @@ sim::Manifest RandomClaim::slice() const {
       out["capacity"]["memory"]["requestPolicy"] = {
           {"default", gib(10)}, {"validRange", {{"min", gib(10)}, {"step", gib(10)}}}};
     }
-    if (device.counter > 0)
+    if (device.counter > 0) {
       out["consumesCounters"][0] = {
           {"counterSet", "card"},
           {"counters", {{"slices", {{"value", std::to_string(device.counter)}}}}}};
+    }
     spec["devices"].push_back(std::move(out));
   }
   return sim::Manifest(to_text({{"apiVersion", "resource.k8s.io/v1"},
@@ -149,8 +151,9 @@ sim::Manifest RandomClaim::slice() const {
 sim::Manifest RandomClaim::claim() const {
   const auto encode = [](const Request& request) {
     JsonValue out = {{"deviceClassName", kDriver}};
-    for (const Selector& each : request.selectors)
+    for (const Selector& each : request.selectors) {
       out["selectors"].push_back({{"cel", {{"expression", each.text}}}});
+    }
     if (request.count == 0) out["allocationMode"] = "All";
     if (request.count > 0) out["count"] = request.count;
     if (request.memory_gib > 0) out["capacity"]["requests"]["memory"] = gib(request.memory_gib);
@@ -171,8 +174,9 @@ sim::Manifest RandomClaim::claim() const {
     devices["requests"].push_back(std::move(out));
   }
   if (matches_numa_) devices["constraints"][0]["matchAttribute"] = "gpu.nvidia.com/numaNode";
-  if (has_distinct_models_)
+  if (has_distinct_models_) {
     devices["constraints"][0]["distinctAttribute"] = "gpu.nvidia.com/productName";
+  }
   return make_claim(name_, std::move(devices));
 }
 
@@ -218,13 +222,15 @@ std::string RandomClaim::judge_request(const std::vector<Request>& alternatives,
       if (device.is_tainted && !request.tolerates) return device.name + " is tainted";
       const std::string share =
           device.is_shareable ? gib(std::max((request.memory_gib + 9) / 10, 1) * 10) : "";
-      if (result["consumedCapacity"]["memory"].text() != share)
+      if (result["consumedCapacity"]["memory"].text() != share) {
         return device.name + " has a wrong share";
+      }
     }
     const auto selected =
         std::ranges::count_if(devices_, [&](auto& it) { return request.selects(it); });
-    if (count > 0 && count != (request.count == 0 ? selected : request.count))
+    if (count > 0 && count != (request.count == 0 ? selected : request.count)) {
       return request.name + " has a wrong count";
+    }
     alternatives_met += count > 0 ? 1 : 0;
   }
   return alternatives_met == 1 ? "" : alternatives.front().name + " is not met exactly once";

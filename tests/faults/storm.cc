@@ -185,8 +185,9 @@ void Storm::plant_faults() {
   claim_fate = [this](const ClaimWrite& write) {
     Fate drawn = draw_fate();
     if (drawn == Fate::refused) drawn = Fate::lost;
-    if (drawn != Fate::served)
+    if (drawn != Fate::served) {
       log_.note("a call for the claim of " + write.ref.name + " times out");
+    }
     return drawn;
   };
   fate = [this](const PodWrite& write) {
@@ -472,8 +473,9 @@ void Storm::record_claim(const std::string& name, const ResourceClaim* claim, bo
     return;
   }
   audit::Claim shown{claim->node, {}, claim->has_finalizer(), claim->is_marked};
-  for (const dra::DeviceResult& each : claim->devices)
+  for (const dra::DeviceResult& each : claim->devices) {
     shown.cards.insert(each.id.name.back() - '0');
+  }
   log_.note(fmt::format("the claim of {} has \"{}\"{}{}", name, claims().describe(name),
                         claim->is_marked ? ", is marked" : "", is_wefts_write ? ", by weft" : ""));
   claim_audit_.see_claim(name, std::move(shown), is_wefts_write);

@@ -10,7 +10,7 @@
 
 namespace weft {
 
-inline const std::string kGpuClass(dra::kNvidiaDriver);
+inline constexpr const char* kGpuClass = "gpu.nvidia.com";
 
 struct MakeDevice : dra::Device {
   MakeDevice(std::string_view its_driver, std::string its_name) {

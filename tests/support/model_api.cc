@@ -108,8 +108,9 @@ void ModelApi::mark(const NodeMark& mark) {
   (mark.from == Downscaler::karpenter ? node.karpenter_mark : node.mark) =
       mark.keeps ? ScaleDownMark::ours : ScaleDownMark::none;
   marked_.erase(mark.node);
-  if (node.mark == ScaleDownMark::ours || node.karpenter_mark == ScaleDownMark::ours)
+  if (node.mark == ScaleDownMark::ours || node.karpenter_mark == ScaleDownMark::ours) {
     marked_.insert(mark.node);
+  }
   add(node);
 }
 

@@ -26,8 +26,9 @@ bool take_last_free(const dra::Inventory& inventory, dra::DeviceUsage& usage,
     const dra::Eligibility eligible(inventory, request);
     std::vector<dra::Take> taken;
     for (const dra::Take& take : eligible.takes | std::views::reverse) {
-      if (std::ssize(taken) < request.count && usage.admits(take))
+      if (std::ssize(taken) < request.count && usage.admits(take)) {
         usage.add(taken.emplace_back(take));
+      }
     }
     const bool is_met = std::ssize(taken) == request.count;
     for (const dra::Take& take : taken) {
@@ -130,8 +131,9 @@ std::optional<ModelClaims::Choice> ModelClaims::choose(const PodSpec& pod,
   dra::DeviceUsage usage(inventory);
   for (const ResourceClaim& other : claims_ | std::views::values) {
     for (const dra::DeviceResult& each : other.devices) {
-      if (const auto index = inventory.find(each.id))
+      if (const auto index = inventory.find(each.id)) {
         usage.add({*index, each.is_share, each.consumed});
+      }
     }
   }
   for (const ResourceClaim* claim : unallocated) {
@@ -153,8 +155,9 @@ void ModelClaims::pre_bind(const PodSpec& pod, const std::string& node) {
     const auto reserve = [&](ResourceClaim& claim) {
       if (choice.contains(ref.name)) {
         ClaimWrite::Allocate allocation{pod.ref, node};
-        for (const dra::DeviceResult& each : choice.at(ref.name))
+        for (const dra::DeviceResult& each : choice.at(ref.name)) {
           allocation.devices.push_back({each});
+        }
         apply_to(claim, {.action = std::move(allocation)});
         if (!claim.has_finalizer()) claim.finalizers.emplace_back(kClaimFinalizer);
       }

@@ -130,8 +130,9 @@ TEST_F(ScalingUp, RequestsAllStagesAndDeletesTheRequestAfterTheStart) {
   EXPECT_NE(pod("leader").node, "");
   EXPECT_TRUE(capacity_writes.back().is_deletion);
   EXPECT_EQ(marked_nodes().size(), 2U);
-  for (const std::string& name : marked_nodes())
+  for (const std::string& name : marked_nodes()) {
     EXPECT_EQ(nodes().at(name).karpenter_mark, ScaleDownMark::ours);
+  }
 }
 
 TEST_F(ScalingUp, FallsBackToThePodsWhenARequestFailsOrIsIgnored) {
@@ -160,12 +161,14 @@ TEST_F(ScalingUp, BuffersOnlyWhatThePendingPodsDoNotShow) {
   serve(CapacityApi::capacity_buffer);
   add(MakeNode("n1", 8).label("rack", "r1"));
   for (const char* name : {"n2", "n3"}) add(MakeNode(name, 8).label("rack", "r2"));
-  for (int rank = 0; rank < 4; ++rank)
+  for (int rank = 0; rank < 4; ++rank) {
     add(MakePod("plain" + std::to_string(rank), 8).in_gang("plain", 4, rank));
+  }
   run(3s);
   EXPECT_TRUE(capacity_writes.empty());
-  for (int rank = 0; rank < 3; ++rank)
+  for (int rank = 0; rank < 3; ++rank) {
     add(MakePod("racked" + std::to_string(rank), 8).in_gang("racked", 3, rank).within("rack"));
+  }
   run(3s);
   ASSERT_EQ(capacity_writes.size(), 1U);
   const CapacityRequest::PodSet& pods = capacity_writes[0].request.pod_sets.at(0);

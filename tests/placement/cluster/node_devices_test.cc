@@ -7,7 +7,7 @@ namespace {
 
 using NodeDevices = ClaimsFixture;
 
-const std::string kRoot = "resource.kubernetes.io/pcieRoot";
+constexpr const char* kRoot = "resource.kubernetes.io/pcieRoot";
 
 std::vector<dra::Device> make_dynamic_mig(int cards) {
   std::vector<dra::Device> devices;
@@ -33,8 +33,9 @@ TEST_F(NodeDevices, AreJoinedByUuidOrElseByBusId) {
   EXPECT_EQ(start(MakeClaim("by-bus-id", 2)), "n1:gpu-0,gpu-3");
   EXPECT_EQ(where("by-bus-id"), "n1:0,1");
 
-  for (std::size_t i = 0; const char* uuid : {"GPU-0", "GPU-2", "GPU-1", "GPU-3"})
+  for (std::size_t i = 0; const char* uuid : {"GPU-0", "GPU-2", "GPU-1", "GPU-3"}) {
     pairs.gpus[i++].uuid = uuid;
+  }
   add_node(MakeNode("n2", 0).wired(pairs).label("agent", ""), gpus);
   submit(2, MakePod("by-uuid", 0).select("agent", ""));
   run(2s);
@@ -126,8 +127,9 @@ TEST_F(NodeDevices, PreferTheNodeOfTheEarlierAlternative) {
 }
 
 TEST_F(NodeDevices, AreToldApartByIdentifiersThoughTheirNodesAreAlike) {
-  for (const std::string node : {"n1", "n2", "n3"})
+  for (const std::string node : {"n1", "n2", "n3"}) {
     add_node(node, {MakeDevice::gpu(0).with("uuid", "GPU-" + node)});
+  }
   EXPECT_EQ(start(MakeClaim("p").asks({MakeRequest(1).whose("uuid", "GPU-n3")})), "n3:gpu-0");
 }
 
