@@ -134,7 +134,7 @@ weft_library(query USES history kube)
 weft_library(server USES query LIBRARIES PkgConfig::httplib PkgConfig::prometheus OpenSSL::SSL ${GRPC_REFLECTION})
 weft_library(sim USES codec kube)
 weft_library(demo USES sim)
-weft_library(agent USES codec kube LIBRARIES weft_proto ${CMAKE_DL_LIBS})
+weft_library(agent USES server LIBRARIES weft_proto ${CMAKE_DL_LIBS})
 weft_library(cli USES server agent demo LIBRARIES CLI11::CLI11)
 
 add_executable(weft cli/main.cc)

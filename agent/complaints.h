@@ -1,13 +1,16 @@
-// For work that is tried again and again: says what is wrong when that changes, and once a minute.
+// Keeps the log short for work that is done again and again.
 #pragma once
 
+#include <map>
 #include <string>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/log.h"
 
 namespace weft {
 
+// Says what is wrong when that changes, and once a minute.
 class Complaints {
  public:
   explicit Complaints(std::string_view message) : message_(message) {}
@@ -31,6 +34,23 @@ class Complaints {
   std::string_view message_;
   std::string last_;
   Time repeat_at_;
+};
+
+// Logs each problem of each device once, until that problem changes or ends. It suits problems that
+// may be there for good, such as a call that a card does not support.
+class ChangeLog {
+ public:
+  // An empty `error` ends the problem.
+  void note(const std::string& message, const std::string& device, const std::string& error) {
+    if (error.empty()) {
+      errors_.erase({message, device});
+    } else if (std::exchange(errors_[{message, device}], error) != error) {
+      log::warn(message, {{"device", device}, {"error", error}});
+    }
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::string> errors_;
 };
 
 }  // namespace weft

@@ -26,6 +26,26 @@ void limit_share(const Gpu& gpu, const Resources& asked, Labels& environment) {
   environment["WEFT_GPU_MEMORY_MIB"] = std::to_string(mib);
 }
 
+void add_to(Handover& handover, const Handover& more) {
+  handover.environment.insert(more.environment.begin(), more.environment.end());
+  std::ranges::copy(more.device_files, std::back_inserter(handover.device_files));
+  std::ranges::copy(more.mounts, std::back_inserter(handover.mounts));
+}
+
+std::vector<HostPath> list_device_files(const Inventory& inventory,
+                                        std::span<const std::string> uuids) {
+  std::set<HostPath> files;
+  for (const std::string& uuid : uuids) {
+    if (const auto found = inventory.runtime.device_files.find(uuid);
+        found != inventory.runtime.device_files.end()) {
+      files.insert(found->second.begin(), found->second.end());
+    }
+    if (inventory.vendor != GpuVendor::amd || !inventory.device_files.contains(uuid)) continue;
+    for (const std::string& path : inventory.device_files.at(uuid)) files.insert({path, path});
+  }
+  return {files.begin(), files.end()};
+}
+
 }  // namespace
 
 bool is_share(std::string_view resource) {
@@ -40,7 +60,10 @@ Offers list_offers(const Inventory& inventory) {
     const auto offer = [&](std::string_view resource, std::string id) {
       offers[std::string(resource)].push_back({std::move(id), gpu.healthy != false, gpu.numa});
     };
-    for (const auto& [profile, uuid] : gpu.mig) offer(mig_resource(profile), uuid);
+    for (const auto& [profile, uuid] : gpu.mig) {
+      // These share their memory, so they are not isolated as a pod that asks for MIG expects.
+      if (!is_compute_instance(profile)) offer(mig_resource(profile), uuid);
+    }
     if (!gpu.mig.empty()) continue;
     offer(is_nvidia ? keys::kNvidiaGpu : keys::kAmdGpu,
           gpu.uuid.empty() ? fmt::format("lost-{}", card) : gpu.uuid);
@@ -64,9 +87,19 @@ std::optional<GpuIndex> card_of(const Topology& topology, std::string_view id) {
 
 bool is_part_of_a_card(std::string_view id) { return id.starts_with("MIG-") || id != uuid_in(id); }
 
-Handover hand_over(const Inventory& inventory, const HandoverOptions& options,
-                   const std::string& resource, std::span<const std::string> ids,
-                   const Resources& asked) {
+// GKE's ids for time slices end in "/vgpu" and a number.
+std::string to_own_id(const Inventory& inventory, const std::string& id) {
+  for (std::size_t end = id.size(); end != std::string::npos && end > 0;
+       end = id.rfind('/', end - 1)) {
+    const auto alias = inventory.aliases.find(std::string_view(id).substr(0, end));
+    if (alias == inventory.aliases.end()) continue;
+    return end == id.size() ? alias->second : alias->second + "::" + id.substr(end + 1);
+  }
+  return id;
+}
+
+Handover hand_over(const Inventory& inventory, const std::string& resource,
+                   std::span<const std::string> ids, const Resources& asked) {
   const Topology& topology = inventory.topology;
   std::set<std::pair<GpuIndex, std::string>> devices;
   GpuSet cards;
@@ -80,33 +113,28 @@ Handover hand_over(const Inventory& inventory, const HandoverOptions& options,
     throw BadInput("a share must lie on one card, and the kubelet chose {}", cards.to_string());
   }
 
-  Handover handover{
-      {{"WEFT_GPUS", cards.to_string()}, {"WEFT_NICS", join(topology.nics_for(cards), ",")}}};
-  if (inventory.vendor == GpuVendor::amd) {
-    std::set<std::string> files;
-    for (const GpuIndex card : cards) {
-      files.insert(inventory.device_files[card].begin(), inventory.device_files[card].end());
-    }
-    handover.device_files.assign(files.begin(), files.end());
-    return handover;
-  }
   std::vector<std::string> uuids;
-  for (const auto& [card, uuid] : devices) {
-    uuids.push_back(uuid);
-    if (!options.cdi_kind.empty()) handover.cdi_devices.push_back(options.cdi_kind + '=' + uuid);
+  uuids.reserve(devices.size());
+  for (const auto& [card, uuid] : devices) uuids.push_back(uuid);
+  Handover handover{.environment = {{"WEFT_GPUS", cards.to_string()},
+                                    {"WEFT_NICS", join(topology.nics_for(cards), ",")}},
+                    .device_files = list_device_files(inventory, uuids)};
+  if (inventory.vendor == GpuVendor::amd) return handover;
+
+  const RuntimeSetup& runtime = inventory.runtime;
+  add_to(handover, runtime.for_every_container);
+  for (const std::string& uuid : uuids) {
+    if (!runtime.cdi_kind.empty()) handover.cdi_devices.push_back(runtime.cdi_kind + '=' + uuid);
   }
   // CUDA's images say "all", which NVIDIA's runtime would obey beside CDI.
   handover.environment["NVIDIA_VISIBLE_DEVICES"] =
-      options.cdi_kind.empty() ? join(uuids, ",") : "void";
+      runtime.cdi_kind.empty() ? join(uuids, ",") : "void";
   if (!is_share(resource)) return handover;
 
   Resources share = asked;
   share.others[resource] = std::ssize(ids);
   limit_share(topology.gpus[cards.lowest()], share, handover.environment);
-  if (!options.mps_directory.empty()) {
-    handover.environment["CUDA_MPS_PIPE_DIRECTORY"] =
-        handover.mounts.emplace_back(options.mps_directory);
-  }
+  add_to(handover, runtime.for_mps_clients);
   return handover;
 }
 

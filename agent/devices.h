@@ -5,9 +5,9 @@
 #pragma once
 
 #include <set>
+#include <span>
 
-#include "agent/hardware.h"
-#include "topology/levels.h"
+#include "agent/inventory.h"
 
 namespace weft {
 
@@ -26,25 +26,15 @@ Offers list_offers(const Inventory& inventory);
 
 bool is_share(std::string_view resource);
 
-// Also for the ids of the vendors' own plugins.
+// Also for the ids of NVIDIA's plugin.
 std::optional<GpuIndex> card_of(const Topology& topology, std::string_view id);
 bool is_part_of_a_card(std::string_view id);
 
-struct HandoverOptions {
-  std::string cdi_kind;       // Empty: by the environment.
-  std::string mps_directory;  // Empty: no MPS daemon runs.
-};
-
-struct Handover {
-  Labels environment;
-  std::vector<std::string> cdi_devices;
-  std::vector<std::string> device_files;
-  std::vector<std::string> mounts;
-};
+// The id that the agent would use for a device that the node's plugin has that id for.
+std::string to_own_id(const Inventory& inventory, const std::string& id);
 
 // `asked` is all that the container asks, if that is known. Throws BadInput.
-Handover hand_over(const Inventory& inventory, const HandoverOptions& options,
-                   const std::string& resource, std::span<const std::string> ids,
-                   const Resources& asked);
+Handover hand_over(const Inventory& inventory, const std::string& resource,
+                   std::span<const std::string> ids, const Resources& asked);
 
 }  // namespace weft

@@ -56,15 +56,15 @@ wire::DeviceList encode(const std::vector<OfferedDevice>& devices) {
 void encode(const Handover& handover, wire::Handovers::Handover& out) {
   out.mutable_environment()->insert(handover.environment.begin(), handover.environment.end());
   for (const std::string& name : handover.cdi_devices) out.add_cdi_devices()->set_name(name);
-  const auto at_the_same_path = [](auto* entry, const std::string& path) {
-    entry->set_in_container(path);
-    entry->set_on_host(path);
+  const auto set_paths = [](auto* entry, const HostPath& path) {
+    entry->set_in_container(path.in_container);
+    entry->set_on_host(path.on_host);
     return entry;
   };
-  for (const std::string& path : handover.mounts) at_the_same_path(out.add_mounts(), path);
-  for (const std::string& path : handover.device_files) {
-    at_the_same_path(out.add_files(), path)->set_permissions("rw");
-  }
+  for (const HostPath& path : handover.mounts)
+    set_paths(out.add_mounts(), path)->set_read_only(path.read_only);
+  for (const HostPath& path : handover.device_files)
+    set_paths(out.add_files(), path)->set_permissions("rw");
 }
 
 }  // namespace
@@ -79,6 +79,9 @@ KubeletPods list_kubelet_pods(const fs::path& kubelet_directory) {
     for (const auto& container : pod.containers()) {
       for (const auto& devices : container.devices()) {
         held[devices.resource()].insert(devices.ids().begin(), devices.ids().end());
+      }
+      for (const auto& claim : container.claims()) {
+        for (const auto& device : claim.devices()) held[device.driver()].insert(device.name());
       }
     }
   }

@@ -3,7 +3,8 @@
 
 #include "agent/node_pods.h"
 #include "base/errors.h"
-#include "kube/client.h"
+#include "base/log.h"
+#include "kube/watcher.h"
 
 namespace weft {
 
@@ -16,6 +17,21 @@ class NodeApi {
 
   void patch_node(std::string patch) {
     send(kube::Call::merge_patch("/api/v1/nodes/" + name_, std::move(patch)));
+  }
+
+  // `observe` is called on the watcher's thread with each version of the node.
+  std::unique_ptr<kube::Watcher> watch_node(std::function<void(Json)> observe) {
+    const auto warn = [] {
+      log::warn(
+          "the agent may not watch its node, so it answers weft late and no pod here is evicted as "
+          "idle");
+    };
+    return std::make_unique<kube::Watcher>(client_,
+                                           "/api/v1/nodes?fieldSelector=metadata.name%3D" + name_,
+                                           kube::Listener{.upsert = std::move(observe),
+                                                          .remove = [](const kube::ObjectId&) {},
+                                                          .listed = [] {},
+                                                          .unavailable = warn});
   }
 
   // Afresh each time: a watch could be behind the kubelet's.

@@ -21,7 +21,8 @@ std::vector<NodePod> decode_node_pods(Json list) {
         .stated =
             Holding::parse(annotations[keys::kGpus].text(), annotations[keys::kSlices].text()),
         .asked = decode_effective_request(pod).resources,
-        .is_running = phase == "Running"});
+        .is_running = phase == "Running",
+        .queue = annotations[keys::kBoundQueue].string()});
     for (const std::string_view kind : {"initContainers", "containers"}) {
       for (const Json container : pod["spec"][kind].items()) {
         Resources& asked =

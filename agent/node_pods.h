@@ -13,7 +13,7 @@ namespace weft {
 using DeviceIds = std::map<std::string, std::set<std::string>>;
 
 // What the kubelet lists, by "namespace/name". Ordinary init containers' devices are not among
-// them.
+// them. The devices of claims are listed by their drivers' names.
 using KubeletPods = std::map<std::string, DeviceIds>;
 
 struct NodePod {
@@ -28,6 +28,7 @@ struct NodePod {
   Resources asked;
   std::vector<Container> containers;  // In the order in which they are admitted.
   bool is_running = false;
+  std::string queue;
 };
 
 // Of a list of pods, those that have not finished.

@@ -1,6 +1,6 @@
 #include "agent/sysfs.h"
 
-#include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <fstream>
@@ -13,15 +13,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t kXgmiLink = 11;
+// A node that has the later of these has them for its GPUs, and the earlier for something else.
+// AWS's EFA reports no link layer.
+enum class LinkLayer : std::uint8_t { ethernet, infiniband, other };
 
-std::string first_line(const fs::path& file) {
+// Returns nothing if all the NIC's ports are down.
+std::optional<LinkLayer> find_active_link_layer(const fs::path& nic) {
+  const std::vector<fs::path> ports = entries_of(nic / "ports");
+  if (ports.empty()) return LinkLayer::ethernet;
+  for (const fs::path& port : ports) {
+    if (!first_line_of(port / "state").ends_with("ACTIVE")) continue;
+    const std::string layer = first_line_of(port / "link_layer");
+    if (layer == "Ethernet") return LinkLayer::ethernet;
+    return layer == "InfiniBand" ? LinkLayer::infiniband : LinkLayer::other;
+  }
+  return std::nullopt;
+}
+
+std::int64_t count_gpus_beside(std::span<const PciNic> nics, std::span<const PciGpu> gpus) {
+  return std::ranges::count_if(gpus, [&](const PciGpu& gpu) {
+    return std::ranges::any_of(nics, [&](const PciNic& nic) {
+      return link_between(gpu.place, nic.place).is_under_one_switch();
+    });
+  });
+}
+
+}  // namespace
+
+std::string first_line_of(const fs::path& file) {
   std::string line;
   std::getline(std::ifstream(file), line);
   return std::string(trim(line));
 }
 
-// With numbers in their order: mlx5_2 before mlx5_10.
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
@@ -34,25 +58,13 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return entries;
 }
 
-// Lines of a name and a number.
-std::map<std::string, std::int64_t> properties_of(const fs::path& folder) {
-  std::map<std::string, std::int64_t> properties;
-  std::ifstream file(folder / "properties");
-  for (std::string name, value; file >> name >> value;) {
-    properties[name] = parse_integer(value).value_or(0);
-  }
-  return properties;
-}
-
-}  // namespace
-
 // The device's own folder lies under those of its bridges: devices/pci0000:00/0000:00:01.0/...
 PciPlace Sysfs::place_of(const std::string& bus_id) const {
   PciPlace place{bus_id};
   std::error_code error;
   const fs::path folder = fs::canonical(root_ / "bus/pci/devices" / bus_id, error);
   if (error) return place;
-  const auto numa = parse_integer(first_line(folder / "numa_node"));
+  const auto numa = parse_integer(first_line_of(folder / "numa_node"));
   if (numa >= 0 && numa < 4096) place.numa = static_cast<int>(*numa);
   for (const fs::path& part : folder.parent_path()) {
     const std::string& name = part.native();
@@ -64,66 +76,29 @@ PciPlace Sysfs::place_of(const std::string& bus_id) const {
   return place;
 }
 
-std::vector<PciNic> Sysfs::rdma_nics() const {
-  std::vector<PciNic> nics;
+// NCCL cannot mix link layers. The GPUs' fabric is the one that shares PCIe switches with most
+// GPUs.
+std::vector<PciNic> Sysfs::rdma_nics(std::span<const PciGpu> gpus) const {
+  std::map<LinkLayer, std::vector<PciNic>> by_layer;
   for (const fs::path& nic : entries_of(root_ / "class/infiniband")) {
+    const auto excludes_it = [&](const std::string& pattern) {
+      return fnmatch(pattern.c_str(), nic.filename().c_str(), 0) == 0;
+    };
     std::error_code error;
     const fs::path device = fs::canonical(nic / "device", error);
     // A virtual function is some pod's own, and there can be hundreds.
-    if (error || fs::exists(device / "physfn", error) || nics.size() == kMaxNicsPerNode) continue;
-    nics.push_back({place_of(device.filename()), nic.filename()});
-  }
-  return nics;
-}
-
-std::optional<AmdGpus> Sysfs::amd_gpus() const {
-  std::vector<PciGpu> cards;
-  AmdGpus found;
-  std::map<fs::path, GpuIndex> cards_by_node;
-  for (const fs::path& node : entries_of(root_ / "class/kfd/kfd/topology/nodes")) {
-    auto properties = properties_of(node);
-    if (properties["simd_count"] == 0) continue;  // A CPU.
-    const std::int64_t location = properties["location_id"];
-    const std::string bus_id = fmt::format("{:04x}:{:02x}:{:02x}.0", properties["domain"],
-                                           location >> 8, location >> 3 & 0x1F);
-    auto card = std::ranges::find(cards, bus_id, [](const PciGpu& each) { return each.gpu.uuid; });
-    if (card == cards.end()) {
-      if (cards.size() == kMaxGpusPerNode) continue;
-      const fs::path device = root_ / "bus/pci/devices" / bus_id;
-      Gpu gpu{.uuid = bus_id, .model = first_line(device / "product_name"), .healthy = true};
-      if (const auto bytes = parse_integer(first_line(device / "mem_info_vram_total"))) {
-        gpu.memory_mib = *bytes >> 20;
-      }
-      card = cards.insert(card, {place_of(bus_id), std::move(gpu)});
-      std::vector<std::string>& files = found.device_files.emplace_back(1, "/dev/kfd");
-      for (const fs::path& entry : entries_of(device / "drm")) {
-        const std::string name = entry.filename();
-        if (name.starts_with("card")) files.push_back("/dev/dri/" + name);
-      }
-    }
-    const GpuIndex index = cards_by_node[node] = static_cast<GpuIndex>(card - cards.begin());
-    found.device_files[index].push_back(
-        fmt::format("/dev/dri/renderD{}", properties["drm_render_minor"]));
-  }
-  if (cards.empty()) return std::nullopt;
-
-  found.topology = wire_by_pci(cards, rdma_nics());
-  for (const auto& [node, card] : cards_by_node) {
-    for (const char* kind : {"io_links", "p2p_links"}) {
-      for (const fs::path& link : entries_of(node / kind)) {
-        auto properties = properties_of(link);
-        const auto peer =
-            cards_by_node.find(node.parent_path() / std::to_string(properties["node_to"]));
-        if (properties["type"] != kXgmiLink || peer == cards_by_node.end() ||
-            peer->second == card) {
-          continue;
-        }
-        found.topology.links[card][peer->second] =
-            found.topology.links[peer->second][card] = {Link::Kind::xgmi};
-      }
+    if (error || fs::exists(device / "physfn", error) ||
+        std::ranges::any_of(excluded_nics_, excludes_it))
+      continue;
+    const std::optional<LinkLayer> layer = find_active_link_layer(nic);
+    if (layer && by_layer[*layer].size() < kMaxNicsPerNode) {
+      by_layer[*layer].push_back({place_of(device.filename()), nic.filename()});
     }
   }
-  return found;
+  const auto best = std::ranges::max_element(by_layer, {}, [&](const auto& each) {
+    return std::pair(count_gpus_beside(each.second, gpus), each.first);
+  });
+  return best == by_layer.end() ? std::vector<PciNic>() : best->second;
 }
 
 }  // namespace weft

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/asking.h"
@@ -25,10 +27,19 @@ std::string show_start(const v1::Job& job) {
   return job.state() == v1::WAITING ? "not known" : "-";
 }
 
+std::string show_idleness(const v1::Job& job, Time now) {
+  if (job.has_idle_since()) return format_age(now - time_of(job.idle_since()));
+  if (job.idle_gpus() == 0) return "-";
+  return fmt::format("{} of {} GPUs", format_number(job.idle_gpus()), format_number(job.gpus()));
+}
+
 std::string show_jobs(const v1::ListJobsResponse& response) {
   const Time now = time_of(response.as_of());
   std::vector<TableRow> rows = {{"POSITION", "NAMESPACE", "NAME", "QUEUE", "PODS", "GPUS", "AGE",
                                  "STATUS", "REASON", "STARTS BY", "NODES"}};
+  const bool has_idle =
+      std::ranges::any_of(response.jobs(), [](const v1::Job& job) { return job.idle_gpus() > 0; });
+  if (has_idle) rows.front().emplace_back("IDLE");
   for (const v1::Job& job : response.jobs()) {
     const std::vector<std::string> nodes(job.nodes().begin(), job.nodes().end());
     rows.push_back({job.position() > 0 ? std::to_string(job.position()) : "-", job.namespace_(),
@@ -36,6 +47,7 @@ std::string show_jobs(const v1::ListJobsResponse& response) {
                     format_number(job.gpus()), format_age(now - time_of(job.created())),
                     show_job_status(job), or_dash(job.reason()), show_start(job),
                     or_dash(show_some(nodes, static_cast<std::size_t>(job.node_count()), 1))});
+    if (has_idle) rows.back().push_back(show_idleness(job, now));
   }
   return format_table(rows, 0, 2);
 }

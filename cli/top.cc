@@ -20,6 +20,7 @@ constexpr int kMostNodesInFull = 256;
 
 struct TopFlags : AskingFlags {
   std::string by = "auto";
+  bool only_idle = false;
 };
 
 double total_of(const v1::GpuTally& tally) {
@@ -170,11 +171,49 @@ std::string show_windows(const Map& map) {
   return rows.size() > 1 ? '\n' + format_table(rows) : "";
 }
 
-Exit run(const TopFlags& flags) {
-  const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
+std::string show_idle_status(const Map::IdlePod& pod) {
+  if (pod.first_victim()) return "first victim";
+  return pod.warned() ? "warned" : "-";
+}
+
+double count_idle_gpus(const Map& map) {
+  double gpus = 0;
+  for (const Map::IdlePod& pod : map.idle_pods()) gpus += pod.gpus();
+  return gpus;
+}
+
+std::string show_idle_pods(const Map& map) {
+  if (map.idle_pods().empty()) {
+    return "No allocated GPU is reported as idle. Only nodes that run weft's agent are measured.\n";
+  }
+  std::vector<TableRow> rows = {
+      {"NAMESPACE", "POD", "JOB", "QUEUE", "NODE", "GPUS", "IDLE", "STATUS"}};
+  for (const Map::IdlePod& each : map.idle_pods()) {
+    rows.push_back({or_dash(each.pod().namespace_()),
+                    each.pod().name().empty() ? "(of another namespace)" : each.pod().name(),
+                    or_dash(each.job().name()), or_dash(each.queue()), each.node(),
+                    format_number(each.gpus()), format_age(std::llround(each.idle_seconds()) * 1s),
+                    show_idle_status(each)});
+  }
+  return fmt::format("{} of {} allocated GPUs are idle.\n{}", format_number(count_idle_gpus(map)),
+                     format_number(map.tally().allocated()), format_table(rows));
+}
+
+std::string show_map(const Map& map, const TopFlags& flags) {
+  if (flags.only_idle) return show_idle_pods(map);
   const bool in_full =
       flags.by == "gpu" || (flags.by == "auto" && map.nodes_size() <= kMostNodesInFull);
-  print(flags.output == "json" ? to_json(map) : Drawing(map, in_full).draw() + show_windows(map));
+  std::string text = Drawing(map, in_full).draw();
+  if (!map.idle_pods().empty()) {
+    text += fmt::format("Of the allocated GPUs, {} are idle. `weft top --idle` names their pods.\n",
+                        format_number(count_idle_gpus(map)));
+  }
+  return text + show_windows(map);
+}
+
+Exit run(const TopFlags& flags) {
+  const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
+  print(flags.output == "json" ? to_json(map) : show_map(map, flags));
   return Exit::done;
 }
 
@@ -186,13 +225,16 @@ Subcommand top_command() {
       .name = "top",
       .summary = "Draw the racks, nodes and GPUs as a heat map",
       .examples =
-          "  weft top\n  weft top --direct      # with nothing installed\n  weft top -o json       "
+          "  weft top\n  weft top --idle        # who holds GPUs without using them\n  weft top "
+          "--direct      # with nothing installed\n  weft top -o json       "
           "# with the pods on each GPU",
-      .options = flags->with({{"--by",
-                               &flags->by,
-                               "What one cell shows; auto is gpu up to 256 nodes",
-                               "",
-                               {"auto", "gpu", "node"}}}),
+      .options =
+          flags->with({{"--by",
+                        &flags->by,
+                        "What one cell shows; auto is gpu up to 256 nodes",
+                        "",
+                        {"auto", "gpu", "node"}},
+                       {"--idle", &flags->only_idle, "List the pods that hold idle GPUs instead"}}),
       .run = [flags] { return run(*flags); },
   };
 }

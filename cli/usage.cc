@@ -16,6 +16,10 @@ struct UsageFlags : AskingFlags {
 
 bool has_bypassing(const v1::Usage& usage) { return usage.total().bypassing_gpu_hours() > 0; }
 
+bool has_measurements(const v1::Usage& usage) {
+  return usage.total().idle_gpu_hours() > 0 || usage.total().measured_kwh() > 0;
+}
+
 TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_people) {
   const std::map<std::string_view, std::string_view> keys = {{"day", row.day()},
                                                              {"queue", row.queue()},
@@ -29,6 +33,8 @@ TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_pe
   std::vector<double> figures = {row.gpu_hours(), row.guaranteed_gpu_hours(),
                                  row.borrowed_gpu_hours(), row.cost(), row.kwh()};
   if (has_bypassing(usage)) figures.push_back(row.bypassing_gpu_hours());
+  if (has_measurements(usage))
+    figures.insert(figures.end(), {row.idle_gpu_hours(), row.measured_kwh()});
   for (const double figure : figures) {
     cells.push_back(fmt::format("{:.{}f}", figure, for_people ? 2 : 6));
   }
@@ -39,6 +45,7 @@ std::string show_usage(const v1::Usage& usage, bool for_people) {
   TableRow head(usage.by().begin(), usage.by().end());
   head.insert(head.end(), {"gpu-hours", "guaranteed", "borrowed", "cost", "kwh"});
   if (has_bypassing(usage)) head.emplace_back("bypassing");
+  if (has_measurements(usage)) head.insert(head.end(), {"idle", "measured-kwh"});
   std::vector<TableRow> rows = {head};
   for (const v1::Usage::Row& row : usage.rows()) rows.push_back(to_cells(usage, row, for_people));
   if (!for_people) return format_csv(rows);

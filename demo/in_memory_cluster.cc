@@ -83,7 +83,7 @@ void InMemoryCluster::step() {
     std::visit(Overloaded{[this](const PodWrite& write) { perform(write); }, answer, publish,
                           [this](const ClaimWrite& write) { api_.perform(write, now_); },
                           [](const NodeMark&) {}, [](const MigReconfigure&) {},
-                          [](const CapacityWrite&) {}},
+                          [](const CapacityWrite&) {}, [](const UtilizationRequest&) {}},
                effect);
   }
 }

@@ -156,7 +156,7 @@ metadata:
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -153,7 +153,7 @@ metadata:
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -435,9 +435,51 @@ spec:
                   operator: In
                   values:
                   - "true"
+                - key: nvidia.com/gpu.deploy.device-plugin
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.gpu-feature-discovery
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.dcgm-exporter
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.client
+                  operator: NotIn
+                  values:
+                  - "true"
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
               - matchExpressions:
                 - key: nvidia.com/gpu.product
                   operator: Exists
+                - key: nvidia.com/gpu.deploy.device-plugin
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.gpu-feature-discovery
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.dcgm-exporter
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.client
+                  operator: NotIn
+                  values:
+                  - "true"
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
       containers:
         - name: agent
           image: "weft:0.1.0"
@@ -447,12 +489,139 @@ spec:
             - --mode=discover
             - --kubelet-dir=/var/lib/kubelet
             - --sysfs=/host/sys
+            - --metrics-listen=:9888
             - --log-level=info
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             # NVIDIA's runtime then shows it NVML and every card, and no card is taken.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+          ports:
+            - {name: metrics, containerPort: 9888}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 4
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+          securityContext:
+            runAsUser: 0  # The kubelet's sockets are root's.
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: sysfs, mountPath: /host/sys, readOnly: true}
+            - {name: pod-resources, mountPath: /var/lib/kubelet/pod-resources, readOnly: true}
+      volumes:
+        - name: sysfs
+          hostPath: {path: /sys, type: Directory}
+        - name: pod-resources
+          hostPath: {path: "/var/lib/kubelet/pod-resources", type: Directory}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: weft-agent-operator
+  namespace: "weft-system"
+  labels:
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+spec:
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: agent
+      app.kubernetes.io/instance: weft
+      app.kubernetes.io/name: weft
+      weft.scheduler/agent-mode: discover-operator
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: agent
+        app.kubernetes.io/instance: weft
+        app.kubernetes.io/name: weft
+        weft.scheduler/agent-mode: discover-operator
+    spec:
+      serviceAccountName: "weft-agent"
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+        nvidia.com/gpu.deploy.client: "true"
+      priorityClassName: system-node-critical
+      runtimeClassName: nvidia
+      tolerations:
+      - operator: Exists
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                - key: nvidia.com/gpu.present
+                  operator: In
+                  values:
+                  - "true"
+                - key: nvidia.com/gpu.deploy.device-plugin
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.gpu-feature-discovery
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.dcgm-exporter
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+              - matchExpressions:
+                - key: nvidia.com/gpu.product
+                  operator: Exists
+                - key: nvidia.com/gpu.deploy.device-plugin
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.gpu-feature-discovery
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+                - key: nvidia.com/gpu.deploy.dcgm-exporter
+                  operator: NotIn
+                  values:
+                  - paused-for-driver-upgrade
+                  - paused-for-mig-change
+      containers:
+        - name: agent
+          image: "weft:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [weft, agent]
+          args:
+            - --mode=discover
+            - --kubelet-dir=/var/lib/kubelet
+            - --sysfs=/host/sys
+            - --metrics-listen=:9888
+            - --log-level=info
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            # NVIDIA's runtime then shows it NVML and every card, and no card is taken.
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+          ports:
+            - {name: metrics, containerPort: 9888}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 4
           resources:
             requests:
               cpu: 10m

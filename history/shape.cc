@@ -32,7 +32,8 @@ void add_resources(const Request& request, v1::PodShape& shape) {
 void add_models(const NodeSelector& affinity, v1::PodShape& shape) {
   const auto names_models = [](const Requirement& each) {
     return each.op == Requirement::Operator::in &&
-           (each.key == "nvidia.com/gpu.product" || each.key == "amd.com/gpu.product-name");
+           (each.key == "nvidia.com/gpu.product" || each.key == "amd.com/gpu.product-name" ||
+            each.key == "cloud.google.com/gke-accelerator");
   };
   std::set<std::string> models;
   for (const NodeTerm& term : affinity) {

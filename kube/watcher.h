@@ -35,7 +35,8 @@ struct Listener {
 
 class Watcher {
  public:
-  // `collection` is a path such as "/api/v1/pods". It runs until it is destroyed.
+  // `collection` is a path such as "/api/v1/pods", which may have a selector. It runs until it is
+  // destroyed.
   Watcher(Client& client, std::string_view collection, Listener listener);
 
  private:

@@ -94,6 +94,7 @@ void PodEvents::upsert(PodSpec spec, Time now) {
 }
 
 void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
+  parts_.idle_jobs.restrain_if_replacement(pod, spec, now);
   if (pod.spec.awaits_admission) pod.ungated_at = pod.holds() ? pod.since : now;
   if (pod.writer.has_seen_watch_probe()) parts_.queue.mark_changed(pod.gang);
   if (pod.phase == Phase::binding) {
@@ -195,6 +196,7 @@ void PodEvents::end(Pod& pod, bool has_succeeded, Time now) {
     if (pod.writer.is_evicting()) confirm_eviction(pod, now);
     parts_.incomplete.note_lost_member(pod, now);
   }
+  parts_.utilization.note_end(pod, now);
   parts_.evictor.forget(pod, now);
   parts_.claims.remove_user(pod.uid(), pod.spec.ours);
   parts_.reconciler.requeue(pod, "the pod is gone", now);
@@ -260,6 +262,7 @@ void PodEvents::offer_if_movable(const Pod& pod) {
 void PodEvents::confirm_eviction(Pod& victim, Time now) {
   if (!parts_.evictor.confirm(victim, now)) return;
   parts_.reports.note_eviction(victim, now);
+  parts_.idle_jobs.note_eviction(victim, now);
   parts_.preempt.note_eviction(victim.eviction.cause->for_gang, now);
 }
 

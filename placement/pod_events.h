@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "placement/actions/idle_jobs.h"
 #include "placement/actions/incomplete_gangs.h"
 #include "placement/actions/preempt.h"
 #include "placement/actions/runtime_limit.h"
@@ -33,6 +34,8 @@ class PodEvents {
     Preempt& preempt;
     const StartTimeout& start_timeout;
     RuntimeLimit& runtime_limit;
+    Utilization& utilization;
+    IdleJobs& idle_jobs;
     PodReports& reports;
   };
 

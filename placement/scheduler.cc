@@ -33,6 +33,9 @@ void Scheduler::plan(Time now) {
   recheck_changed_nodes(now);
   windows_.refresh(now);
   budgets_.refresh(now);
+  if (utilization_.apply(now)) {
+    timers_.set_no_later_than(TimerQueue::PeriodicActions(), now + kActionPeriod);
+  }
   state_.publish_rule_changes();
   is_planning_ = is_planning_ || now >= reconciler_.inherited_until();
   if (!is_planning_) return;
@@ -243,6 +246,7 @@ void Scheduler::finish_write(WriteResult result, Time now) {
 
 void Scheduler::upsert_node(NodeSpec spec) {
   autoscaler_.observe(spec);
+  utilization_.observe(spec.name, std::exchange(spec.utilization, {}));
   const std::optional<NodeId> id = cluster().find(spec.name);
   const bool is_known = id && cluster()[*id].exists;
   spec.inventory = is_known ? cluster()[*id].spec.inventory : claims_.list_devices_on(spec.name);
@@ -283,6 +287,7 @@ void Scheduler::remove_node(const std::string& name, const std::string& uid) {
   if (!state_.remove_node(name, uid)) return;
   autoscaler_.forget(name);
   mig_.forget(name);
+  utilization_.observe(name, {});
 }
 
 void Scheduler::retire_controller(const std::string& uid) {
@@ -338,6 +343,8 @@ void Scheduler::start(Time now) {
   if (state_.measure_capacity()) warnings_.check_settings();
   terms_.start(now);
   state_.accounting().start_metering(std::exchange(saved_ledger_, {}));
+  utilization_.start(now);
+  are_periodic_actions_due_ = are_periodic_actions_due_ || utilization_.has_idle_reports();
   for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
 
   moves_.restore(std::move(saved_recovery_.moves), now);
@@ -364,6 +371,7 @@ Scheduler::Scheduler(StateSnapshot snapshot) {
   // Everything arrived so long ago that no pod still waits for its owner, gang or kube-scheduler.
   const Time before = snapshot.as_of - 3s;
   configure(std::move(snapshot.settings), before);
+  utilization_.skip_confirmations();
   set_dra_access(snapshot.dra_access);
   for (DraObject& object : snapshot.dra_objects) upsert_dra_object(std::move(object));
   for (NodeSpec& node : snapshot.nodes) upsert_node(std::move(node));
@@ -414,6 +422,7 @@ Memory Scheduler::memory() const {
 
 StateSnapshot Scheduler::snapshot() const {
   StateSnapshot snapshot = save_snapshot(state_, memory());
+  for (NodeSpec& node : snapshot.nodes) node.utilization = utilization_.report_of(node.name);
   claims_.save(snapshot);
   snapshot.dra_access = claim_resolver_.access();
   return snapshot;

@@ -186,6 +186,7 @@ class Scheduler {
   TimerQueue timers_;
   Outbox outbox_;
   RecordedTerms terms_{state_, outbox_};
+  Utilization utilization_{state_, outbox_};
   SchedulingQueue queue_{state_, reservations_, timers_};
   PodReconciler reconciler_{state_, reservations_, queue_, timers_, outbox_};
   Binder binder_{state_, planner_, queue_, reconciler_, outbox_};
@@ -195,8 +196,8 @@ class Scheduler {
   IncompleteGangs incomplete_{state_, reservations_, evictor_, outbox_};
   Allocate allocate_{state_, reservations_, admission_, queue_, reconciler_, incomplete_};
   Consolidate consolidate_{state_, reservations_, admission_, queue_, moves_, victims_};
-  Preempt preempt_{state_,      reservations_, admission_, queue_,
-                   reconciler_, evictor_,      victims_,   moves_};
+  Preempt preempt_{state_,   reservations_, admission_, queue_,      reconciler_,
+                   evictor_, victims_,      moves_,     utilization_};
   StartTimeout start_timeout_{state_, reservations_, reconciler_, evictor_};
   Restart restart_{state_, reservations_, admission_, evictor_};
   Backfill backfill_{state_, reservations_, admission_, usable_nodes_, victims_, queue_};
@@ -207,11 +208,12 @@ class Scheduler {
   Windows windows_{state_,   reservations_, planner_.networks(), queue_, reconciler_,
                    evictor_, outbox_};
   QueueBudgets budgets_{state_, queue_};
+  IdleJobs idle_jobs_{state_, reservations_, utilization_, queue_, evictor_, outbox_};
   // The actions run in these orders.
   const std::array<GangAction*, 6> gang_actions_{&allocate_,      &consolidate_, &preempt_,
                                                  &start_timeout_, &restart_,     &backfill_};
-  const std::array<PeriodicAction*, 5> periodic_actions_{&windows_, &budgets_, &autoscaler_, &mig_,
-                                                         &scale_up_};
+  const std::array<PeriodicAction*, 6> periodic_actions_{&windows_,    &budgets_, &idle_jobs_,
+                                                         &autoscaler_, &mig_,     &scale_up_};
 
   Explainer explainer_{state_, reservations_, admission_, reconciler_, preempt_, mig_, outbox_};
   Forecaster forecaster_{state_, reservations_, admission_, victims_, queue_, moves_, explainer_};
@@ -219,7 +221,7 @@ class Scheduler {
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, claims_, claim_resolver_, terms_, planner_, queue_, timers_,
                          outbox_, reconciler_, binder_, evictor_, incomplete_, preempt_,
-                         start_timeout_, runtime_limit_, reports_}};
+                         start_timeout_, runtime_limit_, utilization_, idle_jobs_, reports_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

@@ -75,6 +75,17 @@ void add_reason(const LiveJob& job, v1::Job& out) {
   if (const auto& why = (*waiting)->reporter.published()) out.set_message(why->detail);
 }
 
+void add_idleness(const Scheduler& scheduler, const LiveJob& job, v1::Job& out) {
+  for (const Pod* pod : job.pods) {
+    if (pod->idle.since == kNever || !pod->allocation) continue;
+    const Node& node = scheduler.cluster()[pod->allocation->node];
+    out.set_idle_gpus(out.idle_gpus() + to_gpus(node.parts_of(pod->allocation->resources)));
+  }
+  if (const Time since = find_idle_since(job.pods); since != kNever) {
+    set_time(out.mutable_idle_since(), since);
+  }
+}
+
 void describe_job(const Scheduler& scheduler, const LiveJob& job, v1::Job& out) {
   const Pod& first = *job.pods.front();
   out.set_namespace_(first.spec.ref.ns);
@@ -87,6 +98,7 @@ void describe_job(const Scheduler& scheduler, const LiveJob& job, v1::Job& out) 
   out.set_pods(static_cast<int>(job.pods.size()));
   out.set_position(job.position);
   if (job.waits) add_reason(job, out);
+  add_idleness(scheduler, job, out);
   Time created = kNever;
   Time started = kNever;
   std::set<std::string_view, NaturalOrder> nodes;

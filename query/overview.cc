@@ -97,12 +97,35 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
   }
   for (const Pod* pod : scheduler.accounting().pods_on_node(scheduler.cluster().id_of(node))) {
     for (const GpuIndex card : pod->allocation->gpus | cards_of(pod->allocation->slices)) {
-      if (is_there(card)) {
-        set_name(out.mutable_gpus(static_cast<int>(card))->add_pods(), pod->spec.ref);
-      }
+      if (!is_there(card)) continue;
+      v1::ClusterMap::Gpu& gpu = *out.mutable_gpus(static_cast<int>(card));
+      gpu.set_idle((gpu.pods().empty() || gpu.idle()) && pod->idle.since != kNever);
+      set_name(gpu.add_pods(), pod->spec.ref);
     }
   }
   mark_bypassing(scheduler, node, unnamed, out);
+}
+
+void add_idle_pods(const Scheduler& scheduler, v1::ClusterMap& map) {
+  const Accounting& accounting = scheduler.accounting();
+  std::vector<Pod*> pods = accounting.all_pods();
+  std::erase_if(pods, [](const Pod* pod) { return pod->idle.since == kNever; });
+  std::ranges::stable_sort(pods, {}, [](const Pod* pod) { return pod->idle.since; });
+  for (const Pod* pod : pods) {
+    const Node& node = scheduler.cluster()[pod->allocation->node];
+    v1::ClusterMap::IdlePod& out = *map.add_idle_pods();
+    set_name(out.mutable_pod(), pod->spec.ref);
+    if (const std::string job = pod->membership().job(); !job.empty()) {
+      set_name(out.mutable_job(), PodRef{.ns = pod->spec.ref.ns, .name = job});
+    }
+    if (pod->spec.ours) out.set_queue(accounting.tree()[pod->entry.charge.scope.queue].spec.name);
+    out.set_node(node.spec.name);
+    out.set_gpus(to_gpus(node.parts_of(pod->allocation->resources)));
+    out.set_idle_seconds(
+        static_cast<double>(std::max<Duration>(accounting.now() - pod->idle.since, 0s) / 1s));
+    out.set_warned(pod->idle.warned_at >= pod->idle.since);
+    out.set_first_victim(pod->idle.is_first_victim());
+  }
 }
 
 }  // namespace
@@ -185,6 +208,7 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler) {
   for (const WindowReservation& each : scheduler.reservations().windows().all()) {
     set_window(scheduler.cluster(), each, *map.add_windows());
   }
+  add_idle_pods(scheduler, map);
   return map;
 }
 

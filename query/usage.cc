@@ -48,6 +48,8 @@ void add(v1::Usage::Row& sum, const LedgerRow& row) {
   sum.set_cost(sum.cost() + row.cost);
   sum.set_kwh(sum.kwh() + row.kwh);
   sum.set_bypassing_gpu_hours(sum.bypassing_gpu_hours() + row.bypassing_gpu_hours);
+  sum.set_idle_gpu_hours(sum.idle_gpu_hours() + row.idle_gpu_hours);
+  sum.set_measured_kwh(sum.measured_kwh() + row.measured_kwh);
 }
 
 }  // namespace

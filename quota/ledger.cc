@@ -57,6 +57,16 @@ void Ledger::set_guarantee(const std::string& queue, Bounds guarantee, Time now)
   usage.guarantee = std::move(guarantee);
 }
 
+void Ledger::record_measured(const Meter& meter, Duration idle_time, std::int64_t joules,
+                             Time now) {
+  constexpr double kJoulesPerKwh = 3.6e6;
+  if (meter.is_bypassing || (idle_time == 0s && joules == 0)) return;
+  const std::chrono::duration<double, std::ratio<3600>> idle_hours = idle_time;
+  LedgerRow& totals = row(std::chrono::floor<days>(now), meter.key);
+  totals.idle_gpu_hours += to_gpus(meter.gpu_parts) * idle_hours.count();
+  totals.measured_kwh += static_cast<double>(joules) / kJoulesPerKwh;
+}
+
 // Each allotment of a queue's guarantee covers the same fraction of each row that counts in it.
 void Ledger::accrue(QueueUsage& usage, Time now) {
   if (usage.gpu_parts.empty()) usage.since = now;

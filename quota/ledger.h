@@ -27,6 +27,9 @@ struct LedgerRow {
   double cost = 0;
   double kwh = 0;
   double bypassing_gpu_hours = 0;  // Of other schedulers' pods. No other figure includes them.
+  // The agents measure these. The idle hours are a part of the guaranteed and the borrowed ones.
+  double idle_gpu_hours = 0;
+  double measured_kwh = 0;
 };
 
 struct PageId {
@@ -77,6 +80,8 @@ class Ledger {
   void start(const Meter& meter, Time now) { adjust(meter, 1, now); }
   void stop(const Meter& meter, Time now) { adjust(meter, -1, now); }
   void set_guarantee(const std::string& queue, Bounds guarantee, Time now);
+  // Enters what an agent has measured for a pod, under the day of `now`.
+  void record_measured(const Meter& meter, Duration idle_time, std::int64_t joules, Time now);
 
   // The pages that changed since the last call.
   std::map<PageId, std::vector<LedgerRow>> take_changes(Time now);

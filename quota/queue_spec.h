@@ -32,6 +32,16 @@ struct Budget {
   bool operator==(const Budget&) const = default;
 };
 
+// What happens to a job whose GPUs have all been idle for a time.
+struct IdlePolicy {
+  enum class Action : std::uint8_t { warn, evict_first, evict };
+
+  Duration after{};
+  Action action = Action::warn;
+
+  bool operator==(const IdlePolicy&) const = default;
+};
+
 // The order among a queue's workloads of one priority.
 enum class QueueOrder : std::uint8_t { fifo, shortest_first };
 
@@ -61,6 +71,7 @@ struct QueueSpec {
   std::optional<bool> movable;  // The default for its pods.
   bool paused = false;
   std::optional<Budget> budget;
+  std::optional<IdlePolicy> idle;
   Origin origin;
 
   bool operator==(const QueueSpec&) const = default;

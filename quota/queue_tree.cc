@@ -183,6 +183,7 @@ void QueueTree::inherit(Queue& queue) {
     if (own.cost_center.empty()) own.cost_center = above.cost_center;
     if (!own.min_runtime) own.min_runtime = above.min_runtime;
     if (!own.order) own.order = above.order;
+    if (!own.idle) own.idle = above.idle;
     if (!own.movable) own.movable = above.movable;
     if (above.max_runtime) {
       own.max_runtime = std::min(*above.max_runtime, own.max_runtime.value_or(Duration::max()));

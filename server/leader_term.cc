@@ -109,6 +109,9 @@ void LeaderTerm::perform(Effect& effect) {
                  [&](MigReconfigure& change) {
                    writer_.patch_node(change.node, encode_mig_reconfigure(change));
                  },
+                 [&](UtilizationRequest& request) {
+                   writer_.patch_node(request.node, encode_utilization_request(request));
+                 },
                  [&](BindAnswer& answer) { calls_.answer(answer); }},
       effect);
 }

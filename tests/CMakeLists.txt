@@ -37,7 +37,7 @@ weft_tests(server weft_server weft_demo)
 weft_tests(agent weft_agent)
 weft_tests(cli weft_sim weft_api)
 weft_tests(compatibility weft_demo weft_api)
-weft_tests(e2e weft_demo PkgConfig::grpc PkgConfig::httplib OpenSSL::SSL)
+weft_tests(e2e weft_demo weft_proto PkgConfig::httplib OpenSSL::SSL)
 weft_tests(soak weft_demo)
 add_subdirectory(fuzz)
 
@@ -65,3 +65,8 @@ weft_protos(runtime_proto tests/kubelet/runtime.proto)
 set(launcher ${PROJECT_SOURCE_DIR}/scripts/in-namespaces)
 weft_tests(kubelet weft_demo runtime_proto)
 add_dependencies(kubelet_tests weft stand_in_nvml)
+# A kubelet's state has one place on a machine, so each of these suites gets namespaces of its own.
+set_tests_properties(kubelet PROPERTIES ENVIRONMENT "GTEST_FILTER=-Containerd.*")
+add_test(NAME kubelet_with_containerd COMMAND ${launcher} $<TARGET_FILE:kubelet_tests> --gtest_brief=1)
+set_tests_properties(kubelet_with_containerd PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77
+  ENVIRONMENT "GTEST_FILTER=Containerd.*")

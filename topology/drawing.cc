@@ -16,12 +16,13 @@ std::string describe_gpu(const Topology& topology, GpuIndex index) {
   const Gpu& gpu = topology.gpus[index];
   std::vector<std::string> facts;
   if (const auto link = topology.nearest_nic_link(index)) {
-    facts.push_back(fmt::format("─{}─ {}", link->code(), topology.nics_for({index}).front()));
+    facts.push_back(fmt::format("─{}─ {}", link->code(), join(topology.nics_for({index}), ",")));
   }
   if (!gpu.model.empty()) facts.push_back(printable(gpu.model));
   if (gpu.memory_mib) facts.push_back(format_bytes(*gpu.memory_mib << 20));
   if (gpu.watts) facts.push_back(fmt::format("{} W", *gpu.watts));
   for (const MigInstance& instance : gpu.mig) facts.push_back("MIG " + printable(instance.profile));
+  if (gpu.hides_mig) facts.emplace_back("MIG, with instances that the agent cannot see");
   if (gpu.healthy == false) {
     facts.push_back("UNHEALTHY" + (gpu.fault.empty() ? "" : ": " + gpu.fault));
   }

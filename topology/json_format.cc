@@ -42,6 +42,28 @@ std::optional<std::int64_t> read_amount(Json gpu, std::string_view key) {
   return std::llround(amount);
 }
 
+int read_small(Json number) {
+  return static_cast<int>(std::clamp<std::int64_t>(number.integer(), 0, 1024));
+}
+
+std::string read_profile_name(Json name, std::string_view key) {
+  if (!compute_slices_of(name.text())) {
+    throw BadInput("{}: {} is not a profile, such as 1g.10gb", quote(key), quote(name.text()));
+  }
+  return name.string();
+}
+
+MigPlacement read_mig_placement(Json json) {
+  MigPlacement placement{read_small(json["profileId"]), read_small(json["size"])};
+  for (const Json start : json["starts"].items()) placement.starts.push_back(read_small(start));
+  return placement;
+}
+
+JsonValue write_mig_placement(const MigPlacement& placement) {
+  return {
+      {"profileId", placement.profile_id}, {"size", placement.size}, {"starts", placement.starts}};
+}
+
 Gpu read_gpu(Json json) {
   Gpu gpu{.uuid = json["uuid"].string(),
           .model = json["model"].string(),
@@ -53,20 +75,12 @@ Gpu read_gpu(Json json) {
   if (json["healthy"]) gpu.healthy = json["healthy"].flag();
   gpu.fault = clip(printable(json["fault"].text()), 200);
   for (const Json instance : json["mig"].items()) {
-    const MigInstance& read =
-        gpu.mig.emplace_back(MigInstance{instance["profile"].string(), instance["uuid"].string()});
-    if (!compute_slices_of(read.profile)) {
-      throw BadInput(R"("mig": {} is not a profile, such as 1g.10gb)", quote(read.profile));
-    }
+    gpu.mig.push_back({read_profile_name(instance["profile"], "mig"), instance["uuid"].string()});
   }
-  const auto small = [](Json number) {
-    return static_cast<int>(std::clamp<std::int64_t>(number.integer(), 0, 1024));
-  };
-  for (const Json placement : json["migPlacements"].items()) {
-    MigPlacement& read = gpu.mig_placements.emplace_back(
-        MigPlacement{small(placement["profileId"]), small(placement["size"])});
-    for (const Json start : placement["starts"].items()) read.starts.push_back(small(start));
+  for (const Json each : json["migPlacements"].items()) {
+    gpu.mig_placements.push_back(read_mig_placement(each));
   }
+  gpu.hides_mig = json["hidesMig"].flag();
   return gpu;
 }
 
@@ -118,9 +132,10 @@ JsonValue write_gpu(const Gpu& gpu, GpuIndex index) {
   for (const auto& [profile, uuid] : gpu.mig) {
     json["mig"].push_back({{"profile", profile}, {"uuid", uuid}});
   }
-  for (const auto& [id, size, starts] : gpu.mig_placements) {
-    json["migPlacements"].push_back({{"profileId", id}, {"size", size}, {"starts", starts}});
+  for (const MigPlacement& each : gpu.mig_placements) {
+    json["migPlacements"].push_back(write_mig_placement(each));
   }
+  if (gpu.hides_mig) json["hidesMig"] = true;
   return json;
 }
 
@@ -162,6 +177,10 @@ Topology read_topology_json(std::string_view text) {
   if (root["mps"]) listed.mps = root["mps"].flag();
   listed.clique = root["clique"].text();
   listed.boot_id = root["bootId"].text();
+  for (const Json each : root["migProfiles"].items()) {
+    listed.mig_profiles.push_back({read_profile_name(each["name"], "migProfiles"),
+                                   read_mig_placement(each), read_small(each["most"])});
+  }
   listed.validate();
   return sorted_by_index(listed, indices);
 }
@@ -176,6 +195,11 @@ std::string write_topology_json(const Topology& topology) {
     json["gpus"].push_back(write_gpu(topology.gpus[gpu], gpu));
   }
   for (const std::string& name : topology.nics) json["nics"].push_back({{"name", name}});
+  for (const auto& [name, placement, most] : topology.mig_profiles) {
+    JsonValue profile = {{"name", name}, {"most", most}};
+    profile.update(write_mig_placement(placement));
+    json["migProfiles"].push_back(std::move(profile));
+  }
   json["links"] = write_matrix(topology.links);
   if (!topology.nic_links.empty()) json["nicLinks"] = write_matrix(topology.nic_links);
   return to_text(json);

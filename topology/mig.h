@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,8 +20,16 @@ struct MigPlacement {
   bool operator==(const MigPlacement&) const = default;
 };
 
+struct MigProfile {
+  std::string name;  // "1g.10gb", or "1g.10gb+me".
+  MigPlacement placement;
+  int most = 0;  // How many instances of it one card holds.
+
+  bool operator==(const MigProfile&) const = default;
+};
+
 struct MigInstance {
-  std::string profile;  // "1g.10gb", or "1g.10gb+me".
+  std::string profile;
   std::string uuid;
 
   bool operator==(const MigInstance&) const = default;
@@ -28,33 +37,29 @@ struct MigInstance {
 
 // The 3 of "3g.40gb" or "1c.3g.40gb".
 std::optional<int> compute_slices_of(std::string_view profile);
+// Whether it is a profile such as "1c.3g.40gb", which shares the memory of a 3g.40gb with others.
+bool is_compute_instance(std::string_view profile);
 
 // "nvidia.com/mig-1g.10gb.me", and back. A resource may end in ".shared".
 std::string mig_resource(std::string_view profile);
 std::optional<std::string> mig_profile_of(std::string_view resource);
 
-// One model of card. A profile's name does not fix its size: 1g.10gb differs between models.
+// The profiles of one model of card. A name does not fix a size: 1g.10gb differs between models.
 class MigGeometry {
  public:
-  // By the profiles that it has now, and else its product name and memory. Null if it is unknown.
-  static const MigGeometry* find(std::string_view product, std::int64_t memory_mib,
-                                 std::span<const std::string> profiles);
-
-  MigGeometry(std::vector<std::string_view> models, std::vector<std::string_view> names);
+  explicit MigGeometry(std::vector<MigProfile> profiles);
 
   int compute_slices() const { return compute_slices_; }
-  const MigPlacement* placement_of(std::string_view profile) const;
-  // Whether one card holds all these at once, each at a legal start.
-  bool holds(std::span<const std::string> profiles) const;
-  int most_of(const std::string& profile) const;
+  // Null if the card has no such profile.
+  const MigProfile* find(std::string_view profile) const;
+  bool has_all(std::span<const std::string> profiles) const;
+  int most_of(std::string_view profile) const;
 
  private:
-  bool place(std::span<const std::string> profiles, unsigned taken) const;
-
-  std::vector<std::string_view> models_;
-  std::vector<std::string_view> names_;
-  std::span<const MigPlacement> placements_;  // In the order of the names.
-  int compute_slices_;
+  std::vector<MigProfile> profiles_;
+  int compute_slices_ = 0;
 };
+
+using SharedGeometry = std::shared_ptr<const MigGeometry>;
 
 }  // namespace weft

@@ -35,4 +35,8 @@ void join_by_nvlink(Topology& topology, GpuIndex a, GpuIndex b, std::int64_t lan
       Link::Kind::nvlink, static_cast<std::uint8_t>(std::min<std::int64_t>(lanes, 99))};
 }
 
+void join_by_xgmi(Topology& topology, GpuIndex a, GpuIndex b) {
+  if (a != b) topology.links[a][b] = topology.links[b][a] = {Link::Kind::xgmi};
+}
+
 }  // namespace weft

@@ -29,5 +29,6 @@ Topology wire_by_pci(std::span<const PciGpu> gpus, std::span<const PciNic> nics)
 
 // Sets both directions, if there are any lanes.
 void join_by_nvlink(Topology& topology, GpuIndex a, GpuIndex b, std::int64_t lanes);
+void join_by_xgmi(Topology& topology, GpuIndex a, GpuIndex b);
 
 }  // namespace weft

@@ -84,6 +84,20 @@ std::vector<std::string> Topology::nics_for(GpuSet set) const {
     ++turns[best];
     if (set.has(gpu)) taken[best] = true;
   }
+  // Each NIC that is left over goes to a GPU that has none nearer, unless it is on another socket.
+  std::vector<int> extras(gpus.size());
+  for (std::size_t nic = 0; nic < nics.size(); ++nic) {
+    std::optional<GpuIndex> owner;
+    for (GpuIndex gpu = 0; turns[nic] == 0 && gpu < gpus.size(); ++gpu) {
+      const Link link = nic_links[gpu][nic];
+      if (link.kind < Link::Kind::node || link.bandwidth() < nearest_nic_link(gpu)->bandwidth())
+        continue;
+      if (!owner || extras[gpu] < extras[*owner]) owner = gpu;
+    }
+    if (!owner) continue;
+    ++extras[*owner];
+    taken[nic] = set.has(*owner);
+  }
   std::vector<std::string> names;
   for (std::size_t nic = 0; nic < nics.size(); ++nic) {
     if (taken[nic]) names.push_back(nics[nic]);

@@ -35,6 +35,11 @@ bool is_gpu(std::string_view pci_class, std::string_view vendor) {
   return is_of_a_maker && (pci_class.starts_with("03") || pci_class.starts_with("12"));
 }
 
+// Wi-Fi adapters have the class "other network controller", as do Mellanox's older NICs.
+bool is_wireless(std::string_view pci_class, std::string_view vendor) {
+  return pci_class.starts_with("0d") || (pci_class.starts_with("0280") && vendor != "15b3");
+}
+
 // What both forms come down to.
 struct Devices {
   struct Found : PciGpu {
@@ -97,9 +102,11 @@ void walk_nccl(pugi::xml_node pci, PciPlace place, Devices& devices, int depth) 
       !gpu.empty() || is_gpu(hex("class"), hex("vendor"))) {
     devices.add_gpu({{place}, parse_integer(attribute(gpu, "dev")), gpu});
   } else if (const pugi::xml_node nic = pci.child("nic");
-             !nic.empty() || hex("class").starts_with("02")) {
+             (!nic.empty() || hex("class").starts_with("02")) &&
+             !is_wireless(hex("class"), hex("vendor"))) {
     for (const pugi::xml_node net : nic.children("net")) {
-      devices.add_nic({place, std::string(attribute(net, "name"))});
+      const std::string_view name = attribute(net, "name");
+      if (!name.starts_with("wl")) devices.add_nic({place, std::string(name)});
     }
     if (nic.child("net").empty()) devices.add_nic({place});
   }
@@ -124,13 +131,16 @@ Topology read_nccl(pugi::xml_node system) {
   Topology topology = devices.wire();
   std::vector<std::int64_t> to_switches(devices.gpus.size());
   for (GpuIndex gpu = 0; gpu < devices.gpus.size(); ++gpu) {
-    for (const pugi::xml_node link : devices.gpus[gpu].element.children("nvlink")) {
+    for (const pugi::xml_node link : devices.gpus[gpu].element.children()) {
+      const std::string_view kind = link.name();
+      if (kind != "nvlink" && kind != "xgmi") continue;
       const int lanes = std::clamp(link.attribute("count").as_int(), 0, 99);
-      const auto peer = std::ranges::find(devices.gpus, to_lower(attribute(link, "target")),
-                                          [](const auto& each) { return each.place.bus_id; });
-      if (peer != devices.gpus.end()) {
-        join_by_nvlink(topology, gpu, static_cast<GpuIndex>(peer - devices.gpus.begin()), lanes);
-      }
+      const auto found = std::ranges::find(devices.gpus, to_lower(attribute(link, "target")),
+                                           [](const auto& each) { return each.place.bus_id; });
+      const auto peer = static_cast<GpuIndex>(found - devices.gpus.begin());
+      if (found != devices.gpus.end() && kind == "xgmi") join_by_xgmi(topology, gpu, peer);
+      if (found != devices.gpus.end() && kind == "nvlink")
+        join_by_nvlink(topology, gpu, peer, lanes);
       if (attribute(link, "tclass").starts_with("0x0680")) to_switches[gpu] += lanes;
     }
   }
@@ -247,7 +257,7 @@ class HwlocReader {
         const bool is_switch = switches_.contains(objects[cell % objects.size()]);
         to_switches[*from] += is_switch ? lanes_for(bandwidth) : 0;
       } else if (name == "XGMIBandwidth") {
-        topology.links[*from][*to] = topology.links[*to][*from] = {Link::Kind::xgmi};
+        join_by_xgmi(topology, *from, *to);
       } else {
         join_by_nvlink(topology, *from, *to, lanes_for(bandwidth));
       }

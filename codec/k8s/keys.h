@@ -48,6 +48,11 @@ inline constexpr std::string_view kRequestedBy = "weft.scheduler/requested-by";
 inline constexpr std::string_view kTopology = "weft.scheduler/topology";
 inline constexpr std::string_view kHeld = "weft.scheduler/held";
 inline constexpr std::string_view kReconfiguredAt = "weft.scheduler/recut-at";
+inline constexpr std::string_view kMigChange = "weft.scheduler/recut";
+inline constexpr std::string_view kUtilization = "weft.scheduler/utilization";
+inline constexpr std::string_view kUtilizationRequest = "weft.scheduler/utilization-requested";
+// An administrator sets this, and the agent removes it once it has forgotten its GPUs' faults.
+inline constexpr std::string_view kClearFaults = "weft.scheduler/clear-faults";
 inline constexpr std::string_view kConfig = "weft.scheduler/config";
 inline constexpr std::string_view kHistory = "weft.scheduler/history";
 inline constexpr std::string_view kLedger = "weft.scheduler/ledger";

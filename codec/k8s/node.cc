@@ -3,41 +3,14 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/json_writer.h"
 #include "base/log.h"
 #include "codec/k8s/fields.h"
 #include "codec/k8s/keys.h"
+#include "codec/k8s/node_annotations.h"
 #include "codec/workloads/conventions.h"
 #include "topology/formats.h"
 
 namespace weft {
-
-namespace {
-
-constexpr int kHeldVersion = 1;
-
-std::map<std::string, Holding> decode_holdings(std::string_view text) {
-  const JsonDocument document(text);
-  if (document.root()["version"].integer() != kHeldVersion) {
-    throw BadInput("its format version is not supported");
-  }
-  std::map<std::string, Holding> holdings;
-  for (const auto& [uid, held] : document.root()["pods"].members()) {
-    holdings.emplace(uid, Holding::parse(held["gpus"].text(), held["slices"].text()));
-  }
-  return holdings;
-}
-
-}  // namespace
-
-std::string encode_holdings(const std::map<std::string, Holding>& holdings) {
-  JsonValue pods = JsonValue::object();
-  for (const auto& [uid, holding] : holdings) {
-    pods[uid]["gpus"] = holding.cards.to_string();
-    if (!holding.slices.empty()) pods[uid]["slices"] = holding.slices_text();
-  }
-  return to_text({{"version", kHeldVersion}, {"pods", std::move(pods)}});
-}
 
 NodeSpec decode_node(Json node) {
   const Json metadata = node["metadata"];
@@ -76,16 +49,19 @@ NodeSpec decode_node(Json node) {
       spec.topology_error = fmt::format("annotation {}: {}", keys::kTopology, error.what());
     }
   }
-  for (const std::string_view key : {keys::kHeld, keys::kReconfiguredAt}) {
+  const auto decode_annotation = [&](std::string_view key, auto& into, const auto& decode) {
     const std::string_view text = metadata["annotations"][key].text();
     try {
-      if (!text.empty() && key == keys::kHeld) spec.holdings = decode_holdings(text);
-      if (!text.empty() && key == keys::kReconfiguredAt) spec.reconfigured_at = parse_time(text);
+      if (!text.empty()) into = decode(text);
     } catch (const BadInput& error) {
       log::warn("ignoring an invalid annotation",
                 {{"node", spec.name}, {"key", key}, {"error", error.what()}});
     }
-  }
+  };
+  decode_annotation(keys::kHeld, spec.holdings, decode_holdings);
+  decode_annotation(keys::kReconfiguredAt, spec.reconfigured_at, parse_time);
+  decode_annotation(keys::kMigChange, spec.mig_change, decode_mig_change);
+  decode_annotation(keys::kUtilization, spec.utilization, decode_utilization);
   return spec;
 }
 

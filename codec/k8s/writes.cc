@@ -5,6 +5,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/k8s/node_annotations.h"
 #include "codec/k8s/terms.h"
 #include "placement/cluster/mig_labels.h"
 
@@ -80,9 +81,17 @@ std::string encode_node_mark(const NodeMark& mark) {
 }
 
 std::string encode_mig_reconfigure(const MigReconfigure& change) {
+  JsonValue annotations = {{keys::kReconfiguredAt, format_time(change.at)}};
+  if (change.change != MigChange())
+    annotations[keys::kMigChange] = encode_mig_change(change.change);
   return to_text({{"metadata",
                    {{"labels", {{kMigConfigLabel, change.layout}}},
-                    {"annotations", {{keys::kReconfiguredAt, format_time(change.at)}}}}}});
+                    {"annotations", std::move(annotations)}}}});
+}
+
+std::string encode_utilization_request(const UtilizationRequest& request) {
+  return to_text(
+      {{"metadata", {{"annotations", {{keys::kUtilizationRequest, format_time(request.at)}}}}}});
 }
 
 std::string_view event_namespace(const Event& event) {

@@ -22,6 +22,7 @@ std::string encode_eviction(const PodRef& pod);
 // Merge patches of a node.
 std::string encode_node_mark(const NodeMark& mark);
 std::string encode_mig_reconfigure(const MigReconfigure& change);
+std::string encode_utilization_request(const UtilizationRequest& request);
 
 // Returns the namespace in which to create the Event.
 std::string_view event_namespace(const Event& event);

@@ -19,7 +19,7 @@ constexpr double kMostWatts = 1e12;
 
 constexpr auto kQueueKeys = std::to_array<std::string_view>(
     {"name", "parent", "namespaces", "guaranteed", "limit", "grants", "weight", "costCenter",
-     "minRuntime", "maxRuntime", "paused", "budget", "order", "movable"});
+     "minRuntime", "maxRuntime", "paused", "budget", "order", "movable", "idle"});
 constexpr auto kAmountKeys = std::to_array<std::string_view>({"gpu", "cpu", "memory", "gpu/MODEL"});
 constexpr auto kPowerKeys = std::to_array<std::string_view>({"level", "domain", "watts"});
 constexpr auto kModelKeys = std::to_array<std::string_view>({"match", "watts", "costPerHour"});
@@ -119,6 +119,26 @@ Budget read_budget(const Entry& map) {
   return budget;
 }
 
+IdlePolicy read_idle_policy(const Entry& map) {
+  constexpr auto kKeys = std::to_array<std::string_view>({"after", "action"});
+  constexpr std::string_view kExpected =
+      "expected a time and an action, such as `{after: 2h, action: warn}`";
+  if (map.value.IsScalar()) map.refuse(kExpected);
+  IdlePolicy policy;
+  for (const Entry& entry : map.members(kKeys)) {
+    if (entry.key == "after") {
+      policy.after = entry.duration();
+      if (policy.after == 0s) entry.refuse("it must be longer than 0");
+      continue;
+    }
+    const std::string_view action = entry.choice({"warn", "evict-first", "evict"});
+    if (action == "evict-first") policy.action = IdlePolicy::Action::evict_first;
+    if (action == "evict") policy.action = IdlePolicy::Action::evict;
+  }
+  if (policy.after == 0s) map.refuse(kExpected);
+  return policy;
+}
+
 void read_queue_entry(const Entry& entry, QueueSpec& queue) {
   if (entry.key == "name") {
     queue.name = read_name(entry);
@@ -147,6 +167,8 @@ void read_queue_entry(const Entry& entry, QueueSpec& queue) {
     queue.movable = entry.flag();
   } else if (entry.key == "budget") {
     queue.budget = read_budget(entry);
+  } else if (entry.key == "idle") {
+    queue.idle = read_idle_policy(entry);
   } else if (entry.key == "minRuntime") {
     queue.min_runtime = entry.duration();
   } else {

@@ -22,6 +22,8 @@ JsonValue encode_row(const LedgerRow& row) {
                    {"cost", row.cost},
                    {"kWh", row.kwh}};
   if (row.bypassing_gpu_hours > 0) out["bypassingGpuHours"] = row.bypassing_gpu_hours;
+  if (row.idle_gpu_hours > 0) out["idleGpuHours"] = row.idle_gpu_hours;
+  if (row.measured_kwh > 0) out["measuredKWh"] = row.measured_kwh;
   return out;
 }
 
@@ -32,7 +34,9 @@ LedgerRow decode_row(Json row) {
           row["borrowedGpuHours"].number(),
           row["cost"].number(),
           row["kWh"].number(),
-          row["bypassingGpuHours"].number()};
+          row["bypassingGpuHours"].number(),
+          row["idleGpuHours"].number(),
+          row["measuredKWh"].number()};
 }
 
 std::string date_of(const PageId& page) { return format_time(page.day).substr(0, 10); }

@@ -198,3 +198,32 @@ groups:
           description: Give the pods weft's schedulerName, or turn on one of the chart's admission policies.
           runbook: docs/runbook.md#weftgpusbypassing
           runbook_url: "{{ $externalURL }}/alerts?search=WeftGpusBypassing"
+
+      - alert: WeftGpusIdle
+        # At least a whole GPU, and a fifth of what the queue holds.
+        expr: |
+          max by (namespace, queue) (
+            weft_queue_idle_gpus >= 1
+            and weft_queue_idle_gpus >= ignoring (resource) weft_queue_used{resource="gpu"} / 5)
+        for: 2h
+        labels: {severity: info}
+        annotations:
+          summary: The pods of queue {{ $labels.queue }} hold {{ $value }} GPUs that do no work.
+          description: "`weft top --idle` names the pods. The queue's setting idle can warn or evict them."
+          runbook: docs/runbook.md#weftgpusidle
+          runbook_url: "{{ $externalURL }}/alerts?search=WeftGpusIdle"
+
+      - alert: WeftQueueUsageJumped
+        # The week ends 6 hours ago, so that a jump does not raise its own baseline at once. A queue
+        # needs a day of history.
+        expr: |
+          max by (namespace, queue) (weft_queue_used{resource="gpu"})
+            > 8 + 2 * max_over_time(max by (namespace, queue) (weft_queue_used{resource="gpu"})[7d:10m] offset 6h)
+          and count_over_time(max by (namespace, queue) (weft_queue_used{resource="gpu"})[7d:10m] offset 6h) >= 144
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Queue {{ $labels.queue }} uses {{ $value }} GPUs, over twice the most that it used in the last week.
+          description: "`weft jobs --queue` shows what runs. Look for a sweep that ran away, or for a misused account."
+          runbook: docs/runbook.md#weftqueueusagejumped
+          runbook_url: "{{ $externalURL }}/alerts?search=WeftQueueUsageJumped"

@@ -157,9 +157,15 @@ agent:
     - operator: Exists
   # NVIDIA's runtime puts NVML in the container. "" where it is the default one, and for AMD.
   runtimeClassName: nvidia
-  privileged: false  # For MIG, or where SELinux guards the kubelet's sockets.
-  cdiKind: ""  # Such as nvidia.com/gpu. For allocate.
+  # The GPU Operator's NRI plugin does that instead. It must allow this namespace.
+  nri: false
+  privileged: false  # For MIG, for AMD, or where SELinux guards the kubelet's sockets.
+  hostPID: false  # To tell which of the pods that share a card are idle.
+  # For allocate. "": CDI where the GPU Operator uses it, with a spec that the agent writes.
+  # none: never CDI. A kind such as nvidia.com/gpu: the devices of that spec, by UUID.
+  cdiKind: ""
   mpsDirectory: ""  # The pipe directory of the nodes' MPS daemon. For allocate.
+  mpsShmDirectory: ""  # What that daemon has as /dev/shm.
   hostPaths:
     devicePlugins: /var/lib/kubelet/device-plugins
     podResources: /var/lib/kubelet/pod-resources

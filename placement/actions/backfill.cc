@@ -72,7 +72,7 @@ bool is_over_limit(const Reservation& head, const State& state) {
 bool lacks_quota(const Reservation& head, State& state) {
   if (!is_over_limit(head, state)) return false;
   Statement without_scavengers = state.open_statement();
-  for (const auto& [arrival, pod] : state.accounting().scavengers()) {
+  for (const auto& [arrival, pod] : state.accounting().first_victims()) {
     if (gives_way(*pod, *head.owner, state)) without_scavengers.refund(pod->entry.charge);
   }
   return is_over_limit(head, state);

@@ -101,8 +101,8 @@ class VictimLister {
     }
   }
 
-  bool may_take(QueueId queue, std::int32_t priority, bool is_scavenger) const {
-    if (is_scavenger || rules_.ignores_queues) return true;
+  bool may_take(QueueId queue, std::int32_t priority, bool is_first_victim) const {
+    if (is_first_victim || rules_.ignores_queues) return true;
     if (queue == scope_.queue) return rules_.ignores_priority || priority < preemptor_.priority();
     return scope_.within != kNoQueue && !state_.accounting().tree().contains(scope_.within, queue);
   }
@@ -130,7 +130,7 @@ class VictimLister {
   // evict each other for ever.
   bool could_reclaim_in_return(const Pod& pod) const {
     const Charge& charge = pod.entry.charge;
-    if (!scope_.may_shrink || charge.limits_only || charge.scope.queue == scope_.queue) {
+    if (!scope_.may_shrink || pod.is_first_victim() || charge.scope.queue == scope_.queue) {
       return false;
     }
     const Accounting& accounting = state_.accounting();
@@ -143,7 +143,7 @@ class VictimLister {
   bool may_evict(const Pod& pod) {
     const QueueId queue = pod.entry.charge.scope.queue;
     if (queue == kNoQueue || !pod.spec.terms.preemptible || pod.is_victim() ||
-        !may_take(queue, pod.entry.priority, pod.spec.terms.scavenger) ||
+        !may_take(queue, pod.entry.priority, pod.is_first_victim()) ||
         rules_.spared_nodes.contains(pod.allocation->node) || rules_.spared_pods.contains(&pod) ||
         (rules_.among && !among_.contains(&pod)) || is_awaited_for_quota(pod) ||
         could_reclaim_in_return(pod)) {
@@ -191,6 +191,7 @@ class VictimLister {
     const Charge& charge = pod.entry.charge;
     if (candidate.pods.empty()) {
       set_scope(candidate, charge.scope, pod.entry.priority, pod.spec.terms.scavenger);
+      if (pod.idle.is_first_victim()) candidate.price.rank[0] = kIdleRank;
     }
     if (charge.scope.queue == candidate.charge.scope.queue) {
       candidate.charge.amounts += charge.amounts;

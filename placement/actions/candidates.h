@@ -30,9 +30,10 @@ struct EvictionRules {
   bool ignores_queues = false;  // A moved pod keeps its quota, so it may be of any queue.
 };
 
-// The pods that may be evicted for `preemptor`. Scavengers are the cheapest, then wholly borrowed
-// work, partly borrowed work, and the pods of its own queue. Within each, elastic members are
-// cheaper than whole gangs, then the lowest priority is the cheapest, and then the least work lost.
+// The pods that may be evicted for `preemptor`. Idle jobs are the cheapest, then scavengers, wholly
+// borrowed work, partly borrowed work, and the pods of its own queue. Within each, elastic members
+// are cheaper than whole gangs, then the lowest priority is the cheapest, and then the least work
+// lost.
 EvictionCandidates list_for_eviction(const State& state, const Reservations& reservations,
                                      const Gang& preemptor, const EvictionRules& rules, Time now);
 

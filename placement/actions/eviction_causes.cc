@@ -6,10 +6,25 @@
 
 namespace weft {
 
+EvictionCause describe_idle_eviction(const Pod& victim, std::string_view preemptor,
+                                     const QueueTree& tree) {
+  return {
+      std::string(kEvictedAsIdle),
+      fmt::format("Evicted{}{}, because {} GPUs have been idle for longer than queue {} allows.",
+                  preemptor.empty() ? "" : " to free capacity for ", preemptor,
+                  victim.gang != nullptr ? "all its gang's" : "its",
+                  tree[victim.entry.charge.scope.queue].spec.name)};
+}
+
 EvictionCause describe_preemption(const Pod& victim, const Gang& gang, const Pod& lead,
                                   const QueueTree& tree) {
   const QueueId victims_queue = victim.entry.charge.scope.queue;
   const std::string& queue = tree[gang.queue].spec.name;
+  if (victim.idle.is_first_victim()) {
+    EvictionCause cause = describe_idle_eviction(victim, describe(gang, lead), tree);
+    cause.for_gang = gang.key;
+    return cause;
+  }
   if (victim.spec.terms.scavenger) {
     return {victims_queue == gang.queue ? "Preempted" : "Reclaimed",
             fmt::format("Evicted to free capacity for {}, because this pod is scavenger work: it "

@@ -5,6 +5,12 @@
 
 namespace weft {
 
+inline constexpr std::string_view kEvictedAsIdle = "EvictedAsIdle";
+
+// `preemptor` describes the gang that gets the capacity, and is empty if there is none.
+EvictionCause describe_idle_eviction(const Pod& victim, std::string_view preemptor,
+                                     const QueueTree& tree);
+
 EvictionCause describe_preemption(const Pod& victim, const Gang& gang, const Pod& lead,
                                   const QueueTree& tree);
 

@@ -22,7 +22,7 @@ std::vector<QuotaScope> list_grounds(State& state, const Gang& gang, const Amoun
   const std::optional<Charge> own_victims = accounting.sum_lower(gang.queue, gang.priority());
   std::vector<QuotaScope> scopes;
   std::vector<QuotaScope> at_own_cost;
-  if (own_victims || !accounting.scavengers().empty()) at_own_cost.push_back(gang.scope());
+  if (own_victims || !accounting.first_victims().empty()) at_own_cost.push_back(gang.scope());
   for (const QueueId within : accounts.tree()[gang.queue].path) {
     if (!accounts.has_guarantee_for(within, demand)) continue;
     QuotaScope scope{gang.queue, gang.non_preemptible, within, demand[kGpu] > 0};

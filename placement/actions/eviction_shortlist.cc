@@ -22,7 +22,7 @@ class DepartureLister {
     if (rules.scope.within != kNoQueue) return;
     const Accounting& accounting = state.accounting();
     NodeBits& nodes = only_on_.emplace(accounting.list_nodes_under(rules.scope.queue));
-    for (const auto* pods : {&accounting.departing(), &accounting.scavengers()}) {
+    for (const auto* pods : {&accounting.departing(), &accounting.first_victims()}) {
       for (const auto& [arrival, pod] : *pods) nodes.set(*pod->entry.node, true);
     }
   }
@@ -45,6 +45,7 @@ class DepartureLister {
   std::optional<std::int64_t> rank_of(const VictimIndex::Record& pod) {
     const QuotaScope& scope = rules_.scope;
     if (!pod.is_preemptible || pod.queue == kNoQueue) return std::nullopt;
+    if (pod.is_idle) return kIdleRank;
     if (pod.is_scavenger) return kScavengerRank;
     if (pod.queue == scope.queue) {
       return pod.priority < priority_ ? std::optional(kOwnQueueRank) : std::nullopt;

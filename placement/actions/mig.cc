@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/duration.h"
+#include "base/text.h"
 #include "placement/cluster/mig_labels.h"
 #include "placement/queue/fair_order.h"
 #include "placement/search/shapes.h"
@@ -22,9 +24,32 @@ bool lacks_only_gpus(const Pod& pod) {
   return (pod.reason() == Reason::no_room || pod.reason() == Reason::never_fits) && !has_affinity;
 }
 
+Event describe_request(const NodeSpec& node, const MigReconfigure& reconfigure) {
+  Event event{.about = Event::About::node, .name = node.name, .uid = node.uid};
+  event.warning = reconfigure.change.is_undone();
+  event.reason = event.warning ? "RecutFailed" : "Recutting";
+  event.text =
+      event.warning
+          ? fmt::format(
+                "The MIG manager failed to apply the layout {}, and its log says why. weft "
+                "restores {}, and does not try the failed layout again for {}.",
+                printable(node.mig_change->to), printable(reconfigure.layout),
+                format_duration(kLayoutFailureLasts))
+          : fmt::format(
+                "This node's GPUs are idle, and are being reconfigured to the MIG layout "
+                "{} for pods that wait.",
+                reconfigure.layout);
+  return event;
+}
+
 }  // namespace
 
 Time Mig::tick(Time now) {
+  if (!state_.settings().mig_pools.empty()) {
+    for (MigReconfigure& each : plan_mig_restores(state_.cluster(), state_.accounting(), now)) {
+      request(std::move(each));
+    }
+  }
   const bool awaits_some = expire_requests(now);
   if (state_.settings().mig_pools.empty() || queue_.waiting().empty()) {
     return awaits_some ? now + kActionPeriod : kNever;
@@ -54,6 +79,7 @@ NodeSpec Mig::with_requested_layout(NodeSpec node) const {
   if (requested != requested_.end() && node.reconfigured_at < requested->second.at) {
     node.labels[std::string(kMigConfigLabel)] = requested->second.layout;
     node.reconfigured_at = requested->second.at;
+    node.mig_change = requested->second.change;
   }
   node.awaits_mig_layout = state_.accounting().now() < node.reconfigured_at + kReconfigureTimeout;
   return node;
@@ -101,14 +127,7 @@ std::vector<Want> Mig::list_wants(Time now) {
 void Mig::request(MigReconfigure reconfigure) {
   requested_[reconfigure.node] = reconfigure;
   NodeSpec node = state_.cluster()[*state_.cluster().find(reconfigure.node)].spec;
-  outbox_.add(Event{.about = Event::About::node,
-                    .name = node.name,
-                    .uid = node.uid,
-                    .warning = false,
-                    .reason = "Recutting",
-                    .text = fmt::format("This node's GPUs are idle, and are being reconfigured to "
-                                        "the MIG layout {} for pods that wait.",
-                                        reconfigure.layout)});
+  outbox_.add(describe_request(node, reconfigure));
   state_.upsert_node(with_requested_layout(std::move(node)));
   outbox_.add(std::move(reconfigure));
 }

@@ -1,4 +1,5 @@
-// Asks the MIG manager to reconfigure idle nodes for the pods that wait.
+// Asks the MIG manager to reconfigure idle nodes for the pods that wait, and to restore a node
+// on which that has failed.
 #pragma once
 
 #include <map>

@@ -1,5 +1,6 @@
 #include "placement/actions/mig_plan.h"
 
+#include <set>
 #include <utility>
 
 #include "placement/cluster/mig_labels.h"
@@ -47,6 +48,53 @@ int slots_after(const Node& node, const std::string& layout, const Request& requ
   return count_slots(node, rest, static_cast<int>(slots));
 }
 
+// The node's usage covers capacity that is only reserved. The check of its pods covers those whose
+// cards are unknown.
+bool has_only_free_gpus(const Node& node, const Cluster& cluster, const Accounting& accounting) {
+  const auto has_gpus = [&](const Resources& used) {
+    return least_gpu_parts(used, std::nullopt) > 0;
+  };
+  return !has_gpus(node.usage.resources()) && node.usage.resources().pods < kBlocksWholeNode &&
+         std::ranges::none_of(
+             accounting.pods_on_node(cluster.id_of(node)),
+             [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });
+}
+
+std::map<std::string, Time> list_recent_failures(const Node& node, Time now) {
+  std::map<std::string, Time> failures = node.spec.mig_change->failures;
+  std::erase_if(failures,
+                [&](const auto& each) { return each.second + kLayoutFailureLasts <= now; });
+  if (has_failed_change(node)) failures[node.spec.mig_change->to] = now;
+  return failures;
+}
+
+// The layouts that are not to be tried. One that has failed on a node is taken to be wrong for all
+// nodes of that model, unless one of them has it.
+class FailedLayouts {
+ public:
+  FailedLayouts(const Cluster& cluster, Time now) : now_(now) {
+    for (const Node& node : cluster.nodes()) {
+      for (const auto& [layout, at] : list_recent_failures(node, now)) {
+        by_model_.emplace(node.product, layout);
+      }
+    }
+    for (const Node& node : cluster.nodes()) {
+      if (by_model_.empty() || mig_state_of(node) != "success" || node.sharing.is_reconfiguring)
+        continue;
+      by_model_.erase({node.product, std::string(mig_layout_of(node))});
+    }
+  }
+
+  bool rules_out(const Node& node, const std::string& layout) const {
+    return by_model_.contains({node.product, layout}) ||
+           list_recent_failures(node, now_).contains(layout);
+  }
+
+ private:
+  Time now_;
+  std::set<std::pair<std::string, std::string>> by_model_;
+};
+
 bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting& accounting,
                      Time now) {
   const std::vector<MigPool>& pools = cluster.settings().mig_pools;
@@ -58,15 +106,7 @@ bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting&
       label_of(node, "nvidia.com/gpu.workload.config").starts_with("vm-")) {
     return false;
   }
-  // The node's usage covers capacity that is only reserved. The check of its pods covers those
-  // whose cards are unknown.
-  const auto has_gpus = [&](const Resources& used) {
-    return least_gpu_parts(used, std::nullopt) > 0;
-  };
-  return !has_gpus(node.usage.resources()) && node.usage.resources().pods < kBlocksWholeNode &&
-         std::ranges::none_of(
-             accounting.pods_on_node(cluster.id_of(node)),
-             [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });
+  return has_only_free_gpus(node, cluster, accounting);
 }
 
 bool differs_from(const Node& node, const std::string& layout) {
@@ -103,7 +143,8 @@ struct Supply {
     }
     std::vector<const Node*> chosen;
     for (const Node* node : idle) {
-      const bool is_open = lacking > 0 && !coming.contains(node) && differs_from(*node, layout);
+      const bool is_open = lacking > 0 && !coming.contains(node) && differs_from(*node, layout) &&
+                           !failed.rules_out(*node, layout);
       if (is_open && draw_on(node)) chosen.push_back(node);
     }
     if (lacking > 0) return std::nullopt;
@@ -112,6 +153,7 @@ struct Supply {
     return chosen;
   }
 
+  FailedLayouts failed;
   std::vector<const Node*> idle;
   // The nodes that are being, or will be, reconfigured, with their new layouts.
   std::map<const Node*, std::string> coming;
@@ -123,7 +165,7 @@ struct Supply {
 
 std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accounting& accounting,
                                              std::span<const Want> wants, Time now) {
-  Supply supply;
+  Supply supply{{cluster, now}};
   for (const Node& node : cluster.nodes()) {
     if (node.sharing.is_reconfiguring) supply.coming[&node] = mig_layout_of(node);
     if (may_reconfigure(node, cluster, accounting, now)) supply.idle.push_back(&node);
@@ -138,10 +180,29 @@ std::vector<MigReconfigure> plan_mig_layouts(const Cluster& cluster, const Accou
     const auto chosen = supply.serve(request, count_lacking(cluster, want), *layout);
     if (!chosen) unmet[request] = want.count;
     for (const Node* node : chosen.value_or(std::vector<const Node*>())) {
-      reconfigurations.push_back({node->spec.name, *layout, now});
+      const std::string_view before = mig_layout_of(*node);
+      reconfigurations.push_back({node->spec.name,
+                                  *layout,
+                                  now,
+                                  {std::string(before.empty() ? kMigDisabled : before), *layout,
+                                   list_recent_failures(*node, now)}});
     }
   }
   return reconfigurations;
+}
+
+std::vector<MigReconfigure> plan_mig_restores(const Cluster& cluster, const Accounting& accounting,
+                                              Time now) {
+  std::vector<MigReconfigure> restores;
+  for (const Node& node : cluster.nodes()) {
+    if (!node.in_pool || !has_failed_change(node) || !has_only_free_gpus(node, cluster, accounting))
+      continue;
+    restores.push_back({node.spec.name,
+                        node.spec.mig_change->from,
+                        now,
+                        {.failures = list_recent_failures(node, now)}});
+  }
+  return restores;
 }
 
 }  // namespace weft

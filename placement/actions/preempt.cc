@@ -41,6 +41,13 @@ ActionResult Preempt::run(Attempt& attempt, Cycle& cycle) {
   if (!attempt.unmet || gang.domain_wait) return ActionResult::try_next_action;
   std::optional<VictimSelection> selection = select(attempt, cycle.now);
   if (!selection) return ActionResult::try_next_action;
+  if (selection->new_places.empty() &&
+      !utilization_.confirm_victims(selection->victims, cycle.now)) {
+    gang.retry_at = std::min(gang.retry_at, cycle.now + kActionPeriod);
+    gang.preemption_blocker = {
+        Reason::no_room, "Not preempting yet: the idle pods in its way are being measured again."};
+    return ActionResult::try_next_action;
+  }
   start(gang, *attempt.unmet->status.available().front(), *std::move(selection), cycle.now);
   return ActionResult::done;
 }
@@ -67,7 +74,10 @@ std::optional<VictimSelection> Preempt::select(Attempt& attempt, Time now) {
 
 void Preempt::start(Gang& gang, Pod& lead, VictimSelection selection, Time now) {
   PreemptionRecord record{.is_move = !selection.new_places.empty()};
-  for (const Pod* victim : selection.victims) record.victims.push_back(victim->uid());
+  for (const Pod* victim : selection.victims) {
+    record.victims.push_back(victim->uid());
+    record.has_idle_victims |= !record.is_move && victim->idle.is_first_victim();
+  }
   for (const Allocation& each : selection.allocations) {
     const Node& node = state_.cluster()[each.node];
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
@@ -207,8 +217,10 @@ void Preempt::resume_from(Pod& lead, Time now) {
   for (const std::string& uid : record.victims) {
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
-    // The last run may have ended before it saved the place for a pod's replacement.
-    if (exists && record.is_move && moves_.find_place(uid) == nullptr) {
+    // The last run may have ended before it saved the place for a pod's replacement, and a pod that
+    // was idle may be in use by now.
+    if (exists &&
+        (record.has_idle_victims || (record.is_move && moves_.find_place(uid) == nullptr))) {
       progress.has_evicted |= victim->spec.terminating;
       continue;
     }
@@ -241,7 +253,7 @@ void Preempt::review(Gang& gang, Time now) {
   const GangStatus status = GangStatus::refresh(gang, reservations_);
   // A member whose last Binding is in doubt is not counted in the status, and yet is not missing.
   const bool is_in_doubt = std::ranges::count(gang.members, Phase::binding, &Pod::phase) > 0;
-  if (lead == nullptr || lead->gang != &gang ||
+  if (lead == nullptr || lead->gang != &gang || has_victim_in_use(progress) ||
       (!is_in_doubt && status.find_obstacle(admission_.planner()))) {
     abandon(gang, Fault::not_its_own, now);
     return;
@@ -262,6 +274,16 @@ void Preempt::review(Gang& gang, Time now) {
              is_failure_certain(gang, *lead, now)) {
     abandon(gang, fits ? Fault::its_own : Fault::not_its_own, now);
   }
+}
+
+// Whether the next victim was chosen as idle, and no longer is.
+bool Preempt::has_victim_in_use(const Progress& progress) {
+  for (const std::string& uid : progress.victims) {
+    Pod* victim = state_.find_pod(uid);
+    if (!is_still_to_evict(victim)) continue;
+    return victim->eviction.cause->reason == kEvictedAsIdle && !is_still_idle(*victim);
+  }
+  return false;
 }
 
 // Whether each pod that has yet to be moved still has a place for its replacement.
@@ -383,7 +405,7 @@ void Preempt::note_eviction(const std::string& for_gang, Time now) {
   Progress& progress = progress_.at(gang);
   progress.has_evicted = progress.may_have_evicted = true;
   const bool goes_on = progress.is_cleared_to_evict && !progress.is_move &&
-                       progress.generation == gang->generation &&
+                       !has_victim_in_use(progress) && progress.generation == gang->generation &&
                        SchedulingQueue::is_resting(*gang, now) &&
                        !queue_.changed().contains(gang->sort_key);
   if (goes_on) evict_next(*gang, now);

@@ -15,13 +15,15 @@
 #include "placement/actions/preemption_search.h"
 #include "placement/binding/evictor.h"
 #include "placement/state/moves.h"
+#include "placement/state/utilization.h"
 
 namespace weft {
 
 class Preempt final : public GangAction {
  public:
   Preempt(State& state, Reservations& reservations, Admission& admission, SchedulingQueue& queue,
-          PodReconciler& reconciler, Evictor& evictor, VictimIndex& victims, Moves& moves)
+          PodReconciler& reconciler, Evictor& evictor, VictimIndex& victims, Moves& moves,
+          Utilization& utilization)
       : state_(state),
         reservations_(reservations),
         admission_(admission),
@@ -29,6 +31,7 @@ class Preempt final : public GangAction {
         reconciler_(reconciler),
         evictor_(evictor),
         moves_(moves),
+        utilization_(utilization),
         selector_(state, reservations, admission, victims),
         search_(state, reservations, admission, queue, selector_) {}
 
@@ -89,6 +92,7 @@ class Preempt final : public GangAction {
   void release_ended_gangs(const Gang& preemptor);
 
   void review(Gang& gang, Time now);
+  bool has_victim_in_use(const Progress& progress);
   bool have_new_places(const Progress& progress) const;
   void await_eviction_retries(const Gang& gang, Time now);
   bool review_use(Gang& gang, Time now);
@@ -114,6 +118,7 @@ class Preempt final : public GangAction {
   PodReconciler& reconciler_;
   Evictor& evictor_;
   Moves& moves_;
+  Utilization& utilization_;
   VictimSelector selector_;
   PreemptionSearch search_;
 

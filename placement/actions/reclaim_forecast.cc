@@ -46,7 +46,7 @@ std::optional<Refusal> ReclaimForecast::find_objection(const Gang& preemptor,
                                                        const VictimSelection& selection, Time now) {
   const Accounts& accounts = admission_.accounts();
   const auto is_own = [&](const Pod* victim) {
-    return victim->entry.charge.scope.queue == preemptor.queue && !victim->spec.terms.scavenger;
+    return victim->entry.charge.scope.queue == preemptor.queue && !victim->is_first_victim();
   };
   if (preemptor.non_preemptible || !accounts.tree().has_guarantees() ||
       std::ranges::none_of(selection.victims, is_own)) {
@@ -152,7 +152,7 @@ std::optional<Price> ReclaimForecast::find_price(const Gang& rival, const GangAs
 
 void note_reclaim(Gang& preemptor, std::span<Pod* const> victims) {
   const bool reclaims = std::ranges::any_of(victims, [&](const Pod* victim) {
-    return victim->entry.charge.scope.queue != preemptor.queue && !victim->spec.terms.scavenger;
+    return victim->entry.charge.scope.queue != preemptor.queue && !victim->is_first_victim();
   });
   for (Pod* member : preemptor.members) {
     if (member->waits()) member->has_reclaimed = reclaims;

@@ -14,8 +14,12 @@ namespace weft {
 namespace {
 
 bool wants_to_leave_its_gpus(const Pod& pod, const Cluster& cluster) {
-  return pod.membership().restarts_on_gpu_failure &&
-         !list_failed_gpus(cluster[pod.allocation->node], *pod.allocation).empty();
+  if (!pod.membership().restarts_on_gpu_failure) return false;
+  const Node& node = cluster[pod.allocation->node];
+  for (const GpuIndex card : list_failed_gpus(node, *pod.allocation)) {
+    if (!node.topology.gpus[card].may_be_sound()) return true;
+  }
+  return false;
 }
 
 }  // namespace

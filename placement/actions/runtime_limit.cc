@@ -9,6 +9,10 @@
 
 namespace weft {
 
+Duration notice_for(Duration allowed) {
+  return std::min(allowed / 2, std::clamp<Duration>(allowed / 10, 1min, 1h));
+}
+
 // A victim keeps its time of checking, so that the limit applies again if its eviction is
 // cancelled.
 void RuntimeLimit::check(Pod& pod, Time now) {
@@ -20,7 +24,7 @@ void RuntimeLimit::check(Pod& pod, Time now) {
 // Returns when to check again.
 Time RuntimeLimit::enforce(Pod& pod, Duration limit, Time now) {
   const Time end = pod.spec.terms.bound_at + limit;
-  const Time warn_at = end - std::min(limit / 2, std::clamp<Duration>(limit / 10, 1min, 1h));
+  const Time warn_at = end - notice_for(limit);
   if (now < warn_at) return warn_at;
   if (now >= end) {
     // A pod that is already terminating is only marked, so that no replacement is waited for.

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+// How long before the end of such a time the pod is warned.
+Duration notice_for(Duration allowed);
+
 class RuntimeLimit {
  public:
   RuntimeLimit(const State& state, Evictor& evictor, Outbox& outbox)

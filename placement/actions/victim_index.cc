@@ -96,6 +96,7 @@ VictimIndex::Record VictimIndex::describe(const Pod& pod, const Node& node) {
                 .priority = pod.entry.priority,
                 .is_preemptible = pod.spec.terms.preemptible && pod.phase == Phase::bound,
                 .is_scavenger = pod.spec.terms.scavenger,
+                .is_idle = pod.idle.is_first_victim(),
                 .is_service = pod.membership().is_service,
                 .is_departing = (pod.is_victim() || pod.spec.terminating) && !pod.is_stuck(now)};
   if (record.queue == kNoQueue) return record;

@@ -39,6 +39,7 @@ class VictimIndex {
     GangTotals* gang = nullptr;
     bool is_preemptible = false;
     bool is_scavenger = false;
+    bool is_idle = false;  // Its job is a first victim for being idle.
     bool is_service = false;
     bool is_departing = false;
   };

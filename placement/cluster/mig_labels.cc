@@ -15,14 +15,21 @@ std::string_view mig_state_of(const Node& node) {
 
 std::string resource_of_layout(std::string_view layout) { return mig_resource(layout.substr(4)); }
 
+bool has_failed_change(const Node& node) {
+  const std::string& wanted = node.spec.mig_change->to;
+  return !wanted.empty() && mig_layout_of(node) == wanted && mig_state_of(node) == "failed";
+}
+
 bool is_reconfiguring(const Node& node) {
   const std::string_view state = mig_state_of(node);
   if (state == "pending" || state == "rebooting") return true;
   // At first the state label still describes the previous layout, so only the resources can tell.
   const std::string_view layout = mig_layout_of(node);
-  if (!node.spec.awaits_mig_layout || state == "failed" || !layout.starts_with("all-")) {
-    return false;
-  }
+  if (!node.spec.awaits_mig_layout) return false;
+  // A change that has failed may have removed instances that the node still advertises.
+  if (has_failed_change(node)) return true;
+  if (node.spec.mig_change->is_undone()) return state == "failed";
+  if (state == "failed" || !layout.starts_with("all-")) return false;
   const std::vector<Pool>& pools = node.sharing.pools;
   return layout == kMigDisabled ? node.size.gpus == 0 || !pools.empty()
                                 : node.size.gpus > 0 || pools.size() != 1 ||

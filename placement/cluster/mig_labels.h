@@ -24,6 +24,9 @@ std::string_view mig_state_of(const Node& node);
 // The resource that a node offers in a layout such as "all-1g.10gb".
 std::string resource_of_layout(std::string_view layout);
 
+// Whether the MIG manager has failed to apply the layout that weft set.
+bool has_failed_change(const Node& node);
+
 // Whether the MIG manager is reconfiguring the node, or has yet to start on the layout that weft
 // set.
 bool is_reconfiguring(const Node& node);

@@ -60,6 +60,14 @@ ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
   return {*stated, ""};
 }
 
+std::string find_product(const NodeSpec& spec, const std::string& model) {
+  for (const std::string_view key : {"nvidia.com/gpu.product", "amd.com/gpu.product-name"}) {
+    if (const auto label = spec.labels.find(key); label != spec.labels.end()) return label->second;
+  }
+  const auto of_gke = spec.labels.find("cloud.google.com/gke-accelerator");
+  return model.empty() && of_gke != spec.labels.end() ? of_gke->second : model;
+}
+
 void resolve_model(Node& node, const Settings& settings) {
   const Gpu first = node.topology.gpus.empty() ? Gpu() : node.topology.gpus.front();
   node.product = first.model;
@@ -67,11 +75,7 @@ void resolve_model(Node& node, const Settings& settings) {
     const Topology inferred = infer_topology(*node.spec.inventory);
     if (!inferred.gpus.empty()) node.product = inferred.gpus.front().model;
   }
-  for (const std::string_view key : {"amd.com/gpu.product-name", "nvidia.com/gpu.product"}) {
-    const auto label = node.spec.labels.find(key);
-    if (label != node.spec.labels.end()) node.product = label->second;
-  }
-  node.product = std::string(clip(node.product, 63));
+  node.product = std::string(clip(find_product(node.spec, node.product), 63));
   node.models = settings.queues->models_of(node.product);
   node.watts = std::min<std::int64_t>(first.watts.value_or(0), 1'000'000);
   node.cost_per_hour = 0;

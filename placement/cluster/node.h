@@ -10,10 +10,12 @@
 #include "placement/cluster/device_allocator.h"
 #include "placement/cluster/devices.h"
 #include "placement/cluster/sharing.h"
+#include "placement/model/mig_change.h"
 #include "placement/model/pod_profile.h"
 #include "placement/model/resources.h"
 #include "placement/model/rules.h"
 #include "placement/model/settings.h"
+#include "placement/model/utilization.h"
 
 namespace weft {
 
@@ -41,7 +43,10 @@ struct NodeSpec {
       inventory;  // The devices that DRA drivers publish, which the scheduler fills in.
   Time created;
   Time reconfigured_at;
+  Sparse<MigChange> mig_change;
   bool awaits_mig_layout = false;
+  // The scheduler hands this to Utilization, so that a new report is no change of the node.
+  Boxed<UtilizationReport> utilization;
 
   bool operator==(const NodeSpec&) const = default;
 };
@@ -54,6 +59,9 @@ struct ResolvedTopology {
 };
 // Returns the node's own topology, or else that of the first matching profile, or else null.
 const Topology* find_topology(const NodeSpec& spec, const Settings& settings);
+
+// The name of the node's GPU model: by the vendor's label, else `model`, else by GKE's label.
+std::string find_product(const NodeSpec& spec, const std::string& model);
 
 ResolvedTopology resolve_topology(const NodeSpec& spec, const Topology* stated,
                                   std::int64_t capacity);

@@ -1,114 +1,17 @@
 #include "placement/cluster/sharing.h"
 
 #include <algorithm>
-
 #include <utility>
-#include "base/text.h"
-#include "placement/cluster/node.h"
+
+#include "placement/cluster/offers.h"
+#include "topology/mig_cards.h"
 
 namespace weft {
 namespace {
 
-constexpr std::string_view kSharedGpu = "nvidia.com/gpu.shared";
 constexpr std::int64_t kMostSlices = 1 << 16;
 
 std::int64_t divide_up(std::int64_t amount, std::int64_t by) { return (amount + by - 1) / by; }
-
-// Returns the number of partitions per card in an AMD partition style, such as 8 for "cpx_nps4".
-int partitions_in(std::string_view style) {
-  static const std::map<std::string_view, int> counts = {
-      {"spx_", 1}, {"dpx_", 2}, {"tpx_", 3}, {"qpx_", 4}, {"cpx_", 8}};
-  const auto found = counts.find(style.substr(0, 4));
-  return found == counts.end() ? 0 : found->second;
-}
-
-// One GPU resource that a node advertises, as its labels describe it.
-struct Offer {
-  std::string resource;
-  std::int64_t count = 0;
-  Isolation isolation = Isolation::mig;
-  std::string profile;        // The MIG profile, if any.
-  std::int64_t replicas = 0;  // Per MIG instance, or per card without MIG; 0 if no label gives it.
-};
-
-class OfferReader {
- public:
-  explicit OfferReader(const NodeSpec& spec) : spec_(spec) {}
-
-  std::string_view label(const std::string& key) const {
-    const auto found = spec_.labels.find(key);
-    return found == spec_.labels.end() ? std::string_view() : found->second;
-  }
-
-  std::int64_t number(const std::string& key) const {
-    return std::clamp<std::int64_t>(parse_integer(label(key)).value_or(0), 0, 1 << 24);
-  }
-
-  bool is_for_vms() const { return label("nvidia.com/gpu.workload.config").starts_with("vm-"); }
-
-  // Describes the vendor's plain resource, such as nvidia.com/gpu, if its units are slices rather
-  // than whole cards.
-  std::optional<Offer> plain() const {
-    if (spec_.gpu_capacity == 0 || is_for_vms()) return std::nullopt;
-    if (spec_.vendor == GpuVendor::amd) {
-      const int each = partitions_in(label("amd.com/compute-memory-partition"));
-      if (each < 2) return std::nullopt;
-      return Offer{"amd.com/gpu", spec_.gpu_capacity, Isolation::mig, "", each};
-    }
-    const std::string_view product = label("nvidia.com/gpu.product");
-    const std::string_view strategy = label("nvidia.com/gpu.sharing-strategy");
-    const bool has_replicas =
-        product.ends_with("-SHARED") || (spec_.allocatable.other(kSharedGpu) == 0 &&
-                                         (number("nvidia.com/gpu.replicas") > 1 ||
-                                          strategy == "time-slicing" || strategy == "mps"));
-    Offer offer = of("nvidia.com/gpu", spec_.gpu_capacity, "nvidia.com/gpu", has_replicas);
-    offer.profile = single_profile();
-    return has_replicas || !offer.profile.empty() ? std::optional(offer) : std::nullopt;
-  }
-
-  std::optional<Offer> named(const std::string& resource, std::int64_t count) const {
-    if (const auto profile = mig_profile_of(resource)) {
-      const std::string stem = mig_resource(*profile);
-      Offer offer = of(resource, count, stem, resource != stem || number(stem + ".replicas") > 1);
-      offer.profile = *profile;
-      return offer;
-    }
-    if (resource == kSharedGpu) {
-      Offer offer = of(resource, count, "nvidia.com/gpu", true);
-      offer.profile = single_profile();
-      return offer;
-    }
-    if (const int each = resource.starts_with("amd.com/") ? partitions_in(resource.substr(8)) : 0) {
-      return Offer{resource, count, each > 1 ? Isolation::mig : Isolation::exclusive, "", each};
-    }
-    if (!is_for_vms() || !resource.starts_with("nvidia.com/")) return std::nullopt;
-    const bool is_whole = label("nvidia.com/gpu.workload.config") == "vm-passthrough";
-    return Offer{resource, count, is_whole ? Isolation::exclusive : Isolation::time_slice, "",
-                 is_whole ? 1 : 0};
-  }
-
- private:
-  Offer of(std::string resource, std::int64_t count, const std::string& stem,
-           bool has_replicas) const {
-    if (!has_replicas) return {std::move(resource), count};
-    const bool by_mps = label(stem + ".sharing-strategy") == "mps";
-    const std::int64_t replicas = number(stem + ".replicas");
-    return {std::move(resource), count, by_mps ? Isolation::mps : Isolation::time_slice, "",
-            replicas > 1 ? replicas : 0};
-  }
-
-  // Under the `single` MIG strategy, the product label ends in a suffix such as "-MIG-1g.10gb",
-  // which "-SHARED" may follow.
-  std::string single_profile() const {
-    const std::string_view product = label("nvidia.com/gpu.product");
-    const std::size_t at = product.find("-MIG-");
-    if (at == std::string_view::npos) return "";
-    const std::string_view profile = split(product.substr(at + 5), '-').front();
-    return compute_slices_of(profile) ? std::string(profile) : "";
-  }
-
-  const NodeSpec& spec_;
-};
 
 class CardResolver {
  public:
@@ -123,6 +26,7 @@ class CardResolver {
     node_.size = spec.allocatable;
     whole_ = reader_.is_for_vms() ? node_.size.gpus = 0 : spec.gpu_capacity;
     read_offers();
+    find_geometry();
     count_dra_gpus();
     if (whole_ == 0 && offers_.empty() && has_shares()) {
       whole_ = stated_ != nullptr ? std::ssize(stated_->gpus)
@@ -155,7 +59,6 @@ class CardResolver {
   void read_offers() {
     // In allocate mode the agent advertises whole cards, regardless of any labels left over from
     // the stock device plugin's configuration.
-
     const bool could_be_whole = stated_ != nullptr && stated_->mode == AgentMode::allocate &&
                                 whole_ <= std::ssize(stated_->gpus);
     if (auto plain = could_be_whole ? std::nullopt : reader_.plain()) {
@@ -166,16 +69,30 @@ class CardResolver {
     for (const auto& [resource, count] : node_.size.others) {
       if (auto offer = reader_.named(resource, count)) offers_.push_back(*std::move(offer));
     }
+    for (Offer& offer : offers_) offer.count = std::min(offer.count, kMostSlices);
+  }
+
+  void find_geometry() {
+    if (stated_ != nullptr && !stated_->mig_profiles.empty()) {
+      likely_geometry_ = std::make_shared<MigGeometry>(stated_->mig_profiles);
+    }
     std::vector<std::string> profiles;
-    for (Offer& offer : offers_) {
-      offer.count = std::min(offer.count, kMostSlices);
-      if (!offer.profile.empty()) profiles.push_back(offer.profile);
+    for (const Offer& offer : offers_) {
+      if (!offer.profile.empty() && offer.count > 0) profiles.push_back(offer.profile);
     }
     const Gpu first = stated_ != nullptr ? stated_->gpus.front() : Gpu();
-    const std::string_view product = reader_.label("nvidia.com/gpu.product");
-    sharing_.geometry = MigGeometry::find(
-        product.empty() ? first.model : product,
-        first.memory_mib.value_or(reader_.number("nvidia.com/gpu.memory")), profiles);
+    if (!likely_geometry_) {
+      likely_geometry_ = find_mig_geometry(
+          find_product(node_.spec, first.model),
+          first.memory_mib.value_or(reader_.number("nvidia.com/gpu.memory")), profiles);
+    }
+    const auto is_alike = [&](const Gpu& gpu) {
+      return gpu.model.empty() || gpu.model == first.model;
+    };
+    if (stated_ == nullptr || std::ranges::all_of(stated_->gpus, is_alike)) {
+      sharing_.geometry = likely_geometry_;
+    }
+    if (!likely_geometry_) likely_geometry_ = guess_mig_geometry(profiles);
   }
 
   // A driver may leave out a card that has failed, which the topology still lists.
@@ -197,7 +114,7 @@ class CardResolver {
   }
 
   std::int64_t compute_slices_on_a_card() const {
-    return sharing_.geometry != nullptr ? sharing_.geometry->compute_slices() : 7;
+    return likely_geometry_ ? likely_geometry_->compute_slices() : 7;
   }
 
   // Uses the topology's card count if it can. Otherwise it returns the fewest cards that could
@@ -218,7 +135,7 @@ class CardResolver {
         continue;
       }
       compute += devices * compute_slices_of(offer.profile).value_or(1);
-      const int most = sharing_.geometry != nullptr ? sharing_.geometry->most_of(offer.profile) : 0;
+      const int most = likely_geometry_ ? likely_geometry_->most_of(offer.profile) : 0;
       if (most > 0) by_mig = std::max(by_mig, divide_up(devices, most));
     }
     return whole_ + others + std::max(by_mig, divide_up(compute, compute_slices_on_a_card()));
@@ -229,7 +146,7 @@ class CardResolver {
     const std::vector<Gpu>& gpus = node_.topology.gpus;
     GpuSet sliced;
     for (GpuIndex card = 0; card < gpus.size(); ++card) {
-      if (!gpus[card].mig.empty()) sliced.add(card);
+      if (gpus[card].is_cut()) sliced.add(card);
     }
     if (offers_.empty()) return std::cmp_equal(whole_, gpus.size()) ? GpuSet() : sliced;
     for (GpuIndex card = gpus.size(); card-- > 0 && sliced.size() + whole_ < std::ssize(gpus);) {
@@ -274,7 +191,8 @@ class CardResolver {
   void offer_shares() {
     const Topology& topology = node_.topology;
     if (!has_shares() || topology.mode == AgentMode::discover || topology.gpus.empty()) return;
-    sharing_.shares = topology.mps == false ? Isolation::time_slice : Isolation::mps;
+    const bool lacks_mps = stated_ != nullptr && stated_->mps == false;
+    sharing_.shares = lacks_mps ? Isolation::time_slice : Isolation::mps;
     std::int64_t usual = reader_.number("nvidia.com/gpu.memory");
     if (usual == 0) {
       usual = node_.size.other(kGpuMemoryGib) * 1024 / std::max(node_.healthy.size(), 1);
@@ -290,6 +208,7 @@ class CardResolver {
   const Topology* stated_;
   Topology inferred_;  // From the node's DRA devices.
   std::vector<Offer> offers_;
+  SharedGeometry likely_geometry_;  // It may be another card's, and so serves only for counting.
   std::int64_t whole_ = 0;
 };
 

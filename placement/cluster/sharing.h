@@ -40,7 +40,7 @@ struct Sharing {
   bool gpus_are_extended = false;
   std::optional<Isolation> shares;
   std::vector<std::int64_t> memory_mib;  // Indexed by card. Empty unless the node offers shares.
-  const MigGeometry* geometry = nullptr;
+  SharedGeometry geometry;               // Null unless it is known to be that of all the cards.
   bool is_reconfiguring = false;
 
   bool any() const { return shares || !pools.empty(); }

@@ -37,6 +37,7 @@ void count_pod(const Pod& pod, const State& state, QueueStats& queue) {
   if (const std::optional<Meter>& meter = pod.entry.meter) {
     queue.cost_per_hour += to_gpus(meter->gpu_parts) * meter->cost_per_hour;
     queue.watts += to_gpus(meter->gpu_parts) * meter->watts;
+    if (pod.idle.since != kNever) queue.idle_gpus += to_gpus(meter->gpu_parts);
   }
   if (!pod.waits()) return;
   ++queue.waiting_pods;

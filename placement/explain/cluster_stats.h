@@ -43,6 +43,7 @@ struct QueueStats {
   double recently_borrowed_gpu_hours = 0;
   double cost_per_hour = 0;
   double watts = 0;
+  double idle_gpus = 0;       // Those of its pods that the agents report as idle.
   double bypassing_gpus = 0;  // Those of other schedulers' pods, which no other number includes.
   // Why it admits nothing new, if so, and whether it or which ancestor is the cause.
   std::optional<Reason> stop_reason;

@@ -17,10 +17,11 @@ void Warnings::check_gpus(Pod& pod) {
   const bool restarts = pod.membership().restarts_on_gpu_failure && pod.gang != nullptr &&
                         !pod.gang->controller.empty() && settings.restarts_broken_gangs &&
                         settings.evictions;
-  const std::string_view outcome =
-      restarts ? "restarts this pod's gang once that fits elsewhere" : "does not evict this one";
   for (const GpuIndex card : list_failed_gpus(node, *pod.allocation) - pod.failures_reported) {
     const std::string& fault = node.topology.gpus[card].fault;
+    const std::string_view outcome = restarts && !node.topology.gpus[card].may_be_sound()
+                                         ? "restarts this pod's gang once that fits elsewhere"
+                                         : "does not evict this one";
     pod.failures_reported.add(card);
     outbox_.notify(pod.spec.ref, "GpuFailed",
                    fmt::format("This pod's GPU {} on {} has failed{}. weft gives that GPU to no "

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "placement/model/mig_change.h"
 #include "placement/model/pod_spec.h"
 
 namespace weft {
@@ -174,9 +175,16 @@ struct MigReconfigure {
   std::string node;
   std::string layout;
   Time at;
+  MigChange change;
 };
 
-using Effect =
-    std::variant<PodWrite, BindAnswer, Event, NodeMark, MigReconfigure, ClaimWrite, CapacityWrite>;
+// Asks a node's agent for a fresh UtilizationReport.
+struct UtilizationRequest {
+  std::string node;
+  Time at;
+};
+
+using Effect = std::variant<PodWrite, BindAnswer, Event, NodeMark, MigReconfigure, ClaimWrite,
+                            CapacityWrite, UtilizationRequest>;
 
 }  // namespace weft

@@ -34,7 +34,8 @@ inline constexpr Duration kClockTolerance = 1min;
 struct PreemptionRecord {
   std::map<std::string, std::int64_t> parts_by_node;  // The GPU parts reserved on each node.
   std::vector<std::string> victims;                   // The victims' UIDs.
-  bool is_move = false;  // The victims are moved: each has a place for its replacement.
+  bool is_move = false;           // The victims are moved: each has a place for its replacement.
+  bool has_idle_victims = false;  // The next leader must measure them anew.
 
   bool operator==(const PreemptionRecord&) const = default;
 };

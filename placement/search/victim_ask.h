@@ -25,6 +25,7 @@ struct Price {
 };
 
 // The first rank of the price of an eviction.
+inline constexpr std::int64_t kIdleRank = -1;
 inline constexpr std::int64_t kScavengerRank = 0;
 inline constexpr std::int64_t kBorrowedRank = 1;
 inline constexpr std::int64_t kPartlyBorrowedRank = 2;
@@ -39,6 +40,9 @@ struct Candidate {
   // The index of a PodDisruptionBudget for each disruption that the eviction causes.
   std::vector<std::size_t> pdbs;
   std::vector<std::size_t> followers;  // Other candidates that must be evicted if this one is.
+
+  // No guarantee protects such a candidate, although it counts toward its queue's.
+  bool is_idle() const { return price.rank[0] == kIdleRank; }
 };
 
 struct VictimAsk {

@@ -61,7 +61,9 @@ void VictimMarks::set_victim(Index index, bool is_victim) {
 // Guarantees matter only in a reclaim, and only to work that counts toward one.
 Borrowed VictimMarks::how_borrowed(Index index) const {
   const Charge& charge = charge_of(index);
-  if (ask_.quota.within == kNoQueue || charge.limits_only) return Borrowed::wholly;
+  if (ask_.quota.within == kNoQueue || charge.limits_only || ask_.candidates[index].is_idle()) {
+    return Borrowed::wholly;
+  }
   return accounts_.how_borrowed(charge, ask_.quota.queue);
 }
 
@@ -101,7 +103,7 @@ bool VictimMarks::could_go_last(Index index, std::span<const Index> together) {
   for (const Index each : together) accounts_.add(charge_of(each));
   const bool is_borrowed = accounts_.how_borrowed(judged, ask_.quota.queue) != Borrowed::none;
   for (const Index each : together) accounts_.remove(charge_of(each));
-  return is_borrowed || charge_of(index).limits_only;
+  return is_borrowed || charge_of(index).limits_only || ask_.candidates[index].is_idle();
 }
 
 // Builds the order from its end, by charging again whichever victims could be evicted last. More

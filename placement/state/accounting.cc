@@ -89,7 +89,7 @@ void Accounting::remove(Pod& pod) {
     std::erase(pods_by_node_[static_cast<std::size_t>(*entry.node)], &pod);
     --count_;
     departing_.erase(pod.arrival);
-    scavengers_.erase(pod.arrival);
+    first_victims_.erase(pod.arrival);
     movable_.erase(pod.arrival);
     bypassing_.erase(pod.arrival);
   }
@@ -126,7 +126,7 @@ void Accounting::add_to_node(Pod& pod) {
 
 void Accounting::update(Pod& pod) {
   const std::optional<NodeId> before = pod.entry.node;
-  const bool had_scavengers = !scavengers_.empty();
+  const bool had_first_victims = !first_victims_.empty();
   revise(pod.entry.charge.scope.queue);
   remove(pod);
   if (pod.allocation) {
@@ -148,7 +148,7 @@ void Accounting::update(Pod& pod) {
                             last_end_on(*node, &Pod::Entry::expected_end));
   }
   revise(pod.entry.charge.scope.queue);
-  if (had_scavengers == scavengers_.empty()) all_queues_revised_ = ++revisions_;
+  if (had_first_victims == first_victims_.empty()) all_queues_revised_ = ++revisions_;
 }
 
 std::uint64_t Accounting::revision_of(NodeId node) const {
@@ -188,7 +188,7 @@ void Accounting::charge(Pod& pod) {
   entry.charge = {{queue_of(pod), !pod.spec.terms.preemptible},
                   is_lost ? Amounts() : amounts_of(cluster_, *pod.allocation),
                   /*limits_only=*/pod.spec.terms.scavenger};
-  if (pod.spec.terms.scavenger) scavengers_[pod.arrival] = &pod;
+  if (pod.is_first_victim()) first_victims_[pod.arrival] = &pod;
   accounts_.add(entry.charge);
   const QueueSpec& queue = tree()[entry.charge.scope.queue].spec;
   entry.runtime = pod.phase == Phase::bound ? pod.spec.terms.runtime : pod.runtime_in(queue);
@@ -226,6 +226,10 @@ void Accounting::start_metering(const LedgerCopy& copy) {
   metering_ = true;
 }
 
+void Accounting::record_measured(const Meter& meter, Duration idle_time, std::int64_t joules) {
+  if (metering_) ledger_.record_measured(meter, idle_time, joules, now_);
+}
+
 std::optional<LedgerCopy> Accounting::take_ledger_changes() {
   LedgerCopy copy{.as_of = now_, .pages = ledger_.take_changes(now_)};
   if (copy.pages.empty()) return std::nullopt;
@@ -258,7 +262,7 @@ std::vector<Pod*> Accounting::list_lower(QueueId queue, std::int32_t priority) c
   for (const auto& [key, tier] : tiers_below(queue, priority)) {
     pods.insert(pods.end(), tier.pods.begin(), tier.pods.end());
   }
-  for (const auto& [arrival, pod] : scavengers_) {
+  for (const auto& [arrival, pod] : first_victims_) {
     if (pod->entry.charge.scope.queue != queue || pod->entry.priority >= priority) {
       pods.push_back(pod);
     }

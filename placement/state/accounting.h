@@ -47,6 +47,7 @@ class Accounting {
 
   // Starts metering, after counting the time since `copy` was saved for the pods that still exist.
   void start_metering(const LedgerCopy& copy);
+  void record_measured(const Meter& meter, Duration idle_time, std::int64_t joules);
   // Returns nothing if nothing was used since the last call.
   std::optional<LedgerCopy> take_ledger_changes();
   // The pages that may be newer than the saved ones.
@@ -77,10 +78,11 @@ class Accounting {
            std::views::values;
   }
 
-  const std::map<std::uint64_t, Pod*>& scavengers() const { return scavengers_; }
+  // Scavengers, and the pods of idle jobs.
+  const std::map<std::uint64_t, Pod*>& first_victims() const { return first_victims_; }
   const std::map<std::uint64_t, Pod*>& movable() const { return movable_; }        // All are bound.
   const std::map<std::uint64_t, Bypass>& bypassing() const { return bypassing_; }  // By arrival.
-  // The queue's pods of lower priority and all scavengers, in the order of `all_pods`.
+  // The queue's pods of lower priority and all first victims, in the order of `all_pods`.
   std::vector<Pod*> list_lower(QueueId queue, std::int32_t priority) const;
   // The queue's pods of that priority or lower, in no order.
   std::vector<Pod*> list_up_to(QueueId queue, std::int32_t priority) const;
@@ -122,7 +124,7 @@ class Accounting {
   std::int64_t count_ = 0;
   std::map<std::uint64_t, Pod*> departing_;
   std::map<std::pair<QueueId, std::uint64_t>, Pod*> departing_by_top_;
-  std::map<std::uint64_t, Pod*> scavengers_;
+  std::map<std::uint64_t, Pod*> first_victims_;
   std::map<std::uint64_t, Pod*> movable_;
   std::map<std::uint64_t, Bypass> bypassing_;
   Tiers tiers_;

@@ -87,6 +87,16 @@ struct Pod {
     std::optional<Time> done_at;
   };
 
+  struct Idle {
+    Time since = kNever;  // All its GPUs have been idle since then. Utilization writes this.
+    Time warned_at;
+    Time due_at = kNever;  // Its job has been idle for longer than its queue allows since then.
+    bool is_warned_of_eviction = false;
+    bool is_replacement = false;  // It replaces a pod that was evicted as idle.
+
+    bool is_first_victim() const { return due_at != kNever; }
+  };
+
   // What Accounting has recorded for the pod.
   struct Entry {
     std::optional<NodeId> node;
@@ -141,6 +151,8 @@ struct Pod {
   Time runtime_check_at;
   bool runtime_warning_sent = false;
 
+  Idle idle;  // IdleJobs writes this.
+
   // These keep Events from being repeated.
   Reporter reporter;
   bool edit_reported = false;
@@ -170,6 +182,8 @@ struct Pod {
     return spec.request.claims && !spec.request.claims->delegation().empty();
   }
   bool is_victim_of(const Gang& preemptor) const;
+  // Whether any waiting gang may evict it, whatever their queues and priorities.
+  bool is_first_victim() const { return spec.terms.scavenger || idle.is_first_victim(); }
 
   // The fewest GPUs that the request could come to, on any node.
   double gpus_asked() const {

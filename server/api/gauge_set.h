@@ -22,6 +22,13 @@ class Gauges {
     family.metric.push_back({.label = std::move(labels), .gauge = {static_cast<double>(value)}});
   }
 
+  // For a total that is kept elsewhere.
+  void add_counter(const std::string& name, const char* help, double total, Labels labels) {
+    prometheus::MetricFamily& family = families_[name];
+    if (family.name.empty()) family = {"weft_" + name, help, prometheus::MetricType::Counter};
+    family.metric.push_back({.label = std::move(labels), .counter = {total}});
+  }
+
   MetricFamilies take() && {
     MetricFamilies all;
     all.reserve(families_.size());

@@ -75,6 +75,8 @@ void add_queue(Gauges& gauges, const QueueStats& queue) {
              queue.cost_per_hour, own);
   gauges.add("queue_power_watts", "The rated power of the GPUs of the queue's bound pods.",
              queue.watts, own);
+  gauges.add("queue_idle_gpus", "GPUs that the queue's pods hold and are measured not to use.",
+             queue.idle_gpus, own);
   gauges.add("queue_borrowed_gpus", "The queue's GPUs that no guarantee covers, model by model.",
              queue.borrowed_gpus, own);
   gauges.add("queue_stopped", "1 while the queue is paused or past its budget, or an ancestor is.",

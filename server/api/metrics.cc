@@ -24,10 +24,10 @@ prometheus::Histogram::BucketBoundaries wait_buckets() {
   return {0.1, 0.5, 1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 12 * 3600, 24 * 3600, 48 * 3600};
 }
 
-constexpr std::array kEvictionReasons = {"Preempted",         "Reclaimed",
-                                         "RuntimeExceeded",   "StartUndone",
-                                         "EvictedForBooking", "EvictedForMaintenance",
-                                         "GangRestarted",     "Moved"};
+constexpr std::array kEvictionReasons = {
+    "Preempted",     "Reclaimed",         "RuntimeExceeded",       "StartUndone",
+    "EvictedAsIdle", "EvictedForBooking", "EvictedForMaintenance", "GangRestarted",
+    "Moved"};
 constexpr std::size_t kMostQueuesByModels = 500;
 
 }  // namespace

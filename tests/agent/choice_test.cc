@@ -128,15 +128,15 @@ TEST_F(Admitting, ReadsTheStockPluginsReplicas) {
 
 TEST_F(Admitting, HandsOverByCdiAndWithTheLimitsOfAShare) {
   const std::vector<std::string> ids = {"GPU-1::g0", "GPU-1::g1", "GPU-1::g2"};
-  Handover given =
-      hand_over(inventory, {"nvidia.com/gpu", "/run/mps"}, std::string(kGpuMemoryGib), ids, {});
-  EXPECT_EQ(join(given.cdi_devices, " ") + ' ' + join(given.mounts, " "),
+  inventory.runtime = {.cdi_kind = "nvidia.com/gpu", .for_mps_clients = {.mounts = {{"/run/mps"}}}};
+  Handover given = hand_over(inventory, std::string(kGpuMemoryGib), ids, {});
+  EXPECT_EQ(join(given.cdi_devices, " ") + ' ' + given.mounts.at(0).in_container,
             "nvidia.com/gpu=GPU-1 /run/mps");
   EXPECT_EQ(given.environment["NVIDIA_VISIBLE_DEVICES"], "void");
   EXPECT_EQ(given.environment["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"], "19");
   EXPECT_EQ(given.environment["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"], "0=3072M");
   const std::vector<std::string> spread = {"GPU-0::p0", "GPU-1::p0"};
-  EXPECT_TRUE(mentions(refusal_of([&] { hand_over(inventory, {}, kPercent, spread, {}); }),
+  EXPECT_TRUE(mentions(refusal_of([&] { hand_over(inventory, kPercent, spread, {}); }),
                        "must lie on one card"));
 }
 

@@ -1,22 +1,9 @@
 #include "agent/devices.h"
 #include "agent/nvml_api.h"
-#include "base/log.h"
-#include "tests/support/checks.h"
-#include "tests/support/stand_in_gpus.h"
+#include "tests/agent/machine.h"
 
 namespace weft {
 namespace {
-
-struct Machine : testing::Test, StandInGpus {
-  Machine() { log::set_threshold(log::Level::error); }
-
-  Topology scan() {
-    hardware.scan();
-    return hardware.inventory()->topology;
-  }
-
-  Hardware hardware{{library(), sysfs()}};
-};
 
 TEST_F(Machine, IsReadFromNvmlAndSysfs) {
   install({"paired", "paired", "switched", "switched", "mig 3g.40gb 1g.10gb+me", "mig"});
@@ -30,7 +17,7 @@ TEST_F(Machine, IsReadFromNvmlAndSysfs) {
             (std::vector<MigInstance>{{"3g.40gb", "MIG-4-0"}, {"1g.10gb+me", "MIG-4-1"}}));
   EXPECT_EQ(topology.gpus[5].fault, "MIG is on, and it has no instances");
   EXPECT_EQ(topology.nics_for({2, 4}), (std::vector<std::string>{"mlx5_1", "mlx5_2"}));
-  EXPECT_EQ(topology.clique, "ab010203-0405-0607-0809-0a0b0c0d0e0f.7");
+  EXPECT_EQ(topology.clique, "");
 
   std::map<std::string, std::size_t> counts;
   for (const auto& [resource, devices] : list_offers(*hardware.inventory())) {
@@ -44,7 +31,7 @@ TEST_F(Machine, IsReadFromNvmlAndSysfs) {
 }
 
 TEST_F(Machine, WithNoDriverSaysSoAndIsFoundLater) {
-  EXPECT_TRUE(mentions(refusal_of([&] { Hardware({"libnone.so", sysfs()}).scan(); }),
+  EXPECT_TRUE(mentions(refusal_of([&] { Hardware({{"libnone.so"}, sysfs()}).scan(); }),
                        "no NVIDIA driver: libnone.so"));
   EXPECT_TRUE(mentions(refusal_of([&] { scan(); }), "the driver is not loaded"));
   install({"paired", "paired"});
@@ -84,7 +71,7 @@ TEST_F(Machine, AFaultLastsUntilAReboot) {
   EXPECT_EQ(published.gpus[1].fault, "XID 79");
 
   for (const int healthy : {1, 3}) {
-    Hardware next({library(), sysfs()});
+    Hardware next(options());
     next.remember(published);
     next.scan();
     EXPECT_EQ(next.inventory()->topology.healthy().size(), healthy);
@@ -92,30 +79,64 @@ TEST_F(Machine, AFaultLastsUntilAReboot) {
   }
 }
 
-TEST_F(Machine, OfAmdIsReadFromSysfsAlone) {
-  const std::string nodes = "class/kfd/kfd/topology/nodes/";
-  put(nodes + "0/properties", "cpu_cores_count 64\nsimd_count 0\n");
-  // The first card is in two partitions.
-  for (const auto& [node, location] :
-       {std::pair(1, 0x0c00), {2, 0x0c01}, {3, 0x2200}, {10, 0x3800}}) {
-    put(fmt::format("{}{}/properties", nodes, node),
-        fmt::format("simd_count 8\nlocation_id {}\ndomain 0\ndrm_render_minor {}\n", location,
-                    127 + node));
-    const std::string bus_id = fmt::format("0000:{:02x}:00.0", location >> 8);
-    write_file(add_pci_device(bus_id, static_cast<std::size_t>(node / 3)) / "product_name",
-               "AMD Instinct MI300X\n");
+TEST_F(Machine, AFaultEndsWithTheRecoveryThatTheDriverAsksFor) {
+  install({"switched"});
+  scan();
+  raise(0, nvml::kXidEvent, 48);
+  hardware.watch_health(1ms);
+  for (const auto& [action, fault] : {std::pair("0", "XID 48"),
+                                      {"1", "the driver asks for a GPU reset"},
+                                      {"2", "the driver asks for a reboot"},
+                                      {"0", ""}}) {
+    set(0, "recovery", action);
+    EXPECT_EQ(scan().gpus[0].fault, fault);
   }
-  put(nodes + "1/io_links/0/properties", "type 2\nnode_to 0\n");
-  put(nodes + "1/io_links/1/properties", "type 11\nnode_to 3\n");
-  put("bus/pci/devices/0000:0c:00.0/drm/card1/dev", "226:1\n");
+}
+
+TEST_F(Machine, NeedsARestartOnlyIfRetriesCannotHelp) {
+  const auto fails_for_good = [](Hardware& machine) {
+    for (int i = 0; i < 6; ++i) {
+      EXPECT_FALSE(machine.needs_a_restart());
+      EXPECT_THROW(machine.scan(), BadInput);
+    }
+    return machine.needs_a_restart();
+  };
+  EXPECT_FALSE(fails_for_good(hardware));  // The driver has yet to be installed.
+  install({"paired", "paired"});
+  scan();
+  remove_the_driver();
+  EXPECT_TRUE(fails_for_good(hardware));
+  mismatch_the_driver();
+  Hardware next(options());
+  EXPECT_TRUE(fails_for_good(next));
+}
+
+TEST_F(Machine, FollowsItsNicsAndItsCliqueWhileAGpuIsLost) {
+  install({"switched", "switched", "switched"});
+  EXPECT_EQ(scan().clique, "ab010203-0405-0607-0809-0a0b0c0d0e0f.7");
+  install({"paired", "lost", "paired"});
+  put("class/infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
+  const Topology topology = scan();
+  EXPECT_NO_THROW(topology.validate());
+  EXPECT_EQ(topology.nics, std::vector<std::string>{"mlx5_1"});
+  EXPECT_EQ(topology.nic_links[2][0].code() + topology.clique, "PIX");
+}
+
+TEST_F(Machine, TakesALinkToAnUnknownDeviceForOneToASwitch) {
+  install({"switched", "switched"});
+  for (const int gpu : {0, 1}) set(gpu, "link-end", "255");
+  EXPECT_EQ(scan().links[0][1].code(), "NV18");
+}
+
+TEST_F(Machine, OfAmdIsReadFromSysfsAlone) {
+  install_amd();
   const Topology topology = scan();
   EXPECT_EQ(topology.links[1][0].code() + topology.links[2][0].code(), "XGMISYS");
   EXPECT_EQ(topology.gpus.at(2).model, "AMD Instinct MI300X");
-  EXPECT_EQ(hand_over(*hardware.inventory(), {}, "amd.com/gpu",
-                      std::vector<std::string>{"0000:0c:00.0"}, {})
-                .device_files,
-            (std::vector<std::string>{"/dev/dri/card1", "/dev/dri/renderD128",
-                                      "/dev/dri/renderD129", "/dev/kfd"}));
+  EXPECT_EQ(outline(hand_over(*hardware.inventory(), "amd.com/gpu",
+                              std::vector<std::string>{"0000:0c:00.0"}, {})
+                        .device_files),
+            "/dev/dri/card1 /dev/dri/renderD128 /dev/dri/renderD129 /dev/kfd");
 }
 
 }  // namespace

@@ -373,3 +373,43 @@ tests:
               description: Give the pods weft's schedulerName, or turn on one of the chart's admission policies.
               runbook: docs/runbook.md#weftgpusbypassing
               runbook_url: "/alerts?search=WeftGpusBypassing"
+
+  - name: GPUs that idle briefly, or are few of their queue's, are quiet, and the others are not
+    interval: 1m
+    input_series:
+      - {series: 'weft_queue_idle_gpus{queue="brief"}', values: 4x60 0x90}
+      - {series: 'weft_queue_used{queue="brief", resource="gpu"}', values: 4x150}
+      - {series: 'weft_queue_idle_gpus{queue="large"}', values: 4x150}
+      - {series: 'weft_queue_used{queue="large", resource="gpu"}', values: 400x150}
+      - {series: 'weft_queue_idle_gpus{queue="notebooks"}', values: 4x150}
+      - {series: 'weft_queue_used{queue="notebooks", resource="gpu"}', values: 8x150}
+    alert_rule_test:
+      - {alertname: WeftGpusIdle, eval_time: 100m}
+      - alertname: WeftGpusIdle
+        eval_time: 130m
+        exp_alerts:
+          - exp_labels: {severity: info, queue: notebooks}
+            exp_annotations:
+              summary: The pods of queue notebooks hold 4 GPUs that do no work.
+              description: "`weft top --idle` names the pods. The queue's setting idle can warn or evict them."
+              runbook: docs/runbook.md#weftgpusidle
+              runbook_url: "/alerts?search=WeftGpusIdle"
+
+  - name: a queue that is new, small or back at an earlier peak is quiet, and one that jumps is not
+    interval: 5m
+    input_series:
+      - {series: 'weft_queue_used{queue="new", resource="gpu"}', values: _x280 0x120 64x20}
+      - {series: 'weft_queue_used{queue="small", resource="gpu"}', values: 1x400 8x20}
+      - {series: 'weft_queue_used{queue="bursty", resource="gpu"}', values: 60x10 4x389 64x20}
+      - {series: 'weft_queue_used{queue="runaway", resource="gpu"}', values: 8x400 64x20}
+    alert_rule_test:
+      - {alertname: WeftQueueUsageJumped, eval_time: 33h40m}
+      - alertname: WeftQueueUsageJumped
+        eval_time: 34h30m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: runaway}
+            exp_annotations:
+              summary: Queue runaway uses 64 GPUs, over twice the most that it used in the last week.
+              description: "`weft jobs --queue` shows what runs. Look for a sweep that ran away, or for a misused account."
+              runbook: docs/runbook.md#weftqueueusagejumped
+              runbook_url: "/alerts?search=WeftQueueUsageJumped"

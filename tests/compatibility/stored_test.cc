@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "codec/k8s/node.h"
+#include "codec/k8s/node_annotations.h"
 #include "codec/k8s/terms.h"
 #include "codec/k8s/writes.h"
 #include "codec/offline/objects.h"

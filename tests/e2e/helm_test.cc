@@ -200,6 +200,7 @@ TEST_F(Installed, GrantsNoMoreThanIsNeeded) {
   const std::string agent = name_ + "-agent";
   const std::vector<std::tuple<std::string, std::string, bool>> cases = {
       {agent, "list /pods", true},
+      {agent, "watch /nodes", true},
       {agent, "create /pods/binding default", false},
       {agent, "patch /configmaps platform weft-gpus-settings", false},
       {name_, "get /configmaps kube-system extension-apiserver-authentication", true},
@@ -288,6 +289,9 @@ TEST_F(Installed, TheAgentPublishesInBothModes) {
                  {.name = "agent",
                   .node = mode,
                   .host_paths = {{"/sys", gpus.sysfs()},
+                                 {"/dev", scratch_ / ""},
+                                 {"/run/nvidia", scratch_ / ""},
+                                 {"/var/run/cdi", scratch_ / ""},
                                  {"/var/lib/kubelet/pod-resources", scratch_ / ""},
                                  {"/var/lib/kubelet/device-plugins", scratch_ / ""}}});
     pod.start("agent", {{"LD_LIBRARY_PATH", scratch_ / ""}});

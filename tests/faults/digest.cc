@@ -57,6 +57,7 @@ void Digest::add(Time now, const Effect& effect) {
         return fmt::format("claim {} {} {}", each.ref.name, each.version, each.action.index());
       },
       [](const CapacityWrite& each) { return "capacity " + each.request.name; },
+      [](const UtilizationRequest& each) { return "utilization " + each.node; },
       [](const NodeMark& each) { return fmt::format("mark {} {}", each.node, each.keeps); },
       [](const MigReconfigure& each) {
         return fmt::format("layout {} {}", each.node, each.layout);

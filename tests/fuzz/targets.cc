@@ -56,7 +56,7 @@ void fuzz_topology(std::string_view bytes) {
   for (const std::string_view line : split(drawing, '\n')) {
     require(printable(line) == line, "a drawing is printable");
   }
-  require(topology.nics_for(topology.healthy()).size() <= topology.gpus.size(),
+  require(topology.nics_for(topology.healthy()).size() <= topology.nics.size(),
           "a GPU takes one NIC");
 }
 

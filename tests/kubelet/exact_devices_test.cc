@@ -1,5 +1,4 @@
-// A real kubelet, kube-scheduler, `weft serve` and `weft agent`. Only NVML and the container
-// runtime stand in. scripts/in-namespaces must have started this.
+// Bursts of pods of many shapes under the real kubelet. The container runtime stands in, for speed.
 
 #include <fmt/format.h>
 
@@ -7,42 +6,13 @@
 
 #include "agent/nvml_api.h"
 #include "base/clock.h"
-#include "base/json_writer.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
-#include "codec/k8s/node.h"
-#include "demo/control_plane.h"
-#include "demo/live_cluster.h"
+#include "tests/kubelet/real_kubelet.h"
 #include "tests/kubelet/stand_in_runtime.h"
-#include "tests/support/checks.h"
-#include "tests/support/stand_in_gpus.h"
 
 namespace weft {
 namespace {
-
-using sim::Manifest;
-
-constexpr std::string_view kKubeletConfig = R"(apiVersion: kubelet.config.k8s.io/v1beta1
-kind: KubeletConfiguration
-featureGates: {KubeletInUserNamespace: true}
-cgroupsPerQOS: false
-failSwapOn: false
-localStorageCapacityIsolation: false
-makeIPTablesUtilChains: false
-enableServer: false
-enforceNodeAllocatable: []
-evictionHard: {}
-resolvConf: ""
-readOnlyPort: 0
-healthzPort: 0
-nodeStatusUpdateFrequency: 1s
-imageGCHighThresholdPercent: 100
-authentication: {webhook: {enabled: false}}
-authorization: {mode: AlwaysAllow}
-containerRuntimeEndpoint: unix:///run/runtime.sock
-volumePluginDir: /var/lib/volume-plugins
-)";
 
 constexpr const char* kMig = "nvidia.com/mig-1g.10gb";
 
@@ -83,21 +53,14 @@ std::vector<JsonValue> shapes() {
           {{"containers", one(container("main", {{kMig, 2}}))}}};
 }
 
-class RealKubelet : public testing::Test {
+class ExactDevices : public RealKubelet {
  protected:
   void SetUp() override {
-    ASSERT_NE(std::getenv("WEFT_IN_NAMESPACES"), nullptr)
-        << "run this through scripts/in-namespaces";
-    log::set_threshold(log::Level::error);
-    plane_.emplace();
-    stage_.emplace(plane_->client());
-    runtime_.emplace("/run/runtime.sock");
+    ASSERT_NO_FATAL_FAILURE(RealKubelet::SetUp());
+    runtime_.emplace(kRuntimeSocket);
     std::vector<std::string> states(14, "switched");
     states.resize(16, "mig 1g.10gb 1g.10gb 3g.40gb");
     gpus_.install(states);
-    write_file(plane_->directory() / "kubelet.yaml", kKubeletConfig);
-    plane_->start_weft(weft_program(), plane_->kubeconfig());
-    plane_->start_scheduler({});
     start_agent("allocate");  // Before there is a socket, or a node.
     start_kubelet();
     await_node([](const NodeSpec& node) {
@@ -108,50 +71,8 @@ class RealKubelet : public testing::Test {
   }
 
   void TearDown() override {
-    for (const std::string name : {"agent", "kubelet"}) {
-      if (!HasFailure() || !plane_) continue;
-      const std::string log = plane_->log(name);
-      std::cerr << log.substr(log.size() - std::min<std::size_t>(log.size(), 6000));
-    }
-  }
-
-  void start_kubelet() {
-    kubelet_.emplace(Command{{"kubelet", "--config=" + plane_->directory() / "kubelet.yaml",
-                              "--kubeconfig=" + plane_->kubeconfig(), "--hostname-override=n1",
-                              "--node-ip=10.9.0.1"}},
-                     plane_->directory() / "kubelet.log");
-  }
-
-  void start_agent(const std::string& mode) {
-    agent_.emplace(Command{{weft_program(), "agent", "--mode", mode, "--node-name=n1",
-                            "--kubeconfig", plane_->kubeconfig(), "--nvml-library",
-                            StandInGpus::library(), "--sysfs", gpus_.sysfs()}},
-                   plane_->directory() / "agent.log");
-  }
-
-  NodeSpec await_node(const std::function<bool(const NodeSpec&)>& done) {
-    NodeSpec node;
-    const auto look = [&] {
-      const kube::Reply reply = plane_->client().send(kube::Call::get("/api/v1/nodes/n1"));
-      const JsonDocument object(reply.body);
-      return reply.ok() && done(node = decode_node(object.root()));
-    };
-    if (!sim::wait_until(look, 90s)) {
-      throw std::runtime_error("the node did not reach the expected state");
-    }
-    return node;
-  }
-
-  sim::PodStatuses await_running(std::size_t count) {
-    return stage_->await([&](const sim::PodStatuses& pods) {
-      return pods.size() == count &&
-             std::ranges::all_of(pods, [](auto& pod) { return pod.second.phase == "Running"; });
-    });
-  }
-
-  void remove_all_pods() {
-    stage_->must({"DELETE", "/api/v1/namespaces/default/pods"});
-    await_running(0);
+    kubelet_.reset();
+    RealKubelet::TearDown();
   }
 
   // Judged by the UUIDs that the runtime was told, "GPU-3" or "MIG-14-1", and by nothing of the
@@ -240,16 +161,11 @@ class RealKubelet : public testing::Test {
     EXPECT_EQ(node.holdings.begin()->second.cards.to_string(), cards_given_to("foreign", given));
   }
 
-  StandInGpus gpus_;
-  std::optional<sim::ControlPlane> plane_;
-  std::optional<sim::LiveCluster> stage_;
   std::optional<StandInRuntime> runtime_;
-  std::optional<Process> kubelet_;
-  std::optional<Process> agent_;
 };
 
 // One test, since a kubelet's state has one place on a machine.
-TEST_F(RealKubelet, GivesEachPodExactlyItsGpus) {
+TEST_F(ExactDevices, GivesEachPodExactlyItsGpus) {
   std::mt19937 random(1);
   int exact = 0;
   for (int burst = 0; burst < 10; ++burst) exact += play_burst(burst, random);

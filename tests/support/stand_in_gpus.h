@@ -26,13 +26,48 @@ class StandInGpus {
     for (std::size_t i = 0; i < states.size(); ++i) {
       if (!states[i].empty()) lines += fmt::format("GPU-{} {}\n", i, states[i]);
       add_pci_device(fmt::format("0000:{:02x}:00.0", 0x10 + i), i / 2);
-      const std::filesystem::path nic =
-          add_pci_device(fmt::format("0000:{:02x}:00.0", 0x80 + i / 2), i / 2);
-      link(nic, fmt::format("class/infiniband/mlx5_{}/device", i / 2));
+      if (i % 2 == 0 &&
+          !std::filesystem::exists(made_ready(fmt::format("class/infiniband/mlx5_{}", i / 2)))) {
+        add_nic(fmt::format("mlx5_{}", i / 2), static_cast<int>(0x80 + i / 2), i / 2, "InfiniBand");
+      }
     }
-    write_file(folder_ / "gpus.new", lines);
-    std::filesystem::rename(folder_ / "gpus.new", folder_ / "gpus");
+    replace("gpus", lines);
   }
+
+  // One of the facts that tests/stand_in/nvml.cc reads, such as "busy". An empty value is a call
+  // that is not supported.
+  void set(int gpu, const std::string& fact, const std::string& value) const {
+    replace(fmt::format("{}.{}", gpu, fact), value);
+  }
+
+  void add_nic(const std::string& name, int bus, std::size_t on_switch,
+               const std::string& link_layer, const std::string& state = "4: ACTIVE") const {
+    const std::string nic = "class/infiniband/" + name;
+    link(add_pci_device(fmt::format("0000:{:02x}:00.0", bus), on_switch), nic + "/device");
+    put(nic + "/ports/1/link_layer", link_layer + '\n');
+    put(nic + "/ports/1/state", state + '\n');
+  }
+
+  // Three MI300X, of which the first is in two partitions and has an XGMI link to the second.
+  void install_amd() const {
+    const std::string nodes = "class/kfd/kfd/topology/nodes/";
+    put(nodes + "0/properties", "cpu_cores_count 64\nsimd_count 0\n");
+    for (const auto& [node, location] :
+         {std::pair(1, 0x0c00), {2, 0x0c01}, {3, 0x2200}, {10, 0x3800}}) {
+      put(fmt::format("{}{}/properties", nodes, node),
+          fmt::format("simd_count 8\nlocation_id {}\ndomain 0\ndrm_render_minor {}\n", location,
+                      127 + node));
+      const std::string bus_id = fmt::format("0000:{:02x}:00.0", location >> 8);
+      write_file(add_pci_device(bus_id, static_cast<std::size_t>(node / 3)) / "product_name",
+                 "AMD Instinct MI300X\n");
+    }
+    put(nodes + "1/io_links/0/properties", "type 2\nnode_to 0\n");
+    put(nodes + "1/io_links/1/properties", "type 11\nnode_to 3\n");
+    put("bus/pci/devices/0000:0c:00.0/drm/card1/dev", "226:1\n");
+    put("devices/platform/amdgpu_xcp_0/drm/renderD129/dev", "226:129\n");
+  }
+
+  void mismatch_the_driver() const { replace("mismatch", ""); }
 
   void remove_the_driver() const { std::filesystem::remove(folder_ / "gpus"); }
 
@@ -53,6 +88,11 @@ class StandInGpus {
   }
 
  private:
+  void replace(const std::string& file, const std::string& text) const {
+    write_file(folder_ / "draft", text);
+    std::filesystem::rename(folder_ / "draft", folder_ / file);
+  }
+
   std::filesystem::path made_ready(const std::string& path) const {
     std::filesystem::path whole = sysfs() + '/' + path;
     std::filesystem::create_directories(whole.parent_path());

@@ -158,6 +158,7 @@ void World::carry_out_effects() {
     std::visit(Overloaded{send, answer, [this](const Event& each) { events_.push_back(each); },
                           [this](const NodeMark& each) { mark(each); },
                           [this](const MigReconfigure& each) { recuts.push_back(each); },
+                          [](const UtilizationRequest&) {},
                           [this](const ClaimWrite& each) { in_flight_.push_back({each, now()}); },
                           [this](const CapacityWrite& each) { capacity_writes.push_back(each); }},
                effect);

@@ -1,10 +1,11 @@
-// XML, AMD's tables, and MIG.
+// XML, AMD's tables, and the listings of MIG.
 
 #include <algorithm>
 #include "base/files.h"
 #include "tests/support/checks.h"
 #include "tests/support/paths.h"
 #include "topology/formats.h"
+#include "topology/mig_cards.h"
 
 namespace weft {
 namespace {
@@ -79,20 +80,15 @@ TEST(OtherFormats, NameWhatIsWrong) {
   }
 }
 
-TEST(Mig, InstancesNeedLegalStarts) {
-  const MigGeometry& a100 = *MigGeometry::find("NVIDIA-A100-SXM4-40GB", 40'960, {});
-  for (const auto& [profiles, fits] :
-       std::initializer_list<std::pair<std::vector<std::string>, bool>>{
-           {{"3g.20gb", "4g.20gb"}, true},
-           {{"3g.20gb", "2g.10gb", "1g.5gb", "1g.5gb"}, true},
-           {{"3g.20gb", "3g.20gb", "1g.5gb"}, false},
-           {{"1g.5gb+me", "1g.5gb+me"}, false},
-           {{"7g.80gb"}, false}}) {
-    EXPECT_EQ(a100.holds(profiles), fits) << profiles.front() << " and " << profiles.back();
-  }
-  EXPECT_EQ(a100.most_of("1g.10gb"), 4);
-  EXPECT_EQ(MigGeometry::find("NVIDIA-A100-SXM4-80GB", 0, {})->most_of("1g.10gb"), 7);
-  EXPECT_EQ(MigGeometry::find("NVIDIA-L4", 0, {}), nullptr);
+TEST(OtherFormats, NcclHasAmdsLinksAndNoWirelessNics) {
+  EXPECT_EQ(outline(read_topology(replaced(std::string(kNccl), "<nvlink", "<xgmi"))),
+            "110 X XGMI SYS / PIX PXB");
+  const std::string wireless =
+      R"(<pci busid="0000:15:00.0" class="0x028000" vendor="0x14c3"><nic><net name="wlP9s9"/></nic></pci>)";
+  EXPECT_EQ(read_topology(replaced(std::string(kNccl),
+                                   R"(<pci busid="0000:15:00.0" class="0x020000"/>)", wireless))
+                .nics,
+            std::vector<std::string>{"mlx5_3"});
 }
 
 TEST(OtherFormats, OfPublishedMachines) {
@@ -106,6 +102,7 @@ TEST(OtherFormats, OfPublishedMachines) {
            {"amd/rocm-smi-showtopo-mi300a-4gpu.txt", "0123 X XGMI XGMI XGMI"},
            {"hwloc/nvidiaDGX2.xml",
             "0000000011111111 X" + replaced(std::string(15, '#'), "#", " NV6")},
+           {"nccl-xml/gb10-nccl-dump.xml", "? X"},
            {"hwloc/power8gpudistances.xml", "0011 X NV2 SYS SYS"},
            {"nccl-xml/aws-p4d-24xl-topo.xml",
             "00001111 X PIX NODE NODE SYS SYS SYS SYS / PIX NODE SYS SYS"},
@@ -121,13 +118,13 @@ TEST(OtherFormats, OfPublishedMachines) {
   profiles.reserve(card.mig.size());
   for (const MigInstance& instance : card.mig) profiles.push_back(instance.profile);
   EXPECT_EQ(profiles, (std::vector<std::string>{"3g.40gb", "1g.10gb", "1g.10gb", "1g.10gb"}));
-  const MigGeometry& geometry = *MigGeometry::find(card.model, 0, profiles);
-  EXPECT_TRUE(geometry.holds(profiles));
+  const SharedGeometry geometry = find_mig_geometry(card.model, 0, profiles);
+  ASSERT_NE(geometry, nullptr);
   const std::vector<MigPlacement> published =
       read("mig/h100-pcie-lgipp.txt").gpus.at(0).mig_placements;
   for (const std::string_view profile :
        {"1g.10gb", "1g.20gb", "2g.20gb", "3g.40gb", "4g.40gb", "7g.80gb"}) {
-    EXPECT_EQ(std::ranges::count(published, *geometry.placement_of(profile)), 1) << profile;
+    EXPECT_EQ(std::ranges::count(published, geometry->find(profile)->placement), 1) << profile;
   }
 }
 

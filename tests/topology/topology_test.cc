@@ -62,6 +62,18 @@ TEST(Topology, SpreadsGpusOverEquallyNearNics) {
   EXPECT_EQ(topology.nics_for({0, 1, 2}), (Names{"a", "b", "c"}));
 }
 
+TEST(Topology, DividesAllTheEquallyNearNics) {
+  const Topology topology = read_topology(
+      "GPU0 GPU1 GPU2 a b c d e f g far CPU Affinity\n"
+      "GPU0 X PIX SYS PXB PXB PXB PXB SYS SYS SYS SYS\nGPU1 PIX X SYS PXB PXB PXB PXB SYS SYS SYS "
+      "SYS\n"
+      "GPU2 SYS SYS X SYS SYS SYS SYS PIX PIX PIX NODE");
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(topology.nics_for({0}), (Names{"a", "c"}));
+  EXPECT_EQ(topology.nics_for({1}), (Names{"b", "d"}));
+  EXPECT_EQ(topology.nics_for({2}), (Names{"e", "f", "g"}));
+}
+
 TEST(Topology, DrawsItsIslands) {
   const std::string drawing = draw_topology(nvlink_islands(6, {{0, 2}, {1, 3, 4}}));
   EXPECT_TRUE(mentions(drawing, "GPUs 0,2     by NV12"));

@@ -37,7 +37,6 @@ spec:
     {{- end }}
 {{- if .Values.agent.enabled }}
 ---
-# The agent listens on no port.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "weft.metadata" (list . "-agent") }}
@@ -46,5 +45,11 @@ spec:
     matchLabels:
       {{- include "weft.agentSelector" . | nindent 6 }}
   policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: metrics}]
+      {{- with $policy.metricsFrom }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}
 {{- end }}

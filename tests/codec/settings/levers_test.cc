@@ -1,4 +1,4 @@
-// The settings `windows`, `paused`, `budget` and `expedited`.
+// The settings `windows`, `paused`, `budget`, `idle` and `expedited`.
 
 #include "codec/settings/expedited.h"
 #include "codec/settings/settings.h"
@@ -34,6 +34,21 @@ TEST(LeverSettings, MergeAcrossConfigMaps) {
   const QueueSpec& queue = (*settings.queues)[0].spec;
   EXPECT_TRUE(queue.paused);
   EXPECT_EQ(queue.budget, (Budget{2.5, Budget::Period::week}));
+}
+
+TEST(LeverSettings, IdleIsInheritedAndChecked) {
+  const Settings settings = read_levers(
+      {"queues: [{name: a, idle: {after: 2h, action: Evict-First}}, {name: b, parent: a}]"});
+  const QueueTree& tree = *settings.queues;
+  EXPECT_EQ(tree[*tree.find("b")].spec.idle, (IdlePolicy{2h, IdlePolicy::Action::evict_first}));
+  for (const auto& [idle, message] : {std::pair("2h", "such as `{after: 2h"),
+                                      {"{action: evict}", "such as `{after: 2h"},
+                                      {"{after: 0}", "longer than 0"},
+                                      {"{after: 1h, action: kill}", "evict-first"},
+                                      {"{afer: 1h}", "after"}}) {
+    const std::string text = std::string("queues: [{name: a, idle: ") + idle + "}]";
+    EXPECT_TRUE(mentions(refusal_of([&] { read_levers({text}); }), message));
+  }
 }
 
 TEST(LeverSettings, TakeTimesAsPeopleWriteThem) {

@@ -159,6 +159,15 @@ TEST_F(GangRestarts, AGangLeavesAFailedGpuOnlyIfItsMissingMembersWouldFitToo) {
   EXPECT_EQ(evicted(), "");
 }
 
+TEST_F(GangRestarts, AGangStaysWhileOnlyItsAgentHasLostTheDriver) {
+  start_gang([](PodSpec& pod) { pod.membership.restarts_on_gpu_failure = true; });
+  Topology unreachable = Topology::alike(8);
+  for (Gpu& gpu : unreachable.gpus) gpu = {.healthy = false, .fault = "the driver does not answer"};
+  add(node("1b").wired(unreachable));
+  pass(10min);
+  EXPECT_EQ(evicted(), "");
+}
+
 // The parameter is the gang's runtime, which decides whether the queue head's start is known.
 struct RestartsBehindAQueueHead : GangRestarts,
                                   testing::WithParamInterface<std::optional<Duration>> {};

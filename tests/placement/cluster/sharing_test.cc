@@ -44,6 +44,18 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
   of_the_agent.mode = AgentMode::allocate;
   MakeNode of_amd = MakeNode("n", 16).label("amd.com/compute-memory-partition", "cpx_nps4");
   of_amd.vendor = GpuVendor::amd;
+  const auto amd_node = [](int units) {
+    MakeNode node("n", units);
+    node.vendor = GpuVendor::amd;
+    return node;
+  };
+  Topology discovered = Topology::alike(2);
+  discovered.mode = AgentMode::discover;
+  const auto of_gke = [](int units, const Labels& labels) {
+    MakeNode node("n", units);
+    for (const auto& [key, value] : labels) node.label("cloud.google.com/gke-" + key, value);
+    return node;
+  };
   for (const Case& each : std::initializer_list<Case>{
            {"whole", MakeNode("n", 8).label("nvidia.com/gpu.replicas", "1"), "", 8},
            {"time slices", replicated(MakeNode("n", 8), "time-slicing"), "0 4 4,4 "},
@@ -64,6 +76,34 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
            {"the agent, under old labels",
             replicated(MakeNode("n", 2), "time-slicing").wired(of_the_agent), "", 2},
            {"AMD partitions", of_amd, "2 8 8,8 "},
+           {"AMD's labeller",
+            amd_node(16).label("amd.com/gpu.compute-memory-partition", "cpx_nps4"), "2 8 8,8 "},
+           {"AMD, whole", amd_node(2).label("amd.com/gpu.compute-memory-partition", "spx_nps1"), "",
+            2},
+           {"AMD by the agent", amd_node(12).wired(discovered), "2 6 6,6 "},
+           {"time slices by the agent", MakeNode("n", 8).wired(discovered), "0 4 4,4 "},
+           {"GKE, time-shared",
+            of_gke(4,
+                   {{"gpu-sharing-strategy", "time-sharing"}, {"max-shared-clients-per-gpu", "4"}}),
+            "0 4 4 "},
+           {"GKE, MPS",
+            of_gke(4, {{"gpu-sharing-strategy", "mps"}, {"max-shared-clients-per-gpu", "2"}}),
+            "1 2 2,2 "},
+           {"GKE, MIG",
+            of_gke(4, {{"accelerator", "nvidia-tesla-a100"}, {"gpu-partition-size", "3g.20gb"}}),
+            "2 2.33 2,2 "},
+           {"GKE, both",
+            of_gke(14, {{"gpu-partition-size", "1g.5gb"},
+                        {"gpu-sharing-strategy", "time-sharing"},
+                        {"max-shared-clients-per-gpu", "2"}}),
+            "0 14 14 "},
+           {"RTX PRO 6000",
+            MakeNode("n", 0)
+                .model("NVIDIA-RTX-PRO-6000-Blackwell-Server-Edition")
+                .offers("nvidia.com/mig-1g.24gb", 8),
+            "2 4 4,4 "},
+           {"GB300", MakeNode("n", 0).model("NVIDIA-GB300").offers("nvidia.com/mig-1g.35gb", 14),
+            "2 7 7,7 "},
            {"AMD by name", MakeNode("n", 0).offers("amd.com/dpx_nps1", 4), "2 2 2,2 "},
            {"passthrough",
             MakeNode("n", 2)
