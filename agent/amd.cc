@@ -112,10 +112,12 @@ void AmdGpus::add_aliases(Inventory& inventory) const {
   std::map<std::string, std::string> by_render_node;
   for (const Card& card : cards_) {
     const std::string& uuid = card.found.gpu.uuid;
-    for (const std::string& name : card.render_nodes)
+    for (const std::string& name : card.render_nodes) {
       by_render_node[name] = fmt::format("{}::{}", uuid, name);
-    if (card.render_nodes.size() > 1)
+    }
+    if (card.render_nodes.size() > 1) {
       inventory.aliases[uuid] = by_render_node[card.render_nodes.front()];
+    }
   }
   for (const fs::path& device : entries_of(sysfs_.root() / "devices/platform")) {
     const std::string name = device.filename();
@@ -138,8 +140,9 @@ std::vector<CardSample> AmdGpus::sample() {
     if (card.render_nodes.size() > 1) error = "the card is partitioned";
     problems_.note("cannot measure a GPU's utilization, so its pods never count as idle",
                    sample.uuid, error);
-    if (busy && error.empty())
+    if (busy && error.empty()) {
       sample.percent = static_cast<unsigned>(std::min<std::int64_t>(*busy, 100));
+    }
     for (const fs::path& monitor : entries_of(folder / "hwmon")) {
       for (const char* file : {"power1_input", "power1_average"}) {
         const auto microwatts = parse_integer(first_line_of(monitor / file));

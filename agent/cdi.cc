@@ -99,8 +99,9 @@ std::set<std::string> CdiDirectories::list_devices(std::string_view kind) const 
   std::set<std::string> names;
   for (const File& file : files_) {
     if (!file.spec || file.spec->root()["kind"].text() != kind) continue;
-    for (const Json device : file.spec->root()["devices"].items())
+    for (const Json device : file.spec->root()["devices"].items()) {
       names.insert(device["name"].string());
+    }
   }
   return names;
 }

@@ -37,8 +37,9 @@ Topology keep_what_is_lost(const Topology& seen, const Topology& known) {
       lacks_one = true;
       gpu.healthy = false;
       if (gpu.fault.empty() || gpu.may_be_sound()) gpu.fault = "the driver no longer finds it";
-      if (known.nics == seen.nics && !known.nic_links.empty())
+      if (known.nics == seen.nics && !known.nic_links.empty()) {
         kept.nic_links[card] = known.nic_links[card];
+      }
     }
   }
   return lacks_one ? kept : seen;
@@ -82,8 +83,9 @@ Inventory Hardware::discover() {
   } catch (const BadInput& error) {
     nvml_.reset();
     has_stale_library_ = dynamic_cast<const StaleLibrary*>(&error) != nullptr;
-    if (std::optional<Inventory> seen = has_used_nvml_ ? std::nullopt : amd_.discover())
+    if (std::optional<Inventory> seen = has_used_nvml_ ? std::nullopt : amd_.discover()) {
       return *std::move(seen);
+    }
     throw BadInput("{}; and {} shows no AMD GPU", error.what(), options_.sysfs);
   }
 }

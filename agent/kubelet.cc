@@ -61,10 +61,12 @@ void encode(const Handover& handover, wire::Handovers::Handover& out) {
     entry->set_on_host(path.on_host);
     return entry;
   };
-  for (const HostPath& path : handover.mounts)
+  for (const HostPath& path : handover.mounts) {
     set_paths(out.add_mounts(), path)->set_read_only(path.read_only);
-  for (const HostPath& path : handover.device_files)
+  }
+  for (const HostPath& path : handover.device_files) {
     set_paths(out.add_files(), path)->set_permissions("rw");
+  }
 }
 
 }  // namespace

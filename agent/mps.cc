@@ -34,8 +34,9 @@ int try_connecting(const sockaddr_un& address, int type) {
 void require_mps_daemon(const std::filesystem::path& pipe_directory) {
   const std::string path = pipe_directory / "control";
   sockaddr_un address{AF_UNIX};
-  if (path.size() >= sizeof(address.sun_path))
+  if (path.size() >= sizeof(address.sun_path)) {
     throw BadInput("{}: the path is too long for a socket", path);
+  }
   path.copy(address.sun_path, path.size());
   int error = try_connecting(address, SOCK_SEQPACKET);
   if (error == EPROTOTYPE) error = try_connecting(address, SOCK_STREAM);

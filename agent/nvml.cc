@@ -110,12 +110,14 @@ Nvml::Card Nvml::read_card(unsigned index, const Sysfs& sysfs) {
   if (unsigned milliwatts = 0; nvml_.power_limit(device, &milliwatts) == kSuccess) {
     gpu.watts = milliwatts / 1000;
   }
-  if (nvml::Pci pci{}; nvml_.pci(device, &pci) == kSuccess)
+  if (nvml::Pci pci{}; nvml_.pci(device, &pci) == kSuccess) {
     card.found.place = sysfs.place_of(bus_id_of(pci));
+  }
   card.mig = read_mig(nvml_, device);
   for (const nvml::MigDevice& each : card.mig.devices) gpu.mig.push_back(each.instance);
-  if (std::string fault = find_lasting_fault(device); !fault.empty())
+  if (std::string fault = find_lasting_fault(device); !fault.empty()) {
     mark_failed(gpu, std::move(fault));
+  }
   watch(device, gpu.uuid);
   return card;
 }
@@ -214,8 +216,9 @@ std::optional<GpuFault> Nvml::await_fault(Duration patience) {
   if (status != kSuccess || !watched_.contains(event.device)) return std::nullopt;
   const std::string& uuid = watched_[event.device];
   if (event.type == nvml::kDoubleBitEccEvent) return GpuFault{uuid, std::string(kDoubleBit)};
-  if (event.type != nvml::kXidEvent || options_.ignored_xids.contains(event.data))
+  if (event.type != nvml::kXidEvent || options_.ignored_xids.contains(event.data)) {
     return std::nullopt;
+  }
   return GpuFault{uuid, fmt::format("{}{}", kXid, event.data)};
 }
 

@@ -183,6 +183,8 @@ inline constexpr unsigned kGpmQueryVersion = 1;
   X(rates, nvmlDeviceGetUtilizationRates, (Device, Rates*))                              \
   X(encoder_rate, nvmlDeviceGetEncoderUtilization, (Device, unsigned*, unsigned*))       \
   X(decoder_rate, nvmlDeviceGetDecoderUtilization, (Device, unsigned*, unsigned*))       \
+  X(jpeg_rate, nvmlDeviceGetJpgUtilization, (Device, unsigned*, unsigned*))              \
+  X(optical_flow_rate, nvmlDeviceGetOfaUtilization, (Device, unsigned*, unsigned*))      \
   X(process_rates, nvmlDeviceGetProcessUtilization,                                      \
     (Device, ProcessRates*, unsigned*, std::uint64_t))                                   \
   X(energy, nvmlDeviceGetTotalEnergyConsumption, (Device, std::uint64_t*))               \

@@ -35,8 +35,9 @@ std::vector<MigProfile> read_profiles(const Library& nvml, Device card) {
 MigDevice read_device(const Library& nvml, Device card, Device handle,
                       const std::vector<MigProfile>& profiles) {
   MigDevice device{{last_word_of(text_of(nvml.name, handle)), text_of(nvml.uuid, handle)}};
-  if (unsigned id = 0; nvml.compute_instance_id(handle, &id) == kSuccess)
+  if (unsigned id = 0; nvml.compute_instance_id(handle, &id) == kSuccess) {
     device.compute_instance_id = id;
+  }
   unsigned id = 0;
   if (nvml.gpu_instance_id(handle, &id) != kSuccess) return device;
   device.gpu_instance_id = id;
@@ -48,8 +49,9 @@ MigDevice read_device(const Library& nvml, Device card, Device handle,
     return device;
   }
   for (const MigProfile& each : profiles) {
-    if (each.placement.profile_id == static_cast<int>(info.profile_id))
+    if (each.placement.profile_id == static_cast<int>(info.profile_id)) {
       device.instance.profile = each.name;
+    }
   }
   return device;
 }

@@ -34,16 +34,18 @@ bool Sampler::check(Status status, const std::string& uuid, std::string_view wha
   return status == kSuccess;
 }
 
-// A pod that only encodes or decodes video runs no kernel.
+// A pod that only encodes or decodes video or images runs no kernel.
 void Sampler::read_rates(Device card, CardSample& sample) {
   Rates rates{};
   if (!check(nvml_.rates(card, &rates), sample.uuid, kUtilization)) return;
   sample.percent = std::max(rates.kernels, rates.memory);
-  for (const auto& engine : {nvml_.encoder_rate, nvml_.decoder_rate}) {
+  for (const auto& engine :
+       {nvml_.encoder_rate, nvml_.decoder_rate, nvml_.jpeg_rate, nvml_.optical_flow_rate}) {
     unsigned percent = 0;
     unsigned period = 0;
-    if (engine(card, &percent, &period) == kSuccess)
+    if (engine(card, &percent, &period) == kSuccess) {
       sample.percent = std::max(*sample.percent, percent);
+    }
   }
 }
 

@@ -12,8 +12,9 @@ std::string find_pod_of_process(const std::filesystem::path& procfs, unsigned pi
   static const RE2 pod_cgroup("[/-]pod([0-9a-f_-]{32,36})[/.]");
   std::ifstream file(procfs / std::to_string(pid) / "cgroup");
   std::string uid;
-  for (std::string line; uid.empty() && std::getline(file, line);)
+  for (std::string line; uid.empty() && std::getline(file, line);) {
     RE2::PartialMatch(line, pod_cgroup, &uid);
+  }
   std::ranges::replace(uid, '_', '-');
   return uid;
 }

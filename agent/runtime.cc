@@ -62,8 +62,9 @@ void RuntimeProbe::prepare(Inventory& inventory) {
   add_mps(setup);
   if (cdi_kind_.empty()) {
     // The kubelet must know the files too, or it takes them away when it updates the cgroup.
-    for (const std::string_view file : kControlFiles)
+    for (const std::string_view file : kControlFiles) {
       add_device_files(file, setup.for_every_container.device_files);
+    }
     for (const auto& [uuid, files] : inventory.device_files) {
       for (const std::string& file : files) add_device_files(file, setup.device_files[uuid]);
     }
@@ -84,16 +85,18 @@ std::set<std::string> RuntimeProbe::resolve_cdi_devices(const Inventory& invento
     if (is_own) {
       const std::optional<Json> management = cdi_.find(kManagementCdiKind);
       const std::string spec = management ? derive_cdi_spec(*management, inventory) : "";
-      if (spec.empty())
+      if (spec.empty()) {
         throw BadInput("no spec of kind {} has their device files", kManagementCdiKind);
+      }
       cdi_.write_own(spec);
     }
     resolved = cdi_.list_devices(cdi_kind_);
     for (const Gpu& gpu : inventory.topology.gpus) {
       if (gpu.healthy == false || is_resolved(gpu, resolved)) continue;
-      if (is_own)
+      if (is_own) {
         throw BadInput("the spec of kind {} lacks a device file of {}", kManagementCdiKind,
                        gpu.uuid);
+      }
       throw BadInput("no spec of kind {} in {} names {}; under the GPU Operator, leave out --cdi",
                      cdi_kind_, fmt::join(options_.cdi_directories, " or "), gpu.uuid);
     }
@@ -119,11 +122,13 @@ void RuntimeProbe::add_features(RuntimeSetup& setup) const {
   for (const Feature& feature : known_features()) {
     if (!wanted.contains(std::string(feature.name))) continue;
     common.environment["NVIDIA_" + to_upper(feature.name)] = "enabled";
-    for (const std::string_view file : feature.device_files)
+    for (const std::string_view file : feature.device_files) {
       add_device_files(file, common.device_files);
+    }
   }
-  if (wanted.contains("gds") && !cdi_kind_.empty())
+  if (wanted.contains("gds") && !cdi_kind_.empty()) {
     common.mounts.push_back({"/run/udev", "/run/udev", true});
+  }
   for (const std::uint64_t channel : options_.imex_channels) {
     add_device_files(fmt::format("/dev/nvidia-caps-imex-channels/channel{}", channel),
                      common.device_files);
@@ -143,8 +148,9 @@ void RuntimeProbe::add_mps(RuntimeSetup& setup) {
   setup.for_mps_clients = {.environment = {{"CUDA_MPS_PIPE_DIRECTORY", pipes}},
                            .mounts = {{pipes, pipes}}};
   std::string shm = options_.mps_shm_directory;
-  if (shm.empty() && pipes.starts_with(kOperatorsMpsRoot))
+  if (shm.empty() && pipes.starts_with(kOperatorsMpsRoot)) {
     shm = fmt::format("{}shm", kOperatorsMpsRoot);
+  }
   if (!shm.empty()) setup.for_mps_clients.mounts.push_back({"/dev/shm", shm});
 }
 

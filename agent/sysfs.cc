@@ -88,8 +88,9 @@ std::vector<PciNic> Sysfs::rdma_nics(std::span<const PciGpu> gpus) const {
     const fs::path device = fs::canonical(nic / "device", error);
     // A virtual function is some pod's own, and there can be hundreds.
     if (error || fs::exists(device / "physfn", error) ||
-        std::ranges::any_of(excluded_nics_, excludes_it))
+        std::ranges::any_of(excluded_nics_, excludes_it)) {
       continue;
+    }
     const std::optional<LinkLayer> layer = find_active_link_layer(nic);
     if (layer && by_layer[*layer].size() < kMaxNicsPerNode) {
       by_layer[*layer].push_back({place_of(device.filename()), nic.filename()});

@@ -33,8 +33,9 @@ TableRow to_cells(const v1::Usage& usage, const v1::Usage::Row& row, bool for_pe
   std::vector<double> figures = {row.gpu_hours(), row.guaranteed_gpu_hours(),
                                  row.borrowed_gpu_hours(), row.cost(), row.kwh()};
   if (has_bypassing(usage)) figures.push_back(row.bypassing_gpu_hours());
-  if (has_measurements(usage))
+  if (has_measurements(usage)) {
     figures.insert(figures.end(), {row.idle_gpu_hours(), row.measured_kwh()});
+  }
   for (const double figure : figures) {
     cells.push_back(fmt::format("{:.{}f}", figure, for_people ? 2 : 6));
   }

@@ -90,8 +90,9 @@ std::vector<std::string> Topology::nics_for(GpuSet set) const {
     std::optional<GpuIndex> owner;
     for (GpuIndex gpu = 0; turns[nic] == 0 && gpu < gpus.size(); ++gpu) {
       const Link link = nic_links[gpu][nic];
-      if (link.kind < Link::Kind::node || link.bandwidth() < nearest_nic_link(gpu)->bandwidth())
+      if (link.kind < Link::Kind::node || link.bandwidth() < nearest_nic_link(gpu)->bandwidth()) {
         continue;
+      }
       if (!owner || extras[gpu] < extras[*owner]) owner = gpu;
     }
     if (!owner) continue;

@@ -139,8 +139,9 @@ Topology read_nccl(pugi::xml_node system) {
                                            [](const auto& each) { return each.place.bus_id; });
       const auto peer = static_cast<GpuIndex>(found - devices.gpus.begin());
       if (found != devices.gpus.end() && kind == "xgmi") join_by_xgmi(topology, gpu, peer);
-      if (found != devices.gpus.end() && kind == "nvlink")
+      if (found != devices.gpus.end() && kind == "nvlink") {
         join_by_nvlink(topology, gpu, peer, lanes);
+      }
       if (attribute(link, "tclass").starts_with("0x0680")) to_switches[gpu] += lanes;
     }
   }

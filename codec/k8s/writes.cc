@@ -82,8 +82,9 @@ std::string encode_node_mark(const NodeMark& mark) {
 
 std::string encode_mig_reconfigure(const MigReconfigure& change) {
   JsonValue annotations = {{keys::kReconfiguredAt, format_time(change.at)}};
-  if (change.change != MigChange())
+  if (change.change != MigChange()) {
     annotations[keys::kMigChange] = encode_mig_change(change.change);
+  }
   return to_text({{"metadata",
                    {{"labels", {{kMigConfigLabel, change.layout}}},
                     {"annotations", std::move(annotations)}}}});

@@ -79,8 +79,9 @@ class FailedLayouts {
       }
     }
     for (const Node& node : cluster.nodes()) {
-      if (by_model_.empty() || mig_state_of(node) != "success" || node.sharing.is_reconfiguring)
+      if (by_model_.empty() || mig_state_of(node) != "success" || node.sharing.is_reconfiguring) {
         continue;
+      }
       by_model_.erase({node.product, std::string(mig_layout_of(node))});
     }
   }
@@ -195,8 +196,10 @@ std::vector<MigReconfigure> plan_mig_restores(const Cluster& cluster, const Acco
                                               Time now) {
   std::vector<MigReconfigure> restores;
   for (const Node& node : cluster.nodes()) {
-    if (!node.in_pool || !has_failed_change(node) || !has_only_free_gpus(node, cluster, accounting))
+    if (!node.in_pool || !has_failed_change(node) ||
+        !has_only_free_gpus(node, cluster, accounting)) {
       continue;
+    }
     restores.push_back({node.spec.name,
                         node.spec.mig_change->from,
                         now,

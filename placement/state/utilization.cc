@@ -83,8 +83,9 @@ void Utilization::record_in_ledger(const UtilizationReport& report,
         before != nullptr && before->pods.contains(uid) ? before->pods.at(uid) : PodUtilization();
     state_.accounting().record_measured(*meter, rise_of(totals.idle_time, last.idle_time),
                                         rise_of(totals.joules, last.joules));
-    if (ended != ended_.end() && ended->second.at + kClockTolerance < report.as_of)
+    if (ended != ended_.end() && ended->second.at + kClockTolerance < report.as_of) {
       ended_.erase(ended);
+    }
   }
 }
 

@@ -32,8 +32,9 @@ struct Metering : Machine {
   std::string pass(Duration time) {
     for (const Time end = now + time; now < end;) meter.add(hardware.sample(), now += 10s);
     std::string idle;
-    for (const auto& [uid, pod] : meter.report().pods)
+    for (const auto& [uid, pod] : meter.report().pods) {
       idle += pod.is_idle() ? uid.substr(0, 1) : "";
+    }
     return idle;
   }
 

@@ -46,8 +46,9 @@ class AgentChart : public Installed {
         if (!value.empty()) node.label(std::string("nvidia.com/gpu.deploy.") + key, value);
       }
       create(node);
-      if (const auto& agent = each.*column)
+      if (const auto& agent = each.*column) {
         expected.insert(fmt::format("{}: {}-agent{}-", each.name, name_, *agent));
+      }
     }
     const Process controllers(
         {{"kube-controller-manager", "--controllers=daemonset,resourcequota", "--secure-port=0",

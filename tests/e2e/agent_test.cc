@@ -47,8 +47,9 @@ class Agent : public RealCluster, protected StandInGpus {
       const JsonDocument object = get("/api/v1/nodes/n1");
       return (node = decode_node(object.root())).topology && done(node);
     };
-    if (!sim::wait_until(look, 30s))
+    if (!sim::wait_until(look, 30s)) {
       throw std::runtime_error("the node did not reach the expected state");
+    }
     return node;
   }
 
@@ -125,8 +126,9 @@ TEST_F(Agent, ListsOnlyTheNicsThatAreUpOnTheGpusFabric) {
   ASSERT_EQ(join(await_node().topology->nics, " "), "mlx5_0 mlx5_1 mlx5_twin");
   start_agent("discover", {"--exclude-nics=*twin, other"});
   await_node([](const NodeSpec& node) { return node.topology->nics.size() == 2; });
-  for (const std::size_t each : {0U, 1U})
+  for (const std::size_t each : {0U, 1U}) {
     add_nic(fmt::format("rdmap{}", each), static_cast<int>(0xa0 + each), each, "Unknown");
+  }
   start_agent("discover");
   await_node(
       [](const NodeSpec& node) { return join(node.topology->nics, " ") == "rdmap0 rdmap1"; });
@@ -215,8 +217,9 @@ TEST_F(Agent, PassesOnTheFeaturesThatTheOperatorWouldTurnOn) {
   start_agent("allocate");
   await_plugin("nvidia.com/gpu");
   const std::string given = kubelet_.allocate("nvidia.com/gpu", {"GPU-0"});
-  for (const std::string feature : {"GDRCOPY", "GDS", "MOFED"})
+  for (const std::string feature : {"GDRCOPY", "GDS", "MOFED"}) {
     EXPECT_TRUE(mentions(given, "NVIDIA_" + feature + "=enabled"));
+  }
 }
 
 TEST_F(Agent, OffersNoComputeInstanceThatSharesItsMemory) {

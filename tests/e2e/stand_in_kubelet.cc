@@ -79,11 +79,13 @@ std::string StandInKubelet::allocate(const std::string& resource,
   request.add_containers()->mutable_ids()->Add(ids.begin(), ids.end());
   grpc::ClientContext context;
   v1beta1::Handovers reply;
-  if (const grpc::Status status = plugin->Allocate(&context, request, &reply); !status.ok())
+  if (const grpc::Status status = plugin->Allocate(&context, request, &reply); !status.ok()) {
     return status.error_message();
+  }
   std::string text;
-  for (const auto& [name, value] : reply.containers(0).environment())
+  for (const auto& [name, value] : reply.containers(0).environment()) {
     text += fmt::format("{}={}\n", name, value);
+  }
   for (const auto& mount : reply.containers(0).mounts()) {
     text += fmt::format("mount {}<-{}\n", mount.in_container(), mount.on_host());
   }

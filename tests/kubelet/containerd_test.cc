@@ -49,8 +49,9 @@ class Containerd : public RealKubelet {
         "gpu0/gi1/access 12\ngpu0/gi1/ci0/access 13\ngpu0/gi2/access 21\ngpu0/gi2/ci0/access 22\n");
     std::vector<std::string> files = {"nvidia0", "nvidia1", "nvidia2",
                                       "nvidia3", "nvidia4", "nvidiactl"};
-    for (const int minor : {12, 13, 21, 22})
+    for (const int minor : {12, 13, 21, 22}) {
       files.push_back(fmt::format("nvidia-caps/nvidia-cap{}", minor));
+    }
     // In a user namespace, runc takes a device from the path that it has in the container.
     for (const fs::path root : {"/run/nvidia/driver/dev", "/dev"}) {
       fs::create_directories(root / "nvidia-caps");
@@ -83,8 +84,9 @@ class Containerd : public RealKubelet {
     const auto is_done = [&] {
       for (const auto& folder : fs::directory_iterator("/var/log/pods")) {
         const fs::path file = folder.path() / "main/0.log";
-        if (folder.path().filename().string().starts_with("default_" + pod + '_') && exists(file))
+        if (folder.path().filename().string().starts_with("default_" + pod + '_') && exists(file)) {
           log = read_file(file);
+        }
       }
       return log.ends_with(" done\n");
     };

@@ -50,8 +50,9 @@ struct MeasuredWorld : BusyWorld {
   std::string reasons_for(const std::string& uid) const {
     std::string reasons;
     for (const Event& each : events()) {
-      if (each.uid == uid && each.reason.find("Idle") != std::string::npos)
+      if (each.uid == uid && each.reason.find("Idle") != std::string::npos) {
         reasons += each.reason + ' ';
+      }
     }
     return reasons;
   }

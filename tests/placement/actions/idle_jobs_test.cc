@@ -163,8 +163,9 @@ struct SparedPods : IdlePods, testing::WithParamInterface<std::tuple<IdleAction,
     if (how == "dead_agent") dead_agents = {"n1"};
     if (how == "budget") add(PdbSpec{.ns = "default", .name = "b", .selector = LabelSelector()});
     if (how == "evictions_off") settings.evictions = false;
-    if (how == "setting_removed")
+    if (how == "setting_removed") {
       settings = with_queues({MakeQueue("lab").promised(4), MakeQueue("guests")});
+    }
     configure(settings);
   }
 };
@@ -229,8 +230,9 @@ TEST(RandomIdleness, NeverCostsABusyJobItsGpus) {
       const int size = 1 + static_cast<int>(random() % 3);
       MakePod like("j" + std::to_string(step) + '-', 1 + static_cast<int>(random() % 3));
       if (size > 1) like.in_gang(like.ref.name, size);
-      if (world.pods().size() < 16)
+      if (world.pods().size() < 16) {
         world.start(size, like.in_queue(random() % 2 == 0 ? "q0" : "q1"));
+      }
       for (const auto& [uid, pod] : std::map(world.pods())) {
         if (pod.node.empty() || random() % 3 != 0) continue;
         Time& since = world.measured[uid].idle_since;
