@@ -87,7 +87,10 @@ Exit run(const TopologyFlags& flags) {
     const auto read = [&] { return label_network(read_slurm_conf(text)); };
     print_network(in_context(source, read), source, as_json);
   } else {
-    print_topology(in_context(source, [&] { return read_topology(text); }), as_json);
+    const auto warn = [&](const std::string& what) {
+      complain(fmt::format("warning: {}: {}", source, what));
+    };
+    print_topology(in_context(source, [&] { return read_topology(text, warn); }), as_json);
   }
   return Exit::done;
 }

@@ -5,14 +5,14 @@
 
 namespace weft {
 
-Topology read_topology(std::string_view pasted) {
+Topology read_topology(std::string_view pasted, const TopologyWarner& warn) {
   if (pasted.size() > kMaxTopologyBytes) {
     throw BadInput("larger than the limit of {} MiB", kMaxTopologyBytes >> 20);
   }
   const std::string text = without_code_fence(normalize_text(pasted));
   if (trim(text).empty()) throw BadInput("it is empty");
   if (trim(text).starts_with('{')) return read_topology_json(text);
-  if (trim(text).starts_with('<')) return read_topology_xml(text);
+  if (trim(text).starts_with('<')) return read_topology_xml(text, warn);
   if (auto of_amd = read_amd_tables(text)) return *std::move(of_amd);
 
   const std::vector<Gpu> listed = read_smi_lists(text);

@@ -1,6 +1,7 @@
 // The text forms of a node's topology. Readers return a validated Topology or throw BadInput.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,11 @@ namespace weft {
 
 inline constexpr std::size_t kMaxTopologyBytes = 4U << 20;
 
+// Takes a sentence about something in the text that the topology leaves out.
+using TopologyWarner = std::function<void(const std::string&)>;
+
 // Any of the forms below, told apart by content, as it was pasted or saved.
-Topology read_topology(std::string_view pasted);
+Topology read_topology(std::string_view pasted, const TopologyWarner& warn = [](auto&) {});
 
 // weft's own JSON, version 1.
 Topology read_topology_json(std::string_view text);
@@ -21,7 +25,7 @@ std::string write_topology_json(const Topology& topology);
 Topology read_smi_matrix(std::string_view text);
 
 // hwloc's or NCCL's.
-Topology read_topology_xml(std::string_view text);
+Topology read_topology_xml(std::string_view text, const TopologyWarner& warn);
 
 // `rocm-smi --showtopo` or `amd-smi topology`. Nothing if the text is neither.
 std::optional<Topology> read_amd_tables(std::string_view text);

@@ -120,7 +120,7 @@ void walk_nccl(pugi::xml_node pci, PciPlace place, Devices& devices, int depth) 
   }
 }
 
-Topology read_nccl(pugi::xml_node system) {
+Topology read_nccl(pugi::xml_node system, const TopologyWarner& warn) {
   Devices devices;
   for (const pugi::xml_node cpu : system.children("cpu")) {
     PciPlace place;
@@ -138,9 +138,11 @@ Topology read_nccl(pugi::xml_node system) {
       const auto found = std::ranges::find(devices.gpus, to_lower(attribute(link, "target")),
                                            [](const auto& each) { return each.place.bus_id; });
       const auto peer = static_cast<GpuIndex>(found - devices.gpus.begin());
-      if (found != devices.gpus.end() && kind == "xgmi") join_by_xgmi(topology, gpu, peer);
-      if (found != devices.gpus.end() && kind == "nvlink") {
-        join_by_nvlink(topology, gpu, peer, lanes);
+      if (peer == gpu) {
+        warn(fmt::format("a link of GPU {} ends at that GPU itself, so weft leaves it out", gpu));
+      } else if (found != devices.gpus.end()) {
+        kind == "xgmi" ? join_by_xgmi(topology, gpu, peer)
+                       : join_by_nvlink(topology, gpu, peer, lanes);
       }
       if (attribute(link, "tclass").starts_with("0x0680")) to_switches[gpu] += lanes;
     }
@@ -275,7 +277,7 @@ class HwlocReader {
 
 }  // namespace
 
-Topology read_topology_xml(std::string_view text) {
+Topology read_topology_xml(std::string_view text, const TopologyWarner& warn) {
   pugi::xml_document document;
   const pugi::xml_parse_result result =
       document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -289,7 +291,7 @@ Topology read_topology_xml(std::string_view text) {
   if (kind != "system" && kind != "topology") {
     throw BadInput("its root is {}, neither hwloc's <topology> nor NCCL's <system>", quote(kind));
   }
-  Topology topology = kind == "system" ? read_nccl(root) : HwlocReader(root).read();
+  Topology topology = kind == "system" ? read_nccl(root, warn) : HwlocReader(root).read();
   topology.validate();
   return topology;
 }

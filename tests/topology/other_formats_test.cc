@@ -91,6 +91,15 @@ TEST(OtherFormats, NcclHasAmdsLinksAndNoWirelessNics) {
             std::vector<std::string>{"mlx5_3"});
 }
 
+TEST(OtherFormats, NcclWarnsOfALinkThatEndsAtItsOwnGpu) {
+  std::string warnings;
+  const auto warn = [&](const std::string& what) { warnings += what; };
+  read_topology(kNccl, warn);
+  EXPECT_EQ(warnings, "");
+  read_topology(replaced(std::string(kNccl), R"(target="0000:13)", R"(target="0000:11)"), warn);
+  EXPECT_EQ(warnings, "a link of GPU 1 ends at that GPU itself, so weft leaves it out");
+}
+
 TEST(OtherFormats, OfPublishedMachines) {
   const std::filesystem::path data = source_directory() / "../shared/data";
   if (!std::filesystem::exists(data / "hwloc")) {
