@@ -40,6 +40,9 @@ JsonValue pick(const DeviceNodes& nodes, const auto& paths) {
 }  // namespace
 
 std::string derive_cdi_spec(Json management, const Inventory& inventory) {
+  if (management["cdiVersion"].text().empty()) {
+    throw BadInput("the spec of kind {} has no cdiVersion", kManagementCdiKind);
+  }
   const DeviceNodes nodes = list_device_nodes(management);
   JsonValue devices = JsonValue::array();
   for (const auto& [uuid, files] : inventory.device_files) {

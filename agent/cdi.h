@@ -53,7 +53,7 @@ class CdiDirectories {
 
   const std::vector<std::filesystem::path> paths_;
   std::vector<File> files_;  // Those of later directories last.
-  ChangeLog problems_;
+  ChangeLog problems_{"file"};
 };
 
 }  // namespace weft

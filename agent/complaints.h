@@ -40,16 +40,20 @@ class Complaints {
 // may be there for good, such as a call that a card does not support.
 class ChangeLog {
  public:
+  // `field` is the name under which the device is logged.
+  explicit ChangeLog(std::string_view field = "device") : field_(field) {}
+
   // An empty `error` ends the problem.
   void note(const std::string& message, const std::string& device, const std::string& error) {
     if (error.empty()) {
       errors_.erase({message, device});
     } else if (std::exchange(errors_[{message, device}], error) != error) {
-      log::warn(message, {{"device", device}, {"error", error}});
+      log::warn(message, {{field_, device}, {"error", error}});
     }
   }
 
  private:
+  std::string_view field_;
   std::map<std::pair<std::string, std::string>, std::string> errors_;
 };
 

@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/log.h"
+#include "base/time.h"
 
 namespace weft {
 namespace {

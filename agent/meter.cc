@@ -30,10 +30,11 @@ std::optional<unsigned> find_busiest(const CardSample& sample,
 
 void UtilizationMeter::restore(const UtilizationReport& earlier) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [uid, totals] : earlier.pods) {
-    PodReading& pod = readings_.pods.try_emplace(uid, PodReading{.has_ended = true}).first->second;
-    pod.idle_time += totals.idle_time;
-    if (totals.joules > 0) pod.joules = pod.joules.value_or(0) + static_cast<double>(totals.joules);
+  for (const auto& [uid, measured] : earlier.pods) {
+    const auto& [idle_time, joules] = measured.totals;
+    PodReading& pod = readings_.pods[uid];
+    pod.idle_time += idle_time;
+    if (joules > 0) pod.joules = pod.joules.value_or(0) + static_cast<double>(joules);
   }
 }
 
@@ -158,9 +159,9 @@ UtilizationReport UtilizationMeter::report() const {
   const std::scoped_lock lock(mutex_);
   UtilizationReport report{readings_.as_of};
   for (const auto& [uid, pod] : readings_.pods) {
-    const PodUtilization measured{is_idle(pod, readings_.as_of) ? pod.zero_since : kNever,
-                                  floor<std::chrono::seconds>(pod.idle_time),
-                                  std::llround(pod.joules.value_or(0))};
+    const PodUtilization measured{
+        is_idle(pod, readings_.as_of) ? pod.zero_since : kNever,
+        {floor<std::chrono::seconds>(pod.idle_time), std::llround(pod.joules.value_or(0))}};
     if (measured != PodUtilization()) report.pods[uid] = measured;
   }
   return report;

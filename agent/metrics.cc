@@ -53,7 +53,7 @@ std::string format_agent_metrics(const std::string& node, const Topology& topolo
     }
   }
   for (const auto& [uid, pod] : readings.pods) {
-    if (!pod.has_ended) add_pod(series, node, pod, readings.as_of);
+    if (!pod.holder.cards.empty()) add_pod(series, node, pod, readings.as_of);
   }
   return prometheus::TextSerializer().Serialize(std::move(series).take());
 }

@@ -1,6 +1,7 @@
 #include "agent/nvml_mig.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::nvml {
 namespace {
@@ -49,7 +50,7 @@ MigDevice read_device(const Library& nvml, Device card, Device handle,
     return device;
   }
   for (const MigProfile& each : profiles) {
-    if (each.placement.profile_id == static_cast<int>(info.profile_id)) {
+    if (std::cmp_equal(each.placement.profile_id, info.profile_id)) {
       device.instance.profile = each.name;
     }
   }

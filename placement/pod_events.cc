@@ -88,13 +88,14 @@ void PodEvents::upsert(PodSpec spec, Time now) {
   } else if (!spec.node.empty()) {
     update_bound(*pod, std::move(spec), now);
   } else if (pod->phase != Phase::bound) {  // Otherwise the watch is behind weft's own Binding.
+    if (is_new) parts_.idle_replacements.recognize(spec, now);
     update_pending(*pod, std::move(spec), now);
   }
   reconcile(*pod, now);
 }
 
 void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
-  parts_.idle_jobs.restrain_if_replacement(pod, spec, now);
+  if (parts_.idle_replacements.contains(spec.ref.uid)) spec.may_preempt = false;
   if (pod.spec.awaits_admission) pod.ungated_at = pod.holds() ? pod.since : now;
   if (pod.writer.has_seen_watch_probe()) parts_.queue.mark_changed(pod.gang);
   if (pod.phase == Phase::binding) {
@@ -126,11 +127,13 @@ void PodEvents::update_pending(Pod& pod, PodSpec spec, Time now) {
   join_gang(pod, now);
   parts_.reconciler.requeue(pod, "", now);
   parts_.start_timeout.apply_backoff(pod, now);
+  parts_.idle_replacements.apply_backoff(pod, now);
 }
 
 void PodEvents::update_bound(Pod& pod, PodSpec spec, Time now) {
   const bool is_first_sight = pod.spec.node.empty();
   const bool is_own_binding = pod.granted && (pod.phase == Phase::bound || pod.is_being_bound());
+  if (is_first_sight) parts_.idle_replacements.forget(pod.uid());
   if (!is_first_sight || is_own_binding) {
     parts_.terms.keep(is_first_sight ? *pod.granted : pod.spec.terms, spec);
   }
@@ -186,6 +189,7 @@ void PodEvents::erase(const std::string& uid, const PodSpec* finished, Time now)
   parts_.queue.mark_changed_soon(State::leave_gang(*pod), now);
   parts_.timers.cancel(pod);
   parts_.terms.forget(uid);
+  parts_.idle_replacements.forget(uid);
   parts_.state.erase_pod(*pod);
 }
 
@@ -262,7 +266,10 @@ void PodEvents::offer_if_movable(const Pod& pod) {
 void PodEvents::confirm_eviction(Pod& victim, Time now) {
   if (!parts_.evictor.confirm(victim, now)) return;
   parts_.reports.note_eviction(victim, now);
-  parts_.idle_jobs.note_eviction(victim, now);
+  if (victim.eviction.cause->is_idle) {
+    parts_.idle_jobs.note_eviction(victim, now);
+    parts_.idle_replacements.expect_for(victim, now);
+  }
   parts_.preempt.note_eviction(victim.eviction.cause->for_gang, now);
 }
 

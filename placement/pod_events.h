@@ -12,6 +12,7 @@
 #include "placement/binding/binder.h"
 #include "placement/explain/pod_reports.h"
 #include "placement/state/claim_resolver.h"
+#include "placement/state/idle_replacements.h"
 #include "placement/state/recorded_terms.h"
 
 namespace weft {
@@ -36,6 +37,7 @@ class PodEvents {
     RuntimeLimit& runtime_limit;
     Utilization& utilization;
     IdleJobs& idle_jobs;
+    IdleReplacements& idle_replacements;
     PodReports& reports;
   };
 

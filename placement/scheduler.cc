@@ -348,6 +348,7 @@ void Scheduler::start(Time now) {
   for (const Node& node : cluster().nodes()) warnings_.check_topology(node);
 
   moves_.restore(std::move(saved_recovery_.moves), now);
+  idle_replacements_.restore(saved_recovery_.idle_replacements, now);
   for (Gang* gang :
        weft::restore_recovery(std::move(saved_recovery_), state_, reservations_, now)) {
     queue_.mark_changed(gang);
@@ -410,6 +411,7 @@ std::optional<LedgerCopy> Scheduler::take_ledger_changes(Time now) {
 GangRecovery Scheduler::recovery() const {
   GangRecovery recovery = save_recovery(state_, reservations_);
   recovery.moves = moves_.log();
+  recovery.idle_replacements = idle_replacements_.log();
   return recovery;
 }
 
@@ -417,6 +419,7 @@ Memory Scheduler::memory() const {
   Memory memory = save_memory(state_, reservations_, planner_.mix());
   memory.terms = terms_.save();
   memory.recovery.moves = moves_.log();
+  memory.recovery.idle_replacements = idle_replacements_.log();
   return memory;
 }
 

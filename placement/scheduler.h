@@ -187,6 +187,7 @@ class Scheduler {
   Outbox outbox_;
   RecordedTerms terms_{state_, outbox_};
   Utilization utilization_{state_, outbox_};
+  IdleReplacements idle_replacements_{state_, outbox_};
   SchedulingQueue queue_{state_, reservations_, timers_};
   PodReconciler reconciler_{state_, reservations_, queue_, timers_, outbox_};
   Binder binder_{state_, planner_, queue_, reconciler_, outbox_};
@@ -221,7 +222,8 @@ class Scheduler {
   Warnings warnings_{state_, admission_.grid(), outbox_};
   PodEvents pod_events_{{state_, claims_, claim_resolver_, terms_, planner_, queue_, timers_,
                          outbox_, reconciler_, binder_, evictor_, incomplete_, preempt_,
-                         start_timeout_, runtime_limit_, utilization_, idle_jobs_, reports_}};
+                         start_timeout_, runtime_limit_, utilization_, idle_jobs_,
+                         idle_replacements_, reports_}};
 
   std::function<void()> round_observer_;
   LedgerCopy saved_ledger_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "placement/actions/candidates.h"
 #include "placement/explain/cluster_stats.h"
 #include "placement/scheduler.h"
 #include "query/answers.h"
@@ -124,7 +125,8 @@ void add_idle_pods(const Scheduler& scheduler, v1::ClusterMap& map) {
     out.set_idle_seconds(
         static_cast<double>(std::max<Duration>(accounting.now() - pod->idle.since, 0s) / 1s));
     out.set_warned(pod->idle.warned_at >= pod->idle.since);
-    out.set_first_victim(pod->idle.is_first_victim());
+    out.set_first_victim(pod->idle.is_first_victim() &&
+                         accounting.now() >= protected_until(*pod, accounting.tree()));
   }
 }
 

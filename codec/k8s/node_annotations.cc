@@ -1,5 +1,7 @@
 #include "codec/k8s/node_annotations.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/json_writer.h"
@@ -49,7 +51,7 @@ std::string encode_utilization(const UtilizationReport& report) {
   if (report.answers != Time()) json["answers"] = format_time(report.answers);
   JsonValue& pods = json["pods"] = JsonValue::object();
   for (const auto& [uid, pod] : report.pods) {
-    pods[uid] = {{"idleSeconds", pod.idle_time / 1s}, {"joules", pod.joules}};
+    pods[uid] = {{"idleSeconds", pod.totals.idle_time / 1s}, {"joules", pod.totals.joules}};
     if (pod.is_idle()) pods[uid]["idleSince"] = format_time(pod.idle_since);
   }
   return to_text(json);
@@ -63,7 +65,7 @@ UtilizationReport decode_utilization(std::string_view text) {
   for (const auto& [uid, pod] : root["pods"].members()) {
     report.pods[std::string(uid)] = {
         pod["idleSince"] ? std::min(parse_time(pod["idleSince"].text()), report.as_of) : kNever,
-        decode_total(pod, "idleSeconds") * 1s, decode_total(pod, "joules")};
+        {decode_total(pod, "idleSeconds") * 1s, decode_total(pod, "joules")}};
   }
   return report;
 }

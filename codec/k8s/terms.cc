@@ -39,7 +39,7 @@ PreemptionRecord parse_preemption_record(std::string_view text) {
   if (document.root()["version"].integer() != kRecordVersion) throw BadInput("unsupported version");
   PreemptionRecord record{.victims = document.root()["victims"].strings(),
                           .is_move = document.root()["moves"].flag(),
-                          .has_idle_victims = document.root()["idle"].flag()};
+                          .idle_victims = document.root()["idleVictims"].integer()};
   for (const auto& [node, gpus] : document.root()["gpus"].members()) {
     record.parts_by_node.emplace(node,
                                  std::llround(std::clamp(gpus.number(), 0.0, 65536.0) * kWholeGpu));
@@ -115,7 +115,7 @@ std::string encode_preemption_record(std::string_view uid,
     condition["reason"] = "Preempting";
     JsonValue message = {{"version", kRecordVersion}, {"gpus", gpus}, {"victims", record->victims}};
     if (record->is_move) message["moves"] = true;
-    if (record->has_idle_victims) message["idle"] = true;
+    if (record->idle_victims > 0) message["idleVictims"] = record->idle_victims;
     condition["message"] = to_text(message);
   } else {
     condition["$patch"] = "delete";

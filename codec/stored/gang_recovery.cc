@@ -29,6 +29,7 @@ std::string encode_gang_recovery(GangRecovery recovery, const std::string& name)
     shorten_map(memory.recovery.grown_gangs);
     shorten_map(memory.recovery.moves.pending);
     shorten_map(memory.recovery.moves.replacements);
+    shorten_map(memory.recovery.idle_replacements);
   }
   return to_text({{"apiVersion", "v1"},
                   {"kind", "ConfigMap"},

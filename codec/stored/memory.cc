@@ -250,6 +250,9 @@ std::string encode_memory(const Memory& memory) {
   }
   if (!memory.recovery.grown_gangs.empty()) out["grownGangs"] = memory.recovery.grown_gangs;
   encode_moves(memory.recovery.moves, out);
+  for (const auto& [uid, until] : memory.recovery.idle_replacements) {
+    out["idleReplacements"][uid] = format_time(until);
+  }
   encode_runtimes(memory.runtimes, out);
   for (const auto& [gang, until] : memory.lapsed_until) {
     out["lapsedUntil"][gang] = format_time(until);
@@ -290,6 +293,9 @@ Memory decode_memory(Json memory) {
     }
   }
   out.recovery.moves = decode_moves(memory);
+  for (const auto& [uid, until] : memory["idleReplacements"].members()) {
+    out.recovery.idle_replacements.emplace(uid, parse_time(until.text()));
+  }
   out.runtimes = decode_runtimes(memory);
   out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [uid, terms] : memory["terms"].members()) {

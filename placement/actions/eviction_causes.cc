@@ -8,12 +8,13 @@ namespace weft {
 
 EvictionCause describe_idle_eviction(const Pod& victim, std::string_view preemptor,
                                      const QueueTree& tree) {
-  return {
-      std::string(kEvictedAsIdle),
-      fmt::format("Evicted{}{}, because {} GPUs have been idle for longer than queue {} allows.",
-                  preemptor.empty() ? "" : " to free capacity for ", preemptor,
-                  victim.gang != nullptr ? "all its gang's" : "its",
-                  tree[victim.entry.charge.scope.queue].spec.name)};
+  return {.reason = "EvictedAsIdle",
+          .text = fmt::format(
+              "Evicted{}{}, because {} GPUs have been idle for longer than queue {} allows.",
+              preemptor.empty() ? "" : " to free capacity for ", preemptor,
+              victim.gang != nullptr ? "all its gang's" : "its",
+              tree[victim.entry.charge.scope.queue].spec.name),
+          .is_idle = true};
 }
 
 EvictionCause describe_preemption(const Pod& victim, const Gang& gang, const Pod& lead,

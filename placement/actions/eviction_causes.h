@@ -5,8 +5,6 @@
 
 namespace weft {
 
-inline constexpr std::string_view kEvictedAsIdle = "EvictedAsIdle";
-
 // `preemptor` describes the gang that gets the capacity, and is empty if there is none.
 EvictionCause describe_idle_eviction(const Pod& victim, std::string_view preemptor,
                                      const QueueTree& tree);

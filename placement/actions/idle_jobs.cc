@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -22,7 +24,6 @@ constexpr Duration kOfferTime = 5s;
 constexpr Duration kTimePerRequest = 500ms;
 // A report expires, and a pod's containers start, without causing a round.
 constexpr Duration kIdleReview = 30s;
-constexpr Duration kReplacementWait = 10min;
 
 }  // namespace
 
@@ -56,15 +57,20 @@ Time IdleJobs::review(Job job, Time now) {
   const Duration notice =
       evicts && !utilization_.skips_confirmations() ? notice_for(queue.idle->after) : 0s;
   Time due = since + queue.idle->after;
-  if (first.idle.warned_at < since || (evicts && !first.idle.is_warned_of_eviction)) {
+  const auto lacks_warning = [&](const Pod* pod) {
+    return pod->idle.warned_at < since || (evicts && !pod->idle.is_warned_of_eviction);
+  };
+  if (std::ranges::any_of(job, lacks_warning)) {
     if (now < due - notice) return due - notice;
     if (!confirm(job, due - notice, now)) return now + kActionPeriod;
-    warn(job, queue, evicts ? std::optional(now + notice) : std::nullopt, now);
+    const Time evictable_at = std::max(now + notice, find_end_of_protection(job));
+    warn(job, queue, evicts ? std::optional(evictable_at) : std::nullopt, now);
   }
   if (!evicts) return kNever;
   due = std::max(due, first.idle.warned_at + notice);
   if (now < due) return due;
   make_first_victim(job, due);
+  if (std::ranges::any_of(job, &Pod::is_victim)) return follow_eviction(job, now);
   return queue.idle->action == IdlePolicy::Action::evict ? evict(job, due, now) : kNever;
 }
 
@@ -76,10 +82,10 @@ void IdleJobs::warn(Job job, const QueueSpec& queue, std::optional<Time> evictab
   if (!evictable_at) {
     text += " weft does not evict it for that. Delete it if it is no longer needed.";
   } else if (queue.idle->action == IdlePolicy::Action::evict) {
-    text += fmt::format(" Unless it uses them, it will be evicted at {}.",
+    text += fmt::format(" Unless it uses them, it will be evicted soon after {}.",
                         format_seconds(*evictable_at));
   } else {
-    text += fmt::format(" Unless it uses them, any waiting job may evict it from {}.",
+    text += fmt::format(" Unless it uses them, a waiting job may evict it from {}.",
                         format_seconds(*evictable_at));
   }
   for (Pod* pod : job) {
@@ -107,56 +113,65 @@ void IdleJobs::make_first_victim(Job job, Time due) {
   }
 }
 
-// A preemption that has chosen the pod is abandoned at its next review.
 void IdleJobs::spare(Pod& pod, Time now) {
   pod.idle.due_at = kNever;
   state_.accounting().update(pod);
-  if (!is_still_to_evict(&pod) || pod.eviction.cause->reason != kEvictedAsIdle) return;
-  if (Gang* preemptor = state_.find_gang(pod.eviction.cause->for_gang)) {
+  if (utilization_.must_be_spared(pod, now)) withdraw_eviction(pod, now);
+}
+
+// A preemption that has chosen the pod is abandoned at its next review.
+void IdleJobs::withdraw_eviction(Pod& victim, Time now) {
+  if (Gang* preemptor = state_.find_gang(victim.eviction.cause->for_gang)) {
     queue_.mark_changed(preemptor);
-  } else if (pod.gang == nullptr || std::ranges::none_of(pod.gang->members, &Pod::is_evicted)) {
-    Pod* const victim = &pod;
-    evictor_.cancel_all({&victim, 1}, now);
+  } else {
+    evictor_.cancel_all(std::array{&victim}, now);
   }
 }
 
+Time IdleJobs::find_end_of_protection(Job job) const {
+  Time end;
+  for (const Pod* pod : job) end = std::max(end, protected_until(*pod, state_.accounting().tree()));
+  return end;
+}
+
+// Only one member is evicted at first, so that a refusal leaves the gang whole.
 Time IdleJobs::evict(Job job, Time due, Time now) {
-  if (!std::ranges::all_of(job, &Pod::runs)) return kNever;
-  Time at = due + kOfferTime;
-  for (const Pod* pod : job) at = std::max(at, protected_until(*pod, state_.accounting().tree()));
+  const Time at = std::max(due + kOfferTime, find_end_of_protection(job));
   if (now < at) return at;
   if (!do_budgets_allow(job, state_.pdbs(), now)) return now + kIdleReview;
   if (!confirm(job, due, now)) return now + kActionPeriod;
 
-  if (Gang* gang = job.front()->gang) reservations_.release(*gang, Reservation::Kind::member);
   const EvictionCause cause = describe_idle_eviction(*job.front(), "", state_.accounting().tree());
   for (Pod* pod : job) evictor_.evict(*pod, cause, Evictor::Persistence::none, now);
-  // Once a gang's eviction has begun, it goes on to the end.
-  const auto persistence =
-      job.size() > 1 ? Evictor::Persistence::insists : Evictor::Persistence::until_refused;
-  for (Pod* pod : job) evictor_.send(*pod, persistence, now);
-  return kNever;
+  evictor_.send(*job.front(), Evictor::Persistence::until_refused, now);
+  return now + kActionPeriod;
 }
 
-void IdleJobs::note_eviction(const Pod& victim, Time now) {
-  const OwnerRef& owner = victim.membership().owner->ref;
-  if (!owner || victim.eviction.cause->reason != kEvictedAsIdle) return;
-  std::erase_if(replacements_, [&](const auto& each) { return each.second.until <= now; });
-  Replacements& replacements = replacements_[owner.uid];
-  ++replacements.expected;
-  replacements.until = now + victim.spec.grace + kReplacementWait;
-}
-
-void IdleJobs::restrain_if_replacement(Pod& pod, PodSpec& spec, Time now) {
-  const auto awaited = replacements_.find(spec.membership.owner->ref.uid);
-  if (!pod.idle.is_replacement && awaited != replacements_.end() && now < awaited->second.until) {
-    if (--awaited->second.expected == 0) replacements_.erase(awaited);
-    pod.idle.is_replacement = true;
-    outbox_.notify(spec.ref, "ReplacesIdlePod",
-                   "This pod replaces one that was evicted as idle, so it waits for free GPUs and "
-                   "evicts no other pod. Delete it to get one that may.");
+// An eviction that is refused, or that outlasts its confirmation, is withdrawn and begun anew.
+Time IdleJobs::follow_eviction(Job job, Time now) {
+  const auto is_idle_victim = [](const Pod* pod) { return pod->eviction.cause->is_idle; };
+  const auto first = std::ranges::find_if(job, is_idle_victim);
+  if (first == job.end()) return now + kIdleReview;
+  const bool was_refused = (*first)->eviction.cause->for_gang.empty() &&
+                           !(*first)->eviction.follows_gang &&
+                           !std::ranges::all_of(job, &Pod::is_victim);
+  if (was_refused || utilization_.must_be_spared(**first, now)) {
+    for (Pod* pod : job | std::views::filter(is_idle_victim)) withdraw_eviction(*pod, now);
   }
-  if (pod.idle.is_replacement) spec.may_preempt = false;
+  return now + kActionPeriod;
+}
+
+// The rest of the victim's gang follows it without a new confirmation. A preemption sends those
+// evictions itself.
+void IdleJobs::note_eviction(const Pod& victim, Time now) {
+  if (!victim.eviction.ends_gang || victim.eviction.follows_gang) return;
+  const bool is_for_no_one = victim.eviction.cause->for_gang.empty();
+  if (is_for_no_one) reservations_.release(*victim.gang, Reservation::Kind::member);
+  for (Pod* pod : victim.gang->members) {
+    if (!is_still_to_evict(pod) || !pod->eviction.cause->is_idle) continue;
+    pod->eviction.follows_gang = true;
+    if (is_for_no_one) evictor_.send(*pod, Evictor::Persistence::insists, now);
+  }
 }
 
 }  // namespace weft

@@ -2,7 +2,6 @@
 // them the first victims of any waiting gang, and under `evict` also evicts them for no one.
 #pragma once
 
-#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -26,25 +25,21 @@ class IdleJobs final : public PeriodicAction {
 
   Time tick(Time now) override;
 
-  // A pod that replaces an idle one would take its GPUs straight back from the work that now uses
-  // them, so it may not preempt. Call the first for every eviction, and the second before a pending
-  // pod takes a spec.
+  // Call this for each pod that has been evicted as idle.
   void note_eviction(const Pod& victim, Time now);
-  void restrain_if_replacement(Pod& pod, PodSpec& spec, Time now);
 
  private:
   using Job = std::span<Pod* const>;
-  struct Replacements {
-    int expected = 0;
-    Time until;
-  };
 
   Time review(Job job, Time now);
   void warn(Job job, const QueueSpec& queue, std::optional<Time> evictable_at, Time now);
   bool confirm(Job job, Time not_before, Time now);
   void make_first_victim(Job job, Time due);
   void spare(Pod& pod, Time now);
+  void withdraw_eviction(Pod& victim, Time now);
+  Time find_end_of_protection(Job job) const;
   Time evict(Job job, Time due, Time now);
+  Time follow_eviction(Job job, Time now);
 
   State& state_;
   Reservations& reservations_;
@@ -53,8 +48,7 @@ class IdleJobs final : public PeriodicAction {
   Evictor& evictor_;
   Outbox& outbox_;
 
-  std::set<std::string> first_victims_;               // By UID.
-  std::map<std::string, Replacements> replacements_;  // By the owner's UID.
+  std::set<std::string> first_victims_;  // By UID.
   Time may_request_at_;
 };
 

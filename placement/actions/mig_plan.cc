@@ -60,11 +60,24 @@ bool has_only_free_gpus(const Node& node, const Cluster& cluster, const Accounti
              [&](const Pod* pod) { return has_gpus(pod->spec.request.resources); });
 }
 
+// A failure long after weft's change, as after a reboot, is not that layout's.
+bool has_just_failed(const Node& node, Time now) {
+  constexpr Duration kLongestChange = 1h;
+  return has_failed_change(node) && now < node.spec.reconfigured_at + kLongestChange;
+}
+
+const MigPool* find_pool(const Node& node, const Cluster& cluster) {
+  const std::vector<MigPool>& pools = cluster.settings().mig_pools;
+  const auto pool = std::ranges::find_if(
+      pools, [&](const MigPool& each) { return has_all(node.spec.labels, each.selector); });
+  return pool == pools.end() || !node.in_pool ? nullptr : &*pool;
+}
+
 std::map<std::string, Time> list_recent_failures(const Node& node, Time now) {
   std::map<std::string, Time> failures = node.spec.mig_change->failures;
   std::erase_if(failures,
                 [&](const auto& each) { return each.second + kLayoutFailureLasts <= now; });
-  if (has_failed_change(node)) failures[node.spec.mig_change->to] = now;
+  if (has_just_failed(node, now)) failures[node.spec.mig_change->to] = now;
   return failures;
 }
 
@@ -98,10 +111,8 @@ class FailedLayouts {
 
 bool may_reconfigure(const Node& node, const Cluster& cluster, const Accounting& accounting,
                      Time now) {
-  const std::vector<MigPool>& pools = cluster.settings().mig_pools;
-  const auto pool = std::ranges::find_if(
-      pools, [&](const MigPool& each) { return has_all(node.spec.labels, each.selector); });
-  if (pool == pools.end() || !node.in_pool || node.sharing.is_reconfiguring ||
+  const MigPool* pool = find_pool(node, cluster);
+  if (pool == nullptr || node.sharing.is_reconfiguring ||
       now < node.spec.reconfigured_at + pool->cooldown || node.spec.vendor != GpuVendor::nvidia ||
       label_of(node, "nvidia.com/mig.capable") == "false" || mig_state_of(node) == "failed" ||
       label_of(node, "nvidia.com/gpu.workload.config").starts_with("vm-")) {
@@ -196,7 +207,7 @@ std::vector<MigReconfigure> plan_mig_restores(const Cluster& cluster, const Acco
                                               Time now) {
   std::vector<MigReconfigure> restores;
   for (const Node& node : cluster.nodes()) {
-    if (!node.in_pool || !has_failed_change(node) ||
+    if (!has_just_failed(node, now) || find_pool(node, cluster) == nullptr ||
         !has_only_free_gpus(node, cluster, accounting)) {
       continue;
     }

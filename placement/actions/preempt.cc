@@ -74,10 +74,13 @@ std::optional<VictimSelection> Preempt::select(Attempt& attempt, Time now) {
 
 void Preempt::start(Gang& gang, Pod& lead, VictimSelection selection, Time now) {
   PreemptionRecord record{.is_move = !selection.new_places.empty()};
-  for (const Pod* victim : selection.victims) {
-    record.victims.push_back(victim->uid());
-    record.has_idle_victims |= !record.is_move && victim->idle.is_first_victim();
+  if (!record.is_move) {
+    // An idle victim may yet be spared, so no busy one is evicted before it.
+    const auto is_idle = [](const Pod* victim) { return victim->idle.is_first_victim(); };
+    std::ranges::stable_partition(selection.victims, is_idle);
+    record.idle_victims = std::ranges::count_if(selection.victims, is_idle);
   }
+  for (const Pod* victim : selection.victims) record.victims.push_back(victim->uid());
   for (const Allocation& each : selection.allocations) {
     const Node& node = state_.cluster()[each.node];
     record.parts_by_node[node.spec.name] += node.parts_of(each.resources);
@@ -214,13 +217,13 @@ void Preempt::resume_from(Pod& lead, Time now) {
   Progress& progress = progress_.at(&gang);
   progress.is_approximate = progress.may_have_evicted = true;
   progress.is_move = record.is_move;
-  for (const std::string& uid : record.victims) {
+  for (std::int64_t index = 0; const std::string& uid : record.victims) {
+    const bool was_idle = index++ < record.idle_victims;
     Pod* victim = state_.find_pod(uid);
     const bool exists = victim != nullptr && victim->phase == Phase::bound && victim->spec.ours;
     // The last run may have ended before it saved the place for a pod's replacement, and a pod that
     // was idle may be in use by now.
-    if (exists &&
-        (record.has_idle_victims || (record.is_move && moves_.find_place(uid) == nullptr))) {
+    if (exists && (was_idle || (record.is_move && moves_.find_place(uid) == nullptr))) {
       progress.has_evicted |= victim->spec.terminating;
       continue;
     }
@@ -253,7 +256,7 @@ void Preempt::review(Gang& gang, Time now) {
   const GangStatus status = GangStatus::refresh(gang, reservations_);
   // A member whose last Binding is in doubt is not counted in the status, and yet is not missing.
   const bool is_in_doubt = std::ranges::count(gang.members, Phase::binding, &Pod::phase) > 0;
-  if (lead == nullptr || lead->gang != &gang || has_victim_in_use(progress) ||
+  if (lead == nullptr || lead->gang != &gang || must_spare_next_victim(progress, now) ||
       (!is_in_doubt && status.find_obstacle(admission_.planner()))) {
     abandon(gang, Fault::not_its_own, now);
     return;
@@ -276,12 +279,11 @@ void Preempt::review(Gang& gang, Time now) {
   }
 }
 
-// Whether the next victim was chosen as idle, and no longer is.
-bool Preempt::has_victim_in_use(const Progress& progress) {
+// Whether the next victim was chosen as idle, and may no longer be.
+bool Preempt::must_spare_next_victim(const Progress& progress, Time now) {
   for (const std::string& uid : progress.victims) {
     Pod* victim = state_.find_pod(uid);
-    if (!is_still_to_evict(victim)) continue;
-    return victim->eviction.cause->reason == kEvictedAsIdle && !is_still_idle(*victim);
+    if (is_still_to_evict(victim)) return utilization_.must_be_spared(*victim, now);
   }
   return false;
 }
@@ -404,10 +406,10 @@ void Preempt::note_eviction(const std::string& for_gang, Time now) {
   if (gang == nullptr) return;
   Progress& progress = progress_.at(gang);
   progress.has_evicted = progress.may_have_evicted = true;
-  const bool goes_on = progress.is_cleared_to_evict && !progress.is_move &&
-                       !has_victim_in_use(progress) && progress.generation == gang->generation &&
-                       SchedulingQueue::is_resting(*gang, now) &&
-                       !queue_.changed().contains(gang->sort_key);
+  const bool goes_on =
+      progress.is_cleared_to_evict && !progress.is_move && !must_spare_next_victim(progress, now) &&
+      progress.generation == gang->generation && SchedulingQueue::is_resting(*gang, now) &&
+      !queue_.changed().contains(gang->sort_key);
   if (goes_on) evict_next(*gang, now);
   goes_on ? queue_.mark_changed_soon(gang, now) : queue_.mark_changed(gang);
 }

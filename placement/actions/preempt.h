@@ -92,7 +92,7 @@ class Preempt final : public GangAction {
   void release_ended_gangs(const Gang& preemptor);
 
   void review(Gang& gang, Time now);
-  bool has_victim_in_use(const Progress& progress);
+  bool must_spare_next_victim(const Progress& progress, Time now);
   bool have_new_places(const Progress& progress) const;
   void await_eviction_retries(const Gang& gang, Time now);
   bool review_use(Gang& gang, Time now);

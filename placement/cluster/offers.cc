@@ -36,17 +36,20 @@ std::optional<Offer> OfferReader::plain() const {
   if (spec_.gpu_capacity == 0 || is_for_vms()) return std::nullopt;
   if (spec_.vendor == GpuVendor::amd) return plain_of_amd();
   if (auto offer = plain_of_gke()) return offer;
-  if (auto offer = plain_of_nvidia()) return offer;
-  return plain_by_agent();
+  return plain_of_nvidia();
 }
 
-// The labeller writes the first key, and AMD's documentation has the second. The agent's count of
-// the cards is exact, where CPX means 8 partitions on some models and 6 on others.
+// The labeller writes the first key, and AMD's documentation has the second. CPX means 8 partitions
+// on some models and 6 on others, so the agent's count of the cards goes first where there is one.
 std::optional<Offer> OfferReader::plain_of_amd() const {
-  std::int64_t each = count_units_per_card();
-  for (const std::string_view key :
-       {"amd.com/gpu.compute-memory-partition", "amd.com/compute-memory-partition"}) {
-    if (each == 0) each = partitions_in(to_lower(label(key)));
+  std::string_view style = label("amd.com/gpu.compute-memory-partition");
+  if (style.empty()) style = label("amd.com/compute-memory-partition");
+  std::int64_t each = partitions_in(to_lower(style));
+  if (each != 1 && spec_.topology && spec_.topology->mode == AgentMode::discover) {
+    const std::int64_t cards = std::ssize(spec_.topology->gpus);
+    if (spec_.gpu_capacity > cards && spec_.gpu_capacity % cards == 0) {
+      each = spec_.gpu_capacity / cards;
+    }
   }
   if (each < 2) return std::nullopt;
   return Offer{"amd.com/gpu", spec_.gpu_capacity, Isolation::mig, "", each};
@@ -75,29 +78,6 @@ std::optional<Offer> OfferReader::plain_of_nvidia() const {
   Offer offer = of("nvidia.com/gpu", spec_.gpu_capacity, "nvidia.com/gpu", has_replicas);
   offer.profile = single_profile();
   return has_replicas || !offer.profile.empty() ? std::optional(offer) : std::nullopt;
-}
-
-// No label says so, but the node advertises several units for each card that its agent sees.
-std::optional<Offer> OfferReader::plain_by_agent() const {
-  const std::int64_t each = count_units_per_card();
-  if (each == 0) return std::nullopt;
-  const std::vector<MigInstance>& instances = spec_.topology->gpus.front().mig;
-  Offer offer{"nvidia.com/gpu", spec_.gpu_capacity};
-  if (!instances.empty()) offer.profile = instances.front().profile;
-  if (const std::int64_t replicas = each / std::max<std::int64_t>(std::ssize(instances), 1);
-      replicas > 1) {
-    offer.isolation = Isolation::time_slice;
-    offer.replicas = replicas;
-  }
-  return offer;
-}
-
-// It is 0 unless the agent's count of the cards divides the capacity, with several units for each.
-std::int64_t OfferReader::count_units_per_card() const {
-  if (!spec_.topology || spec_.topology->mode != AgentMode::discover) return 0;
-  const std::int64_t cards = std::ssize(spec_.topology->gpus);
-  return cards < spec_.gpu_capacity && spec_.gpu_capacity % cards == 0 ? spec_.gpu_capacity / cards
-                                                                       : 0;
 }
 
 std::optional<Offer> OfferReader::named(const std::string& resource, std::int64_t count) const {

@@ -36,8 +36,6 @@ class OfferReader {
   std::optional<Offer> plain_of_amd() const;
   std::optional<Offer> plain_of_gke() const;
   std::optional<Offer> plain_of_nvidia() const;
-  std::optional<Offer> plain_by_agent() const;
-  std::int64_t count_units_per_card() const;
   Offer of(std::string resource, std::int64_t count, const std::string& stem,
            bool has_replicas) const;
   std::string single_profile() const;

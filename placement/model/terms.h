@@ -35,7 +35,7 @@ struct PreemptionRecord {
   std::map<std::string, std::int64_t> parts_by_node;  // The GPU parts reserved on each node.
   std::vector<std::string> victims;                   // The victims' UIDs.
   bool is_move = false;           // The victims are moved: each has a place for its replacement.
-  bool has_idle_victims = false;  // The next leader must measure them anew.
+  std::int64_t idle_victims = 0;  // This many of the first victims were chosen as idle.
 
   bool operator==(const PreemptionRecord&) const = default;
 };

@@ -9,13 +9,19 @@
 
 namespace weft {
 
+// A report has totals, so one that is seen twice or not at all miscounts nothing.
+struct MeasuredTotals {
+  Duration idle_time{};
+  std::int64_t joules = 0;
+
+  bool operator==(const MeasuredTotals&) const = default;
+};
+
 struct PodUtilization {
   // Every sample since then has shown all the pod's GPUs at zero. It is kNever for a pod that is
   // busy, that has not been idle for long, or that is not measured.
   Time idle_since = kNever;
-  // These are totals, so a report that is seen twice or not at all miscounts nothing.
-  Duration idle_time{};
-  std::int64_t joules = 0;
+  MeasuredTotals totals;
 
   bool is_idle() const { return idle_since != kNever; }
   bool operator==(const PodUtilization&) const = default;

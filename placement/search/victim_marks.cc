@@ -20,16 +20,25 @@ VictimMarks::VictimMarks(Accounts& accounts, const VictimAsk& ask)
 bool VictimMarks::mark(Index index, std::vector<Index>& marked) {
   const std::size_t before = marked.size();
   const auto add = [&](Index one) { return is_victim_[one] || mark_one(one, marked); };
-  const auto is_borrowed = [this](Index one) { return borrowed_[one] != Borrowed::none; };
   if (std::ranges::all_of(ask_.candidates[index].followers, add) && add(index) &&
-      (std::ranges::all_of(std::span(marked).subspan(before), is_borrowed) ||
-       has_legal_order(std::span(marked).subspan(before)))) {
+      do_guarantees_allow(std::span(marked).subspan(before))) {
     return true;
   }
   unmark(std::span(marked).subspan(before));
   marked.resize(before);
   has_refused_ = true;
   return false;
+}
+
+// `latest` are the victims that were just marked, which are all of one job.
+bool VictimMarks::do_guarantees_allow(std::span<const Index> latest) {
+  if (!latest.empty() && ask_.candidates[latest.back()].is_idle()) {
+    return has_legal_order(list_related_victims(latest), {});
+  }
+  const auto is_borrowed = [this](Index one) { return borrowed_[one] != Borrowed::none; };
+  if (std::ranges::all_of(latest, is_borrowed)) return true;
+  if (!ask_.is_elastic) latest = latest.last(1);
+  return has_legal_order(latest, list_related_victims(latest));
 }
 
 // Returns whether the PodDisruptionBudgets allow it.
@@ -49,7 +58,7 @@ void VictimMarks::set_victim(Index index, bool is_victim) {
   is_victim_[index] = is_victim;
   is_victim ? accounts_.remove(candidate.charge) : accounts_.add(candidate.charge);
   for (const std::size_t pdb : candidate.pdbs) disruptions_allowed_[pdb] += is_victim ? -1 : 1;
-  if (ask_.quota.within == kNoQueue || candidate.charge.limits_only) return;
+  if (ask_.quota.within == kNoQueue || candidate.charge.limits_only || candidate.is_idle()) return;
   const std::pair entry(candidate.charge.amounts[kGpu], index);
   if (is_victim) {
     reclaimed_.insert(entry);
@@ -103,16 +112,15 @@ bool VictimMarks::could_go_last(Index index, std::span<const Index> together) {
   for (const Index each : together) accounts_.add(charge_of(each));
   const bool is_borrowed = accounts_.how_borrowed(judged, ask_.quota.queue) != Borrowed::none;
   for (const Index each : together) accounts_.remove(charge_of(each));
-  return is_borrowed || charge_of(index).limits_only || ask_.candidates[index].is_idle();
+  return is_borrowed || charge_of(index).limits_only;
 }
 
 // Builds the order from its end, by charging again whichever victims could be evicted last. More
-// use never ends a queue's borrowing, so no choice is wrong. The victims had a legal order before
-// the latest were marked, so the search is over once those have their places.
-bool VictimMarks::has_legal_order(std::span<const Index> latest) {
-  if (!ask_.is_elastic) latest = latest.last(1);
-  std::vector<Index> unordered(latest.rbegin(), latest.rend());
-  std::ranges::copy(list_related_victims(latest), std::back_inserter(unordered));
+// use never ends a queue's borrowing, so no choice is wrong. The `others` are known to have a
+// legal order, so the search is over once those in doubt have their places.
+bool VictimMarks::has_legal_order(std::span<const Index> in_doubt, std::span<const Index> others) {
+  std::vector<Index> unordered(in_doubt.rbegin(), in_doubt.rend());
+  std::ranges::copy(others, std::back_inserter(unordered));
   std::set<Index> ordered;
   const auto is_ordered = [&](Index index) { return ordered.contains(index); };
   const auto put_last = [&](Index index) {
@@ -125,11 +133,11 @@ bool VictimMarks::has_legal_order(std::span<const Index> latest) {
     ordered.insert(together.begin(), together.end());
     return true;
   };
-  while (!std::ranges::all_of(latest, is_ordered) && std::ranges::any_of(unordered, put_last)) {
+  while (!std::ranges::all_of(in_doubt, is_ordered) && std::ranges::any_of(unordered, put_last)) {
     std::erase_if(unordered, is_ordered);
   }
   for (const Index index : ordered) accounts_.remove(charge_of(index));
-  return std::ranges::all_of(latest, is_ordered);
+  return std::ranges::all_of(in_doubt, is_ordered);
 }
 
 bool VictimMarks::any_partly_borrowed(std::span<const Index> victims) const {

@@ -5,6 +5,7 @@
 // borrowing. Whether they can does not depend on the order in which they are marked. The victims
 // of one gang go at once, except for an elastic preemptor. That takes them one by one and so leaves
 // a minimum that is within its guarantee, or two elastic gangs would reclaim and grow in turn.
+// Idle victims come first in that order, so that they never make busy work look borrowed.
 #pragma once
 
 #include <optional>
@@ -41,7 +42,8 @@ class VictimMarks {
   std::vector<Index> list_related_victims(std::span<const Index> latest) const;
   std::vector<Index> list_gang(Index index) const;
   bool could_go_last(Index index, std::span<const Index> together);
-  bool has_legal_order(std::span<const Index> latest);
+  bool do_guarantees_allow(std::span<const Index> latest);
+  bool has_legal_order(std::span<const Index> in_doubt, std::span<const Index> others);
   const Charge& charge_of(Index index) const { return ask_.candidates[index].charge; }
 
   Accounts& accounts_;

@@ -45,6 +45,7 @@ struct EvictionCause {
   bool is_overrun = false;      // The pod has passed its runtime limit.
   WorkloadName preemptor;       // For the history. It is empty if there is none.
   std::string moves_to;         // If the pod is moved, the node for its replacement.
+  bool is_idle = false;         // The pod is evicted because its job is idle.
 
   bool operator==(const EvictionCause&) const = default;
 };
@@ -81,8 +82,9 @@ struct Pod {
   };
 
   struct Eviction {
-    bool is_wanted = false;  // It is set from the moment the pod is chosen as a victim.
-    bool ends_gang = false;  // Every other running member of its gang was a victim too.
+    bool is_wanted = false;     // It is set from the moment the pod is chosen as a victim.
+    bool ends_gang = false;     // Every other running member of its gang was a victim too.
+    bool follows_gang = false;  // It is evicted as idle, and part of its gang has already been.
     Sparse<EvictionCause> cause;
     std::optional<Time> done_at;
   };
@@ -92,7 +94,6 @@ struct Pod {
     Time warned_at;
     Time due_at = kNever;  // Its job has been idle for longer than its queue allows since then.
     bool is_warned_of_eviction = false;
-    bool is_replacement = false;  // It replaces a pod that was evicted as idle.
 
     bool is_first_victim() const { return due_at != kNever; }
   };
@@ -151,7 +152,8 @@ struct Pod {
   Time runtime_check_at;
   bool runtime_warning_sent = false;
 
-  Idle idle;  // IdleJobs writes this.
+  Idle idle;                 // IdleJobs writes this.
+  MeasuredTotals in_ledger;  // Utilization writes this.
 
   // These keep Events from being repeated.
   Reporter reporter;

@@ -38,7 +38,10 @@ struct MoveLog {
   std::map<std::string, Time> replacements;  // By the UID of the pod that replaced a moved one.
 };
 
-// What the next run needs to know about gangs that lack members, and about moved pods.
+// The waiting pods that replace those evicted as idle: by UID, when each one's back-off ends.
+using IdleReplacementLog = std::map<std::string, Time>;
+
+// What the next run needs to know about gangs that lack members, and about replacements of pods.
 struct GangRecovery {
   std::vector<SavedReservation> reservations;
   // Once the member that names a start is deleted, nothing else shows that it was never bound.
@@ -46,6 +49,7 @@ struct GangRecovery {
   // The gangs that are short only because they were scaled up: by key, how many members run.
   std::map<std::string, int> grown_gangs;
   MoveLog moves;
+  IdleReplacementLog idle_replacements;
 };
 
 // What a scheduler has learned that the API server does not hold.

@@ -8,7 +8,9 @@ namespace weft {
 namespace {
 
 constexpr Duration kReportLasts = 2 * UtilizationReport::kLongestGap + 5min;
-constexpr Duration kAnswerWait = 1min;
+// An agent answers within two seconds. Until it is given up, it holds up any preemption of its
+// pods.
+constexpr Duration kAnswerWait = 15s;
 
 // A total that has fallen was counted anew from zero.
 template <class Total>
@@ -38,6 +40,9 @@ void Utilization::start(Time now) {
   for (auto& [node, source] : sources_) {
     source.skew = std::min<Duration>(now - source.report->as_of, 0s);
     with_idle_pods_.insert(node);
+    for (const auto& [uid, measured] : source.report->pods) {
+      if (Pod* pod = state_.find_pod(uid)) pod->in_ledger = measured.totals;
+    }
   }
 }
 
@@ -64,34 +69,35 @@ void Utilization::take(const std::string& node, Boxed<UtilizationReport> report,
     return;
   }
   Source& source = sources_[node];
-  record_in_ledger(*report, source.report ? &*source.report : nullptr);
+  record_in_ledger(*report);
   const Duration age = now - report->as_of;
   source.skew = abs(age) > kClockTolerance ? age : 0s;
   source.report = std::move(report);
-  if (std::exchange(source.is_silent, false) && !source.has_answered()) source.requested_at = {};
+  if (source.report->answers == source.requested_at) source.confirmed_at = source.requested_at;
+  if (std::exchange(source.is_silent, false)) source.requested_at = source.confirmed_at;
 }
 
-void Utilization::record_in_ledger(const UtilizationReport& report,
-                                   const UtilizationReport* before) {
-  for (const auto& [uid, totals] : report.pods) {
-    const Pod* pod = state_.find_pod(uid);
-    const auto ended = ended_.find(uid);
-    const Meter* meter = pod != nullptr && pod->entry.meter ? &*pod->entry.meter : nullptr;
-    if (meter == nullptr && ended != ended_.end()) meter = &ended->second.meter;
-    if (meter == nullptr) continue;
-    const PodUtilization last =
-        before != nullptr && before->pods.contains(uid) ? before->pods.at(uid) : PodUtilization();
-    state_.accounting().record_measured(*meter, rise_of(totals.idle_time, last.idle_time),
-                                        rise_of(totals.joules, last.joules));
-    if (ended != ended_.end() && ended->second.at + kClockTolerance < report.as_of) {
-      ended_.erase(ended);
+void Utilization::record_in_ledger(const UtilizationReport& report) {
+  for (const auto& [uid, measured] : report.pods) {
+    if (Pod* pod = state_.find_pod(uid); pod != nullptr && pod->entry.meter) {
+      record_rise(*pod->entry.meter, measured.totals, pod->in_ledger);
+    } else if (const auto ended = ended_.find(uid); ended != ended_.end()) {
+      record_rise(ended->second.meter, measured.totals, ended->second.in_ledger);
+      if (ended->second.at + kClockTolerance < report.as_of) ended_.erase(ended);
     }
   }
 }
 
+void Utilization::record_rise(const Meter& meter, const MeasuredTotals& totals,
+                              MeasuredTotals& in_ledger) {
+  const MeasuredTotals before = std::exchange(in_ledger, totals);
+  state_.accounting().record_measured(meter, rise_of(totals.idle_time, before.idle_time),
+                                      rise_of(totals.joules, before.joules));
+}
+
 void Utilization::note_end(const Pod& pod, Time now) {
   if (!pod.entry.meter || !state_.cluster()[*pod.entry.node].topology.mode) return;
-  ended_[pod.uid()] = {*pod.entry.meter, now};
+  ended_[pod.uid()] = {*pod.entry.meter, pod.in_ledger, now};
   if (now < sweeps_ended_at_) return;
   sweeps_ended_at_ = now + 1min;
   std::erase_if(ended_, [&](const auto& each) { return each.second.at + kReportLasts < now; });
@@ -128,8 +134,10 @@ void Utilization::mark_pods_on(const std::string& node, std::vector<Pod*>& idle,
     }
     const auto measured = source->report->pods.find(pod->uid());
     if (measured == source->report->pods.end() || !measured->second.is_idle()) continue;
-    pod->idle.since = std::max(measured->second.idle_since + source->skew, pod->spec.running_since);
-    if (pod->idle.since != kNever) idle.push_back(pod);
+    // None of its containers runs while it is in a crash loop, which wastes its GPUs too.
+    const Time started = pod->spec.running_since == kNever ? Time() : pod->spec.running_since;
+    pod->idle.since = std::max(measured->second.idle_since + source->skew, started);
+    idle.push_back(pod);
   }
 }
 
@@ -153,8 +161,8 @@ bool Utilization::is_confirmed(std::span<Pod* const> pods, Time not_before, Time
   return skips_confirmations_ || std::ranges::all_of(pods, [&](const Pod* pod) {
            const auto source = sources_.find(node_of(*pod));
            return !pod->entry.has_gpus ||
-                  (source != sources_.end() && source->second.has_answered() &&
-                   source->second.requested_at >= std::max(not_before, now - kConfirmationLasts));
+                  (source != sources_.end() &&
+                   source->second.confirmed_at >= std::max(not_before, now - kConfirmationLasts));
          });
 }
 
@@ -177,12 +185,23 @@ bool Utilization::confirm_victims(std::span<Pod* const> victims, Time now) {
   for (Pod* victim : victims) {
     if (!victim->idle.is_first_victim() || victim->spec.terminating) continue;
     if (victim->gang != nullptr && !seen.insert(victim->gang).second) continue;
-    const std::vector<Pod*> job = list_job_of(*victim);
-    if (is_still_idle(*victim) && is_confirmed(job, victim->idle.due_at, now)) continue;
-    request_confirmation(job, victim->idle.due_at, now);
+    if (is_confirmed_idle(*victim, now)) continue;
+    request_confirmation(list_job_of(*victim), victim->idle.due_at, now);
     are_all_confirmed = false;
   }
   return are_all_confirmed;
+}
+
+bool Utilization::must_be_spared(Pod& victim, Time now) const {
+  return victim.eviction.cause->is_idle && !victim.eviction.follows_gang && !victim.is_evicted() &&
+         !(victim.idle.is_first_victim() && is_confirmed_idle(victim, now));
+}
+
+// The report that confirms may also show work since the warning, which IdleJobs has yet to see.
+bool Utilization::is_confirmed_idle(Pod& first_victim, Time now) const {
+  const std::vector<Pod*> job = list_job_of(first_victim);
+  return find_idle_since(job) <= first_victim.idle.warned_at &&
+         is_confirmed(job, first_victim.idle.due_at, now);
 }
 
 std::vector<Pod*> list_job_of(Pod& pod) {
@@ -199,10 +218,6 @@ Time find_idle_since(std::span<const Pod* const> job) {
     if (pod->entry.has_gpus) since = std::max(since.value_or(Time()), pod->idle.since);
   }
   return since.value_or(kNever);
-}
-
-bool is_still_idle(Pod& pod) {
-  return pod.idle.is_first_victim() && find_idle_since(list_job_of(pod)) < pod.idle.due_at;
 }
 
 }  // namespace weft

@@ -48,26 +48,31 @@ class Utilization {
   // For the victims of a preemption. Returns whether all that were chosen as idle are confirmed to
   // be, and otherwise asks.
   bool confirm_victims(std::span<Pod* const> victims, Time now);
+  // Whether the pod is about to be evicted as idle, and that is no longer certain.
+  bool must_be_spared(Pod& victim, Time now) const;
 
  private:
   struct Source {
     Boxed<UtilizationReport> report;
     Duration skew{};  // What to add to the agent's clock to get weft's.
     Time requested_at;
+    Time confirmed_at;       // The time of the last request that it has answered.
     bool is_silent = false;  // It has left a request unanswered, and has not reported since.
 
-    bool has_answered() const { return report->answers == requested_at; }
-    bool is_awaited() const { return requested_at != Time() && !has_answered(); }
+    bool is_awaited() const { return requested_at > confirmed_at; }
     bool is_believed(Time now) const;
   };
   struct EndedMeter {
     Meter meter;
+    MeasuredTotals in_ledger;
     Time at;
   };
 
   void take(const std::string& node, Boxed<UtilizationReport> report, Time now);
-  void record_in_ledger(const UtilizationReport& report, const UtilizationReport* before);
+  void record_in_ledger(const UtilizationReport& report);
+  void record_rise(const Meter& meter, const MeasuredTotals& totals, MeasuredTotals& in_ledger);
   void mark_pods_on(const std::string& node, std::vector<Pod*>& idle, Time now);
+  bool is_confirmed_idle(Pod& first_victim, Time now) const;
   void note_silence(const Node& node, Source& source, Time now);
   const std::string& node_of(const Pod& pod) const;
 
@@ -90,8 +95,5 @@ std::vector<Pod*> list_job_of(Pod& pod);
 
 // Since when all the GPUs of those pods have been idle, or kNever.
 Time find_idle_since(std::span<const Pod* const> job);
-
-// Whether the pod's job is a first victim, and no report since has shown any of its GPUs in use.
-bool is_still_idle(Pod& pod);
 
 }  // namespace weft

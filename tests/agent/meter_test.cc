@@ -51,7 +51,7 @@ TEST_F(Metering, APodIsIdleOnceAllItsGpusHaveDoneNothingForAWhile) {
   set(1, "busy", "0");
   EXPECT_EQ(pass(1min), "");
   EXPECT_EQ(pass(70s), "a");
-  EXPECT_EQ(meter.report().pods.at(kUidOfA).idle_time, 2min);
+  EXPECT_EQ(meter.report().pods.at(kUidOfA).totals.idle_time, 2min);
 }
 
 TEST_F(Metering, AnythingButAZeroSampleStartsTheIdleTimeAgain) {
@@ -109,7 +109,8 @@ TEST_F(Metering, APodWithAGpuThatCannotBeIdentifiedIsNeverIdle) {
 }
 
 TEST_F(Metering, EnergyOutlastsAResetAPodAndAnAgent) {
-  meter.restore({.pods = {{kUidOfA, {.joules = 100}}}});
+  meter.restore({.pods = {{kUidOfA, {.totals = {.joules = 100}}}}});
+  meter.forget_ended(meter.report());
   hold(gpus({"GPU-0"}), gpus({"GPU-1"}));
   set(1, "milliwatts", "50000");
   for (const char* millijoules : {"7000", "9000", "1000", "4000"}) {
@@ -122,7 +123,7 @@ TEST_F(Metering, EnergyOutlastsAResetAPodAndAnAgent) {
       R"(weft_pod_gpu_energy_joules_total{node="n\"1",namespace="ml",pod="a",queue=""} 105)"));
   hold({});
   const UtilizationReport last = meter.report();
-  EXPECT_EQ(std::pair(last.pods.at(kUidOfA).joules, last.pods.at(kUidOfB).joules),
+  EXPECT_EQ(std::pair(last.pods.at(kUidOfA).totals.joules, last.pods.at(kUidOfB).totals.joules),
             std::pair(105L, 1500L));
   meter.forget_ended(last);
   EXPECT_TRUE(meter.report().pods.empty());
@@ -137,7 +138,7 @@ TEST_F(Metering, OfAmdIsReadFromSysfsForWholeCards) {
   }
   hold({{"amd.com/gpu", {"amdgpu_xcp_0"}}}, {{"amd.com/gpu", {"0000:22:00.0"}}});
   EXPECT_EQ(pass(110s), "b");
-  EXPECT_EQ(meter.report().pods.at(kUidOfB).joules, 10'000);
+  EXPECT_EQ(meter.report().pods.at(kUidOfB).totals.joules, 10'000);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ struct Reporting : testing::Test {
 
 TEST_F(Reporting, AnEmptyNodeWritesNothingAndABusyOneItsTotalsHourly) {
   EXPECT_EQ(pass(5h), 0);
-  EXPECT_EQ(pass(5h, [&] { ++report.pods["a"].joules; }), 5);
+  EXPECT_EQ(pass(5h, [&] { ++report.pods["a"].totals.joules; }), 5);
 }
 
 TEST_F(Reporting, ATurnIsWrittenAtOnceUnlessThereWereManyLately) {

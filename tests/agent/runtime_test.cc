@@ -77,7 +77,8 @@ TEST_F(Runtime, UnderTheOperatorGetsASpecThatFollowsTheMigLayout) {
 TEST_F(Runtime, OffersNothingWhileTheOperatorsSpecIsGoneOrUseless) {
   const std::string whole = management_spec({"nvidia5", "nvidiactl"});
   for (const std::string& spec :
-       {std::string(), std::string("{"), management_spec({"nvidia5"}),
+       {std::string(), std::string("{"), replaced(whole, "cdiVersion", "other"),
+        management_spec({"nvidia5"}),
         replaced(whole, "deviceNodes:", "deviceNodes: 7\n      other:")}) {
     put(kManagementFile, whole);
     EXPECT_EQ(look().topology.healthy(), GpuSet{0});

@@ -95,7 +95,8 @@ class Containerd : public RealKubelet {
 
   static std::string files_of(const std::string& gpus, std::string capabilities = "") {
     std::set<std::size_t> minors;
-    for (const GpuIndex card : GpuSet::parse(gpus).value()) minors.insert(4 - card);
+    const GpuSet cards = GpuSet::parse(gpus).value();
+    for (const GpuIndex card : cards) minors.insert(4 - card);
     return fmt::format("{}/dev/nvidia{} /dev/nvidiactl libcuda done\n", capabilities,
                        fmt::join(minors, " /dev/nvidia"));
   }
@@ -141,7 +142,8 @@ class Containerd : public RealKubelet {
     gpus_.set(std::stoi(before.at("idle").gpus), "busy", "0");
     gpus_.set(std::stoi(before.at("idle").gpus), "milliwatts", "70000");
     int percent = 0;
-    for (const GpuIndex card : GpuSet::parse(before.at("busy").gpus).value()) {
+    const GpuSet of_the_busy = GpuSet::parse(before.at("busy").gpus).value();
+    for (const GpuIndex card : of_the_busy) {
       gpus_.set(static_cast<int>(card), "busy", std::to_string(percent++));
     }
     ASSERT_TRUE(

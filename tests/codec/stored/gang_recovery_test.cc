@@ -17,6 +17,11 @@ TEST(StoredGangRecovery, KeepsTheGangsThatWereScaledUp) {
   EXPECT_EQ(read.grown_gangs, recovery.grown_gangs);
 }
 
+TEST(StoredGangRecovery, KeepsTheReplacementsOfIdlePods) {
+  const GangRecovery recovery{.idle_replacements = {{"uid", Time() + 1h}}};
+  EXPECT_EQ(save_and_read(recovery).idle_replacements, recovery.idle_replacements);
+}
+
 TEST(StoredGangRecovery, IsCutToWhatAConfigMapHolds) {
   GangRecovery recovery;
   for (int i = 0; i < 20'000; ++i) {

@@ -90,6 +90,15 @@ TEST_F(FailedLayout, IsUndoneAndNotTriedOnItsLikeForADay) {
   EXPECT_GT(recuts.size(), 2U);
 }
 
+TEST_F(FailedLayout, IsNotUndoneLongAfterwards) {
+  start(1, slice("3g.20gb"));
+  run(5s);
+  remove("p0");
+  pass(2h);
+  end_last_change("failed");
+  EXPECT_EQ(asked(), "n1 all-3g.20gb; ");
+}
+
 TEST_F(FailedLayout, IsUndoneOnlyOnce) {
   start(1, slice("3g.20gb"));
   run(5s);

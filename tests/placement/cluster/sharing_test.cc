@@ -81,7 +81,6 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
            {"AMD, whole", amd_node(2).label("amd.com/gpu.compute-memory-partition", "spx_nps1"), "",
             2},
            {"AMD by the agent", amd_node(12).wired(discovered), "2 6 6,6 "},
-           {"time slices by the agent", MakeNode("n", 8).wired(discovered), "0 4 4,4 "},
            {"GKE, time-shared",
             of_gke(4,
                    {{"gpu-sharing-strategy", "time-sharing"}, {"max-shared-clients-per-gpu", "4"}}),
@@ -126,6 +125,12 @@ TEST(Offers, AreReadAsTheOperatorsSetNodesUp) {
     EXPECT_EQ(node.healthy.size(), each.whole) << each.name;
     EXPECT_EQ(node.topology_problem, "") << each.name;
   }
+
+  // On NVIDIA, an agent that misses cards is no sign of time slices.
+  Cluster cluster;
+  const Node& node = cluster[cluster.upsert_node(MakeNode("n", 8).wired(discovered))];
+  EXPECT_EQ(node.healthy.size(), 8U);
+  EXPECT_TRUE(mentions(node.topology_problem, "describes 2 GPUs and the node has 8"));
 }
 
 TEST_F(Shared, AWholeGpuIsNeverASliceUnasked) {
