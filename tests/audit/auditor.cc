@@ -155,7 +155,8 @@ void Auditor::see_eviction(const std::string& uid, bool knows_the_cause) {
     }
   } else if (knows_the_cause) {
     ++history_.counts.undone;
-    if (!history_.restarted.contains(uid) && !gangs().is_of_no_use(pod)) {
+    const bool is_idle = evicts_idle_for_no_one_ && was_idle(uid, history_.now);
+    if (!is_idle && !history_.restarted.contains(uid) && !gangs().is_of_no_use(pod)) {
       history_.find(uid + " was evicted for no one");
     }
   }
@@ -369,7 +370,12 @@ void Auditor::examine_victims(const Pod& preemptor, const Record& record, Second
   std::vector<Pod> victims;
   for (const std::string& uid : record.victims) {
     if (history_.recall(uid) == nullptr) return;  // It came and went while the watch was broken.
-    victims.push_back(*history_.recall(uid));
+    Pod& victim = victims.emplace_back(*history_.recall(uid));
+    // A gang's idleness is judged without its members that are terminating anyway.
+    const auto is_idle = [&](const std::string& member) { return was_idle(member, known_until); };
+    victim.is_idle =
+        is_idle(uid) ||
+        (victim.terminating && std::ranges::any_of(history_.jobs.at(victim.job).pods, is_idle));
   }
   const Snapshot staying = list_staying(record, known_until);
   for (const std::string& what :
@@ -391,6 +397,7 @@ Snapshot Auditor::list_staying(const Record& record, Seconds known_until) const 
     const bool is_leaving = pod.terminating || !history_.jobs.at(pod.job).is_whole ||
                             evicted_.contains(uid) || history_.restarted.contains(uid) ||
                             record.victims.contains(uid) ||
+                            (evicts_idle_for_no_one_ && was_idle(uid, known_until)) ||
                             history_.jobs.at(pod.job).roles.was_unusable(pod, known_until) ||
                             std::ranges::any_of(history_.preemptions, names_it);
     if (!is_leaving && history_.times.at(uid).bound_at < known_until) staying.pods.push_back(pod);
@@ -407,6 +414,11 @@ bool Auditor::is_charged(const Pod& pod) const {
   return pod.uses_gpus() && !history_.lost_nodes.contains(pod.node) &&
          !pod.is_stuck(history_.now) && !pod.is_stuck(history_.now + clock_skew_) &&
          std::ranges::none_of(earlier_skews_, was_stuck);
+}
+
+bool Auditor::was_idle(const std::string& uid, Seconds at) const {
+  const auto until = idle_until_.find(uid);
+  return until != idle_until_.end() && at <= until->second;
 }
 
 Auditor::Standing Auditor::standing_of(const std::string& job) const {

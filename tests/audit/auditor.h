@@ -22,11 +22,15 @@ class Auditor {
 
   // For `evictions: false`. Any eviction is then a finding, and a partial start may be left.
   void forbid_evictions() { history_.may_evict = false; }
+  // For `idle: {action: evict}`.
+  void allow_idle_evictions_for_no_one() { evicts_idle_for_no_one_ = true; }
   void set_time(Seconds now) { history_.now = now; }
   void see_node(const std::string& name, const Node& node);
   void see_node_gone(const std::string& name);
   void see(const Pod& pod);
   void see_gone(const std::string& uid);
+  // The pod's job has been idle for too long, so any job may evict it until then.
+  void see_idle(const std::string& uid, Seconds until) { idle_until_[uid] = until; }
   // Before the pod is seen to terminate.
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
   // weft is about to evict a whole gang to restart it. The caller judges whether it has a cause.
@@ -99,6 +103,7 @@ class Auditor {
   void examine_victims(const Pod& preemptor, const Record& record, Seconds known_until);
   Snapshot list_staying(const Record& record, Seconds known_until) const;
   bool is_charged(const Pod& pod) const;
+  bool was_idle(const std::string& uid, Seconds at) const;
   std::optional<Excuse> find_excuse(const Preemption& preemption) const;
   bool is_rare_try_of_refused_pod(const Preemption& preemption) const;
 
@@ -109,6 +114,8 @@ class Auditor {
   std::set<std::string> reserved_nodes_;
   std::vector<Seconds> restarts_behind_;  // When a leader started whose clock is behind.
   std::set<std::string> evicted_;
+  bool evicts_idle_for_no_one_ = false;
+  std::map<std::string, Seconds> idle_until_;
 };
 
 }  // namespace audit

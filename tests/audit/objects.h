@@ -63,6 +63,7 @@ struct Pod {
   std::string budget;        // The PodDisruptionBudget that covers it.
   bool is_preemptible = true;
   bool is_scavenger = false;
+  bool is_idle = false;  // For longer than its queue allows. It is set only on victims.
   bool is_service = false;
   bool is_movable = false;  // It says so, and has a controller.
   bool is_refused = false;  // kube-scheduler rejects it on every node, for a missing volume.

@@ -7,7 +7,7 @@ namespace audit {
 namespace {
 
 bool is_reclaimed(const Pod& victim, const Pod& preemptor) {
-  return victim.queue != preemptor.queue && !victim.is_scavenger;
+  return victim.queue != preemptor.queue && !victim.is_scavenger && !victim.is_idle;
 }
 
 // Whether the job stays within the guarantee of a queue that contains none of those reclaimed from.
@@ -104,10 +104,12 @@ std::vector<std::string> examine_record(const Snapshot& staying, const Pod& pree
       if (!has_guarantor(staying, preemptor, record, victims)) {
         find("which is past its queue's guarantee");
       }
-    } else if (!victim.is_scavenger && victim.priority >= preemptor.priority) {
+    } else if (!victim.is_scavenger && !victim.is_idle && victim.priority >= preemptor.priority) {
       find("whose priority is no higher");
     }
   }
+  // Which victims are needed depends on whether weft knew of the idleness yet.
+  if (std::ranges::any_of(victims, &Pod::is_idle)) return findings;
   for (const std::string& job : jobs) {
     if (is_needless(job, staying, preemptor, record, victims, reserved_nodes)) {
       findings.push_back(job + " is a needless victim of " + preemptor.job);

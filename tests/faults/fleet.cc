@@ -20,6 +20,7 @@ void Fleet::update(const std::string& name, const audit::Node& node) {
   if (world_.nodes().contains(name)) {
     spec.mark = world_.nodes().at(name).mark;
     spec.karpenter_mark = world_.nodes().at(name).karpenter_mark;
+    spec.utilization = world_.nodes().at(name).utilization;
   }
   world_.add(spec);
   auditor_().see_node(name, node);

@@ -27,13 +27,18 @@ void draw_restarts(Random& random, Settings& settings) {
 
 }  // namespace
 
-Scenario::Scenario(Random& random) {
+Scenario::Scenario(Random& random, bool has_idle_jobs) {
   for (std::size_t trait = 0; trait < kTraits; ++trait) traits[trait] = !one_in(random, 4);
   has_one_queue = one_in(random, 6);
   nodes = draw_nodes(random, has(several_pools));
+  if (has_idle_jobs) {
+    idle = {2s * pick(random, 1, 4),
+            one_in(random, 2) ? IdlePolicy::Action::evict : IdlePolicy::Action::evict_first};
+  }
   RandomQueues drawn(random, {.leaves = has_one_queue ? 1 : pick(random, 3, 4),
                               .is_nested = has(nested_queues),
-                              .names_models = has(several_pools)});
+                              .names_models = has(several_pools),
+                              .idle = idle});
   queues = std::move(drawn.queues);
   leaves = std::move(drawn.leaves);
   settings = std::move(drawn.settings);

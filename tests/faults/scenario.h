@@ -29,7 +29,7 @@ struct Scenario {
     kTraits
   };
 
-  explicit Scenario(Random& random);
+  Scenario(Random& random, bool has_idle_jobs);
 
   bool has(Trait trait) const { return traits[trait]; }
 
@@ -39,7 +39,8 @@ struct Scenario {
   bool has_gated_pods = false;  // Every other pod has weft's scheduling gate.
   // It runs a few gangs and little else, and the faults aim at them. So a gang has room to move.
   bool has_few_gangs = false;
-  bool has_claims = false;  // Every node offers its GPUs through DRA alone.
+  bool has_claims = false;         // Every node offers its GPUs through DRA alone.
+  std::optional<IdlePolicy> idle;  // Every queue has this one.
   std::vector<audit::Node> nodes;
   audit::Queues queues;
   std::vector<std::string> leaves;  // The queues that jobs are submitted to.

@@ -31,7 +31,8 @@ std::set<std::string> list_reserved_nodes(const RoundView& round) {
 
 }  // namespace
 
-Storm::Storm(unsigned seed, Tally& tally) : random_(seed), tally_(tally), faults_(random_()) {}
+Storm::Storm(unsigned seed, Tally& tally, bool has_idle_jobs)
+    : random_(seed), tally_(tally), faults_(random_()), scenario_(random_, has_idle_jobs) {}
 
 std::vector<std::string> Storm::play() {
   set_up_cluster();
@@ -68,7 +69,7 @@ void Storm::add_to_tally() {
   examined["held to the rack of a role"] += auditor_.count_held_to_a_rack();
   examined["started in a new place after a restart"] += auditor_.count_moves_completed();
   for (const Examined* some : {&restart_check_.examined(), &release_check_.examined(),
-                               &move_check_.examined(), &owners_.examined()}) {
+                               &move_check_.examined(), &owners_.examined(), &agents_.examined()}) {
     for (const auto& [what, count] : *some) examined[what] += count;
   }
 }
@@ -76,6 +77,9 @@ void Storm::add_to_tally() {
 void Storm::set_up_cluster() {
   configure(scenario_.settings);
   if (!settings.evictions) auditor_.forbid_evictions();
+  if (scenario_.idle && scenario_.idle->action == IdlePolicy::Action::evict) {
+    auditor_.allow_idle_evictions_for_no_one();
+  }
   log_.note(settings, scenario_.queues);
   if (scenario_.has_gated_pods) log_.note("every other pod has the admission gate");
   if (scenario_.has_claims) {
@@ -116,7 +120,7 @@ void Storm::see_round() {
   log_.note_reservations();
   const RoundView round = view_round(scheduler(), its_time());
   reservation_check_.examine(round);
-  victim_check_.examine(round);
+  if (!scenario_.idle) victim_check_.examine(round);
   restart_check_.examine(round);
   move_check_.examine(round);
   auditor_.see_reserved_nodes(list_reserved_nodes(round));
@@ -125,6 +129,7 @@ void Storm::see_round() {
 
 void Storm::see_effect(const Effect& effect) {
   if (digest_ != nullptr) digest_->add(now(), effect);
+  agents_.see_effect(effect);
   if (const auto* write = std::get_if<PodWrite>(&effect)) see_write(*write);
   const auto* event = std::get_if<Event>(&effect);
   if (event == nullptr) return;
@@ -215,7 +220,8 @@ void Storm::plant_faults() {
 void Storm::rage() {
   const int most_jobs = scenario_.has_few_gangs ? pick(random_, 1, 3) : kMostJobs;
   for (int i = std::min(pick(random_, 0, 8), most_jobs); i > 0; --i) workload_.submit_any();
-  const Duration length = one_in(random_, scenario_.has_few_gangs ? 4 : 10) ? 60s : 16s;
+  const bool is_long = one_in(random_, scenario_.has_few_gangs ? 4 : 10) || scenario_.idle;
+  const Duration length = is_long ? 60s : 16s;
   for (auto beats = length / kBeat; beats > 0; --beats) {
     const auto& jobs = workload_.jobs();
     const int action = pick(random_, 0, 29);
@@ -224,6 +230,7 @@ void Storm::rage() {
       workload_.end(std::string(pick_from(random_, jobs).first), /*is_deleted=*/action == 29);
     }
     owners_.act();
+    agents_.act();
     workload_.reconcile([this] { return pick(random_, 0, 2) > 0; });
     upset_cluster();
     upset_fleet();
@@ -333,6 +340,7 @@ void Storm::calm_down() {
   log_.note("the faults stop");
   faults_.reset();
   land_stragglers();
+  agents_.calm_down();
   const Time backoffs_end_at = now() + kCalm;
   live(one_in(random_, 8) ? kCalm : 30s);
   settle(backoffs_end_at);
@@ -405,6 +413,7 @@ void Storm::run_stream() {
 void Storm::drain() {
   log_.note("the jobs end");
   fleet_.repair();
+  agents_.turn_all_busy();
   owners_.resume_all();
   end_hopeless_jobs();
   for (Time moved_at = now(); !workload_.jobs().empty(); live(10s)) {
@@ -441,6 +450,7 @@ void Storm::live(Duration duration) {
   for (const Time end = now() + duration; now() < end; pass(std::min(rest, end - now()))) {
     const int moves = moves_;
     fleet_.replace_lost_nodes();
+    agents_.delete_replacements();
     workload_.reconcile([] { return true; });
     pass(kStep);
     rest = moves == std::exchange(moves_seen_, moves_) ? 2 * rest : 2s;

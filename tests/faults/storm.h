@@ -7,6 +7,7 @@
 #include <bitset>
 
 #include "tests/audit/claim_audit.h"
+#include "tests/faults/agents.h"
 #include "tests/faults/digest.h"
 #include "tests/faults/fleet.h"
 #include "tests/faults/gate_check.h"
@@ -53,7 +54,7 @@ class Storm : World {
     Examined examined;
   };
 
-  Storm(unsigned seed, Tally& tally);
+  Storm(unsigned seed, Tally& tally, bool has_idle_jobs = false);
 
   // The promises that were broken.
   std::vector<std::string> play();
@@ -99,7 +100,7 @@ class Storm : World {
   Random random_;
   Tally& tally_;
   std::bitset<kFaults> faults_;
-  const Scenario scenario_{random_};
+  const Scenario scenario_;
   StormLog log_{*this};
   audit::Auditor auditor_{scenario_.queues};
   audit::ClaimAudit claim_audit_;
@@ -115,6 +116,8 @@ class Storm : World {
   MoveCheck move_check_{*this, workload_, [this]() -> audit::Auditor& { return auditor(); },
                         report_};
   Owners owners_{*this, scenario_, workload_, random_, log_, release_check_};
+  Agents agents_{
+      *this, scenario_, random_, log_, [this]() -> audit::Auditor& { return auditor(); }, report_};
   Digest* digest_ = nullptr;
 
   int moves_ = 0;  // How often a pod was seen on a node, or was removed.

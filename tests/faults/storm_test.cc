@@ -11,9 +11,9 @@
 namespace weft {
 namespace {
 
-std::string log_of(unsigned seed) {
+std::string log_of(unsigned seed, bool has_idle_jobs = false) {
   Storm::Tally unused;
-  Storm storm(seed, unused);
+  Storm storm(seed, unused, has_idle_jobs);
   storm.keep_log();
   storm.play();
   return storm.log();
@@ -78,6 +78,21 @@ TEST(Storms, BreakNoPromise) {
   if (seeds.size() == 1) std::cout << log_of(seeds.front());
   if (seeds.size() >= 300) report(tally);
   if (seeds.size() > 1) expect_few_excuses(tally.excuses, seeds.size());
+}
+
+TEST(Storms, WithIdleJobsBreakNoPromise) {
+  Storm::Tally tally;
+  const Seeds seeds(100);
+  for (const unsigned seed : seeds) {
+    const std::vector<std::string> findings = Storm(seed, tally, /*has_idle_jobs=*/true).play();
+    EXPECT_EQ(join(findings, "\n"), "") << "For its history, run scripts/storm --idle 1 " << seed;
+  }
+  if (seeds.size() == 1) std::cout << log_of(seeds.front(), /*has_idle_jobs=*/true);
+  std::cout << tally.examined["evicted as idle"] << " evicted as idle\n";
+  if (seeds.size() == 1) return;
+  EXPECT_GT(tally.examined["evicted as idle"], 0);
+  // Their faults last about three times as long as those of the other storms.
+  expect_few_excuses(tally.excuses, 3 * seeds.size());
 }
 
 TEST(Storms, AreDecidedByTheirSeeds) {

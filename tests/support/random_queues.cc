@@ -77,7 +77,7 @@ RandomQueues::RandomQueues(Random& random, Shape shape) : queues{{kGuest, {}}} {
 
   std::vector<QueueSpec> specs;
   for (const auto& [name, queue] : queues) {
-    specs.push_back(to_spec(name, queue));
+    specs.emplace_back(to_spec(name, queue)).idle = shape.idle;
     if (unstated.contains(name)) specs.back().guaranteed.clear();
   }
   settings = with_queues(std::move(specs));

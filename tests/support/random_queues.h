@@ -17,6 +17,7 @@ struct RandomQueues {
     int leaves = 3;
     bool is_nested = false;
     bool names_models = false;
+    std::optional<IdlePolicy> idle;
   };
 
   // A queue with no guarantee, no limit and no parent. It is not among the leaves.
