@@ -142,7 +142,7 @@ serviceMonitor:
     EXPECT_FALSE(mentions(name, "Role") || mentions(name, "Issuer")) << name;
     EXPECT_TRUE(!name.starts_with("ServiceAccount/") || name == "ServiceAccount/prober") << name;
     EXPECT_EQ(object["metadata"]["labels"]["team"],
-              name == "ServiceMonitor/weft" ? "metrics" : "ml");
+              name.starts_with("ServiceMonitor/") ? "metrics" : "ml");
     EXPECT_EQ(object["metadata"]["labels"]["app.kubernetes.io/name"], "weft") << name;
   }
   const std::string pod = "/spec/template/spec";
@@ -167,6 +167,7 @@ serviceMonitor:
       {"Certificate/weft-client", "/spec/issuerRef/kind", "ClusterIssuer"},
       {"ServiceMonitor/weft", "/spec/endpoints/0/honorLabels", true},
       {"ServiceMonitor/weft", "/spec/endpoints/0/relabelings/0/replacement", "one"},
+      {"ServiceMonitor/weft-agent", "/spec/endpoints/0/relabelings/0/replacement", "one"},
       {"ServiceMonitor/weft", "/spec/endpoints/0/metricRelabelings/0/regex", "node"}};
   for (const auto& [name, path, expected] : cases) {
     EXPECT_EQ(objects[name][Tree::json_pointer(path)], expected) << name << path;

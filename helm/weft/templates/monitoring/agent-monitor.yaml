@@ -22,8 +22,9 @@ spec:
       interval: {{ .Values.serviceMonitor.interval }}
       # A pod's series name that pod and its namespace, which the agent's would otherwise replace.
       honorLabels: true
-      {{- with .Values.serviceMonitor.metricRelabelings }}
-      metricRelabelings:
-        {{- toYaml . | nindent 8 }}
+      {{- range $key, $rules := pick .Values.serviceMonitor "relabelings" "metricRelabelings" }}
+      {{- if $rules }}
+      {{- dict $key $rules | toYaml | nindent 6 }}
+      {{- end }}
       {{- end }}
 {{- end }}
