@@ -3,10 +3,16 @@
 
 #include "agent/node_pods.h"
 #include "base/errors.h"
+#include "base/json_writer.h"
 #include "base/log.h"
 #include "kube/watcher.h"
 
 namespace weft {
+
+// In a merge patch, null removes the key.
+inline JsonValue or_removal(const std::string& text) {
+  return text.empty() ? JsonValue() : JsonValue(text);
+}
 
 class NodeApi {
  public:
@@ -17,6 +23,11 @@ class NodeApi {
 
   void patch_node(std::string patch) {
     send(kube::Call::merge_patch("/api/v1/nodes/" + name_, std::move(patch)));
+  }
+
+  // An empty `value` removes the annotation.
+  void annotate_node(std::string_view key, const std::string& value) {
+    patch_node(to_text({{"metadata", {{"annotations", {{key, or_removal(value)}}}}}}));
   }
 
   // `observe` is called on the watcher's thread with each version of the node.

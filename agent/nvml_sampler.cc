@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 namespace weft::nvml {
@@ -53,14 +54,14 @@ void Sampler::read_rates(Device card, CardSample& sample) {
 void Sampler::read_processes(Device card, CardSample& sample) {
   std::uint64_t& last = last_process_sample_[sample.uuid];
   const std::uint64_t since = last;
-  std::vector<ProcessRates> processes(kMostProcessSamples);
+  processes_.resize(kMostProcessSamples);
   unsigned count = kMostProcessSamples;
-  const Status status = nvml_.process_rates(card, processes.data(), &count, since);
+  const Status status = nvml_.process_rates(card, processes_.data(), &count, since);
   const Status outcome = status == kNotFound ? kSuccess : status;
   check(outcome, sample.uuid, "processes, so the pods that share it count as idle only together");
   if (status != kSuccess) return;
   for (const ProcessRates& each :
-       std::span(processes).first(std::min(count, kMostProcessSamples))) {
+       std::span(processes_).first(std::min(count, kMostProcessSamples))) {
     last = std::max(last, each.timestamp);
     const unsigned percent = std::max({each.kernels, each.memory, each.encoder, each.decoder});
     if (percent == 0) continue;

@@ -3,7 +3,7 @@
 
 #include <map>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "agent/complaints.h"
 #include "agent/nvml_mig.h"
@@ -35,6 +35,7 @@ class Sampler {
 
   const Library& nvml_;
   ChangeLog problems_;
+  std::vector<ProcessRates> processes_;  // The buffer that NVML fills, for every card in turn.
   std::map<std::string, std::uint64_t> last_process_sample_;  // Timestamps, by the card's UUID.
   std::map<std::string, InstanceHistory> instances_;          // By UUID.
 };

@@ -18,11 +18,6 @@ constexpr Duration kLeastBetweenReports = 10s;
 constexpr Duration kReadPeriod = 5min;  // In case the node was made anew, or edited.
 constexpr std::string_view kCliqueLabel = "nvidia.com/gpu.clique";
 
-// In a merge patch, null removes the key.
-JsonValue or_removal(const std::string& text) {
-  return text.empty() ? JsonValue() : JsonValue(text);
-}
-
 double jitter_for(const std::string& node) {
   return static_cast<double>(std::hash<std::string>()(node) % 1000) / 1000;
 }
@@ -83,8 +78,7 @@ void Publisher::publish(const Inventory* inventory) {
   lock.unlock();
   if (requests.clears_faults) {
     hardware_.clear_faults();
-    api_.patch_node(
-        to_text({{"metadata", {{"annotations", {{keys::kClearFaults, JsonValue()}}}}}}));
+    api_.annotate_node(keys::kClearFaults, "");
     log::info("forgot the GPUs' XID and ECC errors, as the node's annotation asked");
   }
   if (inventory != nullptr) publish_topology(inventory->topology);
@@ -117,7 +111,7 @@ void Publisher::follow_pods(const Inventory& inventory) {
   const auto differences = find_differences(inventory.topology, pods, listed);
   std::string text = differences.empty() ? "" : encode_holdings(differences);
   if (text != holdings_) {
-    api_.patch_node(to_text({{"metadata", {{"annotations", {{keys::kHeld, or_removal(text)}}}}}}));
+    api_.annotate_node(keys::kHeld, text);
     holdings_ = std::move(text);
     look_again_at_ = steady_now() + kLeastBetweenReports;
   }

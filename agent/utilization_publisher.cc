@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/json_writer.h"
 #include "codec/k8s/keys.h"
 #include "codec/k8s/node_annotations.h"
 
@@ -53,8 +52,7 @@ void UtilizationPublisher::publish_last(Time now) {
 }
 
 void UtilizationPublisher::publish(UtilizationReport report, Time now) {
-  api_.patch_node(to_text(
-      {{"metadata", {{"annotations", {{keys::kUtilization, encode_utilization(report)}}}}}}));
+  api_.annotate_node(keys::kUtilization, encode_utilization(report));
   meter_.forget_ended(report);
   schedule_.note_published(std::move(report), now);
 }

@@ -4,10 +4,14 @@
 
 namespace weft::kube {
 
+std::string add_to_query(std::string_view path, std::string_view parameters) {
+  return fmt::format("{}{}{}", path, path.find('?') == std::string_view::npos ? '?' : '&',
+                     parameters);
+}
+
 Listing list_all(Client& client, std::string_view collection, const std::function<void(Json)>& each,
                  const std::stop_token& stop) {
-  const std::string first_page = fmt::format(
-      "{}{}limit=500", collection, collection.find('?') == std::string_view::npos ? '?' : '&');
+  const std::string first_page = add_to_query(collection, "limit=500");
   Listing listing;
   std::string token;
   do {

@@ -16,6 +16,9 @@ struct Listing {
   std::string version;
 };
 
+// Appends `parameters`, such as "a=1&b=2", to a path that may already have a query.
+std::string add_to_query(std::string_view path, std::string_view parameters);
+
 // `collection` is a path, which may have a query.
 [[nodiscard]] Listing list_all(Client& client, std::string_view collection,
                                const std::function<void(Json)>& each,

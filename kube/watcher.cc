@@ -72,9 +72,10 @@ std::optional<std::string> Watcher::watch(const std::stop_token& stop) {
   const Duration length = jittered(5min);
   std::optional<std::string> problem;
   std::string pending;
-  Call call = Call::get(fmt::format(
-      "{}{}watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}", collection_,
-      collection_.find('?') == std::string::npos ? '?' : '&', escape(version_), length / 1s));
+  Call call = Call::get(add_to_query(
+      collection_,
+      fmt::format("watch=1&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
+                  escape(version_), length / 1s)));
   call.timeout = length + 30s;
   call.stream = [&](std::string_view chunk) {
     for (std::size_t end = 0; !problem && (end = chunk.find('\n')) != std::string_view::npos;) {

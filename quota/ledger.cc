@@ -5,6 +5,8 @@
 
 namespace weft {
 
+using Hours = std::chrono::duration<double, std::ratio<3600>>;
+
 using std::chrono::days;
 
 void LedgerCopy::sum_pages_before(std::chrono::sys_days day) {
@@ -61,9 +63,8 @@ void Ledger::record_measured(const Meter& meter, Duration idle_time, std::int64_
                              Time now) {
   constexpr double kJoulesPerKwh = 3.6e6;
   if (meter.is_bypassing || (idle_time == 0s && joules == 0)) return;
-  const std::chrono::duration<double, std::ratio<3600>> idle_hours = idle_time;
   LedgerRow& totals = row(std::chrono::floor<days>(now), meter.key);
-  totals.idle_gpu_hours += to_gpus(meter.gpu_parts) * idle_hours.count();
+  totals.idle_gpu_hours += to_gpus(meter.gpu_parts) * Hours(idle_time).count();
   totals.measured_kwh += static_cast<double>(joules) / kJoulesPerKwh;
 }
 
@@ -80,7 +81,7 @@ void Ledger::accrue(QueueUsage& usage, Time now) {
   while (usage.since < now) {
     const auto date = std::chrono::floor<days>(usage.since);
     const Time until = std::min<Time>(now, date + days(1));
-    const std::chrono::duration<double, std::ratio<3600>> hours = until - usage.since;
+    const Hours hours = until - usage.since;
     for (const auto& [rate, parts] : usage.gpu_parts) {
       const double gpu_hours = to_gpus(parts) * hours.count();
       LedgerRow& totals = row(date, rate.key);

@@ -189,6 +189,17 @@ Terms decode_saved_terms(Json saved) {
   return terms;
 }
 
+// Leaves the key out if there are no times.
+void encode_times(const std::map<std::string, Time>& times, const char* key, JsonValue& out) {
+  for (const auto& [name, time] : times) out[key][name] = format_time(time);
+}
+
+std::map<std::string, Time> decode_times(Json saved) {
+  std::map<std::string, Time> times;
+  for (const auto& [name, time] : saved.members()) times.emplace(name, parse_time(time.text()));
+  return times;
+}
+
 void encode_moves(const MoveLog& moves, JsonValue& out) {
   for (const auto& [uid, move] : moves.pending) {
     out["moves"].push_back(
@@ -250,13 +261,9 @@ std::string encode_memory(const Memory& memory) {
   }
   if (!memory.recovery.grown_gangs.empty()) out["grownGangs"] = memory.recovery.grown_gangs;
   encode_moves(memory.recovery.moves, out);
-  for (const auto& [uid, until] : memory.recovery.idle_replacements) {
-    out["idleReplacements"][uid] = format_time(until);
-  }
+  encode_times(memory.recovery.idle_replacements, "idleReplacements", out);
   encode_runtimes(memory.runtimes, out);
-  for (const auto& [gang, until] : memory.lapsed_until) {
-    out["lapsedUntil"][gang] = format_time(until);
-  }
+  encode_times(memory.lapsed_until, "lapsedUntil", out);
   if (!memory.reclaimers.empty()) out["reclaimers"] = memory.reclaimers;
   for (const auto& [day, hours] : memory.daily_use) out["gpuHoursByDay"][format_time(day)] = hours;
   if (!memory.terms.empty()) {
@@ -293,17 +300,13 @@ Memory decode_memory(Json memory) {
     }
   }
   out.recovery.moves = decode_moves(memory);
-  for (const auto& [uid, until] : memory["idleReplacements"].members()) {
-    out.recovery.idle_replacements.emplace(uid, parse_time(until.text()));
-  }
+  out.recovery.idle_replacements = decode_times(memory["idleReplacements"]);
   out.runtimes = decode_runtimes(memory);
   out.reclaimers = memory["reclaimers"].strings();
   for (const auto& [uid, terms] : memory["terms"].members()) {
     out.terms.emplace(uid, decode_saved_terms(terms));
   }
-  for (const auto& [gang, until] : memory["lapsedUntil"].members()) {
-    out.lapsed_until.emplace(gang, parse_time(until.text()));
-  }
+  out.lapsed_until = decode_times(memory["lapsedUntil"]);
   return out;
 }
 

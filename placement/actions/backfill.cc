@@ -67,13 +67,13 @@ bool is_over_limit(const Reservation& head, const State& state) {
       .has_value();
 }
 
-// Scavengers do not count, or one that came and went would each time open the head's GPUs to
-// others.
+// Scavengers and idle jobs do not count, or one that came and went would each time open the head's
+// GPUs to others.
 bool lacks_quota(const Reservation& head, State& state) {
   if (!is_over_limit(head, state)) return false;
-  Statement without_scavengers = state.open_statement();
+  Statement without_them = state.open_statement();
   for (const auto& [arrival, pod] : state.accounting().first_victims()) {
-    if (gives_way(*pod, *head.owner, state)) without_scavengers.refund(pod->entry.charge);
+    if (gives_way(*pod, *head.owner, state)) without_them.refund(pod->entry.charge);
   }
   return is_over_limit(head, state);
 }

@@ -27,18 +27,20 @@ bool lacks_only_gpus(const Pod& pod) {
 Event describe_request(const NodeSpec& node, const MigReconfigure& reconfigure) {
   Event event{.about = Event::About::node, .name = node.name, .uid = node.uid};
   event.warning = reconfigure.change.is_undone();
-  event.reason = event.warning ? "RecutFailed" : "Recutting";
-  event.text =
-      event.warning
-          ? fmt::format(
-                "The MIG manager failed to apply the layout {}, and its log says why. weft "
-                "restores {}, and does not try the failed layout again for {}.",
-                printable(node.mig_change->to), printable(reconfigure.layout),
-                format_duration(kLayoutFailureLasts))
-          : fmt::format(
-                "This node's GPUs are idle, and are being reconfigured to the MIG layout "
-                "{} for pods that wait.",
-                reconfigure.layout);
+  if (event.warning) {
+    event.reason = "RecutFailed";
+    event.text = fmt::format(
+        "The MIG manager failed to apply the layout {}, and its log says why. weft restores {}, "
+        "and does not try the failed layout again for {}.",
+        printable(node.mig_change->to), printable(reconfigure.layout),
+        format_duration(kLayoutFailureLasts));
+  } else {
+    event.reason = "Recutting";
+    event.text = fmt::format(
+        "This node's GPUs are idle, and are being reconfigured to the MIG layout {} for pods that "
+        "wait.",
+        reconfigure.layout);
+  }
   return event;
 }
 
