@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tests/audit/gang_audit.h"
+#include "tests/audit/preemption_audit.h"
 #include "tests/audit/restart_audit.h"
 #include "tests/audit/snapshot.h"
 
@@ -23,14 +24,14 @@ class Auditor {
   // For `evictions: false`. Any eviction is then a finding, and a partial start may be left.
   void forbid_evictions() { history_.may_evict = false; }
   // For `idle: {action: evict}`.
-  void allow_idle_evictions_for_no_one() { evicts_idle_for_no_one_ = true; }
+  void allow_idle_evictions_for_no_one() { history_.evicts_idle_for_no_one = true; }
   void set_time(Seconds now) { history_.now = now; }
   void see_node(const std::string& name, const Node& node);
   void see_node_gone(const std::string& name);
   void see(const Pod& pod);
   void see_gone(const std::string& uid);
   // The pod's job has been idle for too long, so any job may evict it until then.
-  void see_idle(const std::string& uid, Seconds until) { idle_until_[uid] = until; }
+  void see_idle(const std::string& uid, Seconds until) { history_.idle_until[uid] = until; }
   // Before the pod is seen to terminate.
   void see_eviction(const std::string& uid, bool knows_the_cause = true);
   // weft is about to evict a whole gang to restart it. The caller judges whether it has a cause.
@@ -39,11 +40,17 @@ class Auditor {
   void see_owner_change(const std::string& job) { restarts().see_owner_change(job); }
   // For a caller that sees weft's writes before they land. When weft chose the victims, it had been
   // shown every change before `known_until`.
-  void see_record_request(const std::string& uid, const Record& record, Seconds known_until);
+  void see_record_request(const std::string& uid, const Record& record, Seconds known_until) {
+    preemptions().see_record_request(uid, record, known_until);
+  }
   // A preemptor's reservation moves to where it holds capacity, also before it is nominated.
-  void see_hold(const std::string& job, const std::string& node);
+  void see_hold(const std::string& job, const std::string& node) {
+    preemptions().see_hold(job, node);
+  }
   // The nodes on which GPUs are reserved for waiting jobs, for a caller that can see that.
-  void see_reserved_nodes(std::set<std::string> nodes) { reserved_nodes_ = std::move(nodes); }
+  void see_reserved_nodes(std::set<std::string> nodes) {
+    history_.reserved_nodes = std::move(nodes);
+  }
 
   // Faults, for a caller that injects them. The excuses follow from these and from the objects.
   void see_refused_eviction(const std::string& uid);
@@ -87,35 +94,15 @@ class Auditor {
  private:
   using Job = History::Job;
   using Preemption = History::Preemption;
-  using Setback = History::Setback;
 
   GangAudit gangs() { return GangAudit(history_); }
+  PreemptionAudit preemptions() { return PreemptionAudit(history_); }
   RestartAudit restarts() { return RestartAudit(history_); }
-  void note_setback(Excuse kind, const std::string& node, Seconds at);
   void note_loss(const Pod& pod);
-  void note_spread_change(const Pod& pod, bool has_ended);
-  void note_departure(const Pod& pod);
   void examine_binding(const Pod& pod);
   void examine_cards(const Pod& pod);
-  void follow_record(const Pod& before, const Pod& pod);
-  Preemption& preemption_of(const Pod& lead, const Record& record, Seconds known_until);
-  void add_node_to(Preemption& preemption, const std::string& node);
-  void examine_victims(const Pod& preemptor, const Record& record, Seconds known_until);
-  Snapshot list_staying(const Record& record, Seconds known_until) const;
-  bool is_charged(const Pod& pod) const;
-  bool was_idle(const std::string& uid, Seconds at) const;
-  std::optional<Excuse> find_excuse(const Preemption& preemption) const;
-  bool is_rare_try_of_refused_pod(const Preemption& preemption) const;
 
   History history_;
-  Seconds clock_skew_{};
-  // The skews of earlier leaders' clocks, each with the time until which its writes can land.
-  std::vector<std::pair<Seconds, Seconds>> earlier_skews_;
-  std::set<std::string> reserved_nodes_;
-  std::vector<Seconds> restarts_behind_;  // When a leader started whose clock is behind.
-  std::set<std::string> evicted_;
-  bool evicts_idle_for_no_one_ = false;
-  std::map<std::string, Seconds> idle_until_;
 };
 
 }  // namespace audit

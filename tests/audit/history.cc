@@ -34,6 +34,15 @@ int History::count_role_starts() const {
   return starts;
 }
 
+bool History::is_charged(const Pod& pod) const {
+  return pod.uses_gpus() && !lost_nodes.contains(pod.node) && !clocks.may_be_stuck(pod, now);
+}
+
+bool History::was_idle(const std::string& uid, Seconds at) const {
+  const auto until = idle_until.find(uid);
+  return until != idle_until.end() && at <= until->second;
+}
+
 void History::find(const std::string& what) {
   findings.push_back("at " + std::to_string(now.count()) + " s: " + what);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/audit/excuses.h"
+#include "tests/audit/leader_clocks.h"
 #include "tests/audit/role_history.h"
 
 namespace audit {
@@ -77,19 +78,27 @@ struct History {
   const Pod* recall(const std::string& uid) const;
   Members list_running(const Job& job) const;
   int count_role_starts() const;
+  // Whether the pod surely counts against its queue's quota.
+  bool is_charged(const Pod& pod) const;
+  bool was_idle(const std::string& uid, Seconds at) const;
   void find(const std::string& what);
   void excuse_or_find(std::optional<Excuse> excuse, const std::string& what);
 
   Queues queues;
   bool may_evict = true;
+  bool evicts_idle_for_no_one = false;
   Seconds now{};
+  LeaderClocks clocks;
   std::map<std::string, Node> nodes;  // The lost ones too.
   std::set<std::string> lost_nodes;
+  std::set<std::string> reserved_nodes;
   std::vector<Setback> setbacks;
   std::vector<Seconds> crashes;
   std::map<std::string, Pod> pods;
   std::map<std::string, Pod> gone;
-  std::map<std::string, Times> times;  // By UID.
+  std::map<std::string, Times> times;         // By UID.
+  std::map<std::string, Seconds> idle_until;  // By UID.
+  Uids evicted;
   std::map<std::string, Job> jobs;
   std::vector<Preemption> preemptions;
   std::map<std::string, std::size_t> victim_of;  // Indexes `preemptions` by the victim's UID.
