@@ -62,7 +62,7 @@ void Agents::turn_all_busy() {
 void Agents::delete_replacements() {
   for (const std::string& uid : std::exchange(replacements_, {})) {
     if (!world_.pods().contains(uid) || !world_.pod(uid).node.empty()) continue;
-    auditor_().see_deletion(uid);
+    audit_.auditor().see_deletion(uid);
     world_.terminate(uid);
   }
 }
@@ -93,7 +93,7 @@ void Agents::note_overdue_jobs() {
     const Time until = world_.now() + Utilization::kConfirmationLasts;
     for (const std::string& uid : uids) {
       evictable_until_[uid] = until;
-      auditor_().see_idle(uid, until.time_since_epoch());
+      audit_.auditor().see_idle(uid, until.time_since_epoch());
     }
   }
 }

@@ -2,8 +2,8 @@
 // pods may be evicted as idle, by what those pods really do and by the warnings that they got.
 #pragma once
 
-#include "tests/audit/auditor.h"
 #include "tests/faults/report.h"
+#include "tests/faults/storm_audit.h"
 #include "tests/faults/storm_log.h"
 #include "tests/faults/workload.h"
 
@@ -11,14 +11,13 @@ namespace weft {
 
 class Agents {
  public:
-  // `auditor` returns the auditor with its clock set.
-  Agents(World& world, const Scenario& scenario, Random& random, StormLog& log,
-         std::function<audit::Auditor&()> auditor, const Report& report)
+  Agents(World& world, const Scenario& scenario, Random& random, StormLog& log, StormAudit& audit,
+         const Report& report)
       : world_(world),
         policy_(scenario.idle),
         random_(random),
         log_(log),
-        auditor_(std::move(auditor)),
+        audit_(audit),
         report_(report) {}
 
   // A job may turn idle or a pod busy, and an agent may die or come back.
@@ -45,7 +44,7 @@ class Agents {
   const std::optional<IdlePolicy> policy_;
   Random& random_;
   StormLog& log_;
-  std::function<audit::Auditor&()> auditor_;
+  StormAudit& audit_;
   const Report& report_;
 
   std::map<std::string, Time> answers_;  // By node.

@@ -23,7 +23,7 @@ void Fleet::update(const std::string& name, const audit::Node& node) {
     spec.utilization = world_.nodes().at(name).utilization;
   }
   world_.add(spec);
-  auditor_().see_node(name, node);
+  audit_.auditor().see_node(name, node);
 }
 
 void Fleet::toggle_cordon() {
@@ -68,7 +68,7 @@ void Fleet::drain_member() {
     const bool is_closed = closes_rack ? node.rack == rack : name == its_node;
     if (std::exchange(node.is_cordoned, is_closed) != is_closed) update(name, node);
   }
-  auditor_().see_deletion(uid);
+  audit_.auditor().see_deletion(uid);
   world_.terminate(uid);
 }
 
@@ -119,7 +119,7 @@ void Fleet::lose_node() {
   const audit::Node node = show(spec);
   lost_.push_back({node.cards, node.model, node.pool, node.rack});
   world_.remove_node(name);
-  auditor_().see_node_gone(name);
+  audit_.auditor().see_node_gone(name);
 }
 
 void Fleet::replace_lost_nodes() {
@@ -128,7 +128,7 @@ void Fleet::replace_lost_nodes() {
     if (!pod.node.empty() && !world_.nodes().contains(pod.node)) orphans.push_back(uid);
   }
   for (const std::string& uid : orphans) {
-    auditor_().see_deletion(uid);
+    audit_.auditor().see_deletion(uid);
     world_.remove(uid);
   }
   for (const audit::Node& node : std::exchange(lost_, {})) add(node);

@@ -1,17 +1,16 @@
 // A storm's nodes and what befalls them: cordons, failed GPUs, other schedulers' pods and loss.
 #pragma once
 
-#include "tests/audit/auditor.h"
 #include "tests/faults/scenario.h"
+#include "tests/faults/storm_audit.h"
 #include "tests/faults/storm_log.h"
 
 namespace weft {
 
 class Fleet {
  public:
-  // `auditor` returns the auditor with its clock set.
-  Fleet(World& world, Random& random, StormLog& log, std::function<audit::Auditor&()> auditor)
-      : world_(world), random_(random), log_(log), auditor_(std::move(auditor)) {}
+  Fleet(World& world, Random& random, StormLog& log, StormAudit& audit)
+      : world_(world), random_(random), log_(log), audit_(audit) {}
 
   void add(const audit::Node& node);
 
@@ -40,7 +39,7 @@ class Fleet {
   World& world_;
   Random& random_;
   StormLog& log_;
-  std::function<audit::Auditor&()> auditor_;
+  StormAudit& audit_;
   std::vector<audit::Node> lost_;
   std::map<std::string, std::string> bindings_;  // The node of each pod's last Binding.
   int nodes_made_ = 0;

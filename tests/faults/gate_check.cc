@@ -67,7 +67,7 @@ const audit::Pod& GateCheck::find_least_stated(const Member& member) const {
   return *least;
 }
 
-void GateCheck::see_restart() {
+void GateCheck::see_crash() {
   in_bind_.clear();
   permitted_.clear();
   may_join_.clear();

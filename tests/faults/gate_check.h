@@ -24,7 +24,7 @@ class GateCheck {
   void see_calls();
   // kube-scheduler has dropped its calls, which does not stop a start that is under way.
   void see_hang_up() { in_bind_.clear(); }
-  void see_restart();
+  void see_crash();
 
   void examine_binding(const std::string& uid, const Decision& decision);
 

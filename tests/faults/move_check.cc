@@ -44,7 +44,7 @@ void MoveCheck::examine_choice(const MoveView& move) {
   const Duration interval = last->second.has_new_leader ? 1h - kMostClockDifference : 1h;
   if (world_.now() >= last->second.chosen_at + interval) return;
   if (last->second.is_unsaved) {
-    auditor_().count_excuse(audit::Excuse::unsaved_move);
+    audit_.auditor().count_excuse(audit::Excuse::unsaved_move);
   } else {
     report_(move.uid + " is moved again within an hour");
   }
@@ -71,17 +71,19 @@ void MoveCheck::see(const std::string& uid, const PodSpec* pod) {
   last_[job] = move;
   // The auditor follows the pod as it does a gang that is restarted in a new place.
   const Time reserved_until = move.chosen_at + Workload::kGrace + kTimeToReplace;
-  auditor_().see_gang_restart({job,
-                               {uid},
-                               {move.node},
-                               move.known_until.time_since_epoch(),
-                               reserved_until.time_since_epoch()});
+  audit_.auditor().see_gang_restart({job,
+                                     {uid},
+                                     {move.node},
+                                     move.known_until.time_since_epoch(),
+                                     reserved_until.time_since_epoch()});
 }
 
 // The place goes with a replacement that is deleted before it is bound.
 void MoveCheck::see_deletion(const std::string& uid) {
   const auto last = last_.find(job_of(uid));
-  if (last != last_.end() && last->second.replacement == uid) auditor_().see_failed_binding(uid);
+  if (last != last_.end() && last->second.replacement == uid) {
+    audit_.auditor().see_failed_binding(uid);
+  }
 }
 
 void MoveCheck::see_crash() {

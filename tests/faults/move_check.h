@@ -3,18 +3,17 @@
 // that its replacement starts, and that the replacement is not moved within the hour.
 #pragma once
 
-#include "tests/audit/auditor.h"
 #include "tests/faults/report.h"
 #include "tests/faults/scheduler_view.h"
+#include "tests/faults/storm_audit.h"
 #include "tests/faults/workload.h"
 
 namespace weft {
 
 class MoveCheck {
  public:
-  MoveCheck(World& world, const Workload& workload, std::function<audit::Auditor&()> auditor,
-            const Report& report)
-      : world_(world), workload_(workload), auditor_(std::move(auditor)), report_(report) {}
+  MoveCheck(World& world, const Workload& workload, StormAudit& audit, const Report& report)
+      : world_(world), workload_(workload), audit_(audit), report_(report) {}
 
   void examine(const RoundView& round);
   void see_eviction(const std::string& uid);
@@ -41,7 +40,7 @@ class MoveCheck {
 
   World& world_;
   const Workload& workload_;
-  std::function<audit::Auditor&()> auditor_;
+  StormAudit& audit_;
   const Report& report_;
   std::map<std::string, Move> chosen_;  // By UID, while the pod runs.
   std::map<std::string, Move> last_;    // By job: the last move whose pod has left.

@@ -53,7 +53,7 @@ void ReleaseCheck::examine(const Job& job, const Watched& watched) {
   ++examined_["examined while suspended"];
   if (reserved.members == 0 && !reserved.has_others) return;
   if (!reserved.has_others && world_.now() <= watched.excused_until) {
-    auditor_.count_excuse(audit::Excuse::unsaved_suspension);
+    audit_.auditor().count_excuse(audit::Excuse::unsaved_suspension);
   } else {
     report_(name + " keeps GPUs reserved while it is suspended");
   }

@@ -3,17 +3,16 @@
 // nothing.
 #pragma once
 
-#include "tests/audit/auditor.h"
 #include "tests/faults/report.h"
+#include "tests/faults/storm_audit.h"
 #include "tests/faults/workload.h"
 
 namespace weft {
 
 class ReleaseCheck {
  public:
-  ReleaseCheck(World& world, const Workload& workload, audit::Auditor& auditor,
-               const Report& report)
-      : world_(world), workload_(workload), auditor_(auditor), report_(report) {}
+  ReleaseCheck(World& world, const Workload& workload, StormAudit& audit, const Report& report)
+      : world_(world), workload_(workload), audit_(audit), report_(report) {}
 
   // The job has been suspended or scaled down.
   void watch(const std::string& job) { jobs_[job] = {.changed_at = world_.now()}; }
@@ -36,7 +35,7 @@ class ReleaseCheck {
 
   World& world_;
   const Workload& workload_;
-  audit::Auditor& auditor_;
+  StormAudit& audit_;
   const Report& report_;
   std::map<std::string, Watched> jobs_;
   Examined examined_ = {{"examined after being scaled down", 0}, {"examined while suspended", 0}};

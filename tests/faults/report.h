@@ -13,4 +13,8 @@ using Report = std::function<void(const std::string&)>;
 // How many cases a check has examined, by their kind in words.
 using Examined = std::map<std::string, std::int64_t>;
 
+inline void add_examined(Examined& total, const Examined& more) {
+  for (const auto& [kind, count] : more) total[kind] += count;
+}
+
 }  // namespace weft

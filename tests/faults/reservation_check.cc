@@ -33,7 +33,7 @@ void ReservationCheck::see_preemptor(const std::string& uid) {
   jobs_.at(job_of(uid)).has_preempted = true;
 }
 
-void ReservationCheck::see_restart() {
+void ReservationCheck::see_crash() {
   holds_.clear();
   reservations_.clear();
 }
@@ -84,8 +84,9 @@ void ReservationCheck::examine_hold(const HoldView& hold, const ReservationView&
       std::ranges::count(reservation.places, hold.place.node, &NodeGpus::node) == 0) {
     return;
   }
-  ++counts_.holds;
-  counts_.across_queues += jobs_.at(job).queue != jobs_.at(reservation.job).queue ? 1 : 0;
+  ++examined_["placed beside a reservation"];
+  examined_["placed beside a reservation of another queue"] +=
+      jobs_.at(job).queue != jobs_.at(reservation.job).queue ? 1 : 0;
   if (!delays(hold, reservation)) return;
   // A job that is ahead may take reserved GPUs, and the owner then waits for it to end.
   if (hold.awaited_by.contains(reservation.job) && !is_surely_behind(hold, reservation)) return;

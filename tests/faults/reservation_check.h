@@ -17,22 +17,17 @@ namespace weft {
 
 class ReservationCheck {
  public:
-  struct Counts {
-    int holds = 0;  // Those on a node with reserved GPUs.
-    int across_queues = 0;
-  };
-
   ReservationCheck(World& world, const audit::Queues& queues, const Report& report)
       : world_(world), queues_(queues), report_(report) {}
 
   void see(const PodSpec& pod);
   // An Event says that pods are being evicted for this one.
   void see_preemptor(const std::string& uid);
-  void see_restart();
+  void see_crash();
   // Examines the holds that are new in the round that has just ended.
   void examine(const RoundView& round);
 
-  const Counts& counts() const { return counts_; }
+  const Examined& examined() const { return examined_; }
 
  private:
   using Jobs = std::set<std::string>;
@@ -64,7 +59,8 @@ class ReservationCheck {
   std::vector<HoldView> holds_;           // These two are as of the last round.
   std::vector<ReservationView> reservations_;
   std::map<std::string, Jobs> postponed_;  // By the UID of the hold.
-  Counts counts_;
+  Examined examined_ = {{"placed beside a reservation", 0},
+                        {"placed beside a reservation of another queue", 0}};
 };
 
 }  // namespace weft

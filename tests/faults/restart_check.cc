@@ -118,7 +118,7 @@ void RestartCheck::examine(const RestartView& restart) {
       break;
   }
   if (is_move) examine_new_place(name, gang);
-  auditor_().see_gang_restart(
+  audit_.auditor().see_gang_restart(
       {.job = name,
        .members = restart.victims,
        .new_place = restart.new_place,
@@ -163,7 +163,7 @@ void RestartCheck::examine_broken(const std::string& name, History& gang) {
     return;
   }
   if (!gang.may_seem_broken && std::exchange(gang.is_growth_unsaved, false)) {
-    auditor_().count_excuse(audit::Excuse::unsaved_growth);
+    audit_.auditor().count_excuse(audit::Excuse::unsaved_growth);
   } else if (!gang.may_seem_broken) {
     report_(name + " is restarted, and has lost no member");
   }

@@ -2,22 +2,17 @@
 // that no gang which is due a restart is left. The auditor follows what comes of each restart.
 #pragma once
 
-#include "tests/audit/auditor.h"
 #include "tests/faults/report.h"
 #include "tests/faults/reservation_rules.h"
+#include "tests/faults/storm_audit.h"
 
 namespace weft {
 
 class RestartCheck {
  public:
-  // `auditor` returns the auditor with its clock set.
-  RestartCheck(World& world, const Scenario& scenario, const Workload& workload,
-               std::function<audit::Auditor&()> auditor, const Report& report)
-      : world_(world),
-        scenario_(scenario),
-        workload_(workload),
-        auditor_(std::move(auditor)),
-        report_(report) {}
+  RestartCheck(World& world, const Scenario& scenario, const Workload& workload, StormAudit& audit,
+               const Report& report)
+      : world_(world), scenario_(scenario), workload_(workload), audit_(audit), report_(report) {}
 
   // `pod` is null once it is gone.
   void see(const std::string& uid, const PodSpec* pod);
@@ -73,7 +68,7 @@ class RestartCheck {
   World& world_;
   const Scenario& scenario_;
   const Workload& workload_;
-  std::function<audit::Auditor&()> auditor_;
+  StormAudit& audit_;
   const Report& report_;
   std::map<std::string, History> gangs_;
   // When each GPU that has failed was seen to work again, by node and card.

@@ -48,7 +48,7 @@ void SettledCheck::examine_runtimes() {
 
 // Its owner lacks members, it is no larger than they are, and the owner could start there.
 void SettledCheck::examine_reservation(const ReservationView& reservation) {
-  ++counts_.reservations;
+  ++examined_["reservations left"];
   const auto find = [&](const char* why) {
     findings_.push_back(fmt::format("something is reserved for {}, {}", reservation.job, why));
   };
@@ -95,9 +95,9 @@ void SettledCheck::examine_waiting_job(const Job& job) {
   const std::optional<audit::Ask> ask = workload_.find_ask(job);
   if (!ask || job.like.is_refused) return;
   const audit::Snapshot open = rules_.open_to(job);
-  ++counts_.waits;
-  counts_.with_roles += job.sets.empty() ? 0 : 1;
-  counts_.behind_reservation += open.withheld.empty() ? 0 : 1;
+  ++examined_["left waiting"];
+  examined_["left waiting with roles"] += job.sets.empty() ? 0 : 1;
+  examined_["left waiting behind a reservation"] += open.withheld.empty() ? 0 : 1;
   if (open.fits(*ask)) {
     findings_.push_back(fmt::format("{} fits, and says: {}", job.like.job, why_waits(job)));
     return;
@@ -109,7 +109,7 @@ void SettledCheck::examine_waiting_job(const Job& job) {
 void SettledCheck::examine_guarantee(const Job& job, const audit::Ask& ask) {
   const audit::Snapshot alone =
       snapshot_.without([&](const audit::Pod& pod) { return pod.queue != job.like.queue; });
-  counts_.within_guarantee += alone.fits(ask, job.like.queue) ? 1 : 0;
+  examined_["left waiting within a guarantee"] += alone.fits(ask, job.like.queue) ? 1 : 0;
   const auto is_own_scavenger = [&](const audit::Pod& pod) {
     return pod.is_scavenger && pod.queue == job.like.queue;
   };

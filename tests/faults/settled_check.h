@@ -2,24 +2,17 @@
 // reason, and each reservation must be of use.
 #pragma once
 
+#include "tests/faults/report.h"
 #include "tests/faults/reservation_rules.h"
 
 namespace weft {
 
 class SettledCheck {
  public:
-  struct Counts {
-    int waits = 0;
-    int behind_reservation = 0;
-    int within_guarantee = 0;  // Waiting jobs that an empty cluster would take within a guarantee.
-    int with_roles = 0;
-    int reservations = 0;
-  };
-
   SettledCheck(World& world, const Scenario& scenario, const Workload& workload);
 
   const std::vector<std::string>& findings() const { return findings_; }
-  const Counts& counts() const { return counts_; }
+  const Examined& examined() const { return examined_; }
 
  private:
   void examine_runtimes();
@@ -37,7 +30,11 @@ class SettledCheck {
   const std::vector<ReservationView> reservations_;
   const ReservationRules rules_{world_, workload_, snapshot_, reservations_};
   std::vector<std::string> findings_;
-  Counts counts_;
+  Examined examined_ = {{"left waiting", 0},
+                        {"left waiting behind a reservation", 0},
+                        {"left waiting within a guarantee", 0},
+                        {"left waiting with roles", 0},
+                        {"reservations left", 0}};
 };
 
 }  // namespace weft

@@ -32,8 +32,8 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
     return;
   }
   audit::Ask ask = *asked;
-  counts_.with_roles += job.sets.empty() ? 0 : 1;
-  ++counts_.preemptions;
+  examined_["preemptions judged exactly for roles"] += job.sets.empty() ? 0 : 1;
+  ++examined_["preemptions judged exactly"];
   if (!audit::are_legal_and_enough(snapshot, ask, preemption.victims)) {
     report_(fmt::format("{} may not evict {}, or would still not fit", preemption.job,
                         preemption.victims));
@@ -45,7 +45,7 @@ void VictimCheck::examine(const PreemptionView& preemption, const RoundView& rou
   for (const ReservationView& each : before_->reservations) {
     if (std::ranges::count(reservations, each) == 0) reservations.push_back(each);
   }
-  counts_.beside_reservation += reservations.empty() ? 0 : 1;
+  examined_["preemptions judged exactly beside a reservation"] += reservations.empty() ? 0 : 1;
   const ReservationRules rules(world_, workload_, snapshot, reservations);
   if (const auto needless = audit::find_needless(rules.open_to(job), ask, preemption.victims)) {
     report_(fmt::format("{} is a needless victim of {}", *needless, preemption.job));

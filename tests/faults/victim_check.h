@@ -10,21 +10,15 @@ namespace weft {
 
 class VictimCheck {
  public:
-  struct Counts {
-    int preemptions = 0;
-    int beside_reservation = 0;
-    int with_roles = 0;
-  };
-
   VictimCheck(World& world, const Scenario& scenario, const Workload& workload,
               const Report& report)
       : world_(world), scenario_(scenario), workload_(workload), report_(report) {}
 
-  void see_restart() { before_ = {}; }
+  void see_crash() { before_ = {}; }
   // Examines a preemption that began in the round that has just ended.
   void examine(const RoundView& round);
 
-  const Counts& counts() const { return counts_; }
+  const Examined& examined() const { return examined_; }
 
  private:
   void examine(const PreemptionView& preemption, const RoundView& round);
@@ -34,7 +28,9 @@ class VictimCheck {
   const Workload& workload_;
   const Report& report_;
   std::optional<RoundView> before_;  // The round before, if nothing was under way in it.
-  Counts counts_;
+  Examined examined_ = {{"preemptions judged exactly", 0},
+                        {"preemptions judged exactly beside a reservation", 0},
+                        {"preemptions judged exactly for roles", 0}};
 };
 
 }  // namespace weft
