@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "placement/search/fit.h"
+#include "placement/state/gang_ask_builder.h"
 #include "placement/state/gang_validation.h"
 #include "placement/state/queue_stop.h"
-#include "placement/state/role_asks.h"
 
 namespace weft {
 namespace {
@@ -17,15 +17,6 @@ namespace {
 bool is_pending(const Pod* pod) { return pod->phase == Phase::waiting || pod->holds(); }
 bool is_present(const Pod* pod) {
   return pod->runs() || pod->phase == Phase::succeeded || pod->is_being_bound();
-}
-
-// A member that does not exist yet is taken to be like one that keeps away from its own kind.
-SharedProfile guess_profile(const SharedProfile& member, const PodIndex& index) {
-  const auto selects_itself = [&](const AffinityTerm& term) {
-    return index.selects(term.pods, *member);
-  };
-  return member && std::ranges::any_of(member->rules.anti_affinity, selects_itself) ? member
-                                                                                    : nullptr;
 }
 
 void add_role_levels(const RolePath& path, Layout& layout) {
@@ -97,7 +88,8 @@ RoleTree GangStatus::count_roles(const std::function<Standing(const Pod&)>& stan
           }};
 }
 
-// Not any members make up the minimum of such a gang, so the gate waits for all that hold capacity.
+// When roles have minimums, a count of members does not show that the gang is complete. So the gate
+// waits for every member that holds capacity.
 void GangStatus::select_by_role() {
   const std::set<const Pod*> stranded(stranded_.begin(), stranded_.end());
   roles_ = count_roles([&](const Pod& pod) {
@@ -477,64 +469,15 @@ GangAsk GangStatus::ask_afresh(std::span<Pod* const> members) const {
 }
 
 GangAsk GangStatus::ask_for(std::span<Pod* const> members, std::vector<int>* later_stages) const {
-  // A lost member keeps its place among the ranks, so that the segments do not shift.
-  std::vector<Rank> ranks;
-  for (const Pod* pod : gang_.members) {
-    if (layout_.segment_size > 0 && pod->spec.request.resources.gpus > 0) {
-      ranks.push_back(pod->membership().rank);
-    }
-  }
-  const std::span<const Reservation> reserved = reservations_.of(gang_, Reservation::Kind::member);
-  for (const Reservation& member : reserved) {
-    if (member.rank && !member.allocations.front().gpus.empty()) ranks.push_back(*member.rank);
-  }
-  std::ranges::sort(ranks);
-  ranks.erase(std::ranges::unique(ranks).begin(), ranks.end());
-  const auto ordinal = [&](const Pod* pod) {
-    return static_cast<std::size_t>(std::ranges::lower_bound(ranks, pod->membership().rank) -
-                                    ranks.begin());
-  };
-
-  GangAsk ask{.layout = layout_, .name = gang_.name};
-  RoleAsks roles;
-  const auto role_of = [&](const Pod* pod) { return roles.add(*pod->membership().roles); };
-  const auto add = [&](const Pod* pod) {
-    Ask& added = ask.members.emplace_back(Ask{&pod->spec.request, pod->rejected, std::nullopt,
-                                              ordinal(pod), pod->profile, role_of(pod)});
-    if (pod->offered) added.only = *pod->offered;
-  };
-  std::ranges::for_each(members, add);
-  for (const Pod* pod : gang_.members) {
-    // A victim holds the gang to its domain too, since its eviction may yet be cancelled.
-    if (pod->allocation && !pod->spec.terminating && !pod->is_evicted()) {
-      ask.peers.push_back(
-          {pod->allocation->node, pod->allocation->gpus, ordinal(pod), true, role_of(pod)});
-    }
-  }
-  for (const Reservation& member : reserved) {
-    const Allocation& allocation = member.allocations.front();
-    ask.peers.push_back({.node = allocation.node, .gpus = allocation.gpus, .pins = false});
-  }
-
+  GangAskBuilder builder(gang_, reservations_, layout_);
+  builder.add_members(members);
+  builder.add_peers();
   if (later_stages != nullptr && running_ == 0 && !members.empty()) {
-    std::ranges::for_each(followers_, add);
+    builder.add_members(followers_);
     later_stages->assign(followers_.size(), stage_);
-    std::size_t next_ordinal = ranks.size();
-    const SharedProfile profile =
-        guess_profile(members.front()->profile, reservations_.cluster().pods());
-    for (const FutureMembers& newcomers : list_future_members(*members.front())) {
-      if (gang_.starts_alone) break;
-      Ask newcomer{
-          .request = &newcomers.request, .profile = profile, .role = roles.add(newcomers.roles)};
-      for (int i = 0; i < newcomers.count; ++i) {
-        newcomer.ordinal = next_ordinal++;
-        ask.members.push_back(newcomer);
-        later_stages->push_back(newcomers.stage);
-      }
-    }
+    if (!gang_.starts_alone) builder.add_future_members(*members.front(), *later_stages);
   }
-  std::move(roles).apply_to(ask);
-  return ask;
+  return std::move(builder).finish();
 }
 
 }  // namespace weft
