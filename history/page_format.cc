@@ -8,9 +8,9 @@
 
 #include "base/encoding.h"
 #include "base/errors.h"
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/stored/envelope.h"
 #include "history/timestamps.h"
 
 namespace weft {
@@ -44,21 +44,15 @@ std::optional<int> PageFormat::slot_named(std::string_view name) const {
 }
 
 std::string PageFormat::encode(const StoredPage& page) const {
-  return to_text({{"apiVersion", "v1"},
-                  {"kind", "ConfigMap"},
-                  {"metadata",
-                   {{"name", name_of(page.slot)},
-                    {"namespace", weft_.ns},
-                    {"labels", {{keys::kHistory, ""}}}}},
-                  {"data", {{"version", kPageVersion}, {"page", std::to_string(page.number)}}},
-                  {"binaryData", {{kRecordsKey, encode_base64(page.compressed)}}}});
+  JsonValue object = make_config_map(
+      {{"name", name_of(page.slot)}, {"namespace", weft_.ns}, {"labels", {{keys::kHistory, ""}}}},
+      {{"version", kPageVersion}, {"page", std::to_string(page.number)}});
+  object["binaryData"][kRecordsKey] = encode_base64(page.compressed);
+  return to_text(object);
 }
 
 StoredPage PageFormat::decode(Json config_map, int slot) {
-  if (const auto version = config_map["data"]["version"].text(); version != kPageVersion) {
-    throw BadInput("it has version {}, and this weft reads version {}", quote(version),
-                   kPageVersion);
-  }
+  check_version(config_map["data"], kPageVersion);
   const std::optional<PageNumber> number = parse_integer(config_map["data"]["page"].text());
   if (number < 1 || number > kMaxAmount) throw BadInput("page: it is not a page number");
   return {slot, *number, in_context(kRecordsKey, [&] {

@@ -416,10 +416,8 @@ GangRecovery Scheduler::recovery() const {
 }
 
 Memory Scheduler::memory() const {
-  Memory memory = save_memory(state_, reservations_, planner_.mix());
+  Memory memory = save_memory(state_, recovery(), planner_.mix());
   memory.terms = terms_.save();
-  memory.recovery.moves = moves_.log();
-  memory.recovery.idle_replacements = idle_replacements_.log();
   return memory;
 }
 

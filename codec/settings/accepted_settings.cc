@@ -1,8 +1,8 @@
 #include "codec/settings/accepted_settings.h"
 
 #include "base/errors.h"
-#include "base/json_writer.h"
 #include "base/text.h"
+#include "codec/stored/envelope.h"
 
 namespace weft {
 namespace {
@@ -146,17 +146,13 @@ std::string AcceptedSettings::save(const std::string& name) const {
   std::map<std::string, Documents> documents;
   for (const auto& [each, version] : in_force_) documents[each] = version->source.documents;
   const JsonValue saved = {{"version", kSavedVersion}, {"configMaps", documents}};
-  return to_text({{"apiVersion", "v1"},
-                  {"kind", "ConfigMap"},
-                  {"metadata", {{"name", name}, {"namespace", ns_}}},
-                  {"data", {{kSavedKey, to_text(saved)}}}});
+  return to_text(
+      make_config_map({{"name", name}, {"namespace", ns_}}, {{kSavedKey, to_text(saved)}}));
 }
 
 void AcceptedSettings::restore(Json config_map) {
   const JsonDocument saved(config_map["data"][kSavedKey].text());
-  if (const auto version = saved.root()["version"].integer(); version != kSavedVersion) {
-    throw BadInput("it has version {}, and this weft reads version {}", version, kSavedVersion);
-  }
+  check_version(saved.root(), kSavedVersion);
   const auto restore_with = [&](QuotaKeys quota_keys) {
     Versions versions;
     for (const auto& [name, documents] : saved.root()["configMaps"].members()) {

@@ -2,9 +2,7 @@
 
 #include <iterator>
 
-#include "base/errors.h"
-#include "base/json_writer.h"
-#include "base/text.h"
+#include "codec/stored/envelope.h"
 #include "codec/stored/memory.h"
 
 namespace weft {
@@ -31,18 +29,13 @@ std::string encode_gang_recovery(GangRecovery recovery, const std::string& name)
     shorten_map(memory.recovery.moves.replacements);
     shorten_map(memory.recovery.idle_replacements);
   }
-  return to_text({{"apiVersion", "v1"},
-                  {"kind", "ConfigMap"},
-                  {"metadata", {{"name", name}}},
-                  {"data", {{"version", kRecoveryVersion}, {"room.json", text}}}});
+  return to_text(
+      make_config_map({{"name", name}}, {{"version", kRecoveryVersion}, {"room.json", text}}));
 }
 
 GangRecovery decode_gang_recovery(Json config_map) {
   const Json data = config_map["data"];
-  if (data["version"].text() != kRecoveryVersion) {
-    throw BadInput("it has version {}, and this weft reads version {}",
-                   quote(data["version"].text()), kRecoveryVersion);
-  }
+  check_version(data, kRecoveryVersion);
   const JsonDocument memory(data["room.json"].text());
   return decode_memory(memory.root()).recovery;
 }

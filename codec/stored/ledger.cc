@@ -1,9 +1,9 @@
 #include "codec/stored/ledger.h"
 
 #include "base/errors.h"
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/stored/envelope.h"
 
 namespace weft {
 namespace {
@@ -66,10 +66,8 @@ std::map<std::string, std::string> LedgerFormat::encode(const LedgerCopy& copy) 
     JsonValue content = {{"version", kLedgerVersion}, {"asOf", format_time(copy.as_of)}};
     content.update(fields);
     objects[name] = to_text(
-        {{"apiVersion", "v1"},
-         {"kind", "ConfigMap"},
-         {"metadata", {{"name", name}, {"namespace", ns_}, {"labels", {{keys::kLedger, ""}}}}},
-         {"data", {{kKey, to_text(content)}}}});
+        make_config_map({{"name", name}, {"namespace", ns_}, {"labels", {{keys::kLedger, ""}}}},
+                        {{kKey, to_text(content)}}));
   };
   for (const auto& [page, rows] : copy.pages) {
     JsonValue list = JsonValue::array();
@@ -88,9 +86,7 @@ void LedgerFormat::decode(Json config_map, LedgerCopy& copy) const {
 
   const JsonDocument document(config_map["data"][kKey].text());
   const Json content = document.root();
-  if (const auto version = content["version"].integer(); version != kLedgerVersion) {
-    throw BadInput("it has version {}, and this weft reads version {}", version, kLedgerVersion);
-  }
+  check_version(content, kLedgerVersion);
   copy.as_of = std::max(copy.as_of, parse_time(content["asOf"].text()));
   if (!page) {
     for (const auto& [queue, hours] : content["borrowedGpuHours"].members()) {

@@ -2,9 +2,9 @@
 
 #include "base/errors.h"
 #include "base/json_stream.h"
-#include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/stored/envelope.h"
 #include "codec/stored/memory.h"
 
 namespace weft {
@@ -139,9 +139,7 @@ Snapshot::Snapshot(std::string_view text) {
   if (!root.is_object() || root["kind"].text() != kKind) {
     throw BadInput("not a snapshot; `weft snapshot` writes one");
   }
-  if (const auto version = root["version"].integer(); version != kSnapshotVersion) {
-    throw BadInput("it has version {}, and this weft reads version {}", version, kSnapshotVersion);
-  }
+  check_version(root, kSnapshotVersion);
   if (!root["collections"][collections::kNodes] || !root["collections"][collections::kPods]) {
     throw BadInput("collections: the nodes or the pods are missing");
   }

@@ -66,10 +66,10 @@ GangRecovery save_recovery(const State& state, const Reservations& reservations)
   return recovery;
 }
 
-Memory save_memory(const State& state, const Reservations& reservations, const RequestMix& mix) {
+Memory save_memory(const State& state, GangRecovery recovery, const RequestMix& mix) {
   Memory memory{.mix = mix.counts(),
                 .recent_use = state.accounting().accounts().recent_use(),
-                .recovery = save_recovery(state, reservations),
+                .recovery = std::move(recovery),
                 .runtimes = state.runtimes()};
   const Accounting& accounting = state.accounting();
   const auto has_budget = [](const Queue& queue) { return queue.spec.budget.has_value(); };

@@ -9,7 +9,7 @@
 namespace weft {
 
 GangRecovery save_recovery(const State& state, const Reservations& reservations);
-Memory save_memory(const State& state, const Reservations& reservations, const RequestMix& mix);
+Memory save_memory(const State& state, GangRecovery recovery, const RequestMix& mix);
 StateSnapshot save_snapshot(const State& state, Memory memory);
 
 // Call this once every pod and node is known. Returns the gangs that got a reservation back.
