@@ -8,16 +8,26 @@
 namespace weft {
 namespace {
 
-// The API server sends strings; a manifest may have a bare number.
-std::string quantity_text(Json quantity) {
-  return quantity.is_text() ? quantity.string() : quantity.dump();
-}
-
 std::int64_t bounded(std::int64_t amount) {
   return std::clamp<std::int64_t>(amount, 0, kMaxAmount);
 }
 
+Requirement decode_requirement(Json requirement) {
+  using enum Requirement::Operator;
+  static const std::map<std::string_view, Requirement::Operator> operators = {
+      {"In", in},      {"NotIn", not_in}, {"Exists", exists}, {"DoesNotExist", does_not_exist},
+      {"Gt", greater}, {"Lt", less}};
+  const auto known = operators.find(requirement["operator"].text());
+  // As in kube-scheduler, an unknown operator matches nothing.
+  if (known == operators.end()) return {.key = requirement["key"].string(), .op = in};
+  return {requirement["key"].string(), known->second, requirement["values"].strings()};
+}
+
 }  // namespace
+
+std::string quantity_text(Json quantity) {
+  return quantity.is_text() ? quantity.string() : quantity.dump();
+}
 
 Labels decode_labels(Json labels) {
   Labels out;
@@ -50,9 +60,8 @@ Resources decode_resources(Json list, GpuVendor vendor) {
 
 std::int64_t decode_thousandths(Json quantity) {
   if (!quantity) return 0;
-  const std::int64_t amount =
-      parse_milli_quantity(quantity.is_text() ? quantity.string() : quantity.dump());
-  return std::clamp<std::int64_t>(amount, 0, kMaxThousandths);
+  return std::clamp<std::int64_t>(parse_milli_quantity(quantity_text(quantity)), 0,
+                                  kMaxThousandths);
 }
 
 std::string_view find_unknown_field(Json object, std::initializer_list<std::string_view> known) {
@@ -60,17 +69,6 @@ std::string_view find_unknown_field(Json object, std::initializer_list<std::stri
     if (value && std::ranges::count(known, name) == 0) return name;
   }
   return {};
-}
-
-Requirement decode_requirement(Json requirement) {
-  using enum Requirement::Operator;
-  static const std::map<std::string_view, Requirement::Operator> operators = {
-      {"In", in},      {"NotIn", not_in}, {"Exists", exists}, {"DoesNotExist", does_not_exist},
-      {"Gt", greater}, {"Lt", less}};
-  const auto known = operators.find(requirement["operator"].text());
-  // As in kube-scheduler, an unknown operator matches nothing.
-  if (known == operators.end()) return {.key = requirement["key"].string(), .op = in};
-  return {requirement["key"].string(), known->second, requirement["values"].strings()};
 }
 
 std::vector<Requirement> decode_label_selector(Json selector) {

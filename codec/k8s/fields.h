@@ -11,6 +11,8 @@ namespace weft {
 
 Labels decode_labels(Json labels);
 
+// The API server sends a quantity as a string, but a manifest may have a bare number.
+std::string quantity_text(Json quantity);
 // Decodes a ResourceList. Only `vendor`'s GPUs count as GPUs. Another vendor's are treated as an
 // ordinary extended resource.
 Resources decode_resources(Json list, GpuVendor vendor);
@@ -23,7 +25,6 @@ std::int64_t decode_thousandths(Json quantity);
 // The name of the object's first field that is not among `known`, or "".
 std::string_view find_unknown_field(Json object, std::initializer_list<std::string_view> known);
 
-Requirement decode_requirement(Json requirement);
 std::vector<Requirement> decode_label_selector(Json selector);
 NodeTerm decode_node_term(Json term);
 NodeSelector decode_node_selector(Json selector);

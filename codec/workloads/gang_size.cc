@@ -170,14 +170,12 @@ class SizeReader {
   }
 
   void count_completions(Ownership& ownership) const {
-    const auto capped = [](std::int64_t count) {
-      return static_cast<int>(std::clamp<std::int64_t>(count, 0, kMaxCompletions));
-    };
     if (owner_ != nullptr && sum_of(stage_, &PodSet::pods) < out_.minimum) {
       ownership.shares_gang_since = owner_->created;
     }
-    ownership.completed = capped(sum_of(stage_, &PodSet::completed));
-    ownership.spare_completions = capped(sum_of(stage_, &PodSet::completions) - out_.minimum);
+    ownership.completed = cap_completions(sum_of(stage_, &PodSet::completed));
+    ownership.spare_completions =
+        cap_completions(sum_of(stage_, &PodSet::completions) - out_.minimum);
   }
 
   PodSpec& pod_;

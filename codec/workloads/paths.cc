@@ -29,6 +29,10 @@ std::string text_at(Json from, std::string_view paths) {
   return value.is_text() || !value ? value.string() : value.dump();
 }
 
+int cap_completions(std::int64_t count) {
+  return static_cast<int>(std::clamp<std::int64_t>(count, 0, kMaxCompletions));
+}
+
 int count_at(Json from, std::string_view paths, int fallback) {
   return static_cast<int>(
       std::clamp<std::int64_t>(follow(from, paths).integer(fallback), 0, kMostCounted));

@@ -1,7 +1,6 @@
 // Reads JSON and keys by the paths of codec/workloads/conventions.h.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "base/json.h"
@@ -19,6 +18,8 @@ inline constexpr std::size_t kMaxRoles = 1024;
 Json follow(Json from, std::string_view paths);
 std::string text_at(Json from, std::string_view paths);
 int count_at(Json from, std::string_view paths, int fallback);
+// Clamps a count to the range from 0 to kMaxCompletions.
+int cap_completions(std::int64_t count);
 
 // One item of a list or a map.
 struct Item {

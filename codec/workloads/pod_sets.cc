@@ -37,9 +37,9 @@ int count_indexes(std::string_view list) {
     const std::vector<std::string_view> ends = split(range, '-');
     const auto first = ends.empty() ? std::nullopt : parse_integer(ends.front());
     const auto last = ends.empty() ? std::nullopt : parse_integer(ends.back());
-    if (first && last) count += std::clamp<std::int64_t>(*last - *first, 0, kMaxCompletions) + 1;
+    if (first && last) count += cap_completions(*last - *first) + 1;
   }
-  return static_cast<int>(std::min<std::int64_t>(count, kMaxCompletions));
+  return cap_completions(count);
 }
 
 void read_size(const Item& item, const PodSets& where, bool is_elastic, PodSet& set) {
@@ -64,19 +64,16 @@ void read_size(const Item& item, const PodSets& where, bool is_elastic, PodSet& 
 
 void read_completions(Json object, const Item& item, const PodSets& where, PodSet& set) {
   if (where.completions.empty()) return;
-  const auto capped = [](std::int64_t count) {
-    return static_cast<int>(std::clamp<std::int64_t>(count, 0, kMaxCompletions));
-  };
-  const std::int64_t each = capped(follow(item.json, where.completions).integer(set.each));
-  set.completions = capped(each * set.groups);
-  std::int64_t completed = capped(follow(object, where.completed_pods).integer());
+  const std::int64_t each = cap_completions(follow(item.json, where.completions).integer(set.each));
+  set.completions = cap_completions(each * set.groups);
+  std::int64_t completed = cap_completions(follow(object, where.completed_pods).integer());
   completed += count_indexes(follow(object, where.failed_indexes).text());
   for (const Json status : follow(object, where.completed_groups).items()) {
     if (status["name"].text() == set.name) {
-      completed += each * capped(status["succeeded"].integer());
+      completed += each * cap_completions(status["succeeded"].integer());
     }
   }
-  set.completed = capped(completed);
+  set.completed = cap_completions(completed);
 }
 
 PodSet read_pod_set(Json object, const Item& item, const PodSets& where, const Kind& kind) {
