@@ -1,7 +1,5 @@
 #include "placement/in_memory_api.h"
 
-#include "placement/cluster/holdings.h"
-
 namespace weft {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "quota/budget.h"
 
-#include <algorithm>
-
 namespace weft {
 
 Time BudgetUse::changes_at(Time now) const {

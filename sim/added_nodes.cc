@@ -1,7 +1,6 @@
 #include "sim/added_nodes.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <ranges>
 #include <set>

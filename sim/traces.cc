@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "base/errors.h"
 #include "sim/common_columns.h"
 #include "sim/itp_trace.h"
 #include "sim/trace_clock.h"

@@ -1,7 +1,5 @@
 #include "codec/k8s/claim_writes.h"
 
-#include <algorithm>
-
 #include "base/json_writer.h"
 #include "base/quantity.h"
 #include "codec/k8s/keys.h"

@@ -5,7 +5,6 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <set>

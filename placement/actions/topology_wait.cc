@@ -1,7 +1,5 @@
 #include "placement/actions/topology_wait.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/text.h"

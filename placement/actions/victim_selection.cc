@@ -1,7 +1,5 @@
 #include "placement/actions/victim_selection.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 

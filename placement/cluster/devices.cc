@@ -4,8 +4,6 @@
 #include <array>
 #include <limits>
 
-#include "base/text.h"
-
 namespace weft {
 namespace {
 

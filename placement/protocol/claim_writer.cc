@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "placement/model/backoff.h"
 #include "placement/protocol/pod_writer.h"
 
 namespace weft {

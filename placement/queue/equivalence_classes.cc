@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "placement/search/admission.h"
 #include "placement/search/shapes.h"
 
 namespace weft {

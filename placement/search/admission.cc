@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
 #include "placement/cluster/node_devices.h"
 #include "placement/search/shapes.h"
 
