@@ -1,26 +1,17 @@
 #include "demo/demo.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <vector>
 
-#include "base/table.h"
 #include "base/text.h"
 #include "demo/dra_objects.h"
 #include "demo/hardware.h"
+#include "demo/narrator.h"
 #include "placement/model/slices.h"
 #include "sim/traces.h"
 
 namespace weft::sim {
 namespace {
-
-constexpr std::string_view kRack = "network.topology.nvidia.com/leaf";
-
-// Each pod of whole GPUs selects either a model or the first scene's nodes. So no pod could use a
-// node that a later scene adds, and a replay of the history on all the nodes gives the same
-// placements.
-constexpr std::string_view kScene = "sim.weft.scheduler/scene";
 
 // The prices are made up. The prices, limits and power budget block no pod, and are set only so
 // that their metrics have values.
@@ -39,12 +30,6 @@ power:
   - {level: rack, watts: 14000}
 )";
 
-// The demo also runs without controllers, so it plays this ReplicaSet's part itself. The garbage
-// collector spares the pods, since it cannot look for an owner in this API group.
-constexpr std::string_view kOwnedByReplicaSet = R"({"metadata": {"ownerReferences": [
-  {"apiVersion": "sim.weft.scheduler/v1", "kind": "ReplicaSet", "name": "search", "uid": "search",
-   "controller": true}]}})";
-
 struct Machine {
   std::string name;
   std::string rack;
@@ -54,133 +39,25 @@ struct Machine {
   std::string wiring;
 };
 
-struct Job {
-  std::string name;
-  int gpus = 0;
-  std::string locality;
-  std::string product;
-  std::string rack;
-  std::optional<Duration> runs_for;
-  bool in_gang = false;  // The pod belongs to a gang of two that requires one rack.
-  std::string queue;
-  std::string max_runtime;
-  std::string part;  // If set, the pod requests `gpus` units of this resource, not whole GPUs.
-  bool is_movable_replica = false;
-  bool has_claim = false;  // It gets its GPUs through a ResourceClaim of its own name.
-
-  Manifest pod() const {
-    Manifest pod = part.empty() ? Manifest::pod(name, gpus).request("cpu", std::to_string(4 * gpus))
-                                : Manifest::pod(name, 0).request(part, std::to_string(gpus));
-    if (has_claim) pod = Manifest::pod(name, 0).claim(name);
-    if (!locality.empty()) pod.key("require-locality", locality);
-    if (!product.empty()) pod.select(kProductLabel, product);
-    if (product.empty() && part.empty()) pod.select(kScene, "placement");
-    if (!rack.empty()) pod.select(kRack, rack);
-    if (runs_for) pod.runs_for(*runs_for);
-    if (!queue.empty()) pod.key("queue", queue);
-    if (!max_runtime.empty()) pod.key("max-runtime", max_runtime);
-    if (in_gang) pod.in_gang("llm", 2).key("require-topology", "rack");
-    if (is_movable_replica) {
-      pod.key("class", "inference").key("movable", "true").merge(kOwnedByReplicaSet);
-    }
-    return pod;
-  }
-
-  std::string asks() const {
-    if (!part.empty()) return fmt::format("{} {}", gpus, part.substr(part.find('/') + 1));
-    if (in_gang) return count_of(gpus, "GPU") + ", gang, one rack";
-    if (has_claim) return "a claim for " + count_of(gpus, product);
-    std::string text = count_of(gpus, product.empty() ? "GPU" : product);
-    for (const std::string& more :
-         {locality, rack, queue, max_runtime, std::string(is_movable_replica ? "movable" : "")}) {
-      text += more.empty() ? "" : ", " + more;
-    }
-    return text;
-  }
-};
-
 std::vector<Machine> machines() {
-  const std::string switched = "NVSwitch, a NIC for each GPU";
+  const std::string switched = "NVSwitch joins all GPUs, and each GPU has a NIC";
   return {{"h100-1", "r1", 8, "H100", nvswitch_server(), switched},
           {"h100-2", "r2", 8, "H100", nvswitch_server(), switched},
           {"h100-3", "r1", 8, "H100", nvswitch_server(), switched},
           {"h100-4", "r2", 8, "H100", nvswitch_server(), switched},
-          {"a100-1", "r3", 8, "A100", bridged_pairs_server(), "NVLink pairs 0-2, 1-3, 4-5, 6-7"},
+          {"a100-1", "r3", 8, "A100", bridged_pairs_server(),
+           "NVLink joins the pairs (0,2), (1,3), (4,5) and (6,7)"},
           {"l4-1", "r3", 4, "L4", pcie_server(), "PCIe only"}};
 }
 
-// Unless a pod asks for rack r2, weft keeps that rack whole, and the gang has nothing to wait for.
-std::vector<Job> jobs() {
-  return {{.name = "pretrain", .gpus = 8, .runs_for = 5s},
-          {.name = "finetune-1", .gpus = 4, .locality = "nvlink,numa,nic", .rack = "r2"},
-          {.name = "finetune-2", .gpus = 2},
-          {.name = "eval-1", .gpus = 2, .product = "A100"},
-          {.name = "eval-2", .gpus = 2, .product = "A100"},
-          {.name = "serve-1", .gpus = 1, .product = "L4"},
-          {.name = "serve-2", .gpus = 1, .product = "L4"},
-          {.name = "llm-0", .gpus = 8, .in_gang = true},
-          {.name = "llm-1", .gpus = 8, .in_gang = true},
-          {.name = "sweep", .gpus = 4, .locality = "nvlink", .product = "A100"},
-          {.name = "serve-3", .gpus = 4, .product = "L4"},
-          {.name = "giant", .gpus = 16},
-          {.name = "typo", .gpus = 2, .locality = "nvlnk"}};
-}
-
-std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
-
-std::string abridged(const std::string& list) {
-  const std::vector<std::string_view> items = split(list, ',');
-  return items.size() > 4 ? fmt::format("{},...,{}", items.front(), items.back()) : or_dash(list);
-}
-
-std::string wrapped(std::string_view text, std::size_t indent) {
-  std::string out;
-  std::size_t column = 100;
-  for (const std::string_view word : split(text, ' ')) {
-    if (column + word.size() >= 100) {
-      out += '\n' + std::string(indent - 1, ' ');
-      column = indent - 1;
-    }
-    out += fmt::format(" {}", word);
-    column += word.size() + 1;
-  }
-  return out;
-}
-
-std::string show_placed(const std::vector<Job>& shown, const PodStatuses& statuses) {
-  std::vector<TableRow> rows = {{"POD", "ASKS", "STATUS", "NODE", "GPUS", "NUMA", "NICS"}};
-  for (const Job& job : shown) {
-    if (!statuses.contains(job.name)) continue;
-    const PodStatus& pod = statuses.at(job.name);
-    if (pod.node.empty()) continue;
-    rows.push_back({job.name, job.asks(), pod.phase, pod.node, pod.gpus, or_dash(pod.numa),
-                    abridged(pod.nics)});
-  }
-  return format_table(rows, 2, 2);
-}
-
-std::string show_waiting(const std::vector<Job>& shown, const PodStatuses& statuses) {
-  std::string out;
-  for (const Job& job : shown) {
-    const PodStatus& pod = statuses.at(job.name);
-    if (pod.node.empty()) {
-      out +=
-          fmt::format("  {} ({}): {}{}\n", job.name, job.asks(), pod.reason, wrapped(pod.why, 6));
-    }
-  }
-  return out;
-}
-
-using Print = std::function<void(std::string_view)>;
-
 // Creates the pods one at a time, and waits until each one runs or has an Event that says why not.
-PodStatuses submit(DemoCluster& cluster, const std::vector<Job>& some) {
+PodStatuses submit(DemoCluster& cluster, const std::vector<DemoPod>& pods) {
   PodStatuses statuses;
-  for (const Job& job : some) {
-    cluster.create(job.pod());
-    statuses = cluster.await([&](const PodStatuses& pods) {
-      const PodStatus& pod = pods.at(job.name);
-      return pod.phase != "Pending" || (pod.node.empty() && !pod.reason.empty());
+  for (const DemoPod& pod : pods) {
+    cluster.create(pod.manifest());
+    statuses = cluster.await([&](const PodStatuses& all) {
+      const PodStatus& status = all.at(pod.name);
+      return status.phase != "Pending" || (status.node.empty() && !status.reason.empty());
     });
   }
   return statuses;
@@ -193,7 +70,73 @@ PodStatuses await_running(DemoCluster& cluster, const std::vector<std::string>& 
   });
 }
 
-void play_sharing(DemoCluster& cluster, const Print& print) {
+// Creates the pod and waits until it runs, also if other pods must be evicted first.
+PodStatuses run_pod(DemoCluster& cluster, const DemoPod& pod) {
+  cluster.create(pod.manifest());
+  return await_running(cluster, {pod.name});
+}
+
+void play_topology(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene(
+      "Placement follows the GPU topology",
+      "Seven pods are submitted to six simulated nodes. Notice that weft chooses GPUs and not only "
+      "a node: on a100-1, each pod of two GPUs gets a pair that NVLink joins.");
+  std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "TOPOLOGY"}};
+  for (const Machine& machine : machines()) {
+    cluster.create(Manifest::node(machine.name, machine.gpus)
+                       .label(kProductLabel, machine.product)
+                       .label(kDemoRackLabel, machine.rack)
+                       .label(kDemoSceneLabel, "placement")
+                       .key("topology", machine.topology));
+    rows.push_back(
+        {machine.name, machine.rack, count_of(machine.gpus, machine.product), machine.wiring});
+  }
+  narrator.show_table(rows);
+
+  // Unless a pod selects rack r2, weft keeps that rack empty, and the gang would not have to wait.
+  const std::vector<DemoPod> pods = {
+      {.name = "pretrain", .gpus = 8, .runs_for = 5s},
+      {.name = "finetune-1", .gpus = 4, .locality = "nvlink,numa,nic", .rack = "r2"},
+      {.name = "finetune-2", .gpus = 2},
+      {.name = "eval-1", .gpus = 2, .product = "A100"},
+      {.name = "eval-2", .gpus = 2, .product = "A100"},
+      {.name = "serve-1", .gpus = 1, .product = "L4"},
+      {.name = "serve-2", .gpus = 1, .product = "L4"}};
+  narrator.show_devices(pods, submit(cluster, pods));
+}
+
+// The pods of the second of these two scenes are submitted while the gang of the first still waits.
+void play_gang_and_events(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene(
+      "A gang starts all at once, in one rack",
+      "The gang llm has two pods of 8 GPUs, which must run in the same rack. Notice that neither "
+      "pod is bound while only one would fit, and that both start when pretrain finishes.");
+  const std::vector<DemoPod> gang = {{.name = "llm-0", .gpus = 8, .in_gang = true},
+                                     {.name = "llm-1", .gpus = 8, .in_gang = true}};
+  const PodStatuses before = submit(cluster, gang);
+  narrator.show_events({gang.back()}, before);
+
+  const std::vector<DemoPod> waiting = {
+      {.name = "sweep", .gpus = 4, .locality = "nvlink", .product = "A100"},
+      {.name = "serve-3", .gpus = 4, .product = "L4"},
+      {.name = "giant", .gpus = 16},
+      {.name = "typo", .gpus = 2, .locality = "nvlnk"}};
+  submit(cluster, waiting);
+  const PodStatuses after = await_running(cluster, {"llm-0", "llm-1"});
+  narrator.show_change({{.name = "pretrain", .gpus = 8}, gang[0], gang[1]},
+                       {"WHILE pretrain RUNS", before}, {"AFTER pretrain", after});
+
+  narrator.begin_scene("Every waiting pod has an Event that says why",
+                       "Four pods are submitted that cannot start. Notice that each Event tells "
+                       "whether waiting will help, or whether the request has to change.");
+  narrator.show_events(waiting, after);
+}
+
+void play_sharing(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene("Small pods share a GPU",
+                       "The node shared-1 joins with four H200s, one of which is partitioned with "
+                       "MIG. Notice that the three fractional requests are packed on one GPU, "
+                       "which leaves two GPUs for the last pod.");
   const std::string mig = "nvidia.com/mig-1g.18gb";
   cluster.create(Manifest::node("shared-1", 3)
                      .label(kProductLabel, "H200")
@@ -201,129 +144,113 @@ void play_sharing(DemoCluster& cluster, const Print& print) {
                      .offer(kGpuPercent, 300)
                      .offer(kGpuMemoryGib, 420)
                      .offer(mig, 7));
-  const std::vector<Job> shown = {
+  const std::vector<DemoPod> pods = {
       {.name = "chat", .gpus = 30, .part = std::string(kGpuPercent)},
       {.name = "embed", .gpus = 20, .part = std::string(kGpuPercent)},
       {.name = "rerank", .gpus = 24, .part = std::string(kGpuMemoryGib)},
       {.name = "notebook-1", .gpus = 1, .part = mig},
       {.name = "notebook-2", .gpus = 2, .part = mig},
       {.name = "whole", .gpus = 2, .product = "H200"}};
-  print(
-      "\nOne card of four is cut by MIG. Three shares are packed on another, and two stay whole\n" +
-      show_placed(shown, submit(cluster, shown)));
+  narrator.show_placements(pods, submit(cluster, pods));
 }
 
-void play_quotas(DemoCluster& cluster, const Print& print) {
+DemoPod make_team_pod(std::string name, int gpus, std::string max_runtime = "") {
+  const std::string queue = name.substr(0, name.find('-'));
+  return {.name = std::move(name),
+          .gpus = gpus,
+          .product = "B200",
+          .queue = queue,
+          .max_runtime = std::move(max_runtime)};
+}
+
+void play_reclaim(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene(
+      "A queue borrows unused quota, and another queue reclaims its guarantee",
+      "The queues vision and speech are each guaranteed 4 of the 8 GPUs of the new node b200-1, "
+      "and vision uses all 8 while speech has no pods. Notice that when speech submits a pod, weft "
+      "preempts only as much of vision's work as that pod needs.");
   cluster.create(
       Manifest::node("b200-1", 8).label(kProductLabel, "B200").key("topology", nvswitch_server()));
   cluster.create(Manifest::settings("teams", kSettings));
-  const auto job = [](std::string name, int gpus, std::string max_runtime = "") {
-    const std::string queue = name.substr(0, name.find('-'));
-    return Job{.name = std::move(name),
-               .gpus = gpus,
-               .product = "B200",
-               .queue = queue,
-               .max_runtime = std::move(max_runtime)};
-  };
-  std::vector<Job> shown = {job("vision-1", 4, "2h"), job("vision-2", 4, "2h")};
-  for (const Job& each : shown) {
-    cluster.create(each.pod());
-    await_running(cluster, {each.name});
-  }
-  print(
-      "\nTwo teams are each guaranteed 4 of 8 B200s. While speech is idle, vision borrows its "
-      "half\n" +
-      show_placed(shown, await_running(cluster, {"vision-1", "vision-2"})));
-
-  shown.push_back(job("speech-1", 2, "1h"));
-  cluster.create(shown.back().pod());
-  print("\nspeech reclaims: one of vision's pods is evicted, and no more\n" +
-        show_placed(shown, await_running(cluster, {"speech-1"})));
-
-  shown = {job("speech-big", 8), job("speech-long", 2, "3h"), job("speech-short", 2, "30m")};
-  const PodStatuses statuses = submit(cluster, shown);
-  print("\nA big pod reserves the node, and only a pod that ends in time backfills\n" +
-        show_placed(shown, statuses) + show_waiting(shown, statuses));
+  const std::vector<DemoPod> pods = {make_team_pod("vision-1", 4, "2h"),
+                                     make_team_pod("vision-2", 4, "2h"),
+                                     make_team_pod("speech-1", 2, "1h")};
+  run_pod(cluster, pods[0]);
+  const PodStatuses before = run_pod(cluster, pods[1]);
+  narrator.show_change(pods, {"BEFORE speech-1", before},
+                       {"AFTER speech-1", run_pod(cluster, pods[2])});
 }
 
-void play_consolidation(DemoCluster& cluster, const Print& print) {
+void play_backfill(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene(
+      "A large pod gets a reservation, and a short pod backfills",
+      "A pod that needs all of b200-1 is submitted, and then two pods that would each fit on its 2 "
+      "free GPUs. Notice that only the pod that will end before the large pod can start is bound.");
+  const std::vector<DemoPod> pods = {make_team_pod("speech-big", 8),
+                                     make_team_pod("speech-long", 2, "3h"),
+                                     make_team_pod("speech-short", 2, "30m")};
+  const PodStatuses statuses = submit(cluster, pods);
+  narrator.show_events(pods, statuses);
+  narrator.show_placements(pods, statuses);
+}
+
+void play_consolidation(DemoCluster& cluster, Narrator& narrator) {
+  narrator.begin_scene(
+      "A replica is moved to free a node",
+      "Two new nodes of 4 A10s each run one movable replica of a service, so the pod distill, "
+      "which needs 4 GPUs, fits on neither. Notice that weft evicts one replica, and reserves a "
+      "GPU on the other node for its replacement, search-3.");
   for (const char* name : {"a10-1", "a10-2"}) {
     cluster.create(Manifest::node(name, 4).label(kProductLabel, "A10"));
   }
   const auto replica = [](std::string name) {
-    return Job{.name = std::move(name), .gpus = 1, .product = "A10", .is_movable_replica = true};
+    return DemoPod{
+        .name = std::move(name), .gpus = 1, .product = "A10", .is_movable_replica = true};
   };
-  std::vector<Job> shown = {replica("search-1"), replica("search-2")};
-  for (const Job& each : shown) {
-    cluster.create(each.pod());
-    await_running(cluster, {each.name});
-  }
-  print("\nTwo replicas of a service are spread, and leave no node free for a pod of 4 GPUs\n" +
-        show_placed(shown, await_running(cluster, {"search-1", "search-2"})));
-
-  shown.push_back({.name = "distill", .gpus = 4, .product = "A10"});
-  cluster.create(shown.back().pod());
-  await_running(cluster, {"distill"});
-  shown.push_back(replica("search-3"));
-  cluster.create(shown.back().pod());
-  print("\nOne replica is moved: it is evicted, and a GPU is reserved for its replacement\n" +
-        show_placed(shown, await_running(cluster, {"search-3"})));
+  const std::vector<DemoPod> pods = {replica("search-1"),
+                                     replica("search-2"),
+                                     {.name = "distill", .gpus = 4, .product = "A10"},
+                                     replica("search-3")};
+  run_pod(cluster, pods[0]);
+  const PodStatuses before = run_pod(cluster, pods[1]);
+  run_pod(cluster, pods[2]);
+  narrator.show_change(pods, {"BEFORE distill", before},
+                       {"AFTER distill", run_pod(cluster, pods[3])});
 }
 
-void play_dra(DemoCluster& cluster, const Print& print) {
+void play_dra(DemoCluster& cluster, Narrator& narrator) {
   if (!cluster.serves_dra()) return;
+  narrator.begin_scene("Claims for GPUs follow the topology too",
+                       "The node a40-1 has the same topology as a100-1, but offers its GPUs "
+                       "through Dynamic Resource Allocation (DRA). Notice that each ResourceClaim "
+                       "for two GPUs gets a pair that NVLink joins.");
   cluster.create(gpu_class());
   cluster.create(gpu_slice("a40-1", 8, "NVIDIA A40"));
   cluster.create(Manifest::node("a40-1", 0)
                      .label(kProductLabel, "A40")
                      .key("topology", bridged_pairs_server()));
-  std::vector<Job> shown;
+  std::vector<DemoPod> pods;
+  PodStatuses statuses;
   for (const char* name : {"render-1", "render-2", "render-3"}) {
-    const Job& job =
-        shown.emplace_back(Job{.name = name, .gpus = 2, .product = "A40", .has_claim = true});
-    cluster.create(gpu_claim(job.name, job.gpus));
-    cluster.create(job.pod());
-    await_running(cluster, {job.name});
+    const DemoPod& pod =
+        pods.emplace_back(DemoPod{.name = name, .gpus = 2, .product = "A40", .has_claim = true});
+    cluster.create(gpu_claim(pod.name, pod.gpus));
+    statuses = run_pod(cluster, pod);
   }
-  print(
-      "\nA node offers its GPUs through DRA. weft gives each claim an NVLink pair: 0-2, 1-3, 4-5 "
-      "or 6-7\n" +
-      show_placed(shown, await_running(cluster, {})));
-}
-
-void play_placement(DemoCluster& cluster, const Print& print) {
-  std::vector<TableRow> rows = {{"NODE", "RACK", "GPUS", "WIRING"}};
-  for (const Machine& machine : machines()) {
-    cluster.create(Manifest::node(machine.name, machine.gpus)
-                       .label(kProductLabel, machine.product)
-                       .label(kRack, machine.rack)
-                       .label(kScene, "placement")
-                       .key("topology", machine.topology));
-    rows.push_back(
-        {machine.name, machine.rack, count_of(machine.gpus, machine.product), machine.wiring});
-  }
-  print("\nSimulated nodes\n" + format_table(rows, 2, 2));
-
-  const std::vector<Job> all = jobs();
-  PodStatuses statuses = submit(cluster, all);
-  print("\nWhere each pod went\n" + show_placed(all, statuses));
-  print("\nWhy the others wait\n" + show_waiting(all, statuses));
-
-  statuses = await_running(cluster, {"llm-0", "llm-1"});
-  std::vector<Job> changed = all;
-  std::erase_if(changed, [](const Job& job) { return !job.runs_for && !job.in_gang; });
-  print("\npretrain finishes, and the gang starts whole in rack r1\n" +
-        show_placed(changed, statuses));
+  narrator.show_placements(pods, statuses);
 }
 
 }  // namespace
 
 void play_demo(DemoCluster& cluster, const std::function<void(std::string_view)>& print) {
-  play_placement(cluster, print);
-  play_sharing(cluster, print);
-  play_quotas(cluster, print);
-  play_consolidation(cluster, print);
-  play_dra(cluster, print);
+  Narrator narrator(print);
+  play_topology(cluster, narrator);
+  play_gang_and_events(cluster, narrator);
+  play_sharing(cluster, narrator);
+  play_reclaim(cluster, narrator);
+  play_backfill(cluster, narrator);
+  play_consolidation(cluster, narrator);
+  play_dra(cluster, narrator);
 }
 
 }  // namespace weft::sim

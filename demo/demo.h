@@ -7,7 +7,7 @@
 
 namespace weft::sim {
 
-// Runs the demo's workload on `cluster`, and prints what happens at each step.
+// Runs the demo's workload on `cluster`, and prints what happens as numbered scenes.
 void play_demo(DemoCluster& cluster, const std::function<void(std::string_view)>& print);
 
 }  // namespace weft::sim

@@ -33,6 +33,7 @@ void InMemoryCluster::create(const Manifest& object) {
   Pod& pod = pods_[object.name()] = {};
   PodSpec spec = decode_pod(document.root(), "weft");
   spec.ref.uid = object.name();
+  spec.created = now_;
   resolve_membership(spec, decode_hints(document.root()),
                      [](auto&, auto&) { return Lookup{Lookup::unavailable}; });
   if (const auto seconds =

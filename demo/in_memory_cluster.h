@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "codec/k8s/dra.h"
 #include "demo/demo_cluster.h"
 #include "placement/in_memory_api.h"
@@ -30,7 +31,7 @@ class InMemoryCluster : public DemoCluster {
   void step();
   void perform(const PodWrite& write);
 
-  Time now_{1h};
+  Time now_ = wall_now();  // Events quote times, which should look like today's.
   Scheduler scheduler_;
   InMemoryApi api_{scheduler_};
   DraDecoder dra_decoder_{"weft"};

@@ -31,17 +31,13 @@ TEST(Commands, SucceedAndSayWhatTheyDid) {
       {"echo 'SwitchName=s0 Nodes=gpu[1-2]' | weft topology -",
        "kubectl label --overwrite node gpu2 network.topology.nvidia.com/leaf=s0"},
       {"echo 'BlockName=b Nodes=gpu1' | weft topology -o json -", R"("name": "block")"},
-      {"weft demo --planner-only | tail -n 14", "search-3  1 A10, movable  Running  a10-1"},
-      {"weft demo --planner-only | tail -n 4", "render-3  a claim for 2 A40s  Running  a40-1  4,5"},
       {"weft serve --help", "--metrics-listen"},
       {"weft __complete expl", "explain\n:4"},
       {"weft __complete usage -o c", "csv\n:4"},
       {"weft __complete plan --snapshot ''", ":0"},
       {"weft __complete top --d", "--direct\n:4"},
       {"weft completion bash | bash -n && echo parsed", "parsed"},
-      {"PATH=/nowhere weft demo", "kube-scheduler did not run"},
-      {"weft demo --planner-only",
-       "eval-2      2 A100s                      Running  a100-1  1,3"}};
+      {"PATH=/nowhere weft demo", "kube-scheduler did not run"}};
   for (const auto& [line, expected] : commands) {
     const CommandResult result = shell(line);
     EXPECT_EQ(result.status, 0) << line << ": " << result.errors;

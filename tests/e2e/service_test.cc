@@ -130,9 +130,8 @@ TEST_F(Service, TheDemoRunsKubeSchedulerAndCleansUp) {
   EXPECT_EQ(demo.status, 0) << demo.errors;
   for (const std::string_view part :
        {"a100-1  1,3", "NoRoom", "NeverFits", "Topology", "Invalid", "in one rack; the best",
-        "Running    h100-3", "speech-short  2 B200s, speech, 30m  Running", "Reserved",
-        "24 gpu-memory-gib  Running  shared-1  0 ", "search-3  1 A10, movable  Running",
-        "ran an unmodified kube-scheduler"}) {
+        "h100-3, GPUs 0-7", "max-runtime 30m  b200-1", "Reserved",
+        "gpu-memory-gib: 24  shared-1  0\n", "a10-1, GPU 1", "ran an unmodified kube-scheduler"}) {
     EXPECT_TRUE(mentions(demo.output, part));
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch / ""));
