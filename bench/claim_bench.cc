@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "bench/figures.h"
+#include "bench/steady_load.h"
 #include "codec/k8s/dra.h"
 #include "demo/dra_objects.h"
 #include "demo/hardware.h"
-#include "placement/search/planner.h"
 #include "placement/state/device_needs.h"
 #include "topology/formats.h"
 
@@ -42,26 +42,17 @@ class TwinCluster {
             sim::gpu_slice(node.name, 8, i % 4 == 0 ? "A100" : "H100"), node.name));
         node.inventory = catalog_.list_devices_on(node.name);
       }
-      nodes_.push_back(cluster_.upsert_node(std::move(node)));
+      load_.add(std::move(node));
     }
-    while (!is_full()) {
-      const Request request = next_request(Asks::recurring);
-      planner_.observe(request);
-      place({.request = &request, .only = std::span(&nodes_[random_() % nodes_.size()], 1)});
-    }
+    load_.fill([this] { return next_request(Asks::recurring); });
   }
 
   // The seconds that it took to build the request and to place it.
   double admit_one(Asks asks) {
-    while (is_full()) {
-      std::swap(running_[random_() % running_.size()], running_.back());
-      cluster_.release(running_.back());
-      used_ -= running_.back().resources.gpus;
-      running_.pop_back();
-    }
+    load_.end_pods_while_full();
     const Stopwatch stopwatch;
     const Request request = next_request(asks);
-    place({&request});
+    load_.place({&request});
     return stopwatch.seconds();
   }
 
@@ -73,8 +64,6 @@ class TwinCluster {
     object.uid = uid;
     return object;
   }
-
-  bool is_full() const { return used_ * 10 >= std::int64_t{kDraNodes} * 8 * 8; }
 
   Request next_request(Asks asks) {
     const int gpus = 1 << random_() % 4;
@@ -94,23 +83,13 @@ class TwinCluster {
     return request;
   }
 
-  void place(const Ask& ask) {
-    if (const auto placed = planner_.place({.members = {ask}})) {
-      used_ += running_.emplace_back(placed->front()).resources.gpus;
-    }
-  }
-
   const bool has_dra_;
   DraDecoder decoder_{"weft"};
   dra::Catalog catalog_;
   DeviceNeedsBuilder needs_{catalog_};
-  Cluster cluster_;
-  Planner planner_{cluster_};
-  std::vector<NodeId> nodes_;
-  std::vector<Allocation> running_;
-  std::int64_t used_ = 0;
   std::int64_t serial_ = 0;
   std::mt19937 random_{1};
+  SteadyLoad load_{random_};
 };
 
 // The two clusters take turns, so that a slow moment of the machine falls on both.

@@ -1,6 +1,5 @@
 // The time to plan one large gang.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <random>
@@ -8,27 +7,21 @@
 #include <utility>
 
 #include "base/clock.h"
-#include "demo/hardware.h"
+#include "bench/figures.h"
+#include "bench/racked_node.h"
 #include "placement/search/planner.h"
-#include "topology/formats.h"
 
 namespace weft {
 namespace {
 
 constexpr std::size_t kMembers = 1024;
 
-// 5,000 nodes in racks of 32, with 16 racks to a spine. Half of the nodes, at random, are full.
+// Adds 5,000 nodes, and fills half of them, chosen at random.
 void half_fill(Cluster& cluster) {
   cluster.configure({.levels = {{"spine", "spine"}, {"rack", "rack"}}});
-  const Topology topology = read_topology(sim::nvswitch_server());
   std::mt19937 random(1);
   for (int i = 0; i < 5000; ++i) {
-    const NodeId id = cluster.upsert_node(
-        {.name = fmt::format("node-{}", i),
-         .labels = {{"spine", std::to_string(i / 512)}, {"rack", std::to_string(i / 32)}},
-         .allocatable = {8, 128'000, 1LL << 40, 110},
-         .gpu_capacity = 8,
-         .topology = topology});
+    const NodeId id = cluster.upsert_node(make_racked_node(i));
     if (random() % 2 == 0) cluster.allocate({id, {.gpus = 8}, GpuSet::first(8)});
   }
 }
@@ -63,8 +56,7 @@ void gang_of_1024(benchmark::State& state, std::optional<int> segment_size, bool
     }
     state.SetIterationTime(seconds.emplace_back(stopwatch.seconds()));
   }
-  std::ranges::sort(seconds);
-  state.counters["median_ms"] = seconds[seconds.size() / 2] * 1e3;
+  state.counters["median_ms"] = percentile(seconds, 50) * 1e3;
   for (const std::string level : {"spine", "rack"}) {
     std::set<std::string> used;
     for (const Allocation& allocation : allocations) {

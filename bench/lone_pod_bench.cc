@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 #include <jemalloc/jemalloc.h>
 
-#include <algorithm>
 #include <array>
 #include <random>
 
 #include "base/clock.h"
 #include "bench/figures.h"
+#include "bench/steady_load.h"
 #include "demo/hardware.h"
-#include "placement/search/planner.h"
 #include "topology/formats.h"
 
 namespace weft {
@@ -24,39 +23,32 @@ enum class Search : std::uint8_t { ranked, full_scan };
 
 class BusyCluster {
  public:
-  // Filled at random rather than by the planner, which would leave few nodes worth weighing.
-  explicit BusyCluster(std::int64_t nodes) : capacity_(nodes * 8) {
+  explicit BusyCluster(std::int64_t nodes) {
     const std::array topologies = {read_topology(sim::nvswitch_server()),
                                    read_topology(sim::bridged_pairs_server())};
     for (std::int64_t i = 0; i < nodes; ++i) {
-      all_.push_back(cluster_.upsert_node({.name = fmt::format("node-{}", i),
-                                           .labels = {{"zone", std::to_string(i % 3)}},
-                                           .allocatable = {8, 128'000, 1LL << 40, 110},
-                                           .gpu_capacity = 8,
-                                           .topology = topologies.at(i % 4 == 0 ? 1 : 0)}));
+      load_.add({.name = fmt::format("node-{}", i),
+                 .labels = {{"zone", std::to_string(i % 3)}},
+                 .allocatable = {8, 128'000, 1LL << 40, 110},
+                 .gpu_capacity = 8,
+                 .topology = topologies.at(i % 4 == 0 ? 1 : 0)});
     }
-    while (!is_full()) {
-      const Request request = next_request(Shapes::recurring);
-      planner_.observe(request);
-      place({.request = &request, .only = std::span(&all_[random_() % all_.size()], 1)});
-    }
+    load_.fill([this] { return next_request(Shapes::recurring); });
   }
 
   // The seconds that the decision took.
   double admit_one(Shapes shapes, Search search) {
-    while (is_full()) end_one();
+    load_.end_pods_while_full();
     const Request request = next_request(shapes);
     Ask ask{&request};
-    if (search == Search::full_scan) ask.only = all_;
+    if (search == Search::full_scan) ask.only = load_.nodes();
     const Stopwatch stopwatch;
-    planner_.observe(request);
-    place(ask);
+    load_.observe(request);
+    load_.place(ask);
     return stopwatch.seconds();
   }
 
  private:
-  bool is_full() const { return used_ * 10 >= capacity_ * 8; }
-
   Request next_request(Shapes shapes) {
     constexpr std::array kGpus = {1, 1, 1, 1, 2, 2, 4, 8};
     const auto up_to = [&](unsigned count) {
@@ -69,26 +61,8 @@ class BusyCluster {
     return request;
   }
 
-  void place(const Ask& ask) {
-    if (const auto allocations = planner_.place({{ask}})) {
-      used_ += running_.emplace_back(allocations->front()).resources.gpus;
-    }
-  }
-
-  void end_one() {
-    std::swap(running_[random_() % running_.size()], running_.back());
-    cluster_.release(running_.back());
-    used_ -= running_.back().resources.gpus;
-    running_.pop_back();
-  }
-
   std::mt19937 random_{1};
-  Cluster cluster_;
-  Planner planner_{cluster_};
-  std::vector<NodeId> all_;
-  std::vector<Allocation> running_;
-  std::int64_t capacity_;
-  std::int64_t used_ = 0;
+  SteadyLoad load_{random_};
   std::int64_t requests_ = 0;
 };
 

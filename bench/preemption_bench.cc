@@ -6,9 +6,9 @@
 #include <random>
 
 #include "base/clock.h"
-#include "demo/hardware.h"
+#include "bench/figures.h"
+#include "bench/racked_node.h"
 #include "placement/scheduler.h"
-#include "topology/formats.h"
 
 namespace weft {
 namespace {
@@ -24,26 +24,20 @@ PodSpec pod_of(const std::string& name, int gpus) {
           .request = {.resources = {gpus, gpus * 8000LL, gpus * (1LL << 36), 1}}};
 }
 
-// Racks of 32 and spines of 512, full of 1-GPU pods of three priorities and any age.
+// Adds the nodes, and fills them with 1-GPU pods of three priorities and any age.
 void fill(Scheduler& scheduler, Means means) {
   std::vector<QueueSpec> queues = {{.name = "owner", .guaranteed = {{"gpu", 4000 * kWholeGpu}}},
                                    {.name = "borrower", .guaranteed = {{"gpu", 4000 * kWholeGpu}}}};
   scheduler.configure({.levels = {{"spine", "spine"}, {"rack", "rack"}},
                        .queues = std::make_shared<QueueTree>(std::move(queues))},
                       kNow);
-  const Topology topology = read_topology(sim::nvswitch_server());
   std::mt19937 random(1);
   for (int i = 0; i < kNodes; ++i) {
-    const std::string name = fmt::format("node-{}", i);
-    scheduler.upsert_node(
-        {.name = name,
-         .labels = {{"spine", std::to_string(i / 512)}, {"rack", std::to_string(i / 32)}},
-         .allocatable = {8, 128'000, 1LL << 40, 110},
-         .gpu_capacity = 8,
-         .topology = topology});
+    const NodeSpec node = make_racked_node(i);
+    scheduler.upsert_node(node);
     for (GpuIndex gpu = 0; gpu < 8 && means != Means::none; ++gpu) {
-      PodSpec pod = pod_of(fmt::format("{}-{}", name, gpu), 1);
-      pod.node = name;
+      PodSpec pod = pod_of(fmt::format("{}-{}", node.name, gpu), 1);
+      pod.node = node.name;
       pod.gpus = {gpu};
       pod.priority = static_cast<std::int32_t>(random() % 3);
       pod.terms = {.queue = "borrower", .bound_at = kNow - std::chrono::seconds(random() % 86'400)};
@@ -82,8 +76,7 @@ void victims_for_256_nodes(benchmark::State& state, Means means, const std::stri
       if (allocation != nullptr) victims = allocation->record.value().victims.size();
     }
   }
-  std::ranges::sort(seconds);
-  state.counters["median_ms"] = seconds[seconds.size() / 2] * 1e3;
+  state.counters["median_ms"] = percentile(seconds, 50) * 1e3;
   state.counters["victims"] = static_cast<double>(victims);
 }
 
