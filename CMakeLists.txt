@@ -135,7 +135,17 @@ weft_library(server USES query LIBRARIES PkgConfig::httplib PkgConfig::prometheu
 weft_library(sim USES codec kube)
 weft_library(demo USES sim)
 weft_library(agent USES server LIBRARIES weft_proto ${CMAKE_DL_LIBS})
-weft_library(cli USES server agent demo LIBRARIES CLI11::CLI11)
+weft_library(console USES server)
+weft_library(cli USES server agent console demo LIBRARIES CLI11::CLI11)
+
+# The console's page is served as it is written, so building it needs no tool but CMake.
+file(GLOB_RECURSE web_files CONFIGURE_DEPENDS console/web/*)
+list(FILTER web_files INCLUDE REGEX "\\.(html|css|js|svg)$")
+set(embedded ${PROJECT_BINARY_DIR}/generated/web_files.cc)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${web_files} cmake/embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DROOT=${PROJECT_SOURCE_DIR}/console/web
+          "-DFILES=${web_files}" -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(weft_console PRIVATE ${embedded})
 
 add_executable(weft cli/main.cc)
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/cluster_objects.h"
@@ -22,15 +23,18 @@ class Offline : public Answerer {
  public:
   explicit Offline(ClusterObjects objects)
       : weft_(std::move(objects.weft)), list_(std::move(objects.list)) {
-    std::vector<std::string> warnings;
-    // The service's memory has what matters of the history, and is missing only with --direct.
-    if (!objects.memory.recent_use) {
-      objects.memory.terms = list_live_pods(history()).terms;
-      objects.memory.runtimes = learn_runtimes(history());
+    for (const std::string& warning : load(objects.now, std::move(objects.memory))) {
+      complain("warning: " + warning);
     }
-    dry_run_.emplace(decode_state(list_, weft_, objects.now, std::move(objects.memory), warnings));
-    for (const std::string& warning : warnings) complain("warning: " + warning);
   }
+
+  // A snapshot is never reopened. The warnings were shown at first, and are not repeated.
+  void reopen() override {
+    history_.reset();
+    load(wall_now(), {});
+  }
+
+  Time now() const override { return dry_run_->now(); }
 
   void ask(std::string_view method, const std::string& question, const Take& take) override {
     const std::string answer = queries_.answer(method, question);
@@ -44,6 +48,18 @@ class Offline : public Answerer {
   }
 
  private:
+  // Returns warnings.
+  std::vector<std::string> load(Time now, Memory memory) {
+    std::vector<std::string> warnings;
+    // The service's memory has what matters of the history, and is missing only with --direct.
+    if (!memory.recent_use) {
+      memory.terms = list_live_pods(history()).terms;
+      memory.runtimes = learn_runtimes(history());
+    }
+    dry_run_.emplace(decode_state(list_, weft_, now, std::move(memory), warnings));
+    return warnings;
+  }
+
   const History& history() {
     if (!history_) history_ = load_history(list_, weft_);
     return *history_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "cli/subcommand.h"
 #include "kube/config.h"
 #include "query/messages.h"
@@ -23,6 +24,7 @@ struct AskingFlags {
   std::string scheduler_name = "weft";
   std::string snapshot;
   bool direct = false;
+  Duration patience = 5min;  // For one answer of the service. No flag sets it.
 
   // Returns a command's `own` options, followed by the shared ones.
   std::vector<Option> with(std::vector<Option> own,
@@ -42,6 +44,10 @@ class Denied : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Unauthenticated : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Answers queries from the service, the cluster itself or a snapshot. Messages are serialized, as
 // in QueryService.
 class Answerer {
@@ -56,6 +62,11 @@ class Answerer {
 
   // `take` is called for each message of the response. Throws on failure.
   virtual void ask(std::string_view method, const std::string& question, const Take& take) = 0;
+  // Finds the service and loads the caller's credentials again, or reads the cluster again. If this
+  // throws, it must succeed before the next query.
+  virtual void reopen() = 0;
+  // The time that the answers describe.
+  virtual Time now() const = 0;
 };
 
 // Sends a query. Without -n, the query covers the whole cluster, and if that is denied, it is

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/signals.h"
+#include "cli/query_relay.h"
 #include "cli/subcommand.h"
 #include "demo/control_plane.h"
 #include "demo/fake_kubelets.h"
@@ -57,13 +58,16 @@ Exit play(const std::function<void(const Interruption&)>& keep_up) {
       cluster->version()));
   if (!keep_up) return Exit::done;
 
+  QueryRelay relay({.kubeconfig = cluster->kubeconfig()});
+  const ConsoleServer console({"127.0.0.1", 0}, relay.queries());
   print(
-      fmt::format("\nThe cluster is still up, and its logs are beside its kubeconfig.\n"
+      fmt::format("\nThe console is at {}\n"
+                  "The cluster is still up, and its logs are beside its kubeconfig.\n"
                   "  export KUBECONFIG={}\n  {} get pods -o wide\n  curl {}/metrics\n"
                   "  {} top    # or queues, usage, explain sweep\n"
                   "Its settings and its ledger are in the namespace default, not in weft-system.\n"
                   "Stop it and remove its files with: kill {}\n",
-                  cluster->kubeconfig(), find_program("kubectl").value_or("kubectl"),
+                  console.url(), cluster->kubeconfig(), find_program("kubectl").value_or("kubectl"),
                   cluster->weft_metrics_url(),
                   std::filesystem::read_symlink("/proc/self/exe").string(), getpid()));
   keep_up(interruption);
@@ -101,7 +105,8 @@ Subcommand demo_command() {
       .name = "demo",
       .summary = "Run a mixed workload on simulated GPU nodes, under a local control plane",
       .examples = "  scripts/demo --keep    # fetches the control plane first",
-      .options = {{"--keep", &flags->keep, "Leave the cluster up, and print its kubeconfig"},
+      .options = {{"--keep", &flags->keep,
+                   "Leave the cluster up, and print its kubeconfig and its console's address"},
                   {"--planner-only", &flags->planner_only, "Start no control plane"}},
       .run =
           [flags] {

@@ -29,12 +29,27 @@ void declare(CLI::App& app, const Option& option) {
 }
 
 Exit run(int argc, char** argv) {
-  const std::vector commands = {
-      explain_command(),      jobs_command(),     history_command(),  plan_command(),
-      expedite_command(),     queues_command(),   top_command(),      usage_command(),
-      decisions_command(),    snapshot_command(), simulate_command(), check_command(),
-      topology_command(),     serve_command(),    agent_command(),    scheduler_config_command(),
-      make_secrets_command(), ungate_command(),   demo_command(),     completion_command()};
+  const std::vector commands = {explain_command(),
+                                jobs_command(),
+                                history_command(),
+                                plan_command(),
+                                expedite_command(),
+                                queues_command(),
+                                top_command(),
+                                ui_command(),
+                                usage_command(),
+                                decisions_command(),
+                                snapshot_command(),
+                                simulate_command(),
+                                check_command(),
+                                topology_command(),
+                                serve_command(),
+                                agent_command(),
+                                scheduler_config_command(),
+                                make_secrets_command(),
+                                ungate_command(),
+                                demo_command(),
+                                completion_command()};
   if (argc > 1 && std::string_view(argv[1]) == "__complete") {
     print(complete(commands, std::vector<std::string>(argv + 2, argv + argc)));
     return Exit::done;

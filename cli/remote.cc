@@ -12,15 +12,21 @@
 namespace weft::cli {
 namespace {
 
-constexpr Duration kPatience = 5min;
-
 class Remote : public Answerer {
  public:
   explicit Remote(const AskingFlags& flags) : flags_(flags) {
     // Silence gRPC, which would log each failed connection attempt.
     if (environment("GRPC_VERBOSITY").empty()) gpr_set_log_function([](gpr_log_func_args*) {});
-    flags.server.empty() ? discover() : connect_as_told();
+    open();
   }
+
+  void reopen() override {
+    tunnel_.reset();
+    token_.clear();
+    open();
+  }
+
+  Time now() const override { return wall_now(); }
 
   // On the wire a unary response is a stream of one message, so this handles every method.
   void ask(std::string_view method, const std::string& question, const Take& take) override {
@@ -33,7 +39,7 @@ class Remote : public Answerer {
     };
     grpc::ClientContext context;
     if (method != "WatchDecisions") {
-      context.set_deadline(std::chrono::system_clock::now() + kPatience);
+      context.set_deadline(std::chrono::system_clock::now() + flags_.patience);
     }
     if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
     const std::string path = fmt::format("/weft.v1.Inquiry/{}", method);
@@ -58,6 +64,9 @@ class Remote : public Answerer {
     if (status.error_code() == grpc::StatusCode::PERMISSION_DENIED) {
       throw Denied(status.error_message());
     }
+    if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
+      throw Unauthenticated(status.error_message());
+    }
     if (status.error_code() == grpc::StatusCode::INVALID_ARGUMENT) {
       throw BadInput("{}", status.error_message());
     }
@@ -70,6 +79,8 @@ class Remote : public Answerer {
   }
 
  private:
+  void open() { flags_.server.empty() ? discover() : connect_as_told(); }
+
   void discover() {
     const std::optional<kube::Config> cluster = flags_.find_cluster();
     if (!cluster) {
@@ -122,6 +133,8 @@ class Remote : public Answerer {
     const std::string& name =
         flags_.tls_server_name.empty() ? endpoint.tls_name : flags_.tls_server_name;
     if (uses_tls && !name.empty()) arguments.SetSslTargetNameOverride(name);
+    // Otherwise a new channel would inherit the back-off of an earlier one that failed.
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     if (ListenAddress::parse(endpoint.address).is_loopback()) {
       arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     }

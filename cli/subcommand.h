@@ -51,6 +51,7 @@ Subcommand plan_command();
 Subcommand expedite_command();
 Subcommand queues_command();
 Subcommand top_command();
+Subcommand ui_command();
 Subcommand usage_command();
 Subcommand decisions_command();
 Subcommand snapshot_command();

@@ -138,6 +138,7 @@ class Scheduler {
   const Network& network() const { return planner_.networks().for_layout({}); }
   const Accounting& accounting() const { return state_.accounting(); }
   const Reservations& reservations() const { return reservations_; }
+  const Utilization& utilization() const { return utilization_; }
   const std::unordered_map<std::string, Pod>& pods() const { return state_.pods(); }
   const std::unordered_map<std::string, EndedPod>& ended() const { return state_.ended(); }
   // For each queue that has a budget. `Accounts::find_stop` says whether a queue admits new work.

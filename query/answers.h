@@ -3,6 +3,7 @@
 
 #include <proto/weft.pb.h>
 
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
@@ -15,6 +16,11 @@ namespace weft {
 
 class History;
 class Scheduler;
+
+struct MapScope {
+  bool is_detailed = false;
+  std::optional<NodeId> node;  // If set, the map has only what concerns this node.
+};
 
 // Explain has two parts: the pods that exist, and then the history.
 v1::ExplainResponse explain_live(Scheduler& scheduler, const Selector& selector, Time now);
@@ -30,7 +36,9 @@ v1::GetHistoryResponse list_records(const History& history, const v1::GetHistory
                                     const std::set<std::string>& queues, Time now);
 v1::PlanResponse try_out(StateSnapshot state, Manifests manifests);
 v1::ListQueuesResponse list_queues(const Scheduler& scheduler);
-v1::ClusterMap map_cluster(const Scheduler& scheduler);
+v1::ClusterMap map_cluster(const Scheduler& scheduler, const MapScope& scope);
+// Throws NotFound.
+v1::NodeDetail describe_node(const Scheduler& scheduler, const std::string& name);
 v1::Usage sum_up(const LedgerCopy& ledger, const v1::GetUsageRequest& request);
 
 // Describes the gang of each pod, or the pod itself if it has no gang, in the order of `pods`.

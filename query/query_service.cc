@@ -25,7 +25,11 @@ std::string QueryService::answer(std::string_view method, std::string_view quest
     } else if (method == "ListQueues") {
       answer = list_queues(scheduler).SerializeAsString();
     } else if (method == "GetClusterMap") {
-      answer = map_cluster(scheduler).SerializeAsString();
+      const bool is_detailed = parse<v1::GetClusterMapRequest>(question).detailed();
+      answer = map_cluster(scheduler, {.is_detailed = is_detailed}).SerializeAsString();
+    } else if (method == "GetNode") {
+      const auto request = parse<v1::GetNodeRequest>(question);
+      answer = describe_node(scheduler, request.name()).SerializeAsString();
     } else {
       throw NotFound("there is no method " + quote(method));
     }

@@ -30,9 +30,9 @@ class QueryService {
   using VisitHistory = std::function<void(const std::function<void(const History&)>&)>;
 
   // The method names in proto/weft.proto. TakeSnapshot returns the snapshot's text, not a message.
-  static constexpr std::array<std::string_view, 8> kMethods = {
-      "Explain",  "Plan",         "ListQueues", "GetClusterMap",
-      "GetUsage", "TakeSnapshot", "ListJobs",   "GetHistory"};
+  static constexpr std::array<std::string_view, 9> kMethods = {
+      "Explain",      "Plan",     "ListQueues", "GetClusterMap", "GetUsage",
+      "TakeSnapshot", "ListJobs", "GetHistory", "GetNode"};
 
   // Without `visit_history`, the history is read from its ConfigMaps when it is first needed.
   QueryService(Installation weft, Visit visit, ListObjects list, VisitHistory visit_history = {})

@@ -114,6 +114,7 @@ v1::GetHistoryResponse list_records(const History& history, const v1::GetHistory
     const bool is_too_old =
         request.since_seconds() > 0 && entry.ended < now &&
         now - entry.ended > std::chrono::duration<double>(request.since_seconds());
+    if (request.only_ended() && entry.ended == kNever) return false;
     return !is_too_old && position_of(each) < after && (ns.empty() || *entry.ns == ns) &&
            (!selector || is_selected(entry, *selector));
   };

@@ -46,6 +46,11 @@ void Utilization::start(Time now) {
   }
 }
 
+bool Utilization::is_measured(const std::string& node, Time now) const {
+  const auto source = sources_.find(node);
+  return source != sources_.end() && source->second.is_believed(now);
+}
+
 Boxed<UtilizationReport> Utilization::report_of(const std::string& node) const {
   if (const auto pending = pending_.find(node); pending != pending_.end()) return pending->second;
   const auto source = sources_.find(node);

@@ -33,6 +33,8 @@ class Utilization {
   // The report on a pod's last minutes comes after the pod has gone.
   void note_end(const Pod& pod, Time now);
   Boxed<UtilizationReport> report_of(const std::string& node) const;
+  // Whether the node's agent has reported recently enough to be believed.
+  bool is_measured(const std::string& node, Time now) const;
   // For a scheduler that only answers questions, and so can ask no agent.
   void skip_confirmations() { skips_confirmations_ = true; }
   bool skips_confirmations() const { return skips_confirmations_; }

@@ -125,6 +125,10 @@ class GrpcServer::Running final : public v1::Inquiry::Service {
                        v1::ClusterMap* out) override {
     return counted("GetClusterMap", *context, *request, *out);
   }
+  Status GetNode(ServerContext* context, const v1::GetNodeRequest* request,
+                 v1::NodeDetail* out) override {
+    return counted("GetNode", *context, *request, *out);
+  }
   Status GetUsage(ServerContext* context, const v1::GetUsageRequest* request,
                   v1::Usage* out) override {
     return counted("GetUsage", *context, *request, *out);

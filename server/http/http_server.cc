@@ -110,6 +110,21 @@ void refuse_and_close(httplib::Response& response, int status, std::string_view 
       });
 }
 
+// A page of another site can have its own name resolve to loopback, but its requests then carry
+// that name as their Host. Any port passes, so that the server can be reached through a tunnel.
+bool is_same_origin(const httplib::Request& request) {
+  const std::string host = request.get_header_value("Host");
+  if (request.has_header("Origin") && request.get_header_value("Origin") != "http://" + host) {
+    return false;
+  }
+  const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
+  try {
+    return ListenAddress::parse(has_port ? host : host + ":80").is_loopback();
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 ListenAddress ListenAddress::parse(std::string_view text) {
@@ -146,6 +161,7 @@ class HttpServer::Running {
     router_.set_tcp_nodelay(true);
     router_.set_keep_alive_max_count(1'000'000);
     router_.set_keep_alive_timeout(kIdleTime / 1s);
+    router_.set_default_headers({options_.reply_headers.begin(), options_.reply_headers.end()});
     add_routes();
     bind();
     acceptor_ = std::jthread([this](const std::stop_token& stop) { accept_until(stop); });
@@ -280,6 +296,9 @@ class HttpServer::Running {
   // Checks a request before its body is read. Returns 200, or the status and message that reject
   // it.
   std::pair<int, std::string> screen(const httplib::Request& request) const {
+    if (options_.is_same_origin_only && !is_same_origin(request)) {
+      return {403, "only this server's own pages are answered, at a loopback address"};
+    }
     const bool is_post = options_.posts.contains(request.path);
     if (!is_post && !options_.gets.contains(request.path)) return {404, "no such path"};
     const bool is_read = request.method == "GET" || request.method == "HEAD";

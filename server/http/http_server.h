@@ -47,6 +47,10 @@ class HttpServer {
     std::size_t max_body_bytes = 0;
     // ConnectionLimiter chooses which connection to shut down when there are more.
     std::size_t max_connections = 64;
+    // For a server that browsers use: it refuses a request unless the Host header is a loopback
+    // address, and the Origin header, if there is one, is that same address.
+    bool is_same_origin_only = false;
+    std::multimap<std::string, std::string> reply_headers;  // Every reply has them.
   };
 
   // Starts listening, or throws BadInput.

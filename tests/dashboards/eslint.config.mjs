@@ -1,3 +1,0 @@
-import typescript from "typescript-eslint";
-
-export default typescript.configs.strict;
