@@ -201,7 +201,8 @@ class StartEstimator {
       const auto id = static_cast<NodeId>(network[leaf].host);
       const Node& node = state_.cluster()[id];
       if (!permitted.contains(id) || find_obstacle(node, main.least) <= Obstacle::taint ||
-          !could_ever_hold(node, main.least)) {
+          !could_ever_hold(node, main.least) ||
+          (main.least.locality != Locality() && !could_ever_meet_locality(node, main.least))) {
         continue;
       }
       ++seen;

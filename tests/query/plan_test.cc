@@ -49,6 +49,16 @@ TEST(Plan, EstimatesAStartAndNamesABadHint) {
   }
 }
 
+TEST(Plan, EstimatesNoStartOnNodesWhoseWiringCannotServe) {
+  const OfflineService queries = {Manifest::node("unlinked", 4),
+                                  running(Manifest::pod("r", 4), "unlinked", "0,1,2,3")};
+  const auto has_estimate = [&](const Manifest& pod) {
+    return queries.plan(pod.json()).workloads(0).has_estimated_start();
+  };
+  EXPECT_TRUE(has_estimate(Manifest::pod("any", 2)));
+  EXPECT_FALSE(has_estimate(Manifest::pod("linked", 2).key("require-locality", "nvlink")));
+}
+
 TEST(Plan, MakesThePodsOfEveryExample) {
   OfflineService queries = {};
   for (int i = 0; i < 8; ++i) {
