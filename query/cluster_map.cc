@@ -79,7 +79,9 @@ bool keeps_gpus(const Reservation& reservation) {
 void set_reservation(const Cluster& cluster, const Reservation& reservation, v1::Reservation& out) {
   if (reservation.kind == Reservation::Kind::queue_head) {
     out.set_kind(v1::Reservation::QUEUE_HEAD);
-    if (reservation.from != kNever) set_time(out.mutable_from(), reservation.from);
+    if (reservation.is_first && reservation.from != kNever) {
+      set_time(out.mutable_from(), reservation.from);
+    }
   } else {
     out.set_kind(reservation.kind == Reservation::Kind::member ? v1::Reservation::MEMBER
                                                                : v1::Reservation::PREEMPTION);

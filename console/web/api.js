@@ -58,7 +58,9 @@ const latestByMethod = new Map();
 export async function ask(method, request, maxAge = 0) {
   const body = JSON.stringify(request);
   const latest = latestByMethod.get(method);
-  if (latest?.body === body && performance.now() - latest.at < maxAge) return latest.reply;
+  const isCurrent =
+    latest && (latest.reply.source === "snapshot" || performance.now() - latest.at < maxAge);
+  if (isCurrent && latest.body === body) return latest.reply;
 
   let response, reply;
   try {

@@ -28,8 +28,8 @@ export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 60) return `${Math.round(seconds)}s`;
   if (minutes < 60) return `${minutes}m`;
-  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
-  return `${Math.round(minutes / (24 * 60))}d`;
+  if (minutes >= 48 * 60) return `${Math.round(minutes / (24 * 60))}d`;
+  return `${Math.floor(minutes / 60)}h${minutes % 60 > 0 ? ` ${minutes % 60}m` : ""}`;
 }
 
 /**

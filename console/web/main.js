@@ -30,7 +30,7 @@ const REFRESH_MS = 2_000;
 // A slow view rests for this multiple of the time that it took, which bounds its load on weft.
 const REST_FACTOR = 4;
 // A link shows a reply of up to this age at once, and the next refresh replaces it.
-const REUSE_MS = 10_000;
+const REUSE_MS = 30_000;
 
 /** @type {Map<string, View>} */
 const views = new Map(Object.entries({ cluster, node, queues, jobs, job, "what-if": whatIf }));

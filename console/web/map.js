@@ -23,10 +23,28 @@ const MOST_MARKS_IN_A_CAPTION = 3;
 export const totalOf = (tally) => tally.allocated + tally.free + tally.stranded + tally.failed;
 
 /**
+ * weft gives a node that lacks a level's label a domain of its own, with the node's name. The map
+ * puts all such nodes in one group, whose key is empty.
  * @param {MapNode[]} nodes
  * @param {number} level
  */
-const groupByDomain = (nodes, level) => Map.groupBy(nodes, (node) => node.domains[level] ?? "");
+function groupByDomain(nodes, level) {
+  return Map.groupBy(nodes, (node) => domainOf(node, level));
+}
+
+/**
+ * @param {MapNode} node
+ * @param {number} level
+ */
+export function domainOf({ name, domains }, level) {
+  return domains[level] === name ? "" : (domains[level] ?? "");
+}
+
+/**
+ * @param {string | undefined} level
+ * @param {string} domain
+ */
+export const titleOf = (level, domain) => (domain ? `${level} ${domain}` : `no ${level}`);
 
 /**
  * @param {Mark} mark
@@ -77,7 +95,7 @@ class MapDrawing {
     const boxes = [...groupByDomain(nodes, level)].map(([name, some]) =>
       html(
         "div",
-        { class: "domain", role: "group", "aria-label": `${this.map.levels[level]} ${name}` },
+        { class: "domain", role: "group", "aria-label": titleOf(this.map.levels[level], name) },
         this.caption(level, name),
         this.nest(some, level + 1, end, drawInnermost),
       ),
@@ -96,7 +114,7 @@ class MapDrawing {
       budgetWatts !== undefined &&
         `, ${number(tally.watts / 1000)} of ${number(budgetWatts / 1000)} kW`,
     ];
-    const title = html("strong", {}, `${this.map.levels[level]} ${name}`);
+    const title = html("strong", {}, titleOf(this.map.levels[level], name));
     return html("p", { class: "caption" }, title, " ", html("span", { class: "quiet" }, figures));
   }
 
@@ -156,7 +174,7 @@ class MapDrawing {
   tilesOfDomains(nodes, level) {
     const name = this.map.levels[level];
     return [...groupByDomain(nodes, level)].map(([domain, some]) =>
-      this.tile(`${name} ${domain}`, some, { level: name, domain, page: "" }),
+      this.tile(titleOf(name, domain), some, { level: name, domain, page: "" }),
     );
   }
 
@@ -180,7 +198,7 @@ class MapDrawing {
           Number(b.mark.style === "failed") - Number(a.mark.style === "failed") || b.gpus - a.gpus,
       )
       .slice(0, MOST_MARKS_IN_A_CAPTION)
-      .map(({ mark, gpus }) => `${number(gpus)} ${mark.label}`);
+      .map(({ mark, gpus }) => `${number(gpus)}\u00a0${mark.label}`);
     const restrictions = new Set(nodes.flatMap((node) => this.restrictionsOf(node)));
     return html(
       "a",

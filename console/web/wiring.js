@@ -109,9 +109,9 @@ export function drawWiring(node) {
     return numa !== undefined && svg("g", { class: "numa" }, svg("rect", frame), label);
   });
   const boxes = gpus.map(({ index }) => {
-    const hasFailed = node.map?.nodes[0]?.gpus[index]?.failed;
-    const label = `${hasFailed ? "× " : ""}GPU ${index}`;
-    return box(hasFailed ? "device broken" : "device", { x: xOf(index), y: top, ...BOX }, label);
+    const { failed, allocated } = node.map?.nodes[0]?.gpus[index] ?? {};
+    const style = `device ${failed ? "broken" : allocated ? "in-use" : ""}`;
+    return box(style, { x: xOf(index), y: top, ...BOX }, `${failed ? "× " : ""}GPU ${index}`);
   });
   const nics = drawNics(gpus, xOf, bottom);
   const width = Math.max(STEP * gpus.length + MARGIN, nics.right) + MARGIN;

@@ -31,6 +31,10 @@ test("the map shows racks, and colours GPUs by state, queue or use", async (t) =
   await rack.waitFor();
   assert.deepEqual(await rack.locator(".name").allTextContents(), ["h100-1 H100", "h100-3 H100"]);
   assert.equal(await gpusOf(page, "l4-1"), "2 allocated, 2 free");
+  await page.getByRole("group", { name: "no rack" }).getByText("b200-1").waitFor();
+  for (const cell of await page.locator(".legend .gpu").all()) {
+    assert.equal(await cell.evaluate((each) => getComputedStyle(each).borderStyle), "solid");
+  }
   assert.match(await gpusOf(page, "shared-1"), /partly allocated/);
   const reservations = await rowsUnder(page, "Reservations");
   assert.equal(reservations.find((row) => row.For === "default/speech-big").Nodes, "b200-1");
@@ -110,7 +114,7 @@ test("a job's page has its reason, start, blockers, GPUs and timeline", async (t
   await visit(page, "#/job?namespace=default&name=gang/llm");
   await sees(page, "Why there", "2 pods on h100-1, h100-3 in rack r1");
   assert.equal(await gpusOf(page, "h100-3"), "8 allocated to it");
-  await visit(page, "#/job?namespace=default&name=vision-2");
+  await visit(page, "#/job?namespace=default&name=vision-1");
   await sees(page, "Evicted", "Reclaimed for default/speech-1");
   await visit(page, "#/job?namespace=default&name=swep");
   await sees(page, "Not found", 'did you mean "sweep"?');

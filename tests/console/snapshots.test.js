@@ -56,11 +56,11 @@ test("an untidy cluster shows failures, cordons, windows and idle GPUs", async (
   assert.equal(await gpusOf(page, "cordoned"), "8 stranded");
   assert.match(await page.locator(".card", { hasText: "due" }).textContent(), /Maintenance/);
   const [window] = await rowsUnder(page, "Windows");
-  assert.deepEqual([window.Nodes, window.From], ["due", "Mar 11, 02:00:00 UTC (in 14h 0m)"]);
+  assert.deepEqual([window.Nodes, window.From], ["due", "Mar 11, 02:00:00 UTC (in 14h)"]);
 
   await visit(page, "#/cluster?by=use");
   assert.equal(await gpusOf(page, "measured"), "2 measured, and not idle, 1 idle, 1 free");
-  assert.equal((await rowsUnder(page, "Idle pods"))[0]["Idle for"], "3h 0m");
+  assert.equal((await rowsUnder(page, "Idle pods"))[0]["Idle for"], "3h");
   await visit(page, "#/cluster?by=queue");
   assert.equal(await gpusOf(page, "due"), "2 in no queue, or not known, 6 free");
   await visit(page, "#/queues");
@@ -90,7 +90,7 @@ test("hostile names stay text in every view, and their links work", async (t) =>
       node(name, {
         gpus: 2,
         offered: 1,
-        labels: { rack: name, "nvidia.com/gpu.product": name },
+        labels: { rack: `r${name}`, "nvidia.com/gpu.product": name },
         keys: { topology },
       }),
       runningPod(name, name, [0], { namespace: name, keys: { "bound-queue": "constructor" } }),
@@ -101,10 +101,10 @@ test("hostile names stay text in every view, and their links work", async (t) =>
   const staysText = async (...texts) => {
     await sees(page, ...texts);
     assert.equal(await page.locator("main img, main script").count(), 0);
-    assert.doesNotMatch(await page.locator("body").textContent(), /\u202e/);
+    assert.doesNotMatch(await page.locator("body").innerText(), /\u202e/);
     assert.equal(await overflowsSideways(page), false);
   };
-  await staysText(`__proto__ ${shown}`);
+  await staysText(`__proto__ r${shown}`);
   await page.locator(".card").click();
   await staysText(`Node ${shown}`, `Failed: <img`, "Wiring");
   await page
@@ -119,7 +119,7 @@ test("hostile names stay text in every view, and their links work", async (t) =>
   await visit(page, `#/jobs?queue=${encodeURIComponent(name)}`);
   await staysText("there is no queue", "<img");
   await visit(page, "#/what-if");
-  await plan(page, pod("p", 1, { nodeSelector: { rack: name } }));
+  await plan(page, pod("p", 1, { nodeSelector: { rack: `r${name}` } }));
   await staysText("Would wait");
   for (const view of [
     "constructor",

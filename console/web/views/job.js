@@ -11,7 +11,7 @@ const MOST_WORKLOADS = 10;
 /** @type {import("../main.js").View} */
 export const job = {
   under: "jobs",
-  title: ({ namespace = "", name = "" }) => `${name} in ${namespace}`,
+  title: ({ namespace = "", name = "" }) => `${name} in the namespace ${namespace}`,
 
   async content(params, ask) {
     const { answer, now } = await ask("Explain", {

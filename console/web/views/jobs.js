@@ -1,6 +1,6 @@
 // The lists of jobs that wait, run and have ended.
 
-import { html } from "../dom.js";
+import { html, printable } from "../dom.js";
 import { duration, number, secondsBetween } from "../format.js";
 import {
   badge,
@@ -97,7 +97,13 @@ function waitingSection(jobs, now, params) {
       Submitted: ({ created }) => moment(created, now),
       Starts: start,
       Reason: ({ reason, message }) =>
-        html("div", { class: "prose" }, badge("waiting", reason), " ", message),
+        html(
+          "div",
+          { class: "prose", title: printable(message) },
+          badge("waiting", reason),
+          " ",
+          message,
+        ),
     },
     params,
   );

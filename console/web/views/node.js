@@ -2,6 +2,7 @@
 
 import { html } from "../dom.js";
 import { number, word } from "../format.js";
+import { domainOf, titleOf } from "../map.js";
 import { facts, jobLink, moment, notice, queueLink, scopeNote, section, table } from "../parts.js";
 import { reservationsAndWindows } from "../reservations.js";
 import { urlOf } from "../urls.js";
@@ -75,10 +76,10 @@ export const node = {
     const node = map?.nodes[0];
     if (!map || !node) return null;
     const domains = map.levels.map((level, index) => {
-      const domain = node.domains[index];
+      const domain = domainOf(node, index);
       return [
         index > 0 && ", ",
-        html("a", { href: urlOf("cluster", { level, domain }) }, `${level} ${domain}`),
+        html("a", { href: urlOf("cluster", { level, domain }) }, titleOf(level, domain)),
       ];
     });
     const podTable = table(pods, {

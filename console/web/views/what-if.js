@@ -2,7 +2,7 @@
 
 import { QueryError } from "../api.js";
 import { html } from "../dom.js";
-import { number } from "../format.js";
+import { count, number } from "../format.js";
 import { notice, scopeNote } from "../parts.js";
 import { describeWorkload, mapWorkloads } from "../workload.js";
 
@@ -84,6 +84,9 @@ export const whatIf = {
       );
     }
     const { starts, workloads, notes } = reply.answer;
+    const victims = workloads
+      .flatMap(({ blockers }) => blockers)
+      .filter(({ evicted }) => evicted).length;
     const map = await ask("GetClusterMap", { detailed: true });
     return [
       scopeNote(reply),
@@ -91,6 +94,7 @@ export const whatIf = {
         "p",
         { class: "lead verdict", role: "status" },
         starts ? "Everything would start." : "Not everything would start.",
+        victims > 0 && ` weft would evict ${count(victims, "pod")}.`,
       ),
       notes.map((note) => notice("note", note)),
       mapWorkloads(map.answer, workloads, params, true),
