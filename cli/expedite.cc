@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "codec/k8s/keys.h"
 #include "codec/settings/expedited.h"
+#include "codec/stored/envelope.h"
 #include "query/messages.h"
 
 namespace weft::cli {
@@ -74,11 +75,9 @@ class ExpeditedConfigMap {
   }
 
   kube::Reply write(std::span<const Expedited> entries, const std::string& version) {
-    JsonValue object = {
-        {"apiVersion", "v1"},
-        {"kind", "ConfigMap"},
-        {"metadata", {{"name", name_}, {"namespace", ns_}, {"labels", {{keys::kConfig, ""}}}}},
-        {"data", {{kExpeditedKey, encode_expedited(entries)}}}};
+    JsonValue object =
+        make_config_map({{"name", name_}, {"namespace", ns_}, {"labels", {{keys::kConfig, ""}}}},
+                        {{kExpeditedKey, encode_expedited(entries)}});
     if (version.empty()) {
       const std::string all = fmt::format("/api/v1/namespaces/{}/configmaps", kube::escape(ns_));
       return client_.send(kube::Call::post(all, to_text(object)));

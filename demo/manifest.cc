@@ -6,6 +6,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "codec/k8s/keys.h"
+#include "codec/stored/envelope.h"
 
 namespace weft::sim {
 
@@ -36,10 +37,8 @@ Manifest Manifest::pod(std::string_view name, int gpus) {
 
 Manifest Manifest::settings(std::string_view name, std::string_view yaml) {
   return Manifest(to_text(
-      {{"apiVersion", "v1"},
-       {"kind", "ConfigMap"},
-       {"metadata", {{"name", name}, {"namespace", "default"}, {"labels", {{keys::kConfig, ""}}}}},
-       {"data", {{"settings.yaml", yaml}}}}));
+      make_config_map({{"name", name}, {"namespace", "default"}, {"labels", {{keys::kConfig, ""}}}},
+                      {{"settings.yaml", yaml}})));
 }
 
 Manifest& Manifest::merge(std::string_view patch) {
