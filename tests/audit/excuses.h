@@ -15,7 +15,7 @@
 
 namespace audit {
 
-// docs/promises.md says what triggers each and what it covers.
+// docs/testing.md says what triggers each and what it covers.
 enum class Excuse : std::uint8_t {
   // Pods were evicted for a job that did not start.
   lost_node,
