@@ -3,7 +3,7 @@
 
 import { LAPTOP, launchBrowser } from "../tests/console/browser.js";
 import { largeCluster } from "../tests/console/objects.js";
-import { save, startConsole } from "../tests/console/programs.js";
+import { save, startConsole } from "../tests/support/programs.js";
 
 const RUNS = 5;
 

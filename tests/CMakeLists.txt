@@ -47,11 +47,13 @@ set_tests_properties(e2e_second_half PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77
   ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=1")
 set_tests_properties(e2e PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=0")
 
-# The console's tests drive Chromium from Node.js.
-file(GLOB console_tests CONFIGURE_DEPENDS console/*.test.js)
-add_test(NAME console COMMAND node --test ${console_tests})
-set_tests_properties(console PROPERTIES TIMEOUT 1200
-  ENVIRONMENT_MODIFICATION "WEFT_PROGRAM=set:$<TARGET_FILE:weft>")
+# Node.js runs the tests that drive Chromium, and those that run the manual's examples.
+foreach(folder console manual)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.test.js)
+  add_test(NAME ${folder} COMMAND node --test ${files})
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 1200
+    ENVIRONMENT_MODIFICATION "WEFT_PROGRAM=set:$<TARGET_FILE:weft>")
+endforeach()
 
 add_dependencies(soak_tests weft)
 set_target_properties(test_support auditor faults_tests PROPERTIES WEFT_HOT ON)

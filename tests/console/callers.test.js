@@ -9,7 +9,7 @@ import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { launchBrowser, openPage, plan, rowsUnder, sees, visit } from "./browser.js";
 import { node, pod, runningPod } from "./objects.js";
-import { folder, freePort, save, startConsole, startDemo, startWeft } from "./programs.js";
+import { folder, freePort, save, startConsole, startDemo, startWeft } from "../support/programs.js";
 
 const demo = startDemo();
 const browser = await launchBrowser();

@@ -16,7 +16,7 @@ import {
   visit,
 } from "./browser.js";
 import { pod } from "./objects.js";
-import { startConsole, startDemo } from "./programs.js";
+import { startConsole, startDemo } from "../support/programs.js";
 
 const demo = startDemo();
 const browser = await launchBrowser();

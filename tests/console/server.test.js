@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { launchBrowser } from "./browser.js";
 import { node, snapshot } from "./objects.js";
-import { save, startConsole } from "./programs.js";
+import { save, startConsole } from "../support/programs.js";
 
 const file = save("snapshot.json", snapshot([node("n1")]));
 const ui = await startConsole("--snapshot", file);

@@ -14,7 +14,7 @@ import {
   visit,
 } from "./browser.js";
 import { largeCluster, node, NOW, pod, runningPod, settings, snapshot } from "./objects.js";
-import { save, startConsole } from "./programs.js";
+import { save, startConsole } from "../support/programs.js";
 
 const browser = await launchBrowser();
 after(() => browser.close());
