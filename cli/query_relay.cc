@@ -98,7 +98,7 @@ std::string QueryRelay::relay(std::string_view method, std::string_view json) {
 
 void QueryRelay::with_answerer(const std::function<void()>& query) {
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kRelayPatience);
-  if (!lock) throw std::runtime_error("an earlier query has not been answered yet");
+  if (!lock) throw std::runtime_error("weft has not answered an earlier query yet");
   // The second attempt hides an expired token, or a tunnel to a replica that has gone.
   for (bool is_fresh = false;; reopen_at_ = {}) {
     if (steady_now() >= reopen_at_) {

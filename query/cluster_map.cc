@@ -107,6 +107,39 @@ void set_reservation(const Cluster& cluster, const Reservation& reservation, v1:
   }
 }
 
+struct Reserved {
+  std::set<NodeId> for_heads;
+  GpusByNode gpus;
+};
+
+// Adds the windows too.
+Reserved add_reservations(const Scheduler& scheduler, const MapScope& scope, v1::ClusterMap& map) {
+  Reserved reserved;
+  const auto is_in_scope = [&](const Reservation& each) {
+    return !scope.node || each.is_on(*scope.node);
+  };
+  const auto mark = [&](const Reservation& reservation) {
+    for (const Allocation& each : reservation.allocations) {
+      if (reservation.kind == Reservation::Kind::queue_head) reserved.for_heads.insert(each.node);
+      const GpuSet cards = reservation.kind == Reservation::Kind::maintenance
+                               ? GpuSet::first(scheduler.cluster()[each.node].topology.gpus.size())
+                               : holding_of(each).cards;
+      reserved.gpus[each.node] = reserved.gpus[each.node] | cards;
+    }
+  };
+  for (const WindowReservation& each : scheduler.reservations().windows().all()) {
+    if (!is_in_scope(each)) continue;
+    set_window(scheduler.cluster(), each, *map.add_windows());
+    if (each.window.from <= scheduler.accounting().now()) mark(each);
+  }
+  for (const Reservation& each : scheduler.reservations().all()) {
+    if (!keeps_gpus(each) || !is_in_scope(each)) continue;
+    if (scope.is_detailed) set_reservation(scheduler.cluster(), each, *map.add_reservations());
+    mark(each);
+  }
+  return reserved;
+}
+
 }  // namespace
 
 v1::ClusterMap map_cluster(const Scheduler& scheduler, const MapScope& scope) {
@@ -116,25 +149,7 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler, const MapScope& scope) {
     add_domains(stats, map);
     add_idle_pods(scheduler, map);
   }
-  const auto is_in_scope = [&](const Reservation& each) {
-    return !scope.node || each.is_on(*scope.node);
-  };
-  for (const WindowReservation& each : scheduler.reservations().windows().all()) {
-    if (is_in_scope(each)) set_window(scheduler.cluster(), each, *map.add_windows());
-  }
-  std::set<NodeId> reserved_for_heads;
-  GpusByNode reserved;
-  for (const Reservation& each : scheduler.reservations().all()) {
-    if (!keeps_gpus(each) || !is_in_scope(each)) continue;
-    if (scope.is_detailed) set_reservation(scheduler.cluster(), each, *map.add_reservations());
-    for (const Allocation& allocation : each.allocations) {
-      if (each.kind == Reservation::Kind::queue_head) reserved_for_heads.insert(allocation.node);
-      reserved[allocation.node] = reserved[allocation.node] | holding_of(allocation).cards;
-    }
-  }
-  if (scope.is_detailed) {
-    for (const QueueStats& queue : stats.queues) map.add_queues(queue.name);
-  }
+  Reserved reserved = add_reservations(scheduler, scope, map);
 
   const Network& network = scheduler.network();
   std::vector<std::string> names(network.size());
@@ -150,14 +165,19 @@ v1::ClusterMap map_cluster(const Scheduler& scheduler, const MapScope& scope) {
     v1::ClusterMap::Node& out = *map.add_nodes();
     out.set_name(node.spec.name);
     for (std::size_t depth = 1; depth < network.node_depth(); ++depth) {
-      out.add_domains(names[network.ancestor(leaf, depth)]);
+      const DomainId domain = network.ancestor(leaf, depth);
+      const auto label = node.spec.labels.find(network.levels()[depth - 1].label);
+      if (label == node.spec.labels.end() || label->second != network[domain].name) {
+        out.add_unlabelled_levels(out.domains_size());
+      }
+      out.add_domains(names[domain]);
     }
     out.set_model(node.product);
     out.set_takes_pods(node.takes_pods());
-    out.set_reserved(reserved_for_heads.contains(id));
+    out.set_reserved(reserved.for_heads.contains(id));
     set_tally(out.mutable_tally(), tally);
     map_gpus(scheduler, node, out);
-    if (scope.is_detailed) detail_gpus(scheduler, node, reserved[id], out);
+    if (scope.is_detailed) detail_gpus(scheduler, node, reserved.gpus[id], out);
   }
   return map;
 }

@@ -45,7 +45,11 @@ void set_states(v1::ClusterMap::Node& out) {
     return stranded-- > 0 ? Detail::STRANDED : Detail::FREE;
   };
   for (int card = out.gpus_size(); card-- > 0;) {
-    out.mutable_gpus(card)->mutable_detail()->set_state(state_of(out.gpus(card)));
+    v1::ClusterMap::Gpu& gpu = *out.mutable_gpus(card);
+    Detail& detail = *gpu.mutable_detail();
+    detail.set_state(state_of(gpu));
+    const bool has_unnamed_pod = gpu.allocated() > 0 && gpu.pods().empty() && !detail.reserved();
+    detail.set_is_guess(!gpu.failed() && (detail.state() == Detail::FAILED || has_unnamed_pod));
   }
 }
 
@@ -90,10 +94,10 @@ void map_gpus(const Scheduler& scheduler, const Node& node, v1::ClusterMap::Node
 
 void detail_gpus(const Scheduler& scheduler, const Node& node, GpuSet reserved,
                  v1::ClusterMap::Node& out) {
-  set_states(out);
   const GpuSet all = GpuSet::first(node.topology.gpus.size());
   const auto gpu_at = [&](GpuIndex card) { return out.mutable_gpus(static_cast<int>(card)); };
   for (const GpuIndex card : reserved& all) gpu_at(card)->mutable_detail()->set_reserved(true);
+  set_states(out);
 
   const Accounting& accounting = scheduler.accounting();
   const auto unless_idle = scheduler.utilization().is_measured(node.spec.name, accounting.now())

@@ -109,6 +109,7 @@ void describe_job(const Scheduler& scheduler, const LiveJob& job, v1::Job& out) 
     if (node != nullptr) nodes.insert(node->spec.name);
     out.set_gpus(out.gpus() + (node != nullptr ? to_gpus(node->parts_of(pod->allocation->resources))
                                                : pod->gpus_asked()));
+    if (node == nullptr) out.set_waiting_gpus(out.waiting_gpus() + pod->gpus_asked());
   }
   set_time(out.mutable_created(), created);
   if (started != kNever) set_time(out.mutable_started(), started);

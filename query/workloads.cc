@@ -100,8 +100,8 @@ std::string put_in_words(const Forecast& forecast, Time now) {
     case Forecast::Obstacle::quota:
       return "No start is expected until its queue's quota is raised.";
     case Forecast::Obstacle::nodes:
-      return "Its start is not known: it would not fit in the current cluster even if every pod "
-             "ended.";
+      return "Its start is not known: it would not fit in the current cluster even if every other "
+             "workload ended.";
     case Forecast::Obstacle::none: break;
   }
   if (when.empty()) return "Its start is not known.";

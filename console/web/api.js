@@ -58,9 +58,7 @@ const latestByMethod = new Map();
 export async function ask(method, request, maxAge = 0) {
   const body = JSON.stringify(request);
   const latest = latestByMethod.get(method);
-  const isCurrent =
-    latest && (latest.reply.source === "snapshot" || performance.now() - latest.at < maxAge);
-  if (isCurrent && latest.body === body) return latest.reply;
+  if (latest?.body === body && performance.now() - latest.at < maxAge) return latest.reply;
 
   let response, reply;
   try {

@@ -70,19 +70,27 @@ function letters(index) {
   return index < 26 ? last : letters(Math.floor(index / 26) - 1) + last;
 }
 
+/**
+ * A queue gets its mark when it is first seen on a GPU, and keeps it while the page is open.
+ * @type {Map<string, Mark>}
+ */
+const queueMarks = new Map();
+
 /** @param {ClusterMap} map */
-export function byQueue(map) {
-  const marks = new Map(
-    map.queues.map((queue, index) => [
-      queue,
-      mark(`queue-${index % QUEUE_COLOURS}`, letters(index), queue),
-    ]),
+export function byQueue({ nodes }) {
+  const names = new Set(
+    nodes.flatMap(({ gpus }) => gpus.flatMap((gpu) => gpu.detail?.queues ?? [])),
   );
+  for (const queue of [...names].sort(new Intl.Collator("en", { numeric: true }).compare)) {
+    if (queueMarks.has(queue)) continue;
+    const index = queueMarks.size;
+    queueMarks.set(queue, mark(`queue-${index % QUEUE_COLOURS}`, letters(index), queue));
+  }
   const several = mark("other", "+", "shared by several queues");
   const none = mark("other", "?", "in no queue, or not known");
-  return ofUsedGpus([...marks.values(), several, none], ({ detail }) => {
+  return ofUsedGpus([...queueMarks.values(), several, none], ({ detail }) => {
     const [queue = "", another] = detail?.queues ?? [];
-    return another ? several : (marks.get(queue) ?? none);
+    return another ? several : (queueMarks.get(queue) ?? none);
   });
 }
 
@@ -102,7 +110,7 @@ export function byWorkload(map, workloads, isPlan) {
   const reserved = mark("promised", "R", "reserved for it");
   const victim = mark("victim", "E", "freed by an eviction");
   const awaited = mark("idle", "W", "used by a pod that it waits for");
-  const other = mark("other", "", "used by others");
+  const other = mark("other", "", "in use");
 
   /** @type {Map<string, Map<number, Mark>>} */
   const places = new Map();

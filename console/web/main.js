@@ -29,8 +29,10 @@ import { whatIf } from "./views/what-if.js";
 const REFRESH_MS = 2_000;
 // A slow view rests for this multiple of the time that it took, which bounds its load on weft.
 const REST_FACTOR = 4;
+const LONGEST_REST_MS = 20_000;
 // A link shows a reply of up to this age at once, and the next refresh replaces it.
 const REUSE_MS = 30_000;
+const OVERDUE_MS = 3_000;
 
 /** @type {Map<string, View>} */
 const views = new Map(Object.entries({ cluster, node, queues, jobs, job, "what-if": whatIf }));
@@ -70,7 +72,7 @@ function describeProblem(error, keepsContent) {
     const advice = "The console uses the identity in the kubeconfig that weft ui was started with.";
     return notice("error", "weft refused the request.", error.message, advice);
   }
-  const title = error.status === 404 ? "Not found." : "weft could not read the request.";
+  const title = error.status === 404 ? "Not found." : "weft could not answer.";
   return notice("error", title, error.message);
 }
 
@@ -101,10 +103,14 @@ async function keepUpToDate(view, params, reuseMs) {
       replies.push(reply);
       return reply;
     };
+    const overdue = setTimeout(() => {
+      if (navigation === navigations) update(part("source"), "Waiting for weft…");
+    }, OVERDUE_MS);
     const outcome = await view.content(params, askAndNote).then(
       (content) => ({ content }),
       (error) => ({ error }),
     );
+    clearTimeout(overdue);
     if (navigation !== navigations) return;
 
     part("content").ariaBusy = "false";
@@ -120,7 +126,10 @@ async function keepUpToDate(view, params, reuseMs) {
       update(part("source"), replies[0] && describeSource(replies[0]));
       if (replies.every((reply) => reply.source === "snapshot")) return;
     }
-    await rest(Math.max(view.refreshMs ?? REFRESH_MS, REST_FACTOR * (performance.now() - start)));
+    const cost = "error" in outcome ? 0 : performance.now() - start;
+    await rest(
+      Math.max(view.refreshMs ?? REFRESH_MS, Math.min(REST_FACTOR * cost, LONGEST_REST_MS)),
+    );
   }
 }
 
@@ -139,7 +148,10 @@ function navigate(reuseMs) {
   if (isNewPage) {
     update(part("problem"), []);
     update(part("content"), notice("loading", "Loading…"));
-    if (shownView) document.querySelector("h1")?.focus();
+  }
+  // The link that has the focus is about to go, unless it is one of the controls.
+  if (shownView && (isNewPage || part("content").contains(document.activeElement))) {
+    document.querySelector("h1")?.focus();
     scrollTo(0, 0);
   }
   shownView = view;
@@ -158,6 +170,6 @@ addEventListener("submit", (event) => {
     return;
   }
   const fields = [...form].map(([key, value]) => [key, String(value).trim()]);
-  location.hash = urlWith({ ...Object.fromEntries(fields), page: "" });
+  location.hash = urlWith({ ...Object.fromEntries(fields), level: "", domain: "", page: "" });
 });
 navigate(0);

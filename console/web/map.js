@@ -5,8 +5,10 @@
 // whatever the cluster's size.
 
 import { html, printable, svg } from "./dom.js";
+import { groupByDomain, titleOf } from "./domains.js";
 import { count, number } from "./format.js";
 import { notice } from "./parts.js";
+import { listRestrictions } from "./reservations.js";
 import { urlOf, urlWith } from "./urls.js";
 
 /** @import { ClusterMap, ClusterMap_Node as MapNode, GpuTally } from "proto/weft" */
@@ -15,36 +17,12 @@ import { urlOf, urlWith } from "./urls.js";
 /** @import { Params } from "./urls.js" */
 
 const MOST_CARDS = 256;
-const MOST_TILES = 400;
+const MOST_TILES = 1_500;
 const NODES_IN_A_PAGE = 128;
 const MOST_MARKS_IN_A_CAPTION = 3;
 
 /** @param {GpuTally} tally */
 export const totalOf = (tally) => tally.allocated + tally.free + tally.stranded + tally.failed;
-
-/**
- * weft gives a node that lacks a level's label a domain of its own, with the node's name. The map
- * puts all such nodes in one group, whose key is empty.
- * @param {MapNode[]} nodes
- * @param {number} level
- */
-function groupByDomain(nodes, level) {
-  return Map.groupBy(nodes, (node) => domainOf(node, level));
-}
-
-/**
- * @param {MapNode} node
- * @param {number} level
- */
-export function domainOf({ name, domains }, level) {
-  return domains[level] === name ? "" : (domains[level] ?? "");
-}
-
-/**
- * @param {string | undefined} level
- * @param {string} domain
- */
-export const titleOf = (level, domain) => (domain ? `${level} ${domain}` : `no ${level}`);
 
 /**
  * @param {Mark} mark
@@ -57,16 +35,14 @@ function cell({ style, glyph }, { class: more, ...attributes } = {}) {
 class MapDrawing {
   /**
    * @param {ClusterMap} map
+   * @param {string} now
    * @param {Colouring} colouring
    */
-  constructor(map, colouring) {
+  constructor(map, now, colouring) {
     this.map = map;
     this.colouring = colouring;
     this.domains = new Map(map.domains.map((each) => [`${each.level} ${each.name}`, each]));
-    this.windows = Map.groupBy(
-      map.windows.flatMap((window) => window.nodes.map((node) => ({ node, window }))),
-      ({ node }) => node,
-    );
+    this.restrictionsOf = listRestrictions(map, now);
   }
 
   /** @param {MapNode[]} nodes */
@@ -135,26 +111,14 @@ class MapDrawing {
     return used.map((mark) => ({ mark, gpus: counts.get(mark) ?? 0 }));
   }
 
-  /**
-   * What keeps work off the node, besides its pods.
-   * @param {MapNode} node
-   */
-  restrictionsOf(node) {
-    const windows = this.windows.get(node.name) ?? [];
-    return [
-      node.takesPods ? [] : "Cordoned or not ready",
-      node.tally?.tainted ? "Tainted" : [],
-      node.gpus.some((gpu) => gpu.detail?.reserved) || node.reserved ? "Reserved" : [],
-      windows.map(({ window }) => (window.queue ? "Booked" : "Maintenance")),
-    ].flat();
-  }
-
   /** @param {MapNode} node */
   card(node) {
     const cells = node.gpus.map((gpu) => {
       const mark = this.colouring.markOf(gpu, node);
       const pods = gpu.pods.map(({ namespace, name }) => (name ? `\n${namespace}/${name}` : ""));
-      const title = printable(`GPU ${gpu.index}: ${mark.label}${pods.join("")}`);
+      const title = printable(
+        `GPU ${gpu.detail?.isGuess ? "of unknown index" : gpu.index}: ${mark.label}${pods.join("")}`,
+      );
       return cell(mark, { class: gpu.detail?.reserved && "reserved", title });
     });
     const inWords = this.countMarks([node]).map(({ mark, gpus }) => `${gpus} ${mark.label}`);
@@ -163,7 +127,7 @@ class MapDrawing {
       { class: "card", href: urlOf("node", { name: node.name }) },
       html("span", { class: "name" }, node.name, " ", html("span", { class: "quiet" }, node.model)),
       html("span", { class: "gpus", role: "img", "aria-label": inWords.join(", ") }, cells),
-      html("span", { class: "restrictions" }, [...new Set(this.restrictionsOf(node))].join(", ")),
+      html("span", { class: "restrictions" }, this.restrictionsOf(node).join(", ")),
     );
   }
 
@@ -202,7 +166,7 @@ class MapDrawing {
     const restrictions = new Set(nodes.flatMap((node) => this.restrictionsOf(node)));
     return html(
       "a",
-      { class: "card tile", href: urlWith(params) },
+      { class: `card tile ${nodes.length > MOST_CARDS ? "wide" : ""}`, href: urlWith(params) },
       html("span", { class: "name" }, title),
       this.picture(nodes),
       html("span", { class: "quiet" }, largest.join(", ")),
@@ -245,23 +209,22 @@ class MapDrawing {
       "ul",
       { class: "legend", "aria-label": "Legend" },
       items,
-      reserved > 0 &&
-        html("li", {}, underline, `underlined: in a reservation (${number(reserved)})`),
+      reserved > 0 && html("li", {}, underline, `underlined: reserved (${number(reserved)})`),
     );
   }
 }
 
 /**
- * @param {ClusterMap} map
+ * @param {{ answer: ClusterMap, now: string }} reply
  * @param {MapNode[]} nodes Those of the map that the view is about.
  * @param {Colouring} colouring
  * @param {Params} params Its `level`, `domain` and `page` come from a tile, and narrow the nodes.
  */
-export function drawMap(map, nodes, colouring, { level, domain = "", page }) {
+export function drawMap({ answer: map, now }, nodes, colouring, { level, domain = "", page }) {
   if (level) nodes = groupByDomain(nodes, map.levels.indexOf(level)).get(domain) ?? [];
   if (page)
     nodes = nodes.slice((Number(page) - 1) * NODES_IN_A_PAGE, Number(page) * NODES_IN_A_PAGE);
-  const drawing = new MapDrawing(map, colouring);
+  const drawing = new MapDrawing(map, now, colouring);
   const zoomOut = html("a", { href: urlWith({ level: "", domain: "", page: "" }) }, "Zoom out");
   return html(
     "div",

@@ -1,9 +1,9 @@
-// The tables of a map's reservations and windows.
+// Describes a map's reservations and windows, and what else keeps work off a node.
 
-import { number } from "./format.js";
+import { number, relative, secondsBetween } from "./format.js";
 import { fullMoment, jobLink, nodeLinks, queueLink, section, table } from "./parts.js";
 
-/** @import { ClusterMap, Reservation_Kind } from "proto/weft" */
+/** @import { ClusterMap, ClusterMap_Node, Reservation_Kind } from "proto/weft" */
 
 /** @type {Record<Reservation_Kind, string>} */
 const PURPOSES = {
@@ -12,6 +12,27 @@ const PURPOSES = {
   PREEMPTION: "Its victims are terminating",
   MEMBER: "One of its pods is being replaced, or is not created yet",
 };
+
+/**
+ * @param {ClusterMap} map
+ * @param {string} now
+ * @returns {(node: ClusterMap_Node) => string[]}
+ */
+export function listRestrictions({ reservations, windows }, now) {
+  const entries = [
+    reservations.flatMap(({ places }) => places.map(({ node }) => ({ node, text: "Reserved" }))),
+    windows.flatMap(({ nodes, queue, from = now }) => {
+      const when = secondsBetween(now, from) > 0 ? relative(from, now) : "now";
+      return nodes.map((node) => ({ node, text: `${queue ? "Booked" : "Maintenance"} ${when}` }));
+    }),
+  ];
+  const byNode = Map.groupBy(entries.flat(), ({ node }) => node);
+  return ({ name, takesPods, tally }) => [
+    ...(takesPods ? [] : ["Cordoned or not ready"]),
+    ...(tally?.tainted ? ["Tainted against most pods"] : []),
+    ...new Set(byNode.get(name)?.map(({ text }) => text)),
+  ];
+}
 
 /**
  * @param {ClusterMap} map

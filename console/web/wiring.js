@@ -9,6 +9,7 @@ import { html, svg } from "./dom.js";
 const MARGIN = 16;
 const STEP = 104;
 const BOX = { width: 80, height: 40 };
+const BAR_HEIGHT = 26;
 const NIC_HEIGHT = 24;
 const NIC_GAP = 64;
 
@@ -27,21 +28,35 @@ function box(style, { x, y, width, height }, label) {
 }
 
 /**
- * A bar stands for a full mesh, whose arcs could not be told apart.
+ * The sets of three or more GPUs that all have NVLink to one another, and to no others.
  * @param {Gpu[]} gpus
+ */
+function findMeshes(gpus) {
+  const byPeers = Map.groupBy(gpus, ({ index, nvlinkPeers }) =>
+    [index, ...nvlinkPeers].sort().join(),
+  );
+  return [...byPeers.values()].filter(
+    (mesh) => mesh.length > 2 && mesh[0]?.nvlinkPeers.length === mesh.length - 1,
+  );
+}
+
+/**
+ * A bar stands for a mesh, whose arcs could not be told apart.
+ * @param {Gpu[]} mesh
  * @param {Position} xOf
  * @param {number} top That of the GPUs.
+ * @param {number} y That of the bar.
  */
-function drawMesh(gpus, xOf, top) {
-  const xs = gpus.map(({ index }) => xOf(index));
+function drawMesh(mesh, xOf, top, y) {
+  const xs = mesh.map(({ index }) => xOf(index));
   const [left, right] = [Math.min(...xs), Math.max(...xs)];
-  const frame = { x: (left + right) / 2, y: MARGIN, width: right - left + BOX.width, height: 26 };
+  const frame = { x: (left + right) / 2, y, width: right - left + BOX.width, height: BAR_HEIGHT };
   const codes = new Set(
-    gpus.flatMap(({ links, nvlinkPeers }) => nvlinkPeers.map((peer) => links[peer])),
+    mesh.flatMap(({ links, nvlinkPeers }) => nvlinkPeers.map((peer) => links[peer])),
   );
   return [
-    xs.map((x) => svg("path", { class: "nvlink", d: `M${x} ${MARGIN}V${top}` })),
-    box("mesh", frame, `${[...codes].join(", ")} between all GPUs`),
+    xs.map((x) => svg("path", { class: "nvlink", d: `M${x} ${y}V${top}` })),
+    box("mesh", frame, `${[...codes].join(", ")} between these ${mesh.length} GPUs`),
   ];
 }
 
@@ -56,7 +71,7 @@ function drawArcs(gpus, xOf, top) {
       .filter((peer) => peer > index)
       .map((peer) => {
         const [from, to] = [xOf(index), xOf(peer)];
-        const rise = (top - MARGIN) * Math.sqrt(Math.abs(to - from) / (STEP * gpus.length));
+        const rise = (top - MARGIN) * Math.min(0.9, Math.sqrt(Math.abs(to - from) / (STEP * 10)));
         const d = `M${from} ${top}Q${(from + to) / 2} ${top - 2 * rise} ${to} ${top}`;
         return [
           svg("path", { class: "nvlink", d }),
@@ -97,9 +112,9 @@ export function drawWiring(node) {
   const gpus = node.gpus.toSorted((a, b) => (a.numa ?? -1) - (b.numa ?? -1) || a.index - b.index);
   /** @type {Position} */
   const xOf = (index) => MARGIN + STEP * (gpus.findIndex((gpu) => gpu.index === index) + 0.5);
-  const isMesh = gpus.length > 2 && gpus.every((gpu) => gpu.nvlinkPeers.length === gpus.length - 1);
-  const hasArcs = !isMesh && gpus.some((gpu) => gpu.nvlinkPeers.length > 0);
-  const top = MARGIN + (hasArcs ? 110 : isMesh ? 56 : 12);
+  const meshes = findMeshes(gpus);
+  const linked = gpus.filter((gpu) => gpu.nvlinkPeers.length > 0 && !meshes.flat().includes(gpu));
+  const top = MARGIN + Math.max(linked.length > 0 ? 110 : 0, 20 + meshes.length * (BAR_HEIGHT + 6));
   const bottom = top + BOX.height;
 
   const numaNodes = [...Map.groupBy(gpus, ({ numa }) => numa)].map(([numa, some]) => {
@@ -109,8 +124,8 @@ export function drawWiring(node) {
     return numa !== undefined && svg("g", { class: "numa" }, svg("rect", frame), label);
   });
   const boxes = gpus.map(({ index }) => {
-    const { failed, allocated } = node.map?.nodes[0]?.gpus[index] ?? {};
-    const style = `device ${failed ? "broken" : allocated ? "in-use" : ""}`;
+    const { failed, pods } = node.map?.nodes[0]?.gpus[index] ?? {};
+    const style = `device ${failed ? "broken" : pods?.length ? "in-use" : ""}`;
     return box(style, { x: xOf(index), y: top, ...BOX }, `${failed ? "× " : ""}GPU ${index}`);
   });
   const nics = drawNics(gpus, xOf, bottom);
@@ -124,7 +139,8 @@ export function drawWiring(node) {
       "svg",
       { class: "wiring", width, height, viewBox: `0 0 ${width} ${height}` },
       numaNodes,
-      (isMesh ? drawMesh : drawArcs)(gpus, xOf, top),
+      meshes.map((mesh, row) => drawMesh(mesh, xOf, top, MARGIN + row * (BAR_HEIGHT + 6))),
+      drawArcs(linked, xOf, top),
       nics.drawing,
       boxes,
     ),

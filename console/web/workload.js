@@ -132,16 +132,17 @@ export function describeWorkload(workload, now, isPlan) {
 }
 
 /**
- * @param {ClusterMap} map
+ * @param {{ answer: ClusterMap, now: string }} reply
  * @param {Workload[]} workloads
  * @param {Params} params
  * @param {boolean} isPlan
  */
-export function mapWorkloads(map, workloads, params, isPlan) {
+export function mapWorkloads(reply, workloads, params, isPlan) {
+  const map = reply.answer;
   const colouring = byWorkload(map, workloads, isPlan);
   const involved = map.nodes.filter(({ name }) => colouring.nodes.has(name));
   const domains = new Set(involved.map(({ domains }) => domains.at(-1)));
   const around = map.nodes.filter((node) => domains.has(node.domains.at(-1)));
   const nodes = around.length <= MOST_NEIGHBOURS ? around : involved;
-  return nodes.length > 0 && section("On the map", drawMap(map, nodes, colouring, params));
+  return nodes.length > 0 && section("On the map", drawMap(reply, nodes, colouring, params));
 }

@@ -61,7 +61,7 @@ test("a node opens to its wiring", async (t) => {
   assert.equal(gpus[0]["Nearest NICs"], "mlx5_0");
   assert.equal(await page.locator(".wiring .nvlink").count(), 4);
   await visit(page, "#/node?name=h100-1");
-  await sees(page, "between all GPUs", "mlx5_7");
+  await sees(page, "between these 8 GPUs", "mlx5_7");
   await visit(page, "#/node?name=a10-1");
   await sees(page, "weft does not know how this node is wired");
   await visit(page, "#/node?name=gone");
@@ -98,7 +98,9 @@ test("the jobs are listed as waiting in order, running and ended", async (t) => 
 
   await page.getByLabel("Name", { exact: true }).fill("no-such-job");
   await page.keyboard.press("Enter");
-  await sees(page, "No job is waiting.", "No job is running.", "ended jobs matches");
+  await sees(page, "No waiting job matches.", "No running job matches.", "ended jobs matches");
+  await visit(page, "#/jobs?find=Default/llm");
+  await sees(page, "Running (1)");
   await visit(page, "#/jobs?queue=visoin");
   await sees(page, 'did you mean "vision"?');
 });

@@ -54,7 +54,7 @@ test("an untidy cluster shows failures, cordons, windows and idle GPUs", async (
   await sees(page, "Snapshot of Mar 10, 12:00:00 UTC", "Cordoned or not ready");
   assert.equal(await gpusOf(page, "ailing"), "7 free, 1 failed");
   assert.equal(await gpusOf(page, "cordoned"), "8 stranded");
-  assert.match(await page.locator(".card", { hasText: "due" }).textContent(), /Maintenance/);
+  assert.match(await page.locator(".card", { hasText: "due" }).textContent(), /Maintenance in 14h/);
   const [window] = await rowsUnder(page, "Windows");
   assert.deepEqual([window.Nodes, window.From], ["due", "Mar 11, 02:00:00 UTC (in 14h)"]);
 
@@ -63,6 +63,8 @@ test("an untidy cluster shows failures, cordons, windows and idle GPUs", async (
   assert.equal((await rowsUnder(page, "Idle pods"))[0]["Idle for"], "3h");
   await visit(page, "#/cluster?by=queue");
   assert.equal(await gpusOf(page, "due"), "2 in no queue, or not known, 6 free");
+  await visit(page, "#/node?name=ailing");
+  await sees(page, "Failed (weft knows how many GPUs are, but not which)");
   await visit(page, "#/queues");
   await sees(page, "Paused, through lab", "0 of 50 GPU-hours");
 });
@@ -153,6 +155,60 @@ for (const [layout, hasLevels, tile, first] of [
     await sees(page, "Page 2 of 79");
   });
 }
+
+test("nodes that lack a level's label are grouped, and can be reached on a large map", async (t) => {
+  const levels = ["zone", "rack"].map((name) => ({ name, label: name }));
+  const nodes = Array.from({ length: 900 }, (_, index) =>
+    node(`n${index}`, {
+      labels: { zone: `z${index % 3}`, ...(index >= 300 && { rack: `r${index % 30}` }) },
+    }),
+  );
+  const page = await open(
+    t,
+    snapshot([settings({ levels }), ...nodes, node("same", { labels: { rack: "same" } })]),
+  );
+  await page.getByRole("group", { name: "no zone" }).getByText("rack same").waitFor();
+  await page.getByRole("group", { name: "zone z1" }).getByText("no rack").click();
+  await sees(page, "Zoomed in on 100 nodes");
+  assert.equal(await page.locator(":focus").textContent(), "Cluster");
+  await page.getByRole("searchbox").fill("n899");
+  await page.keyboard.press("Enter");
+  assert.equal(await gpusOf(page, "n899"), "8 free");
+});
+
+test("an open window, an elastic gang and NVLink islands are shown as they are", async (t) => {
+  const gpus = Array.from({ length: 8 }, (_, index) => ({ index }));
+  const links = gpus.map((_, a) =>
+    gpus.map((_, b) => (a === b ? "X" : a % 2 === b % 2 ? "NV6" : "SYS")),
+  );
+  const keys = { gang: "elastic", "gang-size": "1" };
+  const windows = [
+    { name: "now", nodeSelector: { rack: "r3" }, from: "2026-03-10", until: "2026-03-11" },
+  ];
+  const page = await open(
+    t,
+    snapshot([
+      settings({ windows }),
+      node("closed", { labels: { rack: "r3" } }),
+      node("islands", { keys: { topology: { gpus, links } } }),
+      runningPod("e0", "islands", [0, 1, 2, 3, 4, 5], { keys }),
+      pod("e1", 6, { keys }),
+    ]),
+  );
+  await sees(page, "Maintenance now");
+  assert.equal(await page.locator(".card", { hasText: "closed" }).locator(".reserved").count(), 8);
+  await visit(page, "#/node?name=islands");
+  assert.equal(await page.getByText("NV6 between these 4 GPUs").count(), 2);
+  await visit(page, "#/jobs");
+  assert.equal((await rowsUnder(page, "Waiting"))[0].GPUs, "6 more");
+  assert.equal((await rowsUnder(page, "Running"))[0].GPUs, "6");
+
+  await visit(page, "#/what-if");
+  await page.getByRole("textbox").fill("a draft");
+  await visit(page, "#/queues");
+  await page.goBack();
+  assert.equal(await page.getByLabel("Manifests").inputValue(), "a draft");
+});
 
 test("each view has a loading state and an empty state", async (t) => {
   const page = await open(t, snapshot([]));

@@ -28,11 +28,12 @@ TEST(DetailedMap, GivesEachGpuAState) {
            {"cordoned", node(R"({"spec":{"unschedulable":true}})"), "STRANDED ALLOCATED STRANDED "},
            {"one has failed, and no agent says which",
             node(R"({"status":{"allocatable":{"nvidia.com/gpu":"2"}}})"),
-            "FREE ALLOCATED FAILED "}}) {
+            "FREE ALLOCATED FAILED? "}}) {
     const v1::ClusterMap map = detailed_map({each.node, running(Manifest::pod("p", 1), "n1", "1")});
     std::string states;
     for (const auto& gpu : map.nodes(0).gpus()) {
-      states += v1::GpuDetail::State_Name(gpu.detail().state()) + ' ';
+      states += v1::GpuDetail::State_Name(gpu.detail().state());
+      states += gpu.detail().is_guess() ? "? " : " ";
     }
     EXPECT_EQ(states, each.states) << each.name;
   }
@@ -74,6 +75,19 @@ TEST(DetailedMap, NamesReservationsOnlyIfAsked) {
   EXPECT_TRUE(plain.nodes(0).reserved());
   EXPECT_FALSE(plain.nodes(0).gpus(0).has_detail());
   EXPECT_EQ(plain.reservations_size(), 0);
+}
+
+TEST(DetailedMap, MarksTheGpusOfAWindowOnceItIsOpen) {
+  for (const auto& [window, reserved] : {std::pair("from: 2026-03-10, queue: default, gpus: 2", 2),
+                                         {"from: 2026-03-10, nodeSelector: {rack: r3}", 4},
+                                         {"from: 2026-03-11, nodeSelector: {rack: r3}", 0}}) {
+    const v1::ClusterMap map = detailed_map(
+        {Manifest::node("n1", 4).label("rack", "r3"),
+         Manifest::settings("s",
+                            fmt::format("windows: [{{name: w, until: 2026-03-12, {}}}]", window))});
+    const auto is_reserved = [](const auto& gpu) { return gpu.detail().reserved(); };
+    EXPECT_EQ(std::ranges::count_if(map.nodes(0).gpus(), is_reserved), reserved) << window;
+  }
 }
 
 TEST(GetNode, HasTheWiringAndThePodsWithGpus) {

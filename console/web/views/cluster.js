@@ -78,7 +78,7 @@ export const cluster = {
     return [
       scopeNote(reply),
       summary(map),
-      drawMap(map, nodes, colouring(map), params),
+      drawMap(reply, nodes, colouring(map), params),
       reservationsAndWindows(map, reply.now),
       idlePods(map),
     ];

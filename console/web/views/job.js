@@ -27,10 +27,14 @@ export const job = {
     const omission = (shown, all) =>
       all > shown &&
       html("p", { class: "quiet" }, `${shown} of the ${all} workloads with this name are shown.`);
+    const [first, ...others] = workloads
+      .slice(0, MOST_WORKLOADS)
+      .map((workload) => describeWorkload(workload, now, false));
     return [
-      workloads.slice(0, MOST_WORKLOADS).map((workload) => describeWorkload(workload, now, false)),
+      first,
+      map && mapWorkloads(map, workloads, params, false),
+      others,
       omission(MOST_WORKLOADS, workloads.length),
-      map && mapWorkloads(map.answer, workloads, params, false),
       history.length > 0 &&
         section(
           "Timeline",

@@ -34,11 +34,15 @@ const linkTo = (job) => jobLink(job, job.isGang ? "gang" : "pod");
 
 /**
  * @param {Params} params
- * @returns {(job: { name: string, owner: string }) => boolean}
+ * @returns {(job: { namespace: string, name: string, owner: string }) => boolean}
  */
 function matcher({ find = "" }) {
-  return ({ name, owner }) => `${name} ${owner}`.toLowerCase().includes(find.toLowerCase());
+  return ({ namespace, name, owner }) =>
+    `${namespace}/${name} ${owner}`.toLowerCase().includes(find.toLowerCase());
 }
+
+/** @param {Params} params */
+const hasFilter = ({ find, namespace, queue }) => Boolean(find || namespace || queue);
 
 /**
  * @param {string} text
@@ -68,7 +72,7 @@ function liveSection(state, jobs, columns, params) {
     `${STATES[state]} (${number(jobs.length)})`,
     jobs.length > 0
       ? table(jobs.slice((page - 1) * size, page * size), columns)
-      : notice("empty", `No job is ${state}.`),
+      : notice("empty", hasFilter(params) ? `No ${state} job matches.` : `No job is ${state}.`),
     last > 1 && html("p", { class: "pages" }, links),
   );
 }
@@ -80,10 +84,10 @@ function liveSection(state, jobs, columns, params) {
  */
 function waitingSection(jobs, now, params) {
   /** @param {Job} job */
-  const start = ({ expectedStart, estimatedStart, position }) => {
+  const start = ({ expectedStart, estimatedStart }) => {
     if (expectedStart) return [moment(expectedStart, now), " at the latest"];
     if (estimatedStart) return [moment(estimatedStart, now), " (estimate)"];
-    return html("span", { class: "quiet" }, position > 0 ? "not known" : "needs a change");
+    return html("span", { class: "quiet" }, "not known");
   };
   return liveSection(
     "waiting",
@@ -93,7 +97,8 @@ function waitingSection(jobs, now, params) {
       Job: linkTo,
       Queue: ({ queue }) => queueLink(queue),
       "#Pods": ({ pods }) => number(pods),
-      "#GPUs": ({ gpus }) => number(gpus),
+      "#GPUs": ({ gpus, waitingGpus }) =>
+        waitingGpus < gpus ? `${number(waitingGpus)} more` : number(gpus),
       Submitted: ({ created }) => moment(created, now),
       Starts: start,
       Reason: ({ reason, message }) =>
@@ -122,7 +127,7 @@ function runningSection(jobs, now, params) {
       Job: linkTo,
       Queue: ({ queue }) => queueLink(queue),
       "#Pods": ({ pods }) => number(pods),
-      "#GPUs": ({ gpus }) => number(gpus),
+      "#GPUs": ({ gpus, waitingGpus }) => number(gpus - waitingGpus),
       Started: ({ started, state }) =>
         state === "STARTING" ? stateBadge(state) : moment(started, now),
       Nodes: ({ nodes, nodeCount }) => nodeLinks(nodes, nodeCount),
@@ -165,7 +170,9 @@ async function endedSection(params, ask) {
   });
   const none = params.find
     ? `None of ${number(answer.records.length)} ended jobs matches.`
-    : "No job has ended.";
+    : hasFilter(params)
+      ? "No ended job matches."
+      : "No job has ended.";
   return section(
     "Ended",
     answer.notes.map((note) => notice("note", note)),
@@ -192,10 +199,10 @@ export const jobs = {
     if (params.state === "ended") return endedSection(params, ask);
     const reply = await ask("ListJobs", { namespace: params.namespace, queue: params.queue });
     const { now, answer } = reply;
-    const { waiting = [], running = [] } = Object.groupBy(
-      answer.jobs.filter(matcher(params)),
-      ({ state }) => (state === "WAITING" ? "waiting" : "running"),
-    );
+    // A gang that runs with its minimum while more of its pods wait is in both lists.
+    const found = answer.jobs.filter(matcher(params));
+    const waiting = found.filter(({ reason }) => reason);
+    const running = found.filter(({ state }) => state !== "WAITING");
     const isAlone = params.state === "waiting" || params.state === "running";
     return [
       scopeNote(reply),

@@ -1,10 +1,10 @@
 // One node: its wiring, its GPUs and their pods.
 
 import { html } from "../dom.js";
+import { domainOf, titleOf } from "../domains.js";
 import { number, word } from "../format.js";
-import { domainOf, titleOf } from "../map.js";
 import { facts, jobLink, moment, notice, queueLink, scopeNote, section, table } from "../parts.js";
-import { reservationsAndWindows } from "../reservations.js";
+import { listRestrictions, reservationsAndWindows } from "../reservations.js";
 import { urlOf } from "../urls.js";
 import { drawWiring } from "../wiring.js";
 
@@ -23,6 +23,7 @@ function gpuTable(detail, node) {
         detail.state === "SHARED"
           ? `${Math.round(100 * allocated)}% allocated`
           : word(detail.state),
+        detail.isGuess && " (weft knows how many GPUs are, but not which)",
         detail.reserved && ", reserved",
         fault && `: ${fault}`,
       ],
@@ -94,7 +95,7 @@ export const node = {
       facts({
         Model: node.model,
         In: domains.length > 0 && domains,
-        Status: node.takesPods ? "Schedulable" : "Cordoned or not ready",
+        Status: listRestrictions(map, reply.now)(node).join(", ") || "Schedulable",
         Allocated: `${number(node.tally?.allocated ?? 0)} of ${node.gpus.length} GPUs`,
       }),
       topologyProblem && notice("note", topologyProblem),

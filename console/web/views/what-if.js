@@ -28,6 +28,10 @@ spec:
 
 // A manifest can hold secrets, so it stays out of the URL and of the browser's storage.
 let manifests = "";
+let draft = "";
+addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLTextAreaElement) draft = target.value;
+});
 
 /**
  * @param {string} text
@@ -57,7 +61,7 @@ export const whatIf = {
         html(
           "textarea",
           { name: "manifests", rows: 10, spellcheck: "false" },
-          document.createTextNode(manifests),
+          document.createTextNode(draft),
         ),
       ),
       html("button", { class: "primary" }, "Plan"),
@@ -65,7 +69,7 @@ export const whatIf = {
     ),
 
   submit(form) {
-    manifests = form.has("example") ? EXAMPLE : String(form.get("manifests"));
+    draft = manifests = form.has("example") ? EXAMPLE : String(form.get("manifests"));
   },
 
   async content(params, ask) {
@@ -97,7 +101,7 @@ export const whatIf = {
         victims > 0 && ` weft would evict ${count(victims, "pod")}.`,
       ),
       notes.map((note) => notice("note", note)),
-      mapWorkloads(map.answer, workloads, params, true),
+      mapWorkloads(map, workloads, params, true),
       workloads
         .slice(0, MOST_WORKLOADS)
         .map((workload) => describeWorkload(workload, reply.now, true)),
