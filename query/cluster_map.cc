@@ -118,24 +118,24 @@ Reserved add_reservations(const Scheduler& scheduler, const MapScope& scope, v1:
   const auto is_in_scope = [&](const Reservation& each) {
     return !scope.node || each.is_on(*scope.node);
   };
-  const auto mark = [&](const Reservation& reservation) {
+  const Cluster& cluster = scheduler.cluster();
+  for (const WindowReservation& window : scheduler.reservations().windows().all()) {
+    if (!is_in_scope(window)) continue;
+    set_window(cluster, window, *map.add_windows());
+    // A booking keeps a number of GPUs, and no particular ones.
+    if (window.kind == Reservation::Kind::booking) continue;
+    if (window.window.from > scheduler.accounting().now()) continue;
+    for (const Allocation& each : window.allocations) {
+      reserved.gpus[each.node] = GpuSet::first(cluster[each.node].topology.gpus.size());
+    }
+  }
+  for (const Reservation& reservation : scheduler.reservations().all()) {
+    if (!keeps_gpus(reservation) || !is_in_scope(reservation)) continue;
+    if (scope.is_detailed) set_reservation(cluster, reservation, *map.add_reservations());
     for (const Allocation& each : reservation.allocations) {
       if (reservation.kind == Reservation::Kind::queue_head) reserved.for_heads.insert(each.node);
-      const GpuSet cards = reservation.kind == Reservation::Kind::maintenance
-                               ? GpuSet::first(scheduler.cluster()[each.node].topology.gpus.size())
-                               : holding_of(each).cards;
-      reserved.gpus[each.node] = reserved.gpus[each.node] | cards;
+      reserved.gpus[each.node] = reserved.gpus[each.node] | holding_of(each).cards;
     }
-  };
-  for (const WindowReservation& each : scheduler.reservations().windows().all()) {
-    if (!is_in_scope(each)) continue;
-    set_window(scheduler.cluster(), each, *map.add_windows());
-    if (each.window.from <= scheduler.accounting().now()) mark(each);
-  }
-  for (const Reservation& each : scheduler.reservations().all()) {
-    if (!keeps_gpus(each) || !is_in_scope(each)) continue;
-    if (scope.is_detailed) set_reservation(scheduler.cluster(), each, *map.add_reservations());
-    mark(each);
   }
   return reserved;
 }

@@ -77,8 +77,8 @@ TEST(DetailedMap, NamesReservationsOnlyIfAsked) {
   EXPECT_EQ(plain.reservations_size(), 0);
 }
 
-TEST(DetailedMap, MarksTheGpusOfAWindowOnceItIsOpen) {
-  for (const auto& [window, reserved] : {std::pair("from: 2026-03-10, queue: default, gpus: 2", 2),
+TEST(DetailedMap, MarksTheGpusUnderMaintenance) {
+  for (const auto& [window, reserved] : {std::pair("from: 2026-03-10, queue: default, gpus: 2", 0),
                                          {"from: 2026-03-10, nodeSelector: {rack: r3}", 4},
                                          {"from: 2026-03-11, nodeSelector: {rack: r3}", 0}}) {
     const v1::ClusterMap map = detailed_map(
