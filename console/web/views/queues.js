@@ -24,6 +24,7 @@ function gauge({ name, used, guaranteed, limit }) {
   const bar = svg(
     "svg",
     { "aria-hidden": "true" },
+    svg("rect", { class: "track", y: 3, width: "100%", height: 10 }),
     limit !== undefined && svg("rect", { class: "limit", y: 3, width: percent(limit), height: 10 }),
     svg("rect", { class: "used", y: 3, width: percent(used), height: 10 }),
     guaranteed !== undefined &&
