@@ -212,7 +212,9 @@ std::string show_map(const Map& map, const TopFlags& flags) {
 }
 
 Exit run(const TopFlags& flags) {
-  const auto map = ask<Map>(flags, "GetClusterMap", v1::GetClusterMapRequest());
+  v1::GetClusterMapRequest request;
+  request.set_detailed(flags.output == "json");
+  const auto map = ask<Map>(flags, "GetClusterMap", request);
   print(flags.output == "json" ? to_json(map) : show_map(map, flags));
   return Exit::done;
 }

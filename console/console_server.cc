@@ -17,13 +17,13 @@ constexpr const char* kContentSecurityPolicy =
     "require-trusted-types-for 'script'";
 
 HttpReply reply_with(const WebFile& file) {
-  static const std::map<std::string, std::string> kTypes = {{".css", "text/css"},
-                                                            {".html", "text/html"},
-                                                            {".js", "text/javascript"},
-                                                            {".svg", "image/svg+xml"}};
+  const std::map<std::string, std::string> types = {{".css", "text/css"},
+                                                    {".html", "text/html"},
+                                                    {".js", "text/javascript"},
+                                                    {".svg", "image/svg+xml"}};
   return {
       .body = std::string(file.content),
-      .content_type = kTypes.at(std::filesystem::path(file.path).extension()) + "; charset=utf-8"};
+      .content_type = types.at(std::filesystem::path(file.path).extension()) + "; charset=utf-8"};
 }
 
 HttpServer::Options configure(const ListenAddress& address, const ConsoleServer::Queries& queries) {

@@ -221,6 +221,9 @@ class MapDrawing {
  * @param {Params} params Its `level`, `domain` and `page` come from a tile, and narrow the nodes.
  */
 export function drawMap({ answer: map, now }, nodes, colouring, { level, domain = "", page }) {
+  if (map.nodes[0]?.gpus[0] && !map.nodes[0].gpus[0].detail) {
+    return notice("note", "The service is older than weft ui, and does not describe its GPUs.");
+  }
   if (level) nodes = groupByDomain(nodes, map.levels.indexOf(level)).get(domain) ?? [];
   if (page)
     nodes = nodes.slice((Number(page) - 1) * NODES_IN_A_PAGE, Number(page) * NODES_IN_A_PAGE);

@@ -97,8 +97,8 @@ function waitingSection(jobs, now, params) {
       Job: linkTo,
       Queue: ({ queue }) => queueLink(queue),
       "#Pods": ({ pods }) => number(pods),
-      "#GPUs": ({ gpus, waitingGpus }) =>
-        waitingGpus < gpus ? `${number(waitingGpus)} more` : number(gpus),
+      "#GPUs": ({ state, gpus, waitingGpus }) =>
+        state === "WAITING" ? number(gpus) : `${number(waitingGpus)} more`,
       Submitted: ({ created }) => moment(created, now),
       Starts: start,
       Reason: ({ reason, message }) =>
@@ -152,7 +152,7 @@ async function endedSection(params, ask) {
     pageSize: params.find ? RECORDS_SEARCHED : size,
     pageToken: isAlone ? params.page : "",
   });
-  const records = answer.records.filter(matcher(params));
+  const records = answer.records.filter(({ ended }) => ended).filter(matcher(params));
   const rows = table(records, {
     Job: linkTo,
     Queue: ({ queue }) => queueLink(queue),
