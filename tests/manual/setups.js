@@ -18,6 +18,11 @@ const DELETE_MANIFESTS = `
   kubectl delete secrets --all -n weft-system`;
 const WRITE_VALUES = "echo 'logLevel: debug' > my-values.yaml";
 
+// The console serves until it is interrupted, which `timeout` reports as 124.
+const BRIEF_CONSOLE = {
+  "weft ui": 'weft() { timeout 2 weft "$@" --listen 127.0.0.1:0 || (($? == 124)); }',
+};
+
 // Kubernetes takes 5 seconds longer to delete a namespace that still has pods.
 const emptyFirst = (namespace) => ({
   "kubectl delete namespace": `kubectl delete jobs,pods --all -n ${namespace}`,
@@ -28,13 +33,8 @@ const emptyFirst = (namespace) => ({
 //   after:  commands that undo what the page leaves behind, even if one of its blocks fails.
 //   last:   the page changes the demo's own pods for good. Such pages run last, by this number.
 export const SETUPS = {
-  "README.md": {
-    before: {
-      // The console serves until it is interrupted, which `timeout` reports as 124.
-      "weft ui": 'weft() { timeout 2 weft "$@" --listen 127.0.0.1:0 || (($? == 124)); }',
-    },
-    after: UNINSTALL_CHART,
-  },
+  "README.md": { before: BRIEF_CONSOLE, after: UNINSTALL_CHART },
+  "docs/console.md": { before: BRIEF_CONSOLE },
   "docs/getting-started.md": {
     before: {
       // The node is simulated, so this function answers with the node's present topology.
