@@ -36,6 +36,8 @@ if(WEFT_SANITIZE)
   add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 elseif(WEFT_SANITIZE_THREADS)
+  # Protobuf's headers give a map field another layout under this sanitizer, which Debian's library
+  # does not share. Code that reads a map through reflection crashes in this build.
   add_compile_options(-O0 -g1 -fsanitize=thread)
   add_link_options(-fsanitize=thread)
 endif()

@@ -16,6 +16,8 @@ void hide_other_namespaces(google::protobuf::Message& answer, std::string_view o
   std::vector<const FieldDescriptor*> fields;
   access.ListFields(answer, &fields);
   for (const FieldDescriptor* field : fields) {
+    // Reflection would copy such a map into a list of entries, in which there is no name to find.
+    if (field->is_map() && field->message_type()->map_value()->message_type() == nullptr) continue;
     if (field->type() == FieldDescriptor::TYPE_MESSAGE && !field->is_repeated()) {
       hide_other_namespaces(*access.MutableMessage(&answer, field), own);
     } else if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
