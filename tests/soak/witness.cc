@@ -75,6 +75,7 @@ void Witness::upsert(Json pod) {
     unsorted_.push_back(std::move(seen));
     return;
   }
+  seen_.insert(seen.pod.uid);
   if (seen.is_evicted) auditor_.see_eviction(seen.pod.uid);
   auditor_.see(seen.pod);
 }
@@ -82,6 +83,7 @@ void Witness::upsert(Json pod) {
 void Witness::remove(const std::string& uid) {
   const std::scoped_lock lock(mutex_);
   auditor_.set_time(steady_now().time_since_epoch());
+  seen_.erase(uid);
   auditor_.see_gone(uid);
 }
 
@@ -89,6 +91,17 @@ void Witness::remove(const std::string& uid) {
 void Witness::catch_up() {
   const std::scoped_lock lock(mutex_);
   ++lists_;
+  // A gang may have been created and bound since the watch ended. Its members' creation came first.
+  for (const Sighting& seen : unsorted_) {
+    if (!seen_.insert(seen.pod.uid).second) continue;
+    audit::Pod created = seen.pod;
+    created.node.clear();
+    created.cards.clear();
+    created.start_id.clear();
+    created.record.reset();
+    created.terminating = created.finished = false;
+    auditor_.see(created);
+  }
   std::ranges::stable_partition(unsorted_, [](const Sighting& each) { return each.pod.finished; });
   for (const Sighting& seen : std::exchange(unsorted_, {})) {
     if (seen.is_evicted) auditor_.see_eviction(seen.pod.uid, /*knows_the_cause=*/false);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "kube/watcher.h"
 #include "tests/audit/auditor.h"
@@ -32,6 +33,7 @@ class Witness {
   mutable std::mutex mutex_;  // Guards all below.
   audit::Auditor auditor_;
   std::vector<Sighting> unsorted_;  // A fresh list does not show changes in their order.
+  std::set<std::string> seen_;      // The UIDs of the pods that exist.
   int lists_ = 0;
   kube::Watcher watcher_;
 };
