@@ -18,11 +18,10 @@ namespace {
 namespace fs = std::filesystem;
 namespace wire = v1beta1;
 
+constexpr Duration kKubeletPatience = 10s;
+
 // A channel for one call, so that none is left backing off from a kubelet that has since come back.
-template <typename Service, typename Stub, typename Request, typename Reply>
-Reply call(const fs::path& socket,
-           grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Reply*),
-           const Request& request) {
+std::shared_ptr<grpc::Channel> open_channel(const fs::path& socket) {
   if (std::error_code error; !fs::is_socket(socket, error)) {
     throw BadInput("there is no socket {}", socket.native());
   }
@@ -30,10 +29,28 @@ Reply call(const fs::path& socket,
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetMaxReceiveMessageSize(64 << 20);
-  const auto stub = Service::NewStub(grpc::CreateCustomChannel(
-      "unix:" + socket.native(), grpc::InsecureChannelCredentials(), arguments));
+  return grpc::CreateCustomChannel("unix:" + socket.native(), grpc::InsecureChannelCredentials(),
+                                   arguments);
+}
+
+void require_listener(const fs::path& socket) {
+  const std::shared_ptr<grpc::Channel> channel = open_channel(socket);
+  const auto deadline = std::chrono::system_clock::now() + kKubeletPatience;
+  grpc_connectivity_state state = channel->GetState(/*try_to_connect=*/true);
+  while ((state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) &&
+         channel->WaitForStateChange(state, deadline)) {
+    state = channel->GetState(/*try_to_connect=*/true);
+  }
+  if (state != GRPC_CHANNEL_READY) throw BadInput("nothing listens on {}", socket.native());
+}
+
+template <typename Service, typename Stub, typename Request, typename Reply>
+Reply call(const fs::path& socket,
+           grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Reply*),
+           const Request& request) {
+  const auto stub = Service::NewStub(open_channel(socket));
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + 10s);
+  context.set_deadline(std::chrono::system_clock::now() + kKubeletPatience);
   Reply reply;
   if (const grpc::Status status = ((*stub).*method)(&context, request, &reply); !status.ok()) {
     throw BadInput("{}: {}", socket.native(), status.error_message());
@@ -211,9 +228,11 @@ class DevicePlugin::Server final : public wire::DevicePlugin::Service {
 };
 
 DevicePlugin::DevicePlugin(const fs::path& directory, const std::string& resource,
-                           std::vector<OfferedDevice> devices, Callbacks callbacks)
-    : server_(
-          std::make_unique<Server>(directory, resource, std::move(devices), std::move(callbacks))) {
+                           std::vector<OfferedDevice> devices, Callbacks callbacks) {
+  // A starting kubelet deletes the plugins' sockets, and then listens. If it deleted this one, it
+  // would look for it until the registration timed out, and would fail its pods meanwhile.
+  require_listener(directory / "kubelet.sock");
+  server_ = std::make_unique<Server>(directory, resource, std::move(devices), std::move(callbacks));
   server_->enrol();
 }
 
